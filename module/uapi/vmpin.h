@@ -1,0 +1,510 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The generic netlink protocol of vmpin. Documentation/netlink.rst describes
+ * the conversation; this file defines every number in it.
+ *
+ * An absent attribute means "not known" or "not yours to see". Sizes are bytes,
+ * ranges exclude their end, times are CLOCK_REALTIME nanoseconds, and pids and
+ * ids are those of the sender's namespaces. "multi" attributes may repeat.
+ * Numbers are only ever appended to, and readers skip those they do not know.
+ */
+#ifndef _UAPI_VMPIN_H
+#define _UAPI_VMPIN_H
+
+#include <linux/types.h>
+
+#define VMPIN_GENL_NAME		"vmpin"
+#define VMPIN_GENL_VERSION	1
+
+/* No message is longer, so a receive buffer of this size never truncates. */
+#define VMPIN_MAX_MESSAGE	32768
+#define VMPIN_MAX_TIMEOUT_MS	2000
+#define VMPIN_MAX_TAGS		4
+#define VMPIN_MAX_BUILD_ID	32
+
+/**
+ * enum vmpin_cmd - requests. "target" stands for PID, PROOF_FD and TIMEOUT_MS.
+ * @VMPIN_CMD_UNSPEC: unused
+ * @VMPIN_CMD_GET_STATUS: do. Replies with STATUS.
+ * @VMPIN_CMD_GET_PROCESS: do; target, CENSUS. Replies with PROCESS.
+ * @VMPIN_CMD_GET_MAPS: dump; target, START, END, ANY_FLAGS, FILE_DETAILS. Yields VMA.
+ * @VMPIN_CMD_GET_PINNED: dump; target, START, END. Yields PINNED, from a page scan.
+ * @VMPIN_CMD_GET_MARKS: dump; target. Yields MARK.
+ * @VMPIN_CMD_GET_HOLES: dump; target. Yields HOLE.
+ * @VMPIN_CMD_GET_PINS: dump; target. Yields PIN, from the ledger.
+ * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS. Yields EVENT.
+ * @VMPIN_CMD_GET_ACCESS: do; target, TRACER_PID, TRACER_PROOF_FD. Replies with ACCESS.
+ * @VMPIN_CMD_LISTEN: do; NEW_TAG, NOTIFY. Arms the listening probes until the socket
+ *	closes. Replies with TAG if asked for one.
+ * @VMPIN_CMD_NOTIFY: sent to a listener: there are new events, or UNLOADING.
+ * @__VMPIN_CMD_COUNT: not a command
+ */
+enum vmpin_cmd {
+	VMPIN_CMD_UNSPEC,
+	VMPIN_CMD_GET_STATUS,
+	VMPIN_CMD_GET_PROCESS,
+	VMPIN_CMD_GET_MAPS,
+	VMPIN_CMD_GET_PINNED,
+	VMPIN_CMD_GET_MARKS,
+	VMPIN_CMD_GET_HOLES,
+	VMPIN_CMD_GET_PINS,
+	VMPIN_CMD_GET_EVENTS,
+	VMPIN_CMD_GET_ACCESS,
+	VMPIN_CMD_LISTEN,
+	VMPIN_CMD_NOTIFY,
+	__VMPIN_CMD_COUNT
+};
+
+/* Attribute 1 is alignment padding in every set. */
+#define VMPIN_PAD 1
+
+enum vmpin_attr {
+	VMPIN_A_PID = 2,		/* u32 */
+	VMPIN_A_PROOF_FD,		/* u32: the sender's open /proc/PID/auxv */
+	VMPIN_A_TIMEOUT_MS,		/* u32: longest wait for the mmap lock, 1000 */
+	VMPIN_A_START,			/* u64 */
+	VMPIN_A_END,			/* u64 */
+	VMPIN_A_ANY_FLAGS,		/* u64: only VMAs with one of these flags */
+	VMPIN_A_FILE_DETAILS,		/* flag: add build ids, sizes and times */
+	VMPIN_A_CENSUS,			/* flag: add the sums that need a VMA walk */
+	VMPIN_A_TRACER_PID,		/* u32 */
+	VMPIN_A_TRACER_PROOF_FD,	/* u32 */
+	VMPIN_A_TAG,			/* u64 */
+	VMPIN_A_SINCE,			/* u64: last seen at this time or later */
+	VMPIN_A_AFTER_STAMP,		/* u64: changed after this VMPIN_STATUS_STAMP */
+	VMPIN_A_EXITS,			/* flag: add VMPIN_EVENT_KIND_EXIT */
+	VMPIN_A_NEW_TAG,		/* flag: tag the sender and its future descendants */
+	VMPIN_A_NOTIFY,			/* flag: send VMPIN_CMD_NOTIFY */
+	VMPIN_A_UNLOADING,		/* flag */
+	VMPIN_A_STATUS,			/* nest: vmpin_status_attr */
+	VMPIN_A_PROCESS,		/* nest: vmpin_process_attr */
+	VMPIN_A_ACCESS,			/* nest: vmpin_access_attr */
+	VMPIN_A_VMA,			/* nest, multi: vmpin_vma_attr */
+	VMPIN_A_PINNED,			/* nest, multi: vmpin_pinned_attr */
+	VMPIN_A_MARK,			/* nest, multi: vmpin_mark_attr */
+	VMPIN_A_HOLE,			/* nest, multi: vmpin_hole_attr */
+	VMPIN_A_PIN,			/* nest, multi: vmpin_pin_attr */
+	VMPIN_A_EVENT,			/* nest, multi: vmpin_event_attr */
+	/* A dump defines each image and site once, before the first use of its id. */
+	VMPIN_A_IMAGE,			/* nest, multi: vmpin_image_attr */
+	VMPIN_A_IMAGE_VMA,		/* nest, multi: vmpin_vma_attr, of the last IMAGE */
+	VMPIN_A_SITE,			/* nest, multi: vmpin_site_attr */
+	__VMPIN_A_COUNT
+};
+
+enum vmpin_status_attr {
+	VMPIN_STATUS_PAGE_SIZE = 2,	/* u32 */
+	VMPIN_STATUS_LOADED,		/* u64: time */
+	VMPIN_STATUS_STAMP,		/* u64: grows whenever an event changes */
+	VMPIN_STATUS_COPIES_PINS,	/* flag: fork copies pinned pages, huge ones too */
+	VMPIN_STATUS_FEATURE,		/* nest, multi: vmpin_feature_attr */
+	/* The sender's own share; the node's for a sender who sees all. */
+	VMPIN_STATUS_STATE_BYTES,	/* u64 */
+	VMPIN_STATUS_STATE_LIMIT,	/* u64 */
+	VMPIN_STATUS_EVIDENCE_BYTES,	/* u64 */
+	VMPIN_STATUS_EVIDENCE_LIMIT,	/* u64 */
+	VMPIN_STATUS_EVENTS,		/* u64 */
+	VMPIN_STATUS_EVENTS_LOST,	/* u64: failures evicted or never recorded */
+	VMPIN_STATUS_EVENTS_LOST_AT,	/* u64: time of the latest of them */
+	VMPIN_STATUS_DETAILS_LOST,	/* u64: pins, marks, holes and stacks dropped */
+	VMPIN_STATUS_DETAILS_LOST_AT,	/* u64: time */
+	VMPIN_STATUS_SEES_ALL,		/* flag */
+	__VMPIN_STATUS_COUNT
+};
+
+enum vmpin_feature_state {
+	VMPIN_FEATURE_ON,
+	VMPIN_FEATURE_OFF,		/* a probe could not attach */
+	VMPIN_FEATURE_NO_PROVIDER,	/* arms itself when its driver is loaded */
+	VMPIN_FEATURE_NO_LISTENER,	/* on only during VMPIN_CMD_LISTEN */
+	VMPIN_FEATURE_DISABLED,		/* by a module parameter */
+};
+
+#define VMPIN_FEATURE_STATE_NAMES { "on", "off", "no-provider", "no-listener", "disabled" }
+
+enum vmpin_feature_attr {
+	VMPIN_FEATURE_NAME = 2,		/* string */
+	VMPIN_FEATURE_STATE,		/* u32: vmpin_feature_state */
+	VMPIN_FEATURE_PROVIDER,		/* string: the module that it watches */
+	VMPIN_FEATURE_SYMBOL,		/* string: what could not be probed */
+	VMPIN_FEATURE_ERRNO,		/* u32: and why */
+	VMPIN_FEATURE_MISSED,		/* u64: calls that its probes skipped */
+	__VMPIN_FEATURE_COUNT
+};
+
+/* X(bit, kernel's name without VM_, lower case). The bits are vmpin's own and stable. */
+#define VMPIN_VM_FLAGS(X) \
+	X(0, READ, read) X(1, WRITE, write) X(2, EXEC, exec) X(3, SHARED, shared) \
+	X(4, MAYREAD, mayread) X(5, MAYWRITE, maywrite) X(6, MAYEXEC, mayexec) \
+	X(7, MAYSHARE, mayshare) X(8, GROWSDOWN, growsdown) X(9, UFFD_MISSING, uffd_missing) \
+	X(10, PFNMAP, pfnmap) X(11, DENYWRITE, denywrite) X(12, UFFD_WP, uffd_wp) \
+	X(13, LOCKED, locked) X(14, IO, io) X(15, SEQ_READ, seq_read) \
+	X(16, RAND_READ, rand_read) X(17, DONTCOPY, dontcopy) X(18, DONTEXPAND, dontexpand) \
+	X(19, LOCKONFAULT, lockonfault) X(20, ACCOUNT, account) X(21, NORESERVE, noreserve) \
+	X(22, HUGETLB, hugetlb) X(23, SYNC, sync) X(24, ARCH_1, arch_1) \
+	X(25, WIPEONFORK, wipeonfork) X(26, DONTDUMP, dontdump) X(27, SOFTDIRTY, softdirty) \
+	X(28, MIXEDMAP, mixedmap) X(29, HUGEPAGE, hugepage) X(30, NOHUGEPAGE, nohugepage) \
+	X(31, MERGEABLE, mergeable) X(32, UFFD_MINOR, uffd_minor) \
+	X(33, SHADOW_STACK, shadow_stack) X(34, DROPPABLE, droppable) X(35, SEALED, sealed) \
+	X(36, MAYBE_GUARD, maybe_guard) X(37, UFFD_RWP, uffd_rwp) X(38, MTE, mte)
+
+#define __VMPIN_VM_BIT(bit, NAME, name)	VMPIN_VM_##NAME##_BIT = bit,
+enum vmpin_vm_bit { VMPIN_VM_FLAGS(__VMPIN_VM_BIT) __VMPIN_VM_COUNT };
+#define VMPIN_VM(NAME)	(1ULL << VMPIN_VM_##NAME##_BIT)
+
+enum vmpin_vma_attr {
+	VMPIN_VMA_START = 2,		/* u64 */
+	VMPIN_VMA_END,			/* u64 */
+	VMPIN_VMA_FLAGS,		/* u64: VMPIN_VM() */
+	VMPIN_VMA_NAME,			/* string: as in /proc/PID/maps, not escaped */
+	VMPIN_VMA_OFFSET,		/* u64: in the file */
+	VMPIN_VMA_INODE,		/* u64 */
+	VMPIN_VMA_DEVICE,		/* u32: of the file system, as st_dev */
+	VMPIN_VMA_FS_MAGIC,		/* u32: as statfs(2) has it */
+	VMPIN_VMA_FILE_MODE,		/* u32: S_IFMT bits */
+	VMPIN_VMA_HUGE_PAGE_SIZE,	/* u64: hugetlb only */
+	VMPIN_VMA_FILE_SIZE,		/* u64 */
+	VMPIN_VMA_FILE_MTIME,		/* u64: seconds */
+	VMPIN_VMA_BUILD_ID,		/* binary */
+	__VMPIN_VMA_COUNT
+};
+
+enum vmpin_pinned_flags {
+	/* A huge page has one pin count: at least one of these pages is pinned. */
+	VMPIN_PINNED_UPPER_BOUND	= 1 << 0,
+	/* Other processes can map these pages, and the pin may be theirs. */
+	VMPIN_PINNED_SHARED		= 1 << 1,
+};
+
+enum vmpin_pinned_attr {
+	VMPIN_PINNED_START = 2,		/* u64 */
+	VMPIN_PINNED_END,		/* u64 */
+	VMPIN_PINNED_FLAGS,		/* u32: vmpin_pinned_flags */
+	__VMPIN_PINNED_COUNT
+};
+
+/* The executable file mappings of a process at one moment. */
+enum vmpin_image_attr {
+	VMPIN_IMAGE_ID = 2,		/* u32: local to the dump */
+	__VMPIN_IMAGE_COUNT
+};
+
+/* A stack word that points into code or into the same stack. All others are withheld. */
+struct vmpin_stack_word {
+	__u32 offset;			/* from the stack pointer */
+	__u32 low;
+	__u32 high;
+};
+
+enum vmpin_site_attr {
+	VMPIN_SITE_ID = 2,		/* u32: local to the dump */
+	VMPIN_SITE_IMAGE,		/* u32 */
+	VMPIN_SITE_MACHINE,		/* u32: EM_* */
+	VMPIN_SITE_IP,			/* u64 */
+	VMPIN_SITE_SP,			/* u64 */
+	VMPIN_SITE_REGS,		/* u64[], in DWARF order; withheld ones are 0 */
+	VMPIN_SITE_WORDS,		/* struct vmpin_stack_word[], by offset */
+	__VMPIN_SITE_COUNT
+};
+
+/* Who did something. */
+enum vmpin_actor_attr {
+	VMPIN_ACTOR_PID = 2,		/* u32 */
+	VMPIN_ACTOR_TID,		/* u32 */
+	VMPIN_ACTOR_PPID,		/* u32 */
+	VMPIN_ACTOR_START_TIME,		/* u64: nanoseconds after boot */
+	VMPIN_ACTOR_UID,		/* u32 */
+	VMPIN_ACTOR_COMM,		/* string */
+	VMPIN_ACTOR_ENV,		/* binary: NAME=value strings from VMPIN_ENV_NAMES */
+	VMPIN_ACTOR_TAG,		/* u64, multi */
+	VMPIN_ACTOR_LAUNCHER,		/* u32: the pid that first handed down a PMI rank */
+	VMPIN_ACTOR_FORKED,		/* flag: no exec since the fork */
+	__VMPIN_ACTOR_COUNT
+};
+
+/* The only environment variables that leave the kernel. */
+#define VMPIN_ENV_NAMES { \
+	"RANK", "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE", "PMIX_RANK", \
+	"MV2_COMM_WORLD_RANK", "MPIRUN_ID", "PMI_RANK", "PMI_ID", "PALS_RANKID", "PALS_APID", \
+	"FLUX_TASK_RANK", "FLUX_JOB_ID", "SLURM_PROCID", "SLURM_JOB_ID", "SLURMD_NODENAME", \
+	"RDMAV_FORK_SAFE", "IBV_FORK_SAFE", "RDMAV_HUGEPAGES_SAFE", "UCX_IB_FORK_INIT", \
+	"FI_EFA_FORK_SAFE", "FI_FORK_UNSAFE", "LD_PRELOAD" }
+
+/* A range that the process passed to madvise(MADV_DONTFORK). */
+enum vmpin_mark_attr {
+	VMPIN_MARK_START = 2,		/* u64 */
+	VMPIN_MARK_END,			/* u64 */
+	VMPIN_MARK_SITE,		/* u32 */
+	__VMPIN_MARK_COUNT
+};
+
+enum vmpin_pin_state {
+	VMPIN_PIN_UNKNOWN,
+	VMPIN_PIN_LIVE,
+	VMPIN_PIN_STALE,
+};
+
+#define VMPIN_PIN_STATE_NAMES { "unknown", "live", "stale" }
+
+enum vmpin_pin_attr {
+	VMPIN_PIN_START = 2,		/* u64 */
+	VMPIN_PIN_LENGTH,		/* u64 */
+	VMPIN_PIN_OWNER,		/* string: rdma, io_uring, vfio, xdp, or a module */
+	VMPIN_PIN_WRITABLE,		/* flag: the device may write */
+	VMPIN_PIN_DEVICE,		/* u32: the character device used, as st_rdev */
+	VMPIN_PIN_TIME,			/* u64 */
+	VMPIN_PIN_SITE,			/* u32 */
+	VMPIN_PIN_STATE,		/* u32: vmpin_pin_state */
+	VMPIN_PIN_REPLACED_PAGES,	/* u64: the address now holds other memory */
+	VMPIN_PIN_FIRST_REPLACED,	/* u64: the first such byte */
+	VMPIN_PIN_UNMAPPED_PAGES,	/* u64: the address holds nothing */
+	VMPIN_PIN_FIRST_UNMAPPED,	/* u64 */
+	__VMPIN_PIN_COUNT
+};
+
+/* A range that a process lacks because an ancestor had it VM_DONTCOPY at the fork. */
+enum vmpin_hole_attr {
+	VMPIN_HOLE_START = 2,		/* u64 */
+	VMPIN_HOLE_END,			/* u64 */
+	/* The rest describes the ancestor, and needs the right to see it. */
+	VMPIN_HOLE_PARENT,		/* nest: vmpin_actor_attr */
+	VMPIN_HOLE_VMA,			/* nest: the part of its mapping that was left out */
+	VMPIN_HOLE_MARK_SITE,		/* u32 */
+	VMPIN_HOLE_MARKED,		/* flag: madvise was seen to set the flag */
+	VMPIN_HOLE_PIN,			/* nest, multi: the first pins on it */
+	VMPIN_HOLE_PINS,		/* u64: how many there were */
+	VMPIN_HOLE_PINNED_BYTES,	/* u64: bytes of it that they covered */
+	__VMPIN_HOLE_COUNT
+};
+
+/* Memory counters of a process. */
+enum vmpin_usage_attr {
+	VMPIN_USAGE_MAP_COUNT = 2,	/* u64 */
+	VMPIN_USAGE_VM_PIN,		/* u64 */
+	VMPIN_USAGE_VM_LCK,		/* u64 */
+	VMPIN_USAGE_RSS,		/* u64 */
+	VMPIN_USAGE_USER_LOCKED,	/* u64: the user's, which io_uring and XDP charge */
+	VMPIN_USAGE_MEMLOCK,		/* u64: RLIMIT_MEMLOCK, all ones if unlimited */
+	VMPIN_USAGE_MEMLOCK_HARD,	/* u64 */
+	VMPIN_USAGE_MEMLOCK_FROM,	/* u32: oldest ancestor with that limit, or itself */
+	VMPIN_USAGE_IPC_LOCK,		/* flag: CAP_IPC_LOCK lifts the limit */
+	VMPIN_USAGE_PINS,		/* u64: in the ledger */
+	VMPIN_USAGE_PIN_BYTES,		/* u64: their pages, overlaps counted twice */
+	VMPIN_USAGE_RDMA_PINS,		/* u64 */
+	VMPIN_USAGE_RDMA_BYTES,		/* u64 */
+	VMPIN_USAGE_PINS_COMPLETE,	/* flag: younger than the module, nothing dropped */
+	VMPIN_USAGE_HOLES,		/* u64 */
+	VMPIN_USAGE_HOLES_COMPLETE,	/* flag: it has no hole that was not recorded */
+	VMPIN_USAGE_HEAP_START,		/* u64 */
+	VMPIN_USAGE_HEAP_END,		/* u64 */
+	VMPIN_USAGE_HEAP_PINS,		/* u64: pins that touch the brk heap, up to 1024 */
+	VMPIN_USAGE_HEAP_HOLES,		/* u64: likewise */
+	VMPIN_USAGE_STACK_START,	/* u64: the top of the main stack */
+	VMPIN_USAGE_STACK_LIMIT,	/* u64: RLIMIT_STACK */
+	__VMPIN_USAGE_COUNT
+};
+
+/* Sums over the VMAs: what a fork would leave out, charge and copy. */
+enum vmpin_census_attr {
+	VMPIN_CENSUS_HIDDEN_BYTES = 2,	/* u64: VM_DONTCOPY */
+	VMPIN_CENSUS_HIDDEN_RANGES,	/* u64 */
+	VMPIN_CENSUS_CHARGE,		/* u64: VM_ACCOUNT, and not left out */
+	VMPIN_CENSUS_LARGEST,		/* nest, multi: the VMAs with the largest charge */
+	VMPIN_CENSUS_HUGE_PINNED,	/* u64: pinned private hugetlb pages to copy */
+	VMPIN_CENSUS_HUGE_PAGE_SIZE,	/* u64: their size */
+	__VMPIN_CENSUS_COUNT
+};
+
+/* The counts that limit a fork. */
+enum vmpin_tasks_attr {
+	VMPIN_TASKS_USER = 2,		/* u64: the user's threads, nearest their limit */
+	VMPIN_TASKS_NPROC,		/* u64: that limit */
+	VMPIN_TASKS_NPROC_OUTER,	/* flag: it is that of a user namespace's creator */
+	VMPIN_TASKS_NPROC_EXEMPT,	/* flag: by uid or capability */
+	VMPIN_TASKS_NODE,		/* u64: all threads */
+	VMPIN_TASKS_CGROUP,		/* string: the path of its pids cgroup */
+	VMPIN_TASKS_CGROUP_COUNTS,	/* u32[]: threads under it, its parent, and so on */
+	VMPIN_TASKS_COMMITTED,		/* u64: Committed_AS */
+	VMPIN_TASKS_DEADLINE,		/* flag: SCHED_DEADLINE without reset-on-fork */
+	__VMPIN_TASKS_COUNT
+};
+
+enum vmpin_lock_attr {
+	/* u64: equal in two replies if holder and memory have not moved between them */
+	VMPIN_LOCK_PROGRESS = 2,
+	VMPIN_LOCK_HOLDER,		/* u32: a thread id */
+	VMPIN_LOCK_WRITER,		/* flag: without it the holder is a guess */
+	__VMPIN_LOCK_COUNT
+};
+
+enum vmpin_process_attr {
+	VMPIN_PROCESS_ACTOR = 2,	/* nest */
+	VMPIN_PROCESS_USAGE,		/* nest */
+	VMPIN_PROCESS_CENSUS,		/* nest */
+	VMPIN_PROCESS_TASKS,		/* nest: without the counts of node and cgroup */
+	VMPIN_PROCESS_LOCK,		/* nest: only if the mmap lock could not be had */
+	__VMPIN_PROCESS_COUNT
+};
+
+enum vmpin_creds_attr {
+	VMPIN_CREDS_UID = 2,		/* u32 */
+	VMPIN_CREDS_EUID,		/* u32 */
+	VMPIN_CREDS_SUID,		/* u32 */
+	VMPIN_CREDS_FSUID,		/* u32 */
+	VMPIN_CREDS_GID,		/* u32 */
+	VMPIN_CREDS_EGID,		/* u32 */
+	VMPIN_CREDS_SGID,		/* u32 */
+	VMPIN_CREDS_FSGID,		/* u32 */
+	VMPIN_CREDS_PERMITTED,		/* u64: capabilities */
+	VMPIN_CREDS_EFFECTIVE,		/* u64 */
+	VMPIN_CREDS_USER_NS,		/* u64: as in /proc/PID/ns/user */
+	__VMPIN_CREDS_COUNT
+};
+
+/* The inputs of the kernel's ptrace checks, for one tracer and one target. */
+enum vmpin_access_facts {
+	VMPIN_FACT_SAME_PROCESS		= 1 << 0,
+	VMPIN_FACT_SAME_IDS		= 1 << 1,	/* real or fs ids, as the call uses */
+	VMPIN_FACT_DUMPABLE		= 1 << 2,
+	VMPIN_FACT_SAME_USER_NS		= 1 << 3,
+	VMPIN_FACT_CAPS_COVER		= 1 << 4,	/* the target has no extra capability */
+	VMPIN_FACT_CAPABLE		= 1 << 5,	/* CAP_SYS_PTRACE over the target */
+	VMPIN_FACT_CAPABLE_MM		= 1 << 6,	/* and where it last called exec */
+	VMPIN_FACT_DESCENDANT		= 1 << 7,	/* the target is, of the tracer */
+	VMPIN_FACT_PTRACER_ALLOWS	= 1 << 8,	/* PR_SET_PTRACER covers the tracer */
+	VMPIN_FACT_PTRACER_KNOWN	= 1 << 9,
+	VMPIN_FACT_TRACED		= 1 << 10,
+	VMPIN_FACT_TRACED_BY_PROCESS	= 1 << 11,	/* by some thread of the tracer */
+	VMPIN_FACT_TRACED_BY_THREAD	= 1 << 12,
+	VMPIN_FACT_KERNEL_THREAD	= 1 << 13,
+	VMPIN_FACT_DYING		= 1 << 14,
+	VMPIN_FACT_TRACER_SECCOMP	= 1 << 15,	/* the tracer has a filter */
+	/* Seen, in an event: */
+	VMPIN_FACT_YAMA_REFUSED		= 1 << 16,
+	VMPIN_FACT_SECCOMP_REFUSED	= 1 << 17,
+	VMPIN_FACT_MODE_REFUSED		= 1 << 18,	/* the /proc file's own permissions */
+};
+
+enum vmpin_access_attr {
+	VMPIN_ACCESS_FACTS = 2,		/* u32: vmpin_access_facts */
+	VMPIN_ACCESS_TRACER,		/* nest: vmpin_creds_attr */
+	VMPIN_ACCESS_TARGET,		/* nest: vmpin_creds_attr */
+	VMPIN_ACCESS_TRACED_BY,		/* u32: a pid */
+	__VMPIN_ACCESS_COUNT
+};
+
+enum vmpin_event_kind {
+	VMPIN_EVENT_KIND_HOLE_FAULT,	/* a signal or EFAULT, in a hole */
+	VMPIN_EVENT_KIND_CRASH,		/* death by signal, or by exit in a fault handler */
+	VMPIN_EVENT_KIND_OOM,
+	VMPIN_EVENT_KIND_FORK,
+	VMPIN_EVENT_KIND_DENIED,	/* access to a process */
+	VMPIN_EVENT_KIND_UNREADABLE,	/* access to an address of a process */
+	VMPIN_EVENT_KIND_PIN,
+	VMPIN_EVENT_KIND_EXIT,		/* no failure: the layout of a tagged process */
+};
+
+#define VMPIN_EVENT_KIND_NAMES \
+	{ "hole-fault", "crash", "oom", "fork", "denied", "unreadable", "pin", "exit" }
+
+enum vmpin_call {
+	VMPIN_CALL_NONE,
+	VMPIN_CALL_FORK,
+	VMPIN_CALL_VFORK,
+	VMPIN_CALL_THREAD,
+	VMPIN_CALL_PTRACE,		/* REQUEST is the request */
+	VMPIN_CALL_VM_READV,
+	VMPIN_CALL_VM_WRITEV,
+	VMPIN_CALL_MEM_OPEN,
+	VMPIN_CALL_MEM_READ,
+	VMPIN_CALL_MEM_WRITE,
+	VMPIN_CALL_FD_OPEN,
+	VMPIN_CALL_PIDFD_GETFD,
+	VMPIN_CALL_SYSCALL,		/* any other; REQUEST is its number */
+	VMPIN_CALL_MADVISE,		/* MADV_DONTFORK */
+	VMPIN_CALL_PIN,			/* charging and pinning the pages */
+	VMPIN_CALL_DRIVER,		/* the driver's part of a registration */
+};
+
+#define VMPIN_CALL_NAMES { \
+	"none", "fork", "vfork", "thread creation", "ptrace", "process_vm_readv", \
+	"process_vm_writev", "open of /proc/PID/mem", "read of /proc/PID/mem", \
+	"write to /proc/PID/mem", "open of /proc/PID/fd/N", "pidfd_getfd", "system call", \
+	"madvise(MADV_DONTFORK)", "registration", "registration" }
+
+/* The last step that a failed fork entered. */
+enum vmpin_fork_stage {
+	VMPIN_STAGE_UNKNOWN,
+	VMPIN_STAGE_LIMITS,		/* RLIMIT_NPROC, then threads-max */
+	VMPIN_STAGE_SCHEDULER,
+	VMPIN_STAGE_MEMORY,		/* copying the VMAs, which charges them */
+	VMPIN_STAGE_HUGETLB,		/* and copying huge pages failed */
+	VMPIN_STAGE_NAMESPACES,
+	VMPIN_STAGE_PID,
+	VMPIN_STAGE_CGROUP,
+	VMPIN_STAGE_OUT_OF_MEMORY,	/* any step, once it had called the OOM killer */
+	VMPIN_STAGE_SECCOMP,		/* a filter refused before the first step */
+};
+
+enum vmpin_event_flags {
+	VMPIN_EVENT_WRITE	= 1 << 0,	/* the access or pin was for writing */
+	VMPIN_EVENT_FATAL	= 1 << 1,	/* the hole fault ended the process */
+	VMPIN_EVENT_RECOVERED	= 1 << 2,	/* a later registration succeeded */
+	VMPIN_EVENT_EXAMINED	= 1 << 3,	/* VMA and GAP can be relied on */
+	VMPIN_EVENT_SELF_SENT	= 1 << 4,	/* the process sent itself the signal */
+	VMPIN_EVENT_IN_HANDLER	= 1 << 5,	/* FAULT_SIGNAL was blocked, or its stack in use */
+	VMPIN_EVENT_AT_FAULT	= 1 << 6,	/* it died with the registers of that fault */
+	VMPIN_EVENT_PINNED	= 1 << 7,	/* the driver refused after the pin */
+	VMPIN_EVENT_PARTIAL	= 1 << 8,	/* the transfer stopped short, without an errno */
+	VMPIN_EVENT_RESTRICTED	= 1 << 9,	/* the OOM was confined by a cpuset or policy */
+};
+
+/* A process that holds part of a shared budget. */
+enum vmpin_holder_attr {
+	VMPIN_HOLDER_ACTOR = 2,		/* nest */
+	VMPIN_HOLDER_BYTES,		/* u64 */
+	__VMPIN_HOLDER_COUNT
+};
+
+enum vmpin_event_attr {
+	VMPIN_EVENT_ID = 2,		/* u64: later events have larger ones */
+	VMPIN_EVENT_KIND,		/* u32: vmpin_event_kind */
+	VMPIN_EVENT_FLAGS,		/* u32: vmpin_event_flags */
+	VMPIN_EVENT_FIRST_TIME,		/* u64 */
+	VMPIN_EVENT_LAST_TIME,		/* u64 */
+	VMPIN_EVENT_COUNT,		/* u64 */
+	VMPIN_EVENT_ACTOR,		/* nest */
+	VMPIN_EVENT_SITE,		/* u32 */
+	VMPIN_EVENT_USAGE,		/* nest: the actor's */
+	VMPIN_EVENT_CALL,		/* u32: vmpin_call */
+	VMPIN_EVENT_REQUEST,		/* u64 */
+	VMPIN_EVENT_ERRNO,		/* u32 */
+	VMPIN_EVENT_ADDRESS,		/* u64 */
+	VMPIN_EVENT_LENGTH,		/* u64 */
+	VMPIN_EVENT_SIGNAL,		/* u32 */
+	VMPIN_EVENT_SIGNAL_CODE,	/* s32: si_code */
+	VMPIN_EVENT_EXIT_STATUS,	/* u32 */
+	VMPIN_EVENT_FAULT_SIGNAL,	/* u32: the thread's last handled fault, at ADDRESS */
+	VMPIN_EVENT_FAULT_CODE,		/* s32 */
+	VMPIN_EVENT_FAULT_SITE,		/* u32 */
+	VMPIN_EVENT_TARGET_PID,		/* u32 */
+	VMPIN_EVENT_TARGET,		/* nest: vmpin_actor_attr */
+	VMPIN_EVENT_ACCESS,		/* nest */
+	VMPIN_EVENT_HOLE,		/* nest: the one that holds ADDRESS */
+	/* nest, multi: the VMA at ADDRESS; for a range, the first that are not plain memory */
+	VMPIN_EVENT_VMA,
+	VMPIN_EVENT_GAP,		/* u64: the first unmapped byte of the address or range */
+	VMPIN_EVENT_FS_SIZE,		/* u64: of the VMA's tmpfs, after a SIGBUS */
+	VMPIN_EVENT_FS_FREE,		/* u64 */
+	VMPIN_EVENT_FORK_STAGE,		/* u32: vmpin_fork_stage */
+	VMPIN_EVENT_TASKS,		/* nest */
+	VMPIN_EVENT_CENSUS,		/* nest */
+	VMPIN_EVENT_OWNER,		/* string: as VMPIN_PIN_OWNER */
+	VMPIN_EVENT_DEVICE,		/* u32: as VMPIN_PIN_DEVICE */
+	VMPIN_EVENT_CGROUP,		/* string: the one out of memory, else the actor's */
+	VMPIN_EVENT_MEMORY_LIMIT,	/* u64: the cgroup's, or the node's memory */
+	VMPIN_EVENT_HOLDER,		/* nest, multi: the same user's other processes */
+	__VMPIN_EVENT_COUNT
+};
+
+#endif /* _UAPI_VMPIN_H */

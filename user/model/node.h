@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The node's settings as they are now, and the state of the module. */
+#ifndef VMPIN_MODEL_NODE_H
+#define VMPIN_MODEL_NODE_H
+
+#include "model/mapping.h"
+
+struct feature {
+	char *name, *provider, *symbol;
+	uint32_t state;			/* enum vmpin_feature_state */
+	uint32_t error;
+	uint64_t missed;
+};
+
+struct module_status {
+	uint32_t page_size;
+	uint64_t loaded, stamp;
+	bool copies_pins, sees_all;
+	ARRAY(struct feature) features;
+	uint64_t state_bytes, state_limit, evidence_bytes, evidence_limit;
+	uint64_t events, events_lost, events_lost_at, details_lost, details_lost_at;
+};
+
+struct huge_pool {
+	uint64_t page_size;
+	uint64_t total, free, reserved;	/* pages */
+	uint64_t surplus, overcommit;
+};
+
+struct rdma_port {
+	char *device;
+	uint32_t number;
+	char *state, *physical_state, *link_layer;	/* "ACTIVE", "LinkUp", "InfiniBand" */
+};
+
+/* One level of a pids cgroup. */
+struct pids_level {
+	char *path;			/* "/system.slice/slurmd.service" */
+	struct maybe max, current;	/* max is UNLIMITED for "max" */
+};
+
+/* A cgroup and its ancestors, innermost first. A level that has been removed is all unknown. */
+struct pids_levels {
+	struct pids_level *items;
+	size_t count, capacity;
+};
+
+struct node {
+	char *host, *kernel;
+	uint64_t page_size;
+	const struct module_status *module;	/* NULL without the module */
+	/* Whether fork copies pinned pages, huge ones too: "copy-on-fork" of `rdma system`. */
+	struct maybe copies_pins;
+	struct maybe ptrace_scope;		/* unknown without Yama */
+	struct maybe overcommit_memory, overcommit_ratio, overcommit_kbytes;
+	struct maybe commit_limit, committed;	/* bytes */
+	struct maybe memory, swap;		/* bytes, total */
+	struct maybe max_map_count, threads_max, pid_max, threads;
+	ARRAY(struct huge_pool) huge_pools;
+	ARRAY(struct rdma_port) ports;
+};
+
+/* True of an InfiniBand port whose link is up and that no subnet manager has configured. */
+bool port_waits_for_manager(const struct rdma_port *port);
+const struct huge_pool *node_huge_pool(const struct node *node, uint64_t page_size);
+/* False if the module, or the named feature's probes, are missing. */
+bool node_watches(const struct node *node, const char *feature);
+
+#endif

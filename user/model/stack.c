@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/stack.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Libraries that act on the application's behalf: a user wants their own line, not these. */
+static const char *const runtime_objects[] = {
+	"[vdso]", "ld-linux", "ld-2.", "ld64.so", "libc.so", "libc-2.", "libpthread", "libdl",
+	"libstdc++", "libgcc_s", "libgfortran", "libgomp", "libibverbs", "librdmacm", "liburing",
+	"libmlx", "librxe", "libefa", "libuc", "libmpi", "libopen-", "libmca_", "mca_", "libpmix",
+	"libfabric", "libpsm", "libnccl", "libxdp", "libbpf",
+};
+
+const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+bool frame_in(const struct frame *frame, const char *prefix)
+{
+	return frame->object && !strncmp(base_name(frame->object), prefix, strlen(prefix));
+}
+
+const struct frame *stack_find_object(const struct stack *stack, const char *prefix)
+{
+	array_for_each(frame, stack)
+		if (frame_in(frame, prefix))
+			return frame;
+	return NULL;
+}
+
+const struct frame *stack_find_function(const struct stack *stack, const char *function)
+{
+	array_for_each(frame, stack)
+		if (frame->function && !strcmp(frame->function, function))
+			return frame;
+	return NULL;
+}
+
+static bool is_runtime(const struct frame *frame)
+{
+	/* Functions that a system header inlined into the application. */
+	if (frame->file && !strncmp(frame->file, "/usr/include/", strlen("/usr/include/")))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(runtime_objects); i++)
+		if (frame_in(frame, runtime_objects[i]))
+			return true;
+	return !frame->object;
+}
+
+const struct frame *stack_application_frame(const struct stack *stack)
+{
+	array_for_each(frame, stack)
+		if (!is_runtime(frame))
+			return frame;
+	return stack->count ? stack->items : NULL;
+}
+
+const char *frame_label(const struct frame *frame)
+{
+	const char *place;
+
+	if (frame->file)
+		place = scratch("%s:%u", base_name(frame->file), frame->line);
+	else if (frame->object)
+		place = scratch("%s+0x%" PRIx64, base_name(frame->object), frame->offset.value);
+	else
+		place = scratch("0x%" PRIx64, frame->address);
+	return frame->function ? scratch("%s (%s)", frame->function, place) : place;
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A user stack as the module captured it, and as frames once it is unwound. */
+#ifndef VMPIN_MODEL_STACK_H
+#define VMPIN_MODEL_STACK_H
+
+#include <sys/types.h>
+
+#include "model/mapping.h"
+
+/* The executable file mappings of one process at one moment, [vdso] included. */
+struct image {
+	struct mappings code;
+	/* Whose files they are. The process may be gone, and its pid reused. */
+	pid_t pid;
+	uint64_t start_time;		/* nanoseconds after boot */
+	uid_t uid;
+};
+
+/* What an address stands for. Text that is not known is NULL. */
+struct frame {
+	uint64_t address;		/* as it was in that run */
+	char *object;			/* the path of the ELF file */
+	char *build_id;			/* in hex */
+	/* As objdump and addr2line want it. Without the file, the offset in it. */
+	struct maybe offset;
+	char *function;			/* demangled; for data, the variable */
+	uint64_t symbol_offset;		/* of the address, in the function or variable */
+	char *file;			/* source */
+	uint32_t line;
+	bool inlined;			/* into the next frame, which has the same address */
+	bool interrupted;		/* by a signal: the frames before it are the handler */
+	char *problem;			/* why the file gave no symbols: "rebuilt", "deleted"... */
+};
+
+struct stack {
+	struct frame *items;		/* innermost first */
+	size_t count, capacity;
+	bool complete;			/* unwound to the thread's first function */
+};
+
+struct site {
+	const struct image *image;	/* NULL if the mappings could not be read */
+	uint32_t machine;		/* EM_* */
+	uint64_t ip, sp;
+	struct blob regs;		/* uint64_t[], in DWARF order; withheld ones are 0 */
+	struct blob words;		/* struct vmpin_stack_word[] */
+	struct stack stack;		/* filled by symbols_unwind() */
+};
+
+/* A variable, in a range of data. */
+struct variable {
+	char *name;
+	uint64_t address, size;
+};
+
+struct variables {
+	struct variable *items;
+	size_t count, capacity;
+};
+
+/* One function that several objects define, in the dynamic linker's order as far as it is known. */
+struct contest {
+	char *symbol;
+	ARRAY(char *) objects;
+};
+
+struct contests {
+	struct contest *items;
+	size_t count, capacity;
+};
+
+/* The path's last component. */
+const char *base_name(const char *path);
+/* Whether the frame's object has a base name that starts with @prefix. */
+bool frame_in(const struct frame *frame, const char *prefix);
+const struct frame *stack_find_object(const struct stack *stack, const char *prefix);
+const struct frame *stack_find_function(const struct stack *stack, const char *function);
+/* The innermost frame outside libc, MPI and RDMA libraries; failing that, the innermost. */
+const struct frame *stack_application_frame(const struct stack *stack);
+/* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. A scratch string. */
+const char *frame_label(const struct frame *frame);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads the node's settings from procfs, sysfs and cgroupfs. Results are in the arena. */
+#ifndef VMPIN_SOURCE_NODE_H
+#define VMPIN_SOURCE_NODE_H
+
+#include "model/node.h"
+
+/* Everything but the module's status and the RDMA ports. */
+void node_read(struct node *node);
+void node_read_ports(struct node *node);
+
+/* @cgroup is a path in the hierarchy (v1 or v2) that has the pids controller. */
+void node_read_pids_levels(const char *cgroup, struct pids_levels *levels);
+
+/* "mlx5_0" for the st_rdev of a uverbs device, else the character device's name, or NULL. */
+const char *node_device_name(uint32_t device);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The source that needs neither the module nor root. No call here waits without bound on a
+ * process. Results are in the arena. Errors are negative errnos: -ESRCH if the process has gone
+ * (or is a zombie), -EACCES if it is not the reader's to see, -ENODATA for a kernel thread.
+ */
+#ifndef VMPIN_SOURCE_PROCFS_H
+#define VMPIN_SOURCE_PROCFS_H
+
+#include "model/process.h"
+
+struct pids {
+	pid_t *items;
+	size_t count, capacity;
+};
+
+/* Every process in /proc but the reader, in order. */
+void procfs_list(struct pids *pids);
+
+/* What to read beyond usage, tasks and the actor with its environment. */
+enum procfs_parts {
+	PROCFS_MAPS = 1 << 0,		/* maps with flags, census and image, from smaps */
+};
+
+/*
+ * Fills processes[i], whose actor.pid is set, and errors[i]. A process whose memory does not
+ * answer gets error 0, a lock and no maps. However many there are, they cost 1.2 s in all.
+ */
+void procfs_read(struct process *processes, int *errors, size_t count, unsigned int parts);
+
+/* What can be told of the kernel's ptrace checks. PR_SET_PTRACER is never known. */
+int procfs_read_access(pid_t tracer, pid_t target, struct access *access);
+
+/* These never take the mmap lock. NULL if the process has gone or may not be seen. */
+char *procfs_read_comm(pid_t pid);
+struct creds *procfs_read_creds(pid_t pid);
+/* The security module's label, or NULL if none confines the process. */
+char *procfs_read_label(pid_t pid);
+
+#endif

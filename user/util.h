@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Allocation that cannot fail, growing arrays, and messages on stderr. */
+#ifndef VMPIN_UTIL_H
+#define VMPIN_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(at, first)	__attribute__((format(printf, at, first)))
+
+#define EXIT_CLEAN	0
+#define EXIT_FOUND	1
+#define EXIT_NO_ANSWER	2
+
+#define NSEC_PER_SEC	1000000000ULL
+#define NSEC_PER_MSEC	1000000ULL
+
+/* A growing array. All zeroes is an empty one. */
+#define ARRAY(type)	struct { type *items; size_t count, capacity; }
+
+/* Appends a zeroed item and gives its address, which is good until the next append. */
+#define array_add(array) \
+	((typeof((array)->items))array_grow(&(array)->items, &(array)->count, \
+					    &(array)->capacity, sizeof(*(array)->items)))
+
+#define array_for_each(item, array) \
+	for (typeof(&(array)->items[0]) item = (array)->items; \
+	     item && item < (array)->items + (array)->count; item++)
+
+void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size);
+void array_sort(void *items, size_t count, size_t item_size,
+		int (*compare)(const void *, const void *));
+
+void *xzalloc(size_t size);
+void *xmemdup(const void *data, size_t size);
+char *xstrdup(const char *text);
+char *xstrndup(const char *text, size_t length);
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* A string that lasts until the next scratch_release(), for composing messages. */
+const char *scratch(const char *format, ...) PRINTF_LIKE(1, 2);
+void scratch_release(void);
+
+/* One escaped line on stderr; in JSON mode fail() also prints an error object on stdout. */
+void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+_Noreturn void fail(const char *format, ...) PRINTF_LIKE(1, 2);
+void fail_as_json(void);
+
+uint64_t wall_ns(void);
+uint64_t monotonic_ns(void);
+
+static inline uint64_t min64(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t max64(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline int compare64(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+#endif
