@@ -26,7 +26,7 @@
 					    &(array)->capacity, sizeof(*(array)->items)))
 
 #define array_for_each(item, array) \
-	for (typeof(&(array)->items[0]) item = (array)->items; \
+	for (typeof(*(array)->items) *item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
 void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size);
