@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+# What it takes to compile and link the program's sources. The unit tests and the linter share it.
+
+PKG_CONFIG ?= pkg-config
+PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson
+
+WARNINGS := -Wall -Wextra -Werror
+VMPIN_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DVMPIN_VERSION='"$(shell cat ../VERSION)"' \
+	-I../user -I../module $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+VMPIN_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lunistring -pthread
