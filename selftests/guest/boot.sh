@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# The guest's second stage. vm puts its settings in front of this text.
+
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin HOME=/run/home LANG=C.UTF-8 OUT=/out
+mkdir -p "$HOME" "/lib/modules/$release"
+mount --bind "$kernel/root/usr/lib/modules/$release" "/lib/modules/$release"
+hostname guest
+rm -f /etc/hosts
+echo '127.0.0.1 localhost guest' >/etc/hosts
+ip link set lo up
+
+stty -F "/dev/$OUTPUT_TTY" -onlcr cols "$columns"
+(cd "$folder" && "${command[@]}") </dev/null >"/dev/$OUTPUT_TTY" 2>&1
+echo $? >/out/.status
+sync
+
+# Changing a terminal's settings waits until its output has drained.
+stty -F "/dev/$OUTPUT_TTY" -echo
+echo o >/proc/sysrq-trigger
+sleep 60
