@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0
+# Everything is built into build/tree, which has the layout of an installed copy.
+
+include ../user/flags.mk
+
+CFLAGS ?= -O1 -g
+MPICC ?= mpicc
+KDIR ?= /lib/modules/$(shell uname -r)/build
+INSTALL_PATH ?= kselftest_install
+TESTS ?= $(patsubst %.c,%,$(wildcard $(foreach kind,unit kernel,$(kind)/*_test.c $(kind)/*_test.sh)))
+
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+
+TREE := build/tree
+OBJ := build/obj
+HARNESS := build/linux/tools/testing/selftests/kselftest_harness.h
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# Tests look for their own functions in stacks, so every call keeps its frame.
+KEEP_FRAMES := -fno-inline -fno-optimize-sibling-calls -fno-builtin
+# The harness's macros compare mixed types, and declare parameters that few cases use.
+TEST_CPPFLAGS := $(VMPIN_CPPFLAGS) -I. -isystem $(dir $(HARNESS)) -D_FILE_OFFSET_BITS=64 \
+	$(WARNINGS) -Wno-sign-compare -Wno-unused-parameter
+TEST_LDLIBS := -Wl,--as-needed $(VMPIN_LDLIBS) -libverbs -luring -lfuse3
+COMPILE = $(TEST_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(KEEP_FRAMES) -MMD -MP -MT $@ \
+	-MF $(OBJ)/$(subst /,-,$@).d
+
+SUPPORT := $(patsubst %.c,$(OBJ)/%.o,$(wildcard lib/*.c))
+LIBRARIES := $(patsubst %.c,%.so,$(wildcard programs/lib*.c))
+PROGRAMS := $(filter-out programs/lib%,$(basename $(wildcard $(addprefix programs/*.,c cc f90))))
+SCRIPTS := run $(wildcard lib/*.sh programs/*.sh programs/*.py)
+FILES := vmpin $(SCRIPTS) $(LIBRARIES) $(PROGRAMS) $(TESTS)
+
+.PHONY: all run_tests install fixture lint-flags clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY: $(SUPPORT)
+
+all: $(addprefix $(TREE)/,$(FILES))
+
+run_tests: all
+	@VMPIN_SOURCE="$(CURDIR)/.." $(TREE)/run $(TESTS)
+
+install: all
+	mkdir -p "$(INSTALL_PATH)"
+	tar -c -C $(TREE) --mode=a+rX $(FILES) $(notdir $(wildcard $(TREE)/*.ko)) | \
+		tar -xp --no-same-owner -C "$(INSTALL_PATH)"
+	chmod a+rx "$(INSTALL_PATH)" "$(INSTALL_PATH)"/*/
+
+# For a real node. A guest gets its own build from guest/kbuild.
+fixture: | $(OBJ)
+	$(MAKE) -C $(KDIR) M=$(CURDIR)/fixture modules
+	cp fixture/vmpin_fixture.ko $(TREE)/
+
+lint-flags: $(HARNESS)
+	@printf '%s\n' $(TEST_CPPFLAGS) $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
+
+clean:
+	rm -rf build kselftest_install
+
+$(OBJ):
+	mkdir -p $(OBJ)/lib $(addprefix $(TREE)/,lib programs unit kernel)
+
+$(HARNESS): | $(OBJ)
+	folder=$$(./linux-tools) && ln -sfn "$$folder" build/linux
+
+../user/vmpin: FORCE
+	$(MAKE) -C ../user
+
+$(OBJ)/sanitized/libvmpin.a: FORCE
+	$(MAKE) -C ../user archive O=../selftests/$(@D) CFLAGS='$(CFLAGS) $(SANITIZE)'
+
+$(TREE)/vmpin: ../user/vmpin | $(OBJ)
+	install $< $@
+
+$(addprefix $(TREE)/,$(SCRIPTS) $(filter %.sh,$(TESTS))): $(TREE)/%: % | $(OBJ)
+	install $< $@
+
+$(OBJ)/lib/%.o: lib/%.c | $(OBJ)
+	$(CC) $(COMPILE) -c -o $@ $<
+
+$(OBJ)/libsupport.a: $(SUPPORT)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(TREE)/unit/%: unit/%.c $(OBJ)/sanitized/libvmpin.a $(OBJ)/libsupport.a | $(HARNESS)
+	$(CC) $(COMPILE) $(SANITIZE) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TEST_LDLIBS)
+
+$(TREE)/kernel/%: kernel/%.c $(OBJ)/libsupport.a | $(HARNESS)
+	$(CC) $(COMPILE) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TEST_LDLIBS)
+
+$(TREE)/programs/mpi_%: programs/mpi_%.c | $(OBJ)
+	$(MPICC) $(COMPILE) $(LDFLAGS) -o $@ $< -Wl,--as-needed -libverbs
+
+$(TREE)/programs/lib%.so: programs/lib%.c | $(OBJ)
+	$(CC) $(COMPILE) $(LDFLAGS) -fPIC -shared -o $@ $<
+
+$(TREE)/programs/%_32: programs/%_32.c | $(OBJ)
+	$(CC) $(COMPILE) $(LDFLAGS) -m32 -o $@ $<
+
+$(TREE)/programs/%: programs/%.c $(OBJ)/libsupport.a
+	$(CC) $(COMPILE) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TEST_LDLIBS)
+
+$(TREE)/programs/%: programs/%.cc | $(OBJ)
+	$(CXX) $(WARNINGS) $(CFLAGS) $(KEEP_FRAMES) $(LDFLAGS) -o $@ $<
+
+$(TREE)/programs/%: programs/%.f90 | $(OBJ)
+	gfortran $(WARNINGS) -g -J $(OBJ) $(LDFLAGS) -o $@ $<
+
+-include $(wildcard $(OBJ)/*.d)

@@ -1,0 +1,34 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The job of "make demo": Open MPI over UCX, with a checkpoint writer forked during a send.
+# shellcheck source=selftests/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=selftests/lib/mpi.sh
+. "$SELFTESTS/lib/mpi.sh"
+
+run_job() {
+	require_module
+	require_rdma
+	require_command mpirun
+	mpi_over_ucx
+	capture vmpin run --output answer -- mpirun -np 2 "$@" mpi_checkpoint
+}
+
+test_names_the_send_that_hid_the_field() {
+	run_job
+	expect_status 1
+	expect_text err 'Segmentation fault'
+	expect_text err fork.dontcopy
+	expect_text err send_field
+	expect_json answer '[.findings[] | select(.severity != "info")] | length == 1 and (.[0] |
+		.cause == "fork.dontcopy" and .rank == 1 and (.fix | contains("UCX_IB_FORK_INIT=n")))'
+}
+
+test_the_fix_cures_the_job() {
+	run_job -x UCX_IB_FORK_INIT=n
+	expect_status 0
+	expect_text out 'checkpoint written'
+	expect_json answer 'all(.findings[]; .severity == "info")'
+}
+
+tap_main "$@"

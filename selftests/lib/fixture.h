@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The fixture module, for states that user space cannot make. Needs REQUIRE_FIXTURE(). */
+#ifndef SELFTESTS_FIXTURE_H
+#define SELFTESTS_FIXTURE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "fixture/vmpin_fixture.h"
+
+/* False if it was not built for this node. */
+bool fixture_load(void);
+
+/* A shared mapping of at most VMPIN_FIXTURE_PAGES. */
+char *fixture_map(enum vmpin_fixture_mapping kind, size_t pages);
+
+/* 0 or an errno. The range is whole pages. Pins that remain are dropped at exit. */
+int fixture_pin(const void *address, size_t length, bool writable);
+int fixture_unpin(const void *address);
+
+/* Holds this process's mmap lock for writing, until the time is up or a fatal signal comes. */
+void fixture_hold_mmap_lock(unsigned int milliseconds);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The state of the node, and changes to it. Changes need REQUIRE_DISPOSABLE(). */
+#ifndef SELFTESTS_NODE_H
+#define SELFTESTS_NODE_H
+
+#include <stdbool.h>
+
+bool node_is_disposable(void);
+bool node_runs_slow_cases(void);
+bool module_is_loaded(const char *name);
+
+/* Both last until the case ends, however it ends. The file holds one line, as it is written. */
+void set_sysctl(const char *name, const char *value);
+void set_node_file(const char *path, const char *value);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The calling process: its identity, limits, memory and children. */
+#ifndef SELFTESTS_PROCESS_H
+#define SELFTESTS_PROCESS_H
+
+#include <stddef.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+#define USER_ID 4242
+#define OTHER_USER_ID 4243
+
+#define PAGE_BYTES ((size_t)getpagesize())
+#define MIB (1UL << 20)
+
+/* For good, with the group of the same number. The process stays dumpable. */
+void become_user(uid_t uid);
+
+/* Soft and hard. */
+void set_limit(int resource, rlim_t value);
+
+/* Private, written small pages, in a mapping that merges with no neighbour. */
+char *map_pages(size_t count);
+
+/* Returns once the child has run prepare, which may be NULL. It sleeps until its parent ends. */
+pid_t fork_sleeper(void (*prepare)(void));
+
+/* Waits for a child's end, and gives its status as a shell does: 128 + N for signal N. */
+int wait_for(pid_t child);
+
+#endif

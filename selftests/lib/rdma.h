@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Verbs on the node's first RDMA device. Call ibv_fork_init() first for fork-safe mode. */
+#ifndef SELFTESTS_RDMA_H
+#define SELFTESTS_RDMA_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+#define RDMA_WRITABLE (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
+
+bool rdma_is_present(void);
+struct ibv_pd *rdma_domain(void);
+
+/* Writable. Fails the test if it is refused. */
+struct ibv_mr *rdma_register(void *address, size_t length);
+
+/* NULL, with errno, if it is refused. */
+struct ibv_mr *rdma_try_register(const void *address, size_t length, unsigned int access);
+
+/* Has the device write data to the pages that target pinned, and waits for the completion. */
+void rdma_write(const struct ibv_mr *target, size_t offset, const void *data, size_t length);
+
+#endif
