@@ -28,6 +28,7 @@ user: ## build user/vmpin only; needs no kernel headers
 install: all ## install both; honours DESTDIR and PREFIX
 	$(MAKE) -C $(KDIR) M=$(CURDIR) INSTALL_MOD_PATH="$(DESTDIR)" modules_install
 	install -D -m 755 user/vmpin "$(DESTDIR)$(PREFIX)/bin/vmpin"
+	$(if $(DESTDIR),,depmod $$(modinfo -F vermagic vmpin.ko | cut -d ' ' -f 1))
 
 demo: ## explain a failing MPI job in a guest, or run CMD='...' there under vmpin
 	@selftests/deps build guest

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154
 # The guest's second stage. vm puts its settings in front of this text.
 
-export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin HOME=/run/home LANG=C.UTF-8 OUT=/out
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin HOME=/run/home OUT=/out LC_CTYPE=C.UTF-8
 mkdir -p "$HOME" "/lib/modules/$release"
 mount --bind "$kernel/root/usr/lib/modules/$release" "/lib/modules/$release"
 hostname guest

@@ -4,7 +4,8 @@
 # Each case is a process group of its own, under "set -e", in an empty folder. Its output is shown
 # if it fails. vmpin and the workloads are in PATH.
 
-SELFTESTS=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+# Starting a program is slow under emulation, so builtins do what they can.
+SELFTESTS=$(cd -P "${BASH_SOURCE[0]%/*}/.." && pwd)
 PROGRAMS=$SELFTESTS/programs
 VMPIN=${VMPIN:-$SELFTESTS/vmpin}
 PATH=${VMPIN%/*}:$PROGRAMS:$PATH
@@ -109,9 +110,8 @@ tap_cases() {
 tap_run_case() {
 	local number=$1 name=$2 status=0
 
-	TAP_STATE=$(mktemp -d)
-	chmod 755 "$TAP_STATE"
-	mkdir -m 1777 "$TAP_STATE/work"
+	TAP_STATE=$TAP_FOLDER/$number
+	mkdir -p -m 1777 "$TAP_STATE/work"
 	# timeout leads a new process group.
 	TAP_STATE=$TAP_STATE timeout -k 5 $CASE_TIME_LIMIT bash "$0" --case "$name" \
 		>"$TAP_STATE/log" 2>&1 &
@@ -129,7 +129,6 @@ tap_run_case() {
 		((status != 124)) || echo "# stopped after $CASE_TIME_LIMIT s"
 		echo "not ok $number ${name#test_}"
 	fi
-	rm -rf --one-file-system "$TAP_STATE"
 	return $status
 }
 
@@ -145,6 +144,9 @@ tap_main() {
 		exit 0
 	fi
 
+	TAP_FOLDER=$(mktemp -d)
+	trap 'rm -rf --one-file-system "$TAP_FOLDER"' EXIT
+	chmod 755 "$TAP_FOLDER"
 	mapfile -t cases < <(tap_cases "${1:-*}")
 	echo 'TAP version 13'
 	echo "1..${#cases[@]}"
