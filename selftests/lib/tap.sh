@@ -111,7 +111,7 @@ tap_run_case() {
 	local number=$1 name=$2 status=0
 
 	TAP_STATE=$TAP_FOLDER/$number
-	mkdir -p -m 1777 "$TAP_STATE/work"
+	mkdir -m 1777 "$TAP_STATE" "$TAP_STATE/work"
 	# timeout leads a new process group.
 	TAP_STATE=$TAP_STATE timeout -k 5 $CASE_TIME_LIMIT bash "$0" --case "$name" \
 		>"$TAP_STATE/log" 2>&1 &
