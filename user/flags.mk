@@ -2,7 +2,7 @@
 # What it takes to compile and link the program's sources. The unit tests and the linter share it.
 
 PKG_CONFIG ?= pkg-config
-PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson
+PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson zlib
 
 WARNINGS := -Wall -Wextra -Werror
 VMPIN_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DVMPIN_VERSION='"$(shell cat ../VERSION)"' \
