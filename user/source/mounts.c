@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/mounts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arena.h"
+#include "source/parse/mountinfo.h"
+#include "source/sysfile.h"
+
+#define MAX_FILES		16
+#define KERNEL_MINOR_BITS	20
+
+struct candidate {
+	uint64_t id, device;
+	bool fuse;
+	struct suspect_mount mount;
+};
+
+struct candidates {
+	struct candidate *items;
+	size_t count, capacity;
+};
+
+static const char *const network_types[] = {
+	"9p", "afs", "beegfs", "ceph", "cifs", "coda", "dvs", "gfs2", "gpfs", "lustre", "nfs",
+	"nfs4", "ocfs2", "panfs", "pvfs2", "smb3", "virtiofs", "wekafs",
+};
+
+static bool is_network(struct span type)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(network_types); i++)
+		if (span_is(type, network_types[i]))
+			return true;
+	return false;
+}
+
+static void list_candidates(pid_t tid, struct candidates *candidates)
+{
+	struct span text = sysfile_read("/proc/%d/mountinfo", tid);
+	struct mount_entry entry;
+
+	while (parse_mountinfo(&text, &entry)) {
+		struct span subtype = entry.type, type = span_take(&subtype, '.');
+		bool fuse = span_is(type, "fuse") || span_is(type, "fuseblk");
+
+		if (!fuse && !is_network(type))
+			continue;
+		*array_add(candidates) = (struct candidate){
+			.id = entry.id,
+			.device = entry.major << KERNEL_MINOR_BITS | entry.minor,
+			.fuse = fuse,
+			.mount.mount_point = mountinfo_unescape(entry.point),
+			.mount.type = mountinfo_unescape(entry.type),
+			.mount.source = mountinfo_unescape(entry.source),
+		};
+	}
+}
+
+static void add_file(struct suspect_mount *mount, struct span path)
+{
+	if (mount->files.count == MAX_FILES)
+		return;
+	array_for_each(file, &mount->files)
+		if (span_is(path, *file))
+			return;
+	*arena_add(&mount->files) = span_copy(path);
+}
+
+static void add_open_files(pid_t tid, struct candidates *candidates)
+{
+	struct pids fds = sysfile_list_numbers("/proc/%d/fd", tid);
+
+	array_for_each(fd, &fds) {
+		struct span path = sysfile_link("/proc/%d/fd/%d", tid, *fd), info;
+		struct maybe id;
+
+		/* The fdinfo of a ring or a device takes the driver's locks. */
+		if (!path.length || *path.at != '/' || span_skip(&path, "/dev/"))
+			continue;
+		info = sysfile_read("/proc/%d/fdinfo/%d", tid, *fd);
+		id = span_number(span_field(info, "mnt_id:"), 10);
+		array_for_each(candidate, candidates)
+			if (id.known && candidate->id == id.value)
+				add_file(&candidate->mount, path);
+	}
+	free(fds.items);
+}
+
+/* 0 for a mount that is no suspect. */
+static int likelihood(const struct suspect_mount *mount)
+{
+	if (mount->waiting.value)
+		return mount->files.count ? 4 : 3;
+	if (!mount->files.count)
+		return 0;
+	return mount->waiting.known ? 1 : 2;
+}
+
+static int compare_suspects(const void *a, const void *b)
+{
+	const struct suspect_mount *first = a, *second = b;
+
+	return likelihood(second) - likelihood(first) ?:
+	       strcmp(first->mount_point, second->mount_point);
+}
+
+void mounts_read_suspects(pid_t tid, struct lock *lock)
+{
+	struct candidates candidates = {};
+
+	list_candidates(tid, &candidates);
+	if (candidates.count)
+		add_open_files(tid, &candidates);
+	array_for_each(candidate, &candidates) {
+		struct suspect_mount *mount = &candidate->mount;
+
+		if (candidate->fuse)
+			mount->waiting = sysfile_number("/sys/fs/fuse/connections/%" PRIu64 "/waiting",
+						     candidate->device);
+		if (likelihood(mount))
+			*arena_add(&lock->mounts) = *mount;
+	}
+	array_sort(lock->mounts.items, lock->mounts.count, sizeof(*lock->mounts.items),
+		   compare_suspects);
+	free(candidates.items);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The file systems that a stuck process may be waiting for. None of them is touched. */
+#ifndef VMPIN_SOURCE_MOUNTS_H
+#define VMPIN_SOURCE_MOUNTS_H
+
+#include "model/process.h"
+
+/* Fills lock->mounts, likeliest first, from the descriptors and mounts of the thread @tid. */
+void mounts_read_suspects(pid_t tid, struct lock *lock);
+
+#endif

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/parse/smaps.h"
+
+#include <sys/sysmacros.h>
+
+#include "arena.h"
+
+/* The kernel drops the lock between reads, so a later entry may cover earlier ones. */
+static void make_room(struct smaps *smaps, uint64_t start)
+{
+	struct mappings *maps = &smaps->maps;
+
+	while (maps->count && maps->items[maps->count - 1].end > start) {
+		struct mapping *last = &maps->items[maps->count - 1];
+
+		smaps->changed = true;
+		if (last->start < start)
+			last->end = start;
+		else
+			maps->count--;
+	}
+}
+
+/* "start-end perms offset major:minor inode name" */
+static void parse_heading(struct span line, struct smaps *smaps)
+{
+	struct maybe start = span_number(span_take(&line, '-'), 16);
+	struct maybe end = span_number(span_take_word(&line), 16);
+	struct maybe offset, major, minor, inode;
+
+	span_take_word(&line);
+	offset = span_number(span_take_word(&line), 16);
+	major = span_number(span_take(&line, ':'), 16);
+	minor = span_number(span_take_word(&line), 16);
+	inode = span_take_number(&line);
+
+	/* The vsyscall page is listed for every process, and belongs to none. */
+	smaps->in_mapping = start.known && start.value < end.value && offset.known &&
+			    major.known && minor.known && inode.known &&
+			    !span_is(line, "[vsyscall]");
+	if (!smaps->in_mapping)
+		return;
+	make_room(smaps, start.value);
+	*arena_add(&smaps->maps) = (struct mapping){
+		.start = start.value,
+		.end = end.value,
+		.offset = offset.value,
+		.device = makedev(major.value, minor.value),
+		.inode = inode.value,
+		.name = line.length ? span_unescape(line, "\n") : NULL,
+	};
+}
+
+static void parse_flags(struct span line, struct smaps *smaps)
+{
+	struct mapping *mapping = &smaps->maps.items[smaps->maps.count - 1];
+
+	while (line.length) {
+		struct span code = span_take_word(&line);
+
+		if (code.length == 2)
+			mapping->flags |= flag_from_smaps(code.at);
+	}
+	if (mapping->flags & VMPIN_VM(HUGETLB))
+		mapping->huge_page_size = smaps->page_size;
+}
+
+static void parse_line(struct span line, struct smaps *smaps)
+{
+	if (!line.length)
+		return;
+	/* The name of a field starts with a capital, and an address never does. */
+	if (*line.at < 'A' || *line.at > 'Z')
+		parse_heading(line, smaps);
+	else if (span_skip(&line, "KernelPageSize:"))
+		smaps->page_size = span_kilobytes(line).value;
+	else if (smaps->in_mapping && span_skip(&line, "VmFlags:"))
+		parse_flags(line, smaps);
+}
+
+size_t parse_smaps(struct span text, struct smaps *smaps)
+{
+	size_t whole;
+
+	while (text.length && text.at[text.length - 1] != '\n')
+		text.length--;
+	whole = text.length;
+	while (text.length)
+		parse_line(span_take(&text, '\n'), smaps);
+	return whole;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the place where a thread sleeps says about its part in a stuck mmap lock. */
+#ifndef VMPIN_SOURCE_POSTURE_H
+#define VMPIN_SOURCE_POSTURE_H
+
+#include "model/process.h"
+
+/* From POSTURE_PAGE_WAIT on, each is likelier than the last to hold the lock for reading. */
+enum posture {
+	POSTURE_OTHER,
+	POSTURE_QUEUED,			/* waits for an mmap lock */
+	POSTURE_PAGE_WAIT,		/* waits for a page, and its stack cannot be read */
+	POSTURE_FAULT,			/* in a page fault, which often drops the lock to wait */
+	POSTURE_GET_PAGES,		/* under get_user_pages(), which seldom does */
+};
+
+/* Judges by the kernel stack, or without one by wchan. */
+enum posture posture_of(const struct sleeper *sleeper);
+
+#endif

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/sleepers.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "arena.h"
+#include "source/fetch.h"
+#include "source/mounts.h"
+#include "source/posture.h"
+#include "source/sysfile.h"
+#include "source/task.h"
+
+#define MAX_THREADS		64
+
+/* All of these wait for an exec of the thread's process, and so do its descriptors' links. */
+enum file_id {
+	FILE_STAT,			/* read only to learn whether there is one */
+	FILE_WCHAN,
+	FILE_SYSCALL,
+	FILE_STACK,			/* last, since only root may read it */
+	FILE_COUNT
+};
+
+/* A thread that may have a part in some stuck lock. */
+struct thread {
+	struct sleeper sleeper;
+	enum posture posture;
+	bool answers;
+	pid_t reads;			/* the process whose memory it reads through /proc */
+};
+
+struct scene {
+	ARRAY(const struct process *) locked;
+	ARRAY(struct thread) threads;
+};
+
+static const char *const memory_files[] = {
+	"cmdline", "environ", "maps", "smaps", "smaps_rollup", "numa_maps", "pagemap", "mem",
+	"map_files", "clear_refs",
+};
+
+static bool is_involved(const struct scene *scene, pid_t pid, pid_t tid)
+{
+	array_for_each(process, &scene->locked)
+		if ((*process)->actor.pid == pid || (*process)->lock->holder == tid)
+			return true;
+	return false;
+}
+
+static void consider_thread(struct scene *scene, pid_t tid, const struct task_status *status)
+{
+	struct sleeper *sleeper;
+
+	if (status->state == 'Z' || status->state == 'X')
+		return;
+	if (status->state != 'D' && !is_involved(scene, status->tgid, tid))
+		return;
+	sleeper = &array_add(&scene->threads)->sleeper;
+	sleeper->pid = status->tgid;
+	sleeper->tid = tid;
+	sleeper->state = status->state;
+	sleeper->comm = sysfile_string("/proc/%d/comm", tid) ?: arena_strdup("");
+}
+
+static void consider_process(struct scene *scene, pid_t pid)
+{
+	struct task_status status;
+	struct pids tids;
+
+	if (task_read_status(pid, &status))
+		return;
+	consider_thread(scene, pid, &status);
+	if (status.threads <= 1)
+		return;
+	tids = sysfile_list_numbers("/proc/%d/task", pid);
+	array_for_each(tid, &tids)
+		if (*tid != pid && !task_read_status(*tid, &status))
+			consider_thread(scene, *tid, &status);
+	free(tids.items);
+}
+
+/* The ID in "/proc/ID/FILE" or "/proc/ID/task/TID/FILE", if that file takes the mmap lock. */
+static pid_t memory_file_owner(struct span path)
+{
+	pid_t id;
+
+	if (!span_skip(&path, "/proc/"))
+		return 0;
+	id = span_number(span_take(&path, '/'), 10).value;
+	if (span_skip(&path, "task/"))
+		span_take(&path, '/');
+	for (size_t i = 0; i < ARRAY_SIZE(memory_files); i++)
+		if (span_is(path, memory_files[i]))
+			return id;
+	return 0;
+}
+
+static void use_descriptor(struct thread *thread, struct maybe fd)
+{
+	struct task_status owner;
+	struct span path;
+	pid_t id;
+
+	if (!fd.known || fd.value > INT_MAX)
+		return;
+	path = sysfile_link("/proc/%d/fd/%d", thread->sleeper.tid, (int)fd.value);
+	id = memory_file_owner(path);
+	if (!id || task_read_status(id, &owner))
+		return;
+	thread->reads = owner.tgid;
+	thread->sleeper.reading = span_copy(path);
+}
+
+static size_t use_text(void *context, size_t index, unsigned int file, struct span text, bool last)
+{
+	struct thread *thread = &((struct scene *)context)->threads.items[index];
+
+	if (!last)
+		return 0;
+	if (file == FILE_STAT)
+		thread->answers = true;
+	else if (file == FILE_WCHAN && !span_is(text, "0"))
+		thread->sleeper.wchan = span_copy(text);
+	else if (file == FILE_SYSCALL && thread->sleeper.state == 'D')
+		use_descriptor(thread, parse_syscall_argument(text));
+	else if (file == FILE_STACK)
+		parse_kernel_stack(text, &thread->sleeper);
+	return text.length;
+}
+
+static void read_threads(struct scene *scene)
+{
+	static const struct fetch_file files[FILE_COUNT] = {
+		[FILE_STAT] = { "stat", 1 },
+		[FILE_WCHAN] = { "wchan", SIZE_MAX },
+		[FILE_SYSCALL] = { "syscall", SIZE_MAX },
+		[FILE_STACK] = { "stack", SIZE_MAX },
+	};
+	struct pids pids = sysfile_list_numbers("/proc"), tids = {};
+
+	array_for_each(pid, &pids)
+		consider_process(scene, *pid);
+	array_for_each(thread, &scene->threads)
+		*array_add(&tids) = thread->sleeper.tid;
+	fetch_run(&(const struct fetch){
+		.tids = tids.items,
+		.count = tids.count,
+		.files = files,
+		.file_count = FILE_COUNT,
+		.patience_ms = EXEC_PATIENCE_MS,
+		.context = scene,
+		.on_text = use_text,
+	});
+	array_for_each(thread, &scene->threads)
+		thread->posture = posture_of(&thread->sleeper);
+	free(tids.items);
+	free(pids.items);
+}
+
+/* Whether it is @pid's address space that the thread is busy with. */
+static bool works_on(const struct thread *thread, pid_t pid)
+{
+	return (thread->reads ?: thread->sleeper.pid) == pid;
+}
+
+/* The lock remembers its latest reader, who may have left long ago. */
+static pid_t guess_holder(const struct scene *scene, pid_t pid, pid_t latest)
+{
+	const struct thread *named = NULL, *best = NULL;
+
+	array_for_each(thread, &scene->threads) {
+		if (thread->sleeper.state == 'R' || thread->posture == POSTURE_QUEUED)
+			continue;
+		if (thread->sleeper.tid == latest)
+			named = thread;
+		if (works_on(thread, pid) && thread->posture > (best ? best->posture : POSTURE_QUEUED))
+			best = thread;
+	}
+	if (named && (!best || named->sleeper.state == 'D' || named->posture >= best->posture))
+		return latest;
+	return best ? best->sleeper.tid : 0;
+}
+
+/* Lower is listed earlier. */
+enum precedence {
+	PRECEDENCE_HOLDER,
+	PRECEDENCE_BLOCKED,
+	PRECEDENCE_QUEUED,
+	PRECEDENCE_IDLE,
+	PRECEDENCE_UNLISTED,
+};
+
+static enum precedence precedence_of(const struct thread *thread, const struct process *process)
+{
+	if (thread->sleeper.tid == process->lock->holder)
+		return PRECEDENCE_HOLDER;
+	if (thread->sleeper.pid != process->actor.pid || thread->sleeper.state == 'R')
+		return PRECEDENCE_UNLISTED;
+	if (thread->sleeper.state != 'D')
+		return PRECEDENCE_IDLE;
+	return thread->posture == POSTURE_QUEUED ? PRECEDENCE_QUEUED : PRECEDENCE_BLOCKED;
+}
+
+static void describe_lock(const struct scene *scene, const struct process *process)
+{
+	struct lock *lock = process->lock;
+	pid_t pid = process->actor.pid;
+
+	if (!lock->writer)
+		lock->holder = guess_holder(scene, pid, lock->holder);
+	for (enum precedence turn = 0; turn < PRECEDENCE_UNLISTED; turn++)
+		array_for_each(thread, &scene->threads)
+			if (precedence_of(thread, process) == turn && lock->threads.count < MAX_THREADS)
+				*arena_add(&lock->threads) = thread->sleeper;
+	array_for_each(thread, &scene->threads)
+		if (works_on(thread, pid) && thread->posture == POSTURE_QUEUED &&
+		    thread->sleeper.tid != lock->holder)
+			*arena_add(&lock->queued) = thread->sleeper;
+	array_for_each(thread, &scene->threads) {
+		if (thread->sleeper.pid == pid && thread->answers) {
+			mounts_read_suspects(thread->sleeper.tid, lock);
+			break;
+		}
+	}
+}
+
+void sleepers_read(struct process *processes, size_t count)
+{
+	struct scene scene = {};
+
+	for (size_t i = 0; i < count; i++)
+		if (processes[i].lock)
+			*array_add(&scene.locked) = &processes[i];
+	if (scene.locked.count)
+		read_threads(&scene);
+	array_for_each(process, &scene.locked)
+		describe_lock(&scene, *process);
+	free(scene.threads.items);
+	free(scene.locked.items);
+}
