@@ -193,7 +193,8 @@ static enum reader_state watch(struct reader *reader)
 	result->file = reader->file;
 	result->unbroken = reader->sleep_ns > reader->earlier_sleeps_ns;
 	/* One call may get the lock after a short sleep, and then walk a huge mapping. */
-	if (is_running(reader) || !atomic_compare_exchange_strong(&reader->call, &call, ABANDONED)) {
+	if (is_running(reader) ||
+	    !atomic_compare_exchange_strong(&reader->call, &call, ABANDONED)) {
 		reader->sleeping_call = 0;
 		reader->sleep_ns = 0;
 		return READER_BUSY;

@@ -9,6 +9,7 @@
 #include "source/parse/mountinfo.h"
 #include "source/sysfile.h"
 
+#define FUSE_CONNECTIONS	"/sys/fs/fuse/connections/"
 #define MAX_FILES		16
 #define KERNEL_MINOR_BITS	20
 
@@ -117,8 +118,8 @@ void mounts_read_suspects(pid_t tid, struct lock *lock)
 		struct suspect_mount *mount = &candidate->mount;
 
 		if (candidate->fuse)
-			mount->waiting = sysfile_number("/sys/fs/fuse/connections/%" PRIu64 "/waiting",
-						     candidate->device);
+			mount->waiting = sysfile_number(FUSE_CONNECTIONS "%" PRIu64 "/waiting",
+							candidate->device);
 		if (likelihood(mount))
 			*arena_add(&lock->mounts) = *mount;
 	}

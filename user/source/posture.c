@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The kernel hides these from stacks and wchan as part of the scheduler, but not on all versions. */
+/* Most kernels hide these from stacks and wchan, as part of the scheduler. */
 static const char *const semaphore_functions[] = {
 	"rwsem_down_*", "call_rwsem_down_*", "down_read*", "down_write*", "__down_read*",
 	"__down_write*", NULL

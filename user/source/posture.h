@@ -10,7 +10,7 @@ enum posture {
 	POSTURE_OTHER,
 	POSTURE_QUEUED,			/* waits for an mmap lock */
 	POSTURE_PAGE_WAIT,		/* waits for a page, and its stack cannot be read */
-	POSTURE_FAULT,			/* in a page fault, which often drops the lock to wait */
+	POSTURE_FAULT,			/* in a fault, which often drops the lock to wait */
 	POSTURE_GET_PAGES,		/* under get_user_pages(), which seldom does */
 };
 

@@ -25,7 +25,7 @@ enum file_id {
 	FILE_CGROUP,
 	FILE_CMDLINE,			/* takes the mmap lock, where the next two may not */
 	FILE_SMAPS,
-	FILE_ENVIRON,			/* last, for its mode may refuse one who sees the rest */
+	FILE_ENVIRON,			/* last: its mode may refuse one who sees the rest */
 	FILE_COUNT
 };
 
@@ -35,7 +35,7 @@ struct subject {
 	int *error;
 	pid_t tid;			/* a thread that has the address space */
 	struct task_status status;
-	struct task_stat stat;		/* as of the start of any wait; .state is 0 until read */
+	struct task_stat stat;		/* as it was when any wait began */
 	struct smaps smaps;
 };
 

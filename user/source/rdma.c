@@ -78,11 +78,12 @@ void node_read_ports(struct node *node)
 
 const char *node_device_name(uint32_t device)
 {
-	const char *name = sysfile_string("/sys/dev/char/%u:%u/ibdev", major(device), minor(device));
+	const char *path = scratch("/sys/dev/char/%u:%u", major(device), minor(device));
+	const char *name = sysfile_string("%s/ibdev", path);
 	struct span link;
 
 	if (name)
 		return name;
-	link = sysfile_link("/sys/dev/char/%u:%u", major(device), minor(device));
+	link = sysfile_link("%s", path);
 	return link.at ? base_name(span_copy(link)) : NULL;
 }

@@ -174,7 +174,8 @@ static pid_t guess_holder(const struct scene *scene, pid_t pid, pid_t latest)
 			continue;
 		if (thread->sleeper.tid == latest)
 			named = thread;
-		if (works_on(thread, pid) && thread->posture > (best ? best->posture : POSTURE_QUEUED))
+		if (works_on(thread, pid) &&
+		    thread->posture > (best ? best->posture : POSTURE_QUEUED))
 			best = thread;
 	}
 	if (named && (!best || named->sleeper.state == 'D' || named->posture >= best->posture))
@@ -211,7 +212,8 @@ static void describe_lock(const struct scene *scene, const struct process *proce
 		lock->holder = guess_holder(scene, pid, lock->holder);
 	for (enum precedence turn = 0; turn < PRECEDENCE_UNLISTED; turn++)
 		array_for_each(thread, &scene->threads)
-			if (precedence_of(thread, process) == turn && lock->threads.count < MAX_THREADS)
+			if (precedence_of(thread, process) == turn &&
+			    lock->threads.count < MAX_THREADS)
 				*arena_add(&lock->threads) = thread->sleeper;
 	array_for_each(thread, &scene->threads)
 		if (works_on(thread, pid) && thread->posture == POSTURE_QUEUED &&
