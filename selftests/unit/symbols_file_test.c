@@ -8,7 +8,7 @@
 #define NAMED		" inner < outer < crash with_array main * ."
 #define UNNAMED		" [?] [?] [?] * ."
 #define OTHER_USER	54321
-#define SPLIT		"objcopy --only-keep-debug subject subject.debug; strip subject; " \
+#define SPLIT		"objcopy --only-keep-debug subject ./subject.debug; strip subject; " \
 			"objcopy --add-gnu-debuglink=subject.debug subject"
 
 /* Why the innermost frame has no symbols; it must still have its file and an offset. */
@@ -176,6 +176,25 @@ TEST(root_reads_a_deleted_library_while_it_is_mapped)
 	EXPECT_OUTLINE(unwind(subject), " plugin_helper plugin_entry *");
 }
 
+/* The subject's name leads to its file only inside its own mount namespace. */
+TEST(a_containers_file_is_read_through_its_process)
+{
+	struct command *container;
+	struct subject *subject;
+
+	REQUIRE_SOURCE();
+	REQUIRE(!run_command("unshare", "-rm", "true")->status, "needs namespaces");
+	subject = plain_subject("");
+	shell("mv subject inside; cp /bin/true subject");
+	container = command_start(ARGS("unshare", "-rm", "sh", "-ec",
+				       "mount --bind inside subject; echo ready; exec cat"));
+	command_await(container, "ready");
+	EXPECT_STREQ("rebuilt since", problem_of(subject));
+	subject->image.pid = container->pid;
+	subject->image.start_time = start_time_of(container->pid);
+	EXPECT_OUTLINE(unwind(subject), NAMED);
+}
+
 TEST(a_fifo_is_not_opened)
 {
 	struct subject *subject;
@@ -261,7 +280,7 @@ TEST(a_file_that_kills_the_reader_loses_only_its_own_symbols)
 	frames[1].address = told("plugin_entry");
 	frames[2].address = subject->site.ip;
 	frames[3].address = told("plugin_entry") + 1;
-	signal(SIGIO, cut_subject_short);
+	sigaction(SIGIO, &(struct sigaction){ .sa_handler = cut_subject_short }, NULL);
 	plugin_lease = take_lease("plugin.so");
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
 		symbols_describe(&subject->image, &frames[i]);

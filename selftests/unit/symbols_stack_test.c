@@ -76,6 +76,7 @@ DEATH(null_call, "", "call", " [?] call_back main * .");
 DEATH(wild_call, "", "wild call", " big_table call_back main * .");
 DEATH(in_thread, "", "thread", " inner < outer < crash in_thread * .");
 DEATH(in_plugin, "", "plugin call", " plugin_helper plugin_entry call_back main * .");
+DEATH(before_main, "", "preload early", " plugin_start * .");
 DEATH(in_vdso, "", "vdso", "* clock_getres ask_time main * .");
 DEATH(in_realloc, "", "heap", "* raise abort * realloc damage_heap main * .");
 DEATH(in_handler, "", "handled", HANDLED);
@@ -110,7 +111,7 @@ TEST(an_overflow_gives_256_frames)
 	build_subject("");
 	stack = unwind(capture("overflow"));
 	EXPECT_EQ(256, stack->count);
-	EXPECT_OUTLINE(stack, " recurse recurse * recurse");
+	EXPECT_OUTLINE(stack, " recurse * recurse");
 }
 
 TEST(a_call_that_never_returns_has_its_own_line)

@@ -67,7 +67,7 @@ static inline unsigned int line_of(const char *source, const char *mark)
 /* An address that the subject printed. */
 static inline uint64_t told(const char *name)
 {
-	return strtoull(shell("sed -n 's/^%s=//p' told", name), NULL, 16);
+	return strtoull(shell("sed -n 's/^%s=//p' output", name), NULL, 16);
 }
 
 static inline void add_file_details(struct mapping *mapping)
@@ -85,14 +85,20 @@ static inline void add_file_details(struct mapping *mapping)
 	mapping->build_id = (struct blob){ id, size };
 }
 
+static inline uint64_t start_time_of(pid_t pid)
+{
+	const char *ticks = shell("cut -d' ' -f22 /proc/%d/stat", pid);
+
+	return atoll(ticks) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+}
+
 static inline void capture_image(struct subject *subject)
 {
 	char *maps = file_read(text_of("/proc/%d/maps", subject->pid));
-	const char *ticks = shell("cut -d' ' -f22 /proc/%d/stat", subject->pid);
 
 	subject->image.pid = subject->pid;
 	subject->image.uid = geteuid();
-	subject->image.start_time = atoll(ticks) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	subject->image.start_time = start_time_of(subject->pid);
 	for (char *line = strtok(maps, "\n"); line; line = strtok(NULL, "\n")) {
 		struct mapping *mapping = arena_add(&subject->all);
 		unsigned int major, minor;
@@ -169,7 +175,7 @@ static inline _Noreturn void become_subject(const char *how)
 {
 	const struct rlimit small_stack = { 1 << 20, 1 << 20 };
 
-	must(freopen("told", "w", stdout) && freopen("errors", "w", stderr));
+	must(freopen("output", "w", stdout) && freopen("errors", "w", stderr));
 	must(!setrlimit(RLIMIT_STACK, &small_stack) && !ptrace(PTRACE_TRACEME, 0, 0, 0));
 	if (strstr(how, "preload"))
 		setenv("LD_PRELOAD", "./first.so ./plugin.so", 1);

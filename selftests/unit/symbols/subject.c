@@ -13,7 +13,7 @@
 
 int first_counter = 1;
 char big_table[1 << 20];
-const char greeting[] = "constant";
+static const char greeting[] = "constant";
 int *volatile nowhere;
 void (*volatile callback)(void);
 static volatile int after;

@@ -92,13 +92,15 @@ struct elf_file *elf_file_open(const char *root, const char *path)
 
 struct elf_file *elf_file_vdso(void)
 {
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	const void *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+	ElfW(Ehdr) header;
 	size_t size;
 
-	if (!header)
+	if (!vdso)
 		return NULL;
-	size = header->e_shoff + header->e_shnum * header->e_shentsize;
-	return wrap(elf_memory(xmemdup(header, size), size), "", "/");
+	memcpy(&header, vdso, sizeof(header));
+	size = header.e_shoff + header.e_shnum * header.e_shentsize;
+	return wrap(elf_memory(xmemdup(vdso, size), size), "", "/");
 }
 
 bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, size_t size)

@@ -5,6 +5,8 @@
 
 #include "source/symbols/expression.h"
 
+#define RED_ZONE		512
+
 #define I386_EBP		5
 /* __kernel_vsyscall pushes ecx, edx and ebp. */
 #define I386_VSYSCALL_FRAME	12
@@ -47,7 +49,7 @@ static bool apply_rule(const struct thread *thread, struct blob rule, uint64_t c
 	if (!result.is_address)
 		*value = result.value;
 	/* Rules still name a slot that an epilogue has popped: the register has its value back. */
-	else if (result.value >= thread->site->sp)
+	else if (result.value >= thread->site->sp || thread->site->sp - result.value > RED_ZONE)
 		*value = expression_read_stack(thread->site, result.value);
 	return true;
 }

@@ -20,6 +20,12 @@ static bool is_in_c_library(const struct call *call)
 	return call->place.object && object_is_c_library(call->place.object);
 }
 
+/* It runs the libraries' constructors, and is the dynamic linker's only caller without rules. */
+static bool is_linker_entry(const struct place *place)
+{
+	return place->object && !place->object->problem && object_is_dynamic_linker(place->object);
+}
+
 static bool step_without_rules(struct thread *thread, const struct place *place)
 {
 	const struct image *image = thread->site->image;
@@ -49,8 +55,10 @@ static bool step(struct thread *thread, struct call *call, bool *complete)
 	if (!thread->machine)
 		return false;
 	rules = place_ask(&call->place, REQUEST_RULES, call->lookup, 0);
-	if (!rules.left)
+	if (!rules.left) {
+		*complete = thread->in_call && is_linker_entry(&call->place);
 		return step_without_rules(thread, &call->place);
+	}
 	head = rules;
 	kind = wire_get_number(&head);
 	/* No call leads to a signal trampoline: the kernel made up that return address. */
