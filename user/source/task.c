@@ -83,16 +83,22 @@ static int open_maps(pid_t tid)
 	return 0;
 }
 
+/*
+ * An exec keeps others from opening maps while it waits for the old mmap lock, and then, with no
+ * program loaded yet, while it closes files on what may be a dead mount.
+ */
+static bool may_be_in_exec(const struct task_status *status)
+{
+	return status->threads == 1 && (status->state == 'D' || !status->code.value);
+}
+
 pid_t task_find_visible(pid_t pid, struct task_status *status)
 {
 	pid_t tid = task_read_status(pid, status) ?: task_find_live(pid, status);
 
 	if (tid < 0)
 		return tid;
-	/* Opening waits for an exec, which ends the other threads and then needs the mmap lock. */
-	if (status->threads == 1 && status->state == 'D')
-		return open_maps_in_child(tid) ?: tid;
-	return open_maps(tid) ?: tid;
+	return (may_be_in_exec(status) ? open_maps_in_child(tid) : open_maps(tid)) ?: tid;
 }
 
 uint64_t task_user_ns(pid_t tid)

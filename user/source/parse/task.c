@@ -99,6 +99,8 @@ bool parse_status(struct span text, struct task_status *status)
 			status->pinned = span_kilobytes(line);
 		else if (span_is(name, "VmRSS:"))
 			status->resident = span_kilobytes(line);
+		else if (span_is(name, "VmExe:"))
+			status->code = span_kilobytes(line);
 		else if (span_is(name, "Threads:"))
 			status->threads = span_number(line, 10).value;
 		else if (span_is(name, "CapPrm:"))

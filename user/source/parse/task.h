@@ -24,7 +24,8 @@ struct task_status {
 	pid_t tgid, ppid, tracer;
 	uint32_t threads, seccomp;
 	struct creds creds;		/* without user_ns and label */
-	struct maybe size, locked, pinned, resident;	/* unknown without an address space */
+	/* Unknown without an address space. */
+	struct maybe size, locked, pinned, resident, code;
 };
 
 struct task_limits {
