@@ -18,7 +18,7 @@
 #define NSEC_PER_MSEC	1000000ULL
 
 /* A growing array. All zeroes is an empty one. */
-#define ARRAY(type)	struct { type *items; size_t count, capacity; }
+#define ARRAY(type)	struct { typeof(type *) items; size_t count, capacity; }
 
 /* Appends a zeroed item and gives its address, which is good until the next append. */
 #define array_add(array) \
@@ -26,7 +26,7 @@
 					    &(array)->capacity, sizeof(*(array)->items)))
 
 #define array_for_each(item, array) \
-	for (typeof(*(array)->items) *item = (array)->items; \
+	for (typeof((array)->items + 0) item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
 void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size);
