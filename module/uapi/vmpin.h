@@ -108,6 +108,7 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_EVENTS_LOST_AT,	/* u64: time of the latest of them */
 	VMPIN_STATUS_DETAILS_LOST,	/* u64: pins, marks, holes and stacks dropped */
 	VMPIN_STATUS_DETAILS_LOST_AT,	/* u64: time */
+	VMPIN_STATUS_TASK_BYTES,	/* u64: records of live tasks, which have no limit */
 	VMPIN_STATUS_SEES_ALL,		/* flag */
 	__VMPIN_STATUS_COUNT
 };
@@ -310,8 +311,8 @@ enum vmpin_census_attr {
 	VMPIN_CENSUS_HIDDEN_RANGES,	/* u64 */
 	VMPIN_CENSUS_CHARGE,		/* u64: VM_ACCOUNT, and not left out */
 	VMPIN_CENSUS_LARGEST,		/* nest, multi: the VMAs with the largest charge */
-	VMPIN_CENSUS_HUGE_PINNED,	/* u64: pinned private hugetlb pages to copy */
-	VMPIN_CENSUS_HUGE_PAGE_SIZE,	/* u64: their size */
+	VMPIN_CENSUS_HUGE_PINNED,	/* u64: pinned private hugetlb memory to copy */
+	VMPIN_CENSUS_HUGE_PAGE_SIZE,	/* u64: the size of its pages */
 	__VMPIN_CENSUS_COUNT
 };
 
@@ -427,10 +428,9 @@ enum vmpin_call {
 };
 
 #define VMPIN_CALL_NAMES { \
-	"none", "fork", "vfork", "thread creation", "ptrace", "process_vm_readv", \
-	"process_vm_writev", "open of /proc/PID/mem", "read of /proc/PID/mem", \
-	"write to /proc/PID/mem", "open of /proc/PID/fd/N", "pidfd_getfd", "system call", \
-	"madvise(MADV_DONTFORK)", "registration", "registration" }
+	"none", "fork", "vfork", "thread", "ptrace", "process_vm_readv", "process_vm_writev", \
+	"mem-open", "mem-read", "mem-write", "fd-open", "pidfd_getfd", "syscall", "madvise", \
+	"pin", "driver" }
 
 /* The last step that a failed fork entered. */
 enum vmpin_fork_stage {
@@ -448,7 +448,7 @@ enum vmpin_fork_stage {
 
 enum vmpin_event_flags {
 	VMPIN_EVENT_WRITE	= 1 << 0,	/* the access or pin was for writing */
-	VMPIN_EVENT_FATAL	= 1 << 1,	/* the hole fault ended the process */
+	VMPIN_EVENT_REGROWN	= 1 << 1,	/* HOLE was stack, and grew back as zeroes */
 	VMPIN_EVENT_RECOVERED	= 1 << 2,	/* a later registration succeeded */
 	VMPIN_EVENT_EXAMINED	= 1 << 3,	/* VMA and GAP can be relied on */
 	VMPIN_EVENT_SELF_SENT	= 1 << 4,	/* the process sent itself the signal */
@@ -457,6 +457,7 @@ enum vmpin_event_flags {
 	VMPIN_EVENT_PINNED	= 1 << 7,	/* the driver refused after the pin */
 	VMPIN_EVENT_PARTIAL	= 1 << 8,	/* the transfer stopped short, without an errno */
 	VMPIN_EVENT_RESTRICTED	= 1 << 9,	/* the OOM was confined by a cpuset or policy */
+	VMPIN_EVENT_IN_CGROUP	= 1 << 10,	/* the OOM was that of a cgroup */
 };
 
 /* A process that holds part of a shared budget. */

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Adds up what a fork of an address space would leave out, charge, and have to copy at once. */
+#include <linux/hugetlb.h>
+#include <linux/slab.h>
+
+#include "census.h"
+#include "scan.h"
+#include "share.h"
+
+struct counter {
+	struct vmpin_census *census;
+	struct vmpin_file_buffer *buffer;
+	/* The private hugetlb VMA at which the walk stopped, to have it scanned. */
+	unsigned long huge_start, huge_page_size;
+};
+
+static void release(const void *object)
+{
+	const struct vmpin_census *census = object;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(census->largest); i++)
+		vmpin_share_put(census->largest[i].file);
+}
+
+static const struct vmpin_share_ops census_ops = { .release = release };
+
+static unsigned long size_of(const struct vmpin_vma *vma)
+{
+	return vma->end - vma->start;
+}
+
+static void rank(struct counter *counter, struct vm_area_struct *vma)
+{
+	struct vmpin_vma *largest = counter->census->largest;
+	int i = ARRAY_SIZE(counter->census->largest) - 1;
+
+	if (vma->vm_end - vma->vm_start <= size_of(&largest[i]))
+		return;
+	vmpin_share_put(largest[i].file);
+	/* Without memory for its name, the mapping still has a size. */
+	vmpin_vma_keep(&largest[i], vma, counter->buffer, vmpin_share_pool(counter->census));
+	for (; i && size_of(&largest[i]) > size_of(&largest[i - 1]); i--)
+		swap(largest[i], largest[i - 1]);
+}
+
+static int count_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+{
+	unsigned long start = max(vma->vm_start, cursor->addr);
+	struct counter *counter = context;
+	struct vmpin_census *census = counter->census;
+
+	if (vma->vm_flags & VM_DONTCOPY) {
+		census->hidden_bytes += vma->vm_end - start;
+		census->hidden_ranges++;
+	} else if (vma->vm_flags & VM_ACCOUNT) {
+		census->charge += vma->vm_end - start;
+		rank(counter, vma);
+	} else if ((vma->vm_flags & (VM_HUGETLB | VM_MAYSHARE | VM_MAYWRITE)) ==
+		   (VM_HUGETLB | VM_MAYWRITE)) {
+		counter->huge_start = start;
+		counter->huge_page_size = vma_kernel_pagesize(vma);
+		cursor->addr = vma->vm_end;
+		return -EAGAIN;
+	}
+	return 0;
+}
+
+static int count_huge(const struct vmpin_pinned *range, void *context)
+{
+	struct counter *counter = context;
+	struct vmpin_census *census = counter->census;
+
+	if (!census->huge_page_size)
+		census->huge_page_size = counter->huge_page_size;
+	if (census->huge_page_size == counter->huge_page_size && !(range->flags & VMPIN_PINNED_SHARED))
+		census->huge_pinned += range->end - range->start;
+	return 0;
+}
+
+const struct vmpin_census *vmpin_census_take(struct mm_struct *mm, unsigned long patience,
+					     struct vmpin_pool *pool)
+{
+	struct vmpin_cursor cursor = VMPIN_CURSOR(mm, patience);
+	struct counter counter = {
+		.census = vmpin_share_private(pool, sizeof(*counter.census), &census_ops),
+		.buffer = vmpin_file_buffer_alloc(GFP_KERNEL, false),
+	};
+	int err = counter.census && counter.buffer ? 0 : -ENOMEM;
+
+	while (!err && (err = vmpin_vma_walk(&cursor, count_vma, &counter)) == -EAGAIN) {
+		struct vmpin_cursor huge = { mm, counter.huge_start, cursor.addr, patience };
+		struct vmpin_scan scan = { .sink = count_huge, .context = &counter };
+
+		err = vmpin_scan_run(&scan, &huge);
+	}
+	kfree(counter.buffer);
+	if (!err)
+		return counter.census;
+	vmpin_share_put(counter.census);
+	return ERR_PTR(err);
+}

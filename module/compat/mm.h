@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Memory and file interfaces, made to look like the newest kernel's. */
+#ifndef _VMPIN_COMPAT_MM_H
+#define _VMPIN_COMPAT_MM_H
+
+#include <linux/fs.h>
+#include <linux/mm.h>
+
+#include "compat/features.h"
+
+#if !defined(CONFIG_64BIT) || defined(CONFIG_PREEMPT_RT)
+#error "vmpin needs a 64-bit kernel without PREEMPT_RT"
+#endif
+
+#ifndef HAVE_VMA_ITERATOR
+#define VMA_ITERATOR(name, mm, addr)	struct vm_area_struct *name = find_vma(mm, addr)
+#define for_each_vma_range(vmi, vma, end) \
+	for ((vma) = (vmi); (vma) && (vma)->vm_start < (end); (vma) = (vma)->vm_next)
+#endif
+
+static inline bool vmpin_head_maybe_pinned(struct page *head)
+{
+#ifdef HAVE_FOLIO_PINNED
+	return folio_maybe_dma_pinned(page_folio(head));
+#else
+	return page_maybe_dma_pinned(head);
+#endif
+}
+
+#if defined(HAVE_PAGE_NEEDS_COW) || defined(HAVE_FOLIO_NEEDS_COW)
+#define VMPIN_FORK_COPIES_PINS true
+#else
+#define VMPIN_FORK_COPIES_PINS false
+#endif
+
+#ifndef HAVE_FILE_USER_PATH
+#define file_user_path(file)	(&(file)->f_path)
+#endif
+
+#ifndef HAVE_INODE_GET_MTIME
+#define inode_get_mtime(inode)	((inode)->i_mtime)
+#endif
+
+/* Before 6.11, some powerpc huge pages hang from a directory that is no page table. */
+#ifdef CONFIG_ARCH_HAS_HUGEPD
+#include <linux/hugetlb.h>
+#define vmpin_is_hugepd(value)	is_hugepd(__hugepd(value))
+#else
+#define vmpin_is_hugepd(value)	false
+#endif
+
+/* Flags that some kernels lack. */
+#ifndef VM_DENYWRITE
+#define VM_DENYWRITE	0
+#endif
+#ifndef VM_UFFD_MINOR
+#define VM_UFFD_MINOR	0
+#endif
+#ifndef VM_UFFD_RWP
+#define VM_UFFD_RWP	0
+#endif
+#ifndef VM_SHADOW_STACK
+#define VM_SHADOW_STACK	0
+#endif
+#ifndef VM_DROPPABLE
+#define VM_DROPPABLE	0
+#endif
+#ifndef VM_SEALED
+#define VM_SEALED	0
+#endif
+#ifndef VM_MAYBE_GUARD
+#define VM_MAYBE_GUARD	0
+#endif
+#ifndef VM_ARCH_1
+#define VM_ARCH_1	BIT(VMA_ARCH_1_BIT)
+#endif
+
+#endif

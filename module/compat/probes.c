@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Compile probes, run from Kbuild. Enterprise kernels backport freely, so the
+ * releases named here are for the reader: nothing tests a version number.
+ */
+#include <linux/fs.h>
+#include <linux/mm.h>
+
+/* 6.1: VMAs live in a maple tree. */
+#ifdef PROBE_VMA_ITERATOR
+void *probe(struct mm_struct *mm)
+{
+	VMA_ITERATOR(vmi, mm, 0);
+	return vma_find(&vmi, 1);
+}
+#endif
+
+/* 5.18 */
+#ifdef PROBE_FOLIO_PINNED
+void *probe = folio_maybe_dma_pinned;
+#endif
+
+/* 5.12: fork copies pinned huge pages too. 6.8 renamed the helper. */
+#ifdef PROBE_PAGE_NEEDS_COW
+void *probe = page_needs_cow_for_dma;
+#endif
+#ifdef PROBE_FOLIO_NEEDS_COW
+void *probe = folio_needs_cow_for_dma;
+#endif
+
+/* 6.7: f_path of a file on overlayfs names the layer below. */
+#ifdef PROBE_FILE_USER_PATH
+void *probe = file_user_path;
+#endif
+
+/* 6.7 */
+#ifdef PROBE_INODE_GET_MTIME
+void *probe = inode_get_mtime;
+#endif
+
+/* 5.14: RLIMIT_NPROC is counted for each user namespace. 6.1 split the counters. */
+#ifdef PROBE_UCOUNT_NPROC
+#include <linux/user_namespace.h>
+int probe = UCOUNT_RLIMIT_NPROC;
+#endif
+#ifdef PROBE_UCOUNT_RLIMIT
+#include <linux/user_namespace.h>
+void *probe = get_rlimit_value;
+#endif
+
+/* 6.13: a registered io_uring buffer is returned as a resource node. */
+#ifdef PROBE_IO_RSRC_NODES
+#include <linux/io_uring_types.h>
+int probe = offsetof(struct io_rsrc_data, nodes);
+#endif
+
+/* 6.16 */
+#ifdef PROBE_EXIT_GROUP_DEAD
+#include <trace/events/sched.h>
+void probe(void (*handler)(void *, struct task_struct *, bool))
+{
+	check_trace_callback_type_sched_process_exit(handler);
+}
+#endif
+
+/* 7.x: dumpability moved from the mm to the task. */
+#ifdef PROBE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+#endif
+
+/* 7.x: the seccomp entry point says whether the call may go on. */
+#ifdef PROBE_SECCOMP_PERMIT
+#include <linux/seccomp.h>
+void *probe = __seccomp_permit_syscall;
+#endif

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Task and credential state whose home differs between kernels. */
+#ifndef _VMPIN_COMPAT_TASK_H
+#define _VMPIN_COMPAT_TASK_H
+
+#include <linux/cred.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/user.h>
+#include <linux/user_namespace.h>
+
+#include "compat/features.h"
+
+/* Both need rcu_read_lock(), and @mm to be the task's. */
+#ifdef HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+static inline bool vmpin_task_dumpable(struct task_struct *task, struct mm_struct *mm)
+{
+	return READ_ONCE(rcu_dereference(task->exec_state)->dumpable) == TASK_DUMPABLE_OWNER;
+}
+
+static inline struct user_namespace *vmpin_task_exec_ns(struct task_struct *task,
+							struct mm_struct *mm)
+{
+	return rcu_dereference(task->exec_state)->user_ns;
+}
+#else
+#include <linux/binfmts.h>
+
+static inline bool vmpin_task_dumpable(struct task_struct *task, struct mm_struct *mm)
+{
+	return get_dumpable(mm) == SUID_DUMP_USER;
+}
+
+static inline struct user_namespace *vmpin_task_exec_ns(struct task_struct *task,
+							struct mm_struct *mm)
+{
+	return mm->user_ns;
+}
+#endif
+
+/* Finds the count that is nearest its RLIMIT_NPROC. True if it is an outer namespace's. */
+static inline bool vmpin_nproc_tightest(const struct cred *cred, u64 *count, u64 *limit)
+{
+#ifdef HAVE_UCOUNT_NPROC
+#ifndef HAVE_UCOUNT_RLIMIT
+#define get_rlimit_value	get_ucounts_value
+#define rlimit_max		ucount_max
+#endif
+	struct ucounts *level = cred->ucounts;
+	bool outer = false;
+
+	*count = get_rlimit_value(level, UCOUNT_RLIMIT_NPROC);
+	for (; level->ns->ucounts; level = level->ns->ucounts) {
+		s64 used = get_rlimit_value(level->ns->ucounts, UCOUNT_RLIMIT_NPROC);
+		s64 max = READ_ONCE(level->ns->rlimit_max[UCOUNT_RLIMIT_NPROC]);
+
+		if (max != LONG_MAX && max - used < (s64)(min_t(u64, *limit, LONG_MAX) - *count)) {
+			*count = used;
+			*limit = max;
+			outer = true;
+		}
+	}
+	return outer;
+#else
+	*count = atomic_read(&cred->user->processes);
+	return false;
+#endif
+}
+
+/* kernel_cap_t was two 32-bit halves, low first, before 6.3. */
+static inline u64 vmpin_caps(kernel_cap_t caps)
+{
+	u64 bits = 0;
+	int cap;
+
+	for (cap = 0; cap <= CAP_LAST_CAP; cap++)
+		if (cap_raised(caps, cap))
+			bits |= BIT_ULL(cap);
+	return bits;
+}
+
+#endif

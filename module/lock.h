@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_LOCK_H
+#define _VMPIN_LOCK_H
+
+#include <linux/mm_types.h>
+#include <linux/pid.h>
+
+struct vmpin_lock_state {
+	u64 progress;
+	struct pid *holder;	/* a reference, or NULL */
+	bool writer;
+};
+
+/* Takes the mmap lock for reading within @patience jiffies: 0, -EBUSY or -EINTR. */
+int vmpin_lock_take(struct mm_struct *mm, unsigned long patience);
+bool vmpin_lock_is_free(struct mm_struct *mm);
+void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state);
+
+/* From a probe: the task's mm with a user, to be dropped by mmput_async(), or NULL. */
+struct mm_struct *vmpin_lock_task_mm(struct task_struct *task);
+
+#endif
