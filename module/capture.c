@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The private queue behind the probes. A stuck mmap lock delays only its own captures. */
+#include <linux/sched/mm.h>
+#include <linux/wait.h>
+
+#include "capture.h"
+#include "lock.h"
+
+#define CAPTURE_DEADLINE	(HZ / 2)
+
+static void run_captures(struct work_struct *work);
+
+struct workqueue_struct *vmpin_workqueue;
+static DECLARE_DELAYED_WORK(capture_work, run_captures);
+static DECLARE_WAIT_QUEUE_HEAD(capture_done);
+/* In ticket order. Only the worker removes entries. */
+static LIST_HEAD(queue);
+static DEFINE_SPINLOCK(queue_lock);
+static u64 last_ticket;
+static u64 running_ticket;
+
+void vmpin_capture_queue(struct vmpin_capture *capture, struct mm_struct *mm,
+			 void (*run)(struct vmpin_capture *, struct mm_struct *))
+{
+	unsigned long flags;
+
+	if (mm)
+		mmget(mm);
+	capture->mm = mm;
+	capture->run = run;
+	capture->deadline = jiffies + CAPTURE_DEADLINE;
+
+	spin_lock_irqsave(&queue_lock, flags);
+	capture->ticket = ++last_ticket;
+	list_add_tail(&capture->node, &queue);
+	spin_unlock_irqrestore(&queue_lock, flags);
+	mod_delayed_work(vmpin_workqueue, &capture_work, 0);
+}
+
+static struct vmpin_capture *next_after(struct list_head *position)
+{
+	struct list_head *next;
+
+	spin_lock_irq(&queue_lock);
+	next = position->next;
+	spin_unlock_irq(&queue_lock);
+	return next == &queue ? NULL : list_entry(next, struct vmpin_capture, node);
+}
+
+static void finish(struct vmpin_capture *capture, bool lock_free)
+{
+	struct mm_struct *mm = capture->mm;
+
+	spin_lock_irq(&queue_lock);
+	list_del(&capture->node);
+	running_ticket = capture->ticket;
+	spin_unlock_irq(&queue_lock);
+
+	capture->run(capture, lock_free ? mm : NULL);
+	/* The last user tears the address space down, which can block on a file system. */
+	if (mm)
+		mmput_async(mm);
+
+	spin_lock_irq(&queue_lock);
+	running_ticket = 0;
+	spin_unlock_irq(&queue_lock);
+	wake_up_all(&capture_done);
+}
+
+static void run_captures(struct work_struct *work)
+{
+	/* Under a flood a pass would never end, and what it skipped would never be tried again. */
+	u64 end = READ_ONCE(last_ticket);
+	struct list_head *position = &queue;
+	struct vmpin_capture *capture;
+
+	while ((capture = next_after(position)) && capture->ticket <= end) {
+		bool lock_free = !capture->mm || vmpin_lock_is_free(capture->mm);
+
+		if (lock_free || time_after(jiffies, capture->deadline))
+			finish(capture, lock_free);
+		else
+			position = &capture->node;
+		cond_resched();
+	}
+	if (position != &queue)
+		queue_delayed_work(vmpin_workqueue, &capture_work, 1);
+}
+
+static bool done_up_to(u64 ticket)
+{
+	const struct vmpin_capture *oldest;
+	bool done;
+
+	spin_lock_irq(&queue_lock);
+	oldest = list_first_entry_or_null(&queue, struct vmpin_capture, node);
+	done = (!oldest || oldest->ticket > ticket) && (!running_ticket || running_ticket > ticket);
+	spin_unlock_irq(&queue_lock);
+	return done;
+}
+
+void vmpin_capture_wait(void)
+{
+	u64 ticket = READ_ONCE(last_ticket);
+
+	wait_event_killable_timeout(capture_done, done_up_to(ticket), HZ);
+}
+
+void vmpin_capture_drain(void)
+{
+	wait_event(capture_done, done_up_to(U64_MAX));
+	cancel_delayed_work_sync(&capture_work);
+}
+
+int __init vmpin_capture_init(void)
+{
+	vmpin_workqueue = alloc_workqueue("vmpin", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return vmpin_workqueue ? 0 : -ENOMEM;
+}
+
+void vmpin_capture_uninit(void)
+{
+	destroy_workqueue(vmpin_workqueue);
+}

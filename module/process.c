@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of processes that are ranks, run under a tag, or have named a ptracer. */
+#include <linux/hashtable.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "env.h"
+#include "features.h"
+#include "process.h"
+#include "share.h"
+#include "space.h"
+
+struct vmpin_process {
+	struct rcu_head rcu;
+	struct hlist_node node;
+	struct pid *tgid;
+	struct vmpin_lineage lineage;
+	struct pid *ptracer;
+	bool ptracer_any, ptracer_seen;
+};
+
+u64 vmpin_process_epoch __read_mostly;
+/* Every PR_SET_PTRACER of a process that started after this time has been seen. */
+static u64 watched_since = U64_MAX;
+
+static DEFINE_HASHTABLE(processes, 12);
+/* Guards the records' contents too. Only the test for a record goes without it. */
+static DEFINE_SPINLOCK(processes_lock);
+
+static struct vmpin_process *find(struct task_struct *task)
+{
+	struct vmpin_process *process;
+	const struct pid *tgid;
+
+	rcu_read_lock();
+	tgid = task_tgid(task);
+	hash_for_each_possible_rcu(processes, process, node, (unsigned long)tgid)
+		if (process->tgid == tgid)
+			break;
+	rcu_read_unlock();
+	return process;
+}
+
+static struct vmpin_pool *pool_of(struct task_struct *task)
+{
+	struct vmpin_account *account;
+
+	rcu_read_lock();
+	account = vmpin_quota_account(__task_cred(task));
+	rcu_read_unlock();
+	return &account->pools[VMPIN_POOL_TASKS];
+}
+
+static struct vmpin_process *make(struct task_struct *task)
+{
+	struct vmpin_process *process = find(task);
+
+	lockdep_assert_held(&processes_lock);
+	/* The exit of the last thread takes the lock after it has counted itself out. */
+	if (process || !vmpin_feature_on(&vmpin_feature_lifetime) ||
+	    !atomic_read(&task->signal->live))
+		return process;
+
+	process = vmpin_quota_alloc(pool_of(task), sizeof(*process));
+	if (!process) {
+		vmpin_quota_detail_lost(pool_of(task)->account);
+		return NULL;
+	}
+	process->tgid = get_task_pid(task, PIDTYPE_TGID);
+	hash_add_rcu(processes, &process->node, (unsigned long)process->tgid);
+	return process;
+}
+
+static void destroy(struct vmpin_process *process)
+{
+	hash_del_rcu(&process->node);
+	vmpin_process_put_lineage(&process->lineage);
+	put_pid(process->ptracer);
+	put_pid(process->tgid);
+	vmpin_quota_free_rcu(&process->rcu);
+}
+
+void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage)
+{
+	const struct vmpin_process *process;
+	unsigned long flags;
+
+	memset(lineage, 0, sizeof(*lineage));
+	if (!find(task))
+		return;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = find(task);
+	if (process) {
+		*lineage = process->lineage;
+		vmpin_share_get(lineage->env);
+		get_pid(lineage->launcher);
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+void vmpin_process_put_lineage(const struct vmpin_lineage *lineage)
+{
+	vmpin_share_put(lineage->env);
+	put_pid(lineage->launcher);
+}
+
+bool vmpin_process_is_tagged(struct task_struct *task)
+{
+	const struct vmpin_process *process;
+	bool tagged;
+
+	rcu_read_lock();
+	process = find(task);
+	tagged = process && READ_ONCE(process->lineage.tags[0]);
+	rcu_read_unlock();
+	return tagged;
+}
+
+int vmpin_process_add_tag(u64 tag)
+{
+	struct vmpin_process *process;
+	int err = 0;
+
+	spin_lock_irq(&processes_lock);
+	process = make(current);
+	if (!process) {
+		err = vmpin_feature_on(&vmpin_feature_lifetime) ? -ENOMEM : -EOPNOTSUPP;
+	} else if (process->lineage.tags[VMPIN_MAX_TAGS - 1]) {
+		err = -EMLINK;
+	} else {
+		memmove(&process->lineage.tags[1], &process->lineage.tags[0],
+			(VMPIN_MAX_TAGS - 1) * sizeof(tag));
+		WRITE_ONCE(process->lineage.tags[0], tag);
+	}
+	spin_unlock_irq(&processes_lock);
+	return err;
+}
+
+void vmpin_process_set_ptracer(struct pid *tracer, bool any)
+{
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = make(current);
+	if (process) {
+		put_pid(process->ptracer);
+		process->ptracer = get_pid(tracer);
+		process->ptracer_any = any;
+		process->ptracer_seen = true;
+	} else {
+		watched_since = ktime_get_ns();
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+bool vmpin_process_get_ptracer(struct task_struct *task, struct pid **tracer, bool *any)
+{
+	const struct vmpin_process *process;
+	unsigned long flags;
+	bool known;
+
+	rcu_read_lock();
+	spin_lock_irqsave(&processes_lock, flags);
+	process = find(task);
+	known = vmpin_feature_on(&vmpin_feature_yama) &&
+		(task->group_leader->start_time > watched_since || (process && process->ptracer_seen));
+	*tracer = known && process ? get_pid(process->ptracer) : NULL;
+	*any = process && process->ptracer_any;
+	spin_unlock_irqrestore(&processes_lock, flags);
+	rcu_read_unlock();
+	return known;
+}
+
+void vmpin_process_forked(struct task_struct *parent, struct task_struct *child)
+{
+	struct vmpin_process *process;
+	struct vmpin_lineage lineage;
+	unsigned long flags;
+
+	if (!find(parent))
+		return;
+	vmpin_process_get_lineage(parent, &lineage);
+	spin_lock_irqsave(&processes_lock, flags);
+	process = make(child);
+	if (process)
+		swap(process->lineage, lineage);
+	spin_unlock_irqrestore(&processes_lock, flags);
+	vmpin_process_put_lineage(&lineage);
+}
+
+static const char *pmi_rank(const char *env)
+{
+	return vmpin_env_find(env, "PMI_RANK=") ?: vmpin_env_find(env, "PMI_ID=");
+}
+
+/* PMI has no job id, so the job is known by the process that gave out the ranks. */
+static void note_launcher(struct vmpin_lineage *lineage, struct task_struct *task, const char *env)
+{
+	const char *inherited = pmi_rank(lineage->env), *rank = pmi_rank(env);
+
+	if (rank && inherited && !strcmp(rank, inherited))
+		return;
+	put_pid(lineage->launcher);
+	lineage->launcher = NULL;
+	rcu_read_lock();
+	if (rank && pid_alive(task))
+		lineage->launcher = get_pid(task_tgid(rcu_dereference(task->real_parent)));
+	rcu_read_unlock();
+}
+
+static void read_env(struct task_struct *task, struct mm_struct *mm)
+{
+	const char *env = vmpin_env_read(mm, pool_of(task));
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	if (!env && !find(task))
+		return;
+	spin_lock_irqsave(&processes_lock, flags);
+	/* A process that is being adopted may have gone on to another program. */
+	process = READ_ONCE(task->mm) == mm ? make(task) : NULL;
+	if (process) {
+		note_launcher(&process->lineage, task, env);
+		swap(process->lineage.env, env);
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+	vmpin_share_put(env);
+}
+
+void vmpin_process_executed(struct task_struct *task)
+{
+	read_env(task, task->mm);
+}
+
+void vmpin_process_ended(struct task_struct *task)
+{
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = find(task);
+	if (process)
+		destroy(process);
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+static void adopt(struct task_struct *task, bool forked)
+{
+	struct mm_struct *mm = get_task_mm(task);
+	struct vmpin_space *space;
+
+	if (!mm)
+		return;
+	read_env(task, mm);
+	space = vmpin_space_make(mm, pool_of(task)->account);
+	if (space)
+		set_bit(VMPIN_PARTIAL_PINS, &space->partial);
+	if (space && forked)
+		set_bit(VMPIN_PARTIAL_HOLES, &space->partial);
+	mmput_async(mm);
+}
+
+void __init vmpin_process_adopt_all(void)
+{
+	struct task_struct *process, *thread;
+
+	vmpin_process_epoch = ktime_get_real_ns();
+	spin_lock_irq(&processes_lock);
+	watched_since = ktime_get_ns();
+	spin_unlock_irq(&processes_lock);
+
+	rcu_read_lock();
+	for_each_process(process)
+		for_each_thread(process, thread)
+			if (READ_ONCE(thread->mm)) {
+				adopt(thread, process->flags & PF_FORKNOEXEC);
+				break;
+			}
+	rcu_read_unlock();
+}
+
+void vmpin_process_uninit(void)
+{
+	struct vmpin_process *process;
+	struct hlist_node *next;
+	int bucket;
+
+	hash_for_each_safe(processes, bucket, next, process, node)
+		destroy(process);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROCESS_H
+#define _VMPIN_PROCESS_H
+
+#include <linux/pid.h>
+#include <linux/sched.h>
+
+#include "uapi/vmpin.h"
+
+/* What a process hands down to its children. It holds references. */
+struct vmpin_lineage {
+	const char *env;
+	struct pid *launcher;
+	u64 tags[VMPIN_MAX_TAGS];	/* innermost first; 0 where unused */
+};
+
+void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage);
+void vmpin_process_put_lineage(const struct vmpin_lineage *lineage);
+bool vmpin_process_is_tagged(struct task_struct *task);
+int vmpin_process_add_tag(u64 tag);
+
+/* Mirrors Yama's private record of PR_SET_PTRACER. @tracer is NULL for "nobody" and "any". */
+void vmpin_process_set_ptracer(struct pid *tracer, bool any);
+/* False if it is not known. Otherwise *@tracer is a reference, or NULL. */
+bool vmpin_process_get_ptracer(struct task_struct *task, struct pid **tracer, bool *any);
+
+void vmpin_process_forked(struct task_struct *parent, struct task_struct *child);
+void vmpin_process_executed(struct task_struct *task);
+void vmpin_process_ended(struct task_struct *task);
+
+/* When the module was loaded, in CLOCK_REALTIME nanoseconds. */
+extern u64 vmpin_process_epoch;
+
+/* Makes the records of processes that are older than the module. */
+void vmpin_process_adopt_all(void);
+void vmpin_process_uninit(void);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_THREAD_H
+#define _VMPIN_THREAD_H
+
+#include "arch.h"
+#include "pin.h"
+
+/* Notes that one probe leaves for another. Only the thread itself touches them. */
+struct vmpin_thread {
+	struct rcu_head rcu;
+	struct hlist_node node;
+	const struct task_struct *task;
+
+	struct {
+		bool active, out_of_memory;
+		enum vmpin_fork_stage stage;
+	} fork;
+
+	/* Inside the call of a known owner of pins. */
+	struct {
+		bool active;
+		const void *key;
+		unsigned long start, length;
+	} attempt;
+
+	/* The pin inside the RDMA registration that is under way. */
+	struct {
+		struct vmpin_pin_request request;
+		bool pinned, failed;
+	} region;
+
+	struct {
+		const struct signal_struct *yama_target;	/* only compared */
+		unsigned long yama_time;
+		bool mem_open_reported;
+		pid_t pidfd_target;
+	} access;
+
+	/* The last fault that went to a handler. */
+	struct {
+		int signal, code;
+		unsigned long address;
+		struct vmpin_regs regs;
+	} fault;
+};
+
+/* The current thread's. Both give NULL in an interrupt. */
+struct vmpin_thread *vmpin_thread_find(void);
+struct vmpin_thread *vmpin_thread_make(void);
+/* The current thread exits or calls exec. */
+void vmpin_thread_forget(void);
+
+void vmpin_thread_uninit(void);
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A process's memory counters, beside the ledger's. */
+#include <linux/sched/signal.h>
+#include <linux/sched/user.h>
+#include <linux/user_namespace.h>
+
+#include "features.h"
+#include "pin.h"
+#include "usage.h"
+
+#define MAX_ANCESTORS		64
+#define MAX_HEAP_HOLES		1024
+
+/* Limits are inherited, so the oldest ancestor that has this one is where to change it. */
+static struct pid *get_limit_source(struct task_struct *task)
+{
+	unsigned long limit = task_rlimit(task, RLIMIT_MEMLOCK);
+	int depth;
+
+	for (depth = 0; depth < MAX_ANCESTORS && pid_alive(task); depth++) {
+		struct task_struct *parent = rcu_dereference(task->real_parent);
+
+		if (!parent->pid || task_rlimit(parent, RLIMIT_MEMLOCK) != limit)
+			break;
+		task = parent;
+	}
+	return get_task_pid(task, PIDTYPE_TGID);
+}
+
+static void read_ledger(struct vmpin_usage *usage, struct vmpin_space *space)
+{
+	struct vmpin_pin_summary heap;
+	struct vmpin_span *span;
+	unsigned long flags;
+	int owner;
+
+	vmpin_pin_summarize(space, usage->heap_start, usage->heap_end, &heap, NULL, 0);
+	usage->heap_pins = heap.count;
+
+	spin_lock_irqsave(&space->lock, flags);
+	for (owner = 0; owner < VMPIN_OWNERS; owner++) {
+		usage->pins += space->nr_pins[owner];
+		usage->pin_bytes += (u64)space->pin_pages[owner] << PAGE_SHIFT;
+	}
+	usage->rdma_pins = space->nr_pins[VMPIN_OWNER_RDMA];
+	usage->rdma_bytes = (u64)space->pin_pages[VMPIN_OWNER_RDMA] << PAGE_SHIFT;
+	usage->holes = space->holes.count;
+	if (usage->heap_start < usage->heap_end)
+		vmpin_span_for_each(span, &space->holes.root, usage->heap_start, usage->heap_end)
+			if (++usage->heap_holes == MAX_HEAP_HOLES)
+				break;
+	spin_unlock_irqrestore(&space->lock, flags);
+}
+
+void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struct mm_struct *mm)
+{
+	struct vmpin_space *space = vmpin_space_find(mm);
+	const struct cred *cred;
+
+	*usage = (struct vmpin_usage){
+		.map_count = READ_ONCE(mm->map_count),
+		.vm_pin = atomic64_read(&mm->pinned_vm) << PAGE_SHIFT,
+		.vm_lck = (u64)READ_ONCE(mm->locked_vm) << PAGE_SHIFT,
+		.rss = (u64)get_mm_rss(mm) << PAGE_SHIFT,
+		.memlock = task_rlimit(task, RLIMIT_MEMLOCK),
+		.memlock_hard = task_rlimit_max(task, RLIMIT_MEMLOCK),
+		.heap_start = READ_ONCE(mm->start_brk),
+		.heap_end = READ_ONCE(mm->brk),
+		.stack_start = READ_ONCE(mm->start_stack),
+		.stack_limit = task_rlimit(task, RLIMIT_STACK),
+		.pins_complete = vmpin_space_complete(space, VMPIN_PARTIAL_PINS),
+		.holes_complete = vmpin_space_complete(space, VMPIN_PARTIAL_HOLES) &&
+				  vmpin_feature_on(&vmpin_feature_holes),
+	};
+	rcu_read_lock();
+	cred = __task_cred(task);
+	usage->user_locked = (u64)atomic_long_read(&cred->user->locked_vm) << PAGE_SHIFT;
+	usage->ipc_lock = cred->user_ns == &init_user_ns &&
+			  cap_raised(cred->cap_effective, CAP_IPC_LOCK);
+	usage->memlock_from = get_limit_source(task);
+	rcu_read_unlock();
+	if (space)
+		read_ledger(usage, space);
+}
+
+void vmpin_usage_put(const struct vmpin_usage *usage)
+{
+	put_pid(usage->memlock_from);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_USAGE_H
+#define _VMPIN_USAGE_H
+
+#include <linux/mm_types.h>
+#include <linux/pid.h>
+
+/* See enum vmpin_usage_attr. */
+struct vmpin_usage {
+	u64 map_count, vm_pin, vm_lck, rss, user_locked, memlock, memlock_hard;
+	u64 pins, pin_bytes, rdma_pins, rdma_bytes, holes;
+	u64 heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
+	struct pid *memlock_from;
+	bool ipc_lock, pins_complete, holes_complete;
+};
+
+/* Needs a user of @mm and no lock. Does not sleep. */
+void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struct mm_struct *mm);
+void vmpin_usage_put(const struct vmpin_usage *usage);
+
+#endif
