@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_HOOK_FORK_H
+#define _VMPIN_HOOK_FORK_H
+
+#include "uapi/vmpin.h"
+
+void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage);
+
+#endif

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The OOM killer's victim. Its mm is not kept for the worker: the node needs that memory now. */
+#include <linux/memcontrol.h>
+#include <linux/oom.h>
+#include <linux/sched/mm.h>
+
+#include "event.h"
+#include "features.h"
+#include "lock.h"
+#include "share.h"
+
+static void describe_shortage(struct vmpin_event *event, const struct oom_control *control)
+{
+	event->memory_limit = (u64)control->totalpages << PAGE_SHIFT;
+	if (control->constraint == CONSTRAINT_CPUSET ||
+	    control->constraint == CONSTRAINT_MEMORY_POLICY)
+		event->flags |= VMPIN_EVENT_RESTRICTED;
+#ifdef CONFIG_MEMCG
+	if (control->memcg) {
+		struct vmpin_pool *pool = vmpin_share_pool(event);
+
+		event->memory_limit = (u64)READ_ONCE(control->memcg->memory.max) << PAGE_SHIFT;
+		event->cgroup = vmpin_tasks_cgroup_path(control->memcg->css.cgroup, pool);
+		event->flags |= VMPIN_EVENT_IN_CGROUP;
+	}
+#endif
+}
+
+static int on_oom_kill(struct kprobe *probe, struct pt_regs *regs)
+{
+	const struct oom_control *control = (void *)regs_get_kernel_argument(regs, 0);
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_OOM };
+	struct task_struct *victim = control->chosen;
+	struct vmpin_event *event;
+	struct mm_struct *mm;
+
+	/* One that is dying anyway is only hurried along. */
+	if (fatal_signal_pending(victim) || (READ_ONCE(victim->signal->flags) & SIGNAL_GROUP_EXIT))
+		return 0;
+	mm = vmpin_lock_task_mm(victim);
+	event = vmpin_event_begin_for(victim, mm, &failure, false);
+	if (mm)
+		mmput_async(mm);
+	if (event) {
+		event->signal = SIGKILL;
+		describe_shortage(event, control);
+		vmpin_event_submit(event, NULL);
+	}
+	return 0;
+}
+
+static struct vmpin_probe oom_probes[] = {
+	{ .symbol = "oom_kill_process", .before = on_oom_kill },
+};
+
+struct vmpin_feature vmpin_feature_oom = {
+	.name = "oom",
+	VMPIN_PROBES(oom_probes),
+};

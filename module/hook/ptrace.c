@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The system calls that reach into another process. Only their returns are probed, and the
+ * arguments are read back from the saved registers after a failure.
+ */
+#include <linux/uaccess.h>
+#include <linux/uio.h>
+
+#include "features.h"
+#include "hole.h"
+#include "hook/refusal.h"
+#include "thread.h"
+
+static int on_ptrace_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_refusal refusal = { .call = VMPIN_CALL_PTRACE, .err = regs_return_value(regs) };
+	struct vmpin_syscall call;
+
+	if (refusal.err >= 0)
+		return 0;
+	vmpin_arch_syscall(&call);
+	refusal.request = call.arg[0];
+
+	switch (refusal.request) {
+	case PTRACE_TRACEME:
+	case PTRACE_ATTACH:
+	case PTRACE_SEIZE:
+		if (refusal.err != -EPERM && refusal.err != -EACCES)
+			return 0;
+		break;
+	case PTRACE_POKETEXT:
+	case PTRACE_POKEDATA:
+		refusal.write = true;
+		fallthrough;
+	case PTRACE_PEEKTEXT:
+	case PTRACE_PEEKDATA:
+		if (refusal.err == -EIO) {
+			refusal.has_address = true;
+			refusal.address = untagged_addr(call.arg[2]);
+			refusal.length = sizeof(long);
+			break;
+		}
+		fallthrough;
+	default:
+		if (refusal.err != -ESRCH)
+			return 0;
+	}
+	vmpin_refusal_record(&refusal, call.arg[1], NULL);
+	return 0;
+}
+
+/* Where a transfer that moved @done bytes stopped. False if it asked for no more than that. */
+static bool find_stop(struct vmpin_refusal *refusal, const struct vmpin_syscall *call, size_t done)
+{
+	const struct iovec __user *remote = (const struct iovec __user *)call->arg[3];
+	unsigned long i;
+
+	for (i = 0; i < min_t(unsigned long, call->arg[4], UIO_MAXIOV); i++) {
+		struct iovec iov;
+
+		if (copy_from_user_nofault(&iov, remote + i, sizeof(iov)))
+			return false;
+		if (done < iov.iov_len) {
+			refusal->has_address = true;
+			refusal->address = untagged_addr((unsigned long)iov.iov_base + done);
+			refusal->length = iov.iov_len - done;
+			return true;
+		}
+		done -= iov.iov_len;
+	}
+	return false;
+}
+
+static bool target_has_holes(pid_t pid)
+{
+	const struct vmpin_space *space = NULL;
+	struct task_struct *task;
+	bool has_holes;
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(pid), PIDTYPE_PID);
+	if (task)
+		space = vmpin_space_find(READ_ONCE(task->mm));
+	has_holes = space && space->born_with_holes;
+	rcu_read_unlock();
+	return has_holes;
+}
+
+static noinline void transfer_ended(long result, bool write)
+{
+	struct vmpin_refusal refusal = {
+		.call = write ? VMPIN_CALL_VM_WRITEV : VMPIN_CALL_VM_READV,
+		.err = min(result, 0L),
+		.write = write,
+	};
+	struct vmpin_syscall call;
+
+	vmpin_arch_syscall(&call);
+	if (result >= 0) {
+		/* It may have run into a hole, and a short count is all that the caller gets. */
+		if (!target_has_holes(call.arg[0]) || !find_stop(&refusal, &call, result) ||
+		    (!PAGE_ALIGNED(refusal.address) && call.arg[4] == 1))
+			return;
+	} else if (result == -EFAULT) {
+		if (!find_stop(&refusal, &call, 0))
+			return;
+	} else if (result != -EPERM && result != -EACCES) {
+		return;
+	}
+	vmpin_refusal_record(&refusal, call.arg[0], NULL);
+}
+
+static int on_readv_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	if (unlikely((long)regs_return_value(regs) < 0 || vmpin_hole_any()))
+		transfer_ended(regs_return_value(regs), false);
+	return 0;
+}
+
+static int on_writev_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	if (unlikely((long)regs_return_value(regs) < 0 || vmpin_hole_any()))
+		transfer_ended(regs_return_value(regs), true);
+	return 0;
+}
+
+static int on_pidfd_pid_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return !in_task() || !current->mm || vmpin_arch_syscall_nr() != __NR_pidfd_getfd;
+}
+
+/* What a pidfd points to is private to its file system, so this notes the kernel's own answer. */
+static int on_pidfd_pid_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct pid *pid = (struct pid *)regs_return_value(regs);
+	struct vmpin_thread *thread = vmpin_thread_make();
+
+	if (thread)
+		thread->access.pidfd_target = IS_ERR_OR_NULL(pid) ? 0 : pid_vnr(pid);
+	return 0;
+}
+
+static int on_getfd_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct vmpin_refusal refusal = { .call = VMPIN_CALL_PIDFD_GETFD, .err = -EPERM };
+	const struct vmpin_thread *thread;
+
+	if ((int)regs_return_value(regs) != refusal.err)
+		return 0;
+	thread = vmpin_thread_find();
+	if (thread)
+		vmpin_refusal_record(&refusal, thread->access.pidfd_target, NULL);
+	return 0;
+}
+
+static struct vmpin_probe ptrace_probes[] = {
+	{ .symbol = VMPIN_SYSCALL(ptrace), .after = on_ptrace_return },
+	{ .symbol = VMPIN_SYSCALL(process_vm_readv), .after = on_readv_return },
+	{ .symbol = VMPIN_SYSCALL(process_vm_writev), .after = on_writev_return },
+};
+
+struct vmpin_feature vmpin_feature_ptrace = {
+	.name = "ptrace",
+	VMPIN_PROBES(ptrace_probes),
+};
+
+static struct vmpin_probe pidfd_probes[] = {
+	{ .symbol = "pidfd_pid", .enter = on_pidfd_pid_entry, .after = on_pidfd_pid_return },
+	{ .symbol = VMPIN_SYSCALL(pidfd_getfd), .after = on_getfd_return },
+};
+
+struct vmpin_feature vmpin_feature_pidfd = {
+	.name = "pidfd",
+	.needs = &vmpin_feature_lifetime,
+	VMPIN_PROBES(pidfd_probes),
+};

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_HOOK_REFUSAL_H
+#define _VMPIN_HOOK_REFUSAL_H
+
+#include <linux/pid.h>
+
+#include "uapi/vmpin.h"
+
+/* The current task was refused another process, or an address in one. */
+struct vmpin_refusal {
+	enum vmpin_call call;
+	unsigned long request;
+	int err;			/* negative; 0 for a transfer that stopped short */
+	u32 facts;			/* what the hook itself saw */
+	bool has_address, write;
+	unsigned long address, length;
+};
+
+/* @ns is NULL for the current task's own. Nothing is recorded if there is no such process. */
+void vmpin_refusal_record(const struct vmpin_refusal *refusal, pid_t target,
+			  struct pid_namespace *ns);
+
+#endif

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A seccomp filter refuses a call before its body runs, so the other hooks see nothing. */
+#include <linux/sched/task.h>
+
+#include "arch.h"
+#include "compat/probed.h"
+#include "features.h"
+#include "hook/fork.h"
+#include "hook/refusal.h"
+
+static enum vmpin_call watched_call(int nr)
+{
+	switch (nr) {
+	case __NR_ptrace:
+		return VMPIN_CALL_PTRACE;
+	case __NR_process_vm_readv:
+		return VMPIN_CALL_VM_READV;
+	case __NR_process_vm_writev:
+		return VMPIN_CALL_VM_WRITEV;
+	case __NR_pidfd_getfd:
+		return VMPIN_CALL_PIDFD_GETFD;
+#ifdef __NR_fork
+	case __NR_fork:
+	case __NR_vfork:
+#endif
+	case __NR_clone:
+	case __NR_clone3:
+		return VMPIN_CALL_FORK;
+	}
+	return VMPIN_CALL_NONE;
+}
+
+/* On some CPUs the result takes the place of an argument or of the call's number. */
+struct filtered_call {
+	struct vmpin_syscall args;
+	int nr;
+};
+
+static int on_filter_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct filtered_call *call = (struct filtered_call *)instance->data;
+
+	call->nr = vmpin_arch_syscall_nr();
+	if (in_compat_syscall() || watched_call(call->nr) == VMPIN_CALL_NONE)
+		return 1;
+	vmpin_arch_syscall(&call->args);
+	return 0;
+}
+
+static int on_filter_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct filtered_call *call = (struct filtered_call *)instance->data;
+	const unsigned long *arg = call->args.arg;
+	struct vmpin_refusal refusal = {
+		.call = watched_call(call->nr),
+		.err = syscall_get_error(current, current_pt_regs()),
+		.facts = VMPIN_FACT_SECCOMP_REFUSED,
+	};
+
+	/* A filter that kills or traps leaves no errno, and is seen as a SIGSYS. */
+	if (!vmpin_seccomp_refused(regs) || !refusal.err)
+		return 0;
+
+	switch (refusal.call) {
+	case VMPIN_CALL_FORK:
+		/* Container runtimes answer clone3 like that, so that the C library uses clone. */
+		if (call->nr != __NR_clone3 || refusal.err != -ENOSYS)
+			vmpin_fork_failed(call->nr == __NR_clone ? arg[0] : 0, refusal.err,
+					  VMPIN_STAGE_SECCOMP);
+		break;
+	case VMPIN_CALL_PTRACE:
+		refusal.request = arg[0];
+		vmpin_refusal_record(&refusal, arg[1], NULL);
+		break;
+	case VMPIN_CALL_PIDFD_GETFD:
+		/* The pidfd was never looked up, so the caller stands in for the target. */
+		vmpin_refusal_record(&refusal, task_pid_vnr(current), NULL);
+		break;
+	default:
+		vmpin_refusal_record(&refusal, arg[0], NULL);
+	}
+	return 0;
+}
+
+static struct vmpin_probe seccomp_probes[] = {
+	{
+		.symbol = VMPIN_SECCOMP_ENTRY,
+		.enter = on_filter_entry,
+		.after = on_filter_return,
+		.data_size = sizeof(struct filtered_call),
+		.optional = !IS_ENABLED(CONFIG_SECCOMP),
+	},
+};
+
+struct vmpin_feature vmpin_feature_seccomp = {
+	.name = "seccomp",
+	.listening_only = true,
+	VMPIN_PROBES(seccomp_probes),
+};

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Faults and crashes. A crash is judged at delivery, because a tracer may discard the signal and
+ * a runtime may handle it. The tracepoints run under the signal lock with interrupts off.
+ */
+#include <linux/sched/signal.h>
+#include <trace/events/signal.h>
+
+#include "event.h"
+#include "features.h"
+#include "share.h"
+#include "site.h"
+#include "thread.h"
+
+#define FAULT_SIGNALS	(sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) | sigmask(SIGFPE))
+#define CRASH_SIGNALS	(FAULT_SIGNALS | sigmask(SIGABRT) | sigmask(SIGTRAP) | sigmask(SIGSYS))
+
+static bool is_one_of(int signal, unsigned long mask)
+{
+	return signal > 0 && signal < SIGRTMIN && (sigmask(signal) & mask);
+}
+
+static bool has_address(int signal, int code)
+{
+	return is_one_of(signal, FAULT_SIGNALS) && code > SI_USER && code != SI_KERNEL;
+}
+
+/* A fault in a hole is an error even if a handler hides it, so this does not wait for delivery. */
+static void on_generate(void *unused, int signal, struct kernel_siginfo *info,
+			struct task_struct *task, int group, int result)
+{
+	struct vmpin_range hole;
+	unsigned long address;
+
+	if (signal != SIGSEGV || task != current || !in_task() || !current->mm ||
+	    info <= SEND_SIG_PRIV || info->si_code != SEGV_MAPERR)
+		return;
+	address = untagged_addr((unsigned long)info->si_addr);
+	if (vmpin_hole_find(current->mm, address, address + 1, &hole))
+		vmpin_event_hole_fault(&hole, address, signal);
+}
+
+/* MPI libraries catch a fault and raise it again, and the second signal has no address. */
+static void remember_fault(int signal, const struct kernel_siginfo *info)
+{
+	struct vmpin_thread *thread;
+
+	if (!is_one_of(signal, FAULT_SIGNALS) || info->si_code <= SI_USER)
+		return;
+	thread = vmpin_thread_make();
+	if (!thread)
+		return;
+	thread->fault.signal = signal;
+	thread->fault.code = info->si_code;
+	thread->fault.address = untagged_addr((unsigned long)info->si_addr);
+	vmpin_arch_regs(&thread->fault.regs, current_pt_regs());
+}
+
+static bool seems_in_handler(const struct vmpin_thread *thread)
+{
+	return sigismember(&current->blocked, thread->fault.signal) ||
+	       on_sig_stack(user_stack_pointer(current_pt_regs()));
+}
+
+/* Only unwinding can prove that the handler is still running, and that is the program's job. */
+static void add_last_fault(struct vmpin_event *event)
+{
+	const struct vmpin_thread *thread = vmpin_thread_find();
+	struct pt_regs *regs = current_pt_regs();
+	unsigned long sp = user_stack_pointer(regs);
+
+	if (!thread || !thread->fault.signal)
+		return;
+	if (sp == thread->fault.regs.sp && instruction_pointer(regs) == thread->fault.regs.ip)
+		event->flags |= VMPIN_EVENT_AT_FAULT;
+	else if (seems_in_handler(thread))
+		event->flags |= VMPIN_EVENT_IN_HANDLER;
+	else if (sp > thread->fault.regs.sp)
+		return;
+
+	event->fault_signal = thread->fault.signal;
+	event->fault_code = thread->fault.code;
+	event->fault_site = vmpin_site_capture(vmpin_share_pool(event), &thread->fault.regs);
+	event->has_address = has_address(event->fault_signal, event->fault_code);
+	event->address = thread->fault.address;
+}
+
+static void submit_crash(struct vmpin_event *event)
+{
+	int signal = event->fault_signal ?: event->signal;
+	int code = event->fault_signal ? event->fault_code : event->signal_code;
+
+	if (event->has_address && signal == SIGSEGV && code == SEGV_MAPERR)
+		vmpin_hole_find(current->mm, event->address, event->address + 1, &event->hole);
+	vmpin_event_submit(event, current->mm);
+}
+
+static void record_crash(int signal, const struct kernel_siginfo *info)
+{
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_CRASH };
+	struct vmpin_event *event;
+
+	if (signal == SIGSYS && info->si_code == SYS_SECCOMP && !in_compat_syscall()) {
+		failure.call = VMPIN_CALL_SYSCALL;
+		failure.request = info->si_syscall;
+	}
+	event = vmpin_event_begin(&failure, false);
+	if (!event)
+		return;
+	event->signal = signal;
+	event->signal_code = info->si_code;
+	if (info->si_code <= SI_USER && info->si_pid == task_tgid_vnr(current))
+		event->flags |= VMPIN_EVENT_SELF_SENT;
+
+	if (has_address(signal, info->si_code)) {
+		event->has_address = true;
+		event->address = untagged_addr((unsigned long)info->si_addr);
+	} else {
+		add_last_fault(event);
+	}
+	submit_crash(event);
+}
+
+static void on_deliver(void *unused, int signal, struct kernel_siginfo *info,
+		       struct k_sigaction *action)
+{
+	if (!is_one_of(signal, CRASH_SIGNALS) || info <= SEND_SIG_PRIV || !current->mm)
+		return;
+	if (action->sa.sa_handler != SIG_DFL)
+		remember_fault(signal, info);
+	/* The first process of a pid namespace survives what is merely sent to it. */
+	else if (!(current->signal->flags & SIGNAL_UNKILLABLE))
+		record_crash(signal, info);
+}
+
+static void record_exit_in_handler(unsigned int status)
+{
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_CRASH };
+	const struct vmpin_thread *thread = vmpin_thread_find();
+	struct vmpin_event *event;
+
+	if (!thread || !thread->fault.signal || !seems_in_handler(thread))
+		return;
+	event = vmpin_event_begin(&failure, false);
+	if (!event)
+		return;
+	event->exit_status = status;
+	add_last_fault(event);
+	submit_crash(event);
+}
+
+/* Taken on the spot: holding the mm for the worker would delay the release of its memory. */
+static void record_layout(void)
+{
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_EXIT };
+	struct vmpin_event *event = vmpin_event_begin(&failure, true);
+
+	if (!event)
+		return;
+	event->site = vmpin_site_of_image(vmpin_share_pool(event));
+	vmpin_event_submit(event, NULL);
+}
+
+static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
+{
+	int code = regs_get_kernel_argument(regs, 0);
+
+	if (!current->mm)
+		return 0;
+	if (code && !(code & 0xff))
+		record_exit_in_handler((code >> 8) & 0xff);
+	if (vmpin_process_is_tagged(current))
+		record_layout();
+	return 0;
+}
+
+static struct vmpin_probe signal_probes[] = {
+	VMPIN_TRACEPOINT(signal_generate, on_generate),
+	VMPIN_TRACEPOINT(signal_deliver, on_deliver),
+	{ .symbol = "do_group_exit", .before = on_group_exit },
+};
+
+struct vmpin_feature vmpin_feature_signals = {
+	.name = "signals",
+	.needs = &vmpin_feature_lifetime,
+	VMPIN_PROBES(signal_probes),
+};

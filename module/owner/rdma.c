@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* RDMA memory regions and queues. Vendor stacks change the structures, so none is looked into. */
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include "features.h"
+#include "owner/attempt.h"
+
+#define WRITE_ACCESS (IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE | \
+		      IB_UVERBS_ACCESS_REMOTE_ATOMIC | IB_UVERBS_ACCESS_MW_BIND)
+
+static int on_umem_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct vmpin_pin_request request = {
+		.owner = VMPIN_OWNER_RDMA,
+		.start = regs_get_kernel_argument(regs, 1),
+		.length = regs_get_kernel_argument(regs, 2),
+		.writable = regs_get_kernel_argument(regs, 3) & WRITE_ACCESS,
+		.device = vmpin_attempt_device(),
+	};
+
+	return vmpin_attempt_begin(instance, &request);
+}
+
+static int on_umem_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const void *umem = (void *)regs_return_value(regs);
+	struct vmpin_thread *thread = vmpin_thread_find();
+
+	if (thread) {
+		thread->region.request = *vmpin_attempt_request(instance);
+		thread->region.failed = IS_ERR(umem);
+		thread->region.pinned = !IS_ERR(umem);
+	}
+	return vmpin_attempt_end(instance, umem);
+}
+
+static int on_umem_release(struct kprobe *probe, struct pt_regs *regs)
+{
+	vmpin_pin_release(VMPIN_OWNER_RDMA, regs_get_kernel_argument(regs, 0));
+	return 0;
+}
+
+static int on_register_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_thread *thread = vmpin_thread_make();
+
+	if (thread)
+		memset(&thread->region, 0, sizeof(thread->region));
+	return !thread;
+}
+
+static int on_register_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_thread *thread = vmpin_thread_find();
+	int err = regs_return_value(regs);
+
+	if (!thread || thread->region.failed)
+		return 0;
+	if (err >= 0) {
+		vmpin_attempt_succeeded(&thread->region.request);
+		return 0;
+	}
+	thread->region.request.device = vmpin_attempt_device();
+	vmpin_attempt_failed(&thread->region.request, VMPIN_CALL_DRIVER, err,
+			     thread->region.pinned ? VMPIN_EVENT_PINNED : 0);
+	return 0;
+}
+
+#define REGISTER_HANDLERS .enter = on_register_entry, .after = on_register_return
+
+static struct vmpin_probe rdma_probes[] = {
+	{ .symbol = "ib_uverbs_reg_mr", REGISTER_HANDLERS },
+	{ .symbol = "ib_uverbs_rereg_mr", REGISTER_HANDLERS },
+	{ .symbol = "ib_uverbs_handler_UVERBS_METHOD_REG_MR", REGISTER_HANDLERS, .optional = true },
+	{ .symbol = "ib_umem_release", .before = on_umem_release },
+	{
+		VMPIN_ATTEMPT_PROBE("__ib_umem_get_va", on_umem_entry, on_umem_return),
+		.alias = "ib_umem_get",
+	},
+};
+
+struct vmpin_feature vmpin_feature_rdma = {
+	.name = "rdma",
+	.provider = "ib_uverbs",
+	.needs = &vmpin_feature_lifetime,
+	VMPIN_PROBES(rdma_probes),
+};
