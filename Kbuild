@@ -20,7 +20,7 @@ ccflags-y := -std=gnu11 -I$(src)/module -I$(obj)/module
 vmpin-probes := $(shell sed -n 's/^.ifdef PROBE_//p' $(src)/module/compat/probes.c)
 vmpin-results := $(vmpin-probes:%=module/compat/%.probe)
 vmpin-compile = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
-	-DMODULE -DKBUILD_MODNAME='"vmpin"' -DKBUILD_BASENAME='"probes"' -std=gnu11 \
+	-DMODULE -DKBUILD_MODNAME='"vmpin"' -DKBUILD_BASENAME='"probes"' -std=gnu11 -Wno-error \
 	-Werror=implicit-function-declaration -Werror=incompatible-pointer-types -fsyntax-only $<
 
 # Broken headers must stop the build, not read as a kernel without any feature.

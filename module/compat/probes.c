@@ -8,7 +8,7 @@
 
 /* 6.1: VMAs live in a maple tree. */
 #ifdef PROBE_VMA_ITERATOR
-void *probe(struct mm_struct *mm)
+static inline void *probe(struct mm_struct *mm)
 {
 	VMA_ITERATOR(vmi, mm, 0);
 	return vma_find(&vmi, 1);
@@ -57,7 +57,7 @@ int probe = offsetof(struct io_rsrc_data, nodes);
 /* 6.16 */
 #ifdef PROBE_EXIT_GROUP_DEAD
 #include <trace/events/sched.h>
-void probe(void (*handler)(void *, struct task_struct *, bool))
+static inline void probe(void (*handler)(void *, struct task_struct *, bool))
 {
 	check_trace_callback_type_sched_process_exit(handler);
 }
