@@ -73,7 +73,8 @@ static int count_huge(const struct vmpin_pinned *range, void *context)
 
 	if (!census->huge_page_size)
 		census->huge_page_size = counter->huge_page_size;
-	if (census->huge_page_size == counter->huge_page_size && !(range->flags & VMPIN_PINNED_SHARED))
+	if (census->huge_page_size == counter->huge_page_size &&
+	    !(range->flags & VMPIN_PINNED_SHARED))
 		census->huge_pinned += range->end - range->start;
 	return 0;
 }

@@ -115,7 +115,7 @@ int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, stru
 		      unsigned long start, unsigned long pages, unsigned long budget)
 {
 	const struct writer writer = { frames, pool, pages };
-	unsigned long spent = 0, flags;
+	unsigned long end = start + (pages << PAGE_SHIFT), spent = 0, flags;
 	int err = 0;
 
 	while (frames->pages < pages && !err) {
@@ -125,15 +125,15 @@ int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, stru
 		if (spent >= budget)
 			return -EAGAIN;
 		local_irq_save(flags);
-		vmpin_table_find(&table, mm, addr, pud_addr_end(addr, start + (pages << PAGE_SHIFT)));
+		vmpin_table_find(&table, mm, addr, pud_addr_end(addr, end));
 		count = (table.end - addr) >> PAGE_SHIFT;
 		if (table.kind == VMPIN_TABLE_PTES) {
 			err = note_ptes(&writer, table.ptes, count);
 			spent += count;
 		} else {
-			err = note_consecutive(&writer,
-					       table.kind == VMPIN_TABLE_FRAMES ? table.pfn : NO_FRAME,
-					       count);
+			if (table.kind != VMPIN_TABLE_FRAMES)
+				table.pfn = NO_FRAME;
+			err = note_consecutive(&writer, table.pfn, count);
 			spent += DIV_ROUND_UP(count, MAX_RUN);
 		}
 		local_irq_restore(flags);
@@ -271,7 +271,8 @@ static int compare_run(struct absentees *run, struct mm_struct *mm, unsigned lon
 }
 
 int vmpin_frames_compare(const struct vmpin_frames *frames, struct mm_struct *mm,
-			 unsigned long start, unsigned long patience, struct vmpin_staleness *result)
+			 unsigned long start, unsigned long patience,
+			 struct vmpin_staleness *result)
 {
 	struct absentees run = { .addr = start, .result = result };
 	const struct vmpin_chunk *chunk;

@@ -73,7 +73,7 @@ static int add_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void
 }
 
 static const struct vmpin_image *build(struct mm_struct *mm, struct vmpin_pool *pool,
-				       typeof(vmpin_vma_walk) *walk)
+				       bool may_sleep)
 {
 	struct vmpin_cursor cursor = VMPIN_CURSOR(mm, VMPIN_CAPTURE_PATIENCE);
 	const struct vmpin_image *image = NULL;
@@ -83,7 +83,10 @@ static const struct vmpin_image *build(struct mm_struct *mm, struct vmpin_pool *
 	};
 
 	if (builder.buffer && !grow(&builder)) {
-		if (!walk(&cursor, add_vma, &builder))
+		int err = may_sleep ? vmpin_vma_walk(&cursor, add_vma, &builder) :
+				      vmpin_vma_walk_now(&cursor, add_vma, &builder);
+
+		if (!err)
 			image = vmpin_share(pool, builder.image,
 					    struct_size(image, code, builder.image->count),
 					    &image_ops);
@@ -118,7 +121,7 @@ const struct vmpin_image *vmpin_image_get(struct mm_struct *mm, struct vmpin_poo
 
 	if (image)
 		return image;
-	image = build(mm, pool, vmpin_vma_walk);
+	image = build(mm, pool, true);
 	/* Evidence must be freed by evicting events, so a live process may not hold on to it. */
 	if (!image || !space || pool->kind != VMPIN_POOL_STATE)
 		return image;
@@ -134,7 +137,7 @@ const struct vmpin_image *vmpin_image_get(struct mm_struct *mm, struct vmpin_poo
 
 const struct vmpin_image *vmpin_image_get_now(struct mm_struct *mm, struct vmpin_pool *pool)
 {
-	return vmpin_image_cached(mm) ?: build(mm, pool, vmpin_vma_walk_now);
+	return vmpin_image_cached(mm) ?: build(mm, pool, false);
 }
 
 bool vmpin_image_overlaps(const struct vmpin_image *image, unsigned long start, unsigned long end)

@@ -71,6 +71,7 @@ int vmpin_listener_add(struct net *net, u32 portid, bool notify)
 {
 	struct listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
 	struct list_head *list = notify ? &notified : &silent;
+	unsigned int limit = notify ? MAX_NOTIFIED : MAX_LISTENERS;
 	int err = 0;
 
 	if (!listener)
@@ -84,7 +85,7 @@ int vmpin_listener_add(struct net *net, u32 portid, bool notify)
 		err = -ENOENT;
 	else if (find(net, portid))
 		err = -EALREADY;
-	else if (count_of(list, listener->reader.account) >= (notify ? MAX_NOTIFIED : MAX_LISTENERS))
+	else if (count_of(list, listener->reader.account) >= limit)
 		err = -EUSERS;
 	if (!err) {
 		list_add_rcu(&listener->node, list);

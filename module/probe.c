@@ -162,7 +162,8 @@ static bool probes_module(const struct vmpin_feature *feature, const struct modu
 	const struct vmpin_probe *probe;
 
 	for (probe = feature->probes; probe < feature->probes + feature->nr_probes; probe++)
-		if (probe->attached && within_module((unsigned long)probe->kretprobe.kp.addr, module))
+		if (probe->attached &&
+		    within_module((unsigned long)probe->kretprobe.kp.addr, module))
 			return true;
 	return false;
 }

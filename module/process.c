@@ -166,7 +166,8 @@ bool vmpin_process_get_ptracer(struct task_struct *task, struct pid **tracer, bo
 	spin_lock_irqsave(&processes_lock, flags);
 	process = find(task);
 	known = vmpin_feature_on(&vmpin_feature_yama) &&
-		(task->group_leader->start_time > watched_since || (process && process->ptracer_seen));
+		(task->group_leader->start_time > watched_since ||
+		 (process && process->ptracer_seen));
 	*tracer = known && process ? get_pid(process->ptracer) : NULL;
 	*any = process && process->ptracer_any;
 	spin_unlock_irqrestore(&processes_lock, flags);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every lasting allocation is charged to a user, so that memory is bounded and floods stay apart. */
+/* Every lasting allocation is charged to a user, so memory is bounded and floods stay apart. */
 #include <linux/hashtable.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>

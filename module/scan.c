@@ -23,7 +23,7 @@ static int classify_held(struct page *head, const struct vm_area_struct *vma)
 	if (PageCompound(head))
 		return flags | VMPIN_PINNED_UPPER_BOUND;
 
-	/* A small page's pins share a counter with its mappings, and 1024 of those look like one. */
+	/* A small page counts pins and mappings together, and 1024 mappings look like a pin. */
 	mapcount = atomic_read(&head->_mapcount) + 1;
 	if (page_ref_count(head) - mapcount < (int)GUP_PIN_COUNTING_BIAS)
 		return NOT_PINNED;

@@ -41,8 +41,11 @@ struct entry {
 static struct entry *first_entry(struct vmpin_ranges *ranges, unsigned long start,
 				 unsigned long end)
 {
-	struct vmpin_span *span = start < end ? tree_iter_first(&ranges->root, start, end - 1) : NULL;
+	struct vmpin_span *span;
 
+	if (start >= end)
+		return NULL;
+	span = tree_iter_first(&ranges->root, start, end - 1);
 	return span ? container_of(span, struct entry, span) : NULL;
 }
 

@@ -26,7 +26,8 @@ static void __init add_flag(unsigned long vm_flag, int bit)
 
 void __init vmpin_vma_init(void)
 {
-#define KERNEL_FLAG(bit, NAME, name) [bit] = VM_##NAME,
+#define KERNEL_FLAG(bit, NAME, name)	\
+	[bit] = VM_##NAME,
 	const unsigned long kernel_flags[] = { VMPIN_VM_FLAGS(KERNEL_FLAG) };
 	int bit;
 
@@ -81,8 +82,10 @@ static int walk_slice(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void
 		if (ret)
 			return ret;
 		cursor->addr = vma->vm_end;
-		if (++seen == VMAS_A_SLICE ||
-		    (polite && !(seen % VMAS_IF_WANTED) && rwsem_is_contended(&vma->vm_mm->mmap_lock)))
+		if (++seen == VMAS_A_SLICE)
+			return VMPIN_VMA_YIELD;
+		if (polite && !(seen % VMAS_IF_WANTED) &&
+		    rwsem_is_contended(&cursor->mm->mmap_lock))
 			return VMPIN_VMA_YIELD;
 	}
 	cursor->addr = cursor->end;

@@ -58,8 +58,8 @@ static struct pid *get_next_process(struct pid_namespace *ns, pid_t *nr)
 }
 
 /* When @print fills the buffer, the next call gives it the same process again. */
-static int for_each_target(struct vmpin_listing *listing,
-			   int (*print)(struct vmpin_listing *, const struct vmpin_target *))
+static int list_targets(struct vmpin_listing *listing,
+			 int (*print)(struct vmpin_listing *, const struct vmpin_target *))
 {
 	struct vmpin_target target;
 	pid_t resumed = listing->pid;
@@ -141,8 +141,9 @@ static int print_process(struct vmpin_listing *listing, const struct vmpin_targe
 
 int vmpin_list_processes(struct vmpin_listing *listing)
 {
-	vmpin_listing_heading(listing, "# pid uid comm pins pin_bytes vm_pin holes hidden_bytes env");
-	return for_each_target(listing, print_process);
+	vmpin_listing_heading(listing,
+			      "# pid uid comm pins pin_bytes vm_pin holes hidden_bytes env");
+	return list_targets(listing, print_process);
 }
 
 static int print_pin(const struct vmpin_pin_report *pin, void *context)
@@ -172,7 +173,7 @@ static int print_pins(struct vmpin_listing *listing, const struct vmpin_target *
 int vmpin_list_pins(struct vmpin_listing *listing)
 {
 	vmpin_listing_heading(listing, "# pid start length owner access age_seconds state");
-	return for_each_target(listing, print_pins);
+	return list_targets(listing, print_pins);
 }
 
 static int print_event(struct vmpin_listing *listing, const struct vmpin_event *event,
@@ -200,7 +201,8 @@ static int print_event(struct vmpin_listing *listing, const struct vmpin_event *
 	if (event->length)
 		vmpin_listing_printf(listing, " length=%lu", event->length);
 	if (event->hole.value)
-		vmpin_listing_printf(listing, " hole=%08lx-%08lx", event->hole.start, event->hole.end);
+		vmpin_listing_printf(listing, " hole=%08lx-%08lx", event->hole.start,
+				     event->hole.end);
 	if (tally->recovered)
 		vmpin_listing_printf(listing, " recovered");
 	return vmpin_listing_end_line(listing);

@@ -4,7 +4,8 @@
 
 #include "debugfs/files.h"
 
-#define FLAG_NAME(bit, NAME, name) [bit] = #name,
+#define FLAG_NAME(bit, NAME, name)	\
+	[bit] = #name,
 
 static const char *const flag_names[] = { VMPIN_VM_FLAGS(FLAG_NAME) };
 

@@ -33,7 +33,10 @@ static int on_open_entry(struct kretprobe_instance *instance, struct pt_regs *re
 
 static int on_open_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct vmpin_refusal refusal = { .call = VMPIN_CALL_MEM_OPEN, .err = regs_return_value(regs) };
+	struct vmpin_refusal refusal = {
+		.call = VMPIN_CALL_MEM_OPEN,
+		.err = regs_return_value(regs),
+	};
 	struct vmpin_thread *thread;
 
 	if (refusal.err != -EACCES && refusal.err != -EPERM)

@@ -13,7 +13,10 @@
 
 static int on_ptrace_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct vmpin_refusal refusal = { .call = VMPIN_CALL_PTRACE, .err = regs_return_value(regs) };
+	struct vmpin_refusal refusal = {
+		.call = VMPIN_CALL_PTRACE,
+		.err = regs_return_value(regs),
+	};
 	struct vmpin_syscall call;
 
 	if (refusal.err >= 0)

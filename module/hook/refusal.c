@@ -54,7 +54,8 @@ static struct vmpin_event *begin(const struct vmpin_refusal *refusal, struct tas
 				 u32 facts, const struct vmpin_origin *origin)
 {
 	struct vmpin_failure failure = {
-		.kind = refusal->has_address ? VMPIN_EVENT_KIND_UNREADABLE : VMPIN_EVENT_KIND_DENIED,
+		.kind = refusal->has_address ? VMPIN_EVENT_KIND_UNREADABLE :
+					       VMPIN_EVENT_KIND_DENIED,
 		.call = refusal->call,
 		.request = refusal->request,
 		.error = -refusal->err,

@@ -104,7 +104,8 @@ static void put_target(struct vmpin_out *out, const struct view *view)
 	vmpin_put_pid(out, VMPIN_EVENT_TARGET_PID, event->failure.target);
 	if (view->sees_target)
 		vmpin_put_actor(out, VMPIN_EVENT_TARGET, event->target, true);
-	else if (event->failure.call == VMPIN_CALL_PTRACE && event->failure.request == PTRACE_TRACEME)
+	else if (event->failure.call == VMPIN_CALL_PTRACE &&
+		 event->failure.request == PTRACE_TRACEME)
 		sides = VMPIN_TARGET_SIDE;
 	else
 		sides = VMPIN_TRACER_SIDE;
@@ -203,7 +204,8 @@ static int fill_listen(struct vmpin_out *out, struct genl_info *info)
 	u64 tag = get_random_u64() | 1;
 	int err;
 
-	err = vmpin_listener_add(genl_info_net(info), info->snd_portid, info->attrs[VMPIN_A_NOTIFY]);
+	err = vmpin_listener_add(genl_info_net(info), info->snd_portid,
+				 info->attrs[VMPIN_A_NOTIFY]);
 	if (err == -EUSERS)
 		NL_SET_ERR_MSG_MOD(info->extack, "this user has too many listeners");
 	if (err || !info->attrs[VMPIN_A_NEW_TAG])

@@ -53,7 +53,8 @@ static const struct nla_policy listen_policy[] = {
 };
 
 #define POLICY(rules)	.policy = (rules), .maxattr = ARRAY_SIZE(rules) - 1
-#define DO(name, handler, rules)	{ .cmd = VMPIN_CMD_##name, .doit = (handler), POLICY(rules) }
+#define DO(name, handler, rules) \
+	{ .cmd = VMPIN_CMD_##name, .doit = (handler), POLICY(rules) }
 #define DUMP(name, first, handler, rules) \
 	{ .cmd = VMPIN_CMD_##name, .start = (first), .dumpit = (handler), \
 	  .done = vmpin_dump_done, POLICY(rules) }

@@ -145,7 +145,8 @@ int vmpin_start_target(struct netlink_callback *cb)
 	err = vmpin_request_target(&dump->target, &dump->reader, attrs[VMPIN_A_PID],
 				   attrs[VMPIN_A_PROOF_FD], cb->extack);
 	if (!err && dump->command == VMPIN_CMD_GET_MAPS) {
-		dump->buffer = vmpin_file_buffer_alloc(GFP_KERNEL_ACCOUNT, attrs[VMPIN_A_FILE_DETAILS]);
+		dump->buffer = vmpin_file_buffer_alloc(GFP_KERNEL_ACCOUNT,
+						       attrs[VMPIN_A_FILE_DETAILS]);
 		err = dump->buffer ? 0 : -ENOMEM;
 	}
 	if (err) {

@@ -234,8 +234,9 @@ static u32 visible_facts(u32 facts, enum vmpin_sides sides)
 {
 	if (sides != VMPIN_TRACER_SIDE || (facts & (VMPIN_FACT_SAME_IDS | VMPIN_FACT_CAPABLE)))
 		return facts;
-	return facts & (VMPIN_FACT_DESCENDANT | VMPIN_FACT_KERNEL_THREAD | VMPIN_FACT_TRACER_SECCOMP |
-			VMPIN_FACT_SECCOMP_REFUSED | VMPIN_FACT_MODE_REFUSED);
+	return facts & (VMPIN_FACT_DESCENDANT | VMPIN_FACT_KERNEL_THREAD |
+			VMPIN_FACT_TRACER_SECCOMP | VMPIN_FACT_SECCOMP_REFUSED |
+			VMPIN_FACT_MODE_REFUSED);
 }
 
 void vmpin_put_relation(struct vmpin_out *out, int type, const struct vmpin_relation *relation,

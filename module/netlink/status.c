@@ -34,7 +34,8 @@ static void put_account(struct vmpin_out *out, const struct vmpin_account *accou
 		      vmpin_quota_limit(account, VMPIN_POOL_EVIDENCE));
 	vmpin_put_u64(out, VMPIN_STATUS_EVENTS, READ_ONCE(account->nr_events));
 	vmpin_put_u64(out, VMPIN_STATUS_EVENTS_LOST, atomic64_read(&account->events_lost.count));
-	vmpin_put_u64(out, VMPIN_STATUS_EVENTS_LOST_AT, atomic64_read(&account->events_lost.latest));
+	vmpin_put_u64(out, VMPIN_STATUS_EVENTS_LOST_AT,
+		      atomic64_read(&account->events_lost.latest));
 	vmpin_put_u64(out, VMPIN_STATUS_DETAILS_LOST, atomic64_read(&account->details_lost.count));
 	vmpin_put_u64(out, VMPIN_STATUS_DETAILS_LOST_AT,
 		      atomic64_read(&account->details_lost.latest));

@@ -101,7 +101,8 @@ static int on_unpin_pages(struct kprobe *probe, struct pt_regs *regs)
 }
 
 #define PIN_PROBE(name, entry) \
-	{ .symbol = name, .enter = entry, .after = on_pin_return, .data_size = sizeof(struct gup_call) }
+	{ .symbol = name, .enter = entry, .after = on_pin_return, \
+	  .data_size = sizeof(struct gup_call) }
 
 static struct vmpin_probe driver_probes[] = {
 	{ .symbol = "unpin_user_page", .before = on_unpin_page },

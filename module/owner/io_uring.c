@@ -14,11 +14,11 @@ struct buffer_call {
 static int on_register_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct vmpin_pin_request request = { .owner = VMPIN_OWNER_IO_URING, .writable = true };
+	const void *argument = (void *)regs_get_kernel_argument(regs, 1);
 	struct iovec iov;
 
 	/* A null buffer only empties its slot. */
-	if (copy_from_kernel_nofault(&iov, (void *)regs_get_kernel_argument(regs, 1), sizeof(iov)) ||
-	    !iov.iov_base)
+	if (copy_from_kernel_nofault(&iov, argument, sizeof(iov)) || !iov.iov_base)
 		return 1;
 	request.start = (unsigned long)iov.iov_base;
 	request.length = iov.iov_len;
