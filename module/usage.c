@@ -44,6 +44,7 @@ static void read_ledger(struct vmpin_usage *usage, struct vmpin_space *space)
 	}
 	usage->rdma_pins = space->nr_pins[VMPIN_OWNER_RDMA];
 	usage->rdma_bytes = (u64)space->pin_pages[VMPIN_OWNER_RDMA] << PAGE_SHIFT;
+	usage->pins_made = space->last_pin_id;
 	usage->holes = space->holes.count;
 	if (usage->heap_start < usage->heap_end)
 		vmpin_span_for_each(span, &space->holes.root, usage->heap_start, usage->heap_end)

@@ -8,7 +8,7 @@
 /* See enum vmpin_usage_attr. */
 struct vmpin_usage {
 	u64 map_count, vm_pin, vm_lck, rss, user_locked, memlock, memlock_hard;
-	u64 pins, pin_bytes, rdma_pins, rdma_bytes, holes;
+	u64 pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, holes;
 	u64 heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
 	struct pid *memlock_from;
 	bool ipc_lock, pins_complete, holes_complete;

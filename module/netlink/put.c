@@ -155,6 +155,7 @@ void vmpin_put_usage(struct vmpin_out *out, int type, const struct vmpin_usage *
 	vmpin_put_pid(out, VMPIN_USAGE_MEMLOCK_FROM, usage->memlock_from);
 	vmpin_put_flag(out, VMPIN_USAGE_IPC_LOCK, usage->ipc_lock);
 	vmpin_put_u64(out, VMPIN_USAGE_PINS, usage->pins);
+	vmpin_put_u64(out, VMPIN_USAGE_PINS_MADE, usage->pins_made);
 	vmpin_put_u64(out, VMPIN_USAGE_PIN_BYTES, usage->pin_bytes);
 	vmpin_put_u64(out, VMPIN_USAGE_RDMA_PINS, usage->rdma_pins);
 	vmpin_put_u64(out, VMPIN_USAGE_RDMA_BYTES, usage->rdma_bytes);

@@ -302,6 +302,7 @@ enum vmpin_usage_attr {
 	VMPIN_USAGE_HEAP_HOLES,		/* u64: likewise */
 	VMPIN_USAGE_STACK_START,	/* u64: the top of the main stack */
 	VMPIN_USAGE_STACK_LIMIT,	/* u64: RLIMIT_STACK */
+	VMPIN_USAGE_PINS_MADE,		/* u64: ever, released ones too */
 	__VMPIN_USAGE_COUNT
 };
 
