@@ -6,5 +6,5 @@ PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson zlib
 
 WARNINGS := -Wall -Wextra -Werror
 VMPIN_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DVMPIN_VERSION='"$(shell cat ../VERSION)"' \
-	-I../user -I../module $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+	-I../user -idirafter ../module $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 VMPIN_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lunistring -pthread
