@@ -80,8 +80,11 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
 	to->gpr[31] = r->sp;
 }
 
-/* Return addresses may be signed, in the bits above the address. */
-#define vmpin_arch_strip(word)	((word) & (TASK_SIZE_64 - 1))
+/*
+ * Return addresses may be signed, in the bits between the address and bit 55. The top byte stays,
+ * or every number on the stack would pass for an address and crowd out the real ones.
+ */
+#define vmpin_arch_strip(word)	((word) & ~(BIT_ULL(55) - TASK_SIZE_64))
 
 #elif defined(CONFIG_PPC64)
 
@@ -107,12 +110,28 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
 	to->gpr[32] = r->link;
 }
 
+#ifndef CONFIG_HAVE_FUNCTION_ARG_ACCESS_API
+#define regs_get_kernel_argument(regs, n)	((regs)->gpr[3 + (n)])
+#endif
+
+/* pte_lockptr() needs an unexported function. Tables of either level keep a lock in their page. */
+#define vmpin_arch_pte_lockptr(mm, pmdp)	pmd_lockptr(mm, (pmd_t *)pmd_page_vaddr(*(pmdp)))
+
+/* pud_pfn() breaks the build here, until kernels that have transparent pages of that size. */
+#define vmpin_arch_pud_pfn(pud)	pte_pfn(pud_pte(pud))
+
 #else
 #error "vmpin supports x86-64, arm64 and ppc64"
 #endif
 
 #ifndef vmpin_arch_strip
 #define vmpin_arch_strip(word)	(word)
+#endif
+#ifndef vmpin_arch_pte_lockptr
+#define vmpin_arch_pte_lockptr(mm, pmdp)	pte_lockptr(mm, pmdp)
+#endif
+#ifndef vmpin_arch_pud_pfn
+#define vmpin_arch_pud_pfn(pud)	pud_pfn(pud)
 #endif
 
 /* The arguments of the system call that the current task is in. */

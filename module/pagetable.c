@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads page tables. The kernel's own walkers are not exported. */
+#include "arch.h"
 #include "compat/mm.h"
 #include "pagetable.h"
 
@@ -70,7 +71,7 @@ void vmpin_table_find(struct vmpin_table *table, struct mm_struct *mm, unsigned 
 		return;
 
 	if (pud_present(pud) && pud_leaf(pud))
-		set_frames(table, pud_pfn(pud), addr & ~PUD_MASK);
+		set_frames(table, vmpin_arch_pud_pfn(pud), addr & ~PUD_MASK);
 	else if (!pud_present(pud) || vmpin_is_hugepd(pud_val(pud)) || pud_bad(pud))
 		table->kind = VMPIN_TABLE_AWAY;
 	else
@@ -84,7 +85,7 @@ static bool empty_under_lock(struct mm_struct *mm, struct vmpin_table *table)
 	spinlock_t *ptl; /* the one that guards the entry */
 	bool empty;
 
-	ptl = has_ptes ? pte_lockptr(mm, &table->pmd) : pmd_lockptr(mm, table->pmdp);
+	ptl = has_ptes ? vmpin_arch_pte_lockptr(mm, &table->pmd) : pmd_lockptr(mm, table->pmdp);
 	if (!spin_trylock(ptl))
 		return false;
 	empty = pmd_val(READ_ONCE(*table->pmdp)) == pmd_val(table->pmd) &&

@@ -5,6 +5,7 @@
 #include <linux/kprobes.h>
 #include <linux/tracepoint.h>
 
+#include "arch.h"
 #include "uapi/vmpin.h"
 
 /* A kprobe (@before), a kretprobe (@after) or a tracepoint (@trace). No handler may sleep. */
