@@ -4,7 +4,7 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 KERNELS ?= 6.1
-ALL_KERNELS := 5.10 6.1 6.12 new debug
+ALL_KERNELS := 5.10 6.1 6.12 new debug arm64 arm64-64k ppc64le
 
 MAKEFLAGS += --no-print-directory
 
@@ -37,7 +37,8 @@ demo: ## explain a failing MPI job in a guest, or run CMD='...' there under vmpi
 test: deps ## lint, and run the tests on 6.1 (or KERNELS='6.1 6.12')
 	@selftests/guest/check -l $(addprefix -k ,$(KERNELS))
 
-test-all: deps ## the same with the slow tests, on every supported kernel
+test-all: deps ## the same with the slow tests, on every supported kernel and CPU
+	@selftests/deps ports
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 
 lint: deps ## checkpatch, clang-tidy, shellcheck and sparse

@@ -28,6 +28,10 @@ COMPILE = $(TEST_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(KEEP_FRAMES) -MMD -MP -MT $@ 
 SUPPORT := $(patsubst %.c,$(OBJ)/%.o,$(wildcard lib/*.c))
 LIBRARIES := $(patsubst %.c,%.so,$(wildcard programs/lib*.c))
 PROGRAMS := $(filter-out programs/lib%,$(basename $(wildcard $(addprefix programs/*.,c cc f90))))
+# A cross build has a 64-bit C compiler alone.
+ifdef CROSS_COMPILE
+PROGRAMS := $(filter-out programs/lib% programs/mpi_% %_32,$(basename $(wildcard programs/*.c)))
+endif
 SCRIPTS := run $(wildcard lib/*.sh programs/*.sh programs/*.py)
 FILES := vmpin $(SCRIPTS) $(LIBRARIES) $(PROGRAMS) $(TESTS)
 
