@@ -17,6 +17,7 @@
 /* In struct sigcontext, which has the general registers in reverse. */
 #define I386_SAVED_EAX		44
 #define I386_SAVED_EIP		56
+#define AARCH64_FP		29
 /* In struct rt_sigframe: x0 to x30, sp, pc. */
 #define AARCH64_SAVED_X0	312
 
@@ -128,6 +129,13 @@ static void leave_aarch64_signal(struct thread *thread)
 	thread->in_call = false;
 }
 
+/* A function with a frame has saved its return address beside the frame pointer. */
+static bool is_in_aarch64_leaf(const struct thread *thread)
+{
+	return expression_read_stack(thread->site, thread->regs[AARCH64_FP] + 8) !=
+	       thread->regs[thread->machine->link];
+}
+
 /* The vDSO calls nothing outside itself, so a return address in it is a signal handler's. */
 bool step_from_vdso(struct thread *thread)
 {
@@ -139,6 +147,8 @@ bool step_from_vdso(struct thread *thread)
 		leave_i386_vsyscall(thread);
 	else if (machine == EM_AARCH64 && thread->in_call)
 		leave_aarch64_signal(thread);
+	else if (machine == EM_AARCH64 && is_in_aarch64_leaf(thread))
+		step_from_entry(thread);
 	else
 		return false;
 	return true;
