@@ -123,6 +123,9 @@ static void collect(struct collector *collector, struct mm_struct *mm)
 	unsigned long addr = ALIGN(sp, collector->site->regs.word_size), next;
 	bool room = true;
 
+	/* A process can put any number in its stack pointer, and rounding the largest up wraps. */
+	if (addr < sp)
+		return;
 	for (; addr < end && room; addr = next) {
 		struct page *page = vmpin_table_get_page(mm, addr);
 
