@@ -104,6 +104,17 @@ void vmpin_relation_read(struct vmpin_relation *relation, struct task_struct *tr
 	rcu_read_unlock();
 }
 
+bool vmpin_relation_permits(const struct vmpin_relation *relation)
+{
+	const u32 peer = VMPIN_FACT_SAME_IDS | VMPIN_FACT_SAME_USER_NS | VMPIN_FACT_CAPS_COVER;
+	u32 facts = relation->facts;
+
+	if (facts & VMPIN_FACT_SAME_PROCESS)
+		return true;
+	return ((facts & peer) == peer || (facts & VMPIN_FACT_CAPABLE)) &&
+	       (facts & (VMPIN_FACT_DUMPABLE | VMPIN_FACT_CAPABLE_MM));
+}
+
 void vmpin_relation_put(const struct vmpin_relation *relation)
 {
 	put_pid(relation->traced_by);

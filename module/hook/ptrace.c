@@ -99,7 +99,7 @@ static noinline void transfer_ended(long result, bool write)
 	struct vmpin_syscall call;
 
 	vmpin_arch_syscall(&call);
-	if (result >= 0) {
+	if (result > 0) {
 		/* It may have run into a hole, and a short count is all that the caller gets. */
 		if (!target_has_holes(call.arg[0]) || !find_stop(&refusal, &call, result) ||
 		    (!PAGE_ALIGNED(refusal.address) && call.arg[4] == 1))

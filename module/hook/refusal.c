@@ -43,11 +43,14 @@ static void read_relation(struct vmpin_relation *relation, const struct vmpin_re
 		relation->facts |= VMPIN_FACT_YAMA_REFUSED;
 }
 
+static bool is_vm_transfer(const struct vmpin_refusal *refusal)
+{
+	return refusal->call == VMPIN_CALL_VM_READV || refusal->call == VMPIN_CALL_VM_WRITEV;
+}
+
 static bool is_debugger_probe(const struct vmpin_refusal *refusal)
 {
-	if (!refusal->has_address)
-		return refusal->err == -ESRCH;
-	return refusal->call != VMPIN_CALL_VM_READV && refusal->call != VMPIN_CALL_VM_WRITEV;
+	return refusal->has_address ? !is_vm_transfer(refusal) : refusal->err == -ESRCH;
 }
 
 static struct vmpin_event *begin(const struct vmpin_refusal *refusal, struct task_struct *other,
@@ -75,13 +78,18 @@ static void record(const struct vmpin_refusal *refusal, struct task_struct *othe
 	struct mm_struct *mm = vmpin_lock_task_mm(other);
 	struct vmpin_relation relation;
 	struct vmpin_range hole = {};
-	struct vmpin_event *event;
+	struct vmpin_event *event = NULL;
+	bool look;
 
 	read_relation(&relation, refusal, other, mm);
-	if (mm && refusal->has_address)
+	/* Even unshown, what is found at the address shows in the count and size of the events. */
+	look = refusal->has_address && vmpin_relation_permits(&relation);
+	if (mm && look)
 		vmpin_hole_find_unmapped(mm, refusal->address, &hole);
 
-	event = begin(refusal, other, relation.facts, hole.value);
+	/* process_vm_*() faults on the caller's own vectors before it checks any permission. */
+	if (look || !refusal->has_address || !is_vm_transfer(refusal))
+		event = begin(refusal, other, relation.facts, hole.value);
 	if (event) {
 		event->target = vmpin_actor_of(other, mm, vmpin_share_pool(event));
 		event->has_relation = true;
@@ -92,7 +100,7 @@ static void record(const struct vmpin_refusal *refusal, struct task_struct *othe
 		event->length = refusal->length;
 		event->flags = (refusal->write ? VMPIN_EVENT_WRITE : 0) |
 			       (refusal->err ? 0 : VMPIN_EVENT_PARTIAL);
-		vmpin_event_submit(event, refusal->has_address ? mm : NULL);
+		vmpin_event_submit(event, look ? mm : NULL);
 	} else {
 		vmpin_relation_put(&relation);
 		vmpin_share_put(hole.value);
