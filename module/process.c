@@ -165,7 +165,7 @@ bool vmpin_process_get_ptracer(struct task_struct *task, struct pid **tracer, bo
 	rcu_read_lock();
 	spin_lock_irqsave(&processes_lock, flags);
 	process = find(task);
-	known = vmpin_feature_on(&vmpin_feature_yama) &&
+	known = vmpin_feature_on(&vmpin_feature_yama) && pid_alive(task) &&
 		(task->group_leader->start_time > watched_since ||
 		 (process && process->ptracer_seen));
 	*tracer = known && process ? get_pid(process->ptracer) : NULL;
