@@ -33,6 +33,9 @@ struct vmpin_span *vmpin_span_iter_next(struct vmpin_span *span, unsigned long s
 	return tree_iter_next(span, start, last);
 }
 
+/* One munmap() can erase them all, with interrupts off. */
+#define MAX_RANGES	(1UL << 17)
+
 struct entry {
 	struct vmpin_span span;
 	const void *value;
@@ -61,8 +64,9 @@ static void link_entry(struct vmpin_ranges *ranges, struct entry *entry, unsigne
 static int add_entry(struct vmpin_ranges *ranges, struct vmpin_pool *pool,
 		     const struct vmpin_range *range)
 {
-	struct entry *entry = vmpin_quota_alloc(pool, sizeof(*entry));
+	struct entry *entry;
 
+	entry = ranges->count < MAX_RANGES ? vmpin_quota_alloc(pool, sizeof(*entry)) : NULL;
 	if (!entry)
 		return -ENOMEM;
 	entry->value = vmpin_share_get(range->value);
