@@ -90,10 +90,12 @@ const struct vmpin_census *vmpin_census_take(struct mm_struct *mm, unsigned long
 	int err = counter.census && counter.buffer ? 0 : -ENOMEM;
 
 	while (!err && (err = vmpin_vma_walk(&cursor, count_vma, &counter)) == -EAGAIN) {
-		struct vmpin_cursor huge = { mm, counter.huge_start, cursor.addr, patience };
 		struct vmpin_scan scan = { .sink = count_huge, .context = &counter };
 
-		err = vmpin_scan_run(&scan, &huge);
+		cursor.end = cursor.addr;
+		cursor.addr = counter.huge_start;
+		err = vmpin_scan_run(&scan, &cursor);
+		cursor.end = ULONG_MAX;
 	}
 	kfree(counter.buffer);
 	if (!err)

@@ -96,17 +96,20 @@ static int stop_at_stack(struct vm_area_struct *vma, struct vmpin_cursor *cursor
 static void find_regrown_hole(struct vmpin_findings *findings, struct mm_struct *mm)
 {
 	struct vmpin_range hole = { .end = mm->start_stack - min(mm->start_stack, STACK_DEPTH) };
+	struct vmpin_cursor cursor = VMPIN_CURSOR(mm, VMPIN_CAPTURE_PATIENCE);
 
 	while (vmpin_hole_find(mm, hole.end, PAGE_ALIGN(mm->env_end), &hole)) {
-		struct vmpin_cursor cursor = { mm, hole.start, hole.end, VMPIN_CAPTURE_PATIENCE };
 		const struct vmpin_origin *origin = hole.value;
 
+		cursor.addr = hole.start;
+		cursor.end = hole.end;
 		if ((origin->vma.flags & VMPIN_VM(GROWSDOWN)) &&
 		    vmpin_vma_walk(&cursor, stop_at_stack, NULL) == -EEXIST) {
 			findings->regrown = hole;
 			return;
 		}
 		vmpin_share_put(origin);
+		cond_resched();
 	}
 }
 

@@ -244,24 +244,25 @@ static void compare_table(struct absentees *run, const struct vmpin_table *table
 	}
 }
 
-static int compare_run(struct absentees *run, struct mm_struct *mm, unsigned long patience)
+static int compare_run(struct absentees *run, struct vmpin_cursor *cursor)
 {
 	unsigned long end = run->addr + (run->pages << PAGE_SHIFT), addr, i;
-	struct vmpin_cursor cursor = { mm, run->addr, end, patience };
 	struct vmpin_table table;
 	int err;
 
 	bitmap_zero(run->absent, MAX_RUN);
 	for (addr = run->addr; addr < end; addr = table.end) {
 		local_irq_disable();
-		vmpin_table_find(&table, mm, addr, end);
+		vmpin_table_find(&table, cursor->mm, addr, end);
 		compare_table(run, &table, addr);
 		local_irq_enable();
 	}
 	if (bitmap_empty(run->absent, run->pages))
 		return 0;
 
-	err = vmpin_vma_walk(&cursor, judge_absentees, run);
+	cursor->addr = run->addr;
+	cursor->end = end;
+	err = vmpin_vma_walk(cursor, judge_absentees, run);
 	if (err)
 		return err;
 	for_each_set_bit(i, run->absent, run->pages)
@@ -270,9 +271,8 @@ static int compare_run(struct absentees *run, struct mm_struct *mm, unsigned lon
 	return 0;
 }
 
-int vmpin_frames_compare(const struct vmpin_frames *frames, struct mm_struct *mm,
-			 unsigned long start, unsigned long patience,
-			 struct vmpin_staleness *result)
+int vmpin_frames_compare(const struct vmpin_frames *frames, struct vmpin_cursor *cursor,
+			 unsigned long start, struct vmpin_staleness *result)
 {
 	struct absentees run = { .addr = start, .result = result };
 	const struct vmpin_chunk *chunk;
@@ -282,7 +282,7 @@ int vmpin_frames_compare(const struct vmpin_frames *frames, struct mm_struct *mm
 		for (i = 0; i < chunk->count; i++) {
 			run.pfn = run_pfn(&chunk->runs[i]);
 			run.pages = chunk->runs[i].extra_pages + 1UL;
-			err = run.pfn == NO_FRAME ? 0 : compare_run(&run, mm, patience);
+			err = run.pfn == NO_FRAME ? 0 : compare_run(&run, cursor);
 			if (err)
 				return err;
 			run.addr += run.pages << PAGE_SHIFT;

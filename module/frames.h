@@ -23,10 +23,9 @@ struct vmpin_staleness {
 int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, struct mm_struct *mm,
 		      unsigned long start, unsigned long pages, unsigned long budget);
 
-/* Compares them with what is mapped now. Takes the mmap lock only where nothing is. */
-int vmpin_frames_compare(const struct vmpin_frames *frames, struct mm_struct *mm,
-			 unsigned long start, unsigned long patience,
-			 struct vmpin_staleness *result);
+/* Compares them with what is mapped now. Only where nothing is, @cursor walks the VMAs. */
+int vmpin_frames_compare(const struct vmpin_frames *frames, struct vmpin_cursor *cursor,
+			 unsigned long start, struct vmpin_staleness *result);
 
 void vmpin_frames_free(struct vmpin_frames *frames);
 

@@ -304,8 +304,7 @@ static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_
 	return next;
 }
 
-static int check(struct vmpin_pin *pin, struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
-		 struct vmpin_pin_report *report)
+static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_pin_report *report)
 {
 	struct vmpin_staleness *staleness = &report->staleness;
 	int err;
@@ -313,9 +312,9 @@ static int check(struct vmpin_pin *pin, struct mm_struct *mm, struct vmpin_pin_c
 	/* Pairs with stop_noting(). */
 	if (!smp_load_acquire(&pin->noted))
 		return 0;
-	err = vmpin_frames_compare(&pin->frames, mm, first_page(pin), cursor->patience, staleness);
+	err = vmpin_frames_compare(&pin->frames, vmas, first_page(pin), staleness);
 	if (err == -EBUSY)
-		cursor->patience = 0;
+		vmas->patience = 0;
 	else if (err)
 		return err;
 
@@ -341,6 +340,7 @@ static bool still_held(struct vmpin_pin *pin)
 int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
 		   int (*sink)(const struct vmpin_pin_report *, void *), void *context)
 {
+	struct vmpin_cursor vmas = VMPIN_CURSOR(mm, cursor->patience);
 	struct vmpin_space *space = vmpin_space_find(mm);
 	struct vmpin_pin *pin;
 	int err = 0;
@@ -348,7 +348,7 @@ int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
 	while (!err && space && (pin = get_next(space, cursor))) {
 		struct vmpin_pin_report report = { .facts = pin->facts };
 
-		err = check(pin, mm, cursor, &report);
+		err = check(pin, &vmas, &report);
 		/* Pages that were released during the check may rightly have moved. */
 		if (!err && still_held(pin))
 			err = sink(&report, context);
@@ -358,6 +358,7 @@ int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
 		}
 		pin_put(pin);
 	}
+	cursor->patience = vmas.patience;
 	return err;
 }
 

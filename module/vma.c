@@ -10,6 +10,8 @@
 #define VMAS_A_SLICE	2048
 /* With a writer waiting, a slice ends after this many. */
 #define VMAS_IF_WANTED	32
+/* A target could otherwise spend all the patience before each of a thousand slices. */
+#define LONG_WAITS	8
 
 /* vmpin's flags for each value of each nibble of vm_flags. */
 static u64 flag_table[BITS_PER_LONG / 4][16] __ro_after_init;
@@ -92,10 +94,20 @@ static int walk_slice(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void
 	return 0;
 }
 
+static int take_lock(struct vmpin_cursor *cursor)
+{
+	bool spent = cursor->waited > LONG_WAITS * cursor->patience;
+	unsigned long began = jiffies;
+	int err = vmpin_lock_take(cursor->mm, spent ? 0 : cursor->patience);
+
+	cursor->waited += jiffies - began;
+	return err;
+}
+
 int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *context)
 {
 	while (cursor->addr < cursor->end) {
-		int ret = vmpin_lock_take(cursor->mm, cursor->patience);
+		int ret = take_lock(cursor);
 
 		if (ret)
 			return ret;

@@ -17,6 +17,7 @@ struct vmpin_cursor {
 	struct mm_struct *mm;		/* the caller holds a user */
 	unsigned long addr, end;
 	unsigned long patience;		/* jiffies, each time that the lock is taken */
+	unsigned long waited;		/* in all; several times the patience ends the waiting */
 };
 
 #define VMPIN_CURSOR(mm_, patience_) \

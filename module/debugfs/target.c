@@ -60,6 +60,7 @@ static int with_mm(struct vmpin_listing *listing, int (*walk)(struct vmpin_listi
 
 	if (!mmget_not_zero(listing->target.mm))
 		return -ESRCH;
+	listing->cursor.waited = 0;
 	err = walk(listing);
 	mmput_async(listing->target.mm);
 	return err;

@@ -85,6 +85,7 @@ static int fill_with_mm(struct vmpin_dump *dump, struct netlink_callback *cb,
 		return -ESRCH;
 	if (dump->command == VMPIN_CMD_GET_MAPS)
 		cb->seq = (READ_ONCE(mm->map_count) * 31 + READ_ONCE(mm->total_vm)) << 1 | 1;
+	dump->cursor.waited = 0;
 	err = fill(dump);
 	mmput_async(mm);
 	return err;
