@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The private queue behind the probes. A stuck mmap lock delays only its own captures. */
+/* The private queue behind the probes. Stuck locks and floods delay only their own captures. */
 #include <linux/sched/mm.h>
 #include <linux/wait.h>
 
@@ -7,6 +7,8 @@
 #include "lock.h"
 
 #define CAPTURE_DEADLINE	(HZ / 2)
+/* After this much of a pass, the other users go first. */
+#define TURN_NS			(10 * NSEC_PER_MSEC)
 
 static void run_captures(struct work_struct *work);
 
@@ -18,8 +20,10 @@ static LIST_HEAD(queue);
 static DEFINE_SPINLOCK(queue_lock);
 static u64 last_ticket;
 static u64 running_ticket;
+static bool draining;
 
-void vmpin_capture_queue(struct vmpin_capture *capture, struct mm_struct *mm,
+void vmpin_capture_queue(struct vmpin_capture *capture, struct vmpin_pool *pool,
+			 struct mm_struct *mm,
 			 void (*run)(struct vmpin_capture *, struct mm_struct *))
 {
 	unsigned long flags;
@@ -27,6 +31,7 @@ void vmpin_capture_queue(struct vmpin_capture *capture, struct mm_struct *mm,
 	if (mm)
 		mmget(mm);
 	capture->mm = mm;
+	capture->account = pool->account;
 	capture->run = run;
 	capture->deadline = jiffies + CAPTURE_DEADLINE;
 
@@ -67,24 +72,50 @@ static void finish(struct vmpin_capture *capture, bool lock_free)
 	wake_up_all(&capture_done);
 }
 
+/* False if it has to wait for the mmap lock. */
+static bool attempt(struct vmpin_capture *capture)
+{
+	bool lock_free = !capture->mm || vmpin_lock_is_free(capture->mm);
+
+	if (READ_ONCE(draining))
+		finish(capture, false);
+	else if (lock_free || time_after(jiffies, capture->deadline))
+		finish(capture, lock_free);
+	else
+		return false;
+	return true;
+}
+
 static void run_captures(struct work_struct *work)
 {
 	/* Under a flood a pass would never end, and what it skipped would never be tried again. */
 	u64 end = READ_ONCE(last_ticket);
 	struct list_head *position = &queue;
 	struct vmpin_capture *capture;
+	unsigned long delay = 1;
+	static u64 pass;
 
+	pass++;
 	while ((capture = next_after(position)) && capture->ticket <= end) {
-		bool lock_free = !capture->mm || vmpin_lock_is_free(capture->mm);
+		struct vmpin_account *account = capture->account;
+		u64 began = ktime_get_ns();
 
-		if (lock_free || time_after(jiffies, capture->deadline))
-			finish(capture, lock_free);
-		else
+		if (account->capture_pass != pass) {
+			account->capture_pass = pass;
+			account->capture_ns = 0;
+		}
+		if (account->capture_ns >= TURN_NS) {
 			position = &capture->node;
+			delay = 0;
+		} else if (attempt(capture)) {
+			account->capture_ns += ktime_get_ns() - began;
+		} else {
+			position = &capture->node;
+		}
 		cond_resched();
 	}
 	if (position != &queue)
-		queue_delayed_work(vmpin_workqueue, &capture_work, 1);
+		queue_delayed_work(vmpin_workqueue, &capture_work, delay);
 }
 
 static bool done_up_to(u64 ticket)
@@ -108,6 +139,7 @@ void vmpin_capture_wait(void)
 
 void vmpin_capture_drain(void)
 {
+	WRITE_ONCE(draining, true);
 	wait_event(capture_done, done_up_to(U64_MAX));
 	cancel_delayed_work_sync(&capture_work);
 }

@@ -5,6 +5,8 @@
 #include <linux/mm_types.h>
 #include <linux/workqueue.h>
 
+#include "quota.h"
+
 /* How long a capture waits each time that it takes the mmap lock, once it has begun. */
 #define VMPIN_CAPTURE_PATIENCE	(HZ / 20)
 
@@ -12,6 +14,7 @@
 struct vmpin_capture {
 	struct list_head node;
 	struct mm_struct *mm;
+	struct vmpin_account *account;
 	unsigned long deadline;
 	u64 ticket;
 	/* Called once, and may free the capture. @mm is NULL if its lock stayed taken. */
@@ -21,7 +24,8 @@ struct vmpin_capture {
 extern struct workqueue_struct *vmpin_workqueue;
 
 /* Keeps @mm, which must have a user, alive until @run has returned. @mm may be NULL. */
-void vmpin_capture_queue(struct vmpin_capture *capture, struct mm_struct *mm,
+void vmpin_capture_queue(struct vmpin_capture *capture, struct vmpin_pool *pool,
+			 struct mm_struct *mm,
 			 void (*run)(struct vmpin_capture *, struct mm_struct *));
 /* Waits, for a second at most, until all that was queued before has run. */
 void vmpin_capture_wait(void);

@@ -225,7 +225,8 @@ void vmpin_event_submit(struct vmpin_event *event, struct mm_struct *mm)
 	event->tally.last_time = event->tally.first_time;
 	/* Queued first: a query that finds the event must also find the capture to wait for. */
 	if (event->failure.kind != VMPIN_EVENT_KIND_EXIT)
-		vmpin_capture_queue(&vmpin_share_get(event)->capture, mm, examine);
+		vmpin_capture_queue(&vmpin_share_get(event)->capture, vmpin_share_pool(event), mm,
+				    examine);
 
 	spin_lock_irqsave(&events_lock, flags);
 	/* Another thread may have failed in the same way since this one began. */

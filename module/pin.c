@@ -183,7 +183,8 @@ static void start_noting(struct vmpin_pin *pin)
 	}
 	refcount_inc(&pin->refs);
 	unfinished->pin = pin;
-	vmpin_capture_queue(&unfinished->capture, current->mm, finish_noting);
+	vmpin_capture_queue(&unfinished->capture, vmpin_quota_pool_of(pin), current->mm,
+			    finish_noting);
 }
 
 void vmpin_pin_add(const struct vmpin_pin_request *request, unsigned long key)

@@ -33,6 +33,8 @@ struct vmpin_account {
 	/* Under the event lock, least recently seen first. */
 	struct list_head failures, minor_events;
 	unsigned long nr_events;
+	/* The capture worker's: the time that this user has had in its latest pass. */
+	u64 capture_pass, capture_ns;
 };
 
 /* Stands for all users in reports. Its lists are unused. */

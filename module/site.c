@@ -175,7 +175,7 @@ static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpi
 	}
 	memcpy(site, draft, size);
 	pending->site = vmpin_share_get(site);
-	vmpin_capture_queue(&pending->capture, current->mm, filter_pending);
+	vmpin_capture_queue(&pending->capture, pool, current->mm, filter_pending);
 	return site;
 }
 
