@@ -4,6 +4,7 @@
 #include <linux/pagemap.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "compat/mm.h"
 #include "file.h"
@@ -33,14 +34,13 @@ struct vmpin_file_buffer *vmpin_file_buffer_alloc(gfp_t gfp, bool details)
 	return buffer;
 }
 
-/* The page can be written meanwhile, so each field is copied out once and then checked. */
+/*
+ * The page can be written meanwhile, so each field is copied out once and then checked. Some file
+ * systems take their pages out of the kernel's own mapping.
+ */
 static bool fetch(void *to, const void *page, u64 offset, size_t size)
 {
-	if (offset > PAGE_SIZE - size)
-		return false;
-	memcpy(to, page + offset, size);
-	barrier();
-	return true;
+	return offset <= PAGE_SIZE - size && !copy_from_kernel_nofault(to, page + offset, size);
 }
 
 static void find_build_id(struct vmpin_file *file, const void *page, u64 at, u64 size)
@@ -75,8 +75,7 @@ static void parse_elf(struct vmpin_file *file, const void *page)
 	Elf64_Phdr wide;
 	unsigned int i;
 
-	fetch(&elf, page, 0, sizeof(elf));
-	if (memcmp(elf.wide.e_ident, ELFMAG, SELFMAG))
+	if (!fetch(&elf, page, 0, sizeof(elf)) || memcmp(elf.wide.e_ident, ELFMAG, SELFMAG))
 		return;
 
 	if (elf.wide.e_ident[EI_CLASS] == ELFCLASS64) {
