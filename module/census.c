@@ -32,6 +32,7 @@ static unsigned long size_of(const struct vmpin_vma *vma)
 
 static void rank(struct counter *counter, struct vm_area_struct *vma)
 {
+	struct vmpin_pool *pool = vmpin_share_pool(counter->census);
 	struct vmpin_vma *largest = counter->census->largest;
 	int i = ARRAY_SIZE(counter->census->largest) - 1;
 
@@ -39,7 +40,8 @@ static void rank(struct counter *counter, struct vm_area_struct *vma)
 		return;
 	vmpin_share_put(largest[i].file);
 	/* Without memory for its name, the mapping still has a size. */
-	vmpin_vma_keep(&largest[i], vma, counter->buffer, vmpin_share_pool(counter->census));
+	if (vmpin_vma_keep(&largest[i], vma, counter->buffer, pool))
+		vmpin_quota_detail_lost(pool->account);
 	for (; i && size_of(&largest[i]) > size_of(&largest[i - 1]); i--)
 		swap(largest[i], largest[i - 1]);
 }

@@ -264,6 +264,11 @@ void vmpin_event_hole_fault(const struct vmpin_range *hole, unsigned long addres
 	vmpin_event_submit(event, NULL);
 }
 
+void vmpin_event_detail_lost(const struct vmpin_event *event)
+{
+	vmpin_quota_detail_lost(account_of(event));
+}
+
 void vmpin_event_set_recovered(struct vmpin_event *event)
 {
 	unsigned long flags;

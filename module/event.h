@@ -91,6 +91,8 @@ void vmpin_event_submit(struct vmpin_event *event, struct mm_struct *mm);
 /* Records that the current task has touched a hole. Takes over the hole's reference. */
 void vmpin_event_hole_fault(const struct vmpin_range *hole, unsigned long address, int signal);
 
+/* Counts a part of its evidence that could not be kept. */
+void vmpin_event_detail_lost(const struct vmpin_event *event);
 void vmpin_event_set_recovered(struct vmpin_event *event);
 void vmpin_event_set_major(struct vmpin_event *event);
 

@@ -83,6 +83,8 @@ static void survey_address(struct vmpin_event *event, struct mm_struct *mm)
 		note_gap(&survey, end);
 		event->findings.gap = max(event->findings.gap, event->address);
 		event->findings.walked = true;
+	} else {
+		vmpin_event_detail_lost(event);
 	}
 	kfree(survey.buffer);
 }
@@ -132,9 +134,13 @@ static void rank_holder(struct vmpin_event *event, struct task_struct *task, str
 	u64 bytes = bytes_held(event, mm);
 	const struct vmpin_actor *actor;
 
-	actor = bytes > holders[i].bytes ? vmpin_actor_of(task, mm, vmpin_share_pool(event)) : NULL;
-	if (!actor)
+	if (bytes <= holders[i].bytes)
 		return;
+	actor = vmpin_actor_of(task, mm, vmpin_share_pool(event));
+	if (!actor) {
+		vmpin_event_detail_lost(event);
+		return;
+	}
 	vmpin_share_put(holders[i].actor);
 	holders[i].actor = actor;
 	holders[i].bytes = bytes;
@@ -191,7 +197,10 @@ void vmpin_examine(struct vmpin_event *event, struct mm_struct *mm)
 		break;
 	case VMPIN_EVENT_KIND_FORK:
 		census = vmpin_census_take(mm, VMPIN_CAPTURE_PATIENCE, vmpin_share_pool(event));
-		findings->census = IS_ERR(census) ? NULL : census;
+		if (IS_ERR(census))
+			vmpin_event_detail_lost(event);
+		else
+			findings->census = census;
 		break;
 	}
 }

@@ -66,6 +66,7 @@ static void filter_regs(struct vmpin_site *site, const struct vmpin_image *image
 struct collector {
 	struct vmpin_site *site;
 	unsigned int capacity;
+	bool starved;
 };
 
 static bool grow(struct collector *collector)
@@ -77,6 +78,7 @@ static bool grow(struct collector *collector)
 		return false;
 	site = krealloc(collector->site, struct_size(site, words, capacity),
 			GFP_ATOMIC | __GFP_NOWARN);
+	collector->starved = !site;
 	if (!site)
 		return false;
 	collector->site = site;
@@ -218,7 +220,7 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 		vmpin_share_put(draft->image);
 		kfree(draft);
 	}
-	if (!site)
+	if (!site || collector.starved)
 		vmpin_quota_detail_lost(pool->account);
 	return site;
 }

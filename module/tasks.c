@@ -22,11 +22,11 @@ const char *vmpin_tasks_cgroup_path(struct cgroup *cgroup, struct vmpin_pool *po
 	const char *path = NULL;
 	int length;
 
-	if (!buffer)
-		return NULL;
-	length = cgroup_path(cgroup, buffer, MAX_CGROUP_PATH);
+	length = buffer ? cgroup_path(cgroup, buffer, MAX_CGROUP_PATH) : -ENOMEM;
 	if (length > 0 && length < MAX_CGROUP_PATH)
 		path = vmpin_share_string(pool, buffer);
+	if (!path && pool->kind == VMPIN_POOL_EVIDENCE)
+		vmpin_quota_detail_lost(pool->account);
 	kfree(buffer);
 	return path;
 }

@@ -53,6 +53,8 @@ void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage)
 		return;
 	event->stage = stage;
 	event->tasks = vmpin_tasks_read(current, err == -EAGAIN, vmpin_share_pool(event));
+	if (!event->tasks)
+		vmpin_event_detail_lost(event);
 	vmpin_event_submit(event, err == -ENOMEM ? current->mm : NULL);
 }
 

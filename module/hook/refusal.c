@@ -92,6 +92,8 @@ static void record(const struct vmpin_refusal *refusal, struct task_struct *othe
 		event = begin(refusal, other, relation.facts, hole.value);
 	if (event) {
 		event->target = vmpin_actor_of(other, mm, vmpin_share_pool(event));
+		if (!event->target)
+			vmpin_event_detail_lost(event);
 		event->has_relation = true;
 		event->relation = relation;
 		event->hole = hole;
