@@ -79,11 +79,14 @@ static void record(const struct vmpin_refusal *refusal, struct task_struct *othe
 	struct vmpin_relation relation;
 	struct vmpin_range hole = {};
 	struct vmpin_event *event = NULL;
-	bool look;
+	/* An exec installs the new program's mm before its credentials. */
+	bool look = refusal->has_address && !other->in_execve;
 
+	/* Once the exec is seen to be over, so are its changes. */
+	smp_rmb();
 	read_relation(&relation, refusal, other, mm);
 	/* Even unshown, what is found at the address shows in the count and size of the events. */
-	look = refusal->has_address && vmpin_relation_permits(&relation);
+	look = look && vmpin_relation_permits(&relation);
 	if (mm && look)
 		vmpin_hole_find_unmapped(mm, refusal->address, &hole);
 
