@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Unloading vmpin.ko and loading it again. Needs REQUIRE_RELOAD(). */
+#ifndef SELFTESTS_RELOAD_H
+#define SELFTESTS_RELOAD_H
+
+#include <stdbool.h>
+
+#define REQUIRE_RELOAD() do {							\
+	REQUIRE_MODULE();							\
+	REQUIRE_DISPOSABLE();							\
+	REQUIRE(!access(selftests_path("vmpin.ko"), R_OK), "needs vmpin.ko beside the tests"); \
+} while (0)
+
+/*
+ * Runs body in a process group of its own, and then unloads the module, which warns if it has
+ * leaked. However body ends, the module is left loaded with the parameters that it had.
+ * True if body succeeded and the kernel has not warned since boot.
+ */
+bool run_and_reload(void (*body)(void));
+
+/* For such a body. Both return 0 or an errno. */
+int module_try_load(void);
+int module_try_unload(void);
+
+/* Waits for the dumps and open files that hold it. */
+void module_unload(void);
+
+#endif
