@@ -17,7 +17,7 @@ struct module_status {
 	uint64_t loaded, stamp;
 	bool copies_pins, sees_all;
 	ARRAY(struct feature) features;
-	uint64_t state_bytes, state_limit, evidence_bytes, evidence_limit;
+	uint64_t task_bytes, state_bytes, state_limit, evidence_bytes, evidence_limit;
 	uint64_t events, events_lost, events_lost_at, details_lost, details_lost_at;
 };
 
@@ -52,6 +52,7 @@ struct node {
 	/* Whether fork copies pinned pages, huge ones too: "copy-on-fork" of `rdma system`. */
 	struct maybe copies_pins;
 	struct maybe ptrace_scope;		/* unknown without Yama */
+	const char *security_module;		/* one besides Yama that can refuse ptrace */
 	struct maybe overcommit_memory, overcommit_ratio, overcommit_kbytes;
 	struct maybe commit_limit, committed;	/* bytes */
 	struct maybe memory, swap;		/* bytes, total */

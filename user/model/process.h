@@ -3,6 +3,7 @@
 #ifndef VMPIN_MODEL_PROCESS_H
 #define VMPIN_MODEL_PROCESS_H
 
+#include "model/node.h"
 #include "model/stack.h"
 
 struct actor {
@@ -18,8 +19,9 @@ struct actor {
 struct usage {
 	struct maybe map_count, vm_pin, vm_lck, rss, user_locked, memlock, memlock_hard;
 	pid_t memlock_from;
+	char *memlock_from_comm;	/* as it is now */
 	bool ipc_lock;
-	struct maybe pins, pin_bytes, rdma_pins, rdma_bytes, holes;
+	struct maybe pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, holes;
 	bool pins_complete, holes_complete;
 	struct maybe heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
 };
@@ -34,6 +36,7 @@ struct tasks {
 	bool nproc_outer, nproc_exempt, deadline;
 	char *cgroup;
 	struct blob cgroup_counts;	/* uint32_t[] */
+	struct pids_levels levels;	/* as they are now */
 };
 
 struct pinned_range {
@@ -73,6 +76,7 @@ struct hole {
 	bool marked;
 	struct pins pins;
 	struct maybe pin_count, pinned_bytes;
+	bool in_object;			/* its file is a program or library of the process */
 	struct variables variables;
 };
 
@@ -122,8 +126,9 @@ struct process {
 	struct usage usage;
 	struct census census;
 	struct tasks tasks;
+	bool unseen;			/* only its name and access are known */
 	struct lock *lock;		/* NULL if the lock was free */
-	struct mappings maps;
+	struct mappings maps;		/* for a check, only those with notable flags */
 	bool maps_changed;		/* while they were read */
 	struct image image;
 	ARRAY(struct pinned_range) pinned;
@@ -131,7 +136,15 @@ struct process {
 	struct pins pins;
 	ARRAY(struct mark) marks;
 	ARRAY(struct hole) holes;
+	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */
+	pid_t tracer;
+	struct access *access;		/* for that tracer; NULL if not asked */
 	struct contests contests;
+};
+
+struct processes {
+	struct process *items;
+	size_t count, capacity;
 };
 
 /* NULL if it is not set. */

@@ -71,3 +71,27 @@ const char *frame_label(const struct frame *frame)
 		place = scratch("0x%" PRIx64, frame->address);
 	return frame->function ? scratch("%s (%s)", frame->function, place) : place;
 }
+
+struct loop stack_find_loop(const struct stack *stack)
+{
+	const struct frame *frames = stack->items;
+
+	/* Recursion that overflowed the stack runs to the end of what was captured. */
+	for (size_t length = 1; !stack->complete && 4 * length <= stack->count; length++) {
+		size_t first = stack->count - length;
+
+		while (first && frames[first - 1].address == frames[first - 1 + length].address &&
+		       frames[first - 1].inlined == frames[first - 1 + length].inlined)
+			first--;
+		if (stack->count - first >= 4 * length)
+			return (struct loop){ first, length };
+	}
+	return (struct loop){};
+}
+
+const struct stack *site_stack(const struct site *site)
+{
+	static const struct stack empty;
+
+	return site ? &site->stack : &empty;
+}

@@ -77,6 +77,14 @@ const struct frame *stack_find_object(const struct stack *stack, const char *pre
 const struct frame *stack_find_function(const struct stack *stack, const char *function);
 /* The innermost frame outside libc, MPI and RDMA libraries; failing that, the innermost. */
 const struct frame *stack_application_frame(const struct stack *stack);
+/* A cycle of calls that goes round at least four times, as runaway recursion does. */
+struct loop {
+	size_t first, length;		/* in frames; the length is 0 if there is none */
+};
+
+struct loop stack_find_loop(const struct stack *stack);
+/* The site's frames; none for NULL. */
+const struct stack *site_stack(const struct site *site);
 /* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. A scratch string. */
 const char *frame_label(const struct frame *frame);
 

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The causes that vmpin can name. Documentation/causes.rst has an entry for each. */
+#ifndef VMPIN_MODEL_CAUSE_H
+#define VMPIN_MODEL_CAUSE_H
+
+#include <stdbool.h>
+
+/* X(constant, name, summary once it has happened, summary as a prediction) */
+#define CAUSES(X) \
+	X(FORK_DONTCOPY, "fork.dontcopy", \
+	  "a forked child touched memory that it did not inherit", \
+	  "a forked child may lack part of this process's memory") \
+	X(FORK_WIPEONFORK, "fork.wipeonfork", NULL, "a forked child will read zeroes here") \
+	X(FORK_COW_PINNED, "fork.cow-pinned", NULL, \
+	  "a fork may move this process off its pinned pages") \
+	X(FORK_PINNED_HUGETLB, "fork.pinned-hugetlb", \
+	  "fork had too few huge pages to copy the pinned ones", \
+	  "fork would have too few huge pages to copy the pinned ones") \
+	X(FORK_OVERCOMMIT, "fork.overcommit", "fork was refused the memory that it must reserve", \
+	  "fork would be refused the memory that it must reserve") \
+	X(FORK_NPROC, "fork.nproc", "the user has as many threads as RLIMIT_NPROC allows", NULL) \
+	X(FORK_CGROUP_PIDS, "fork.cgroup-pids", \
+	  "the cgroup has as many threads as pids.max allows", NULL) \
+	X(FORK_THREAD_LIMIT, "fork.thread-limit", "the node has no room for another thread", NULL) \
+	X(FORK_UNKNOWN, "fork.unknown", "fork failed, and no known cause fits", "fork would fail") \
+	X(PTRACE_DONTCOPY, "ptrace.dontcopy", \
+	  "the address is in memory that the target did not inherit", \
+	  "this process lacks memory that its parent had") \
+	X(PTRACE_UNMAPPED, "ptrace.unmapped", "the target has nothing at that address", NULL) \
+	X(PTRACE_PROTECTION, "ptrace.protection", \
+	  "the protection of the target's mapping forbids the access", NULL) \
+	X(PTRACE_IO_MAPPING, "ptrace.io-mapping", \
+	  "the address is in a mapping that no other process can read", \
+	  "this process has mappings that no debugger can read") \
+	X(PTRACE_YAMA, "ptrace.yama", "Yama refused access to another process", \
+	  "Yama would refuse this tracer") \
+	X(PTRACE_CREDENTIALS, "ptrace.credentials", \
+	  "the target has other ids or more capabilities", NULL) \
+	X(PTRACE_NOT_DUMPABLE, "ptrace.not-dumpable", "the target is not dumpable", NULL) \
+	X(PTRACE_USER_NAMESPACE, "ptrace.user-namespace", \
+	  "the target is in another user namespace", NULL) \
+	X(PTRACE_ALREADY_TRACED, "ptrace.already-traced", "the target already has a tracer", NULL) \
+	X(PTRACE_NOT_STOPPED, "ptrace.not-stopped", \
+	  "the target is not a stopped tracee of this thread", NULL) \
+	X(PTRACE_SECCOMP, "ptrace.seccomp", "a seccomp filter refused the call", \
+	  "the tracer's seccomp filter may refuse the call") \
+	X(PTRACE_LSM, "ptrace.lsm", "a security module refused access to another process", \
+	  "a security module may refuse this tracer") \
+	X(PTRACE_UNKNOWN, "ptrace.unknown", \
+	  "access to another process failed, and no known cause fits", \
+	  "the kernel would refuse this tracer") \
+	X(PIN_MEMLOCK, "pin.memlock", "a registration went over the locked-memory limit", \
+	  "this process is near its locked-memory limit") \
+	X(PIN_MAP_COUNT, "pin.map-count", "a registration went over the limit on mappings", \
+	  "this process is near the limit on mappings") \
+	X(PIN_HUGETLB_ALIGNMENT, "pin.hugetlb-alignment", \
+	  "fork-safe mode cannot mark part of a huge page", NULL) \
+	X(PIN_UNPINNABLE, "pin.unpinnable", "this memory cannot be registered", NULL) \
+	X(PIN_DEVICE, "pin.device", "the device's driver refused a registration", NULL) \
+	X(PIN_STALE, "pin.stale", NULL, "a device holds pages that are no longer at their address") \
+	X(PIN_UNKNOWN, "pin.unknown", "a registration failed, and no known cause fits", NULL) \
+	X(MM_LOCK_STUCK, "mm.lock-stuck", "a process's mmap lock is stuck", NULL) \
+	X(CRASH_PRELOAD, "crash.preload", "libraries that replace the same functions collided", NULL) \
+	X(CRASH_HEAP, "crash.heap", "the allocator found its heap damaged", NULL) \
+	X(CRASH_BUS, "crash.bus", "a mapped page could not be supplied", NULL) \
+	X(CRASH_OOM, "crash.oom", "the OOM killer ended a process", NULL) \
+	X(CRASH_FAULT, "crash.fault", "a process crashed", NULL)
+
+#define CAUSE_CONSTANT(constant, name, happened, predicted) CAUSE_##constant,
+enum cause { CAUSES(CAUSE_CONSTANT) CAUSE_COUNT };
+
+enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_ERROR };
+
+const char *cause_name(enum cause cause);
+const char *cause_summary(enum cause cause, bool predicted);
+const char *severity_name(enum severity severity);
+/* Anything unknown counts as an error, so that it is not hidden. */
+enum severity severity_from_name(const char *name);
+
+#endif

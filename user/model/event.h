@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recorded failure. The fields mirror enum vmpin_event_attr. */
+#ifndef VMPIN_MODEL_EVENT_H
+#define VMPIN_MODEL_EVENT_H
+
+#include "model/process.h"
+
+struct holder {
+	struct actor actor;
+	uint64_t bytes;
+};
+
+struct event {
+	uint64_t id, first_time, last_time, count;
+	uint32_t kind, flags;
+	struct actor actor;
+	struct site *site, *fault_site;
+	struct usage usage;
+	uint32_t call, error;
+	uint64_t request, length;
+	struct maybe address, gap;
+	int32_t signal, signal_code, fault_signal, fault_code;
+	uint32_t exit_status, fork_stage, device;
+	pid_t target_pid;
+	struct actor *target;
+	struct access access;
+	struct hole *hole;
+	struct mappings maps;
+	struct maybe fs_size, fs_free, memory_limit;
+	struct tasks tasks;
+	struct census census;
+	char *owner, *cgroup;
+	ARRAY(struct holder) holders;
+
+	/* Added by the program. */
+	bool wanted;			/* the others are only the history around it */
+	const char *device_name;
+	struct contests contests;
+};
+
+struct events {
+	struct event *items;		/* oldest first */
+	size_t count, capacity;
+};
+
+#endif

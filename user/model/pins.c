@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/pins.h"
+
+#include <string.h>
+
+#include "arena.h"
+
+#define PINS_A_HOLE 4
+
+struct extent {
+	uint64_t start, end;
+};
+
+struct extents {
+	struct extent *items;		/* by address, and apart */
+	size_t count, capacity;
+};
+
+static struct extent pages_of(const struct pin *pin, uint64_t unit)
+{
+	return (struct extent){
+		pin->start & ~(unit - 1), (pin->start + pin->length + unit - 1) & ~(unit - 1)
+	};
+}
+
+static void extents_add(struct extents *extents, struct extent next)
+{
+	while (extents->count && extents->items[extents->count - 1].end >= next.start) {
+		const struct extent *last = &extents->items[--extents->count];
+
+		next = (struct extent){ min64(last->start, next.start), max64(last->end, next.end) };
+	}
+	*arena_add(extents) = next;
+}
+
+static uint64_t extents_size(const struct extents *extents)
+{
+	uint64_t size = 0;
+
+	array_for_each(extent, extents)
+		size += extent->end - extent->start;
+	return size;
+}
+
+/* The piece of [start, end) that begins at @start and is covered throughout, or not at all. */
+static uint64_t next_piece(const struct extents *extents, uint64_t start, uint64_t end,
+			   bool *covered)
+{
+	size_t low = 0, high = extents->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (extents->items[middle].end <= start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	*covered = low < extents->count && extents->items[low].start <= start;
+	if (low == extents->count)
+		return end;
+	return min64(end, *covered ? extents->items[low].end : extents->items[low].start);
+}
+
+/* A scan sees huge pages whole, so beside one a pin stands for all of the page that it is in. */
+static struct extents explained(const struct process *process, uint64_t page_size, bool huge)
+{
+	uint64_t transparent = page_size / sizeof(uint64_t) * page_size;
+	struct extents extents = {};
+
+	array_for_each(pin, &process->pins) {
+		const struct mapping *mapping = mappings_find(&process->maps, pin->start);
+		uint64_t unit = page_size;
+
+		if (huge)
+			unit = mapping && mapping->huge_page_size ? mapping->huge_page_size : transparent;
+		extents_add(&extents, pages_of(pin, unit));
+	}
+	return extents;
+}
+
+bool pins_unexplained(const struct process *process)
+{
+	return process->usage.vm_pin.value > process->usage.pin_bytes.value;
+}
+
+void pins_claim_shared(struct process *process, uint64_t page_size)
+{
+	const struct extents own[] = {
+		explained(process, page_size, false), explained(process, page_size, true)
+	};
+	typeof(process->pinned) ranges = {};
+	uint64_t end;
+	bool covered;
+
+	array_for_each(range, &process->pinned)
+		for (uint64_t start = range->start; start < range->end; start = end) {
+			end = next_piece(&own[range->flags & VMPIN_PINNED_UPPER_BOUND], start, range->end,
+					 &covered);
+			*arena_add(&ranges) = (struct pinned_range){
+				start, end, range->flags & ~(covered ? VMPIN_PINNED_SHARED : 0U)
+			};
+		}
+	process->pinned = ranges;
+}
+
+static int compare_pins(const void *a, const void *b)
+{
+	const struct pin *first = a, *second = b;
+
+	return compare64(first->start, second->start) ?:
+	       compare64(first->time.value, second->time.value);
+}
+
+uint64_t pins_add_unknown(struct process *process, uint64_t page_size)
+{
+	const struct extents own[] = {
+		explained(process, page_size, false), explained(process, page_size, true)
+	};
+	size_t recorded = process->pins.count;
+	uint64_t left_out = 0, end;
+	bool covered;
+
+	array_for_each(range, &process->pinned)
+		for (uint64_t start = range->start; start < range->end; start = end) {
+			end = next_piece(&own[range->flags & VMPIN_PINNED_UPPER_BOUND], start, range->end,
+					 &covered);
+			if (covered)
+				continue;
+			if ((range->flags & VMPIN_PINNED_SHARED) && !pins_unexplained(process))
+				left_out += end - start;
+			else
+				*arena_add(&process->pins) = (struct pin){
+					.start = start, .length = end - start, .owner = "unknown",
+					.scan_flags = range->flags,
+				};
+		}
+	if (process->pins.count > recorded)
+		array_sort(process->pins.items, process->pins.count, sizeof(struct pin), compare_pins);
+	return left_out;
+}
+
+struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
+{
+	struct pin_totals totals = { .count = pins->count };
+	/* A stale pin and a live one at the same address hold different pages. */
+	struct extents live = {}, stale = {};
+
+	array_for_each(pin, pins) {
+		struct extent pages = pages_of(pin, page_size);
+		uint64_t size = pages.end - pages.start;
+
+		if (!pin->time.known) {
+			totals.unknown += size;
+			continue;
+		}
+		totals.recorded += size;
+		if (!strcmp(pin->owner, "rdma"))
+			totals.rdma += size;
+		else if (!strcmp(pin->owner, "io_uring"))
+			totals.io_uring += size;
+		else
+			totals.other += size;
+		totals.stale += (pin->replaced_pages + pin->unmapped_pages) * page_size;
+		extents_add((pin->replaced_pages + pin->unmapped_pages) * page_size == size ?
+			    &stale : &live, pages);
+	}
+	totals.distinct = extents_size(&live) + extents_size(&stale);
+	return totals;
+}
+
+/* Holes come in order, so @first moves past the pins that lie before them all. */
+static void attach_pins(struct hole *hole, const struct process *process, size_t *first)
+{
+	const struct pins *pins = &process->pins;
+	uint64_t covered = hole->start, bytes = 0, count = 0;
+
+	while (*first < pins->count && !pin_overlaps(&pins->items[*first], hole->start, UINT64_MAX))
+		++*first;
+	for (size_t i = *first; i < pins->count && pins->items[i].start < hole->end; i++) {
+		const struct pin *pin = &pins->items[i];
+		uint64_t reach = min64(pin->start + pin->length, hole->end);
+
+		if (!pin_overlaps(pin, hole->start, hole->end))
+			continue;
+		if (count++ < PINS_A_HOLE)
+			*arena_add(&hole->pins) = *pin;
+		if (reach > covered)
+			bytes += reach - max64(covered, pin->start);
+		covered = max64(covered, reach);
+	}
+	if (process->usage.pins_complete) {
+		hole->pin_count = known(count);
+		hole->pinned_bytes = known(bytes);
+	}
+}
+
+static bool is_object(const struct image *image, const struct mapping *mapping)
+{
+	if (mapping->inode)
+		array_for_each(code, &image->code)
+			if (code->inode == mapping->inode && code->device == mapping->device)
+				return true;
+	return false;
+}
+
+void pins_find_hidden(struct process *process)
+{
+	size_t next_mark = 0, first_pin = 0;
+
+	array_for_each(mapping, &process->maps) {
+		uint64_t start = mapping->start;
+
+		/* Neighbouring marks merge into one mapping, so it is cut again along them. */
+		while ((mapping->flags & VMPIN_VM(DONTCOPY)) && start < mapping->end) {
+			struct hole *hole = arena_add(&process->hidden);
+			const struct mark *mark = NULL;
+
+			while (next_mark < process->marks.count &&
+			       process->marks.items[next_mark].end <= start)
+				next_mark++;
+			if (next_mark < process->marks.count)
+				mark = &process->marks.items[next_mark];
+
+			hole->parent = &process->actor;
+			hole->mapping = mapping;
+			hole->in_object = is_object(&process->image, mapping);
+			hole->start = start;
+			hole->marked = mark && mark->start <= start;
+			hole->mark_site = hole->marked ? mark->site : NULL;
+			hole->end = mapping->end;
+			if (mark)
+				hole->end = min64(hole->end, hole->marked ? mark->end : mark->start);
+			attach_pins(hole, process, &first_pin);
+			start = hole->end;
+		}
+	}
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/words.h"
+
+#include <inttypes.h>
+#include <linux/ptrace.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+struct name {
+	uint64_t number;
+	const char *text;
+};
+
+#define REQUEST(name)	{ PTRACE_##name, "PTRACE_" #name }
+#define SYSCALL(name)	{ SYS_##name, #name }
+
+static const struct name ptrace_requests[] = {
+	REQUEST(TRACEME), REQUEST(PEEKTEXT), REQUEST(PEEKDATA), REQUEST(PEEKUSR),
+	REQUEST(POKETEXT), REQUEST(POKEDATA), REQUEST(POKEUSR), REQUEST(CONT), REQUEST(KILL),
+	REQUEST(SINGLESTEP), REQUEST(ATTACH), REQUEST(DETACH), REQUEST(SYSCALL),
+	REQUEST(SETOPTIONS), REQUEST(GETEVENTMSG), REQUEST(GETSIGINFO), REQUEST(GETREGSET),
+	REQUEST(SETREGSET), REQUEST(SEIZE), REQUEST(INTERRUPT), REQUEST(LISTEN),
+#ifdef PTRACE_GETREGS
+	REQUEST(GETREGS), REQUEST(SETREGS),
+#endif
+	{}
+};
+
+/* Those that a child is likely to pass its parent's data to, and those that vmpin watches. */
+static const struct name syscalls[] = {
+	SYSCALL(read), SYSCALL(write), SYSCALL(pread64), SYSCALL(pwrite64), SYSCALL(readv),
+	SYSCALL(writev), SYSCALL(execve), SYSCALL(execveat), SYSCALL(openat), SYSCALL(chdir),
+	SYSCALL(sendto), SYSCALL(sendmsg), SYSCALL(recvfrom), SYSCALL(recvmsg), SYSCALL(ioctl),
+	SYSCALL(futex), SYSCALL(ptrace), SYSCALL(process_vm_readv), SYSCALL(process_vm_writev),
+	SYSCALL(pidfd_getfd), SYSCALL(clone), SYSCALL(clone3), {}
+};
+
+static const char *look_up(const struct name *names, uint64_t number, const char *kind)
+{
+	for (; names->text; names++)
+		if (names->number == number)
+			return names->text;
+	return scratch("%s %" PRIu64, kind, number);
+}
+
+const char *words_number(uint64_t number)
+{
+	const char *groups = "";
+
+	for (; number >= 1000; number /= 1000)
+		groups = scratch(",%03u%s", (unsigned int)(number % 1000), groups);
+	return scratch("%u%s", (unsigned int)number, groups);
+}
+
+const char *words_count(uint64_t number, const char *noun)
+{
+	return scratch("%s %s%s", words_number(number), noun, number == 1 ? "" : "s");
+}
+
+const char *words_size(uint64_t bytes)
+{
+	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	uint64_t unit = 1024;
+	size_t i = 0;
+
+	/* Small sizes are read against a page, so they stay exact. */
+	if (!bytes || (bytes < 100000 && bytes % unit))
+		return words_count(bytes, "byte");
+	for (; i + 1 < ARRAY_SIZE(units) && bytes / unit >= 1024; i++)
+		unit *= 1024;
+	if (bytes % unit)
+		return scratch("%.1f %s", (double)bytes / (double)unit, units[i]);
+	return scratch("%" PRIu64 " %s", bytes / unit, units[i]);
+}
+
+const char *words_size_limit(struct maybe limit)
+{
+	if (!limit.known)
+		return "unknown";
+	return limit.value == UNLIMITED ? "unlimited" : words_size(limit.value);
+}
+
+const char *words_address(uint64_t address)
+{
+	return scratch("0x%" PRIx64, address);
+}
+
+const char *words_errno(uint32_t error)
+{
+	return strerrorname_np((int)error) ?: scratch("errno %u", error);
+}
+
+const char *words_signal(int signal)
+{
+	const char *name = sigabbrev_np(signal);
+
+	return name ? scratch("SIG%s", name) : scratch("signal %d", signal);
+}
+
+const char *words_call(const struct event *event)
+{
+	static const char *const calls[] = VMPIN_CALL_NAMES;
+
+	switch (event->call) {
+	case VMPIN_CALL_THREAD:
+		return "thread creation";
+	case VMPIN_CALL_PTRACE:
+		return scratch("ptrace(%s)", look_up(ptrace_requests, event->request, "request"));
+	case VMPIN_CALL_MEM_OPEN:
+		return scratch("open of /proc/%d/mem", event->target_pid);
+	case VMPIN_CALL_MEM_READ:
+		return scratch("read of /proc/%d/mem", event->target_pid);
+	case VMPIN_CALL_MEM_WRITE:
+		return scratch("write to /proc/%d/mem", event->target_pid);
+	case VMPIN_CALL_FD_OPEN:
+		return scratch("open of /proc/%d/fd/N", event->target_pid);
+	case VMPIN_CALL_SYSCALL:
+		return look_up(syscalls, event->request, "system call");
+	case VMPIN_CALL_MADVISE:
+		return "madvise(MADV_DONTFORK)";
+	case VMPIN_CALL_PIN:
+	case VMPIN_CALL_DRIVER:
+		return scratch("%s registration", event->owner ?: "a");
+	default:
+		return event->call < ARRAY_SIZE(calls) ? calls[event->call] : "a call";
+	}
+}
+
+const char *words_in(const struct site *site)
+{
+	const struct frame *frame = stack_application_frame(site_stack(site));
+
+	return frame ? scratch(" in %s", frame_label(frame)) : "";
+}
+
+const char *words_append(const char *list, const char *item)
+{
+	return list ? scratch("%s, %s", list, item) : item;
+}

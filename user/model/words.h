@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Numbers as a reader wants them. All results are constant or scratch strings. */
+#ifndef VMPIN_MODEL_WORDS_H
+#define VMPIN_MODEL_WORDS_H
+
+#include "model/event.h"
+
+/* "3,840" */
+const char *words_number(uint64_t number);
+/* "1 page", "3 pages" */
+const char *words_count(uint64_t number, const char *noun);
+/* "256 bytes", "64 KiB", "1.5 GiB" */
+const char *words_size(uint64_t bytes);
+/* The same, or "unlimited" or "unknown" */
+const char *words_size_limit(struct maybe limit);
+const char *words_address(uint64_t address);
+const char *words_errno(uint32_t error);
+const char *words_signal(int signal);
+/* "ptrace(PTRACE_PEEKTEXT)", "fork", "write" */
+const char *words_call(const struct event *event);
+/* " in send_field (solver.c:41)", or "" without a stack */
+const char *words_in(const struct site *site);
+/* Adds @item to a list that starts as NULL. */
+const char *words_append(const char *list, const char *item);
+
+#endif
