@@ -2,6 +2,7 @@
 #include "source/node.h"
 
 #include <glob.h>
+#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -60,6 +61,21 @@ static void read_huge_pools(struct node *node)
 		   compare_pools);
 }
 
+/* securityfs has the whole list, but containers and small systems do not mount it. */
+static const char *read_security_module(void)
+{
+	static const char *const refusing[] = { "selinux", "apparmor", "smack", "landlock", "bpf" };
+	const char *active = sysfile_string("/sys/kernel/security/lsm");
+	const char *apparmor = sysfile_string("/sys/module/apparmor/parameters/enabled");
+
+	for (size_t i = 0; active && i < ARRAY_SIZE(refusing); i++)
+		if (strstr(active, refusing[i]))
+			return refusing[i];
+	if (apparmor && *apparmor == 'Y')
+		return "apparmor";
+	return sysfile_number("/sys/fs/selinux/enforce").value ? "selinux" : NULL;
+}
+
 void node_read(struct node *node)
 {
 	struct utsname names;
@@ -70,6 +86,7 @@ void node_read(struct node *node)
 	node->page_size = sysconf(_SC_PAGESIZE);
 	node->copies_pins = rdma_copies_pins();
 	node->ptrace_scope = sysfile_number("/proc/sys/kernel/yama/ptrace_scope");
+	node->security_module = read_security_module();
 	node->overcommit_memory = sysfile_number("/proc/sys/vm/overcommit_memory");
 	node->overcommit_ratio = sysfile_number("/proc/sys/vm/overcommit_ratio");
 	node->overcommit_kbytes = sysfile_number("/proc/sys/vm/overcommit_kbytes");

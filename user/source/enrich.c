@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/enrich.h"
+
+#include <string.h>
+
+#include "model/pins.h"
+#include "source/node.h"
+#include "source/procfs.h"
+#include "source/sleepers.h"
+#include "source/symbols.h"
+
+/* A process may hide tens of thousands of ranges, and only the first are shown in full. */
+#define MAX_RANGES_WITH_VARIABLES 256
+
+static void name_devices(struct pins *pins)
+{
+	const struct pin *last = NULL;
+
+	array_for_each(pin, pins) {
+		if (!pin->device)
+			continue;
+		pin->device_name = last && last->device == pin->device ? last->device_name :
+									 node_device_name(pin->device);
+		last = pin;
+	}
+}
+
+static bool may_hold_variables(const struct hole *hole)
+{
+	return hole->mapping && !(hole->mapping->flags & VMPIN_VM(MAYSHARE)) &&
+	       (!hole->mapping->name || hole->mapping->name[0] != '[');
+}
+
+static void ask_about_hole(struct hole *hole, const struct image *image)
+{
+	symbols_unwind(hole->mark_site);
+	array_for_each(pin, &hole->pins)
+		symbols_unwind(pin->site);
+	name_devices(&hole->pins);
+	if (image && may_hold_variables(hole))
+		symbols_list_variables(image, hole->start, hole->end, &hole->variables);
+}
+
+static void read_limits(struct usage *usage, struct tasks *tasks)
+{
+	if (usage->memlock_from && is_finite(usage->memlock))
+		usage->memlock_from_comm = procfs_read_comm(usage->memlock_from);
+	if (tasks->cgroup)
+		node_read_pids_levels(tasks->cgroup, &tasks->levels);
+}
+
+static void ask_about_event(struct event *event)
+{
+	struct hole *hole = event->hole;
+
+	symbols_unwind(event->site);
+	symbols_unwind(event->fault_site);
+	if (hole && hole->mark_site)
+		ask_about_hole(hole, hole->mark_site->image);
+	else if (hole)
+		ask_about_hole(hole, event->site && !event->target_pid ? event->site->image : NULL);
+
+	if (event->kind == VMPIN_EVENT_KIND_PIN || event->kind == VMPIN_EVENT_KIND_FORK)
+		read_limits(&event->usage, &event->tasks);
+	if (event->device)
+		event->device_name = node_device_name(event->device);
+	if (event->kind == VMPIN_EVENT_KIND_DENIED && event->access.tracer)
+		event->access.tracer->label = procfs_read_label(event->actor.pid);
+	if (event->kind == VMPIN_EVENT_KIND_DENIED && event->access.target)
+		event->access.target->label = procfs_read_label(event->target_pid);
+}
+
+static bool suggests_interposers(const struct site *site)
+{
+	const struct stack *stack = site_stack(site);
+
+	return site && site->image &&
+	       (stack_find_loop(stack).length || stack_find_function(stack, "dlsym") ||
+		stack_find_function(stack, "dlvsym"));
+}
+
+void enrich_events(struct events *events)
+{
+	array_for_each(event, events)
+		if (event->wanted && event->kind != VMPIN_EVENT_KIND_EXIT)
+			ask_about_event(event);
+	symbols_resolve();
+
+	array_for_each(event, events) {
+		if (!event->wanted || event->kind != VMPIN_EVENT_KIND_CRASH)
+			continue;
+		if (suggests_interposers(event->fault_site))
+			symbols_list_contests(event->fault_site->image, &event->contests);
+		else if (suggests_interposers(event->site))
+			symbols_list_contests(event->site->image, &event->contests);
+	}
+	symbols_resolve();
+}
+
+static bool fork_spoils(const struct process *process, const struct pin *pin)
+{
+	const struct mapping *mapping = mappings_find(&process->maps, pin->start);
+
+	return mapping && (mapping->flags & (VMPIN_VM(WIPEONFORK) | VMPIN_VM(HUGETLB)));
+}
+
+static void ask_about_process(struct process *process, bool named)
+{
+	size_t asked = 0;
+
+	pins_find_hidden(process);
+	array_for_each(hole, &process->hidden) {
+		asked += may_hold_variables(hole);
+		ask_about_hole(hole, asked <= MAX_RANGES_WITH_VARIABLES ? &process->image : NULL);
+	}
+	if (process->holes.count)
+		ask_about_hole(process->holes.items, NULL);
+	name_devices(&process->pins);
+	array_for_each(pin, &process->pins)
+		if (pin->state == VMPIN_PIN_STALE || fork_spoils(process, pin))
+			symbols_unwind(pin->site);
+	/* Reading every library of every daemon would make a check of the whole node slow. */
+	if (process->image.code.count &&
+	    (named || process->actor.env.size || process->pins.count || process->usage.vm_pin.value))
+		symbols_list_contests(&process->image, &process->contests);
+}
+
+void enrich_for_check(struct processes *processes, bool named)
+{
+	const struct tasks *last = NULL;
+	bool any_lock = false;
+
+	array_for_each(process, processes) {
+		struct tasks *tasks = &process->tasks;
+
+		any_lock |= process->lock && process->lock->stuck;
+		ask_about_process(process, named);
+		if (last && tasks->cgroup && !strcmp(last->cgroup, tasks->cgroup)) {
+			tasks->levels = last->levels;
+			read_limits(&process->usage, &(struct tasks){});
+		} else {
+			read_limits(&process->usage, tasks);
+		}
+		last = tasks->cgroup ? tasks : last;
+	}
+	if (any_lock)
+		sleepers_read(processes->items, processes->count);
+	symbols_resolve();
+}
+
+void enrich_pins(struct processes *processes)
+{
+	array_for_each(process, processes) {
+		name_devices(&process->pins);
+		array_for_each(pin, &process->pins)
+			symbols_unwind(pin->site);
+	}
+	symbols_resolve();
+}

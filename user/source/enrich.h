@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Adds to the model what takes files to find out: symbols, and settings as they are now. */
+#ifndef VMPIN_SOURCE_ENRICH_H
+#define VMPIN_SOURCE_ENRICH_H
+
+#include "model/event.h"
+
+/* For those that are wanted. */
+void enrich_events(struct events *events);
+/* All that a prediction needs. @named: a user asked about these very processes. */
+void enrich_for_check(struct processes *processes, bool named);
+/* The pins' devices and stacks. */
+void enrich_pins(struct processes *processes);
+
+#endif

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/module.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "arena.h"
+
+/* Once a lock has been seen free, how long a dump waits for it each time. */
+#define DUMP_TIMEOUT_MS 500
+
+#define NOTABLE_FLAGS (VMPIN_VM(DONTCOPY) | VMPIN_VM(WIPEONFORK) | VMPIN_VM(IO) | \
+		       VMPIN_VM(PFNMAP) | VMPIN_VM(HUGETLB) | VMPIN_VM(EXEC))
+
+/* A process, and the open file that proves to the module that the reader may see it. */
+struct subject {
+	pid_t pid;
+	int proof;			/* negative if none is needed, or none could be had */
+};
+
+/* Where the first thread has exited, only the others still have the address space. */
+static int open_proof(pid_t pid)
+{
+	DIR *threads = opendir(scratch("/proc/%d/task", pid));
+	const struct dirent *entry;
+	int fd = -1;
+	char byte;
+
+	while (threads && fd < 0 && (entry = readdir(threads))) {
+		if (entry->d_name[0] == '.')
+			continue;
+		fd = openat(dirfd(threads), scratch("%s/auxv", entry->d_name), O_RDONLY | O_CLOEXEC);
+		if (fd >= 0 && read(fd, &byte, 1) != 1) {
+			close(fd);
+			fd = -1;
+		}
+	}
+	if (threads)
+		closedir(threads);
+	return fd;
+}
+
+static struct subject subject_open(pid_t pid, bool sees_all)
+{
+	return (struct subject){ pid, sees_all ? -1 : open_proof(pid) };
+}
+
+static void subject_close(const struct subject *subject)
+{
+	if (subject->proof >= 0)
+		close(subject->proof);
+}
+
+static struct nl_msg *request_about(const struct netlink *link, enum vmpin_cmd command,
+				    const struct subject *subject, uint32_t timeout_ms)
+{
+	bool dump = command != VMPIN_CMD_GET_PROCESS && command != VMPIN_CMD_GET_ACCESS;
+	struct nl_msg *request = netlink_request(link, command, dump);
+
+	nla_put_u32(request, VMPIN_A_PID, subject->pid);
+	nla_put_u32(request, VMPIN_A_TIMEOUT_MS, timeout_ms);
+	if (subject->proof >= 0)
+		nla_put_u32(request, VMPIN_A_PROOF_FD, subject->proof);
+	return request;
+}
+
+int module_read_status(struct netlink *link, struct module_status *status)
+{
+	*status = (struct module_status){};
+	return netlink_call(link, netlink_request(link, VMPIN_CMD_GET_STATUS, false),
+			    &(struct decoder){ .status = status });
+}
+
+static void adopt_image(struct image *image, const struct actor *actor)
+{
+	image->pid = actor->pid;
+	image->start_time = actor->start_time;
+	image->uid = actor->uid;
+}
+
+static int call_for(struct netlink *link, struct nl_msg *request, struct process *process)
+{
+	struct decoder decoder = { .process = process };
+	int err = netlink_call(link, request, &decoder);
+
+	array_for_each(definition, &decoder.definitions)
+		if (definition->image)
+			adopt_image(definition->image, &process->actor);
+	return err;
+}
+
+static int read_summary(struct netlink *link, const struct subject *subject,
+			struct process *process, bool census)
+{
+	struct nl_msg *request = request_about(link, VMPIN_CMD_GET_PROCESS, subject, 0);
+	int err;
+
+	*process = (struct process){ .actor.pid = subject->pid };
+	err = call_for(link, request, process);
+	if (err || process->lock || !census)
+		return err;
+	request = request_about(link, VMPIN_CMD_GET_PROCESS, subject, DUMP_TIMEOUT_MS);
+	nla_put_flag(request, VMPIN_A_CENSUS);
+	*process = (struct process){ .actor.pid = subject->pid };
+	return call_for(link, request, process);
+}
+
+static int read_maps(struct netlink *link, const struct subject *subject, struct process *process,
+		     unsigned int parts)
+{
+	struct nl_msg *request = request_about(link, VMPIN_CMD_GET_MAPS, subject, DUMP_TIMEOUT_MS);
+	int err;
+
+	if (!(parts & PART_MAPS))
+		nla_put_u64(request, VMPIN_A_ANY_FLAGS, NOTABLE_FLAGS);
+	if (parts & PART_IMAGE)
+		nla_put_flag(request, VMPIN_A_FILE_DETAILS);
+	err = call_for(link, request, process);
+	process->maps_changed = link->interrupted;
+
+	adopt_image(&process->image, &process->actor);
+	array_for_each(mapping, &process->maps)
+		if ((parts & PART_IMAGE) && (mapping->flags & VMPIN_VM(EXEC)) && mapping->name &&
+		    (mapping->device || !(mapping->flags & VMPIN_VM(WRITE))))
+			*arena_add(&process->image.code) = *mapping;
+	return err;
+}
+
+static int read_parts(struct netlink *link, const struct subject *subject, struct process *process,
+		      unsigned int parts)
+{
+	const struct {
+		enum vmpin_cmd command;
+		bool wanted;
+	} dumps[] = {
+		{ VMPIN_CMD_GET_PINNED, parts & PART_SCAN },
+		{ VMPIN_CMD_GET_PINS, (parts & PART_PINS) && process->usage.pins.value },
+		{ VMPIN_CMD_GET_MARKS, (parts & PART_MARKS) && process->census.hidden_ranges.value },
+		{ VMPIN_CMD_GET_HOLES, (parts & PART_HOLES) && process->usage.holes.value },
+	};
+	int err = 0;
+
+	if (parts & (PART_MAPS | PART_NOTABLE_MAPS))
+		err = read_maps(link, subject, process, parts);
+	for (size_t i = 0; i < ARRAY_SIZE(dumps) && !err; i++)
+		if (dumps[i].wanted)
+			err = call_for(link, request_about(link, dumps[i].command, subject,
+							   DUMP_TIMEOUT_MS), process);
+	process->scanned = !err && (parts & PART_SCAN);
+	return err;
+}
+
+int module_read_process(struct netlink *link, bool sees_all, struct process *process,
+			unsigned int parts)
+{
+	struct subject subject = subject_open(process->actor.pid, sees_all);
+	int err = read_summary(link, &subject, process, parts & PART_CENSUS);
+
+	if (!err && !process->lock)
+		err = read_parts(link, &subject, process, parts);
+	/* It was taken in the middle of a dump, so only a part has been read. */
+	if (err == -EBUSY) {
+		err = read_summary(link, &subject, process, false);
+		process->lock = process->lock ?: arena_alloc(sizeof(*process->lock));
+	}
+	subject_close(&subject);
+	return err;
+}
+
+int module_read_pins(struct netlink *link, bool sees_all, struct process *process)
+{
+	struct subject subject = subject_open(process->actor.pid, sees_all);
+	int err = call_for(link, request_about(link, VMPIN_CMD_GET_PINS, &subject, 0), process);
+
+	subject_close(&subject);
+	return err;
+}
+
+int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,
+		       struct access *access)
+{
+	struct subject first = subject_open(tracer, sees_all), second = subject_open(target, sees_all);
+	struct nl_msg *request = request_about(link, VMPIN_CMD_GET_ACCESS, &second, 0);
+	int err;
+
+	nla_put_u32(request, VMPIN_A_TRACER_PID, tracer);
+	if (first.proof >= 0)
+		nla_put_u32(request, VMPIN_A_TRACER_PROOF_FD, first.proof);
+	err = netlink_call(link, request, &(struct decoder){ .access = access });
+	subject_close(&first);
+	subject_close(&second);
+	return err;
+}
+
+/* The decoder made every image, so none is really constant. */
+static void adopt_site(const struct site *site, const struct actor *actor)
+{
+	if (site && site->image && actor)
+		adopt_image((struct image *)site->image, actor);
+}
+
+int module_read_events(struct netlink *link, const struct event_filter *filter,
+		       struct events *events)
+{
+	struct nl_msg *request = netlink_request(link, VMPIN_CMD_GET_EVENTS, true);
+	int err;
+
+	nla_put_u64(request, VMPIN_A_TAG, filter->tag);
+	nla_put_u64(request, VMPIN_A_SINCE, filter->since);
+	nla_put_u64(request, VMPIN_A_AFTER_STAMP, filter->after_stamp);
+	if (filter->pid)
+		nla_put_u32(request, VMPIN_A_PID, filter->pid);
+	if (filter->exits)
+		nla_put_flag(request, VMPIN_A_EXITS);
+	err = netlink_call(link, request, &(struct decoder){ .events = events });
+
+	array_for_each(event, events) {
+		adopt_site(event->site, &event->actor);
+		adopt_site(event->fault_site, &event->actor);
+		if (!event->hole)
+			continue;
+		adopt_site(event->hole->mark_site, event->hole->parent);
+		array_for_each(pin, &event->hole->pins)
+			adopt_site(pin->site, event->hole->parent);
+	}
+	return err;
+}
+
+int module_listen(struct netlink *link, bool notify, uint64_t *tag)
+{
+	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
+	struct decoder decoder = {};
+	int err;
+
+	if (notify)
+		nla_put_flag(request, VMPIN_A_NOTIFY);
+	if (tag)
+		nla_put_flag(request, VMPIN_A_NEW_TAG);
+	err = netlink_call(link, request, &decoder);
+	if (tag)
+		*tag = decoder.tag;
+	return err;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The requests that the module answers. Errors are negative errnos, as for source/procfs.h. */
+#ifndef VMPIN_SOURCE_MODULE_H
+#define VMPIN_SOURCE_MODULE_H
+
+#include "source/netlink.h"
+
+/* What to read of a process, beyond its actor and its counters. */
+enum process_parts {
+	PART_CENSUS		= 1 << 0,
+	PART_MAPS		= 1 << 1,
+	PART_NOTABLE_MAPS	= 1 << 2,	/* the source may leave out plain ones */
+	PART_IMAGE		= 1 << 3,	/* with either kind of maps */
+	PART_SCAN		= 1 << 4,
+	PART_PINS		= 1 << 5,
+	PART_MARKS		= 1 << 6,
+	PART_HOLES		= 1 << 7,
+};
+
+#define PARTS_FOR_CHECK (PART_CENSUS | PART_NOTABLE_MAPS | PART_IMAGE | PART_PINS | PART_MARKS | \
+			 PART_HOLES)
+
+/* Zeroes select everything but exits. */
+struct event_filter {
+	uint64_t tag, since, after_stamp;
+	pid_t pid;
+	bool exits;
+};
+
+int module_read_status(struct netlink *link, struct module_status *status);
+
+/* Does not wait for a lock that is taken at the start: it sets process->lock and reads no parts. */
+int module_read_process(struct netlink *link, bool sees_all, struct process *process,
+			unsigned int parts);
+/* The one part that needs no lock, for a process whose lock cannot be had. */
+int module_read_pins(struct netlink *link, bool sees_all, struct process *process);
+
+int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,
+		       struct access *access);
+int module_read_events(struct netlink *link, const struct event_filter *filter,
+		       struct events *events);
+
+/* With @tag, also tags this process and its future descendants. */
+int module_listen(struct netlink *link, bool notify, uint64_t *tag);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One generic netlink socket to the module. Errors are negative errnos. */
+#ifndef VMPIN_SOURCE_NETLINK_H
+#define VMPIN_SOURCE_NETLINK_H
+
+#include <netlink/attr.h>
+#include <netlink/msg.h>
+
+#include "source/decode.h"
+
+struct netlink {
+	struct nl_sock *socket;
+	int family;
+	unsigned int version;		/* the module's protocol */
+	bool interrupted;		/* the last dump saw its subject change */
+};
+
+/* -ENOENT without the module, -EPROTONOSUPPORT if it speaks another version. */
+int netlink_open(struct netlink *link);
+void netlink_close(struct netlink *link);
+int netlink_fd(const struct netlink *link);
+
+struct nl_msg *netlink_request(const struct netlink *link, enum vmpin_cmd command, bool dump);
+/* Sends and frees the request, and decodes its replies. */
+int netlink_call(struct netlink *link, struct nl_msg *request, struct decoder *decoder);
+/* Decodes what the module has sent unasked, once poll() says that there is some. */
+int netlink_receive(struct netlink *link, struct decoder *decoder);
+
+#endif

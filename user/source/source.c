@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/source.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "arena.h"
+#include "source/node.h"
+
+/* A lock on which nothing has moved for this long is stuck. */
+#define STUCK_AFTER_MS	1000
+#define RETRY_EVERY_US	10000
+
+void source_refresh(struct source *source)
+{
+	source->node = (struct node){};
+	node_read(&source->node);
+	if (!source->link.socket)
+		return;
+	source->module_error = module_read_status(&source->link, &source->status);
+	if (source->module_error)
+		return;
+	source->node.module = &source->status;
+	source->node.copies_pins = known(source->status.copies_pins);
+}
+
+void source_open(struct source *source, bool use_module)
+{
+	*source = (struct source){};
+	if (use_module)
+		source->module_error = netlink_open(&source->link);
+	source_refresh(source);
+}
+
+void source_close(struct source *source)
+{
+	netlink_close(&source->link);
+}
+
+/* Returns whether the lock is still taken. It stays "stuck" only while nothing moves. */
+static bool try_again(struct source *source, struct process *process, int *error,
+		      unsigned int parts)
+{
+	const struct lock *before = process->lock;
+
+	*error = module_read_process(&source->link, source->status.sees_all, process, parts);
+	if (*error || !process->lock)
+		return false;
+	process->lock->stuck = !before || (before->stuck && before->progress == process->lock->progress);
+	return true;
+}
+
+static void read_from_module(struct source *source, struct process *processes, int *errors,
+			     size_t count, unsigned int parts)
+{
+	size_t locked = 0;
+	uint64_t began, waited_ms = 0;
+
+	for (size_t i = 0; i < count; i++)
+		locked += try_again(source, &processes[i], &errors[i], parts);
+
+	/* All of them wait together, so that many cost no more than one. */
+	for (began = monotonic_ns(); locked && waited_ms < STUCK_AFTER_MS;) {
+		usleep(RETRY_EVERY_US);
+		waited_ms = (monotonic_ns() - began) / NSEC_PER_MSEC;
+		locked = 0;
+		for (size_t i = 0; i < count; i++)
+			if (!errors[i] && processes[i].lock)
+				locked += try_again(source, &processes[i], &errors[i], parts);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (errors[i] || !processes[i].lock)
+			continue;
+		processes[i].lock->waited_ms = waited_ms;
+		if ((parts & PART_PINS) && processes[i].usage.pins.value)
+			errors[i] = module_read_pins(&source->link, source->status.sees_all,
+						     &processes[i]);
+	}
+}
+
+void source_read(struct source *source, const struct pids *pids, unsigned int parts,
+		 struct reading *reading)
+{
+	struct processes *processes = &reading->processes;
+	int *errors = arena_alloc(pids->count * sizeof(*errors));
+
+	*reading = (struct reading){};
+	array_for_each(pid, pids)
+		arena_add(processes)->actor.pid = *pid;
+	if (source->node.module)
+		read_from_module(source, processes->items, errors, pids->count, parts);
+	else
+		procfs_read(processes->items, errors, pids->count, parts ? PROCFS_MAPS : 0);
+
+	processes->count = 0;
+	for (size_t i = 0; i < pids->count; i++) {
+		if (errors[i])
+			*arena_add(&reading->skipped) = (struct skipped){ pids->items[i], errors[i] };
+		else
+			processes->items[processes->count++] = processes->items[i];
+	}
+}
+
+int source_read_access(struct source *source, pid_t tracer, pid_t target, struct access *access)
+{
+	int err = -EACCES;
+
+	if (source->node.module)
+		err = module_read_access(&source->link, source->status.sees_all, tracer, target,
+					 access);
+	/* Why a process is out of reach is the very question, and procfs tells anyone that much. */
+	if (err == -EACCES)
+		err = procfs_read_access(tracer, target, access);
+	if (!err && access->tracer)
+		access->tracer->label = procfs_read_label(tracer);
+	if (!err && access->target)
+		access->target->label = procfs_read_label(target);
+	return err;
+}
+
+const char *source_module_problem(const struct source *source, int error)
+{
+	switch (error) {
+	case 0:
+		return "--source procfs leaves the module out: drop that option";
+	case -ENOENT:
+		return "the vmpin module is not loaded: an administrator can run 'modprobe vmpin'";
+	case -EPROTONOSUPPORT:
+		return scratch("the module speaks protocol %u and this program %d: install both from one release and reload the module",
+			       source->link.version, VMPIN_GENL_VERSION);
+	case -EBADMSG:
+		return "the module sent a malformed netlink message: install module and program from one release and reload the module";
+	case -EMLINK:
+		return scratch("more than %d 'vmpin run' are nested: drop one", VMPIN_MAX_TAGS);
+	case -EUSERS:
+		return "too many 'vmpin watch' or 'vmpin run' are running for this user: end some";
+	default:
+		return scratch("the module did not answer (%s): see 'vmpin status' and dmesg",
+			       strerror(-error));
+	}
+}
+
+const char *source_process_problem(const struct source *source, pid_t pid, int error)
+{
+	switch (error) {
+	case -ESRCH:
+		return scratch("no process %d is running: 'vmpin why --pid %d' shows whether it failed",
+			       pid, pid);
+	case -EACCES:
+		return scratch("not allowed to see process %d: ask as its owner, or as root", pid);
+	case -ENODATA:
+		return scratch("%d is a kernel thread and has no memory to examine: name a user process",
+			       pid);
+	default:
+		if (source->node.module)
+			return source_module_problem(source, error);
+		return scratch("cannot read process %d (%s): try again", pid, strerror(-error));
+	}
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module where it is loaded and procfs elsewhere, behind one interface. */
+#ifndef VMPIN_SOURCE_SOURCE_H
+#define VMPIN_SOURCE_SOURCE_H
+
+#include "source/module.h"
+#include "source/procfs.h"
+
+struct source {
+	struct node node;
+	struct netlink link;
+	struct module_status status;
+	int module_error;		/* why it is not used; 0 if it is, or was not wanted */
+};
+
+struct skipped {
+	pid_t pid;
+	int error;
+};
+
+struct reading {
+	struct processes processes;	/* those with a lock have no parts but their pins */
+	ARRAY(struct skipped) skipped;
+};
+
+void source_open(struct source *source, bool use_module);
+/* Reads the node and the module's status again, as is needed after arena_release(). */
+void source_refresh(struct source *source);
+void source_close(struct source *source);
+
+/* Stuck locks cost about a second in all. @parts are enum process_parts. */
+void source_read(struct source *source, const struct pids *pids, unsigned int parts,
+		 struct reading *reading);
+int source_read_access(struct source *source, pid_t tracer, pid_t target, struct access *access);
+
+/* Each names the cause and the next step. */
+const char *source_module_problem(const struct source *source, int error);
+const char *source_process_problem(const struct source *source, pid_t pid, int error);
+
+#endif
