@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "diagnose/coverage.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "model/pins.h"
+#include "model/words.h"
+
+#define PIDS_NAMED 20
+
+PRINTF_LIKE(3, 0) static void add_line(json_t *coverage, const char *key, const char *format,
+				       va_list args)
+{
+	char text[4096];
+
+	vsnprintf(text, sizeof(text), format, args);
+	json_array_append_new(json_object_get(coverage, key), json_text(text));
+}
+
+void coverage_gap(json_t *coverage, const char *format, ...)
+{
+	va_list args;
+
+	json_put(coverage, "complete", json_false());
+	va_start(args, format);
+	add_line(coverage, "gaps", format, args);
+	va_end(args);
+}
+
+void coverage_note(json_t *coverage, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_line(coverage, "notes", format, args);
+	va_end(args);
+}
+
+static bool matters(const struct feature *feature, unsigned int scope)
+{
+	static const char *const for_pins[] = {
+		"lifetime", "marks", "rdma", "io_uring", "vfio", "xdp", "drivers"
+	};
+
+	for (size_t i = 0; (scope & COVERS_PINS) && i < ARRAY_SIZE(for_pins); i++)
+		if (!strcmp(feature->name, for_pins[i]))
+			return true;
+	return scope & COVERS_EVENTS;
+}
+
+static void add_module(json_t *coverage, const struct module_status *module, unsigned int scope,
+		       uint64_t since)
+{
+	uint64_t events_lost = module->events_lost_at >= since ? module->events_lost : 0;
+	uint64_t details_lost = module->details_lost_at >= since ? module->details_lost : 0;
+	json_t *off = json_array();
+	const char *names = NULL;
+	uint64_t missed = 0;
+
+	array_for_each(feature, &module->features) {
+		if (!feature->name || !matters(feature, scope))
+			continue;
+		missed += feature->missed;
+		if (feature->state == VMPIN_FEATURE_OFF) {
+			json_array_append_new(off, json_text(feature->name));
+			names = words_append(names, feature->name);
+		}
+	}
+	json_put(coverage, "module_loaded", json_time(module->loaded));
+	json_put(coverage, "probes_off", off);
+	json_put(coverage, "calls_missed", json_count(missed));
+	json_put(coverage, "events_lost", json_count(events_lost));
+	json_put(coverage, "details_lost", json_count(details_lost));
+
+	if (names)
+		coverage_gap(coverage, "these probes are off: %s; see 'vmpin status'", names);
+	if (missed)
+		coverage_gap(coverage, "the probes have missed %s since the module was loaded",
+			     words_count(missed, "call"));
+	if (events_lost && (scope & COVERS_EVENTS))
+		coverage_gap(coverage, "failures were lost to the quota (%s since the module was loaded)",
+			     words_number(events_lost));
+	if (details_lost && scope)
+		coverage_gap(coverage, "pins, marks, holes or stacks were dropped (%s since the module was loaded)",
+			     words_number(details_lost));
+}
+
+json_t *coverage_new(const struct node *node, unsigned int scope, uint64_t since)
+{
+	json_t *coverage = json_pack("{sb s[] s[] s[] s[] s[sssss]}", "complete", true, "gaps", "notes",
+				     "unreadable", "pins_not_all_recorded", "blind_spots",
+				     "on-demand paging", "dma-buf", "GPU peer memory", "xpmem",
+				     "processes that the reader may not see");
+
+	if (node->module)
+		add_module(coverage, node->module, scope, since);
+	return coverage;
+}
+
+void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason)
+{
+	json_array_append_new(json_object_get(coverage, "unreadable"),
+			      json_pack("{si so}", "pid", pid, "reason", json_text(reason)));
+}
+
+void coverage_process(json_t *coverage, const struct process *process, bool pins)
+{
+	bool unknown = !process->usage.pins_complete && pins_unexplained(process);
+
+	if (process->unseen)
+		coverage_unreadable(coverage, process->actor.pid, "not yours to see");
+	if (process->lock)
+		coverage_unreadable(coverage, process->actor.pid,
+				    process->lock->stuck ? "mmap lock stuck" : "mmap lock busy");
+	unknown |= !process->usage.pins_complete && process->usage.pins.value;
+	array_for_each(pin, &process->pins)
+		unknown |= !pin->time.known;
+	if (pins && unknown && process->usage.pins.known)
+		json_array_append_new(json_object_get(coverage, "pins_not_all_recorded"),
+				      json_count(process->actor.pid));
+}
+
+static const char *list_pids(const json_t *entries)
+{
+	const char *list = NULL;
+	size_t count = json_array_size(entries);
+
+	for (size_t i = 0; i < count && i < PIDS_NAMED; i++) {
+		const json_t *entry = json_array_get(entries, i);
+		const char *reason = json_get_text(entry, "reason");
+		json_int_t pid = json_integer_value(reason ? json_object_get(entry, "pid") : entry);
+
+		list = words_append(list, reason ? scratch("%lld (%s)", pid, reason) :
+						   scratch("%lld", pid));
+	}
+	return count > PIDS_NAMED ? scratch("%s and %zu more", list, count - PIDS_NAMED) : list;
+}
+
+void coverage_finish(json_t *coverage)
+{
+	const char *skipped = list_pids(json_object_get(coverage, "unreadable"));
+	const char *partial = list_pids(json_object_get(coverage, "pins_not_all_recorded"));
+
+	if (skipped)
+		coverage_gap(coverage, "skipped pid %s", skipped);
+	if (partial)
+		coverage_gap(coverage, "pid %s may have pins that were dropped, are older than the module or are another driver's: their owner, call site and staleness are unknown",
+			     partial);
+}
+
+bool coverage_is_blind(const json_t *coverage)
+{
+	return json_array_size(json_object_get(coverage, "probes_off"));
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an answer could not see. "Nothing found" means little without it. */
+#ifndef VMPIN_DIAGNOSE_COVERAGE_H
+#define VMPIN_DIAGNOSE_COVERAGE_H
+
+#include "model/event.h"
+#include "output/json.h"
+
+enum coverage_scope {
+	COVERS_NOTHING	= 0,		/* the answer rests on no probe */
+	COVERS_EVENTS	= 1 << 0,
+	COVERS_PINS	= 1 << 1,
+};
+
+/* Starts with the probes that are off, and what was lost from @since on. */
+json_t *coverage_new(const struct node *node, unsigned int scope, uint64_t since);
+
+/* Something that may hide a failure. It makes the answer incomplete. */
+void coverage_gap(json_t *coverage, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A limit that every such answer has. */
+void coverage_note(json_t *coverage, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason);
+/* Its lock if that was taken, and with @pins those that the ledger may lack. */
+void coverage_process(json_t *coverage, const struct process *process, bool pins);
+/* Turns the lists of pids into sentences. */
+void coverage_finish(json_t *coverage);
+
+/* Whether a probe that the answer needs is off. */
+bool coverage_is_blind(const json_t *coverage);
+
+#endif

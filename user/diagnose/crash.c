@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which rule a crash belongs to, whether it is one at all, and crash.fault for the rest. */
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "diagnose/rules.h"
+#include "model/rank.h"
+
+/* How far below the stack pointer a probe or a push can reach, and a large frame above it. */
+#define NEAR_STACK	(1ULL << 20)
+/* How long after one rank's death the others are taken to die of it. */
+#define FALLOUT_NS	(300 * NSEC_PER_SEC)
+
+static bool died_in_handler(const struct event *event)
+{
+	const struct stack *stack = site_stack(event->site);
+
+	if (event->flags & VMPIN_EVENT_AT_FAULT)
+		return true;
+	array_for_each(frame, stack)
+		if (frame->interrupted && event->fault_site && frame->address == event->fault_site->ip)
+			return true;
+	/* A stack that unwinds to its end without a signal frame has left the handler. */
+	return (event->flags & VMPIN_EVENT_IN_HANDLER) && !stack->complete;
+}
+
+static struct death death_of(const struct event *event)
+{
+	struct death death = {
+		event->signal, event->signal_code, event->site, event->address,
+		event->maps.count ? event->maps.items : NULL, false
+	};
+
+	if (!event->fault_signal)
+		return death;
+	if (!died_in_handler(event))
+		return (struct death){ .signal = death.signal, .code = death.code, .site = death.site };
+	death.signal = event->fault_signal;
+	death.code = event->fault_code;
+	death.site = event->fault_site;
+	death.handled = true;
+	return death;
+}
+
+json_t *crash_finding(const struct inquiry *inquiry, const struct death *death, enum cause cause,
+		      enum severity severity)
+{
+	const struct stack *stack = site_stack(death->site);
+	json_t *finding = finding_add(inquiry, cause, severity);
+	struct loop loop = stack_find_loop(stack);
+
+	if (!death->address.known)
+		json_object_del(finding, "address");
+	finding_note(finding, "signal", json_text(words_signal(death->signal)));
+	finding_note(finding, "si_code", json_integer(death->code));
+	finding_note(finding, "caught_by_handler", json_boolean(death->handled));
+	finding_note(finding, "stack", loop.length ? evidence_frames(stack->items, loop.first) :
+						     evidence_stack(death->site));
+	if (loop.length)
+		finding_note(finding, "loop", evidence_frames(stack->items + loop.first, loop.length));
+	else
+		finding_sign(finding, death->site);
+	finding_sign_text(finding, words_signal(death->signal));
+	if (death->mapping)
+		finding_note(finding, "mapping", evidence_mapping(death->mapping));
+	finding_what(finding, "%s%s%s", words_signal(death->signal), !death->address.known ? "" :
+		     scratch(" at %s", words_address(death->address.value)), words_in(death->site));
+	return finding;
+}
+
+static bool was_sent(const struct death *death)
+{
+	return death->code <= 0;
+}
+
+/* timeout, sudo, strace and vmpin itself pass on how their child died by dying the same way. */
+static bool relays_child(const struct inquiry *inquiry, const struct death *death)
+{
+	array_for_each(earlier, inquiry->history)
+		if (earlier->id < inquiry->event->id && earlier->kind == VMPIN_EVENT_KIND_CRASH &&
+		    earlier->actor.ppid == inquiry->actor->pid && earlier->signal == death->signal &&
+		    earlier->actor.start_time >= inquiry->actor->start_time)
+			return !stack_find_function(site_stack(death->site), "abort");
+	return false;
+}
+
+static bool aborted_by_transport(const struct death *death)
+{
+	static const char *const transports[] = {
+		"libuc", "libmpi", "libopen-", "mca_", "libfabric", "libpsm", "libpmix", "libnccl"
+	};
+
+	array_for_each(frame, site_stack(death->site)) {
+		if (frame_in(frame, "libc.so") || frame_in(frame, "[vdso]"))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(transports); i++)
+			if (frame_in(frame, transports[i]))
+				return death->signal == SIGABRT;
+		break;
+	}
+	return false;
+}
+
+static const struct event *rank_that_died_first(const struct inquiry *inquiry)
+{
+	struct rank own = rank_of(inquiry->actor);
+
+	array_for_each(earlier, inquiry->history) {
+		struct rank other;
+
+		if (earlier->id >= inquiry->event->id || earlier->actor.uid != inquiry->actor->uid ||
+		    earlier->last_time + FALLOUT_NS < inquiry->event->first_time ||
+		    (earlier->kind != VMPIN_EVENT_KIND_CRASH && earlier->kind != VMPIN_EVENT_KIND_OOM))
+			continue;
+		other = rank_of(&earlier->actor);
+		if (own.job && other.number.known && rank_in_job(&other, own.job) &&
+		    other.number.value != own.number.value)
+			return earlier;
+	}
+	return NULL;
+}
+
+static bool explain_not_a_cause(const struct inquiry *inquiry, const struct death *death)
+{
+	const struct event *first = aborted_by_transport(death) ? rank_that_died_first(inquiry) : NULL;
+	json_t *finding;
+
+	if (!was_sent(death))
+		return false;
+	if (!(inquiry->event->flags & VMPIN_EVENT_SELF_SENT)) {
+		finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_INFO);
+		finding_say(finding, "Another process sent the signal, so this is no crash. The stack shows where the process was.");
+		finding_fix(finding, NEEDS_NOBODY, "Look at the launcher or watchdog that sent it.");
+		return true;
+	}
+	if (relays_child(inquiry, death))
+		return true;
+	if (!first)
+		return false;
+	finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_INFO);
+	finding_say(finding, "The MPI library gave up after rank %s (pid %d) had died.",
+		    words_number(rank_of(&first->actor).number.value), first->actor.pid);
+	finding_fix(finding, NEEDS_NOBODY, "Fix the failure of that rank.");
+	return true;
+}
+
+static bool explain_regrown_stack(const struct inquiry *inquiry, const struct death *death)
+{
+	const struct event *event = inquiry->event;
+	json_t *finding;
+
+	if (!event->hole || !(event->flags & VMPIN_EVENT_REGROWN))
+		return false;
+	finding = crash_finding(inquiry, death, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	explain_hole(inquiry, finding, event->hole);
+	finding_say(finding, "That range was part of the stack. The child touched it and got zeroes in place of its frames and variables, without a fault; that the crash follows from this is inferred.");
+	return true;
+}
+
+static bool explain_filtered_ptrace(const struct inquiry *inquiry, const struct death *death)
+{
+	const struct event *event = inquiry->event;
+	json_t *finding;
+
+	if (event->call != VMPIN_CALL_SYSCALL ||
+	    (event->request != SYS_ptrace && event->request != SYS_process_vm_readv &&
+	     event->request != SYS_process_vm_writev && event->request != SYS_pidfd_getfd))
+		return false;
+	finding = crash_finding(inquiry, death, CAUSE_PTRACE_SECCOMP, SEVERITY_ERROR);
+	finding_what(finding, "killed by SIGSYS for calling %s%s", words_call(event),
+		     words_in(death->site));
+	explain_seccomp(inquiry, finding);
+	return true;
+}
+
+static bool overflowed_stack(const struct death *death)
+{
+	uint64_t address = death->address.value, sp = death->site ? death->site->sp : 0;
+
+	if (death->signal != SIGSEGV || !death->address.known || address + 65536 < sp ||
+	    address > sp + NEAR_STACK)
+		return false;
+	return !death->mapping || !(death->mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE)));
+}
+
+static const char *describe_access(const struct inquiry *inquiry, const struct death *death)
+{
+	const struct mapping *mapping = death->mapping;
+
+	if (!death->address.known)
+		return "The processor gave no address, as for a pointer that is not canonical or a misaligned vector.";
+	if (death->site && death->address.value == death->site->ip)
+		return "The process jumped to an address that holds no code, through a bad function pointer or return address.";
+	if (death->address.value < 16 * inquiry->node->page_size)
+		return "The address is a null pointer, or a small offset from one.";
+	if (!mapping)
+		return death->code == SEGV_MAPERR ? "Nothing is mapped at the address." :
+						    "The mapping's protection forbids the access.";
+	return scratch("The address is in %s, which is %s.", mapping_label(mapping),
+		       !(mapping->flags & VMPIN_VM(READ)) ? "mapped without access" :
+		       !(mapping->flags & VMPIN_VM(WRITE)) ? "read-only" : "mapped now");
+}
+
+static void say_fault(const struct inquiry *inquiry, const struct death *death, json_t *finding)
+{
+	const struct event *event = inquiry->event;
+
+	if (overflowed_stack(death)) {
+		finding_note(finding, "RLIMIT_STACK", json_limit(event->usage.stack_limit));
+		finding_say(finding, "The stack overflowed%s. RLIMIT_STACK is %s.",
+			    stack_find_loop(site_stack(death->site)).length ? " in a recursion" : "",
+			    words_size_limit(event->usage.stack_limit));
+		finding_fix(finding, NEEDS_NOBODY,
+			    "End the recursion or move large arrays off the stack; or raise 'ulimit -s', and OMP_STACKSIZE for threads.");
+	} else if (event->call == VMPIN_CALL_SYSCALL) {
+		finding_say(finding, "A seccomp filter kills the process for calling %s.", words_call(event));
+		finding_fix(finding, NEEDS_NOBODY, "Allow the call in the container's or service's seccomp profile.");
+	} else if (was_sent(death)) {
+		finding_say(finding, "The process sent itself the signal%s.",
+			    death->signal == SIGABRT ? ", as abort and a failed assertion do" : "");
+		finding_fix(finding, NEEDS_NOBODY, "Read what it printed last, and the code at the top of the stack.");
+	} else if (death->signal == SIGILL) {
+		finding_say(finding, "The processor does not know the instruction.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Build for this node's processor (-march), or look for a trap that the compiler put there.");
+	} else {
+		finding_say(finding, "%s", death->signal == SIGSEGV ? describe_access(inquiry, death) :
+			    death->signal == SIGFPE ? "An integer division by zero, or a floating-point trap." :
+			    "The processor trapped.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "The bug is the program's own: start at the top of the stack, with a debugger or -fsanitize=address.");
+	}
+}
+
+static bool explain_fault(const struct inquiry *inquiry, const struct death *death)
+{
+	json_t *finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_ERROR);
+	const struct usage *usage = &inquiry->event->usage;
+	bool cleared = usage->holes_complete || !inquiry->actor->forked;
+
+	say_fault(inquiry, death, finding);
+	finding_note(finding, "holes", json_maybe(usage->holes));
+	finding_note(finding, "fork_flags_ruled_out", json_boolean(cleared));
+	if (!cleared)
+		finding_say(finding, "vmpin did not see all that this process was forked without, so fork flags cannot be ruled out.");
+	else if (usage->holes.value)
+		finding_say(finding, "Fork flags were not the cause: the process lacked %s, and did not fault there.",
+			    words_count(usage->holes.value, "VM_DONTCOPY range"));
+	else
+		finding_say(finding, "Fork flags were not the cause: the process lacked none of its parent's memory.");
+	return true;
+}
+
+void explain_crash(const struct inquiry *inquiry)
+{
+	static bool (*const rules[])(const struct inquiry *, const struct death *) = {
+		explain_not_a_cause, explain_regrown_stack, explain_filtered_ptrace, explain_preload,
+		explain_heap, explain_bus, explain_fault,
+	};
+	const struct event *event = inquiry->event;
+	struct death death = death_of(event);
+
+	/* It exited long after its handler had returned, or its fault has an event of its own. */
+	if (!death.signal ||
+	    (event->hole && death.address.known && !(event->flags & VMPIN_EVENT_REGROWN)))
+		return;
+	for (size_t i = 0; !rules[i](inquiry, &death); i++)
+		;
+}

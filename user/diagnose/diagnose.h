@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Model in, findings out. Nothing here asks the system anything. */
+#ifndef VMPIN_DIAGNOSE_DIAGNOSE_H
+#define VMPIN_DIAGNOSE_DIAGNOSE_H
+
+#include "model/event.h"
+#include "output/json.h"
+
+/* Appends the findings for the wanted events, oldest first. */
+void diagnose_events(const struct node *node, const struct events *events, json_t *findings);
+/* Appends what will, or may, go wrong. */
+void diagnose_process(const struct node *node, const struct process *process, json_t *findings);
+/* Who besides the C library defines the allocator and the mapping calls. */
+json_t *diagnose_interposers(const struct process *process);
+
+#endif

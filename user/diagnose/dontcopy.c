@@ -1,0 +1,371 @@
+// SPDX-License-Identifier: GPL-2.0
+/* fork.dontcopy, and the evidence and fix that ptrace.dontcopy shares with it. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "diagnose/rules.h"
+#include "model/pins.h"
+
+#define VARIABLES_NAMED 6
+
+enum marker { MARKER_UNSEEN, MARKER_DRIVER, MARKER_UCX, MARKER_VERBS, MARKER_GPU, MARKER_PROGRAM };
+
+static bool image_has(const struct site *site, const char *prefix)
+{
+	if (site && site->image)
+		array_for_each(code, &site->image->code)
+			if (code->name && !strncmp(base_name(code->name), prefix, strlen(prefix)))
+				return true;
+	return false;
+}
+
+static enum marker marker_of(const struct hole *hole)
+{
+	static const char *const gpu_runtimes[] = { "libcuda", "libhsa", "libamdhip", "libze_" };
+	const struct stack *stack = site_stack(hole->mark_site);
+
+	if (!hole->marked && hole->mapping &&
+	    (mapping_is_device(hole->mapping) || S_ISCHR(hole->mapping->file_mode)))
+		return MARKER_DRIVER;
+	if (stack->count < 2)
+		return MARKER_UNSEEN;
+	if (stack_find_object(stack, "libibverbs") || stack_find_function(stack, "ibv_dontfork_range"))
+		return stack_find_object(stack, "libuct") ? MARKER_UCX : MARKER_VERBS;
+	for (size_t i = 0; i < ARRAY_SIZE(gpu_runtimes); i++)
+		if (stack_find_object(stack, gpu_runtimes[i]))
+			return MARKER_GPU;
+	return MARKER_PROGRAM;
+}
+
+/* The one that holds the address, else the nearest. */
+static const struct pin *pin_behind(const struct hole *hole, uint64_t address)
+{
+	const struct pin *nearest = NULL;
+
+	array_for_each(pin, &hole->pins) {
+		if (pin_overlaps(pin, address, address + 1))
+			return pin;
+		if (!nearest || pin->start < address)
+			nearest = pin;
+	}
+	return nearest;
+}
+
+/* What the ancestor left out, of which the hole may be only a part by now. */
+static struct mapping extent_of(const struct inquiry *inquiry, const struct hole *hole)
+{
+	if (inquiry->event && hole->mapping)
+		return *hole->mapping;
+	return (struct mapping){ .start = hole->start, .end = hole->end };
+}
+
+static struct maybe bystanders_of(const struct inquiry *inquiry, const struct hole *hole)
+{
+	struct mapping extent = extent_of(inquiry, hole);
+
+	if (!hole->pinned_bytes.known)
+		return hole->pinned_bytes;
+	return known(extent.end - extent.start - hole->pinned_bytes.value);
+}
+
+static bool is_bystander(const struct hole *hole, const struct variable *variable)
+{
+	array_for_each(pin, &hole->pins)
+		if (pin->start <= variable->address &&
+		    variable->address + variable->size <= pin->start + pin->length)
+			return false;
+	return true;
+}
+
+/* "heap", "stack", "data" or "text", or NULL for a mapping of its own. */
+static const char *shared_kind(const struct hole *hole)
+{
+	const struct mapping *mapping = hole->mapping;
+
+	if (!mapping || (mapping->flags & VMPIN_VM(MAYSHARE)) || mapping_is_device(mapping))
+		return NULL;
+	/* The C library's heaps for threads are the private memory that is not reserved. */
+	if (mapping->name ? !strcmp(mapping->name, "[heap]") : mapping->flags & VMPIN_VM(NORESERVE))
+		return "heap";
+	if (mapping->flags & VMPIN_VM(GROWSDOWN))
+		return "stack";
+	if (mapping->inode && (mapping->flags & VMPIN_VM(EXEC)))
+		return "text";
+	return hole->in_object || hole->variables.count ? "data" : NULL;
+}
+
+static void note_hole(const struct inquiry *inquiry, json_t *finding, const struct hole *hole)
+{
+	json_t *pins = json_array(), *variables = json_array(), *object;
+	struct mapping extent = extent_of(inquiry, hole);
+
+	array_for_each(pin, &hole->pins) {
+		object = evidence_pin(pin);
+		json_put(object, "stack", evidence_stack(pin->site));
+		json_array_append_new(pins, object);
+	}
+	array_for_each(variable, &hole->variables)
+		if (is_bystander(hole, variable))
+			json_array_append_new(variables,
+					      json_pack("{so so so}", "name", json_text(variable->name),
+							"address", json_address(variable->address),
+							"size", json_count(variable->size)));
+	object = json_pack("{so so so so so so so so so}", "start", json_address(extent.start),
+			   "end", json_address(extent.end), "mapping", evidence_mapping(hole->mapping),
+			   "parent", hole->parent ? evidence_process(hole->parent->pid, hole->parent) :
+						    json_null(),
+			   "mark_stack", evidence_stack(hole->mark_site), "registrations", pins,
+			   "registration_count", json_maybe(hole->pin_count),
+			   "bystander_bytes", json_maybe(bystanders_of(inquiry, hole)),
+			   "bystander_variables", variables);
+	finding_note(finding, "hole", object);
+}
+
+static const char *subject_of(const struct inquiry *inquiry, const struct hole *hole)
+{
+	const struct event *event = inquiry->event;
+	const struct actor *child = event && event->target ? event->target : inquiry->actor;
+
+	if (hole->parent == inquiry->actor)
+		return "This process";
+	if (hole->parent->pid == child->ppid)
+		return child == inquiry->actor ? "The parent" : "The target's parent";
+	return scratch("Its ancestor, pid %d,", hole->parent->pid);
+}
+
+static const char *say_marker(const struct inquiry *inquiry, const struct hole *hole,
+			      const struct pin *pin)
+{
+	struct mapping extent = extent_of(inquiry, hole);
+	const char *size = extent.end - extent.start == inquiry->node->page_size ? "the whole page" :
+			   scratch("all %s", words_size(extent.end - extent.start));
+	const char *subject = subject_of(inquiry, hole), *in = words_in(hole->mark_site);
+	enum marker marker = marker_of(hole);
+	const char *library = marker == MARKER_UCX ? "libibverbs, under UCX," : "libibverbs";
+	const char *registered = !pin ? "" : scratch("%s registered %s here%s", subject,
+						     words_size(pin->length), words_in(pin->site));
+
+	switch (marker) {
+	case MARKER_UCX:
+	case MARKER_VERBS:
+		if (pin)
+			return scratch("%s, and %s marked %s MADV_DONTFORK.", registered, library, size);
+		return scratch("%s called for a registration%s, and %s marked %s MADV_DONTFORK.",
+			       subject, in, library, size);
+	case MARKER_GPU:
+		return scratch("%s called a GPU runtime%s, which marked %s MADV_DONTFORK.", subject, in,
+			       size);
+	case MARKER_PROGRAM:
+		return scratch("%s marked %s MADV_DONTFORK%s.%s", subject, size, in,
+			       pin ? scratch(" %s.", registered) : "");
+	case MARKER_DRIVER:
+		return scratch("%s mapped %s, and its driver keeps that mapping from children.", subject,
+			       mapping_label(hole->mapping));
+	default:
+		return scratch("%s is VM_DONTCOPY, and %s.%s",
+			       extent.end - extent.start == inquiry->node->page_size ? "The page" :
+			       "The range", !inquiry->node->module ?
+			       "only the module could tell who marked it" : hole->marked ?
+			       "the stack of the madvise call is not known" :
+			       "vmpin did not see it marked: that was a driver, an mremap, or before the module was loaded",
+			       pin ? scratch(" %s.", registered) : "");
+	}
+}
+
+static const char *say_bystanders(const struct inquiry *inquiry, const struct hole *hole)
+{
+	struct maybe bytes = bystanders_of(inquiry, hole);
+	const char *kind = shared_kind(hole), *names = NULL, *text = "";
+	size_t count = 0;
+
+	array_for_each(variable, &hole->variables)
+		if (is_bystander(hole, variable) && count++ < VARIABLES_NAMED)
+			names = words_append(names, variable->name);
+	if (hole->pins.count && bytes.value)
+		text = scratch(" %s other %s%sbytes %s with it.", words_number(bytes.value), kind ?: "",
+			       kind ? " " : "", inquiry->event ? "went" : "go");
+	if (names)
+		text = scratch("%s Variables there: %s%s.", text, names,
+			       count > VARIABLES_NAMED ? " and more" : "");
+	return text;
+}
+
+/* The variables by which the environment turns on libibverbs' fork-safe mode. */
+static const char *fork_safe_settings(const struct actor *actor)
+{
+	static const char *const names[] = {
+		"RDMAV_FORK_SAFE", "IBV_FORK_SAFE", "FI_FORK_UNSAFE", "FI_EFA_FORK_SAFE"
+	};
+	const char *set = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (actor_getenv(actor, names[i]))
+			set = words_append(set, names[i]);
+	return set;
+}
+
+static const char *leave_fork_safe_mode(const struct hole *hole)
+{
+	const char *ucx = actor_getenv(hole->parent, "UCX_IB_FORK_INIT");
+	bool ucx_asks = !ucx || !*ucx || !strchr("nN0", *ucx);
+	const char *settings = fork_safe_settings(hole->parent);
+	const char *ucx_switch = "set UCX_IB_FORK_INIT=n (for mpirun, -x UCX_IB_FORK_INIT=n)";
+
+	if (marker_of(hole) == MARKER_UCX && ucx_asks)
+		return settings ? scratch("%s and unset %s", ucx_switch, settings) : ucx_switch;
+	return scratch("%s%s", settings ? scratch("unset %s, and drop ibv_fork_init() if it is called",
+						  settings) :
+		       "drop the call of ibv_fork_init(), and leave RDMAV_FORK_SAFE unset",
+		       ucx_asks && image_has(hole->mark_site, "libuct_ib") ?
+		       scratch("; UCX is loaded and calls it too, so also %s", ucx_switch) : "");
+}
+
+static void fix_fork_safe_mode(const struct inquiry *inquiry, json_t *finding,
+			       const struct hole *hole, bool on_buffer)
+{
+	const char *in_code = on_buffer ?
+		"fork only while the buffer is neither registered nor in a transfer, or give the child a copy" :
+		"give the buffer pages of its own (mmap, or posix_memalign with its size rounded up to a page)";
+
+	if (inquiry->node->copies_pins.value)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "This kernel copies pinned pages at fork, so fork-safe mode is not needed: %s. Otherwise %s.",
+			    leave_fork_safe_mode(hole), in_code);
+	else
+		finding_fix(finding, NEEDS_NOBODY,
+			    "This kernel %s copy every pinned page at fork, so fork-safe mode has a purpose here: %s. On Linux 5.9 or later, with no hugetlb pages registered, it is also safe to %s.",
+			    inquiry->node->copies_pins.known ? "does not" : "may not", in_code,
+			    leave_fork_safe_mode(hole));
+}
+
+static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struct hole *hole,
+		     bool on_buffer)
+{
+	switch (marker_of(hole)) {
+	case MARKER_UCX:
+	case MARKER_VERBS:
+		fix_fork_safe_mode(inquiry, finding, hole, on_buffer);
+		break;
+	case MARKER_GPU:
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Fork before the GPU runtime starts, or start children with posix_spawn. Memory that a child needs must not share pages with a buffer that the runtime knows.");
+		break;
+	case MARKER_PROGRAM:
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Drop that madvise(MADV_DONTFORK), undo it with MADV_DOFORK before the fork, or keep what the child needs off those pages.");
+		break;
+	case MARKER_DRIVER:
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Let the child open the device and map it for itself, or start it with posix_spawn.");
+		break;
+	default:
+		finding_fix(finding, NEEDS_NOBODY,
+			    "If the range is an RDMA buffer, give it pages of its own%s. Run the job under 'vmpin run' with the module loaded to see who marks it.",
+			    inquiry->node->copies_pins.value ?
+			    ", or turn fork-safe mode off, which this kernel does not need (UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no ibv_fork_init())" :
+			    "");
+	}
+}
+
+void explain_hole(const struct inquiry *inquiry, json_t *finding, const struct hole *hole)
+{
+	const struct event *event = inquiry->event;
+	uint64_t address = event && event->address.known ? event->address.value : hole->start;
+	const struct pin *pin = pin_behind(hole, address);
+
+	note_hole(inquiry, finding, hole);
+	if (!hole->parent) {
+		finding_say(finding, "An ancestor had this range VM_DONTCOPY when it forked. You may not see that process.");
+		finding_fix(finding, NEEDS_ADMINISTRATOR, "Ask as root to see who marked it.");
+		return;
+	}
+	finding_sign(finding, hole->mark_site);
+	finding_say(finding, "%s%s", say_marker(inquiry, hole, pin), say_bystanders(inquiry, hole));
+	fix_hole(inquiry, finding, hole, event && pin && pin_overlaps(pin, address, address + 1));
+}
+
+void explain_hole_fault(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	json_t *finding;
+
+	if (!event->hole)
+		return;
+	finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	if (event->signal)
+		finding_note(finding, "signal", json_text(words_signal(event->signal)));
+	finding_what(finding, "%s at %s%s",
+		     event->signal ? words_signal(event->signal) :
+				     scratch("%s got EFAULT", words_call(event)),
+		     words_address(event->address.value), words_in(event->site));
+	explain_hole(inquiry, finding, event->hole);
+}
+
+/* The ranges of one process that one call site hid in one kind of memory. */
+struct group {
+	const struct hole *first;
+	const char *kind;		/* NULL if they take nothing from anybody */
+	uint64_t count, bytes, bystanders;
+};
+
+static bool same_site(const struct site *a, const struct site *b)
+{
+	const struct frame *first = stack_application_frame(site_stack(a));
+	const struct frame *second = stack_application_frame(site_stack(b));
+
+	return first && second ? first->address == second->address : first == second;
+}
+
+static void predict_group(const struct inquiry *inquiry, const struct group *group)
+{
+	const struct hole *hole = group->first;
+	json_t *finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY,
+				      group->kind ? SEVERITY_WARNING : SEVERITY_INFO);
+
+	finding_set_address(finding, hole->start);
+	json_put(finding, "count", json_count(group->count));
+	finding_sign_text(finding, group->kind ?: "own");
+	finding_what(finding, "%s of %s at %s %s VM_DONTCOPY", words_size(hole->end - hole->start),
+		     mapping_label(hole->mapping), words_address(hole->start),
+		     group->count == 1 ? "is" :
+		     scratch("and %s like it are", words_count(group->count - 1, "range")));
+	explain_hole(inquiry, finding, hole);
+	finding_note(finding, "hidden_bytes", json_count(group->bytes));
+	finding_note(finding, "bystander_bytes",
+		     hole->pinned_bytes.known ? json_count(group->bystanders) : json_null());
+	if (!group->kind)
+		finding_say(finding, "No other heap, stack, data or text is known to share these pages, so only a child that uses this memory itself would fault.");
+	else if (marker_of(hole) == MARKER_UCX)
+		finding_say(finding, "A child may fault on that %s: UCX drops idle registrations just before a fork, and those in use stay hidden.",
+			    group->kind);
+	else
+		finding_say(finding, "A child that is forked now and does not exec at once %s if it touches that %s.",
+			    strcmp(group->kind, "stack") ? "faults" : "reads zeroes", group->kind);
+}
+
+void predict_holes(const struct inquiry *inquiry, const struct process *process)
+{
+	ARRAY(struct group) groups = {};
+
+	array_for_each(hole, &process->hidden) {
+		struct maybe bystanders = bystanders_of(inquiry, hole);
+		const char *kind = bystanders.known && !bystanders.value ? NULL : shared_kind(hole);
+		struct group *group = NULL;
+
+		array_for_each(candidate, &groups)
+			if (!strcmp(candidate->kind ?: "", kind ?: "") &&
+			    same_site(candidate->first->mark_site, hole->mark_site))
+				group = candidate;
+		if (!group) {
+			group = array_add(&groups);
+			*group = (struct group){ .first = hole, .kind = kind };
+		}
+		group->count++;
+		group->bytes += hole->end - hole->start;
+		group->bystanders += bystanders.value;
+	}
+	array_for_each(group, &groups)
+		predict_group(inquiry, group);
+	free(groups.items);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The model's objects as JSON. NULL gives null. */
+#ifndef VMPIN_DIAGNOSE_EVIDENCE_H
+#define VMPIN_DIAGNOSE_EVIDENCE_H
+
+#include "model/event.h"
+#include "output/json.h"
+
+json_t *evidence_frame(const struct frame *frame);
+json_t *evidence_frames(const struct frame *frames, size_t count);
+json_t *evidence_stack(const struct site *site);
+json_t *evidence_flags(uint64_t flags);
+json_t *evidence_mapping(const struct mapping *mapping);
+/* Without its stack. */
+json_t *evidence_pin(const struct pin *pin);
+json_t *evidence_process(pid_t pid, const struct actor *actor);
+json_t *evidence_creds(const struct creds *creds);
+json_t *evidence_contest(const struct contest *contest);
+
+#endif

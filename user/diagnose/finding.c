@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "diagnose/finding.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "diagnose/evidence.h"
+#include "model/rank.h"
+
+PRINTF_LIKE(1, 0) static const char *compose(const char *format, va_list args)
+{
+	const char *result;
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		fail("out of memory");
+	result = scratch("%s", text);
+	free(text);
+	return result;
+}
+
+static void add_event(json_t *finding, const struct event *event)
+{
+	json_put(finding, "time", json_time(event->first_time));
+	json_put(finding, "count", json_count(event->count));
+	if (event->count > 1)
+		json_put(finding, "last_time", json_time(event->last_time));
+	if (event->address.known)
+		finding_set_address(finding, event->address.value);
+	if (event->call)
+		finding_note(finding, "call", json_text(words_call(event)));
+	if (event->error)
+		finding_note(finding, "errno", json_text(words_errno(event->error)));
+	if (event->target_pid)
+		finding_note(finding, "target", evidence_process(event->target_pid, event->target));
+	if (event->site && event->kind != VMPIN_EVENT_KIND_CRASH) {
+		finding_note(finding, "stack", evidence_stack(event->site));
+		finding_sign(finding, event->site);
+	}
+}
+
+json_t *finding_add(const struct inquiry *inquiry, enum cause cause, enum severity severity)
+{
+	const struct actor *actor = inquiry->actor;
+	struct rank rank = rank_of(actor);
+	json_t *finding;
+
+	finding = json_pack("{ss ss si so so so so so ss ss ss so so sI si s[] s{}}",
+			    "cause", cause_name(cause), "severity", severity_name(severity),
+			    "pid", actor->pid, "rank", json_maybe(rank.number),
+			    "job", json_text(rank.job), "scheduler_job", json_text(rank.scheduler_job),
+			    "launcher", json_text(rank.launcher),
+			    "node", json_text(rank.node ?: inquiry->node->host),
+			    "summary", cause_summary(cause, !inquiry->event), "fix", "",
+			    "signature", cause_name(cause), "comm", json_text(actor->comm),
+			    "uid", json_count(actor->uid), "start_time", (json_int_t)actor->start_time,
+			    "count", 1, "explanation", "evidence");
+	if (actor->forked && actor->ppid)
+		json_put(finding, "forked_from", json_count(actor->ppid));
+	json_array_append_new(inquiry->findings, finding);
+	if (inquiry->event)
+		add_event(finding, inquiry->event);
+	return finding;
+}
+
+void finding_what(json_t *finding, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	json_put(finding, "what", json_text(compose(format, args)));
+	va_end(args);
+}
+
+void finding_say(json_t *finding, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	json_array_append_new(json_object_get(finding, "explanation"),
+			      json_text(compose(format, args)));
+	va_end(args);
+}
+
+void finding_fix(json_t *finding, enum needs needs, const char *format, ...)
+{
+	const char *before = json_get_text(finding, "fix");
+	va_list args;
+
+	if (!*before)
+		json_put(finding, "needs_administrator", json_boolean(needs == NEEDS_ADMINISTRATOR));
+	va_start(args, format);
+	json_put(finding, "fix",
+		 json_text(scratch("%s%s%s", before, *before ? " " : "", compose(format, args))));
+	va_end(args);
+}
+
+void finding_note(json_t *finding, const char *key, json_t *value)
+{
+	json_put(json_object_get(finding, "evidence"), key, value);
+}
+
+void finding_note_now(json_t *finding, const char *key, json_t *value)
+{
+	json_t *evidence = json_object_get(finding, "evidence");
+
+	if (!json_object_get(evidence, "now"))
+		json_put(evidence, "now", json_object());
+	json_put(json_object_get(evidence, "now"), key, value);
+}
+
+void finding_set_address(json_t *finding, uint64_t address)
+{
+	json_put(finding, "address", json_address(address));
+}
+
+void finding_sign_text(json_t *finding, const char *text)
+{
+	json_put(finding, "signature",
+		 json_text(scratch("%s|%s", json_get_text(finding, "signature"), text)));
+}
+
+void finding_sign(json_t *finding, const struct site *site)
+{
+	const struct frame *frame = stack_application_frame(site_stack(site));
+
+	/* A raw address differs from rank to rank. */
+	finding_sign_text(finding, frame && frame->object ? frame_label(frame) : "?");
+}

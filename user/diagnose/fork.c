@@ -1,0 +1,405 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Why a fork fails. The module saw at which step; a prediction tries the steps in their order. */
+#include <errno.h>
+#include <string.h>
+
+#include "diagnose/rules.h"
+
+#define OVERCOMMIT_GUESS	0
+#define OVERCOMMIT_NEVER	2
+/* The kernel does not hand out the lowest pids a second time. */
+#define RESERVED_PIDS		300
+
+#define SPAWN "Start the child with posix_spawn (or system or popen), which copies no memory"
+
+struct attempt {
+	const struct inquiry *inquiry;
+	const struct node *node;
+	const struct tasks *tasks;
+	const struct census *census;
+	bool copies_memory;
+};
+
+static uint64_t room(struct maybe used, struct maybe limit)
+{
+	if (!used.known || !is_finite(limit))
+		return UNLIMITED;
+	return limit.value - min64(used.value, limit.value);
+}
+
+static uint64_t nproc_room(const struct attempt *attempt)
+{
+	return attempt->tasks->nproc_exempt ? UNLIMITED :
+					      room(attempt->tasks->user, attempt->tasks->nproc);
+}
+
+static struct maybe node_threads(const struct attempt *attempt)
+{
+	return attempt->tasks->node.known ? attempt->tasks->node : attempt->node->threads;
+}
+
+static bool nproc_refuses(const struct attempt *attempt)
+{
+	return !nproc_room(attempt);
+}
+
+static void say_nproc(const struct attempt *attempt, json_t *finding)
+{
+	const struct tasks *tasks = attempt->tasks;
+
+	finding_note(finding, "RLIMIT_NPROC", json_limit(tasks->nproc));
+	finding_note(finding, "user_threads", json_maybe(tasks->user));
+	finding_say(finding, "User %u %s %s on this node, in all their jobs and logins, and RLIMIT_NPROC is %s%s.",
+		    attempt->inquiry->actor->uid, attempt->inquiry->event ? "had" : "has",
+		    words_count(tasks->user.value, "thread"), words_number(tasks->nproc.value),
+		    tasks->nproc_outer ? " for the process that made this user namespace" : "");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Raise the limit with 'ulimit -u' before the %s starts, or run fewer threads (OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an administrator must raise nproc in limits.conf, or LimitNPROC= of the daemon that starts jobs.",
+		    tasks->nproc_outer ? "container" : "job");
+}
+
+static bool threads_max_refuses(const struct attempt *attempt)
+{
+	return !room(node_threads(attempt), attempt->node->threads_max);
+}
+
+static void say_node_limit(const struct attempt *attempt, json_t *finding, const char *setting,
+			   struct maybe limit)
+{
+	struct maybe threads = node_threads(attempt);
+
+	finding_sign_text(finding, setting);
+	finding_note(finding, "limit", json_text(setting));
+	finding_note(finding, "node_threads", json_maybe(threads));
+	finding_note_now(finding, setting, json_maybe(limit));
+	finding_say(finding, "The node %s %s, and %s is%s %s.",
+		    attempt->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
+		    setting, now(attempt->inquiry), limit.known ? words_number(limit.value) : "unknown");
+	finding_fix(finding, NEEDS_ADMINISTRATOR,
+		    "End what holds so many ('ps -eo nlwp,pid,comm --sort -nlwp'), or have an administrator raise it with 'sysctl %s=N'.",
+		    setting);
+}
+
+static void say_threads_max(const struct attempt *attempt, json_t *finding)
+{
+	say_node_limit(attempt, finding, "kernel.threads-max", attempt->node->threads_max);
+}
+
+static bool pid_max_refuses(const struct attempt *attempt)
+{
+	return room(node_threads(attempt), attempt->node->pid_max) <= 1;
+}
+
+static void say_pid_max(const struct attempt *attempt, json_t *finding)
+{
+	say_node_limit(attempt, finding, "kernel.pid_max", attempt->node->pid_max);
+	finding_say(finding, "No pid was free. Those below %d are not reused, and zombies keep theirs.",
+		    RESERVED_PIDS);
+}
+
+static struct maybe cgroup_count(const struct tasks *tasks, size_t level)
+{
+	uint32_t count;
+
+	if ((level + 1) * sizeof(count) > tasks->cgroup_counts.size)
+		return tasks->levels.items[level].current;
+	memcpy(&count, (const uint32_t *)tasks->cgroup_counts.data + level, sizeof(count));
+	return known(count);
+}
+
+/* The level that is nearest its limit, or the number of levels if none has one. */
+static size_t tightest_level(const struct tasks *tasks, uint64_t *least_room)
+{
+	size_t tightest = tasks->levels.count;
+
+	*least_room = UNLIMITED;
+	for (size_t level = 0; level < tasks->levels.count; level++) {
+		uint64_t left = room(cgroup_count(tasks, level), tasks->levels.items[level].max);
+
+		if (left < *least_room) {
+			*least_room = left;
+			tightest = level;
+		}
+	}
+	return tightest;
+}
+
+static bool cgroup_refuses(const struct attempt *attempt)
+{
+	uint64_t left;
+
+	tightest_level(attempt->tasks, &left);
+	return !left;
+}
+
+static void say_cgroup(const struct attempt *attempt, json_t *finding)
+{
+	const struct tasks *tasks = attempt->tasks;
+	const char *path = tasks->cgroup ?: "its cgroup";
+	uint64_t left;
+	size_t level = tightest_level(tasks, &left);
+
+	/* A limit that is far from full now is not the one that refused. */
+	if (level < tasks->levels.count && left <= cgroup_count(tasks, level).value / 8) {
+		path = tasks->levels.items[level].path;
+		finding_note(finding, "pids.current", json_maybe(cgroup_count(tasks, level)));
+		finding_note_now(finding, "pids.max", json_limit(tasks->levels.items[level].max));
+		finding_say(finding, "The cgroup %s %s %s, and its pids.max is%s %s.", path,
+			    attempt->inquiry->event ? "had" : "has",
+			    words_count(cgroup_count(tasks, level).value, "thread"),
+			    now(attempt->inquiry), words_number(tasks->levels.items[level].max.value));
+	} else {
+		struct maybe count = tasks->levels.count ? cgroup_count(tasks, 0) : (struct maybe){};
+
+		finding_note(finding, "pids.current", json_maybe(count));
+		finding_note_now(finding, "pids.max", json_null());
+		finding_say(finding, "A cgroup controller refused, which is pids.max of %s or of one above it%s. That limit has since been removed or raised.",
+			    path, count.known ? scratch(", with %s in it",
+							words_count(count.value, "thread")) : "");
+	}
+	finding_note(finding, "cgroup", json_text(path));
+	finding_fix(finding, NEEDS_ADMINISTRATOR,
+		    "Raise pids.max of %s, which needs an administrator unless the cgroup is yours (TasksMax= under systemd, --pids-limit for a container), or run fewer threads.",
+		    path);
+}
+
+static bool overcommit_refuses(const struct attempt *attempt)
+{
+	const struct mappings *largest = &attempt->census->largest;
+	const struct node *node = attempt->node;
+
+	if (!attempt->copies_memory || !node->overcommit_memory.known || !attempt->census->charge.known)
+		return false;
+	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
+		return attempt->census->charge.value > room(node->committed, node->commit_limit);
+	return node->overcommit_memory.value == OVERCOMMIT_GUESS && largest->count &&
+	       node->memory.known &&
+	       largest->items->end - largest->items->start > node->memory.value + node->swap.value;
+}
+
+static void say_overcommit(const struct attempt *attempt, json_t *finding)
+{
+	const struct inquiry *inquiry = attempt->inquiry;
+	const struct census *census = attempt->census;
+	const struct node *node = attempt->node;
+	struct maybe committed = inquiry->event ? attempt->tasks->committed : node->committed;
+	json_t *largest = json_array();
+	const char *list = NULL;
+
+	array_for_each(mapping, &census->largest) {
+		json_array_append_new(largest, evidence_mapping(mapping));
+		list = words_append(list, scratch("%s of %s", words_size(mapping->end - mapping->start),
+						  mapping_label(mapping)));
+	}
+	finding_note(finding, "charge", json_maybe(census->charge));
+	finding_note(finding, "Committed_AS", json_maybe(committed));
+	finding_note(finding, "largest_mappings", largest);
+	finding_note_now(finding, "CommitLimit", json_maybe(node->commit_limit));
+	finding_note_now(finding, "vm.overcommit_memory", json_maybe(node->overcommit_memory));
+	finding_note_now(finding, "vm.overcommit_ratio", json_maybe(node->overcommit_ratio));
+	finding_note_now(finding, "vm.overcommit_kbytes", json_maybe(node->overcommit_kbytes));
+
+	finding_say(finding, "A child is charged for all of its parent's private writable memory, used or not: %s%s.",
+		    words_size_limit(census->charge), list ? scratch(", above all %s", list) : "");
+	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
+		finding_say(finding, "vm.overcommit_memory is%s 2 (strict), with a CommitLimit of %s, of which %s %s committed already.",
+			    now(inquiry), words_size_limit(node->commit_limit),
+			    words_size_limit(committed), inquiry->event ? "was" : "is");
+	else if (overcommit_refuses(attempt))
+		finding_say(finding, "vm.overcommit_memory is%s 0, which refuses any one mapping larger than memory and swap together (%s).",
+			    now(inquiry), words_size(node->memory.value + node->swap.value));
+	else
+		finding_say(finding, "The cause is inferred: the fork failed while it copied the mappings, and the kernel was not out of memory. %s was committed then; vm.overcommit_memory is now %s, so the settings seem to have changed.",
+			    words_size_limit(committed), words_number(node->overcommit_memory.value));
+	finding_fix(finding, NEEDS_NOBODY,
+		    SPAWN ", or mark large buffers that it does not need MADV_DONTFORK. Failing that, an administrator can add swap or relax vm.overcommit_memory.");
+}
+
+static uint64_t huge_pages_needed(const struct census *census)
+{
+	return census->huge_page_size.value ? census->huge_pinned.value / census->huge_page_size.value :
+					      0;
+}
+
+static uint64_t huge_pages_spare(const struct huge_pool *pool)
+{
+	return pool->free - min64(pool->reserved, pool->free) + pool->overcommit -
+	       min64(pool->surplus, pool->overcommit);
+}
+
+static bool hugetlb_refuses(const struct attempt *attempt)
+{
+	const struct huge_pool *pool = node_huge_pool(attempt->node,
+						      attempt->census->huge_page_size.value);
+
+	return attempt->copies_memory && attempt->node->copies_pins.value && pool &&
+	       huge_pages_needed(attempt->census) > huge_pages_spare(pool);
+}
+
+static void say_hugetlb(const struct attempt *attempt, json_t *finding)
+{
+	const struct census *census = attempt->census;
+	const struct huge_pool *pool = node_huge_pool(attempt->node, census->huge_page_size.value);
+	uint64_t needed = huge_pages_needed(census);
+
+	finding_note(finding, "pinned_huge_pages", needed ? json_count(needed) : json_null());
+	finding_note(finding, "huge_page_size", json_maybe(census->huge_page_size));
+	finding_say(finding, "A fork copies pinned private huge pages at once, so that the parent keeps those that the device uses.%s",
+		    needed ? scratch(" That takes %s of %s.", words_count(needed, "page"),
+				     words_size(census->huge_page_size.value)) : "");
+	if (pool) {
+		finding_note_now(finding, "HugePages_Free", json_count(pool->free));
+		finding_note_now(finding, "HugePages_Rsvd", json_count(pool->reserved));
+		finding_note_now(finding, "HugePages_Total", json_count(pool->total));
+		finding_say(finding, "The pool%s has %s to spare, of %s%s.", now(attempt->inquiry),
+			    words_number(huge_pages_spare(pool)), words_number(pool->total),
+			    attempt->inquiry->event ? "; if the process has ended, its own are among them" :
+						      "");
+	}
+	finding_fix(finding, NEEDS_NOBODY,
+		    SPAWN ", or map the buffer MAP_SHARED or mark it MADV_DONTFORK. Failing that, an administrator can raise vm.nr_hugepages.");
+}
+
+/* In the order of copy_process(). */
+static const struct step {
+	enum cause cause;
+	const char *name;
+	bool (*refuses)(const struct attempt *attempt);
+	void (*say)(const struct attempt *attempt, json_t *finding);
+} steps[] = {
+	{ CAUSE_FORK_NPROC, "RLIMIT_NPROC", nproc_refuses, say_nproc },
+	{ CAUSE_FORK_THREAD_LIMIT, "kernel.threads-max", threads_max_refuses, say_threads_max },
+	{ CAUSE_FORK_OVERCOMMIT, "the commit limit", overcommit_refuses, say_overcommit },
+	{ CAUSE_FORK_PINNED_HUGETLB, "the huge page pool", hugetlb_refuses, say_hugetlb },
+	{ CAUSE_FORK_THREAD_LIMIT, "kernel.pid_max", pid_max_refuses, say_pid_max },
+	{ CAUSE_FORK_CGROUP_PIDS, "pids.max", cgroup_refuses, say_cgroup },
+};
+
+enum { STEP_NPROC, STEP_THREADS_MAX, STEP_OVERCOMMIT, STEP_HUGETLB, STEP_PID_MAX, STEP_CGROUP,
+       STEP_NONE };
+
+static size_t first_refusing(const struct attempt *attempt, size_t from)
+{
+	while (from < STEP_NONE && !steps[from].refuses(attempt))
+		from++;
+	return from;
+}
+
+static json_t *report(const struct attempt *attempt, size_t step)
+{
+	json_t *finding = finding_add(attempt->inquiry, steps[step].cause, certain(attempt->inquiry));
+	size_t next = first_refusing(attempt, step + 1);
+
+	steps[step].say(attempt, finding);
+	if (next != STEP_NONE) {
+		finding_note(finding, "next", json_text(cause_name(steps[next].cause)));
+		finding_say(finding, "Once that is fixed, %s would refuse next [%s].", steps[next].name,
+			    cause_name(steps[next].cause));
+	}
+	return finding;
+}
+
+static size_t step_that_failed(const struct attempt *attempt, const struct event *event)
+{
+	bool limit = event->error == EAGAIN, memory = event->error == ENOMEM;
+	size_t step;
+
+	switch (event->fork_stage) {
+	case VMPIN_STAGE_LIMITS:
+		if (!limit)
+			return STEP_NONE;
+		/* Other threads come and go before the count is taken, so the nearer limit it was. */
+		return nproc_room(attempt) < UNLIMITED && attempt->tasks->user.value >=
+		       nproc_room(attempt) && nproc_room(attempt) <=
+		       room(node_threads(attempt), attempt->node->threads_max) ? STEP_NPROC :
+									      STEP_THREADS_MAX;
+	case VMPIN_STAGE_MEMORY:
+		return memory ? STEP_OVERCOMMIT : STEP_NONE;
+	case VMPIN_STAGE_HUGETLB:
+		return STEP_HUGETLB;
+	case VMPIN_STAGE_PID:
+		return limit ? STEP_PID_MAX : STEP_NONE;
+	case VMPIN_STAGE_CGROUP:
+		return limit ? STEP_CGROUP : STEP_NONE;
+	case VMPIN_STAGE_UNKNOWN:
+		step = first_refusing(attempt, 0);
+		return (step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? memory : limit) ? step :
+											   STEP_NONE;
+	default:
+		return STEP_NONE;
+	}
+}
+
+static json_t *report_deadline(const struct inquiry *inquiry)
+{
+	json_t *finding = finding_add(inquiry, CAUSE_FORK_UNKNOWN, certain(inquiry));
+
+	finding_say(finding, "The thread runs under SCHED_DEADLINE, which may not fork. No limit is involved.");
+	finding_fix(finding, NEEDS_NOBODY, "Set SCHED_FLAG_RESET_ON_FORK ('chrt -R').");
+	return finding;
+}
+
+static json_t *report_unknown(const struct attempt *attempt, const struct event *event)
+{
+	/* Sandboxes try namespaces and new flags to learn what the kernel allows. */
+	bool probing = event->error != EAGAIN && event->error != ENOMEM &&
+		       (event->fork_stage != VMPIN_STAGE_SECCOMP || event->request);
+	json_t *finding, *ruled_out = json_array();
+	const char *list = NULL;
+
+	if (event->error == EAGAIN && attempt->tasks->deadline) {
+		json_decref(ruled_out);
+		return report_deadline(attempt->inquiry);
+	}
+	finding = finding_add(attempt->inquiry, CAUSE_FORK_UNKNOWN,
+			      probing ? SEVERITY_INFO : SEVERITY_ERROR);
+	if (event->fork_stage == VMPIN_STAGE_SECCOMP) {
+		finding_say(finding, "A seccomp filter refused the call before the kernel looked at it.");
+		finding_fix(finding, NEEDS_NOBODY, "Allow the call in the container's or service's seccomp profile.");
+	} else if (event->fork_stage == VMPIN_STAGE_OUT_OF_MEMORY) {
+		finding_say(finding, "The kernel, or the job's memory cgroup, had no memory left for the child's tables.");
+		finding_fix(finding, NEEDS_NOBODY, SPAWN ", or ask for more memory.");
+	} else if (event->fork_stage == VMPIN_STAGE_PID && event->error == ENOMEM) {
+		finding_say(finding, "It failed when it took a pid, as it does once the first process of the pid namespace has exited.");
+		finding_fix(finding, NEEDS_NOBODY, "Keep that process alive: 'unshare --pid' needs --fork.");
+	} else {
+		if (event->request)
+			finding_say(finding, "It asked for new namespaces, which user.max_*_namespaces or a missing capability can refuse.");
+		finding_fix(finding, NEEDS_NOBODY, "Check the call's flags against clone(2), and look in dmesg.");
+	}
+	for (size_t step = 0; step < STEP_NONE; step++) {
+		json_array_append_new(ruled_out, json_text(steps[step].name));
+		list = words_append(list, steps[step].name);
+	}
+	finding_note(finding, "ruled_out", ruled_out);
+	finding_say(finding, "%s: %s.", event->fork_stage ? "Ruled out, by the step at which it failed" :
+		    "By their values now, none of these fits", list);
+	return finding;
+}
+
+void explain_fork(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	const struct attempt attempt = {
+		inquiry, inquiry->node, &event->tasks, &event->census, event->call == VMPIN_CALL_FORK
+	};
+	size_t step = step_that_failed(&attempt, event);
+
+	finding_what(step == STEP_NONE ? report_unknown(&attempt, event) : report(&attempt, step),
+		     "%s failed with %s%s", words_call(event), words_errno(event->error),
+		     words_in(event->site));
+}
+
+void predict_fork(const struct inquiry *inquiry, const struct process *process)
+{
+	const struct attempt attempt = {
+		inquiry, inquiry->node, &process->tasks, &process->census, true
+	};
+	size_t step = first_refusing(&attempt, 0);
+
+	if (process->tasks.deadline && step > STEP_THREADS_MAX)
+		finding_what(report_deadline(inquiry), "a fork now would fail with EAGAIN");
+	else if (step != STEP_NONE)
+		finding_what(report(&attempt, step), "a fork now would fail with %s",
+			     step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? "ENOMEM" : "EAGAIN");
+}

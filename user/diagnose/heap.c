@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+/* crash.heap */
+#include <signal.h>
+
+#include "diagnose/rules.h"
+
+static const struct frame *allocator_in(const struct stack *stack)
+{
+	static const char *const functions[] = {
+		"realloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
+		"malloc_trim", "malloc_usable_size", "malloc", "free", "cfree",
+		/* The C library's own report, which remains when the entry point was a tail call. */
+		"malloc_printerr",
+	};
+	const struct frame *frame = NULL;
+
+	for (size_t i = 0; !frame && i < ARRAY_SIZE(functions); i++)
+		frame = stack_find_function(stack, functions[i]);
+	if (!frame)
+		return NULL;
+	/* A watchdog's handler can abort while the allocator merely happened to be running. */
+	for (const struct frame *inner = stack->items; inner <= frame; inner++)
+		if (inner->interrupted)
+			return NULL;
+	return frame;
+}
+
+bool explain_heap(const struct inquiry *inquiry, const struct death *death)
+{
+	const struct frame *allocator = allocator_in(site_stack(death->site));
+	const struct usage *usage = &inquiry->event->usage;
+	json_t *finding;
+
+	if (death->signal != SIGABRT || !allocator)
+		return false;
+	finding = crash_finding(inquiry, death, CAUSE_CRASH_HEAP, SEVERITY_ERROR);
+	finding_note(finding, "allocator", json_text(allocator->function));
+	finding_note(finding, "pins", json_maybe(usage->pins));
+	finding_note(finding, "pins_on_heap", json_maybe(usage->heap_pins));
+	finding_note(finding, "holes_in_heap", json_maybe(usage->heap_holes));
+	finding_say(finding, "%s aborted on finding its records damaged. The damage happened earlier, by an overrun, a use after free or a bad free; this stack shows only who noticed.",
+		    allocator->function);
+	if (usage->heap_pins.value || usage->heap_holes.value)
+		finding_say(finding, "%s and %s touched the main heap. A device that writes to a registered buffer after it is freed damages the heap in this way.",
+			    words_count(usage->heap_pins.value, "pin"),
+			    words_count(usage->heap_holes.value, "fork hole"));
+	else if (usage->pins_complete)
+		finding_say(finding, "No pin or fork hole touched the main heap%s.", !usage->pins.value ? "" :
+			    scratch("; the process had %s elsewhere", words_count(usage->pins.value, "pin")));
+	else
+		finding_say(finding, "No recorded pin or fork hole touched the main heap, but not all of this process's pins were seen.");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Find the first bad write: rebuild with -fsanitize=address, or run the same binary under valgrind.");
+	return true;
+}

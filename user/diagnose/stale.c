@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* pin.stale, and the hooks on the allocator whose clashes are how caches come to miss an unmap. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "diagnose/diagnose.h"
+#include "diagnose/rules.h"
+
+static bool concerns_memory(const struct contest *contest)
+{
+	static const char *const symbols[] = {
+		"malloc", "calloc", "realloc", "free", "posix_memalign", "mmap", "mmap64", "munmap",
+		"mremap", "madvise", "brk", "sbrk", "shmat", "shmdt",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
+		if (!strcmp(contest->symbol, symbols[i]))
+			return true;
+	return false;
+}
+
+json_t *diagnose_interposers(const struct process *process)
+{
+	json_t *interposers = json_array(), *by_object = json_object();
+
+	array_for_each(contest, &process->contests) {
+		/* The last object is the C library. */
+		for (size_t i = 0; concerns_memory(contest) && i + 1 < contest->objects.count; i++) {
+			const char *object = contest->objects.items[i];
+			json_t *symbols = json_object_get(by_object, object);
+
+			if (!symbols) {
+				symbols = json_array();
+				json_put(by_object, object, symbols);
+				json_array_append_new(interposers,
+						      json_pack("{si so sO}", "pid", process->actor.pid,
+								"object", json_text(object),
+								"symbols", symbols));
+			}
+			json_array_append_new(symbols, json_text(contest->symbol));
+		}
+	}
+	json_decref(by_object);
+	return interposers;
+}
+
+static void name_interposers(json_t *finding, const struct process *process)
+{
+	json_t *interposers = diagnose_interposers(process), *entry;
+	const char *names = NULL;
+	size_t i;
+
+	json_array_foreach(interposers, i, entry)
+		names = words_append(names, base_name(json_get_text(entry, "object")));
+	finding_note(finding, "interposers", interposers);
+	if (names)
+		finding_say(finding, "The allocator or the mapping calls are replaced by %s. A hook that another library displaces is how a cache comes to miss an unmap.",
+			    names);
+}
+
+static void advise(json_t *finding, const struct pin *pin)
+{
+	const struct stack *stack = site_stack(pin->site);
+
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Deregister a buffer before it is unmapped, freed, moved or truncated, and register it again afterwards.");
+	if (stack_find_object(stack, "libuc"))
+		finding_fix(finding, NEEDS_NOBODY,
+			    "UCX caches registrations, and needs its memory hooks for that: remove what displaces them, or set UCX_MEM_EVENTS=no to go without the cache.");
+	else if (stack_find_object(stack, "libfabric"))
+		finding_fix(finding, NEEDS_NOBODY, "FI_MR_CACHE_MAX_COUNT=0 turns libfabric's cache off.");
+	else if (stack_find_object(stack, "mca_") || stack_find_object(stack, "libopen-pal"))
+		finding_fix(finding, NEEDS_NOBODY, "'--mca mpi_leave_pinned 0' turns Open MPI's cache off.");
+}
+
+static json_t *report(const struct inquiry *inquiry, const struct process *process,
+		      const struct pin *pin)
+{
+	bool replaced = pin->replaced_pages;
+	json_t *finding = finding_add(inquiry, CAUSE_PIN_STALE,
+				      replaced ? SEVERITY_WARNING : SEVERITY_INFO);
+	uint64_t first = replaced ? pin->first_replaced : pin->first_unmapped;
+
+	if (replaced && pin->unmapped_pages)
+		first = min64(first, pin->first_unmapped);
+	finding_set_address(finding, first);
+	finding_sign(finding, pin->site);
+	finding_note(finding, "registration", evidence_pin(pin));
+	finding_note(finding, "stack", evidence_stack(pin->site));
+	finding_note(finding, "replaced_pages", json_count(pin->replaced_pages));
+	finding_note(finding, "unmapped_pages", json_count(pin->unmapped_pages));
+	finding_what(finding, "%s from %s, of %s registered with %s%s",
+		     words_count(pin->replaced_pages + pin->unmapped_pages, "page"),
+		     words_address(first), words_size(pin->length), pin->owner, words_in(pin->site));
+	finding_say(finding, "%s", replaced ?
+		    "The address now holds other memory, while the device still has the old pages. A transfer through this registration succeeds, and its data goes to pages that the process cannot see." :
+		    "The address is unmapped, and the device still holds the old pages. A cache may leave it so for a while; it does harm only if the address is used again with this registration.");
+	name_interposers(finding, process);
+	advise(finding, pin);
+	return finding;
+}
+
+void predict_stale(const struct inquiry *inquiry, const struct process *process)
+{
+	json_t *by_site = json_object();
+
+	array_for_each(pin, &process->pins) {
+		const struct frame *frame;
+		json_t *count;
+		char key[32];
+
+		if (pin->state != VMPIN_PIN_STALE)
+			continue;
+		frame = stack_application_frame(site_stack(pin->site));
+		snprintf(key, sizeof(key), "%" PRIx64 " %d", frame ? frame->address : 0,
+			 !pin->replaced_pages);
+		count = json_object_get(by_site, key);
+		if (count)
+			json_integer_set(count, json_integer_value(count) + 1);
+		else
+			json_object_set(by_site, key,
+					json_object_get(report(inquiry, process, pin), "count"));
+	}
+	json_decref(by_site);
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Why an address cannot be read or written in a process that may itself be reached. */
+#include "diagnose/rules.h"
+
+static bool is_transfer(const struct event *event)
+{
+	return event->call == VMPIN_CALL_VM_READV || event->call == VMPIN_CALL_VM_WRITEV;
+}
+
+static json_t *io_mapping(const struct inquiry *inquiry, const struct mapping *mapping,
+			  enum severity severity)
+{
+	const char *flag = mapping_forbids(mapping, READER_PTRACE, false);
+	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_IO_MAPPING, severity);
+
+	finding_note(finding, "forbidden_by", json_text(flag));
+	finding_say(finding, "%s is %s, so the kernel has no ordinary pages there to hand to another process. No permission changes that, and pins play no part.",
+		    mapping_label(mapping), flag);
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Have the target copy the bytes into ordinary memory, or skip such mappings: 'vmpin maps' lists them.");
+	return finding;
+}
+
+static json_t *protection(const struct inquiry *inquiry, const struct mapping *mapping)
+{
+	const struct event *event = inquiry->event;
+	bool write = event->flags & VMPIN_EVENT_WRITE;
+	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_PROTECTION, SEVERITY_ERROR);
+	bool ptrace_may = !mapping_forbids(mapping, READER_PTRACE, write);
+
+	finding_note(finding, "forbidden_by", json_text(write ? "no VM_WRITE" : "no VM_READ"));
+	finding_say(finding, "The target has %s mapped without %s.%s", mapping_label(mapping),
+		    write ? "PROT_WRITE" : "PROT_READ", !ptrace_may ?
+		    " Not even a debugger may force that on a shared mapping." : is_transfer(event) ?
+		    " Unlike a debugger, this call obeys that." :
+		    " This kernel lets /proc/PID/mem override that only for the target's tracer, if at all.");
+	finding_fix(finding, NEEDS_NOBODY, "Have the target mprotect the range %s%s.",
+		    write ? "writable" : "readable",
+		    ptrace_may ? ", or attach and go through ptrace" : "");
+	return finding;
+}
+
+static json_t *unmapped(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_UNMAPPED,
+				      is_transfer(event) ? SEVERITY_ERROR : SEVERITY_INFO);
+
+	finding_say(finding, "%s", is_transfer(event) ?
+		    "Nothing is mapped there, and vmpin saw no fork leave it out. The buffer was freed, or the address is another process's." :
+		    "Nothing is mapped there. Debuggers try such addresses as a habit.");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Keep the buffer mapped until its peer is done, and check whose address it is: 'vmpin addr %d %s'.",
+		    event->target_pid, words_address(event->address.value));
+	return finding;
+}
+
+static json_t *turned_undumpable(const struct inquiry *inquiry)
+{
+	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_NOT_DUMPABLE, SEVERITY_ERROR);
+
+	finding_say(finding, "The target is not dumpable, so even its tracer cannot read its memory. A change of ids, an unreadable program or PR_SET_DUMPABLE does that.");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Have the target call prctl(PR_SET_DUMPABLE, 1), or run a plain, readable copy of its program.");
+	return finding;
+}
+
+static json_t *unknown(const struct inquiry *inquiry, const struct mapping *mapping)
+{
+	const struct event *event = inquiry->event;
+	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_UNKNOWN,
+				      is_transfer(event) ? SEVERITY_ERROR : SEVERITY_INFO);
+
+	if (!mapping) {
+		finding_say(finding, "The target's mappings could not be read, or are not yours to see.");
+		finding_fix(finding, NEEDS_NOBODY, "Run 'vmpin addr' on the target while it lives.");
+		return finding;
+	}
+	finding_note(finding, "ruled_out",
+		     json_pack("[sss]", "unmapped address", "protection", "I/O mapping"));
+	if (mapping->file_size.known &&
+	    mapping->offset + (event->address.value - mapping->start) >= mapping->file_size.value) {
+		finding_say(finding, "The address lies past the end of %s, which has %s.", mapping->name,
+			    words_size(mapping->file_size.value));
+		finding_fix(finding, NEEDS_NOBODY, "Extend the file, or stay within it.");
+		return finding;
+	}
+	finding_say(finding, "Ruled out: the address is mapped in the target, with the protection needed, and is no I/O mapping.%s",
+		    is_transfer(event) ? " That points to the caller's own buffer." : "");
+	finding_fix(finding, NEEDS_NOBODY, "Check the local buffer, and whether the page could be read in.");
+	return finding;
+}
+
+static json_t *judge(const struct inquiry *inquiry, const struct mapping *mapping)
+{
+	const struct event *event = inquiry->event;
+	bool write = event->flags & VMPIN_EVENT_WRITE;
+	json_t *finding;
+
+	if (event->call == VMPIN_CALL_PTRACE &&
+	    !(event->access.facts & (VMPIN_FACT_DUMPABLE | VMPIN_FACT_CAPABLE_MM)))
+		return turned_undumpable(inquiry);
+	if (event->hole && !mapping) {
+		finding = finding_add(inquiry, CAUSE_PTRACE_DONTCOPY, SEVERITY_ERROR);
+		explain_hole(inquiry, finding, event->hole);
+		return finding;
+	}
+	if (event->gap.known)
+		return unmapped(inquiry);
+	if (mapping && mapping_is_device(mapping))
+		return io_mapping(inquiry, mapping, SEVERITY_ERROR);
+	if (mapping && mapping_forbids(mapping, event->call == VMPIN_CALL_PTRACE ? READER_PTRACE :
+				       READER_PROCESS_VM, write) &&
+	    (is_transfer(event) || !mapping->file_size.known ||
+	     mapping->offset + (event->address.value - mapping->start) < mapping->file_size.value))
+		return protection(inquiry, mapping);
+	return unknown(inquiry, mapping);
+}
+
+void explain_unreadable(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	const struct mapping *mapping = event->maps.count ? event->maps.items : NULL;
+	bool names_pid = event->call == VMPIN_CALL_MEM_READ || event->call == VMPIN_CALL_MEM_WRITE;
+	json_t *finding;
+
+	/* A short count is a failure only where it ran into a hole. */
+	if ((event->flags & VMPIN_EVENT_PARTIAL) && (mapping || !event->hole))
+		return;
+	finding = judge(inquiry, mapping);
+	if (mapping)
+		finding_note(finding, "mapping", evidence_mapping(mapping));
+	finding_what(finding, "%s%s %s at %s%s", words_call(event),
+		     names_pid ? "" : scratch(" on pid %d", event->target_pid),
+		     event->error ? scratch("failed with %s", words_errno(event->error)) :
+				    "stopped short",
+		     words_address(event->address.value), words_in(event->site));
+}
+
+void predict_unreadable(const struct inquiry *inquiry, const struct process *process)
+{
+	const struct mapping *first = NULL;
+	json_t *finding, *all = json_array();
+
+	array_for_each(hole, &process->holes) {
+		finding = finding_add(inquiry, CAUSE_PTRACE_DONTCOPY, SEVERITY_INFO);
+		finding_set_address(finding, hole->start);
+		json_put(finding, "count", json_count(process->holes.count));
+		finding_what(finding, "born without %s, the first at %s",
+			     words_count(process->holes.count, "range"), words_address(hole->start));
+		explain_hole(inquiry, finding, hole);
+		break;
+	}
+	array_for_each(mapping, &process->maps)
+		if (mapping_is_device(mapping)) {
+			first = first ?: mapping;
+			json_array_append_new(all, evidence_mapping(mapping));
+		}
+	if (first) {
+		finding = io_mapping(inquiry, first, SEVERITY_INFO);
+		finding_set_address(finding, first->start);
+		finding_what(finding, "%s, the first at %s", words_count(json_array_size(all), "mapping"),
+			     words_address(first->start));
+		finding_note(finding, "mappings", json_incref(all));
+	}
+	json_decref(all);
+}
