@@ -47,6 +47,20 @@ json_t *json_time(uint64_t wall_ns)
 	return json_sprintf("%s.%06uZ", date, (unsigned int)(wall_ns % NSEC_PER_SEC / 1000));
 }
 
+const char *json_local_time(const char *time)
+{
+	struct tm parts = {};
+	time_t seconds;
+	char date[64];
+
+	if (!strptime(time, "%Y-%m-%dT%H:%M:%S", &parts))
+		return time;
+	seconds = timegm(&parts);
+	if (!localtime_r(&seconds, &parts) || !strftime(date, sizeof(date), "%F %T %Z", &parts))
+		return time;
+	return scratch("%s", date);
+}
+
 void json_put(json_t *object, const char *key, json_t *value)
 {
 	json_object_set_new_nocheck(object, key, value);

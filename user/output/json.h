@@ -19,6 +19,8 @@ json_t *json_maybe(struct maybe number);
 json_t *json_limit(struct maybe limit);
 /* ISO 8601 in UTC, with microseconds, so that text order is time order */
 json_t *json_time(uint64_t wall_ns);
+/* Such a time in the local zone, to the second. A scratch string. */
+const char *json_local_time(const char *time);
 
 /* Takes over @value. */
 void json_put(json_t *object, const char *key, json_t *value);

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/picture.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/words.h"
+#include "output/escape.h"
+
+#define MAX_CELLS	76
+#define MARGINS		4
+#define EMPTY		'.'
+#define FAULT		'X'
+
+struct scale {
+	uint64_t start, end;
+	int cells;
+};
+
+static uint64_t address_at(const json_t *object, const char *key)
+{
+	return strtoull(json_get_text(object, key) ?: "0", NULL, 16);
+}
+
+static int cell_of(const struct scale *scale, uint64_t address)
+{
+	address = min64(max64(address, scale->start), scale->end - 1);
+	return (int)((unsigned __int128)(address - scale->start) * scale->cells /
+		     (scale->end - scale->start));
+}
+
+/* A label goes inside its bar, else beside it, wherever it covers nothing but @blank. */
+static bool place(char *row, int cells, int at, const char *label, char blank)
+{
+	int length = (int)strlen(label);
+
+	if (at < 0 || at + length > cells)
+		return false;
+	for (int i = 0; i < length; i++)
+		if (row[at + i] != blank)
+			return false;
+	for (int i = 0; i < length; i++)
+		row[at + i] = label[i];
+	return true;
+}
+
+static void draw(char *row, const struct scale *scale, const json_t *registration, bool labels)
+{
+	uint64_t start = address_at(registration, "start");
+	uint64_t length = json_integer_value(json_object_get(registration, "length"));
+	int first = cell_of(scale, start), last = cell_of(scale, start + length - 1);
+	const char *label = scratch(" registered, %s ", words_size(length));
+	int width = (int)strlen(label);
+
+	if (last < first)
+		return;
+	if (labels) {
+		if (!place(row, scale->cells, (first + last - width) / 2 + 1, label, '=') &&
+		    !place(row, scale->cells, first + 2, label, '=') &&
+		    !place(row, scale->cells, last + 1, label, EMPTY) &&
+		    !place(row, scale->cells, first - width, label, EMPTY))
+			for (int at = last + 1; at < scale->cells; at++)
+				if (place(row, scale->cells, at, scratch(" =%s", label), EMPTY))
+					break;
+		return;
+	}
+	memset(row + first, '=', last - first + 1);
+	if (last - first >= 2) {
+		row[first] = '[';
+		row[last] = ']';
+	}
+}
+
+static void print_row(const struct page *page, const char *row)
+{
+	fputs("  |", page->to);
+	for (; *row; row++) {
+		bool in_label = row[1] >= '0' && row[1] <= '9';
+
+		if (*row == FAULT)
+			fputs(page_style(page, STYLE_RED, "X"), page->to);
+		else if (*row == EMPTY && page->utf8 && !in_label)
+			fputs("·", page->to);
+		else
+			fputc(*row, page->to);
+	}
+	fputs("|\n", page->to);
+}
+
+void picture_print(const struct page *page, const json_t *hole, const char *address)
+{
+	const json_t *registrations = json_object_get(hole, "registrations"), *registration;
+	const char *name = json_get_text(json_object_get(hole, "mapping"), "path");
+	const struct scale scale = {
+		address_at(hole, "start"), address_at(hole, "end"),
+		(int)min64(page->width - MARGINS, MAX_CELLS)
+	};
+	const char *left = words_address(scale.start), *right = words_address(scale.end);
+	char row[MAX_CELLS + 1] = {};
+	size_t i;
+
+	if (scale.start >= scale.end)
+		return;
+	if (name)
+		right = scratch("%s %s", escape(base_name(name)), right);
+	memset(row, EMPTY, scale.cells);
+	json_array_foreach(registrations, i, registration)
+		draw(row, &scale, registration, false);
+	if (address)
+		row[cell_of(&scale, strtoull(address, NULL, 16))] = FAULT;
+	json_array_foreach(registrations, i, registration)
+		draw(row, &scale, registration, true);
+
+	fprintf(page->to, "  %s %*s\n", left, scale.cells + 1 - (int)strlen(left), right);
+	print_row(page, row);
+	fputc('\n', page->to);
+}

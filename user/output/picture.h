@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A hidden range drawn to scale, with its registrations and the address that failed. */
+#ifndef VMPIN_OUTPUT_PICTURE_H
+#define VMPIN_OUTPUT_PICTURE_H
+
+#include "output/json.h"
+#include "output/page.h"
+
+/* @hole is a finding's evidence.hole. @address may be NULL. */
+void picture_print(const struct page *page, const json_t *hole, const char *address);
+
+#endif

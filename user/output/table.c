@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/table.h"
+
+#include <inttypes.h>
+#include <libsmartcols.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "model/words.h"
+#include "util.h"
+
+struct table {
+	struct table_options options;
+	const char *key;
+	size_t rows;
+	struct libscols_table *text;
+	ARRAY(struct column) shown;
+	/* The sort column is a hidden last one, so that it need not be shown. */
+	struct libscols_column *order;
+	const struct column *sorted_by;
+	int direction;
+};
+
+static const struct column *find_column(const struct column *columns, const char *name,
+					size_t length)
+{
+	const char *names = NULL;
+
+	for (const struct column *column = columns; column->name; column++) {
+		if (strlen(column->name) == length && !strncasecmp(column->name, name, length))
+			return column;
+		names = words_append(names, column->name);
+	}
+	fail("there is no column '%.*s': choose from %s", (int)length, name, names);
+}
+
+static void add_columns(struct table *table, const struct column *columns, const char *list)
+{
+	static const char separators[] = ", \t\r\n+";
+
+	for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
+		size_t length = strcspn(list, separators);
+
+		*array_add(&table->shown) = *find_column(columns, list, length);
+		list += length;
+	}
+}
+
+static int compare_cells(struct libscols_cell *a, struct libscols_cell *b, void *context)
+{
+	const struct table *table = context;
+
+	return table->direction *
+	       strverscmp(scols_cell_get_data(a) ?: "", scols_cell_get_data(b) ?: "");
+}
+
+static void open_text(struct table *table)
+{
+	static const int flags[] = {
+		[COLUMN_WIDE_TEXT] = SCOLS_FL_WRAP, [COLUMN_NUMBER] = SCOLS_FL_RIGHT,
+		[COLUMN_SIZE] = SCOLS_FL_RIGHT, [COLUMN_ADDRESS] = SCOLS_FL_RIGHT,
+		[COLUMN_AGE] = SCOLS_FL_RIGHT,
+	};
+
+	table->text = scols_new_table();
+	if (!table->text)
+		fail("out of memory");
+	scols_table_enable_noheadings(table->text, table->options.noheadings);
+	/* The cells have been escaped already. */
+	scols_table_enable_noencoding(table->text, true);
+	array_for_each(column, &table->shown)
+		scols_table_new_column(table->text, column->name,
+				       column->kind == COLUMN_WIDE_TEXT ? 0.2 : 0, flags[column->kind]);
+	if (table->sorted_by) {
+		table->order = scols_table_new_column(table->text, "", 0, SCOLS_FL_HIDDEN);
+		scols_column_set_cmpfunc(table->order, compare_cells, table);
+	}
+}
+
+struct table *table_open(const struct column *columns, const char *defaults, const char *key,
+			 const struct table_options *options)
+{
+	struct table *table = xzalloc(sizeof(*table));
+	const char *chosen = options->columns, *sort = options->sort;
+
+	table->options = *options;
+	table->key = key;
+	if (!chosen || chosen[strspn(chosen, " ")] == '+')
+		add_columns(table, columns, defaults);
+	if (chosen)
+		add_columns(table, columns, chosen);
+	if (!table->shown.count)
+		fail("--output names no column: --help lists them");
+	if (sort) {
+		table->direction = *sort == '-' ? -1 : 1;
+		sort += strspn(sort, "+- ");
+		table->sorted_by = find_column(columns, sort, strcspn(sort, " \r\n"));
+	}
+	if (!options->json)
+		open_text(table);
+	return table;
+}
+
+static char *short_size(uint64_t bytes)
+{
+	uint64_t unit = 1;
+	size_t i = 0;
+
+	for (; bytes / unit >= 1024; i++)
+		unit *= 1024;
+	if (bytes % unit)
+		return xasprintf("%.1f%c", (double)bytes / (double)unit, "BKMGTPE"[i]);
+	return xasprintf("%" PRIu64 "%c", bytes / unit, "BKMGTPE"[i]);
+}
+
+static char *short_age(uint64_t seconds)
+{
+	if (seconds < 120)
+		return xasprintf("%" PRIu64 "s", seconds);
+	if (seconds < 7200)
+		return xasprintf("%" PRIu64 "m", seconds / 60);
+	return seconds < 172800 ? xasprintf("%" PRIu64 "h", seconds / 3600) :
+				  xasprintf("%" PRIu64 "d", seconds / 86400);
+}
+
+static char *join_texts(const json_t *array)
+{
+	size_t size = sizeof("-"), i;
+	const json_t *item;
+	char *text, *end;
+
+	json_array_foreach(array, i, item)
+		size += json_string_length(item) + 1;
+	text = xzalloc(size);
+	text[0] = '-';
+	end = text;
+	json_array_foreach(array, i, item)
+		end = stpcpy(i ? stpcpy(end, ",") : end, json_string_value(item));
+	return text;
+}
+
+char *table_cell_text(const struct column *column, const json_t *value, bool raw)
+{
+	uint64_t number = json_integer_value(value);
+
+	if (json_is_string(value))
+		return xstrdup(json_string_value(value));
+	if (json_is_array(value))
+		return join_texts(value);
+	if (json_is_boolean(value))
+		return xstrdup(json_is_true(value) ? "yes" : "no");
+	if (!json_is_integer(value))
+		return xstrdup("-");
+	if (column->kind == COLUMN_SIZE && !raw)
+		return short_size(number);
+	if (column->kind == COLUMN_AGE && !raw)
+		return short_age(number);
+	return xasprintf("%" PRIu64, number);
+}
+
+static char *sort_text(const struct column *column, const json_t *value)
+{
+	if (column->kind == COLUMN_ADDRESS && json_is_string(value))
+		return xasprintf("%llu", strtoull(json_string_value(value), NULL, 16));
+	return table_cell_text(column, value, true);
+}
+
+static void begin_json(const struct table *table)
+{
+	printf("{\"schema\":%d,\"%s\":[", JSON_SCHEMA, table->key);
+}
+
+void table_add(struct table *table, json_t *row)
+{
+	struct libscols_line *line;
+	size_t i = 0;
+
+	if (table->options.json) {
+		if (table->rows++)
+			putchar(',');
+		else
+			begin_json(table);
+		json_dumpf(row, stdout, JSON_COMPACT);
+		json_decref(row);
+		return;
+	}
+	line = scols_table_new_line(table->text, NULL);
+	if (!line)
+		fail("out of memory");
+	array_for_each(column, &table->shown)
+		scols_line_refer_data(line, i++, table_cell_text(column, json_object_get(row, column->key),
+							   table->options.bytes));
+	if (table->order)
+		scols_line_refer_data(line, i, sort_text(table->sorted_by,
+							 json_object_get(row, table->sorted_by->key)));
+	json_decref(row);
+}
+
+void table_close(struct table *table, const json_t *answer)
+{
+	if (table->options.json) {
+		json_t *rest = json_copy((json_t *)answer);
+
+		if (!table->rows)
+			begin_json(table);
+		json_object_del(rest, "schema");
+		fputs("],", stdout);
+		json_dumpf(rest, stdout, JSON_COMPACT | JSON_EMBED);
+		puts("}");
+		json_decref(rest);
+	} else {
+		if (table->order)
+			scols_sort_table(table->text, table->order);
+		scols_print_table(table->text);
+		scols_unref_table(table->text);
+	}
+	free(table->shown.items);
+	free(table);
+}
+
+void table_print_help(const struct column *columns, FILE *to)
+{
+	for (; columns->name; columns++)
+		fprintf(to, "  %-10s %s\n", columns->name, columns->help);
+}

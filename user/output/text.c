@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/text.h"
+
+#include <string.h>
+
+#include "model/cause.h"
+#include "model/words.h"
+#include "output/escape.h"
+#include "output/fold.h"
+#include "output/picture.h"
+
+#define FRAMES_SHOWN 16
+
+static const char *text_at(const json_t *object, const char *key)
+{
+	return escape(json_get_text(object, key) ?: "");
+}
+
+static long long number_at(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static const char *describe_frame(const json_t *frame)
+{
+	const char *function = text_at(frame, "function"), *object = text_at(frame, "object");
+	const char *problem = text_at(frame, "no_symbols"), *build_id = text_at(frame, "build_id");
+
+	if (json_is_string(frame))
+		return escape(json_string_value(frame));
+	if (*text_at(frame, "file"))
+		return scratch("%s (%s:%lld)%s", *function ? function : "??",
+			       base_name(text_at(frame, "file")), number_at(frame, "line"),
+			       json_is_true(json_object_get(frame, "inlined")) ? ", inlined" : "");
+	if (!*object)
+		return scratch("?? (%s)", text_at(frame, "address"));
+	return scratch("%s (%s+%s%s%s)", *function ? function : "??", base_name(object),
+		       text_at(frame, "offset"),
+		       *function || !*build_id ? "" : scratch(", build id %s", build_id),
+		       *problem ? scratch(", %s", problem) : "");
+}
+
+void text_print_stack(const struct page *page, const char *title, const json_t *frames, size_t most)
+{
+	size_t count = json_array_size(frames);
+
+	if (!count)
+		return;
+	if (title)
+		fprintf(page->to, "  %s\n", title);
+	for (size_t i = 0; i < count && i < most; i++)
+		fprintf(page->to, "    #%-2zu %s\n", i, describe_frame(json_array_get(frames, i)));
+	if (count > most)
+		fprintf(page->to, "    and %zu more (-v shows them)\n", count - most);
+	fputc('\n', page->to);
+}
+
+static void print_stacks(const struct page *page, const json_t *finding, bool verbose)
+{
+	const json_t *evidence = json_object_get(finding, "evidence"), *registration;
+	const json_t *hole = json_object_get(evidence, "hole");
+	size_t most = verbose ? SIZE_MAX : FRAMES_SHOWN, i;
+
+	if (verbose || !strncmp(text_at(finding, "cause"), "crash.", strlen("crash.")))
+		text_print_stack(page, "stack:", json_object_get(evidence, "stack"), most);
+	text_print_stack(page, "then this loop, over and over:", json_object_get(evidence, "loop"),
+			 most);
+	text_print_stack(page, "kernel stack of the holder:",
+			 json_object_get(json_object_get(evidence, "holder"), "kernel_stack"), most);
+	if (!verbose)
+		return;
+	text_print_stack(page, "marked by:", json_object_get(hole, "mark_stack"), most);
+	json_array_foreach(json_object_get(hole, "registrations"), i, registration)
+		text_print_stack(page, scratch("registered at %s by:", text_at(registration, "start")),
+				 json_object_get(registration, "stack"), most);
+}
+
+static const char *name_ranks(const json_t *ranks)
+{
+	return scratch("rank%s %s", json_array_size(ranks) == 1 ? "" : "s", fold_numbers(ranks));
+}
+
+static const char *describe_place(const json_t *finding)
+{
+	const json_t *ranks = json_object_get(finding, "ranks");
+	const json_t *nodes = json_object_get(finding, "nodes");
+	const char *where = nodes ? escape(fold_hosts(nodes)) : text_at(finding, "node");
+
+	if (json_array_size(ranks))
+		return scratch("%s on %s", name_ranks(ranks), where);
+	if (json_is_integer(json_object_get(finding, "rank")))
+		return scratch("rank %lld on %s", number_at(finding, "rank"), where);
+	return where;
+}
+
+static const char *describe_who(const json_t *finding)
+{
+	long long processes = number_at(finding, "processes"), count = number_at(finding, "count");
+	bool happened = json_get_text(finding, "time");
+	const char *first = "";
+
+	if (processes > 1 && json_array_size(json_object_get(finding, "ranks")) > 1)
+		first = scratch("%s rank %lld, ", happened ? "first" : "such as", number_at(finding, "rank"));
+	else if (processes > 1)
+		first = scratch("%s processes, %s ", words_number(processes),
+				happened ? "first" : "such as");
+	return scratch("%s: %spid %lld (%s)%s, %s%s", describe_place(finding), first,
+		       number_at(finding, "pid"), text_at(finding, "comm"),
+		       number_at(finding, "forked_from") ?
+		       scratch(", child of %lld", number_at(finding, "forked_from")) : "",
+		       text_at(finding, "what"), happened && count > 1 && count > processes ?
+		       scratch("; %s times", words_number(count)) : "");
+}
+
+void text_print_finding(const struct page *page, const json_t *finding, bool verbose)
+{
+	static const char *const styles[] = { STYLE_BLUE, STYLE_YELLOW, STYLE_RED };
+	enum severity severity = severity_from_name(json_get_text(finding, "severity"));
+	const json_t *hole = json_object_get(json_object_get(finding, "evidence"), "hole"), *paragraph;
+	const char *time = json_get_text(finding, "time");
+	size_t i;
+
+	fprintf(page->to, "%s %s [%s]\n",
+		page_style(page, styles[severity], scratch("%s:", severity_name(severity))),
+		page_style(page, STYLE_BOLD, text_at(finding, "summary")), text_at(finding, "cause"));
+	page_paragraph(page, "  ", NULL, describe_who(finding));
+	if (time && page->dated)
+		page_paragraph(page, "  ", NULL, scratch("at %s%s%s", json_local_time(time),
+			       *text_at(finding, "job") ? ", in job " : "", text_at(finding, "job")));
+	fputc('\n', page->to);
+	if (hole)
+		picture_print(page, hole, time ? json_get_text(finding, "address") : NULL);
+	json_array_foreach(json_object_get(finding, "explanation"), i, paragraph) {
+		page_paragraph(page, "  ", NULL, json_string_value(paragraph) ?: "");
+		fputc('\n', page->to);
+	}
+	print_stacks(page, finding, verbose);
+	page_paragraph(page, "  fix: ", STYLE_GREEN, text_at(finding, "fix"));
+	fputc('\n', page->to);
+}
+
+static bool is_alarm(const json_t *finding)
+{
+	return severity_from_name(json_get_text(finding, "severity")) != SEVERITY_INFO;
+}
+
+static json_t *clean_ranks(const json_t *job, const json_t *folded)
+{
+	json_t *failed = json_array(), *clean = json_array(), *finding, *rank;
+	const char *key = fold_job_key(job);
+	size_t i, next = 0;
+
+	json_array_foreach(folded, i, finding)
+		if (is_alarm(finding) && !strcmp(fold_job_key(finding), key))
+			json_array_extend(failed, json_object_get(finding, "ranks"));
+	fold_sort_numbers(failed);
+	json_array_foreach(json_object_get(job, "ranks"), i, rank) {
+		while (next < json_array_size(failed) &&
+		       json_integer_value(json_array_get(failed, next)) < json_integer_value(rank))
+			next++;
+		if (!json_equal(json_array_get(failed, next), rank))
+			json_array_append(clean, rank);
+	}
+	json_decref(failed);
+	return clean;
+}
+
+static bool print_clean_ranks(const struct page *page, const json_t *jobs, const json_t *folded)
+{
+	bool printed = false;
+	const json_t *job;
+	size_t i;
+
+	json_array_foreach(jobs, i, job) {
+		json_t *clean = clean_ranks(job, folded);
+
+		if (json_array_size(clean))
+			fprintf(page->to, "%s%s: nothing found\n", name_ranks(clean),
+				json_array_size(jobs) > 1 && *text_at(job, "job") ?
+				scratch(" of job %s", text_at(job, "job")) : "");
+		printed |= json_array_size(clean);
+		json_decref(clean);
+	}
+	return printed;
+}
+
+static void print_interposers(const struct page *page, const json_t *interposers)
+{
+	json_t *seen = json_object(), *entry, *symbol;
+	size_t i, j;
+
+	json_array_foreach(interposers, i, entry) {
+		const char *symbols = NULL;
+
+		if (json_object_get(seen, text_at(entry, "object")))
+			continue;
+		json_put(seen, text_at(entry, "object"), json_true());
+		json_array_foreach(json_object_get(entry, "symbols"), j, symbol)
+			symbols = words_append(symbols, json_string_value(symbol) ?: "");
+		page_paragraph(page, "interposer: ", STYLE_BLUE,
+			       scratch("%s replaces %s in pid %lld", text_at(entry, "object"),
+				       symbols ?: "", number_at(entry, "pid")));
+	}
+	json_decref(seen);
+}
+
+void text_print_coverage(const struct page *page, const json_t *coverage)
+{
+	const json_t *line;
+	size_t i;
+
+	json_array_foreach(json_object_get(coverage, "gaps"), i, line)
+		page_paragraph(page, "incomplete: ", STYLE_YELLOW, json_string_value(line) ?: "");
+	json_array_foreach(json_object_get(coverage, "notes"), i, line)
+		page_paragraph(page, "note: ", STYLE_BLUE, json_string_value(line) ?: "");
+}
+
+void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
+		       bool verbose)
+{
+	size_t i, alarms = 0, hidden = 0;
+	const json_t *finding;
+
+	json_array_foreach(folded, i, finding) {
+		alarms += is_alarm(finding);
+		if (verbose || is_alarm(finding))
+			text_print_finding(page, finding, verbose);
+		else
+			hidden++;
+	}
+	if (!print_clean_ranks(page, json_object_get(answer, "jobs"), folded) && !alarms)
+		fprintf(page->to, "nothing found%s\n", !hidden ? "" :
+			scratch(" (-v shows %s)", words_count(hidden, "harmless finding")));
+	print_interposers(page, json_object_get(answer, "interposers"));
+	text_print_coverage(page, json_object_get(answer, "coverage"));
+}

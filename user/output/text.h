@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An answer, for people. It is rendered from the JSON, which may come from anybody's file. */
+#ifndef VMPIN_OUTPUT_TEXT_H
+#define VMPIN_OUTPUT_TEXT_H
+
+#include "output/json.h"
+#include "output/page.h"
+
+/* One finding, folded or not. @verbose adds every stack. */
+void text_print_finding(const struct page *page, const json_t *finding, bool verbose);
+/* Findings from fold_findings(), then the ranks of answer.jobs without any, then the coverage. */
+void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
+		       bool verbose);
+void text_print_coverage(const struct page *page, const json_t *coverage);
+void text_print_stack(const struct page *page, const char *title, const json_t *frames,
+		      size_t most);
+
+#endif
