@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/answer.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "arena.h"
+#include "cmd/values.h"
+#include "model/rank.h"
+#include "output/fold.h"
+#include "output/text.h"
+
+void answer_open_source(struct source *source, const struct options *options, const char *needing)
+{
+	source_open(source, !options->only_procfs);
+	if (source->node.module)
+		return;
+	if (needing)
+		fail("%s needs the module, and %s", needing,
+		     source_module_problem(source, source->module_error));
+	/* A module that is there and unusable is a fault to report, not to work around. */
+	if (options->only_module || (source->module_error && source->module_error != -ENOENT))
+		fail("%s", source_module_problem(source, source->module_error));
+}
+
+json_t *answer_new(const struct source *source, unsigned int scope, uint64_t since)
+{
+	const struct node *node = &source->node;
+	json_t *coverage = coverage_new(node, scope, since);
+
+	if (!node->module)
+		coverage_gap(coverage, "answered from procfs; the module would add pins, who marked a range, stale registrations, stacks and past failures");
+	return json_pack("{si so ss so so so}", "schema", JSON_SCHEMA, "host", json_text(node->host),
+			 "source", node->module ? "module" : "procfs", "kernel", json_text(node->kernel),
+			 "time", json_time(wall_ns()), "coverage", coverage);
+}
+
+json_t *answer_coverage(const json_t *answer)
+{
+	return json_object_get(answer, "coverage");
+}
+
+static json_t *array_in(json_t *answer, const char *key)
+{
+	if (!json_object_get(answer, key))
+		json_put(answer, key, json_array());
+	return json_object_get(answer, key);
+}
+
+json_t *answer_findings(json_t *answer)
+{
+	return array_in(answer, "findings");
+}
+
+void answer_add_rank(json_t *answer, const struct actor *actor)
+{
+	struct rank rank = rank_of(actor);
+	json_t *jobs, *job, *fresh;
+	size_t i;
+
+	if (!rank.number.known)
+		return;
+	jobs = array_in(answer, "jobs");
+	fresh = json_pack("{so so so so s[o]}", "job", json_text(rank.job),
+			  "scheduler_job", json_text(rank.scheduler_job),
+			  "launcher", json_text(rank.launcher), "uid", json_count(actor->uid),
+			  "ranks", json_maybe(rank.number));
+	json_array_foreach(jobs, i, job)
+		if (!strcmp(fold_job_key(job), fold_job_key(fresh))) {
+			json_array_append_new(json_object_get(job, "ranks"), json_maybe(rank.number));
+			json_decref(fresh);
+			return;
+		}
+	json_array_append_new(jobs, fresh);
+}
+
+void answer_finish(json_t *answer)
+{
+	json_t *job;
+	size_t i;
+
+	json_array_foreach(json_object_get(answer, "jobs"), i, job)
+		fold_sort_numbers(json_object_get(job, "ranks"));
+	coverage_finish(answer_coverage(answer));
+}
+
+/* A process that the user named, and that could not be read, leaves the question open. */
+static bool left_open(const json_t *answer)
+{
+	return coverage_is_blind(answer_coverage(answer)) ||
+	       json_is_true(json_object_get(answer_coverage(answer), "named_process_skipped"));
+}
+
+int answer_status(const json_t *answer, enum severity fail_on)
+{
+	const json_t *finding;
+	size_t i;
+
+	json_array_foreach(json_object_get(answer, "findings"), i, finding)
+		if (severity_from_name(json_get_text(finding, "severity")) >= fail_on)
+			return EXIT_FOUND;
+	return left_open(answer) ? EXIT_NO_ANSWER : EXIT_CLEAN;
+}
+
+int answer_print(json_t *answer, const struct options *options, bool dated)
+{
+	json_t *findings = answer_findings(answer), *folded;
+	struct page page = page_open(stdout);
+	int status = answer_status(answer, options->fail_on);
+
+	answer_finish(answer);
+	if (options->json) {
+		json_print(answer, stdout);
+	} else {
+		page.dated = dated;
+		folded = fold_findings(findings);
+		text_print_answer(&page, answer, folded, options->verbose);
+		json_decref(folded);
+	}
+	json_decref(answer);
+	return status;
+}
+
+int answer_print_table(json_t *answer, struct table *table, const struct options *options)
+{
+	struct page page = page_open(stderr);
+	int status = answer_status(answer, options->fail_on);
+
+	answer_finish(answer);
+	table_close(table, answer);
+	fflush(stdout);
+	/* On stderr, so that the rows can go into a pipe. */
+	if (!options->json)
+		text_print_coverage(&page, answer_coverage(answer));
+	json_decref(answer);
+	return status;
+}
+
+pid_t answer_parse_pid(const char *argument)
+{
+	const char *problem;
+	pid_t pid = 0;
+
+	problem = value_parse_pid(argument, &pid);
+	if (problem)
+		fail("'%s' %s", argument, problem);
+	return pid;
+}
+
+bool answer_selects(const struct options *options, const struct actor *actor)
+{
+	struct rank rank = rank_of(actor);
+
+	return (!options->job || rank_in_job(&rank, options->job)) &&
+	       (!options->user.known || options->user.value == actor->uid) &&
+	       (!options->node || !rank.node || !strcmp(rank.node, options->node));
+}
+
+/* pgrep gives lines, pidof spaces and ps -d commas, and any of them may arrive as one word. */
+static void add_pids(struct pids *pids, const char *argument)
+{
+	static const char separators[] = ", \t\r\n";
+	const char *rest = argument + strspn(argument, separators);
+
+	do {
+		size_t length = strcspn(rest, separators);
+		pid_t pid = answer_parse_pid(scratch("%.*s", (int)length, rest));
+		bool listed = false;
+
+		array_for_each(earlier, pids)
+			listed |= *earlier == pid;
+		if (!listed)
+			*arena_add(pids) = pid;
+		rest += length;
+		rest += strspn(rest, separators);
+	} while (*rest);
+}
+
+void answer_note_skipped(const struct source *source, json_t *answer,
+			 const struct reading *reading, bool named)
+{
+	json_t *coverage = answer_coverage(answer);
+	size_t refused = 0;
+
+	array_for_each(skipped, &reading->skipped) {
+		const char *problem = source_process_problem(source, skipped->pid, skipped->error);
+
+		if (named && !reading->processes.count)
+			fail("%s", problem);
+		if (named) {
+			complain("%s", problem);
+			json_put(coverage, "named_process_skipped", json_true());
+		}
+		if (!named && skipped->error == -EACCES)
+			refused++;
+		else if (named || (skipped->error != -ESRCH && skipped->error != -ENODATA))
+			coverage_unreadable(coverage, skipped->pid, strerror(-skipped->error));
+	}
+	if (refused)
+		coverage_note(coverage, "only your own processes were examined");
+}
+
+void answer_read(struct source *source, char *const *arguments, int count, unsigned int parts,
+		 struct reading *reading)
+{
+	struct pids pids = {};
+
+	for (int i = 0; i < count; i++)
+		add_pids(&pids, arguments[i]);
+	if (!count)
+		procfs_list(&pids);
+	source_read(source, &pids, parts, reading);
+}
+
+void answer_require_unlocked(const struct process *process)
+{
+	pid_t pid = process->actor.pid;
+
+	if (process->lock && process->lock->stuck)
+		fail("the mmap lock of process %d is stuck: 'vmpin check %d' shows who holds it", pid,
+		     pid);
+	if (process->lock)
+		fail("the mmap lock of process %d stayed busy: try again", pid);
+}

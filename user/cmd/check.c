@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "arena.h"
+#include "cmd/answer.h"
+#include "diagnose/diagnose.h"
+#include "source/enrich.h"
+
+static bool read_access(struct source *source, struct process *process, pid_t tracer)
+{
+	struct access *access = arena_alloc(sizeof(*access));
+
+	if (source_read_access(source, tracer, process->actor.pid, access))
+		return false;
+	process->tracer = tracer;
+	process->access = access;
+	return true;
+}
+
+static void require_tracer(struct source *source, pid_t tracer)
+{
+	int err = source_read_access(source, tracer, tracer, &(struct access){});
+
+	if (err)
+		fail("--tracer: %s", source_process_problem(source, tracer, err));
+}
+
+/* A process that may not be seen can still be asked about as a target: that is why it is asked. */
+static void add_hidden_targets(struct source *source, struct reading *reading, pid_t tracer)
+{
+	size_t kept = 0;
+
+	array_for_each(skipped, &reading->skipped) {
+		struct process target = { .actor.pid = skipped->pid };
+
+		if (skipped->error == -EACCES && read_access(source, &target, tracer)) {
+			target.actor.comm = procfs_read_comm(skipped->pid);
+			target.actor.uid = target.access->target ? target.access->target->uid : 0;
+			target.unseen = true;
+			*arena_add(&reading->processes) = target;
+		} else {
+			reading->skipped.items[kept++] = *skipped;
+		}
+	}
+	reading->skipped.count = kept;
+}
+
+static void keep_selected(struct processes *processes, const struct options *options)
+{
+	size_t kept = 0;
+
+	array_for_each(process, processes)
+		if (answer_selects(options, &process->actor))
+			processes->items[kept++] = *process;
+	processes->count = kept;
+	if (!kept && options->job)
+		fail("no process of job %s is running that you may see: 'vmpin why --job %s' shows whether it failed",
+		     options->job, options->job);
+}
+
+static int run(const struct options *options)
+{
+	json_t *answer, *interposers = json_array();
+	struct reading reading;
+	struct source source;
+
+	answer_open_source(&source, options, NULL);
+	answer = answer_new(&source, COVERS_PINS, UINT64_MAX);
+	if (options->tracer)
+		require_tracer(&source, options->tracer);
+	answer_read(&source, options->arguments, options->count, PARTS_FOR_CHECK, &reading);
+	array_for_each(process, &reading.processes)
+		if (options->tracer && (options->count || process->actor.pid != options->tracer) &&
+		    !read_access(&source, process, options->tracer))
+			coverage_unreadable(answer_coverage(answer), process->actor.pid, "its credentials");
+	if (options->tracer && options->count)
+		add_hidden_targets(&source, &reading, options->tracer);
+	answer_note_skipped(&source, answer, &reading, options->count);
+	keep_selected(&reading.processes, options);
+	enrich_for_check(&reading.processes, options->count || options->job);
+
+	answer_findings(answer);
+	array_for_each(process, &reading.processes) {
+		json_t *own = diagnose_interposers(process);
+
+		json_array_extend(interposers, own);
+		json_decref(own);
+		diagnose_process(&source.node, process, answer_findings(answer));
+		coverage_process(answer_coverage(answer), process, true);
+		if (process->lock && !process->lock->stuck && options->count)
+			json_put(answer_coverage(answer), "named_process_skipped", json_true());
+		if (options->job)
+			answer_add_rank(answer, &process->actor);
+	}
+	json_put(answer, "interposers", interposers);
+	json_put(answer_coverage(answer), "processes_examined", json_count(reading.processes.count));
+	json_put(answer_coverage(answer), "staleness",
+		 json_text(source.node.module ? "examined" : "not examined"));
+	source_close(&source);
+	return answer_print(answer, options, false);
+}
+
+const struct command command_check = {
+	.name = "check",
+	.arguments = "[PID...]",
+	.summary = "Predict what will go wrong: fork, ptrace, stale pins, limits, stuck locks.",
+	.details = "Without a PID, examines every process that you may see.",
+	.options = TAKES(JOB) | TAKES(USER) | TAKES(TRACER) | TAKES(VERBOSE) | TAKES(FAIL_ON) |
+		   TAKES(SOURCE),
+	.most = -1,
+	.run = run,
+};

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/answer.h"
+#include "diagnose/evidence.h"
+#include "model/pins.h"
+
+/* The columns that follow from a mapping's flags are shared by the rows that have the same. */
+#define CACHED_KINDS 16
+
+static const struct column columns[] = {
+	{ "START", "start", COLUMN_ADDRESS, "first address" },
+	{ "END", "end", COLUMN_ADDRESS, "first address past it" },
+	{ "SIZE", "size", COLUMN_SIZE, "its length" },
+	{ "PERM", "permissions", COLUMN_TEXT, "as in /proc/PID/maps" },
+	{ "CHILD", "child", COLUMN_TEXT, "what a forked child gets: copy, shared, zeroes or nothing" },
+	{ "PTRACE", "ptrace", COLUMN_TEXT, "whether a debugger can read it" },
+	{ "CORE", "core", COLUMN_TEXT, "whether a core dump may hold it" },
+	{ "PINNED", "pinned", COLUMN_SIZE, "pinned pages, with --pinned" },
+	{ "SCAN", "pinned_precision", COLUMN_TEXT, "exact, or upper bound where huge pages count whole" },
+	{ "SHARED", "pinned_shared", COLUMN_SIZE, "shared pages that some process pins, perhaps another" },
+	{ "OFFSET", "offset", COLUMN_ADDRESS, "in the file" },
+	{ "INODE", "inode", COLUMN_NUMBER, "of the file" },
+	{ "NOTABLE", "notable_flags", COLUMN_TEXT, "the flags that bear on fork, ptrace and pins" },
+	{ "FLAGS", "flags", COLUMN_WIDE_TEXT, "all flags, by their kernel names" },
+	{ "PATH", "path", COLUMN_WIDE_TEXT, "the file, or the kernel's name for it" },
+	{}
+};
+
+#define NOTABLE_FLAGS (VMPIN_VM(DONTCOPY) | VMPIN_VM(WIPEONFORK) | VMPIN_VM(DONTDUMP) | \
+		       VMPIN_VM(IO) | VMPIN_VM(PFNMAP) | VMPIN_VM(LOCKED) | VMPIN_VM(HUGETLB))
+
+struct kind {
+	uint64_t flags;
+	json_t *members;
+};
+
+static json_t *members_for(struct kind *kinds, const struct mapping *mapping)
+{
+	uint64_t flags = mapping->flags;
+	struct kind *kind = &kinds[flags * 0x9e3779b97f4a7c15ULL >> 60];
+
+	if (kind->members && kind->flags == flags)
+		return kind->members;
+	json_decref(kind->members);
+	kind->flags = flags;
+	kind->members = json_pack("{so so ss ss}", "flags", evidence_flags(flags),
+				  "notable_flags", evidence_flags(flags & NOTABLE_FLAGS),
+				  "permissions", scratch("%c%c%c%c", flags & VMPIN_VM(READ) ? 'r' : '-',
+							 flags & VMPIN_VM(WRITE) ? 'w' : '-',
+							 flags & VMPIN_VM(EXEC) ? 'x' : '-',
+							 flags & VMPIN_VM(MAYSHARE) ? 's' : 'p'),
+				  "child", mapping_child_gets(mapping));
+	return kind->members;
+}
+
+/* Mappings come in order, so @next moves past the ranges that lie before them all. */
+static void add_pinned(json_t *row, const struct process *process, const struct mapping *mapping,
+		       size_t *next)
+{
+	uint64_t own = 0, shared = 0;
+	bool upper_bound = false;
+
+	while (*next < process->pinned.count && process->pinned.items[*next].end <= mapping->start)
+		++*next;
+	for (size_t i = *next; i < process->pinned.count; i++) {
+		const struct pinned_range *range = &process->pinned.items[i];
+		uint64_t size;
+
+		if (range->start >= mapping->end)
+			break;
+		size = min64(range->end, mapping->end) - max64(range->start, mapping->start);
+		if (range->flags & VMPIN_PINNED_SHARED)
+			shared += size;
+		if ((range->flags & VMPIN_PINNED_SHARED) && !pins_unexplained(process))
+			continue;
+		own += size;
+		upper_bound |= range->flags != 0;
+	}
+	json_put(row, "pinned", json_count(own));
+	json_put(row, "pinned_precision",
+		 own ? json_string(upper_bound ? "upper bound" : "exact") : json_null());
+	json_put(row, "pinned_shared", json_count(shared));
+}
+
+static void add_rows(struct table *table, const struct process *process)
+{
+	struct kind kinds[CACHED_KINDS] = {};
+	size_t next_pinned = 0;
+
+	array_for_each(mapping, &process->maps) {
+		json_t *row = json_object();
+
+		json_put(row, "start", json_address(mapping->start));
+		json_put(row, "end", json_address(mapping->end));
+		json_put(row, "size", json_count(mapping->end - mapping->start));
+		json_put(row, "path", json_text(mapping->name));
+		if (mapping->inode) {
+			json_put(row, "offset", json_address(mapping->offset));
+			json_put(row, "inode", json_count(mapping->inode));
+		}
+		json_object_update(row, members_for(kinds, mapping));
+		json_put(row, "ptrace", json_boolean(!mapping_forbids(mapping, READER_PTRACE, false)));
+		json_put(row, "core", json_boolean(!mapping_forbids(mapping, READER_CORE, false)));
+		if (process->scanned)
+			add_pinned(row, process, mapping, &next_pinned);
+		table_add(table, row);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		json_decref(kinds[i].members);
+}
+
+static int run(const struct options *options)
+{
+	struct table *table = table_open(columns, options->pinned ?
+					 "START,END,SIZE,PERM,CHILD,PTRACE,CORE,PINNED,SCAN,NOTABLE,PATH" :
+					 "START,END,SIZE,PERM,CHILD,PTRACE,CORE,NOTABLE,PATH",
+					 "maps", &options->table);
+	struct process *process;
+	struct reading reading;
+	struct source source;
+	json_t *answer;
+
+	answer_parse_pid(options->arguments[0]);
+	answer_open_source(&source, options, options->pinned ? "--pinned" : NULL);
+	answer = answer_new(&source, COVERS_NOTHING, UINT64_MAX);
+	answer_read(&source, options->arguments, 1,
+		    PART_MAPS | (options->pinned ? PART_SCAN | PART_PINS : 0), &reading);
+	answer_note_skipped(&source, answer, &reading, true);
+	process = reading.processes.items;
+	answer_require_unlocked(process);
+	if (process->scanned)
+		pins_claim_shared(process, source.node.page_size);
+	if (process->maps_changed)
+		coverage_gap(answer_coverage(answer), "the mappings changed while they were read");
+
+	json_put(answer, "pid", json_count(process->actor.pid));
+	add_rows(table, process);
+	source_close(&source);
+	return answer_print_table(answer, table, options);
+}
+
+const struct command command_maps = {
+	.name = "maps",
+	.arguments = "PID",
+	.summary = "List a process's mappings: flags, what a child gets, who can read them.",
+	.options = TAKES(PINNED) | TAKES(SOURCE) | TAKES_TABLE,
+	.fewest = 1,
+	.most = 1,
+	.columns = columns,
+	.run = run,
+};

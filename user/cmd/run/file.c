@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/run/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LONGEST_PART 96
+
+/* A job's id is its user's text, and must not choose the folder or pass for an option. */
+static const char *harmless(const char *text)
+{
+	char part[LONGEST_PART + 1] = {};
+
+	if (!text || !*text)
+		return "none";
+	for (size_t i = 0; i < LONGEST_PART && text[i]; i++) {
+		bool plain = isascii(text[i]) && (isalnum(text[i]) || (i && strchr("-.@+", text[i])));
+
+		part[i] = plain ? text[i] : (char)'_';
+	}
+	return scratch("%s", part);
+}
+
+char *file_expand(const char *pattern, const char *host, const struct rank *rank)
+{
+	const char *name = "";
+
+	for (const char *at = pattern; *at; at++) {
+		const char *part = scratch("%c", *at);
+
+		switch (*at == '%' ? *++at : '%') {
+		case '%':
+			break;
+		case 'h':
+			part = harmless(rank->node ?: host);
+			break;
+		case 'r':
+			part = rank->number.known ? scratch("%d", (int)rank->number.value) : "none";
+			break;
+		case 'j':
+			part = harmless(rank->scheduler_job ?: rank->job);
+			break;
+		default:
+			fail("--output '%s' has an unknown %%%.1s: use %%h, %%r, %%j or %%%%", pattern, at);
+		}
+		name = scratch("%s%s", name, part);
+	}
+	return xstrdup(name);
+}
+
+static bool is_stream_of_job(const struct stat *file)
+{
+	struct stat stream;
+
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (!fstat(fd, &stream) && stream.st_dev == file->st_dev &&
+		    stream.st_ino == file->st_ino)
+			return true;
+	return false;
+}
+
+/* Emptied now and appended to later, so that ranks that share one name all end up in it. */
+int file_open(const char *name)
+{
+	struct stat file;
+	int fd;
+
+	if (!strcmp(name, "-"))
+		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	fd = open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+	if (fd < 0 || fstat(fd, &file) || fcntl(fd, F_SETFL, O_APPEND) ||
+	    (S_ISREG(file.st_mode) && !is_stream_of_job(&file) && ftruncate(fd, 0))) {
+		complain("cannot write '%s' (%s): the answer will go to stderr only", name,
+			 strerror(errno));
+		if (fd >= 0)
+			close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+bool file_save(int fd, const char *name, const json_t *answer)
+{
+	char *text = json_dumps(answer, JSON_COMPACT);
+	size_t left = text ? strlen(text) + 1 : 0;
+	ssize_t written = 0;
+
+	/* In one write where the system allows, so that the lines of ranks do not mix. */
+	if (text)
+		text[left - 1] = '\n';
+	for (const char *at = text; left && written >= 0; at += written, left -= written)
+		written = write(fd, at, left);
+	free(text);
+	if (!text || written < 0 || close(fd)) {
+		complain("cannot write '%s' (%s): the answer goes to stderr only", name, strerror(errno));
+		return false;
+	}
+	return true;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The file that run --output saves its answer in. */
+#ifndef VMPIN_CMD_RUN_FILE_H
+#define VMPIN_CMD_RUN_FILE_H
+
+#include "model/rank.h"
+#include "output/json.h"
+
+/* Expands %h, %r, %j and %%, each to one harmless part of a name. The caller frees the result. */
+char *file_expand(const char *pattern, const char *host, const struct rank *rank);
+
+/* "-" is the standard output. Complains and returns -1 on failure. */
+int file_open(const char *name);
+/* Complains and returns false on failure. */
+bool file_save(int fd, const char *name, const json_t *answer);
+
+#endif

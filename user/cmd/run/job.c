@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/run/job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A launcher that cancels a job may signal twice, and the answer should survive that. */
+#define ANSWER_GRACE_NS (2 * NSEC_PER_SEC)
+
+struct birth_report {
+	uint64_t tag;
+	int listen_error, exec_error;
+};
+
+static void send_report(int fd, const struct birth_report *report)
+{
+	if (write(fd, report, sizeof(*report)) < 0)
+		_exit(EXIT_NO_ANSWER);
+}
+
+/* The child takes the tag, so that vmpin's own helpers are no part of the job. */
+static _Noreturn void become_job(char *const *command, struct source *source, int report_fd,
+				 const sigset_t *mask, sighandler_t on_child)
+{
+	struct birth_report report = {};
+
+	if (source->node.module)
+		report.listen_error = module_listen(&source->link, false, &report.tag);
+	send_report(report_fd, &report);
+	signal(SIGCHLD, on_child);
+	sigprocmask(SIG_SETMASK, mask, NULL);
+	execvp(command[0], command);
+	report.exec_error = errno;
+	send_report(report_fd, &report);
+	_exit(EXIT_NO_ANSWER);
+}
+
+static void choose_forwarded(sigset_t *signals)
+{
+	sigfillset(signals);
+	/* The terminal stops the whole group with these, vmpin included. */
+	sigdelset(signals, SIGTTIN);
+	sigdelset(signals, SIGTTOU);
+}
+
+void job_start(struct job *job, char *const *command, struct source *source)
+{
+	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+	struct birth_report report = {};
+	sigset_t mask;
+	int ends[2];
+
+	*job = (struct job){ .started = wall_ns() };
+	choose_forwarded(&job->forwarded);
+	sigprocmask(SIG_BLOCK, &job->forwarded, &mask);
+	job->pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+	if (job->pid < 0)
+		fail("cannot start '%s' (%s): 'vmpin check' shows which limit is in the way", command[0],
+		     strerror(errno));
+	if (!job->pid)
+		become_job(command, source, ends[1], &mask, on_child);
+
+	close(ends[1]);
+	while (read(ends[0], &report, sizeof(report)) > 0)
+		;
+	close(ends[0]);
+	if (report.exec_error) {
+		waitpid(job->pid, NULL, 0);
+		fail("cannot run '%s' (%s): check its %s", command[0], strerror(report.exec_error),
+		     report.exec_error == ENOENT ? "spelling and PATH" : "permissions and format");
+	}
+	job->tag = report.tag;
+	job->listen_error = report.listen_error;
+}
+
+/* The terminal signals the whole group by itself, but a hangup goes to the session leader alone. */
+static bool needs_forwarding(const struct job *job, const siginfo_t *info)
+{
+	if (info->si_code > 0)
+		return (info->si_signo == SIGHUP && getsid(0) == getpid()) || info->si_signo == SIGALRM;
+	return info->si_pid != job->pid && info->si_pid != getpid();
+}
+
+int job_wait(const struct job *job)
+{
+	siginfo_t info;
+	int status;
+
+	for (;;) {
+		pid_t changed = waitpid(job->pid, &status, WNOHANG);
+
+		if (changed)
+			return changed > 0 ? status : W_EXITCODE(EXIT_NO_ANSWER, 0);
+		if (sigwaitinfo(&job->forwarded, &info) < 0 || info.si_signo == SIGCHLD)
+			continue;
+		if (needs_forwarding(job, &info))
+			kill(job->pid, info.si_signo);
+		if (info.si_signo == SIGTSTP)
+			raise(SIGSTOP);
+	}
+}
+
+void job_wait_for_helper(const struct job *job, pid_t helper)
+{
+	uint64_t began = monotonic_ns();
+
+	while (!waitpid(helper, NULL, WNOHANG)) {
+		int signal = sigwaitinfo(&job->forwarded, NULL);
+
+		if ((signal == SIGINT || signal == SIGTERM || signal == SIGQUIT) &&
+		    monotonic_ns() - began > ANSWER_GRACE_NS) {
+			kill(helper, SIGKILL);
+			return;
+		}
+	}
+}
+
+_Noreturn void job_exit_like(int status)
+{
+	sigset_t fatal;
+
+	if (!WIFSIGNALED(status))
+		exit(WEXITSTATUS(status));
+	/* A core dump of vmpin would take the place of the job's. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(WTERMSIG(status), SIG_DFL);
+	sigemptyset(&fatal);
+	sigaddset(&fatal, WTERMSIG(status));
+	raise(WTERMSIG(status));
+	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+	exit(128 + WTERMSIG(status));
+}

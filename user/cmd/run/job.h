@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Runs a command as if vmpin were not there: the same descriptors, signals and exit status. */
+#ifndef VMPIN_CMD_RUN_JOB_H
+#define VMPIN_CMD_RUN_JOB_H
+
+#include <signal.h>
+
+#include "source/source.h"
+
+struct job {
+	pid_t pid;
+	uint64_t tag;			/* which all of its descendants carry */
+	int listen_error;		/* why they do not, if the module is there */
+	uint64_t started;
+	sigset_t forwarded;
+};
+
+/* Fails if the command cannot be run. From here on, signals are only taken by job_wait(). */
+void job_start(struct job *job, char *const *command, struct source *source);
+/* Forwards signals until it ends, and returns its wait status. */
+int job_wait(const struct job *job);
+/* Waits for one of vmpin's own processes. A signal that asks vmpin to end ends that instead. */
+void job_wait_for_helper(const struct job *job, pid_t helper);
+_Noreturn void job_exit_like(int status);
+
+#endif

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "arena.h"
+#include "cmd/answer.h"
+#include "cmd/run/file.h"
+#include "cmd/run/job.h"
+#include "cmd/run/sampler.h"
+#include "diagnose/diagnose.h"
+#include "output/fold.h"
+#include "output/text.h"
+#include "source/enrich.h"
+
+struct session {
+	const struct options *options;
+	struct source source;
+	struct job job;
+	struct sampler sampler;
+	char *file_name;
+	int file;
+};
+
+/* vmpin itself, which is a rank when srun starts it. */
+static struct actor own_actor(void)
+{
+	struct actor actor = { .pid = getpid(), .uid = getuid(), .launcher = getppid() };
+	char *end;
+
+	for (char **entry = environ; *entry; entry++)
+		actor.env.size += strlen(*entry) + 1;
+	actor.env.data = arena_alloc(actor.env.size);
+	end = actor.env.data;
+	for (char **entry = environ; *entry; entry++)
+		end = stpcpy(end, *entry) + 1;
+	return actor;
+}
+
+/* Returns whether any process of the job ever pinned memory. */
+static bool explain_events(struct session *session, json_t *answer, struct events *events)
+{
+	bool pinned = false;
+
+	array_for_each(event, events) {
+		event->wanted = true;
+		pinned |= event->usage.pins_made.value;
+		answer_add_rank(answer, &event->actor);
+	}
+	enrich_events(events);
+	diagnose_events(&session->source.node, events, answer_findings(answer));
+	return pinned;
+}
+
+static void note_staleness(struct session *session, json_t *answer)
+{
+	json_t *coverage = answer_coverage(answer);
+	bool examined = session->sampler.rounds;
+
+	if (session->sampler.findings)
+		sampler_report(&session->sampler, answer_findings(answer), coverage);
+	json_put(coverage, "staleness", json_text(examined ? "examined" : "not examined"));
+	if (!session->options->check_interval)
+		coverage_note(coverage, "staleness was not examined: if results are corrupt, run again with --check 10s");
+	else if (!examined)
+		coverage_gap(coverage, "staleness was not examined: no check took place while the job ran");
+}
+
+/* Sets *@pinned as explain_events() returns it. */
+static json_t *make_answer(struct session *session, bool *pinned)
+{
+	const struct event_filter filter = { .tag = session->job.tag, .exits = true };
+	struct source *source = &session->source;
+	int err = source->module_error ?: session->job.listen_error;
+	struct events events = {};
+	json_t *answer, *coverage;
+
+	if (!err)
+		err = module_read_events(&source->link, &filter, &events);
+	/* For the losses and the settings as they are after the job. */
+	source_refresh(source);
+	answer = answer_new(source, COVERS_EVENTS, session->job.started);
+	coverage = answer_coverage(answer);
+	answer_findings(answer);
+	if (err) {
+		json_array_clear(json_object_get(coverage, "gaps"));
+		json_put(coverage, "blind", json_true());
+		coverage_gap(coverage, "vmpin was blind to this job, because %s",
+			     source_module_problem(source, err));
+		json_put(coverage, "staleness", json_text("not examined"));
+	} else {
+		*pinned = explain_events(session, answer, &events);
+		note_staleness(session, answer);
+	}
+	answer_finish(answer);
+	return answer;
+}
+
+/* A healthy job is silent, unless a person is waiting or its pins may have gone stale unseen. */
+static bool worth_telling(const struct session *session, const json_t *answer, bool pinned)
+{
+	const json_t *coverage = answer_coverage(answer);
+	struct actor self = own_actor();
+
+	if (answer_status(answer, SEVERITY_WARNING) != EXIT_CLEAN || session->options->verbose ||
+	    !json_is_true(json_object_get(coverage, "complete")))
+		return true;
+	return !rank_of(&self).number.known &&
+	       (isatty(STDERR_FILENO) || (pinned && !session->options->check_interval));
+}
+
+static void give_answer(struct session *session)
+{
+	bool pinned = false;
+	json_t *answer = make_answer(session, &pinned), *folded;
+	const json_t *coverage = answer_coverage(answer);
+	struct page page = page_open(stderr);
+
+	/* Whole lines, and few writes, so that the reports of ranks do not mix. */
+	setvbuf(stderr, NULL, _IOFBF, 1 << 16);
+	if (session->file >= 0)
+		file_save(session->file, session->file_name, answer);
+	if (session->options->json) {
+		json_print(answer, stderr);
+	} else if (json_object_get(coverage, "blind")) {
+		complain("%s", json_string_value(json_array_get(json_object_get(coverage, "gaps"), 0)));
+	} else if (worth_telling(session, answer, pinned)) {
+		folded = fold_findings(answer_findings(answer));
+		if (json_array_size(folded) && answer_status(answer, SEVERITY_WARNING) == EXIT_FOUND)
+			fputc('\n', stderr);
+		text_print_answer(&page, answer, folded, session->options->verbose);
+		json_decref(folded);
+	}
+	fflush(stderr);
+	json_decref(answer);
+}
+
+/*
+ * Whatever goes wrong in vmpin's own work must not cost the job's exit status, so a child does it
+ * all. It checks the job until @stop_fd closes, if there is one. Returns -1 without a child.
+ */
+static pid_t start_observer(struct session *session, const int stop_fds[2])
+{
+	pid_t observer = fork();
+
+	if (observer)
+		return observer;
+	if (stop_fds) {
+		close(stop_fds[1]);
+		sampler_run(&session->sampler, &session->source, session->job.tag,
+			    session->options->check_interval, stop_fds[0]);
+	}
+	give_answer(session);
+	_exit(EXIT_CLEAN);
+}
+
+static int run(const struct options *options)
+{
+	struct session session = { .options = options, .file = -1 };
+	struct actor self = own_actor();
+	struct rank rank = rank_of(&self);
+	int stop_fds[2], status;
+	pid_t observer = -1;
+
+	source_open(&session.source, true);
+	if (options->file)
+		session.file_name = file_expand(options->file, session.source.node.host, &rank);
+	job_start(&session.job, options->arguments, &session.source);
+	if (options->file)
+		session.file = file_open(session.file_name);
+	if (options->check_interval && session.job.tag && !pipe2(stop_fds, O_CLOEXEC))
+		observer = start_observer(&session, stop_fds);
+
+	status = job_wait(&session.job);
+	if (observer > 0)
+		close(stop_fds[1]);
+	else
+		observer = start_observer(&session, NULL);
+	/* The limit that stopped the job's forks can stop this one. */
+	if (observer > 0)
+		job_wait_for_helper(&session.job, observer);
+	else
+		give_answer(&session);
+	free(session.file_name);
+	source_close(&session.source);
+	job_exit_like(status);
+}
+
+const struct command command_run = {
+	.name = "run",
+	.arguments = "[--] COMMAND [ARGUMENT...]",
+	.summary = "Run a job, then explain what failed among its descendants on this node.",
+	.details = "The answer goes to stderr, and vmpin exits as COMMAND did.",
+	.options = TAKES(FILE) | TAKES(CHECK) | TAKES(VERBOSE),
+	.fewest = 1,
+	.most = -1,
+	.runs_arguments = true,
+	.run = run,
+};

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/run/sampler.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+#include "arena.h"
+#include "diagnose/coverage.h"
+#include "diagnose/diagnose.h"
+#include "source/enrich.h"
+
+static void find_members(struct source *source, uint64_t tag, struct pids *members)
+{
+	struct pids all = {};
+
+	procfs_list(&all);
+	array_for_each(pid, &all) {
+		struct process process = { .actor.pid = *pid };
+
+		if (!module_read_process(&source->link, source->status.sees_all, &process, 0) &&
+		    actor_has_tag(&process.actor, tag))
+			*arena_add(members) = *pid;
+	}
+}
+
+static void keep_first(struct sampler *sampler, const struct process *process, json_t *findings)
+{
+	json_t *finding;
+	size_t i;
+
+	json_array_foreach(findings, i, finding) {
+		const char *key = scratch("%d %llu %s %s", process->actor.pid,
+					  (unsigned long long)process->actor.start_time,
+					  json_get_text(finding, "severity"),
+					  json_get_text(finding, "signature"));
+
+		if (!json_object_get(sampler->findings, key))
+			json_object_set_nocheck(sampler->findings, key, finding);
+	}
+}
+
+static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
+{
+	struct pids members = {};
+	struct reading reading;
+
+	find_members(source, tag, &members);
+	source_read(source, &members, PARTS_FOR_CHECK, &reading);
+	enrich_for_check(&reading.processes, false);
+	array_for_each(process, &reading.processes) {
+		json_t *findings = json_array();
+
+		diagnose_process(&source->node, process, findings);
+		keep_first(sampler, process, findings);
+		json_decref(findings);
+		if (process->lock)
+			json_put(sampler->skipped, scratch("%d", process->actor.pid),
+				 json_string(process->lock->stuck ? "mmap lock stuck" : "mmap lock busy"));
+	}
+	sampler->rounds += reading.processes.count > 0;
+}
+
+void sampler_run(struct sampler *sampler, struct source *source, uint64_t tag, uint64_t interval,
+		 int stop_fd)
+{
+	const struct timespec pause = {
+		(time_t)(interval / NSEC_PER_SEC), (long)(interval % NSEC_PER_SEC)
+	};
+	struct pollfd stop = { .fd = stop_fd, .events = POLLIN };
+
+	*sampler = (struct sampler){ json_object(), json_object(), 0 };
+	while (ppoll(&stop, 1, &pause, NULL) <= 0) {
+		arena_release();
+		source_refresh(source);
+		if (source->node.module)
+			sample(sampler, source, tag);
+	}
+}
+
+void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(sampler->findings, key, value)
+		json_array_append(findings, value);
+	json_object_foreach(sampler->skipped, key, value)
+		coverage_unreadable(coverage, (pid_t)strtol(key, NULL, 10), json_string_value(value));
+	json_put(coverage, "checks", json_count(sampler->rounds));
+	json_decref(sampler->findings);
+	json_decref(sampler->skipped);
+}

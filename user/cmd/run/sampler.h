@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* run --check: examines the job's processes while they run. */
+#ifndef VMPIN_CMD_RUN_SAMPLER_H
+#define VMPIN_CMD_RUN_SAMPLER_H
+
+#include "output/json.h"
+#include "source/source.h"
+
+struct sampler {
+	json_t *findings;		/* each once, by what it is about */
+	json_t *skipped;		/* reasons, by pid */
+	uint64_t rounds;
+};
+
+/* Checks every @interval nanoseconds until @stop_fd can be read. It releases the arena. */
+void sampler_run(struct sampler *sampler, struct source *source, uint64_t tag, uint64_t interval,
+		 int stop_fd);
+/* Moves what it found into an answer's findings and coverage. */
+void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage);
+
+#endif

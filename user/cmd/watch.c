@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "arena.h"
+#include "cmd/answer.h"
+#include "diagnose/diagnose.h"
+#include "output/text.h"
+#include "source/enrich.h"
+
+/* A failed registration is held back this long, in case a retry succeeds. */
+#define RETRY_GRACE_MS	1000
+/* Events stay in view for at least this long, as the history of later ones. */
+#define HISTORY_NS	(10 * NSEC_PER_SEC)
+#define PAUSE_MS	100
+
+struct watch {
+	const struct options *options;
+	struct source source;
+	struct netlink bell;
+	uint64_t older_stamp, newer_stamp, newer_since;
+	json_t *shown;			/* event ids */
+	uint64_t lost;
+	bool found;
+};
+
+static void print_finding(struct watch *watch, json_t *finding)
+{
+	enum severity severity = severity_from_name(json_get_text(finding, "severity"));
+	struct page page = page_open(stdout);
+
+	watch->found |= severity >= watch->options->fail_on;
+	page.dated = true;
+	if (watch->options->json) {
+		/* Each line is a finding and a whole answer, so that report reads it too. */
+		json_t *line = answer_new(&watch->source, COVERS_EVENTS, watch->newer_since);
+
+		json_object_update(line, finding);
+		json_array_append(answer_findings(line), finding);
+		json_print(line, stdout);
+		json_decref(line);
+	} else if (severity != SEVERITY_INFO || watch->options->verbose) {
+		text_print_finding(&page, finding, watch->options->verbose);
+		fflush(stdout);
+	}
+}
+
+/* Returns whether some are held back. */
+static bool choose_new(struct watch *watch, struct events *events)
+{
+	uint64_t settled = wall_ns() - RETRY_GRACE_MS * NSEC_PER_MSEC;
+	json_t *shown = json_object();
+	bool held_back = false;
+
+	array_for_each(event, events) {
+		const char *id = scratch("%" PRIu64, event->id);
+		bool fresh = !json_object_get(watch->shown, id);
+
+		if (fresh && event->kind == VMPIN_EVENT_KIND_PIN && event->first_time > settled) {
+			held_back = true;
+			continue;
+		}
+		event->wanted = fresh && answer_selects(watch->options, &event->actor);
+		json_put(shown, id, json_true());
+	}
+	json_decref(watch->shown);
+	watch->shown = shown;
+	return held_back;
+}
+
+static int catch_up(struct watch *watch, bool *held_back)
+{
+	const struct event_filter filter = { .after_stamp = watch->older_stamp };
+	struct events events = {};
+	json_t *findings, *finding;
+	size_t i;
+	int err;
+
+	arena_release();
+	source_refresh(&watch->source);
+	err = watch->source.module_error ?: module_read_events(&watch->source.link, &filter, &events);
+	if (err)
+		return err;
+	*held_back = choose_new(watch, &events);
+	enrich_events(&events);
+	findings = json_array();
+	diagnose_events(&watch->source.node, &events, findings);
+	json_array_foreach(findings, i, finding)
+		print_finding(watch, finding);
+	json_decref(findings);
+
+	if (watch->source.status.events_lost > watch->lost)
+		complain("%" PRIu64 " failures were lost to the quota",
+			 watch->source.status.events_lost - watch->lost);
+	watch->lost = watch->source.status.events_lost;
+	if (!*held_back && wall_ns() - watch->newer_since > HISTORY_NS) {
+		watch->older_stamp = watch->newer_stamp;
+		watch->newer_stamp = watch->source.status.stamp;
+		watch->newer_since = wall_ns();
+	}
+	return 0;
+}
+
+static int open_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGPIPE);
+	/* nohup must keep working. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+		signal(SIGHUP, SIG_DFL);
+		sigaddset(&signals, SIGHUP);
+	}
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+/* Returns whether the module is going. A bell that overflowed has rung all the same. */
+static bool drain_bell(struct watch *watch)
+{
+	struct pollfd bell = { .fd = netlink_fd(&watch->bell), .events = POLLIN };
+	struct decoder decoder = {};
+
+	while (poll(&bell, 1, 0) > 0 && !(bell.revents & POLLNVAL))
+		netlink_receive(&watch->bell, &decoder);
+	return decoder.unloading;
+}
+
+static int follow(struct watch *watch)
+{
+	enum { SIGNALS, OUTPUT, BELL };
+	struct pollfd sources[] = {
+		[SIGNALS] = { .fd = open_signals(), .events = POLLIN },
+		[OUTPUT] = { .fd = STDOUT_FILENO },
+		[BELL] = { .fd = netlink_fd(&watch->bell), .events = POLLIN },
+	};
+	bool held_back = false;
+	int err = 0;
+
+	while (!err && !ferror(stdout)) {
+		if (poll(sources, ARRAY_SIZE(sources), held_back ? RETRY_GRACE_MS / 2 : -1) < 0)
+			continue;
+		if (sources[SIGNALS].revents || sources[OUTPUT].revents)
+			break;
+		err = drain_bell(watch) ? -ENOENT : catch_up(watch, &held_back);
+		/* Under a flood, this turns many rings into one query. */
+		poll(sources, BELL, PAUSE_MS);
+	}
+	return err;
+}
+
+static int run(const struct options *options)
+{
+	struct watch watch = { .options = options, .shown = json_object(), .newer_since = wall_ns() };
+	struct page page = page_open(stderr);
+	json_t *coverage;
+	int err;
+
+	answer_open_source(&watch.source, options, "watch");
+	watch.older_stamp = watch.source.status.stamp;
+	watch.newer_stamp = watch.older_stamp;
+	watch.lost = watch.source.status.events_lost;
+	err = netlink_open(&watch.bell) ?: module_listen(&watch.bell, true, NULL);
+	if (err)
+		fail("%s", source_module_problem(&watch.source, err));
+	coverage = coverage_new(&watch.source.node, COVERS_EVENTS, wall_ns());
+	text_print_coverage(&page, coverage);
+	json_decref(coverage);
+	complain("watching for failures; interrupt to stop");
+
+	err = follow(&watch);
+	json_decref(watch.shown);
+	netlink_close(&watch.bell);
+	source_close(&watch.source);
+	if (err == -ENOENT) {
+		complain("the module was unloaded: load it and start again");
+		return EXIT_NO_ANSWER;
+	}
+	if (err)
+		fail("%s", source_module_problem(&watch.source, err));
+	return watch.found ? EXIT_FOUND : EXIT_CLEAN;
+}
+
+const struct command command_watch = {
+	.name = "watch",
+	.arguments = "",
+	.summary = "Explain failures as they happen.",
+	.details = "With --json, each finding is a line.",
+	.options = TAKES(JOB) | TAKES(USER) | TAKES(VERBOSE) | TAKES(FAIL_ON),
+	.run = run,
+};

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/answer.h"
+#include "diagnose/diagnose.h"
+#include "source/enrich.h"
+
+/* Pids are reused, so the latest process may be one that has not failed at all. */
+static uint64_t latest_start(struct source *source, const struct events *events, pid_t pid)
+{
+	struct process live = { .actor.pid = pid };
+	uint64_t latest = 0;
+
+	array_for_each(event, events)
+		if (event->actor.pid == pid)
+			latest = max64(latest, event->actor.start_time);
+	if (!module_read_process(&source->link, source->status.sees_all, &live, 0) &&
+	    live.actor.pid == pid)
+		latest = max64(latest, live.actor.start_time);
+	return latest;
+}
+
+static int run(const struct options *options)
+{
+	struct event_filter filter = { .since = options->since, .exits = options->pid };
+	struct events events = {};
+	struct source source;
+	uint64_t start_time = 0;
+	json_t *answer;
+	int err;
+
+	answer_open_source(&source, options, "why");
+	/* Those of other processes too: a death may only pass on, or follow from, another's. */
+	err = module_read_events(&source.link, &filter, &events);
+	if (err)
+		fail("%s", source_module_problem(&source, err));
+	source_refresh(&source);
+	if (options->pid)
+		start_time = latest_start(&source, &events, options->pid);
+	array_for_each(event, &events)
+		event->wanted = answer_selects(options, &event->actor) &&
+				(!options->pid || (event->actor.pid == options->pid &&
+						   event->actor.start_time == start_time));
+	enrich_events(&events);
+
+	answer = answer_new(&source, COVERS_EVENTS, options->since);
+	diagnose_events(&source.node, &events, answer_findings(answer));
+	if (options->since < source.status.loaded)
+		coverage_note(answer_coverage(answer), "the record begins at %s, when the module was loaded",
+			      json_local_time(json_get_text(answer_coverage(answer), "module_loaded")));
+	coverage_note(answer_coverage(answer),
+		      "refusals by seccomp, or by the mode of a /proc file, are recorded only while 'vmpin run' or 'vmpin watch' listens");
+	source_close(&source);
+	return answer_print(answer, options, true);
+}
+
+const struct command command_why = {
+	.name = "why",
+	.arguments = "",
+	.summary = "Explain what has already failed, even if the process is gone.",
+	.options = TAKES(PID) | TAKES(JOB) | TAKES(USER) | TAKES(NODE) | TAKES(SINCE) |
+		   TAKES(VERBOSE) | TAKES(FAIL_ON),
+	.run = run,
+};
