@@ -223,8 +223,8 @@ static bool load_and_check(long bytes, const void *unused)
 
 static void sweep_load(void)
 {
-	/* Other modules lie near it, and those that read its file must have finished. */
-	file_read(selftests_path("vmpin.ko"));
+	/* Other modules lie near it, so none of this program may be left to page in. */
+	must(!mlockall(MCL_CURRENT));
 	module_unload();
 	sweep("load", load_and_check, NULL);
 }

@@ -19,6 +19,8 @@
 #define UNLOAD_TRIES 30000
 
 static const char *parameters = "";
+static void *image;
+static size_t image_size;
 
 static void remember_parameters(void)
 {
@@ -31,14 +33,21 @@ static void remember_parameters(void)
 	globfree(&files);
 }
 
-int module_try_load(void)
+/* Beforehand, so that a failure injected into a load cannot strike the file system. */
+static void read_image(void)
 {
-	int fd = open(selftests_path("vmpin.ko"), O_RDONLY | O_CLOEXEC), error;
+	int fd = open(selftests_path("vmpin.ko"), O_RDONLY | O_CLOEXEC);
 
 	must(fd >= 0);
-	error = syscall(SYS_finit_module, fd, parameters, 0) ? errno : 0;
+	image_size = lseek(fd, 0, SEEK_END);
+	image = malloc(image_size);
+	must(image && pread(fd, image, image_size, 0) == (ssize_t)image_size);
 	close(fd);
-	return error;
+}
+
+int module_try_load(void)
+{
+	return syscall(SYS_init_module, image, image_size, parameters) ? errno : 0;
 }
 
 int module_try_unload(void)
@@ -60,6 +69,7 @@ bool run_and_reload(void (*body)(void))
 	int status;
 
 	remember_parameters();
+	read_image();
 	child = fork();
 	if (!child) {
 		must(!setpgid(0, 0) && !prctl(PR_SET_PDEATHSIG, SIGKILL));
