@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Everything is built into build/tree, which has the layout of an installed copy.
 
+export WERROR := 1
 include ../user/flags.mk
 
 CFLAGS ?= -O1 -g
