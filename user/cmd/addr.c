@@ -161,7 +161,7 @@ static void print_list(const json_t *row)
 	}
 }
 
-static int run(const struct options *options)
+static int addr_main(const struct options *options)
 {
 	const struct table_options *habits = &options->table;
 	bool as_list = !options->json && !habits->columns && !habits->sort && !habits->noheadings;
@@ -223,5 +223,5 @@ const struct command command_addr = {
 	.fewest = 1,
 	.most = -1,
 	.columns = columns,
-	.run = run,
+	.run = addr_main,
 };

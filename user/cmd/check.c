@@ -58,7 +58,7 @@ static void keep_selected(struct processes *processes, const struct options *opt
 		     options->job, options->job);
 }
 
-static int run(const struct options *options)
+static int check_main(const struct options *options)
 {
 	json_t *answer, *interposers = json_array();
 	struct reading reading;
@@ -108,5 +108,5 @@ const struct command command_check = {
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(TRACER) | TAKES(VERBOSE) | TAKES(FAIL_ON) |
 		   TAKES(SOURCE),
 	.most = -1,
-	.run = run,
+	.run = check_main,
 };

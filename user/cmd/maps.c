@@ -42,7 +42,7 @@ static json_t *members_for(struct kind *kinds, const struct mapping *mapping)
 		return kind->members;
 	json_decref(kind->members);
 	kind->flags = flags;
-	kind->members = json_pack("{so so ss ss}", "flags", evidence_flags(flags),
+	kind->members = json_pack("{so,so,ss,ss}", "flags", evidence_flags(flags),
 				  "notable_flags", evidence_flags(flags & NOTABLE_FLAGS),
 				  "permissions", scratch("%c%c%c%c", flags & VMPIN_VM(READ) ? 'r' : '-',
 							 flags & VMPIN_VM(WRITE) ? 'w' : '-',
@@ -108,7 +108,7 @@ static void add_rows(struct table *table, const struct process *process)
 		json_decref(kinds[i].members);
 }
 
-static int run(const struct options *options)
+static int maps_main(const struct options *options)
 {
 	struct table *table = table_open(columns, options->pinned ?
 					 "START,END,SIZE,PERM,CHILD,PTRACE,CORE,PINNED,SCAN,NOTABLE,PATH" :
@@ -146,5 +146,5 @@ const struct command command_maps = {
 	.fewest = 1,
 	.most = 1,
 	.columns = columns,
-	.run = run,
+	.run = maps_main,
 };

@@ -139,7 +139,7 @@ static void add_sites(struct table *table, const struct processes *processes)
 		group_pins(&groups, process);
 	array_sort(groups.items, groups.count, sizeof(*groups.items), compare_groups);
 	array_for_each(group, &groups)
-		table_add(table, json_pack("{si so so so so so so so so}", "pid", group->pid,
+		table_add(table, json_pack("{si,so,so,so,so,so,so,so,so}", "pid", group->pid,
 					   "owner", json_text(group->first->owner),
 					   "count", json_count(group->count),
 					   "bytes", json_count(group->bytes),
@@ -174,7 +174,7 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 		   "of VmPin is not in the ledger: older pins, other drivers', or io_uring's whole huge pages");
 	add_reason(reasons, totals.stale, "is stale");
 	add_reason(reasons, totals.unknown, "at most was found only by the scan");
-	return json_pack("{si so so so so so so so so so so sb so}", "pid", process->actor.pid,
+	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,sb,so}", "pid", process->actor.pid,
 			 "comm", json_text(process->actor.comm), "pins", json_count(totals.count),
 			 "charged", json_maybe(usage->vm_pin), "distinct", json_count(totals.distinct),
 			 "overlap", json_count(totals.recorded - totals.distinct),
@@ -218,7 +218,7 @@ static void complete(struct process *process, json_t *answer, uint64_t page_size
 		json_array_append_new(json_object_get(answer, "totals"), reconcile(process, page_size));
 }
 
-static int run(const struct options *options)
+static int pins_main(const struct options *options)
 {
 	struct table *table = table_open(columns, options->by_site ?
 					 "PID,OWNER,COUNT,BYTES,STALE,OLDEST,NEWEST,SITE" :
@@ -264,5 +264,5 @@ const struct command command_pins = {
 	.options = TAKES(BY) | TAKES_TABLE,
 	.most = 1,
 	.columns = columns,
-	.run = run,
+	.run = pins_main,
 };

@@ -36,7 +36,7 @@ static json_t *row_of(const struct process *process)
 	const struct usage *usage = &process->usage;
 	struct rank rank = rank_of(actor);
 
-	return json_pack("{si so so so so so so so so so so so so so so ss}", "pid", actor->pid,
+	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,so,so,so,so,ss}", "pid", actor->pid,
 			 "ppid", actor->ppid ? json_count(actor->ppid) : json_null(),
 			 "uid", json_count(actor->uid), "comm", json_text(actor->comm),
 			 "rank", json_maybe(rank.number), "job", json_text(rank.job),
@@ -49,7 +49,7 @@ static json_t *row_of(const struct process *process)
 			 "lock", !process->lock ? "free" : process->lock->stuck ? "stuck" : "busy");
 }
 
-static int run(const struct options *options)
+static int ps_main(const struct options *options)
 {
 	struct table *table = table_open(columns, "PID,UID,RANK,JOB,PINS,VMPIN,HIDDEN,HOLES,COMMAND",
 					 "processes", &options->table);
@@ -76,5 +76,5 @@ const struct command command_ps = {
 	.summary = "List ranks, and processes with pins or fork-hidden memory. Never hangs.",
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(SOURCE) | TAKES_TABLE,
 	.columns = columns,
-	.run = run,
+	.run = ps_main,
 };

@@ -19,14 +19,14 @@ static json_t *json_module(const struct module_status *module)
 
 	array_for_each(feature, &module->features)
 		json_array_append_new(features,
-				      json_pack("{so ss so so so so}", "name", json_text(feature->name),
+				      json_pack("{so,ss,so,so,so,so}", "name", json_text(feature->name),
 						"state", state_name(feature),
 						"provider", json_text(feature->provider),
 						"symbol", json_text(feature->symbol),
 						"errno", json_text(feature->error ?
 								   words_errno(feature->error) : NULL),
 						"missed", json_count(feature->missed)));
-	return json_pack("{si so sb so so so so so so so so so}", "protocol", VMPIN_GENL_VERSION,
+	return json_pack("{si,so,sb,so,so,so,so,so,so,so,so,so}", "protocol", VMPIN_GENL_VERSION,
 			 "loaded", json_time(module->loaded), "whole_node", module->sees_all,
 			 "features", features, "events", json_count(module->events),
 			 "events_lost", json_count(module->events_lost),
@@ -40,7 +40,7 @@ static json_t *json_module(const struct module_status *module)
 
 static json_t *json_policy(const struct node *node)
 {
-	return json_pack("{so so so so so so so so so so}",
+	return json_pack("{so,so,so,so,so,so,so,so,so,so}",
 			 "copy_on_fork", node->copies_pins.known ? json_boolean(node->copies_pins.value) :
 								   json_null(),
 			 "vm.overcommit_memory", json_maybe(node->overcommit_memory),
@@ -59,7 +59,7 @@ static json_t *json_ports(const struct node *node)
 
 	array_for_each(port, &node->ports)
 		json_array_append_new(ports,
-				      json_pack("{so si so so so sb}", "device", json_text(port->device),
+				      json_pack("{so,si,so,so,so,sb}", "device", json_text(port->device),
 						"port", (int)port->number, "state", json_text(port->state),
 						"physical_state", json_text(port->physical_state),
 						"link_layer", json_text(port->link_layer),
@@ -174,7 +174,7 @@ static void print_text(const struct source *source, const json_t *answer)
 		text_print_coverage(&page, answer_coverage(answer));
 }
 
-static int run(const struct options *options)
+static int status_main(const struct options *options)
 {
 	struct source source;
 	json_t *answer;
@@ -203,5 +203,5 @@ const struct command command_status = {
 	.arguments = "",
 	.summary = "Show the module's probes and losses, and this node's fork and ptrace policy.",
 	.options = TAKES(FORMAT) | TAKES(SOURCE),
-	.run = run,
+	.run = status_main,
 };

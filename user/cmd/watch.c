@@ -156,7 +156,7 @@ static int follow(struct watch *watch)
 	return err;
 }
 
-static int run(const struct options *options)
+static int watch_main(const struct options *options)
 {
 	struct watch watch = { .options = options, .shown = json_object(), .newer_since = wall_ns() };
 	struct page page = page_open(stderr);
@@ -194,5 +194,5 @@ const struct command command_watch = {
 	.summary = "Explain failures as they happen.",
 	.details = "With --json, each finding is a line.",
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(VERBOSE) | TAKES(FAIL_ON),
-	.run = run,
+	.run = watch_main,
 };

@@ -18,7 +18,7 @@ static uint64_t latest_start(struct source *source, const struct events *events,
 	return latest;
 }
 
-static int run(const struct options *options)
+static int why_main(const struct options *options)
 {
 	struct event_filter filter = { .since = options->since, .exits = options->pid };
 	struct events events = {};
@@ -58,5 +58,5 @@ const struct command command_why = {
 	.summary = "Explain what has already failed, even if the process is gone.",
 	.options = TAKES(PID) | TAKES(JOB) | TAKES(USER) | TAKES(NODE) | TAKES(SINCE) |
 		   TAKES(VERBOSE) | TAKES(FAIL_ON),
-	.run = run,
+	.run = why_main,
 };

@@ -88,7 +88,7 @@ static void add_module(json_t *coverage, const struct module_status *module, uns
 
 json_t *coverage_new(const struct node *node, unsigned int scope, uint64_t since)
 {
-	json_t *coverage = json_pack("{sb s[] s[] s[] s[] s[sssss]}", "complete", true, "gaps", "notes",
+	json_t *coverage = json_pack("{sb,s[],s[],s[],s[],s[sssss]}", "complete", true, "gaps", "notes",
 				     "unreadable", "pins_not_all_recorded", "blind_spots",
 				     "on-demand paging", "dma-buf", "GPU peer memory", "xpmem",
 				     "processes that the reader may not see");
@@ -101,7 +101,7 @@ json_t *coverage_new(const struct node *node, unsigned int scope, uint64_t since
 void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason)
 {
 	json_array_append_new(json_object_get(coverage, "unreadable"),
-			      json_pack("{si so}", "pid", pid, "reason", json_text(reason)));
+			      json_pack("{si,so}", "pid", pid, "reason", json_text(reason)));
 }
 
 void coverage_process(json_t *coverage, const struct process *process, bool pins)

@@ -183,7 +183,7 @@ static void say_yama(const struct request *request, json_t *finding)
 		     HAS(PTRACER_KNOWN) ? json_boolean(HAS(PTRACER_ALLOWS)) : json_null());
 	if (scope.value > 1 || HAS(DESCENDANT) || HAS(PTRACER_ALLOWS) || request->traceme) {
 		finding_say(finding, "kernel.yama.ptrace_scope is%s %s. At 2 only CAP_SYS_PTRACE may trace, and at 3 nobody; PR_SET_PTRACER has no effect at either.",
-			    now(inquiry), words_number(scope.value));
+			    if_later(inquiry), words_number(scope.value));
 		finding_fix(finding, NEEDS_ADMINISTRATOR, "%s", scope.value == 3 ?
 			    "An administrator must lower kernel.yama.ptrace_scope in sysctl.conf and reboot: 3 cannot be undone." :
 			    "An administrator can give the tracer CAP_SYS_PTRACE, or run 'sysctl kernel.yama.ptrace_scope=1'.");
@@ -192,7 +192,7 @@ static void say_yama(const struct request *request, json_t *finding)
 	if (!inquiry->event && !HAS(PTRACER_KNOWN))
 		json_put(finding, "summary", json_text("Yama may refuse this tracer"));
 	finding_say(finding, "kernel.yama.ptrace_scope is%s %s. At 1 a process reaches only its descendants, and %s is not one; %s.",
-		    now(inquiry), words_number(scope.value), request->target,
+		    if_later(inquiry), words_number(scope.value), request->target,
 		    HAS(PTRACER_KNOWN) || inquiry->event ? "nor has it named the caller with PR_SET_PTRACER" :
 		    "it may have named the tracer with PR_SET_PTRACER, which vmpin did not see");
 	finding_fix(finding, NEEDS_NOBODY,
@@ -292,7 +292,7 @@ static json_t *report_security_module(const struct request *request, enum severi
 
 	finding_note_now(finding, "security_module", json_text(module));
 	finding_say(finding, "The ids, dumpability, namespaces, capabilities and Yama all allow it, which leaves a security module. This node has %s%s.",
-		    module ?: "one", labels ? scratch(", and%s %s", now(request->inquiry), labels) : "");
+		    module ?: "one", labels ? scratch(", and%s %s", if_later(request->inquiry), labels) : "");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
 		    "Find the denial in the audit log or dmesg. An administrator can then allow it in the policy: a 'ptrace' rule in both AppArmor profiles, or SELinux's deny_ptrace.");
 	return finding;

@@ -108,10 +108,10 @@ static void note_hole(const struct inquiry *inquiry, json_t *finding, const stru
 	array_for_each(variable, &hole->variables)
 		if (is_bystander(hole, variable))
 			json_array_append_new(variables,
-					      json_pack("{so so so}", "name", json_text(variable->name),
+					      json_pack("{so,so,so}", "name", json_text(variable->name),
 							"address", json_address(variable->address),
 							"size", json_count(variable->size)));
-	object = json_pack("{so so so so so so so so so}", "start", json_address(extent.start),
+	object = json_pack("{so,so,so,so,so,so,so,so,so}", "start", json_address(extent.start),
 			   "end", json_address(extent.end), "mapping", evidence_mapping(hole->mapping),
 			   "parent", hole->parent ? evidence_process(hole->parent->pid, hole->parent) :
 						    json_null(),

@@ -58,7 +58,7 @@ json_t *evidence_mapping(const struct mapping *mapping)
 {
 	if (!mapping)
 		return json_null();
-	return json_pack("{so so so so so}", "start", json_address(mapping->start),
+	return json_pack("{so,so,so,so,so}", "start", json_address(mapping->start),
 			 "end", json_address(mapping->end),
 			 "size", json_count(mapping->end - mapping->start),
 			 "path", json_text(mapping->name), "flags", evidence_flags(mapping->flags));
@@ -81,7 +81,7 @@ json_t *evidence_process(pid_t pid, const struct actor *actor)
 {
 	if (!actor)
 		return json_pack("{si}", "pid", pid);
-	return json_pack("{si so so so}", "pid", pid, "comm", json_text(actor->comm),
+	return json_pack("{si,so,so,so}", "pid", pid, "comm", json_text(actor->comm),
 			 "uid", json_count(actor->uid), "rank", json_maybe(rank_of(actor).number));
 }
 
@@ -89,7 +89,7 @@ json_t *evidence_creds(const struct creds *creds)
 {
 	if (!creds)
 		return json_null();
-	return json_pack("{so so so so so so so so so so so so}",
+	return json_pack("{so,so,so,so,so,so,so,so,so,so,so,so}",
 			 "uid", json_count(creds->uid), "euid", json_count(creds->euid),
 			 "suid", json_count(creds->suid), "fsuid", json_count(creds->fsuid),
 			 "gid", json_count(creds->gid), "egid", json_count(creds->egid),
@@ -106,5 +106,5 @@ json_t *evidence_contest(const struct contest *contest)
 
 	array_for_each(object, &contest->objects)
 		json_array_append_new(objects, json_text(*object));
-	return json_pack("{so so}", "symbol", json_text(contest->symbol), "objects", objects);
+	return json_pack("{so,so}", "symbol", json_text(contest->symbol), "objects", objects);
 }

@@ -45,7 +45,7 @@ json_t *finding_add(const struct inquiry *inquiry, enum cause cause, enum severi
 	struct rank rank = rank_of(actor);
 	json_t *finding;
 
-	finding = json_pack("{ss ss si so so so so so ss ss ss so so sI si s[] s{}}",
+	finding = json_pack("{ss,ss,si,so,so,so,so,so,ss,ss,ss,so,so,sI,si,s[],s{}}",
 			    "cause", cause_name(cause), "severity", severity_name(severity),
 			    "pid", actor->pid, "rank", json_maybe(rank.number),
 			    "job", json_text(rank.job), "scheduler_job", json_text(rank.scheduler_job),

@@ -47,7 +47,7 @@ void finding_sign(json_t *finding, const struct site *site);
 void finding_sign_text(json_t *finding, const char *text);
 
 /* " now" after a setting's value, if it was read after the event. */
-static inline const char *now(const struct inquiry *inquiry)
+static inline const char *if_later(const struct inquiry *inquiry)
 {
 	return inquiry->event ? " now" : "";
 }

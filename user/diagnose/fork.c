@@ -74,7 +74,7 @@ static void say_node_limit(const struct attempt *attempt, json_t *finding, const
 	finding_note_now(finding, setting, json_maybe(limit));
 	finding_say(finding, "The node %s %s, and %s is%s %s.",
 		    attempt->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
-		    setting, now(attempt->inquiry), limit.known ? words_number(limit.value) : "unknown");
+		    setting, if_later(attempt->inquiry), limit.known ? words_number(limit.value) : "unknown");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
 		    "End what holds so many ('ps -eo nlwp,pid,comm --sort -nlwp'), or have an administrator raise it with 'sysctl %s=N'.",
 		    setting);
@@ -147,7 +147,7 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 		finding_say(finding, "The cgroup %s %s %s, and its pids.max is%s %s.", path,
 			    attempt->inquiry->event ? "had" : "has",
 			    words_count(cgroup_count(tasks, level).value, "thread"),
-			    now(attempt->inquiry), words_number(tasks->levels.items[level].max.value));
+			    if_later(attempt->inquiry), words_number(tasks->levels.items[level].max.value));
 	} else {
 		struct maybe count = tasks->levels.count ? cgroup_count(tasks, 0) : (struct maybe){};
 
@@ -203,11 +203,11 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 		    words_size_limit(census->charge), list ? scratch(", above all %s", list) : "");
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
 		finding_say(finding, "vm.overcommit_memory is%s 2 (strict), with a CommitLimit of %s, of which %s %s committed already.",
-			    now(inquiry), words_size_limit(node->commit_limit),
+			    if_later(inquiry), words_size_limit(node->commit_limit),
 			    words_size_limit(committed), inquiry->event ? "was" : "is");
 	else if (overcommit_refuses(attempt))
 		finding_say(finding, "vm.overcommit_memory is%s 0, which refuses any one mapping larger than memory and swap together (%s).",
-			    now(inquiry), words_size(node->memory.value + node->swap.value));
+			    if_later(inquiry), words_size(node->memory.value + node->swap.value));
 	else
 		finding_say(finding, "The cause is inferred: the fork failed while it copied the mappings, and the kernel was not out of memory. %s was committed then; vm.overcommit_memory is now %s, so the settings seem to have changed.",
 			    words_size_limit(committed), words_number(node->overcommit_memory.value));
@@ -251,7 +251,7 @@ static void say_hugetlb(const struct attempt *attempt, json_t *finding)
 		finding_note_now(finding, "HugePages_Free", json_count(pool->free));
 		finding_note_now(finding, "HugePages_Rsvd", json_count(pool->reserved));
 		finding_note_now(finding, "HugePages_Total", json_count(pool->total));
-		finding_say(finding, "The pool%s has %s to spare, of %s%s.", now(attempt->inquiry),
+		finding_say(finding, "The pool%s has %s to spare, of %s%s.", if_later(attempt->inquiry),
 			    words_number(huge_pages_spare(pool)), words_number(pool->total),
 			    attempt->inquiry->event ? "; if the process has ended, its own are among them" :
 						      "");
@@ -275,8 +275,10 @@ static const struct step {
 	{ CAUSE_FORK_CGROUP_PIDS, "pids.max", cgroup_refuses, say_cgroup },
 };
 
-enum { STEP_NPROC, STEP_THREADS_MAX, STEP_OVERCOMMIT, STEP_HUGETLB, STEP_PID_MAX, STEP_CGROUP,
-       STEP_NONE };
+enum {
+	STEP_NPROC, STEP_THREADS_MAX, STEP_OVERCOMMIT, STEP_HUGETLB, STEP_PID_MAX, STEP_CGROUP,
+	STEP_NONE
+};
 
 static size_t first_refusing(const struct attempt *attempt, size_t from)
 {

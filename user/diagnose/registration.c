@@ -62,7 +62,7 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 	finding_note(finding, "RLIMIT_MEMLOCK", json_limit(usage->memlock));
 	finding_note(finding, "RLIMIT_MEMLOCK_hard", json_limit(usage->memlock_hard));
 	finding_note(finding, "limit_from",
-		     json_pack("{so so so}",
+		     json_pack("{so,so,so}",
 			       "pid", usage->memlock_from ? json_count(usage->memlock_from) : json_null(),
 			       "comm_now", json_text(usage->memlock_from_comm),
 			       "service", json_text(service)));
@@ -139,7 +139,7 @@ static void say_map_count(const struct inquiry *inquiry, json_t *finding, const 
 	finding_note_now(finding, "vm.max_map_count", json_maybe(limit));
 	finding_say(finding, "The process %s %s, and vm.max_map_count is%s %s. In fork-safe mode each registration can split a mapping in three.",
 		    inquiry->event ? "had" : "has", words_count(usage->map_count.value, "mapping"),
-		    now(inquiry), limit.known ? words_number(limit.value) : "unknown");
+		    if_later(inquiry), limit.known ? words_number(limit.value) : "unknown");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Register fewer, larger buffers%s. Or an administrator can raise the limit with 'sysctl vm.max_map_count=N'.",
 		    inquiry->node->copies_pins.value ?
@@ -266,7 +266,7 @@ static json_t *unpinnable(const struct inquiry *inquiry, enum severity severity)
 	return finding;
 }
 
-static json_t *device(const struct inquiry *inquiry, enum severity severity)
+static json_t *driver_refusal(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
 	const struct usage *usage = &event->usage;
@@ -328,7 +328,7 @@ static const char *why_harmless(const struct event *event)
 void explain_registration(const struct inquiry *inquiry)
 {
 	static json_t *(*const rules[])(const struct inquiry *, enum severity) = {
-		memlock, map_count, hugetlb_alignment, unpinnable, device, unknown,
+		memlock, map_count, hugetlb_alignment, unpinnable, driver_refusal, unknown,
 	};
 	const struct event *event = inquiry->event;
 	const char *harmless = why_harmless(event);

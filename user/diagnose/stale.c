@@ -33,7 +33,7 @@ json_t *diagnose_interposers(const struct process *process)
 				symbols = json_array();
 				json_put(by_object, object, symbols);
 				json_array_append_new(interposers,
-						      json_pack("{si so sO}", "pid", process->actor.pid,
+						      json_pack("{si,so,sO}", "pid", process->actor.pid,
 								"object", json_text(object),
 								"symbols", symbols));
 			}

@@ -17,7 +17,7 @@ static json_t *json_texts(char *const *texts, size_t count)
 
 static json_t *json_sleeper(const struct sleeper *sleeper)
 {
-	return json_pack("{si si so so so so so}", "pid", sleeper->pid, "tid", sleeper->tid,
+	return json_pack("{si,si,so,so,so,so,so}", "pid", sleeper->pid, "tid", sleeper->tid,
 			 "comm", json_text(sleeper->comm),
 			 "state", json_text(scratch("%c", sleeper->state)),
 			 "wchan", json_text(sleeper->wchan), "reading", json_text(sleeper->reading),
@@ -96,7 +96,7 @@ static void say_mounts(json_t *finding, const struct lock *lock)
 
 	array_for_each(mount, &lock->mounts)
 		json_array_append_new(mounts,
-				      json_pack("{so so so so so}",
+				      json_pack("{so,so,so,so,so}",
 						"mount_point", json_text(mount->mount_point),
 						"type", json_text(mount->type),
 						"source", json_text(mount->source),

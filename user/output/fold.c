@@ -118,7 +118,7 @@ json_t *fold_findings(const json_t *findings)
 			      json_get_text(finding, "signature") ?: "");
 		class = json_object_get(classes, key);
 		if (!class) {
-			class = json_pack("{s[] s[] s{} si}", "ranks", "nodes", "members", "count", 0);
+			class = json_pack("{s[],s[],s{},si}", "ranks", "nodes", "members", "count", 0);
 			json_put(classes, key, class);
 		}
 		join(class, finding);

@@ -80,7 +80,7 @@ int json_print(const json_t *value, FILE *to)
 
 void json_print_error(const char *message)
 {
-	json_t *error = json_pack("{si so}", "schema", JSON_SCHEMA, "error", json_text(message));
+	json_t *error = json_pack("{si,so}", "schema", JSON_SCHEMA, "error", json_text(message));
 
 	json_print(error, stdout);
 	json_decref(error);

@@ -25,7 +25,7 @@ static uint64_t address_at(const json_t *object, const char *key)
 static int cell_of(const struct scale *scale, uint64_t address)
 {
 	address = min64(max64(address, scale->start), scale->end - 1);
-	return (int)((unsigned __int128)(address - scale->start) * scale->cells /
+	return (int)((__uint128_t)(address - scale->start) * scale->cells /
 		     (scale->end - scale->start));
 }
 

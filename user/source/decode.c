@@ -43,231 +43,287 @@ struct any_array {
 #define FIELD(kind, type, member, set) \
 	{ FIELD_##kind, offsetof(struct type, member), sizeof(typeof(((struct type *)0)->member)), set }
 #define PLAIN(kind, type, member)	FIELD(kind, type, member, NULL)
-#define SET(name, type, ...) \
-	static const struct field name##_fields[] = { __VA_ARGS__ }; \
+#define SET(name, type) \
 	static const struct set name##_set = { \
 		name##_fields, ARRAY_SIZE(name##_fields), sizeof(struct type) }
 
-SET(feature, feature,
-    [VMPIN_FEATURE_NAME] = PLAIN(TEXT, feature, name),
-    [VMPIN_FEATURE_STATE] = PLAIN(NUMBER, feature, state),
-    [VMPIN_FEATURE_PROVIDER] = PLAIN(TEXT, feature, provider),
-    [VMPIN_FEATURE_SYMBOL] = PLAIN(TEXT, feature, symbol),
-    [VMPIN_FEATURE_ERRNO] = PLAIN(NUMBER, feature, error),
-    [VMPIN_FEATURE_MISSED] = PLAIN(NUMBER, feature, missed));
+static const struct field feature_fields[] = {
+	[VMPIN_FEATURE_NAME] = PLAIN(TEXT, feature, name),
+	[VMPIN_FEATURE_STATE] = PLAIN(NUMBER, feature, state),
+	[VMPIN_FEATURE_PROVIDER] = PLAIN(TEXT, feature, provider),
+	[VMPIN_FEATURE_SYMBOL] = PLAIN(TEXT, feature, symbol),
+	[VMPIN_FEATURE_ERRNO] = PLAIN(NUMBER, feature, error),
+	[VMPIN_FEATURE_MISSED] = PLAIN(NUMBER, feature, missed),
+};
 
-SET(status, module_status,
-    [VMPIN_STATUS_PAGE_SIZE] = PLAIN(NUMBER, module_status, page_size),
-    [VMPIN_STATUS_LOADED] = PLAIN(NUMBER, module_status, loaded),
-    [VMPIN_STATUS_STAMP] = PLAIN(NUMBER, module_status, stamp),
-    [VMPIN_STATUS_COPIES_PINS] = PLAIN(FLAG, module_status, copies_pins),
-    [VMPIN_STATUS_FEATURE] = FIELD(NESTS, module_status, features, &feature_set),
-    [VMPIN_STATUS_STATE_BYTES] = PLAIN(NUMBER, module_status, state_bytes),
-    [VMPIN_STATUS_STATE_LIMIT] = PLAIN(NUMBER, module_status, state_limit),
-    [VMPIN_STATUS_EVIDENCE_BYTES] = PLAIN(NUMBER, module_status, evidence_bytes),
-    [VMPIN_STATUS_EVIDENCE_LIMIT] = PLAIN(NUMBER, module_status, evidence_limit),
-    [VMPIN_STATUS_EVENTS] = PLAIN(NUMBER, module_status, events),
-    [VMPIN_STATUS_EVENTS_LOST] = PLAIN(NUMBER, module_status, events_lost),
-    [VMPIN_STATUS_EVENTS_LOST_AT] = PLAIN(NUMBER, module_status, events_lost_at),
-    [VMPIN_STATUS_DETAILS_LOST] = PLAIN(NUMBER, module_status, details_lost),
-    [VMPIN_STATUS_DETAILS_LOST_AT] = PLAIN(NUMBER, module_status, details_lost_at),
-    [VMPIN_STATUS_TASK_BYTES] = PLAIN(NUMBER, module_status, task_bytes),
-    [VMPIN_STATUS_SEES_ALL] = PLAIN(FLAG, module_status, sees_all));
+SET(feature, feature);
 
-SET(vma, mapping,
-    [VMPIN_VMA_START] = PLAIN(NUMBER, mapping, start),
-    [VMPIN_VMA_END] = PLAIN(NUMBER, mapping, end),
-    [VMPIN_VMA_FLAGS] = PLAIN(NUMBER, mapping, flags),
-    [VMPIN_VMA_NAME] = PLAIN(TEXT, mapping, name),
-    [VMPIN_VMA_OFFSET] = PLAIN(NUMBER, mapping, offset),
-    [VMPIN_VMA_INODE] = PLAIN(NUMBER, mapping, inode),
-    [VMPIN_VMA_DEVICE] = PLAIN(NUMBER, mapping, device),
-    [VMPIN_VMA_FS_MAGIC] = PLAIN(NUMBER, mapping, fs_magic),
-    [VMPIN_VMA_FILE_MODE] = PLAIN(NUMBER, mapping, file_mode),
-    [VMPIN_VMA_HUGE_PAGE_SIZE] = PLAIN(NUMBER, mapping, huge_page_size),
-    [VMPIN_VMA_FILE_SIZE] = PLAIN(MAYBE, mapping, file_size),
-    [VMPIN_VMA_FILE_MTIME] = PLAIN(MAYBE, mapping, file_mtime),
-    [VMPIN_VMA_BUILD_ID] = PLAIN(BLOB, mapping, build_id));
+static const struct field status_fields[] = {
+	[VMPIN_STATUS_PAGE_SIZE] = PLAIN(NUMBER, module_status, page_size),
+	[VMPIN_STATUS_LOADED] = PLAIN(NUMBER, module_status, loaded),
+	[VMPIN_STATUS_STAMP] = PLAIN(NUMBER, module_status, stamp),
+	[VMPIN_STATUS_COPIES_PINS] = PLAIN(FLAG, module_status, copies_pins),
+	[VMPIN_STATUS_FEATURE] = FIELD(NESTS, module_status, features, &feature_set),
+	[VMPIN_STATUS_STATE_BYTES] = PLAIN(NUMBER, module_status, state_bytes),
+	[VMPIN_STATUS_STATE_LIMIT] = PLAIN(NUMBER, module_status, state_limit),
+	[VMPIN_STATUS_EVIDENCE_BYTES] = PLAIN(NUMBER, module_status, evidence_bytes),
+	[VMPIN_STATUS_EVIDENCE_LIMIT] = PLAIN(NUMBER, module_status, evidence_limit),
+	[VMPIN_STATUS_EVENTS] = PLAIN(NUMBER, module_status, events),
+	[VMPIN_STATUS_EVENTS_LOST] = PLAIN(NUMBER, module_status, events_lost),
+	[VMPIN_STATUS_EVENTS_LOST_AT] = PLAIN(NUMBER, module_status, events_lost_at),
+	[VMPIN_STATUS_DETAILS_LOST] = PLAIN(NUMBER, module_status, details_lost),
+	[VMPIN_STATUS_DETAILS_LOST_AT] = PLAIN(NUMBER, module_status, details_lost_at),
+	[VMPIN_STATUS_TASK_BYTES] = PLAIN(NUMBER, module_status, task_bytes),
+	[VMPIN_STATUS_SEES_ALL] = PLAIN(FLAG, module_status, sees_all),
+};
 
-SET(pinned, pinned_range,
-    [VMPIN_PINNED_START] = PLAIN(NUMBER, pinned_range, start),
-    [VMPIN_PINNED_END] = PLAIN(NUMBER, pinned_range, end),
-    [VMPIN_PINNED_FLAGS] = PLAIN(NUMBER, pinned_range, flags));
+SET(status, module_status);
 
-SET(site, site,
-    [VMPIN_SITE_IMAGE] = { FIELD_IMAGE, offsetof(struct site, image), 0, NULL },
-    [VMPIN_SITE_MACHINE] = PLAIN(NUMBER, site, machine),
-    [VMPIN_SITE_IP] = PLAIN(NUMBER, site, ip),
-    [VMPIN_SITE_SP] = PLAIN(NUMBER, site, sp),
-    [VMPIN_SITE_REGS] = PLAIN(BLOB, site, regs),
-    [VMPIN_SITE_WORDS] = PLAIN(BLOB, site, words));
+static const struct field vma_fields[] = {
+	[VMPIN_VMA_START] = PLAIN(NUMBER, mapping, start),
+	[VMPIN_VMA_END] = PLAIN(NUMBER, mapping, end),
+	[VMPIN_VMA_FLAGS] = PLAIN(NUMBER, mapping, flags),
+	[VMPIN_VMA_NAME] = PLAIN(TEXT, mapping, name),
+	[VMPIN_VMA_OFFSET] = PLAIN(NUMBER, mapping, offset),
+	[VMPIN_VMA_INODE] = PLAIN(NUMBER, mapping, inode),
+	[VMPIN_VMA_DEVICE] = PLAIN(NUMBER, mapping, device),
+	[VMPIN_VMA_FS_MAGIC] = PLAIN(NUMBER, mapping, fs_magic),
+	[VMPIN_VMA_FILE_MODE] = PLAIN(NUMBER, mapping, file_mode),
+	[VMPIN_VMA_HUGE_PAGE_SIZE] = PLAIN(NUMBER, mapping, huge_page_size),
+	[VMPIN_VMA_FILE_SIZE] = PLAIN(MAYBE, mapping, file_size),
+	[VMPIN_VMA_FILE_MTIME] = PLAIN(MAYBE, mapping, file_mtime),
+	[VMPIN_VMA_BUILD_ID] = PLAIN(BLOB, mapping, build_id),
+};
 
-SET(actor, actor,
-    [VMPIN_ACTOR_PID] = PLAIN(NUMBER, actor, pid),
-    [VMPIN_ACTOR_TID] = PLAIN(NUMBER, actor, tid),
-    [VMPIN_ACTOR_PPID] = PLAIN(NUMBER, actor, ppid),
-    [VMPIN_ACTOR_START_TIME] = PLAIN(NUMBER, actor, start_time),
-    [VMPIN_ACTOR_UID] = PLAIN(NUMBER, actor, uid),
-    [VMPIN_ACTOR_COMM] = PLAIN(TEXT, actor, comm),
-    [VMPIN_ACTOR_ENV] = PLAIN(BLOB, actor, env),
-    [VMPIN_ACTOR_TAG] = PLAIN(NUMBERS, actor, tags),
-    [VMPIN_ACTOR_LAUNCHER] = PLAIN(NUMBER, actor, launcher),
-    [VMPIN_ACTOR_FORKED] = PLAIN(FLAG, actor, forked));
+SET(vma, mapping);
 
-SET(mark, mark,
-    [VMPIN_MARK_START] = PLAIN(NUMBER, mark, start),
-    [VMPIN_MARK_END] = PLAIN(NUMBER, mark, end),
-    [VMPIN_MARK_SITE] = PLAIN(SITE, mark, site));
+static const struct field pinned_fields[] = {
+	[VMPIN_PINNED_START] = PLAIN(NUMBER, pinned_range, start),
+	[VMPIN_PINNED_END] = PLAIN(NUMBER, pinned_range, end),
+	[VMPIN_PINNED_FLAGS] = PLAIN(NUMBER, pinned_range, flags),
+};
 
-SET(pin, pin,
-    [VMPIN_PIN_START] = PLAIN(NUMBER, pin, start),
-    [VMPIN_PIN_LENGTH] = PLAIN(NUMBER, pin, length),
-    [VMPIN_PIN_OWNER] = PLAIN(TEXT, pin, owner),
-    [VMPIN_PIN_WRITABLE] = PLAIN(FLAG, pin, writable),
-    [VMPIN_PIN_DEVICE] = PLAIN(NUMBER, pin, device),
-    [VMPIN_PIN_TIME] = PLAIN(MAYBE, pin, time),
-    [VMPIN_PIN_SITE] = PLAIN(SITE, pin, site),
-    [VMPIN_PIN_STATE] = PLAIN(NUMBER, pin, state),
-    [VMPIN_PIN_REPLACED_PAGES] = PLAIN(NUMBER, pin, replaced_pages),
-    [VMPIN_PIN_FIRST_REPLACED] = PLAIN(NUMBER, pin, first_replaced),
-    [VMPIN_PIN_UNMAPPED_PAGES] = PLAIN(NUMBER, pin, unmapped_pages),
-    [VMPIN_PIN_FIRST_UNMAPPED] = PLAIN(NUMBER, pin, first_unmapped));
+SET(pinned, pinned_range);
 
-SET(hole, hole,
-    [VMPIN_HOLE_START] = PLAIN(NUMBER, hole, start),
-    [VMPIN_HOLE_END] = PLAIN(NUMBER, hole, end),
-    [VMPIN_HOLE_PARENT] = FIELD(NEST_POINTER, hole, parent, &actor_set),
-    [VMPIN_HOLE_VMA] = FIELD(NEST_POINTER, hole, mapping, &vma_set),
-    [VMPIN_HOLE_MARK_SITE] = PLAIN(SITE, hole, mark_site),
-    [VMPIN_HOLE_MARKED] = PLAIN(FLAG, hole, marked),
-    [VMPIN_HOLE_PIN] = FIELD(NESTS, hole, pins, &pin_set),
-    [VMPIN_HOLE_PINS] = PLAIN(MAYBE, hole, pin_count),
-    [VMPIN_HOLE_PINNED_BYTES] = PLAIN(MAYBE, hole, pinned_bytes));
+static const struct field site_fields[] = {
+	[VMPIN_SITE_IMAGE] = { FIELD_IMAGE, offsetof(struct site, image), 0, NULL },
+	[VMPIN_SITE_MACHINE] = PLAIN(NUMBER, site, machine),
+	[VMPIN_SITE_IP] = PLAIN(NUMBER, site, ip),
+	[VMPIN_SITE_SP] = PLAIN(NUMBER, site, sp),
+	[VMPIN_SITE_REGS] = PLAIN(BLOB, site, regs),
+	[VMPIN_SITE_WORDS] = PLAIN(BLOB, site, words),
+};
 
-SET(usage, usage,
-    [VMPIN_USAGE_MAP_COUNT] = PLAIN(MAYBE, usage, map_count),
-    [VMPIN_USAGE_VM_PIN] = PLAIN(MAYBE, usage, vm_pin),
-    [VMPIN_USAGE_VM_LCK] = PLAIN(MAYBE, usage, vm_lck),
-    [VMPIN_USAGE_RSS] = PLAIN(MAYBE, usage, rss),
-    [VMPIN_USAGE_USER_LOCKED] = PLAIN(MAYBE, usage, user_locked),
-    [VMPIN_USAGE_MEMLOCK] = PLAIN(MAYBE, usage, memlock),
-    [VMPIN_USAGE_MEMLOCK_HARD] = PLAIN(MAYBE, usage, memlock_hard),
-    [VMPIN_USAGE_MEMLOCK_FROM] = PLAIN(NUMBER, usage, memlock_from),
-    [VMPIN_USAGE_IPC_LOCK] = PLAIN(FLAG, usage, ipc_lock),
-    [VMPIN_USAGE_PINS] = PLAIN(MAYBE, usage, pins),
-    [VMPIN_USAGE_PIN_BYTES] = PLAIN(MAYBE, usage, pin_bytes),
-    [VMPIN_USAGE_RDMA_PINS] = PLAIN(MAYBE, usage, rdma_pins),
-    [VMPIN_USAGE_RDMA_BYTES] = PLAIN(MAYBE, usage, rdma_bytes),
-    [VMPIN_USAGE_PINS_COMPLETE] = PLAIN(FLAG, usage, pins_complete),
-    [VMPIN_USAGE_HOLES] = PLAIN(MAYBE, usage, holes),
-    [VMPIN_USAGE_HOLES_COMPLETE] = PLAIN(FLAG, usage, holes_complete),
-    [VMPIN_USAGE_HEAP_START] = PLAIN(MAYBE, usage, heap_start),
-    [VMPIN_USAGE_HEAP_END] = PLAIN(MAYBE, usage, heap_end),
-    [VMPIN_USAGE_HEAP_PINS] = PLAIN(MAYBE, usage, heap_pins),
-    [VMPIN_USAGE_HEAP_HOLES] = PLAIN(MAYBE, usage, heap_holes),
-    [VMPIN_USAGE_STACK_START] = PLAIN(MAYBE, usage, stack_start),
-    [VMPIN_USAGE_STACK_LIMIT] = PLAIN(MAYBE, usage, stack_limit),
-    [VMPIN_USAGE_PINS_MADE] = PLAIN(MAYBE, usage, pins_made));
+SET(site, site);
 
-SET(census, census,
-    [VMPIN_CENSUS_HIDDEN_BYTES] = PLAIN(MAYBE, census, hidden_bytes),
-    [VMPIN_CENSUS_HIDDEN_RANGES] = PLAIN(MAYBE, census, hidden_ranges),
-    [VMPIN_CENSUS_CHARGE] = PLAIN(MAYBE, census, charge),
-    [VMPIN_CENSUS_LARGEST] = FIELD(NESTS, census, largest, &vma_set),
-    [VMPIN_CENSUS_HUGE_PINNED] = PLAIN(MAYBE, census, huge_pinned),
-    [VMPIN_CENSUS_HUGE_PAGE_SIZE] = PLAIN(MAYBE, census, huge_page_size));
+static const struct field actor_fields[] = {
+	[VMPIN_ACTOR_PID] = PLAIN(NUMBER, actor, pid),
+	[VMPIN_ACTOR_TID] = PLAIN(NUMBER, actor, tid),
+	[VMPIN_ACTOR_PPID] = PLAIN(NUMBER, actor, ppid),
+	[VMPIN_ACTOR_START_TIME] = PLAIN(NUMBER, actor, start_time),
+	[VMPIN_ACTOR_UID] = PLAIN(NUMBER, actor, uid),
+	[VMPIN_ACTOR_COMM] = PLAIN(TEXT, actor, comm),
+	[VMPIN_ACTOR_ENV] = PLAIN(BLOB, actor, env),
+	[VMPIN_ACTOR_TAG] = PLAIN(NUMBERS, actor, tags),
+	[VMPIN_ACTOR_LAUNCHER] = PLAIN(NUMBER, actor, launcher),
+	[VMPIN_ACTOR_FORKED] = PLAIN(FLAG, actor, forked),
+};
 
-SET(tasks, tasks,
-    [VMPIN_TASKS_USER] = PLAIN(MAYBE, tasks, user),
-    [VMPIN_TASKS_NPROC] = PLAIN(MAYBE, tasks, nproc),
-    [VMPIN_TASKS_NPROC_OUTER] = PLAIN(FLAG, tasks, nproc_outer),
-    [VMPIN_TASKS_NPROC_EXEMPT] = PLAIN(FLAG, tasks, nproc_exempt),
-    [VMPIN_TASKS_NODE] = PLAIN(MAYBE, tasks, node),
-    [VMPIN_TASKS_CGROUP] = PLAIN(TEXT, tasks, cgroup),
-    [VMPIN_TASKS_CGROUP_COUNTS] = PLAIN(BLOB, tasks, cgroup_counts),
-    [VMPIN_TASKS_COMMITTED] = PLAIN(MAYBE, tasks, committed),
-    [VMPIN_TASKS_DEADLINE] = PLAIN(FLAG, tasks, deadline));
+SET(actor, actor);
 
-SET(lock, lock,
-    [VMPIN_LOCK_PROGRESS] = PLAIN(NUMBER, lock, progress),
-    [VMPIN_LOCK_HOLDER] = PLAIN(NUMBER, lock, holder),
-    [VMPIN_LOCK_WRITER] = PLAIN(FLAG, lock, writer));
+static const struct field mark_fields[] = {
+	[VMPIN_MARK_START] = PLAIN(NUMBER, mark, start),
+	[VMPIN_MARK_END] = PLAIN(NUMBER, mark, end),
+	[VMPIN_MARK_SITE] = PLAIN(SITE, mark, site),
+};
 
-SET(process, process,
-    [VMPIN_PROCESS_ACTOR] = FIELD(NEST, process, actor, &actor_set),
-    [VMPIN_PROCESS_USAGE] = FIELD(NEST, process, usage, &usage_set),
-    [VMPIN_PROCESS_CENSUS] = FIELD(NEST, process, census, &census_set),
-    [VMPIN_PROCESS_TASKS] = FIELD(NEST, process, tasks, &tasks_set),
-    [VMPIN_PROCESS_LOCK] = FIELD(NEST_POINTER, process, lock, &lock_set));
+SET(mark, mark);
 
-SET(creds, creds,
-    [VMPIN_CREDS_UID] = PLAIN(NUMBER, creds, uid),
-    [VMPIN_CREDS_EUID] = PLAIN(NUMBER, creds, euid),
-    [VMPIN_CREDS_SUID] = PLAIN(NUMBER, creds, suid),
-    [VMPIN_CREDS_FSUID] = PLAIN(NUMBER, creds, fsuid),
-    [VMPIN_CREDS_GID] = PLAIN(NUMBER, creds, gid),
-    [VMPIN_CREDS_EGID] = PLAIN(NUMBER, creds, egid),
-    [VMPIN_CREDS_SGID] = PLAIN(NUMBER, creds, sgid),
-    [VMPIN_CREDS_FSGID] = PLAIN(NUMBER, creds, fsgid),
-    [VMPIN_CREDS_PERMITTED] = PLAIN(NUMBER, creds, permitted),
-    [VMPIN_CREDS_EFFECTIVE] = PLAIN(NUMBER, creds, effective),
-    [VMPIN_CREDS_USER_NS] = PLAIN(NUMBER, creds, user_ns));
+static const struct field pin_fields[] = {
+	[VMPIN_PIN_START] = PLAIN(NUMBER, pin, start),
+	[VMPIN_PIN_LENGTH] = PLAIN(NUMBER, pin, length),
+	[VMPIN_PIN_OWNER] = PLAIN(TEXT, pin, owner),
+	[VMPIN_PIN_WRITABLE] = PLAIN(FLAG, pin, writable),
+	[VMPIN_PIN_DEVICE] = PLAIN(NUMBER, pin, device),
+	[VMPIN_PIN_TIME] = PLAIN(MAYBE, pin, time),
+	[VMPIN_PIN_SITE] = PLAIN(SITE, pin, site),
+	[VMPIN_PIN_STATE] = PLAIN(NUMBER, pin, state),
+	[VMPIN_PIN_REPLACED_PAGES] = PLAIN(NUMBER, pin, replaced_pages),
+	[VMPIN_PIN_FIRST_REPLACED] = PLAIN(NUMBER, pin, first_replaced),
+	[VMPIN_PIN_UNMAPPED_PAGES] = PLAIN(NUMBER, pin, unmapped_pages),
+	[VMPIN_PIN_FIRST_UNMAPPED] = PLAIN(NUMBER, pin, first_unmapped),
+};
 
-SET(access, access,
-    [VMPIN_ACCESS_FACTS] = PLAIN(NUMBER, access, facts),
-    [VMPIN_ACCESS_TRACER] = FIELD(NEST_POINTER, access, tracer, &creds_set),
-    [VMPIN_ACCESS_TARGET] = FIELD(NEST_POINTER, access, target, &creds_set),
-    [VMPIN_ACCESS_TRACED_BY] = PLAIN(NUMBER, access, traced_by));
+SET(pin, pin);
 
-SET(holder, holder,
-    [VMPIN_HOLDER_ACTOR] = FIELD(NEST, holder, actor, &actor_set),
-    [VMPIN_HOLDER_BYTES] = PLAIN(NUMBER, holder, bytes));
+static const struct field hole_fields[] = {
+	[VMPIN_HOLE_START] = PLAIN(NUMBER, hole, start),
+	[VMPIN_HOLE_END] = PLAIN(NUMBER, hole, end),
+	[VMPIN_HOLE_PARENT] = FIELD(NEST_POINTER, hole, parent, &actor_set),
+	[VMPIN_HOLE_VMA] = FIELD(NEST_POINTER, hole, mapping, &vma_set),
+	[VMPIN_HOLE_MARK_SITE] = PLAIN(SITE, hole, mark_site),
+	[VMPIN_HOLE_MARKED] = PLAIN(FLAG, hole, marked),
+	[VMPIN_HOLE_PIN] = FIELD(NESTS, hole, pins, &pin_set),
+	[VMPIN_HOLE_PINS] = PLAIN(MAYBE, hole, pin_count),
+	[VMPIN_HOLE_PINNED_BYTES] = PLAIN(MAYBE, hole, pinned_bytes),
+};
 
-SET(event, event,
-    [VMPIN_EVENT_ID] = PLAIN(NUMBER, event, id),
-    [VMPIN_EVENT_KIND] = PLAIN(NUMBER, event, kind),
-    [VMPIN_EVENT_FLAGS] = PLAIN(NUMBER, event, flags),
-    [VMPIN_EVENT_FIRST_TIME] = PLAIN(NUMBER, event, first_time),
-    [VMPIN_EVENT_LAST_TIME] = PLAIN(NUMBER, event, last_time),
-    [VMPIN_EVENT_COUNT] = PLAIN(NUMBER, event, count),
-    [VMPIN_EVENT_ACTOR] = FIELD(NEST, event, actor, &actor_set),
-    [VMPIN_EVENT_SITE] = PLAIN(SITE, event, site),
-    [VMPIN_EVENT_USAGE] = FIELD(NEST, event, usage, &usage_set),
-    [VMPIN_EVENT_CALL] = PLAIN(NUMBER, event, call),
-    [VMPIN_EVENT_REQUEST] = PLAIN(NUMBER, event, request),
-    [VMPIN_EVENT_ERRNO] = PLAIN(NUMBER, event, error),
-    [VMPIN_EVENT_ADDRESS] = PLAIN(MAYBE, event, address),
-    [VMPIN_EVENT_LENGTH] = PLAIN(NUMBER, event, length),
-    [VMPIN_EVENT_SIGNAL] = PLAIN(NUMBER, event, signal),
-    [VMPIN_EVENT_SIGNAL_CODE] = PLAIN(NUMBER, event, signal_code),
-    [VMPIN_EVENT_EXIT_STATUS] = PLAIN(NUMBER, event, exit_status),
-    [VMPIN_EVENT_FAULT_SIGNAL] = PLAIN(NUMBER, event, fault_signal),
-    [VMPIN_EVENT_FAULT_CODE] = PLAIN(NUMBER, event, fault_code),
-    [VMPIN_EVENT_FAULT_SITE] = PLAIN(SITE, event, fault_site),
-    [VMPIN_EVENT_TARGET_PID] = PLAIN(NUMBER, event, target_pid),
-    [VMPIN_EVENT_TARGET] = FIELD(NEST_POINTER, event, target, &actor_set),
-    [VMPIN_EVENT_ACCESS] = FIELD(NEST, event, access, &access_set),
-    [VMPIN_EVENT_HOLE] = FIELD(NEST_POINTER, event, hole, &hole_set),
-    [VMPIN_EVENT_VMA] = FIELD(NESTS, event, maps, &vma_set),
-    [VMPIN_EVENT_GAP] = PLAIN(MAYBE, event, gap),
-    [VMPIN_EVENT_FS_SIZE] = PLAIN(MAYBE, event, fs_size),
-    [VMPIN_EVENT_FS_FREE] = PLAIN(MAYBE, event, fs_free),
-    [VMPIN_EVENT_FORK_STAGE] = PLAIN(NUMBER, event, fork_stage),
-    [VMPIN_EVENT_TASKS] = FIELD(NEST, event, tasks, &tasks_set),
-    [VMPIN_EVENT_CENSUS] = FIELD(NEST, event, census, &census_set),
-    [VMPIN_EVENT_OWNER] = PLAIN(TEXT, event, owner),
-    [VMPIN_EVENT_DEVICE] = PLAIN(NUMBER, event, device),
-    [VMPIN_EVENT_CGROUP] = PLAIN(TEXT, event, cgroup),
-    [VMPIN_EVENT_MEMORY_LIMIT] = PLAIN(MAYBE, event, memory_limit),
-    [VMPIN_EVENT_HOLDER] = FIELD(NESTS, event, holders, &holder_set));
+SET(hole, hole);
+
+static const struct field usage_fields[] = {
+	[VMPIN_USAGE_MAP_COUNT] = PLAIN(MAYBE, usage, map_count),
+	[VMPIN_USAGE_VM_PIN] = PLAIN(MAYBE, usage, vm_pin),
+	[VMPIN_USAGE_VM_LCK] = PLAIN(MAYBE, usage, vm_lck),
+	[VMPIN_USAGE_RSS] = PLAIN(MAYBE, usage, rss),
+	[VMPIN_USAGE_USER_LOCKED] = PLAIN(MAYBE, usage, user_locked),
+	[VMPIN_USAGE_MEMLOCK] = PLAIN(MAYBE, usage, memlock),
+	[VMPIN_USAGE_MEMLOCK_HARD] = PLAIN(MAYBE, usage, memlock_hard),
+	[VMPIN_USAGE_MEMLOCK_FROM] = PLAIN(NUMBER, usage, memlock_from),
+	[VMPIN_USAGE_IPC_LOCK] = PLAIN(FLAG, usage, ipc_lock),
+	[VMPIN_USAGE_PINS] = PLAIN(MAYBE, usage, pins),
+	[VMPIN_USAGE_PIN_BYTES] = PLAIN(MAYBE, usage, pin_bytes),
+	[VMPIN_USAGE_RDMA_PINS] = PLAIN(MAYBE, usage, rdma_pins),
+	[VMPIN_USAGE_RDMA_BYTES] = PLAIN(MAYBE, usage, rdma_bytes),
+	[VMPIN_USAGE_PINS_COMPLETE] = PLAIN(FLAG, usage, pins_complete),
+	[VMPIN_USAGE_HOLES] = PLAIN(MAYBE, usage, holes),
+	[VMPIN_USAGE_HOLES_COMPLETE] = PLAIN(FLAG, usage, holes_complete),
+	[VMPIN_USAGE_HEAP_START] = PLAIN(MAYBE, usage, heap_start),
+	[VMPIN_USAGE_HEAP_END] = PLAIN(MAYBE, usage, heap_end),
+	[VMPIN_USAGE_HEAP_PINS] = PLAIN(MAYBE, usage, heap_pins),
+	[VMPIN_USAGE_HEAP_HOLES] = PLAIN(MAYBE, usage, heap_holes),
+	[VMPIN_USAGE_STACK_START] = PLAIN(MAYBE, usage, stack_start),
+	[VMPIN_USAGE_STACK_LIMIT] = PLAIN(MAYBE, usage, stack_limit),
+	[VMPIN_USAGE_PINS_MADE] = PLAIN(MAYBE, usage, pins_made),
+};
+
+SET(usage, usage);
+
+static const struct field census_fields[] = {
+	[VMPIN_CENSUS_HIDDEN_BYTES] = PLAIN(MAYBE, census, hidden_bytes),
+	[VMPIN_CENSUS_HIDDEN_RANGES] = PLAIN(MAYBE, census, hidden_ranges),
+	[VMPIN_CENSUS_CHARGE] = PLAIN(MAYBE, census, charge),
+	[VMPIN_CENSUS_LARGEST] = FIELD(NESTS, census, largest, &vma_set),
+	[VMPIN_CENSUS_HUGE_PINNED] = PLAIN(MAYBE, census, huge_pinned),
+	[VMPIN_CENSUS_HUGE_PAGE_SIZE] = PLAIN(MAYBE, census, huge_page_size),
+};
+
+SET(census, census);
+
+static const struct field tasks_fields[] = {
+	[VMPIN_TASKS_USER] = PLAIN(MAYBE, tasks, user),
+	[VMPIN_TASKS_NPROC] = PLAIN(MAYBE, tasks, nproc),
+	[VMPIN_TASKS_NPROC_OUTER] = PLAIN(FLAG, tasks, nproc_outer),
+	[VMPIN_TASKS_NPROC_EXEMPT] = PLAIN(FLAG, tasks, nproc_exempt),
+	[VMPIN_TASKS_NODE] = PLAIN(MAYBE, tasks, node),
+	[VMPIN_TASKS_CGROUP] = PLAIN(TEXT, tasks, cgroup),
+	[VMPIN_TASKS_CGROUP_COUNTS] = PLAIN(BLOB, tasks, cgroup_counts),
+	[VMPIN_TASKS_COMMITTED] = PLAIN(MAYBE, tasks, committed),
+	[VMPIN_TASKS_DEADLINE] = PLAIN(FLAG, tasks, deadline),
+};
+
+SET(tasks, tasks);
+
+static const struct field lock_fields[] = {
+	[VMPIN_LOCK_PROGRESS] = PLAIN(NUMBER, lock, progress),
+	[VMPIN_LOCK_HOLDER] = PLAIN(NUMBER, lock, holder),
+	[VMPIN_LOCK_WRITER] = PLAIN(FLAG, lock, writer),
+};
+
+SET(lock, lock);
+
+static const struct field process_fields[] = {
+	[VMPIN_PROCESS_ACTOR] = FIELD(NEST, process, actor, &actor_set),
+	[VMPIN_PROCESS_USAGE] = FIELD(NEST, process, usage, &usage_set),
+	[VMPIN_PROCESS_CENSUS] = FIELD(NEST, process, census, &census_set),
+	[VMPIN_PROCESS_TASKS] = FIELD(NEST, process, tasks, &tasks_set),
+	[VMPIN_PROCESS_LOCK] = FIELD(NEST_POINTER, process, lock, &lock_set),
+};
+
+SET(process, process);
+
+static const struct field creds_fields[] = {
+	[VMPIN_CREDS_UID] = PLAIN(NUMBER, creds, uid),
+	[VMPIN_CREDS_EUID] = PLAIN(NUMBER, creds, euid),
+	[VMPIN_CREDS_SUID] = PLAIN(NUMBER, creds, suid),
+	[VMPIN_CREDS_FSUID] = PLAIN(NUMBER, creds, fsuid),
+	[VMPIN_CREDS_GID] = PLAIN(NUMBER, creds, gid),
+	[VMPIN_CREDS_EGID] = PLAIN(NUMBER, creds, egid),
+	[VMPIN_CREDS_SGID] = PLAIN(NUMBER, creds, sgid),
+	[VMPIN_CREDS_FSGID] = PLAIN(NUMBER, creds, fsgid),
+	[VMPIN_CREDS_PERMITTED] = PLAIN(NUMBER, creds, permitted),
+	[VMPIN_CREDS_EFFECTIVE] = PLAIN(NUMBER, creds, effective),
+	[VMPIN_CREDS_USER_NS] = PLAIN(NUMBER, creds, user_ns),
+};
+
+SET(creds, creds);
+
+static const struct field access_fields[] = {
+	[VMPIN_ACCESS_FACTS] = PLAIN(NUMBER, access, facts),
+	[VMPIN_ACCESS_TRACER] = FIELD(NEST_POINTER, access, tracer, &creds_set),
+	[VMPIN_ACCESS_TARGET] = FIELD(NEST_POINTER, access, target, &creds_set),
+	[VMPIN_ACCESS_TRACED_BY] = PLAIN(NUMBER, access, traced_by),
+};
+
+SET(access, access);
+
+static const struct field holder_fields[] = {
+	[VMPIN_HOLDER_ACTOR] = FIELD(NEST, holder, actor, &actor_set),
+	[VMPIN_HOLDER_BYTES] = PLAIN(NUMBER, holder, bytes),
+};
+
+SET(holder, holder);
+
+static const struct field event_fields[] = {
+	[VMPIN_EVENT_ID] = PLAIN(NUMBER, event, id),
+	[VMPIN_EVENT_KIND] = PLAIN(NUMBER, event, kind),
+	[VMPIN_EVENT_FLAGS] = PLAIN(NUMBER, event, flags),
+	[VMPIN_EVENT_FIRST_TIME] = PLAIN(NUMBER, event, first_time),
+	[VMPIN_EVENT_LAST_TIME] = PLAIN(NUMBER, event, last_time),
+	[VMPIN_EVENT_COUNT] = PLAIN(NUMBER, event, count),
+	[VMPIN_EVENT_ACTOR] = FIELD(NEST, event, actor, &actor_set),
+	[VMPIN_EVENT_SITE] = PLAIN(SITE, event, site),
+	[VMPIN_EVENT_USAGE] = FIELD(NEST, event, usage, &usage_set),
+	[VMPIN_EVENT_CALL] = PLAIN(NUMBER, event, call),
+	[VMPIN_EVENT_REQUEST] = PLAIN(NUMBER, event, request),
+	[VMPIN_EVENT_ERRNO] = PLAIN(NUMBER, event, error),
+	[VMPIN_EVENT_ADDRESS] = PLAIN(MAYBE, event, address),
+	[VMPIN_EVENT_LENGTH] = PLAIN(NUMBER, event, length),
+	[VMPIN_EVENT_SIGNAL] = PLAIN(NUMBER, event, signal),
+	[VMPIN_EVENT_SIGNAL_CODE] = PLAIN(NUMBER, event, signal_code),
+	[VMPIN_EVENT_EXIT_STATUS] = PLAIN(NUMBER, event, exit_status),
+	[VMPIN_EVENT_FAULT_SIGNAL] = PLAIN(NUMBER, event, fault_signal),
+	[VMPIN_EVENT_FAULT_CODE] = PLAIN(NUMBER, event, fault_code),
+	[VMPIN_EVENT_FAULT_SITE] = PLAIN(SITE, event, fault_site),
+	[VMPIN_EVENT_TARGET_PID] = PLAIN(NUMBER, event, target_pid),
+	[VMPIN_EVENT_TARGET] = FIELD(NEST_POINTER, event, target, &actor_set),
+	[VMPIN_EVENT_ACCESS] = FIELD(NEST, event, access, &access_set),
+	[VMPIN_EVENT_HOLE] = FIELD(NEST_POINTER, event, hole, &hole_set),
+	[VMPIN_EVENT_VMA] = FIELD(NESTS, event, maps, &vma_set),
+	[VMPIN_EVENT_GAP] = PLAIN(MAYBE, event, gap),
+	[VMPIN_EVENT_FS_SIZE] = PLAIN(MAYBE, event, fs_size),
+	[VMPIN_EVENT_FS_FREE] = PLAIN(MAYBE, event, fs_free),
+	[VMPIN_EVENT_FORK_STAGE] = PLAIN(NUMBER, event, fork_stage),
+	[VMPIN_EVENT_TASKS] = FIELD(NEST, event, tasks, &tasks_set),
+	[VMPIN_EVENT_CENSUS] = FIELD(NEST, event, census, &census_set),
+	[VMPIN_EVENT_OWNER] = PLAIN(TEXT, event, owner),
+	[VMPIN_EVENT_DEVICE] = PLAIN(NUMBER, event, device),
+	[VMPIN_EVENT_CGROUP] = PLAIN(TEXT, event, cgroup),
+	[VMPIN_EVENT_MEMORY_LIMIT] = PLAIN(MAYBE, event, memory_limit),
+	[VMPIN_EVENT_HOLDER] = FIELD(NESTS, event, holders, &holder_set),
+};
+
+SET(event, event);
 
 /* The items of the dumps about one process. */
-SET(parts, process,
-    [VMPIN_A_VMA] = FIELD(NESTS, process, maps, &vma_set),
-    [VMPIN_A_PINNED] = FIELD(NESTS, process, pinned, &pinned_set),
-    [VMPIN_A_MARK] = FIELD(NESTS, process, marks, &mark_set),
-    [VMPIN_A_HOLE] = FIELD(NESTS, process, holes, &hole_set),
-    [VMPIN_A_PIN] = FIELD(NESTS, process, pins, &pin_set));
+static const struct field parts_fields[] = {
+	[VMPIN_A_VMA] = FIELD(NESTS, process, maps, &vma_set),
+	[VMPIN_A_PINNED] = FIELD(NESTS, process, pinned, &pinned_set),
+	[VMPIN_A_MARK] = FIELD(NESTS, process, marks, &mark_set),
+	[VMPIN_A_HOLE] = FIELD(NESTS, process, holes, &hole_set),
+	[VMPIN_A_PIN] = FIELD(NESTS, process, pins, &pin_set),
+};
+
+SET(parts, process);
 
 static int decode_nest(struct decoder *decoder, const struct set *set, const struct nlattr *nest,
 		       void *object);

@@ -155,7 +155,7 @@ static pid_t start_observer(struct session *session, const int stop_fds[2])
 	_exit(EXIT_CLEAN);
 }
 
-static int run(const struct options *options)
+static int run_main(const struct options *options)
 {
 	struct session session = { .options = options, .file = -1 };
 	struct actor self = own_actor();
@@ -196,5 +196,5 @@ const struct command command_run = {
 	.fewest = 1,
 	.most = -1,
 	.runs_arguments = true,
-	.run = run,
+	.run = run_main,
 };
