@@ -12,7 +12,7 @@
 
 static const struct command *const commands[] = {
 	&command_run, &command_why, &command_watch, &command_check, &command_ps, &command_maps,
-	&command_pins, &command_addr, &command_status,
+	&command_pins, &command_addr, &command_report, &command_status,
 };
 
 static void print_help(void)

@@ -8,6 +8,7 @@
 #include "cmd/values.h"
 #include "model/rank.h"
 #include "output/fold.h"
+#include "output/ranges.h"
 #include "output/text.h"
 
 void answer_open_source(struct source *source, const struct options *options, const char *needing)
@@ -80,7 +81,7 @@ void answer_finish(json_t *answer)
 	size_t i;
 
 	json_array_foreach(json_object_get(answer, "jobs"), i, job)
-		fold_sort_numbers(json_object_get(job, "ranks"));
+		ranges_sort_numbers(json_object_get(job, "ranks"));
 	coverage_finish(answer_coverage(answer));
 }
 

@@ -1,68 +1,85 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/fold.h"
 
-#include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "model/cause.h"
-#include "util.h"
+#include "output/ranges.h"
 
-/* Longer runs of digits are part of the name. */
-#define MAX_HOST_DIGITS 9
+#define FNV_BASIS	0xcbf29ce484222325ULL
+#define FNV_PRIME	0x100000001b3ULL
+/* A class is odd if another one of its job has this many times its ranks. */
+#define ODD_RATIO	3
 
-static void sort_array(json_t *array, int (*compare)(const void *, const void *), bool unique)
+/* One failure: hashes of who failed, and of when and where. */
+struct member {
+	uint64_t process, failure;
+	uint32_t count;
+};
+
+struct fold_class {
+	json_t *first, *ranks, *nodes;
+	ARRAY(struct member) members;
+};
+
+static json_int_t number_at(const json_t *object, const char *key)
 {
-	size_t count = json_array_size(array);
-	json_t **items = xzalloc(count * sizeof(json_t *));
-
-	for (size_t i = 0; i < count; i++)
-		items[i] = json_incref(json_array_get(array, i));
-	array_sort(items, count, sizeof(json_t *), compare);
-	json_array_clear(array);
-	for (size_t i = 0; i < count; i++)
-		if (!unique || !i || !json_equal(items[i], items[i - 1]))
-			json_array_append(array, items[i]);
-	for (size_t i = 0; i < count; i++)
-		json_decref(items[i]);
-	free(items);
+	return json_integer_value(json_object_get(object, key));
 }
 
-static int compare_numbers(const void *a, const void *b)
+/* Saved reports hold these hashes, so they must never change. */
+static uint64_t hash_member(uint64_t hash, const json_t *object, const char *key)
 {
-	json_int_t first = json_integer_value(*(json_t *const *)a);
-	json_int_t second = json_integer_value(*(json_t *const *)b);
+	const json_t *value = json_object_get(object, key);
+	uint64_t number = json_integer_value(value);
 
-	return (first > second) - (first < second);
+	for (const char *text = json_string_value(value); text && *text; text++)
+		hash = (hash ^ (unsigned char)*text) * FNV_PRIME;
+	for (int shift = 0; shift < 64; shift += 8)
+		hash = (hash ^ (number >> shift & 0xff)) * FNV_PRIME;
+	return hash;
 }
 
-void fold_sort_numbers(json_t *numbers)
+static uint64_t hash_members(const json_t *object, const char *const *keys)
 {
-	sort_array(numbers, compare_numbers, true);
+	uint64_t hash = FNV_BASIS;
+
+	for (; *keys; keys++)
+		hash = hash_member(hash, object, *keys);
+	return hash;
 }
 
-static int compare_names(const void *a, const void *b)
+#define HASH(object, ...) hash_members(object, (const char *const[]){ __VA_ARGS__, NULL })
+
+/* Of each stack, the innermost frame that has a source line. A sum, as keys come in any order. */
+static uint64_t hash_sites(const json_t *value)
 {
-	return strverscmp(json_string_value(*(json_t *const *)a),
-			  json_string_value(*(json_t *const *)b));
+	const json_t *inner;
+	const char *key;
+	uint64_t sum = 0;
+	size_t i;
+
+	json_array_foreach(value, i, inner)
+		if (json_get_text(inner, "file"))
+			return hash_sites(inner);
+	if (json_is_array(value))
+		return hash_sites(json_array_get(value, 0));
+	if (json_is_integer(json_object_get(value, "line")))
+		return HASH(value, "function", "file", "line");
+	if (json_get_text(value, "function") || json_get_text(value, "build_id"))
+		return HASH(value, "function", "offset");
+	json_object_foreach((json_t *)value, key, inner)
+		sum += json_is_string(inner) && strstr(key, "site") ? HASH(value, key) :
+								      hash_sites(inner);
+	return sum;
 }
 
-static int compare_times(const json_t *a, const json_t *b)
+const char *fold_signature(const json_t *finding)
 {
-	/* What happened comes before what is only predicted. */
-	return strcmp(json_get_text(a, "time") ?: "~", json_get_text(b, "time") ?: "~");
-}
-
-static int compare_findings(const void *a, const void *b)
-{
-	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
-	const json_t *pids[] = { json_object_get(first, "pid"), json_object_get(second, "pid") };
-
-	return compare_times(first, second) ?:
-	       (int)severity_from_name(json_get_text(second, "severity")) -
-	       (int)severity_from_name(json_get_text(first, "severity")) ?:
-	       compare_numbers(&pids[0], &pids[1]) ?:
-	       strcmp(json_get_text(first, "cause") ?: "", json_get_text(second, "cause") ?: "");
+	return scratch("%s|%" PRIx64, json_get_text(finding, "cause") ?: "",
+		       hash_sites(json_object_get(finding, "evidence")));
 }
 
 const char *fold_job_key(const json_t *object)
@@ -72,181 +89,190 @@ const char *fold_job_key(const json_t *object)
 	/* Without a scheduler, PMI's job is its launcher's pid, which differs on each node. */
 	if (!job && strcmp(json_get_text(object, "launcher") ?: "", "PMI"))
 		job = json_get_text(object, "job");
-	return scratch("%lld %s", json_integer_value(json_object_get(object, "uid")), job ?: "");
+	return scratch("%lld %s", number_at(object, "uid"), job ?: "");
 }
 
-static void join(json_t *class, json_t *finding)
+static int compare_texts(const json_t *a, const json_t *b, const char *key)
 {
-	json_t *rank = json_object_get(finding, "rank"), *node = json_object_get(finding, "node");
-	json_t *count = json_object_get(class, "count");
+	/* One without comes last: what happened goes before what is only predicted. */
+	return strcmp(json_get_text(a, key) ?: "~", json_get_text(b, key) ?: "~");
+}
 
-	if (json_is_integer(rank))
-		json_array_append(json_object_get(class, "ranks"), rank);
+/* Ties are broken, so that the order of the inputs never shows. */
+static int compare_failures(const json_t *a, const json_t *b)
+{
+	return compare_texts(a, b, "time") ?:
+	       compare64(number_at(a, "rank"), number_at(b, "rank")) ?:
+	       compare_texts(a, b, "node") ?: compare64(number_at(a, "pid"), number_at(b, "pid"));
+}
+
+static enum severity severity_of(const json_t *finding)
+{
+	return severity_from_name(json_get_text(finding, "severity"));
+}
+
+static size_t count_ranks(const json_t *finding)
+{
+	return json_array_size(json_object_get(finding, "ranks"));
+}
+
+static int compare_classes(const void *first, const void *second)
+{
+	const json_t *a = *(json_t *const *)first, *b = *(json_t *const *)second;
+
+	return compare_texts(a, b, "time") ?: compare64(severity_of(b), severity_of(a)) ?:
+	       compare64(count_ranks(a), count_ranks(b)) ?: compare_failures(a, b) ?:
+	       compare_texts(a, b, "cause") ?: compare_texts(a, b, "signature");
+}
+
+static struct fold_class *class_of(struct fold *fold, const json_t *finding)
+{
+	const char *key = scratch("%s\n%d\n%s\n%s", fold_job_key(finding), severity_of(finding),
+				  json_get_text(finding, "cause") ?: "",
+				  json_get_text(finding, "signature") ?: "");
+	const json_t *index = json_object_get(fold->index, key);
+	struct fold_class *class;
+
+	if (index)
+		return &fold->classes.items[json_integer_value(index)];
+	if (!fold->index)
+		fold->index = json_object();
+	json_put(fold->index, key, json_count(fold->classes.count));
+	class = array_add(&fold->classes);
+	*class = (struct fold_class){ .ranks = json_array(), .nodes = json_object() };
+	return class;
+}
+
+static void add_place(struct fold_class *class, json_t *rank, const json_t *node)
+{
+	if (json_is_integer(rank) && json_integer_value(rank) >= 0)
+		json_array_append(class->ranks, rank);
 	if (json_is_string(node))
-		json_array_append(json_object_get(class, "nodes"), node);
-	json_put(json_object_get(class, "members"),
-		 scratch("%s %lld", json_string_value(node) ?: "",
-			 json_integer_value(json_object_get(finding, "pid"))), json_true());
-	json_integer_set(count, json_integer_value(count) +
-				(json_integer_value(json_object_get(finding, "count")) ?: 1));
-	if (!json_object_get(class, "first") ||
-	    compare_times(finding, json_object_get(class, "first")) < 0)
-		json_object_set(class, "first", finding);
+		json_put(class->nodes, json_string_value(node), json_true());
 }
 
-static json_t *finish(json_t *class)
+static void add_members(struct fold_class *class, const json_t *finding)
 {
-	json_t *folded = json_copy(json_object_get(class, "first"));
+	size_t before = class->members.count, i;
+	const json_t *fingerprint;
 
-	fold_sort_numbers(json_object_get(class, "ranks"));
-	sort_array(json_object_get(class, "nodes"), compare_names, true);
-	json_put(folded, "processes", json_count(json_object_size(json_object_get(class, "members"))));
-	json_object_del(class, "members");
-	json_object_del(class, "first");
-	json_object_update(folded, class);
+	json_array_foreach(json_object_get(finding, "fingerprints"), i, fingerprint) {
+		struct member member;
+		char *rest;
+
+		member.process = strtoull(json_string_value(fingerprint) ?: "", &rest, 16);
+		member.failure = strtoull(rest, &rest, 16);
+		member.count = strtoul(rest, NULL, 10);
+		if (member.count)
+			*array_add(&class->members) = member;
+	}
+	if (class->members.count == before)
+		*array_add(&class->members) = (struct member){
+			HASH(finding, "node", "pid", "start_time", "rank"),
+			HASH(finding, "time", "address", "what"),
+			min64(max64(number_at(finding, "count"), 1), UINT32_MAX),
+		};
+}
+
+bool fold_add(struct fold *fold, json_t *finding)
+{
+	struct fold_class *class = class_of(fold, finding);
+	json_t *item;
+	size_t i;
+
+	add_place(class, json_object_get(finding, "rank"), json_object_get(finding, "node"));
+	json_array_foreach(json_object_get(finding, "ranks"), i, item)
+		add_place(class, item, NULL);
+	json_array_foreach(json_object_get(finding, "nodes"), i, item)
+		add_place(class, NULL, item);
+	add_members(class, finding);
+	if (class->first && compare_failures(finding, class->first) >= 0)
+		return false;
+	json_decref(class->first);
+	class->first = json_incref(finding);
+	return true;
+}
+
+/* A failure that was saved twice may have repeated in between, so the higher count leads. */
+static int compare_members(const void *first, const void *second)
+{
+	const struct member *a = first, *b = second;
+
+	return compare64(a->process, b->process) ?: compare64(a->failure, b->failure) ?:
+	       compare64(b->count, a->count);
+}
+
+static json_t *finish_class(struct fold_class *class, bool fingerprints)
+{
+	json_t *folded = json_copy(class->first), *list = fingerprints ? json_array() : NULL;
+	const struct member *last = NULL;
+	uint64_t processes = 0, count = 0;
+
+	array_sort(class->members.items, class->members.count, sizeof(*last), compare_members);
+	array_for_each(member, &class->members) {
+		bool same_process = last && last->process == member->process;
+
+		if (same_process && last->failure == member->failure)
+			continue;
+		last = member;
+		processes += !same_process;
+		count += member->count;
+		if (list)
+			json_array_append_new(list, json_sprintf("%" PRIx64 " %" PRIx64 " %" PRIu32,
+								 member->process, member->failure,
+								 member->count));
+	}
+	ranges_sort_numbers(class->ranks);
+	json_put(folded, "ranks", class->ranks);
+	json_put(folded, "nodes", ranges_sorted_keys(class->nodes));
+	json_put(folded, "processes", json_count(max64(processes, count_ranks(folded))));
+	json_put(folded, "count", json_count(max64(count, count_ranks(folded))));
+	json_object_del(folded, "fingerprints");
+	if (list)
+		json_put(folded, "fingerprints", list);
+	json_decref(class->first);
+	json_decref(class->nodes);
+	free(class->members.items);
+	return folded;
+}
+
+static void mark_odd_classes(const json_t *folded)
+{
+	json_t *most = json_object(), *class;
+	size_t i;
+
+	json_array_foreach(folded, i, class)
+		if (severity_of(class) != SEVERITY_INFO &&
+		    count_ranks(class) > (size_t)number_at(most, fold_job_key(class)))
+			json_put(most, fold_job_key(class), json_count(count_ranks(class)));
+	json_array_foreach(folded, i, class)
+		json_put(class, "odd",
+			 json_boolean(severity_of(class) != SEVERITY_INFO && count_ranks(class) &&
+				      count_ranks(class) * ODD_RATIO <=
+				      (size_t)number_at(most, fold_job_key(class))));
+	json_decref(most);
+}
+
+json_t *fold_finish(struct fold *fold, bool fingerprints)
+{
+	json_t *folded = json_array();
+
+	array_for_each(class, &fold->classes)
+		json_array_append_new(folded, finish_class(class, fingerprints));
+	free(fold->classes.items);
+	json_decref(fold->index);
+	mark_odd_classes(folded);
+	ranges_sort(folded, compare_classes, false);
 	return folded;
 }
 
 json_t *fold_findings(const json_t *findings)
 {
-	json_t *classes = json_object(), *folded = json_array(), *finding, *class;
-	const char *key;
+	struct fold fold = {};
+	json_t *finding;
 	size_t i;
 
-	json_array_foreach(findings, i, finding) {
-		key = scratch("%s %s %s", fold_job_key(finding), json_get_text(finding, "severity") ?: "",
-			      json_get_text(finding, "signature") ?: "");
-		class = json_object_get(classes, key);
-		if (!class) {
-			class = json_pack("{s[],s[],s{},si}", "ranks", "nodes", "members", "count", 0);
-			json_put(classes, key, class);
-		}
-		join(class, finding);
-	}
-	json_object_foreach(classes, key, class)
-		json_array_append_new(folded, finish(class));
-	json_decref(classes);
-	sort_array(folded, compare_findings, false);
-	return folded;
-}
-
-static const char *take_text(FILE *stream, char **text)
-{
-	const char *result;
-
-	fclose(stream);
-	result = scratch("%s", *text);
-	free(*text);
-	return result;
-}
-
-static FILE *open_text(char **text, size_t *size)
-{
-	FILE *stream = open_memstream(text, size);
-
-	if (!stream)
-		fail("out of memory");
-	return stream;
-}
-
-const char *fold_numbers(const json_t *numbers)
-{
-	size_t size, count = json_array_size(numbers), last;
-	char *text;
-	FILE *stream = open_text(&text, &size);
-
-	for (size_t i = 0; i < count; i = last + 1) {
-		json_int_t first = json_integer_value(json_array_get(numbers, i));
-
-		for (last = i; last + 1 < count &&
-		     json_integer_value(json_array_get(numbers, last + 1)) - 1 ==
-		     json_integer_value(json_array_get(numbers, last)); last++)
-			;
-		fprintf(stream, "%s%lld", i ? "," : "", first);
-		if (last > i)
-			fprintf(stream, "-%lld", json_integer_value(json_array_get(numbers, last)));
-	}
-	return take_text(stream, &text);
-}
-
-/* A name around the last number of its first label: "node", 07, ".cluster". */
-struct host {
-	const char *name, *suffix;
-	int prefix_length, digits;
-	long number;
-};
-
-static struct host split_host(const char *name)
-{
-	const char *end = name + strcspn(name, "."), *start;
-
-	while (end > name && !isdigit((unsigned char)end[-1]))
-		end--;
-	for (start = end; start > name && end - start < MAX_HOST_DIGITS &&
-	     isdigit((unsigned char)start[-1]); start--)
-		;
-	return (struct host){
-		name, end, (int)(start - name), (int)(end - start), strtol(start, NULL, 10)
-	};
-}
-
-static int compare_families(const struct host *a, const struct host *b)
-{
-	return strncmp(a->name, b->name, min64(a->prefix_length, b->prefix_length)) ?:
-	       a->prefix_length - b->prefix_length ?: strcmp(a->suffix, b->suffix) ?:
-	       !a->digits - !b->digits;
-}
-
-static int compare_hosts(const void *a, const void *b)
-{
-	const struct host *first = a, *second = b;
-
-	return compare_families(first, second) ?: first->digits - second->digits ?:
-	       compare64(first->number, second->number);
-}
-
-/* 9 is followed by 10, and 09 by 10, but 9 not by 010. */
-static bool follows(const struct host *next, const struct host *last)
-{
-	return next->number == last->number + 1 &&
-	       next->digits == snprintf(NULL, 0, "%0*ld", last->digits, next->number);
-}
-
-static void print_family(FILE *stream, const struct host *hosts, size_t count)
-{
-	size_t last;
-
-	fprintf(stream, "%.*s[", hosts->prefix_length, hosts->name);
-	for (size_t i = 0; i < count; i = last + 1) {
-		for (last = i; last + 1 < count && follows(&hosts[last + 1], &hosts[last]); last++)
-			;
-		fprintf(stream, "%s%0*ld", i ? "," : "", hosts[i].digits, hosts[i].number);
-		if (last > i)
-			fprintf(stream, "-%0*ld", hosts[last].digits, hosts[last].number);
-	}
-	fprintf(stream, "]%s", hosts->suffix);
-}
-
-const char *fold_hosts(const json_t *names)
-{
-	size_t size, count = json_array_size(names), end;
-	struct host *hosts = xzalloc(count * sizeof(*hosts));
-	char *text;
-	FILE *stream = open_text(&text, &size);
-
-	for (size_t i = 0; i < count; i++)
-		hosts[i] = split_host(json_string_value(json_array_get(names, i)) ?: "");
-	array_sort(hosts, count, sizeof(*hosts), compare_hosts);
-	for (size_t i = 0; i < count; i = end) {
-		for (end = i + 1; end < count && hosts[i].digits &&
-		     !compare_families(&hosts[i], &hosts[end]); end++)
-			;
-		fputs(i ? "," : "", stream);
-		if (end - i > 1)
-			print_family(stream, hosts + i, end - i);
-		else
-			fputs(hosts[i].name, stream);
-	}
-	free(hosts);
-	return take_text(stream, &text);
+	json_array_foreach(findings, i, finding)
+		fold_add(&fold, finding);
+	return fold_finish(&fold, false);
 }

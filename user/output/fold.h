@@ -4,21 +4,35 @@
 #define VMPIN_OUTPUT_FOLD_H
 
 #include "output/json.h"
+#include "util.h"
+
+/* All zeroes is an empty one. */
+struct fold {
+	ARRAY(struct fold_class) classes;
+	json_t *index;
+};
 
 /*
- * A new array, earliest failure first. Each element is a copy of the earliest finding of its
- * class, with "ranks" (numbers), "nodes" (names), "processes" and the sum of "count".
+ * Takes a finding, folded or not. One that was added before counts once. Returns whether it is
+ * the earliest of its class so far: only then is it kept.
  */
-json_t *fold_findings(const json_t *findings);
+bool fold_add(struct fold *fold, json_t *finding);
 
-/* "0-62,64", for an array of numbers in order. A scratch string. */
-const char *fold_numbers(const json_t *numbers);
-/* "node[01-64],login1", for an array of names. A scratch string. */
-const char *fold_hosts(const json_t *names);
+/*
+ * Frees @fold and returns a new array, earliest failure first. Each element is a copy of the
+ * earliest finding of its class, with "ranks" (numbers), "nodes" (names), "processes", the sum of
+ * "count", and "odd" if many more ranks failed in another way. With @fingerprints, it also lists
+ * what went into it, so that it can be folded again.
+ */
+json_t *fold_finish(struct fold *fold, bool fingerprints);
+
+/* Both steps, for an array. */
+json_t *fold_findings(const json_t *findings);
 
 /* What tells jobs apart in a finding or an entry of "jobs". A scratch string. */
 const char *fold_job_key(const json_t *object);
-/* Sorts an array of numbers and drops repeats. */
-void fold_sort_numbers(json_t *numbers);
+
+/* A stand-in for the "signature" of a finding that has none. A scratch string. */
+const char *fold_signature(const json_t *finding);
 
 #endif

@@ -8,8 +8,10 @@
 #include "output/escape.h"
 #include "output/fold.h"
 #include "output/picture.h"
+#include "output/ranges.h"
 
-#define FRAMES_SHOWN 16
+#define FRAMES_SHOWN	16
+#define LONGEST_LIST	400
 
 static const char *text_at(const json_t *object, const char *key)
 {
@@ -75,17 +77,34 @@ static void print_stacks(const struct page *page, const json_t *finding, bool ve
 				 json_object_get(registration, "stack"), most);
 }
 
+/* Every second rank of a large job would fill many screens. */
+static const char *shorten(const char *list, size_t count)
+{
+	const char *comma = strlen(list) > LONGEST_LIST ? memrchr(list, ',', LONGEST_LIST) : NULL;
+
+	return comma ? scratch("%.*s,... (%s in all; --json lists them)", (int)(comma - list), list,
+			       words_number(count)) : list;
+}
+
 static const char *name_ranks(const json_t *ranks)
 {
-	return scratch("rank%s %s", json_array_size(ranks) == 1 ? "" : "s", fold_numbers(ranks));
+	return scratch("rank%s %s", json_array_size(ranks) == 1 ? "" : "s",
+		       shorten(ranges_of_numbers(ranks), json_array_size(ranks)));
+}
+
+static const char *name_hosts(const json_t *hosts)
+{
+	return shorten(escape(ranges_of_hosts(hosts)), json_array_size(hosts));
 }
 
 static const char *describe_place(const json_t *finding)
 {
 	const json_t *ranks = json_object_get(finding, "ranks");
 	const json_t *nodes = json_object_get(finding, "nodes");
-	const char *where = nodes ? escape(fold_hosts(nodes)) : text_at(finding, "node");
+	const char *where = nodes ? name_hosts(nodes) : text_at(finding, "node");
 
+	if (!*where)
+		where = "an unknown node";
 	if (json_array_size(ranks))
 		return scratch("%s on %s", name_ranks(ranks), where);
 	if (json_is_integer(json_object_get(finding, "rank")))
@@ -93,23 +112,54 @@ static const char *describe_place(const json_t *finding)
 	return where;
 }
 
+/* Which member of a class the rest of the text is about, or NULL if there is only one. */
+static const char *describe_example(const json_t *finding)
+{
+	const char *word = json_get_text(finding, "time") ? "first" : "such as", *where = "";
+	long long processes = number_at(finding, "processes");
+
+	if (processes < 2)
+		return NULL;
+	if (json_array_size(json_object_get(finding, "nodes")) > 1 && *text_at(finding, "node"))
+		where = scratch(" on %s", text_at(finding, "node"));
+	if (json_array_size(json_object_get(finding, "ranks")) > 1 &&
+	    json_is_integer(json_object_get(finding, "rank")))
+		return scratch("%s rank %lld%s", word, number_at(finding, "rank"), where);
+	return scratch("%s processes, %s one%s", words_number(processes), word, where);
+}
+
 static const char *describe_who(const json_t *finding)
 {
 	long long processes = number_at(finding, "processes"), count = number_at(finding, "count");
-	bool happened = json_get_text(finding, "time");
-	const char *first = "";
+	const char *facts = describe_example(finding), *comm = text_at(finding, "comm");
+	bool repeated = json_get_text(finding, "time") && count > 1 && count > processes;
 
-	if (processes > 1 && json_array_size(json_object_get(finding, "ranks")) > 1)
-		first = scratch("%s rank %lld, ", happened ? "first" : "such as", number_at(finding, "rank"));
-	else if (processes > 1)
-		first = scratch("%s processes, %s ", words_number(processes),
-				happened ? "first" : "such as");
-	return scratch("%s: %spid %lld (%s)%s, %s%s", describe_place(finding), first,
-		       number_at(finding, "pid"), text_at(finding, "comm"),
-		       number_at(finding, "forked_from") ?
-		       scratch(", child of %lld", number_at(finding, "forked_from")) : "",
-		       text_at(finding, "what"), happened && count > 1 && count > processes ?
-		       scratch("; %s times", words_number(count)) : "");
+	if (number_at(finding, "pid"))
+		facts = words_append(facts, scratch("pid %lld%s", number_at(finding, "pid"),
+						    *comm ? scratch(" (%s)", comm) : ""));
+	if (number_at(finding, "forked_from"))
+		facts = words_append(facts, scratch("child of %lld",
+						    number_at(finding, "forked_from")));
+	if (*text_at(finding, "what"))
+		facts = words_append(facts, text_at(finding, "what"));
+	else if (*text_at(finding, "address"))
+		facts = words_append(facts, scratch("at %s", text_at(finding, "address")));
+	return scratch("%s%s%s%s", describe_place(finding), facts ? ": " : "", facts ?: "",
+		       repeated ? scratch("; %s times", words_number(count)) : "");
+}
+
+/* Users know their job by the scheduler's id. */
+static const char *job_at(const json_t *object)
+{
+	return text_at(object, json_get_text(object, "scheduler_job") ? "scheduler_job" : "job");
+}
+
+static const char *describe_occasion(const json_t *finding)
+{
+	const char *time = json_get_text(finding, "time"), *job = job_at(finding);
+	const char *when = time ? scratch("at %s", json_local_time(time)) : NULL;
+
+	return *job ? words_append(when, scratch("in job %s", job)) : when;
 }
 
 void text_print_finding(const struct page *page, const json_t *finding, bool verbose)
@@ -124,9 +174,8 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 		page_style(page, styles[severity], scratch("%s:", severity_name(severity))),
 		page_style(page, STYLE_BOLD, text_at(finding, "summary")), text_at(finding, "cause"));
 	page_paragraph(page, "  ", NULL, describe_who(finding));
-	if (time && page->dated)
-		page_paragraph(page, "  ", NULL, scratch("at %s%s%s", json_local_time(time),
-			       *text_at(finding, "job") ? ", in job " : "", text_at(finding, "job")));
+	if (page->dated && describe_occasion(finding))
+		page_paragraph(page, "  ", NULL, describe_occasion(finding));
 	fputc('\n', page->to);
 	if (hole)
 		picture_print(page, hole, time ? json_get_text(finding, "address") : NULL);
@@ -135,6 +184,8 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 		fputc('\n', page->to);
 	}
 	print_stacks(page, finding, verbose);
+	if (!*text_at(finding, "fix"))
+		return;
 	page_paragraph(page, "  fix: ", STYLE_GREEN, text_at(finding, "fix"));
 	fputc('\n', page->to);
 }
@@ -144,16 +195,53 @@ static bool is_alarm(const json_t *finding)
 	return severity_from_name(json_get_text(finding, "severity")) != SEVERITY_INFO;
 }
 
-static json_t *clean_ranks(const json_t *job, const json_t *folded)
+/* Where ranks failed in several ways, a line for each comes before the details. */
+static void print_overview(const struct page *page, const json_t *folded)
 {
-	json_t *failed = json_array(), *clean = json_array(), *finding, *rank;
-	const char *key = fold_job_key(job);
-	size_t i, next = 0;
+	size_t ways = 0, i;
+	const json_t *finding;
 
 	json_array_foreach(folded, i, finding)
-		if (is_alarm(finding) && !strcmp(fold_job_key(finding), key))
-			json_array_extend(failed, json_object_get(finding, "ranks"));
-	fold_sort_numbers(failed);
+		ways += is_alarm(finding) && json_array_size(json_object_get(finding, "ranks"));
+	if (ways < 2)
+		return;
+	fprintf(page->to, "in short%s:\n",
+		json_get_text(json_array_get(folded, 0), "time") ? ", earliest first" : "");
+	json_array_foreach(folded, i, finding) {
+		bool odd = json_is_true(json_object_get(finding, "odd"));
+
+		if (is_alarm(finding))
+			page_paragraph(page, odd ? "  odd one out: " : "  ", odd ? STYLE_YELLOW : NULL,
+				       scratch("%s: %s", describe_place(finding),
+					       text_at(finding, "cause")));
+	}
+	fputc('\n', page->to);
+}
+
+/* A new object: for each job, the ranks with a warning or an error. */
+static json_t *failed_ranks(const json_t *folded)
+{
+	json_t *failed = json_object(), *finding;
+	size_t i;
+
+	json_array_foreach(folded, i, finding) {
+		const char *key = fold_job_key(finding);
+
+		if (!is_alarm(finding))
+			continue;
+		if (!json_object_get(failed, key))
+			json_put(failed, key, json_array());
+		json_array_extend(json_object_get(failed, key), json_object_get(finding, "ranks"));
+	}
+	return failed;
+}
+
+static json_t *clean_ranks(const json_t *job, json_t *failed)
+{
+	json_t *clean = json_array(), *rank;
+	size_t i, next = 0;
+
+	ranges_sort_numbers(failed);
 	json_array_foreach(json_object_get(job, "ranks"), i, rank) {
 		while (next < json_array_size(failed) &&
 		       json_integer_value(json_array_get(failed, next)) < json_integer_value(rank))
@@ -161,26 +249,27 @@ static json_t *clean_ranks(const json_t *job, const json_t *folded)
 		if (!json_equal(json_array_get(failed, next), rank))
 			json_array_append(clean, rank);
 	}
-	json_decref(failed);
 	return clean;
 }
 
 static bool print_clean_ranks(const struct page *page, const json_t *jobs, const json_t *folded)
 {
+	json_t *failed = failed_ranks(folded);
 	bool printed = false;
 	const json_t *job;
 	size_t i;
 
 	json_array_foreach(jobs, i, job) {
-		json_t *clean = clean_ranks(job, folded);
+		json_t *clean = clean_ranks(job, json_object_get(failed, fold_job_key(job)));
 
 		if (json_array_size(clean))
 			fprintf(page->to, "%s%s: nothing found\n", name_ranks(clean),
-				json_array_size(jobs) > 1 && *text_at(job, "job") ?
-				scratch(" of job %s", text_at(job, "job")) : "");
+				json_array_size(jobs) > 1 && *job_at(job) ?
+				scratch(" of job %s", job_at(job)) : "");
 		printed |= json_array_size(clean);
 		json_decref(clean);
 	}
+	json_decref(failed);
 	return printed;
 }
 
@@ -215,12 +304,20 @@ void text_print_coverage(const struct page *page, const json_t *coverage)
 		page_paragraph(page, "note: ", STYLE_BLUE, json_string_value(line) ?: "");
 }
 
+void text_print_hosts(const struct page *page, const json_t *hosts)
+{
+	if (json_array_size(hosts))
+		fprintf(page->to, "answers from %s: %s\n\n",
+			words_count(json_array_size(hosts), "node"), name_hosts(hosts));
+}
+
 void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
 		       bool verbose)
 {
 	size_t i, alarms = 0, hidden = 0;
 	const json_t *finding;
 
+	print_overview(page, folded);
 	json_array_foreach(folded, i, finding) {
 		alarms += is_alarm(finding);
 		if (verbose || is_alarm(finding))

@@ -11,6 +11,8 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 /* Findings from fold_findings(), then the ranks of answer.jobs without any, then the coverage. */
 void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
 		       bool verbose);
+/* Whom a report has heard from. */
+void text_print_hosts(const struct page *page, const json_t *hosts);
 void text_print_coverage(const struct page *page, const json_t *coverage);
 void text_print_stack(const struct page *page, const char *title, const json_t *frames,
 		      size_t most);

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/report/merge.h"
+
+#include <string.h>
+
+#include "output/ranges.h"
+#include "output/remarks.h"
+
+/* The text of a finding, which is parsed in full only if it stays the first of its class. */
+#define SAVED_TEXT "\1text"
+
+#define PICK(name) { .key = name }
+
+static const struct pick finding_picks[] = {
+	PICK("cause"), PICK("severity"), PICK("signature"), PICK("pid"), PICK("start_time"),
+	PICK("uid"), PICK("rank"), PICK("job"), PICK("scheduler_job"), PICK("launcher"),
+	PICK("node"), PICK("time"), PICK("address"), PICK("what"), PICK("count"), PICK("ranks"),
+	PICK("nodes"), PICK("fingerprints"), {}
+};
+
+static const struct pick coverage_picks[] = {
+	PICK("complete"), PICK("gaps"), PICK("notes"), PICK("gaps_by_host"), PICK("notes_by_host"),
+	PICK("probes_off"), PICK("events_lost"), PICK("blind_spots"), PICK("blind"),
+	PICK("named_process_skipped"), PICK("left_open"), {}
+};
+
+const struct pick merge_picks[] = {
+	PICK("schema"), PICK("host"), PICK("hosts"), PICK("source"), PICK("error"), PICK("jobs"),
+	PICK("interposers"), PICK("cause"), PICK("severity"),
+	{ .key = "coverage", .inner = coverage_picks },
+	{ .key = "findings", .inner = finding_picks, .located = true },
+	{}
+};
+
+void merge_start(struct merge *merge)
+{
+	*merge = (struct merge){
+		.hosts = json_object(), .probes_off = json_object(), .blind_spots = json_object(),
+		.jobs = json_object(), .interposers = json_object(),
+		.gaps = json_object(), .notes = json_object(),
+	};
+}
+
+void merge_problem(struct merge *merge, const char *text)
+{
+	remarks_add(merge->gaps, text, NULL);
+	merge->left_open = true;
+}
+
+static void add_names(json_t *set, const json_t *names)
+{
+	const json_t *name;
+	size_t i;
+
+	json_array_foreach(names, i, name)
+		if (json_is_string(name))
+			json_put(set, json_string_value(name), json_true());
+}
+
+static void add_remarks(json_t *remarks, const json_t *lines, const json_t *by_host,
+			const char *host)
+{
+	const json_t *line;
+	size_t i;
+
+	remarks_add_saved(remarks, by_host);
+	json_array_foreach(by_host ? NULL : lines, i, line)
+		if (json_is_string(line))
+			remarks_add(remarks, json_string_value(line), host);
+}
+
+/* For an answer that shows a gap and does not put it in words. */
+static const char *unspoken_gap(const json_t *coverage)
+{
+	if (json_array_size(json_object_get(coverage, "probes_off")))
+		return "some probes were off";
+	if (json_integer_value(json_object_get(coverage, "events_lost")))
+		return "failures were lost to the quota";
+	if (json_is_false(json_object_get(coverage, "complete")))
+		return "the answer says that it is incomplete";
+	return NULL;
+}
+
+static void add_coverage(struct merge *merge, const json_t *coverage, const char *host)
+{
+	const json_t *gaps = json_object_get(coverage, "gaps");
+
+	add_remarks(merge->gaps, gaps, json_object_get(coverage, "gaps_by_host"), host);
+	add_remarks(merge->notes, json_object_get(coverage, "notes"),
+		    json_object_get(coverage, "notes_by_host"), host);
+	if (!json_array_size(gaps) && unspoken_gap(coverage))
+		remarks_add(merge->gaps, unspoken_gap(coverage), host);
+	add_names(merge->probes_off, json_object_get(coverage, "probes_off"));
+	add_names(merge->blind_spots, json_object_get(coverage, "blind_spots"));
+	merge->left_open |= json_is_true(json_object_get(coverage, "left_open")) ||
+			    json_is_true(json_object_get(coverage, "blind")) ||
+			    json_is_true(json_object_get(coverage, "named_process_skipped"));
+}
+
+static void add_jobs(struct merge *merge, const json_t *jobs)
+{
+	json_t *job, *rank;
+	size_t i, j;
+
+	json_array_foreach(jobs, i, job) {
+		const char *key = fold_job_key(job);
+		json_t *known = json_object_get(merge->jobs, key);
+
+		if (!json_is_object(job))
+			continue;
+		if (!known) {
+			known = json_copy(job);
+			json_put(known, "ranks", json_array());
+			json_put(merge->jobs, key, known);
+		}
+		json_array_foreach(json_object_get(job, "ranks"), j, rank)
+			if (json_is_integer(rank) && json_integer_value(rank) >= 0)
+				json_array_append(json_object_get(known, "ranks"), rank);
+	}
+}
+
+static void add_interposers(struct merge *merge, const json_t *interposers)
+{
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach(interposers, i, entry) {
+		const char *object = json_get_text(entry, "object");
+
+		if (object && !json_object_get(merge->interposers, object))
+			json_put(merge->interposers, object, json_incref(entry));
+	}
+}
+
+static const char *check_finding(const json_t *finding)
+{
+	const json_t *rank = json_object_get(finding, "rank");
+
+	if (!json_get_text(finding, "cause"))
+		return "a finding has no cause, and was left out";
+	if (rank && !json_is_null(rank) && (!json_is_integer(rank) || json_integer_value(rank) < 0))
+		return "a finding has a rank that is not a number from 0 up, and was left out";
+	return NULL;
+}
+
+static const char *add_finding(struct merge *merge, json_t *finding, const char *text,
+			       size_t length, const char *host)
+{
+	const json_t *job = json_object_get(finding, "job");
+	const char *problem = check_finding(finding);
+
+	if (problem)
+		return problem;
+	if (json_is_integer(job))
+		json_put(finding, "job", json_sprintf("%lld", json_integer_value(job)));
+	if (host && !json_get_text(finding, "node") && !json_object_get(finding, "nodes"))
+		json_put(finding, "node", json_text(host));
+	if (!json_get_text(finding, "signature")) {
+		json_t *whole = skim_whole(text, length);
+
+		json_put(finding, "signature", json_text(fold_signature(whole)));
+		json_decref(whole);
+	}
+	if (fold_add(&merge->fold, finding))
+		json_put(finding, SAVED_TEXT, json_stringn_nocheck(text, length));
+	return NULL;
+}
+
+static const char *add_findings(struct merge *merge, const struct saved_answer *answer,
+				const char *host)
+{
+	const json_t *findings = json_object_get(answer->picked, "findings");
+	const char *problem = NULL;
+	json_t *finding;
+	size_t i;
+
+	if (!findings) {
+		finding = skim_whole(answer->text, answer->length);
+		problem = add_finding(merge, finding, answer->text, answer->length, host);
+		json_decref(finding);
+	}
+	json_array_foreach(findings, i, finding) {
+		size_t start = json_integer_value(json_object_get(finding, SKIM_START));
+		size_t end = json_integer_value(json_object_get(finding, SKIM_END));
+
+		json_object_del(finding, SKIM_START);
+		json_object_del(finding, SKIM_END);
+		problem = add_finding(merge, finding, answer->text + start, end - start, host) ?:
+			  problem;
+	}
+	return problem;
+}
+
+const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
+{
+	const json_t *picked = answer->picked, *findings = json_object_get(picked, "findings");
+	const json_t *hosts = json_object_get(picked, "hosts");
+	const char *host = json_get_text(picked, "host") ?: *answer->label ? answer->label : NULL;
+
+	if (json_get_text(picked, "error"))
+		return scratch("vmpin could not answer: %s", json_get_text(picked, "error"));
+	if (findings ? !json_is_array(findings) : !json_object_get(picked, "cause"))
+		return "the answer has no list of findings: save that of run, why, watch or check";
+	/* The "host" of a report is its folded list. */
+	if (hosts)
+		host = NULL;
+	if (host)
+		json_put(merge->hosts, host, json_true());
+	add_names(merge->hosts, hosts);
+	merge->answers++;
+	merge->procfs |= !strcmp(json_get_text(picked, "source") ?: "", "procfs");
+	add_coverage(merge, json_object_get(picked, "coverage"), host);
+	/* A rank that nobody watched must not pass for a clean one. */
+	if (!json_is_true(json_object_get(json_object_get(picked, "coverage"), "blind")))
+		add_jobs(merge, json_object_get(picked, "jobs"));
+	add_interposers(merge, json_object_get(picked, "interposers"));
+	return add_findings(merge, answer, host);
+}
+
+static json_t *finish_findings(struct merge *merge, bool fingerprints)
+{
+	json_t *findings = fold_finish(&merge->fold, fingerprints), *folded;
+	size_t i;
+
+	json_array_foreach(findings, i, folded) {
+		const json_t *text = json_object_get(folded, SAVED_TEXT);
+		json_t *whole = skim_whole(json_string_value(text), json_string_length(text));
+
+		json_object_del(folded, SAVED_TEXT);
+		json_object_update(whole, folded);
+		json_array_set_new(findings, i, whole);
+	}
+	return findings;
+}
+
+static json_t *finish_coverage(const struct merge *merge)
+{
+	size_t hosts = json_object_size(merge->hosts);
+
+	return json_pack("{sb sb so so so so so so}", "complete", !json_object_size(merge->gaps),
+			 "left_open", merge->left_open,
+			 "gaps", remarks_sentences(merge->gaps, false, hosts),
+			 "notes", remarks_sentences(merge->notes, true, hosts),
+			 "gaps_by_host", remarks_by_host(merge->gaps),
+			 "notes_by_host", remarks_by_host(merge->notes),
+			 "probes_off", ranges_sorted_keys(merge->probes_off),
+			 "blind_spots", ranges_sorted_keys(merge->blind_spots));
+}
+
+static json_t *values_by_key(const json_t *object)
+{
+	json_t *keys = ranges_sorted_keys(object), *key;
+	size_t i;
+
+	json_array_foreach(keys, i, key)
+		json_array_set(keys, i, json_object_get(object, json_string_value(key)));
+	return keys;
+}
+
+json_t *merge_finish(struct merge *merge, bool fingerprints)
+{
+	json_t *const parts[] = {
+		merge->hosts, merge->probes_off, merge->blind_spots, merge->jobs,
+		merge->interposers, merge->gaps, merge->notes,
+	};
+	json_t *hosts = ranges_sorted_keys(merge->hosts), *report, *job;
+	const char *key;
+
+	json_object_foreach(merge->jobs, key, job)
+		ranges_sort_numbers(json_object_get(job, "ranks"));
+	report = json_pack("{si so so ss so so so so}", "schema", JSON_SCHEMA,
+			   "host", json_text(ranges_of_hosts(hosts)), "hosts", hosts,
+			   "source", merge->procfs ? "procfs" : "module",
+			   "coverage", finish_coverage(merge),
+			   "findings", finish_findings(merge, fingerprints),
+			   "jobs", values_by_key(merge->jobs),
+			   "interposers", values_by_key(merge->interposers));
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		json_decref(parts[i]);
+	return report;
+}

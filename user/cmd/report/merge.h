@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Many saved answers become one. It keeps one whole finding of each class, and little else. */
+#ifndef VMPIN_CMD_REPORT_MERGE_H
+#define VMPIN_CMD_REPORT_MERGE_H
+
+#include "output/fold.h"
+#include "source/saved.h"
+
+struct merge {
+	struct fold fold;
+	json_t *hosts, *probes_off, *blind_spots;	/* sets */
+	json_t *jobs, *interposers;			/* by key */
+	json_t *gaps, *notes;				/* remarks */
+	uint64_t answers;
+	bool procfs;					/* some answer had no module */
+	bool left_open;					/* some input could not answer */
+};
+
+/* The members of an answer that merge_answer() looks at. */
+extern const struct pick merge_picks[];
+
+void merge_start(struct merge *merge);
+/* Returns NULL, or what is wrong with the answer. */
+const char *merge_answer(struct merge *merge, const struct saved_answer *answer);
+/* Something in the input could not be used. */
+void merge_problem(struct merge *merge, const char *text);
+/* Frees @merge and returns the report. @fingerprints is as for fold_finish(). */
+json_t *merge_finish(struct merge *merge, bool fingerprints);
+
+#endif

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "cmd/answer.h"
+#include "cmd/report/merge.h"
+#include "output/text.h"
+
+#define WORD(text)	#text
+#define NUMBER(macro)	WORD(macro)
+
+static const char *take_answer(void *merge, const struct saved_answer *answer)
+{
+	return merge_answer(merge, answer);
+}
+
+static void take_problem(void *merge, const char *text)
+{
+	merge_problem(merge, text);
+}
+
+static _Noreturn void fail_without_answers(const json_t *coverage)
+{
+	const json_t *gaps = json_object_get(coverage, "gaps");
+	size_t last = json_array_size(gaps) - 1;
+
+	for (size_t i = 0; i < last; i++)
+		complain("%s", json_string_value(json_array_get(gaps, i)));
+	fail("%s", json_string_value(json_array_get(gaps, last)));
+}
+
+static void print(const json_t *report, const struct options *options)
+{
+	struct page page = page_open(stdout);
+	const json_t *gap;
+	size_t i;
+
+	if (!options->json) {
+		page.dated = true;
+		text_print_hosts(&page, json_object_get(report, "hosts"));
+		text_print_answer(&page, report, json_object_get(report, "findings"),
+				  options->verbose);
+		return;
+	}
+	json_print(report, stdout);
+	/* JSON goes into a file or a pipe, where nobody would see that input was lost. */
+	json_array_foreach(json_object_get(answer_coverage(report), "gaps_by_host"), i, gap)
+		if (!json_array_size(json_object_get(gap, "hosts")))
+			complain("incomplete: %s", json_get_text(gap, "text"));
+}
+
+static int run(const struct options *options)
+{
+	struct merge merge;
+	const struct saved_reader reader = { merge_picks, take_answer, take_problem, &merge };
+	json_t *report;
+	int status;
+
+	if (!options->count && isatty(STDIN_FILENO))
+		fail("report needs saved answers: name their files, or pipe them in");
+	merge_start(&merge);
+	for (int i = 0; i < options->count; i++)
+		saved_read(&reader, options->arguments[i]);
+	if (!options->count)
+		saved_read(&reader, "-");
+	report = merge_finish(&merge, options->json);
+	if (!merge.answers)
+		fail_without_answers(answer_coverage(report));
+
+	print(report, options);
+	status = answer_status(report, options->fail_on);
+	json_decref(report);
+	return status == EXIT_CLEAN && merge.left_open ? EXIT_NO_ANSWER : status;
+}
+
+const struct command command_report = {
+	.name = "report",
+	.arguments = "[FILE...]",
+	.summary = "Merge saved answers from many nodes into one job report.",
+	.details = "Reads the JSON of run, why, watch, check and report, also with the prefixes of\n"
+		   "clush, pdsh or 'srun -l'. Without a FILE, or for -, reads standard input.\n"
+		   "The limits are " NUMBER(SAVED_ANSWER_MIB) " MiB for an answer or a line, and "
+		   NUMBER(SAVED_FILE_GIB) " GiB for a file.",
+	.options = TAKES(VERBOSE) | TAKES(FAIL_ON),
+	.most = -1,
+	.run = run,
+};

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds the answers in a file that somebody collected, among whatever else it holds. */
+#ifndef VMPIN_SOURCE_SAVED_H
+#define VMPIN_SOURCE_SAVED_H
+
+#include "source/saved/skim.h"
+
+#define SAVED_ANSWER_MIB	256
+#define SAVED_FILE_GIB		64
+
+struct saved_answer {
+	json_t *picked;
+	const char *text;	/* what SKIM_START and SKIM_END count from */
+	size_t length;
+	const char *label;	/* the prefix of its lines, or "" */
+};
+
+struct saved_reader {
+	const struct pick *picks;	/* with "schema", "cause" and "severity" among them */
+	/* Returns NULL, or what is wrong with the answer. */
+	const char *(*answer)(void *context, const struct saved_answer *answer);
+	/* A sentence that names the file and the line. */
+	void (*problem)(void *context, const char *text);
+	void *context;
+};
+
+/* "-" is standard input. Releases the scratch strings as it goes. */
+void saved_read(const struct saved_reader *reader, const char *path);
+
+#endif
