@@ -3,18 +3,29 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
+RST2MAN ?= rst2man
 KERNELS ?= 6.1
 ALL_KERNELS := 5.10 6.1 6.12 new debug arm64 arm64-64k ppc64le
 
 MAKEFLAGS += --no-print-directory
+# For modinfo and depmod.
+export PATH := $(PATH):/usr/sbin:/sbin
+
+BIN = $(DESTDIR)$(PREFIX)/bin
+SHARE = $(DESTDIR)$(PREFIX)/share
+DKMS_SOURCE = $(DESTDIR)/usr/src/vmpin-$(file <VERSION)
+# A folder of its own, so that uninstall never takes a copy that DKMS made.
+MODULE_FOLDER := extra/vmpin
+BUILT_FOR = $(firstword $(shell modinfo -F vermagic vmpin.ko))
 
 # CMD is shell text, so make must never expand it.
 unexport CMD
 demo: export DEMO_COMMAND := $(value CMD)
 
-.PHONY: all module user install demo test test-all lint deps clean help
+.PHONY: all module user man install install-module install-user install-dkms uninstall deb rpm
+.PHONY: demo test test-all lint deps clean help
 
-all: module user ## build vmpin.ko for the running kernel (or KDIR=), and user/vmpin
+all: module user man ## build vmpin.ko for the running kernel (or KDIR=), user/vmpin and vmpin(8)
 
 module: ## build vmpin.ko only
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel headers in $(KDIR): \
@@ -25,10 +36,46 @@ module: ## build vmpin.ko only
 user: ## build user/vmpin only; needs no kernel headers
 	$(MAKE) -C user
 
-install: all ## install both; honours DESTDIR and PREFIX
-	$(MAKE) -C $(KDIR) M=$(CURDIR) INSTALL_MOD_PATH="$(DESTDIR)" modules_install
-	install -D -m 755 user/vmpin "$(DESTDIR)$(PREFIX)/bin/vmpin"
-	$(if $(DESTDIR),,depmod $$(modinfo -F vermagic vmpin.ko | cut -d ' ' -f 1))
+man: Documentation/vmpin.8 ## build vmpin(8) only
+
+Documentation/vmpin.8: Documentation/vmpin.8.rst
+	$(if $(shell command -v $(RST2MAN)),,$(error there is no $(RST2MAN): install python3-docutils))
+	$(RST2MAN) --halt=warning $< $@
+
+install: install-module install-user ## install all three; honours DESTDIR and PREFIX
+
+install-module: module
+	install -D -m 644 -t "$(DESTDIR)/lib/modules/$(BUILT_FOR)/$(MODULE_FOLDER)" vmpin.ko
+	$(if $(DESTDIR),,depmod $(BUILT_FOR))
+
+install-user: user man ## install all but the module; with PREFIX=$HOME/.local, without root
+	install -D -m 755 -t "$(BIN)" user/vmpin
+	install -D -m 644 -t "$(SHARE)/man/man8" Documentation/vmpin.8
+	install -D -m 644 -t "$(SHARE)/bash-completion/completions" contrib/bash-completion/vmpin
+
+# For the packages: the module's sources, where DKMS looks for them.
+install-dkms:
+	find Kbuild VERSION module -type f \( ! -path '*/*' -o -name '*.[ch]' \) ! -path '*/compat/features.h' \
+		-exec install -D -m 644 {} "$(DKMS_SOURCE)/{}" \;
+	sed 's/@VERSION@/$(file <VERSION)/' packaging/dkms.conf >"$(DKMS_SOURCE)/dkms.conf"
+
+uninstall: ## remove what install put there, for every kernel
+	rm -f "$(BIN)/vmpin" "$(SHARE)/man/man8/vmpin.8" "$(SHARE)/bash-completion/completions/vmpin"
+	rm -rf "$(SHARE)/vmpin"
+	@for kernel in "$(DESTDIR)"/lib/modules/*; do \
+		[ -d "$$kernel/$(MODULE_FOLDER)" ] || continue; \
+		rm -rv "$$kernel/$(MODULE_FOLDER)" && \
+		rmdir --ignore-fail-on-non-empty "$$kernel/$(dir $(MODULE_FOLDER))" \
+		$(if $(DESTDIR),,&& depmod "$${kernel##*/}") || exit; \
+	done
+
+deb: ## build the Debian packages vmpin and vmpin-dkms into build-packages/
+	@selftests/deps build packages
+	@packaging/build deb
+
+rpm: ## the same as RPMs
+	@! command -v apt-get >/dev/null || selftests/deps build packages
+	@packaging/build rpm
 
 demo: ## explain a failing MPI job in a guest, or run CMD='...' there under vmpin
 	@selftests/deps build guest
@@ -38,7 +85,7 @@ test: deps ## lint, and run the tests on 6.1 (or KERNELS='6.1 6.12')
 	@selftests/guest/check -l $(addprefix -k ,$(KERNELS))
 
 test-all: deps ## the same with the slow tests, on every supported kernel and CPU
-	@selftests/deps ports
+	@selftests/deps ports packages
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 
 lint: deps ## checkpatch, clang-tidy, shellcheck and sparse
@@ -50,8 +97,8 @@ deps: ## install the Debian packages that are missing
 clean: ## remove what was built; downloaded kernels stay in ~/.cache/vmpin-lab
 	$(MAKE) -C user clean
 	$(MAKE) -C selftests clean
-	rm -rf $(addprefix build-,$(ALL_KERNELS) lint)
+	rm -rf $(addprefix build-,$(ALL_KERNELS) lint packages) Documentation/vmpin.8
 	$(if $(wildcard $(KDIR)/Makefile),$(MAKE) -C $(KDIR) M="$(CURDIR)" clean)
 
 help: ## list these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
