@@ -24,8 +24,8 @@ enter_fresh_node() {
 	mkdir changes
 	mount -t tmpfs tmpfs changes
 	for folder in usr etc var; do
-		mkdir changes/$folder{,.work}
-		mount -t overlay overlay /$folder \
+		mkdir "changes/$folder"{,.work}
+		mount -t overlay overlay "/$folder" \
 			-o "lowerdir=/$folder,upperdir=$PWD/changes/$folder,workdir=$PWD/changes/$folder.work"
 	done
 	set_up_compiler

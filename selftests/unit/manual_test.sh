@@ -53,7 +53,7 @@ offers() (
 	set +eEuo pipefail
 	trap - ERR
 	# shellcheck source=/dev/null
-	. $BASH_COMPLETION
+	. "$BASH_COMPLETION"
 	# shellcheck source=contrib/bash-completion/vmpin
 	. "$VMPIN_SOURCE/contrib/bash-completion/vmpin"
 	COMP_WORDS=(vmpin "$@") COMP_CWORD=$# COMP_LINE="vmpin $*"
