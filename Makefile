@@ -57,7 +57,7 @@ install-user: user man ## install all but the module; with PREFIX=$HOME/.local, 
 install-dkms:
 	find Kbuild VERSION module -type f \( ! -path '*/*' -o -name '*.[ch]' \) ! -path '*/compat/features.h' \
 		-exec install -D -m 644 {} "$(DKMS_SOURCE)/{}" \;
-	sed 's/@VERSION@/$(file <VERSION)/' packaging/dkms.conf >"$(DKMS_SOURCE)/dkms.conf"
+	sed 's/#MODULE_VERSION#/$(file <VERSION)/' packaging/dkms.conf >"$(DKMS_SOURCE)/dkms.conf"
 
 uninstall: ## remove what install put there, for every kernel
 	rm -f "$(BIN)/vmpin" "$(SHARE)/man/man8/vmpin.8" "$(SHARE)/bash-completion/completions/vmpin"

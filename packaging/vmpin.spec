@@ -10,8 +10,7 @@ Source0:        vmpin-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64 ppc64le
 
 BuildRequires:  gcc make binutils-devel libunistring-devel python3-docutils
-BuildRequires:  pkgconfig(libnl-genl-3.0) pkgconfig(libdw) pkgconfig(libelf)
-BuildRequires:  pkgconfig(smartcols) pkgconfig(jansson) pkgconfig(zlib)
+BuildRequires:  @RPM_NEEDS@
 Suggests:       vmpin-dkms
 
 %description
