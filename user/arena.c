@@ -11,18 +11,31 @@
 /* Larger arrays grow by realloc, so that their old copies do not pile up. */
 #define LARGE_ARRAY		16384
 
+/* ASan sees only whole chunks, so under it each object is followed by a gap that it guards. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define GAP			16
+#else
+#define GAP			0
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#endif
+
 static struct obstack arena;
 static bool in_use;
 static ARRAY(void *) large_arrays;
 
 static void *take(size_t size)
 {
+	char *memory;
+
 	if (!in_use) {
 		obstack_exit_failure = EXIT_NO_ANSWER;
 		obstack_begin(&arena, 65536);
 		in_use = true;
 	}
-	return obstack_alloc(&arena, (int)size);
+	memory = obstack_alloc(&arena, (int)size + GAP);
+	ASAN_POISON_MEMORY_REGION(memory + size, GAP);
+	return memory;
 }
 
 static void *grow_large(void *items, size_t *count, size_t *capacity, size_t item_size)
