@@ -10,14 +10,26 @@
 #include "model/words.h"
 #include "util.h"
 
+#define NARROWEST_WRAP 24
+
+struct shown_column {
+	const struct column *column;
+	size_t width;
+};
+
+struct waiting_row {
+	const struct table *table;
+	char *order;
+	json_t *row;
+};
+
 struct table {
 	struct table_options options;
 	const char *key;
 	size_t rows;
 	struct libscols_table *text;
-	ARRAY(struct column) shown;
-	/* The sort column is a hidden last one, so that it need not be shown. */
-	struct libscols_column *order;
+	ARRAY(struct shown_column) shown;
+	ARRAY(struct waiting_row) waiting;	/* to be sorted */
 	const struct column *sorted_by;
 	int direction;
 };
@@ -41,18 +53,11 @@ static void add_columns(struct table *table, const struct column *columns, const
 
 	for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
 		size_t length = strcspn(list, separators);
+		const struct column *column = find_column(columns, list, length);
 
-		*array_add(&table->shown) = *find_column(columns, list, length);
+		*array_add(&table->shown) = (struct shown_column){ column, strlen(column->name) };
 		list += length;
 	}
-}
-
-static int compare_cells(struct libscols_cell *a, struct libscols_cell *b, void *context)
-{
-	const struct table *table = context;
-
-	return table->direction *
-	       strverscmp(scols_cell_get_data(a) ?: "", scols_cell_get_data(b) ?: "");
 }
 
 static void open_text(struct table *table)
@@ -69,12 +74,12 @@ static void open_text(struct table *table)
 	scols_table_enable_noheadings(table->text, table->options.noheadings);
 	/* The cells have been escaped already. */
 	scols_table_enable_noencoding(table->text, true);
-	array_for_each(column, &table->shown)
+	array_for_each(shown, &table->shown) {
+		const struct column *column = shown->column;
+
 		scols_table_new_column(table->text, column->name,
-				       column->kind == COLUMN_WIDE_TEXT ? 0.2 : 0, flags[column->kind]);
-	if (table->sorted_by) {
-		table->order = scols_table_new_column(table->text, "", 0, SCOLS_FL_HIDDEN);
-		scols_column_set_cmpfunc(table->order, compare_cells, table);
+				       column->kind == COLUMN_WIDE_TEXT ? 0.2 : 0,
+				       flags[column->kind]);
 	}
 }
 
@@ -171,34 +176,81 @@ static void begin_json(const struct table *table)
 	printf("{\"schema\":%d,\"%s\":[", JSON_SCHEMA, table->key);
 }
 
-void table_add(struct table *table, json_t *row)
+static void add_line(struct table *table, const json_t *row)
 {
-	struct libscols_line *line;
+	struct libscols_line *line = scols_table_new_line(table->text, NULL);
 	size_t i = 0;
 
+	if (!line)
+		fail("out of memory");
+	array_for_each(shown, &table->shown) {
+		const struct column *column = shown->column;
+		char *text = table_cell_text(column, json_object_get(row, column->key),
+					     table->options.bytes);
+
+		shown->width = max64(shown->width, strlen(text));
+		scols_line_refer_data(line, i++, text);
+	}
+}
+
+static void emit(struct table *table, json_t *row)
+{
 	if (table->options.json) {
 		if (table->rows++)
 			putchar(',');
 		else
 			begin_json(table);
 		json_dumpf(row, stdout, JSON_COMPACT);
-		json_decref(row);
-		return;
+	} else {
+		add_line(table, row);
 	}
-	line = scols_table_new_line(table->text, NULL);
-	if (!line)
-		fail("out of memory");
-	array_for_each(column, &table->shown)
-		scols_line_refer_data(line, i++, table_cell_text(column, json_object_get(row, column->key),
-							   table->options.bytes));
-	if (table->order)
-		scols_line_refer_data(line, i, sort_text(table->sorted_by,
-							 json_object_get(row, table->sorted_by->key)));
 	json_decref(row);
+}
+
+void table_add(struct table *table, json_t *row)
+{
+	const struct column *column = table->sorted_by;
+
+	if (column)
+		*array_add(&table->waiting) = (struct waiting_row){
+			table, sort_text(column, json_object_get(row, column->key)), row
+		};
+	else
+		emit(table, row);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	const struct waiting_row *first = a, *second = b;
+
+	return first->table->direction * strverscmp(first->order, second->order);
+}
+
+static void emit_sorted(struct table *table)
+{
+	array_sort(table->waiting.items, table->waiting.count, sizeof(*table->waiting.items),
+		   compare_rows);
+	array_for_each(waiting, &table->waiting) {
+		emit(table, waiting->row);
+		free(waiting->order);
+	}
+	free(table->waiting.items);
+}
+
+/* Whole lines that the terminal folds read better than a path in a column four letters wide. */
+static bool has_room_to_wrap(const struct table *table)
+{
+	size_t needed = 0;
+
+	array_for_each(shown, &table->shown)
+		needed += 1 + (shown->column->kind == COLUMN_WIDE_TEXT ?
+			       min64(shown->width, NARROWEST_WRAP) : shown->width);
+	return needed <= scols_table_get_termwidth(table->text);
 }
 
 void table_close(struct table *table, const json_t *answer)
 {
+	emit_sorted(table);
 	if (table->options.json) {
 		json_t *rest = json_copy((json_t *)answer);
 
@@ -210,8 +262,8 @@ void table_close(struct table *table, const json_t *answer)
 		puts("}");
 		json_decref(rest);
 	} else {
-		if (table->order)
-			scols_sort_table(table->text, table->order);
+		if (!has_room_to_wrap(table))
+			scols_table_set_termforce(table->text, SCOLS_TERMFORCE_NEVER);
 		scols_print_table(table->text);
 		scols_unref_table(table->text);
 	}

@@ -48,6 +48,17 @@ static void choose_forwarded(sigset_t *signals)
 	sigdelset(signals, SIGTTOU);
 }
 
+static const char *advise_on_exec(const char *program, int error)
+{
+	if (error != ENOENT)
+		return "check its permissions and format";
+	if (strchr(program, '/') && !access(program, F_OK))
+		return "its interpreter is missing; check the #! line, also for a carriage return";
+	if (strpbrk(program, " ="))
+		return "give each word as an argument of its own, and set variables before 'vmpin'";
+	return "check its spelling and PATH";
+}
+
 void job_start(struct job *job, char *const *command, struct source *source)
 {
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
@@ -71,8 +82,8 @@ void job_start(struct job *job, char *const *command, struct source *source)
 	close(ends[0]);
 	if (report.exec_error) {
 		waitpid(job->pid, NULL, 0);
-		fail("cannot run '%s' (%s): check its %s", command[0], strerror(report.exec_error),
-		     report.exec_error == ENOENT ? "spelling and PATH" : "permissions and format");
+		fail("cannot run '%s' (%s): %s", command[0], strerror(report.exec_error),
+		     advise_on_exec(command[0], report.exec_error));
 	}
 	job->tag = report.tag;
 	job->listen_error = report.listen_error;
