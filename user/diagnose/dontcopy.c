@@ -9,7 +9,15 @@
 
 #define VARIABLES_NAMED 6
 
-enum marker { MARKER_UNSEEN, MARKER_DRIVER, MARKER_UCX, MARKER_VERBS, MARKER_GPU, MARKER_PROGRAM };
+enum marker {
+	MARKER_UNSEEN,
+	MARKER_DRIVER,
+	MARKER_UCX,
+	MARKER_VERBS,
+	MARKER_GPU,
+	MARKER_LIBRARY,
+	MARKER_PROGRAM,
+};
 
 static bool image_has(const struct site *site, const char *prefix)
 {
@@ -18,6 +26,25 @@ static bool image_has(const struct site *site, const char *prefix)
 			if (code->name && !strncmp(base_name(code->name), prefix, strlen(prefix)))
 				return true;
 	return false;
+}
+
+/* The MPI or RDMA library that itself called madvise, or NULL. */
+static const char *marking_library(const struct stack *stack)
+{
+	const struct frame *application = stack_application_frame(stack);
+
+	array_for_each(frame, stack) {
+		/* UCX and Open MPI hook madvise, and only pass the call on. */
+		if (frame_in(frame, "libc.so") || frame_in(frame, "libc-2.") ||
+		    frame_in(frame, "[vdso]") || frame_in(frame, "libucm") ||
+		    frame_in(frame, "libopen-pal"))
+			continue;
+		if (frame->object && application->object &&
+		    strcmp(frame->object, application->object) != 0)
+			return base_name(frame->object);
+		break;
+	}
+	return NULL;
 }
 
 static enum marker marker_of(const struct hole *hole)
@@ -35,7 +62,7 @@ static enum marker marker_of(const struct hole *hole)
 	for (size_t i = 0; i < ARRAY_SIZE(gpu_runtimes); i++)
 		if (stack_find_object(stack, gpu_runtimes[i]))
 			return MARKER_GPU;
-	return MARKER_PROGRAM;
+	return marking_library(stack) ? MARKER_LIBRARY : MARKER_PROGRAM;
 }
 
 /* The one that holds the address, else the nearest. */
@@ -78,6 +105,18 @@ static bool is_bystander(const struct hole *hole, const struct variable *variabl
 	return true;
 }
 
+/*
+ * The C library's heaps for threads are writable private memory that is not reserved. So is many
+ * a pool, but whoever hides one knows what it holds: only a registration hides pages unawares.
+ */
+static bool in_thread_heap(const struct hole *hole)
+{
+	const uint64_t flags = VMPIN_VM(NORESERVE) | VMPIN_VM(WRITE);
+
+	return (hole->mapping->flags & flags) == flags &&
+	       (hole->pins.count || marker_of(hole) == MARKER_UNSEEN);
+}
+
 /* "heap", "stack", "data" or "text", or NULL for a mapping of its own. */
 static const char *shared_kind(const struct hole *hole)
 {
@@ -85,14 +124,21 @@ static const char *shared_kind(const struct hole *hole)
 
 	if (!mapping || (mapping->flags & VMPIN_VM(MAYSHARE)) || mapping_is_device(mapping))
 		return NULL;
-	/* The C library's heaps for threads are the private memory that is not reserved. */
-	if (mapping->name ? !strcmp(mapping->name, "[heap]") : mapping->flags & VMPIN_VM(NORESERVE))
+	if (mapping->name ? !strcmp(mapping->name, "[heap]") : in_thread_heap(hole))
 		return "heap";
 	if (mapping->flags & VMPIN_VM(GROWSDOWN))
 		return "stack";
 	if (mapping->inode && (mapping->flags & VMPIN_VM(EXEC)))
 		return "text";
 	return hole->in_object || hole->variables.count ? "data" : NULL;
+}
+
+/* The kind of memory that a hole takes from its unregistered neighbours, or NULL. */
+static const char *takes_from_others(const struct inquiry *inquiry, const struct hole *hole)
+{
+	struct maybe bystanders = bystanders_of(inquiry, hole);
+
+	return bystanders.known && !bystanders.value ? NULL : shared_kind(hole);
 }
 
 static void note_hole(const struct inquiry *inquiry, json_t *finding, const struct hole *hole)
@@ -156,6 +202,9 @@ static const char *say_marker(const struct inquiry *inquiry, const struct hole *
 	case MARKER_GPU:
 		return scratch("%s called a GPU runtime%s, which marked %s MADV_DONTFORK.", subject, in,
 			       size);
+	case MARKER_LIBRARY:
+		return scratch("%s made a call%s, and under it %s marked %s MADV_DONTFORK.",
+			       subject, in, marking_library(site_stack(hole->mark_site)), size);
 	case MARKER_PROGRAM:
 		return scratch("%s marked %s MADV_DONTFORK%s.%s", subject, size, in,
 			       pin ? scratch(" %s.", registered) : "");
@@ -211,12 +260,19 @@ static const char *leave_fork_safe_mode(const struct hole *hole)
 	bool ucx_asks = !ucx || !*ucx || !strchr("nN0", *ucx);
 	const char *settings = fork_safe_settings(hole->parent);
 	const char *ucx_switch = "set UCX_IB_FORK_INIT=n (for mpirun, -x UCX_IB_FORK_INIT=n)";
+	const char *cure = "drop the call of ibv_fork_init(), and leave RDMAV_FORK_SAFE unset";
+	const struct stack *stack = site_stack(hole->mark_site);
 
 	if (marker_of(hole) == MARKER_UCX && ucx_asks)
 		return settings ? scratch("%s and unset %s", ucx_switch, settings) : ucx_switch;
-	return scratch("%s%s", settings ? scratch("unset %s, and drop ibv_fork_init() if it is called",
-						  settings) :
-		       "drop the call of ibv_fork_init(), and leave RDMAV_FORK_SAFE unset",
+	if (stack_find_object(stack, "libnccl"))
+		return "use libibverbs 51 or later, which ignores the request that NCCL makes for it";
+	if (stack_find_object(stack, "mca_btl_openib"))
+		cure = scratch("pass '--mca btl_openib_want_fork_support 0' to mpirun%s",
+			       settings ? scratch(" and unset %s", settings) : "");
+	else if (settings)
+		cure = scratch("unset %s, and drop ibv_fork_init() if it is called", settings);
+	return scratch("%s%s", cure,
 		       ucx_asks && image_has(hole->mark_site, "libuct_ib") ?
 		       scratch("; UCX is loaded and calls it too, so also %s", ucx_switch) : "");
 }
@@ -251,6 +307,10 @@ static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struc
 		finding_fix(finding, NEEDS_NOBODY,
 			    "Fork before the GPU runtime starts, or start children with posix_spawn. Memory that a child needs must not share pages with a buffer that the runtime knows.");
 		break;
+	case MARKER_LIBRARY:
+		finding_fix(finding, NEEDS_NOBODY,
+			    "A forked child must not call that library or use memory that it was given. Start the child with posix_spawn, or fork before the library starts.");
+		break;
 	case MARKER_PROGRAM:
 		finding_fix(finding, NEEDS_NOBODY,
 			    "Drop that madvise(MADV_DONTFORK), undo it with MADV_DOFORK before the fork, or keep what the child needs off those pages.");
@@ -273,6 +333,8 @@ void explain_hole(const struct inquiry *inquiry, json_t *finding, const struct h
 	const struct event *event = inquiry->event;
 	uint64_t address = event && event->address.known ? event->address.value : hole->start;
 	const struct pin *pin = pin_behind(hole, address);
+	bool on_buffer = event ? pin && pin_overlaps(pin, address, address + 1) :
+				 !takes_from_others(inquiry, hole);
 
 	note_hole(inquiry, finding, hole);
 	if (!hole->parent) {
@@ -282,7 +344,7 @@ void explain_hole(const struct inquiry *inquiry, json_t *finding, const struct h
 	}
 	finding_sign(finding, hole->mark_site);
 	finding_say(finding, "%s%s", say_marker(inquiry, hole, pin), say_bystanders(inquiry, hole));
-	fix_hole(inquiry, finding, hole, event && pin && pin_overlaps(pin, address, address + 1));
+	fix_hole(inquiry, finding, hole, on_buffer);
 }
 
 void explain_hole_fault(const struct inquiry *inquiry)
@@ -349,8 +411,7 @@ void predict_holes(const struct inquiry *inquiry, const struct process *process)
 	ARRAY(struct group) groups = {};
 
 	array_for_each(hole, &process->hidden) {
-		struct maybe bystanders = bystanders_of(inquiry, hole);
-		const char *kind = bystanders.known && !bystanders.value ? NULL : shared_kind(hole);
+		const char *kind = takes_from_others(inquiry, hole);
 		struct group *group = NULL;
 
 		array_for_each(candidate, &groups)
@@ -363,7 +424,7 @@ void predict_holes(const struct inquiry *inquiry, const struct process *process)
 		}
 		group->count++;
 		group->bytes += hole->end - hole->start;
-		group->bystanders += bystanders.value;
+		group->bystanders += bystanders_of(inquiry, hole).value;
 	}
 	array_for_each(group, &groups)
 		predict_group(inquiry, group);
