@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/report/merge.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "output/ranges.h"
 #include "output/remarks.h"
@@ -143,6 +145,27 @@ static const char *check_finding(const json_t *finding)
 	return NULL;
 }
 
+/* Times are compared as text, so one that another tool rewrote must get vmpin's form back. */
+static void normalize_time(json_t *finding)
+{
+	const char *text = json_get_text(finding, "time"), *rest;
+	struct tm parts = {};
+	double fraction = 0;
+	time_t seconds;
+	long zone;
+
+	rest = text ? strptime(text, strchr(text, 'T') ? "%FT%T" : "%F %T", &parts) : NULL;
+	if (rest && *rest == '.')
+		fraction = strtod(rest, (char **)&rest);
+	if (!rest || fraction >= 1 || !strptime(rest, "%z", &parts))
+		return;
+	zone = parts.tm_gmtoff;
+	seconds = timegm(&parts) - zone;
+	/* Half a microsecond makes up for rounding. */
+	json_put(finding, "time",
+		 json_time(seconds * NSEC_PER_SEC + (uint64_t)(fraction * NSEC_PER_SEC + 500)));
+}
+
 static const char *add_finding(struct merge *merge, json_t *finding, const char *text,
 			       size_t length, const char *host)
 {
@@ -151,6 +174,7 @@ static const char *add_finding(struct merge *merge, json_t *finding, const char 
 
 	if (problem)
 		return problem;
+	normalize_time(finding);
 	if (json_is_integer(job))
 		json_put(finding, "job", json_sprintf("%lld", json_integer_value(job)));
 	if (host && !json_get_text(finding, "node") && !json_object_get(finding, "nodes"))
@@ -195,14 +219,15 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 {
 	const json_t *picked = answer->picked, *findings = json_object_get(picked, "findings");
 	const json_t *hosts = json_object_get(picked, "hosts");
-	const char *host = json_get_text(picked, "host") ?: *answer->label ? answer->label : NULL;
+	const char *host = json_get_text(picked, "host") ?: "";
 
 	if (json_get_text(picked, "error"))
 		return scratch("vmpin could not answer: %s", json_get_text(picked, "error"));
 	if (findings ? !json_is_array(findings) : !json_object_get(picked, "cause"))
 		return "the answer has no list of findings: save that of run, why, watch or check";
+	host = *host ? host : answer->label;
 	/* The "host" of a report is its folded list. */
-	if (hosts)
+	if (hosts || !*host)
 		host = NULL;
 	if (host)
 		json_put(merge->hosts, host, json_true());

@@ -80,6 +80,9 @@ static bool opens_object(struct stream *stream, const char *brace)
 
 	while (before > stream->text + stream->at && strchr(" \t[,", before[-1]))
 		before--;
+	/* An answer that was cut after its first byte, and the next one. */
+	if (*next == '{')
+		next += 1 + strspn(next + 1, " \t\n");
 	stream->outermost = has_schema || brace == stream->text || brace[-1] == '\n';
 	return (*next == '"' || !*next) &&
 	       (has_schema || stream->damaged || before == stream->text + stream->at ||
