@@ -26,7 +26,7 @@ TEST(a_port_waits_for_its_subnet_manager)
 		{ "mlx5_1", 1, "INIT", "LinkUp", "Ethernet" },
 		{ "mlx5_2", 1, "DOWN", "Polling", "InfiniBand" },
 	};
-	const struct node node = { .ports = { ports, ARRAY_SIZE(ports) } };
+	const struct node node = { .ports = { .items = ports, .count = ARRAY_SIZE(ports) } };
 	static const char *const lines[] = {
 		"vmpin_rdma_port_waits_for_manager{device=\"mlx5_0\",port=\"1\"} 1\n",
 		"vmpin_rdma_port_waits_for_manager{device=\"mlx5_0\",port=\"2\"} 0\n",
@@ -37,14 +37,13 @@ TEST(a_port_waits_for_its_subnet_manager)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		EXPECT_TRUE(has_line(&node, lines[i]))
-			TH_LOG("missing: %s", lines[i]);
+		EXPECT_STREQ(lines[i], has_line(&node, lines[i]) ? lines[i] : "");
 }
 
 TEST(a_device_name_stays_inside_its_label)
 {
 	struct rdma_port port = { .device = "a\"} 1\nup\\\033\xff", .number = 1 };
-	const struct node node = { .ports = { &port, 1 } };
+	const struct node node = { .ports = { .items = &port, .count = 1 } };
 	const char *label = "a\\\"} 1\\\\x0aup\\\\\\\\x1b\\\\xff";
 
 	EXPECT_TRUE(has_line(&node, scratch("vmpin_rdma_port_active{device=\"%s\",port=\"1\"} 0\n",

@@ -39,7 +39,7 @@ json_t *remarks_by_host(const json_t *remarks)
 	json_array_foreach(texts, i, text) {
 		const json_t *hosts = json_object_get(remarks, json_string_value(text));
 
-		json_array_append_new(list, json_pack("{sO so}", "text", text,
+		json_array_append_new(list, json_pack("{sO,so}", "text", text,
 						      "hosts", ranges_sorted_keys(hosts)));
 	}
 	json_decref(texts);
@@ -59,7 +59,7 @@ static json_t *group_of(json_t *groups, const char *text, bool briefly)
 	if (group) {
 		json_put(group, "varies", json_true());
 	} else {
-		group = json_pack("{ss s{}}", "text", text, "hosts");
+		group = json_pack("{ss,s{}}", "text", text, "hosts");
 		json_put(groups, key, group);
 	}
 	free(key);
