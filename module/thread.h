@@ -36,9 +36,10 @@ struct vmpin_thread {
 		pid_t pidfd_target;
 	} access;
 
-	/* The last fault that went to a handler. */
+	/* The last fault or abort that went to a handler. */
 	struct {
 		int signal, code;
+		bool self_sent;
 		unsigned long address;
 		struct vmpin_regs regs;
 	} fault;

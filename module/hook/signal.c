@@ -40,26 +40,42 @@ static void on_generate(void *unused, int signal, struct kernel_siginfo *info,
 		vmpin_event_hole_fault(&hole, address, signal);
 }
 
-/* MPI libraries catch a fault and raise it again, and the second signal has no address. */
-static void remember_fault(int signal, const struct kernel_siginfo *info)
+static bool is_self_sent(const struct kernel_siginfo *info)
 {
-	struct vmpin_thread *thread;
-
-	if (!is_one_of(signal, FAULT_SIGNALS) || info->si_code <= SI_USER)
-		return;
-	thread = vmpin_thread_make();
-	if (!thread)
-		return;
-	thread->fault.signal = signal;
-	thread->fault.code = info->si_code;
-	thread->fault.address = untagged_addr((unsigned long)info->si_addr);
-	vmpin_arch_regs(&thread->fault.regs, current_pt_regs());
+	return info->si_code <= SI_USER && info->si_pid == task_tgid_vnr(current);
 }
 
 static bool seems_in_handler(const struct vmpin_thread *thread)
 {
 	return sigismember(&current->blocked, thread->fault.signal) ||
 	       on_sig_stack(user_stack_pointer(current_pt_regs()));
+}
+
+/* A handler with SA_NODEFER leaves no sign but that its frames lie below those of the fault. */
+static bool may_be_in_handler(const struct vmpin_thread *thread)
+{
+	return thread && thread->fault.signal &&
+	       (seems_in_handler(thread) ||
+		user_stack_pointer(current_pt_regs()) < thread->fault.regs.sp);
+}
+
+/* MPI libraries catch a signal and raise it again, and the second has no address and no sender. */
+static void remember_fault(int signal, const struct kernel_siginfo *info)
+{
+	struct vmpin_thread *thread;
+
+	if (!is_one_of(signal, FAULT_SIGNALS | sigmask(SIGABRT)))
+		return;
+	thread = vmpin_thread_make();
+	/* What a handler raises, or is sent, must not hide the fault that it is handling. */
+	if (!thread || (info->si_code <= SI_USER && may_be_in_handler(thread)))
+		return;
+	thread->fault.signal = signal;
+	thread->fault.code = info->si_code;
+	thread->fault.self_sent = is_self_sent(info);
+	thread->fault.address = has_address(signal, info->si_code) ?
+				untagged_addr((unsigned long)info->si_addr) : 0;
+	vmpin_arch_regs(&thread->fault.regs, current_pt_regs());
 }
 
 /* Only unwinding can prove that the handler is still running, and that is the program's job. */
@@ -78,6 +94,8 @@ static void add_last_fault(struct vmpin_event *event)
 	else if (sp > thread->fault.regs.sp)
 		return;
 
+	if (thread->fault.self_sent)
+		event->flags |= VMPIN_EVENT_FAULT_SELF_SENT;
 	event->fault_signal = thread->fault.signal;
 	event->fault_code = thread->fault.code;
 	event->fault_site = vmpin_site_capture(vmpin_share_pool(event), &thread->fault.regs);
@@ -109,7 +127,7 @@ static void record_crash(int signal, const struct kernel_siginfo *info)
 		return;
 	event->signal = signal;
 	event->signal_code = info->si_code;
-	if (info->si_code <= SI_USER && info->si_pid == task_tgid_vnr(current))
+	if (is_self_sent(info))
 		event->flags |= VMPIN_EVENT_SELF_SENT;
 
 	if (has_address(signal, info->si_code)) {
@@ -139,9 +157,9 @@ static void record_exit_in_handler(unsigned int status)
 	const struct vmpin_thread *thread = vmpin_thread_find();
 	struct vmpin_event *event;
 
-	if (!thread || !thread->fault.signal || !seems_in_handler(thread))
+	if (!may_be_in_handler(thread))
 		return;
-	event = vmpin_event_begin(&failure, false);
+	event = vmpin_event_begin(&failure, !seems_in_handler(thread));
 	if (!event)
 		return;
 	event->exit_status = status;

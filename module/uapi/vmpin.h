@@ -459,6 +459,7 @@ enum vmpin_event_flags {
 	VMPIN_EVENT_PARTIAL	= 1 << 8,	/* the transfer stopped short, without an errno */
 	VMPIN_EVENT_RESTRICTED	= 1 << 9,	/* the OOM was confined by a cpuset or policy */
 	VMPIN_EVENT_IN_CGROUP	= 1 << 10,	/* the OOM was that of a cgroup */
+	VMPIN_EVENT_FAULT_SELF_SENT = 1 << 11,	/* the process sent itself FAULT_SIGNAL */
 };
 
 /* A process that holds part of a shared budget. */

@@ -8,6 +8,7 @@
 
 /* How far below the stack pointer a probe or a push can reach, and a large frame above it. */
 #define NEAR_STACK	(1ULL << 20)
+#define MANY_ROUNDS	16
 /* How long after one rank's death the others are taken to die of it. */
 #define FALLOUT_NS	(300 * NSEC_PER_SEC)
 
@@ -27,8 +28,11 @@ static bool died_in_handler(const struct event *event)
 static struct death death_of(const struct event *event)
 {
 	struct death death = {
-		event->signal, event->signal_code, event->site, event->address,
-		event->maps.count ? event->maps.items : NULL, false
+		.signal = event->signal,
+		.code = event->signal_code,
+		.site = event->site,
+		.address = event->address,
+		.mapping = event->maps.count ? event->maps.items : NULL,
 	};
 
 	if (!event->fault_signal)
@@ -42,12 +46,24 @@ static struct death death_of(const struct event *event)
 	return death;
 }
 
+/* A recursion can run out of stack in any function that it calls. */
+static const char *where_it_died(const struct death *death)
+{
+	const struct stack *stack = site_stack(death->site);
+
+	if (!death->loop.length)
+		return words_in(death->site);
+	return words_in(&(const struct site){
+		.stack = { .items = stack->items + death->loop.first, .count = death->loop.length }
+	});
+}
+
 json_t *crash_finding(const struct inquiry *inquiry, const struct death *death, enum cause cause,
 		      enum severity severity)
 {
 	const struct stack *stack = site_stack(death->site);
 	json_t *finding = finding_add(inquiry, cause, severity);
-	struct loop loop = stack_find_loop(stack);
+	struct loop loop = death->loop;
 
 	if (!death->address.known)
 		json_object_del(finding, "address");
@@ -64,13 +80,18 @@ json_t *crash_finding(const struct inquiry *inquiry, const struct death *death, 
 	if (death->mapping)
 		finding_note(finding, "mapping", evidence_mapping(death->mapping));
 	finding_what(finding, "%s%s%s", words_signal(death->signal), !death->address.known ? "" :
-		     scratch(" at %s", words_address(death->address.value)), words_in(death->site));
+		     scratch(" at %s", words_address(death->address.value)), where_it_died(death));
 	return finding;
 }
 
 static bool was_sent(const struct death *death)
 {
 	return death->code <= 0;
+}
+
+static bool sent_itself(const struct event *event, const struct death *death)
+{
+	return event->flags & (death->handled ? VMPIN_EVENT_FAULT_SELF_SENT : VMPIN_EVENT_SELF_SENT);
 }
 
 /* timeout, sudo, strace and vmpin itself pass on how their child died by dying the same way. */
@@ -91,7 +112,8 @@ static bool aborted_by_transport(const struct death *death)
 	};
 
 	array_for_each(frame, site_stack(death->site)) {
-		if (frame_in(frame, "libc.so") || frame_in(frame, "[vdso]"))
+		if (frame_in_c_library(frame) || frame_in(frame, "libstdc++") ||
+		    frame_in(frame, "libgcc_s"))
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(transports); i++)
 			if (frame_in(frame, transports[i]))
@@ -127,7 +149,7 @@ static bool explain_not_a_cause(const struct inquiry *inquiry, const struct deat
 
 	if (!was_sent(death))
 		return false;
-	if (!(inquiry->event->flags & VMPIN_EVENT_SELF_SENT)) {
+	if (!sent_itself(inquiry->event, death)) {
 		finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_INFO);
 		finding_say(finding, "Another process sent the signal, so this is no crash. The stack shows where the process was.");
 		finding_fix(finding, NEEDS_NOBODY, "Look at the launcher or watchdog that sent it.");
@@ -173,6 +195,20 @@ static bool explain_filtered_ptrace(const struct inquiry *inquiry, const struct 
 	return true;
 }
 
+static bool in_main_thread(const struct actor *actor)
+{
+	return !actor->tid || actor->tid == actor->pid;
+}
+
+/* The arguments and the environment lie above the main stack, and then nothing. */
+static bool ran_off_stack_top(const struct event *event, const struct death *death)
+{
+	uint64_t top = event->usage.stack_start.value, address = death->address.value;
+
+	return death->signal == SIGSEGV && death->site && !death->mapping &&
+	       death->site->sp <= top && top < address && address - death->site->sp <= NEAR_STACK;
+}
+
 static bool overflowed_stack(const struct death *death)
 {
 	uint64_t address = death->address.value, sp = death->site ? death->site->sp : 0;
@@ -201,17 +237,36 @@ static const char *describe_access(const struct inquiry *inquiry, const struct d
 		       !(mapping->flags & VMPIN_VM(WRITE)) ? "read-only" : "mapped now");
 }
 
+static void say_overflow(const struct event *event, const struct death *death, json_t *finding)
+{
+	bool recursion = death->loop.length;
+	const char *how = recursion ? " in a recursion" : "";
+
+	finding_note(finding, "RLIMIT_STACK", json_limit(event->usage.stack_limit));
+	finding_fix(finding, NEEDS_NOBODY, "%s,",
+		    recursion ? "End the recursion" : "Move large arrays off the stack");
+	if (in_main_thread(&event->actor)) {
+		finding_say(finding, "The stack overflowed%s. RLIMIT_STACK is %s.", how,
+			    words_size_limit(event->usage.stack_limit));
+		finding_fix(finding, NEEDS_NOBODY, "or raise 'ulimit -s'.");
+		return;
+	}
+	finding_say(finding, "A thread's stack overflowed%s. Its size was set when the thread was made.",
+		    how);
+	finding_fix(finding, NEEDS_NOBODY,
+		    "or give threads more: OMP_STACKSIZE, or pthread_attr_setstacksize.");
+}
+
 static void say_fault(const struct inquiry *inquiry, const struct death *death, json_t *finding)
 {
 	const struct event *event = inquiry->event;
 
-	if (overflowed_stack(death)) {
-		finding_note(finding, "RLIMIT_STACK", json_limit(event->usage.stack_limit));
-		finding_say(finding, "The stack overflowed%s. RLIMIT_STACK is %s.",
-			    stack_find_loop(site_stack(death->site)).length ? " in a recursion" : "",
-			    words_size_limit(event->usage.stack_limit));
+	if (ran_off_stack_top(event, death)) {
+		finding_say(finding, "The address lies above the top of the stack, where an access that runs past the end of a local array arrives.");
 		finding_fix(finding, NEEDS_NOBODY,
-			    "End the recursion or move large arrays off the stack; or raise 'ulimit -s', and OMP_STACKSIZE for threads.");
+			    "Check the length or index used with local arrays; -fsanitize=address finds the first bad access.");
+	} else if (overflowed_stack(death)) {
+		say_overflow(event, death, finding);
 	} else if (event->call == VMPIN_CALL_SYSCALL) {
 		finding_say(finding, "A seccomp filter kills the process for calling %s.", words_call(event));
 		finding_fix(finding, NEEDS_NOBODY, "Allow the call in the container's or service's seccomp profile.");
@@ -219,6 +274,11 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 		finding_say(finding, "The process sent itself the signal%s.",
 			    death->signal == SIGABRT ? ", as abort and a failed assertion do" : "");
 		finding_fix(finding, NEEDS_NOBODY, "Read what it printed last, and the code at the top of the stack.");
+	} else if (death->signal == SIGSEGV && allocator_in(site_stack(death->site))) {
+		finding_say(finding, "%s The fault came inside %s, which suggests a bad pointer passed to it, or earlier damage to the heap.",
+			    describe_access(inquiry, death),
+			    allocator_in(site_stack(death->site))->function);
+		finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	} else if (death->signal == SIGILL) {
 		finding_say(finding, "The processor does not know the instruction.");
 		finding_fix(finding, NEEDS_NOBODY,
@@ -251,6 +311,17 @@ static bool explain_fault(const struct inquiry *inquiry, const struct death *dea
 	return true;
 }
 
+/* Interpreters repeat their frames too, so a few rounds count only if the stack ran out. */
+static struct loop runaway_loop(const struct death *death)
+{
+	const struct stack *stack = site_stack(death->site);
+	struct loop loop = stack_find_loop(stack);
+
+	if (overflowed_stack(death) || stack->count - loop.first >= MANY_ROUNDS * loop.length)
+		return loop;
+	return (struct loop){};
+}
+
 void explain_crash(const struct inquiry *inquiry)
 {
 	static bool (*const rules[])(const struct inquiry *, const struct death *) = {
@@ -264,6 +335,7 @@ void explain_crash(const struct inquiry *inquiry)
 	if (!death.signal ||
 	    (event->hole && death.address.known && !(event->flags & VMPIN_EVENT_REGROWN)))
 		return;
+	death.loop = runaway_loop(&death);
 	for (size_t i = 0; !rules[i](inquiry, &death); i++)
 		;
 }

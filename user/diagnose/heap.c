@@ -4,7 +4,7 @@
 
 #include "diagnose/rules.h"
 
-static const struct frame *allocator_in(const struct stack *stack)
+const struct frame *allocator_in(const struct stack *stack)
 {
 	static const char *const functions[] = {
 		"realloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
@@ -19,8 +19,8 @@ static const struct frame *allocator_in(const struct stack *stack)
 	if (!frame)
 		return NULL;
 	/* A watchdog's handler can abort while the allocator merely happened to be running. */
-	for (const struct frame *inner = stack->items; inner <= frame; inner++)
-		if (inner->interrupted)
+	for (size_t i = frame - stack->items; i && !frame_is(&stack->items[i], "abort"); i--)
+		if (stack->items[i].interrupted)
 			return NULL;
 	return frame;
 }
@@ -49,7 +49,6 @@ bool explain_heap(const struct inquiry *inquiry, const struct death *death)
 			    scratch("; the process had %s elsewhere", words_count(usage->pins.value, "pin")));
 	else
 		finding_say(finding, "No recorded pin or fork hole touched the main heap, but not all of this process's pins were seen.");
-	finding_fix(finding, NEEDS_NOBODY,
-		    "Find the first bad write: rebuild with -fsanitize=address, or run the same binary under valgrind.");
+	finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	return true;
 }

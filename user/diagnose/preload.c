@@ -18,11 +18,10 @@ static const struct contest *interposes(const struct contests *contests, const s
 }
 
 /* The frames that matter: the loop, or else all that called dlsym. */
-static struct loop suspects_in(const struct stack *stack)
+static struct loop suspects_in(const struct stack *stack, struct loop loop)
 {
 	const struct frame *lookup = stack_find_function(stack, "dlsym") ?:
 				     stack_find_function(stack, "dlvsym");
-	struct loop loop = stack_find_loop(stack);
 
 	if (loop.length || !lookup)
 		return loop;
@@ -33,7 +32,7 @@ bool explain_preload(const struct inquiry *inquiry, const struct death *death)
 {
 	const char *preload = actor_getenv(inquiry->actor, "LD_PRELOAD");
 	const struct stack *stack = site_stack(death->site);
-	struct loop suspects = suspects_in(stack);
+	struct loop suspects = suspects_in(stack, death->loop);
 	json_t *contested = json_object(), *symbols, *finding, *contest;
 	const char *names = NULL, *name;
 
@@ -59,9 +58,9 @@ bool explain_preload(const struct inquiry *inquiry, const struct death *death)
 	json_decref(contested);
 	finding_note(finding, "contested", symbols);
 	finding_note(finding, "LD_PRELOAD", json_text(preload));
-	finding_say(finding, "%s. %s", names, stack_find_loop(stack).length ?
-		    "Each is entered again before it has finished starting, until the stack runs out." :
-		    "The crash came in dlsym, which a wrapper calls to find the real function and which allocates in turn.");
+	finding_say(finding, "%s. %s", names, death->loop.length ?
+		    "A wrapper is entered again before it has returned, until the stack runs out." :
+		    "The crash came in dlsym, which a wrapper calls to find the real function and which can allocate in turn.");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "%s, or turn the other library's memory hooks off (UCX_MEM_EVENTS=no for UCX). The lasting fix is in the wrapper: look the real function up in a constructor, guard against re-entry, and do not allocate before that.",
 		    preload ? scratch("Run without LD_PRELOAD=%s", preload) :

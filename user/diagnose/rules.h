@@ -43,6 +43,7 @@ struct death {
 	const struct site *site;
 	struct maybe address;
 	const struct mapping *mapping;	/* at the address */
+	struct loop loop;		/* the recursion that it died in */
 	bool handled;
 };
 
@@ -52,6 +53,10 @@ void explain_crash(const struct inquiry *inquiry);
 
 /* Each of these returns whether its cause fits. preload.c, heap.c and bus.c */
 bool explain_preload(const struct inquiry *inquiry, const struct death *death);
+#define FIX_FOR_DAMAGED_HEAP \
+	"Find the first bad write: rebuild with -fsanitize=address, or run the same binary under valgrind."
+/* The allocator function that was running, or NULL. */
+const struct frame *allocator_in(const struct stack *stack);
 bool explain_heap(const struct inquiry *inquiry, const struct death *death);
 bool explain_bus(const struct inquiry *inquiry, const struct death *death);
 

@@ -24,6 +24,17 @@ bool frame_in(const struct frame *frame, const char *prefix)
 	return frame->object && !strncmp(base_name(frame->object), prefix, strlen(prefix));
 }
 
+bool frame_in_c_library(const struct frame *frame)
+{
+	return frame_in(frame, "libc.so") || frame_in(frame, "libc-2.") ||
+	       frame_in(frame, "libpthread") || frame_in(frame, "[vdso]");
+}
+
+bool frame_is(const struct frame *frame, const char *function)
+{
+	return frame->function && !strcmp(frame->function, function);
+}
+
 const struct frame *stack_find_object(const struct stack *stack, const char *prefix)
 {
 	array_for_each(frame, stack)
@@ -35,7 +46,7 @@ const struct frame *stack_find_object(const struct stack *stack, const char *pre
 const struct frame *stack_find_function(const struct stack *stack, const char *function)
 {
 	array_for_each(frame, stack)
-		if (frame->function && !strcmp(frame->function, function))
+		if (frame_is(frame, function))
 			return frame;
 	return NULL;
 }
@@ -72,21 +83,32 @@ const char *frame_label(const struct frame *frame)
 	return frame->function ? scratch("%s (%s)", frame->function, place) : place;
 }
 
+static bool has_own_frame(const struct frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!frames[i].inlined)
+			return true;
+	return false;
+}
+
+/* Recursion that overflowed the stack runs to the end of what was captured. */
 struct loop stack_find_loop(const struct stack *stack)
 {
 	const struct frame *frames = stack->items;
+	struct loop best = {};
 
-	/* Recursion that overflowed the stack runs to the end of what was captured. */
-	for (size_t length = 1; !stack->complete && 4 * length <= stack->count; length++) {
+	for (size_t length = 1; !stack->complete && 2 * length <= stack->count; length++) {
 		size_t first = stack->count - length;
 
 		while (first && frames[first - 1].address == frames[first - 1 + length].address &&
 		       frames[first - 1].inlined == frames[first - 1 + length].inlined)
 			first--;
-		if (stack->count - first >= 4 * length)
-			return (struct loop){ first, length };
+		/* Calls that were inlined into one frame share its address, and are no loop. */
+		if (stack->count - first >= 2 * length && (!best.length || first < best.first) &&
+		    has_own_frame(&frames[first], length))
+			best = (struct loop){ first, length };
 	}
-	return (struct loop){};
+	return best;
 }
 
 const struct stack *site_stack(const struct site *site)

@@ -73,11 +73,13 @@ struct contests {
 const char *base_name(const char *path);
 /* Whether the frame's object has a base name that starts with @prefix. */
 bool frame_in(const struct frame *frame, const char *prefix);
+bool frame_in_c_library(const struct frame *frame);
+bool frame_is(const struct frame *frame, const char *function);
 const struct frame *stack_find_object(const struct stack *stack, const char *prefix);
 const struct frame *stack_find_function(const struct stack *stack, const char *function);
 /* The innermost frame outside libc, MPI and RDMA libraries; failing that, the innermost. */
 const struct frame *stack_application_frame(const struct stack *stack);
-/* A cycle of calls that goes round at least four times, as runaway recursion does. */
+/* A cycle of calls that goes round at least twice, as runaway recursion does. */
 struct loop {
 	size_t first, length;		/* in frames; the length is 0 if there is none */
 };
