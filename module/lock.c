@@ -67,21 +67,24 @@ void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state)
 	unsigned long owner = atomic_long_read(&mm->mmap_lock.owner);
 	struct task_struct *holder;
 	static siphash_key_t key;
-	u64 runtime = 0;
+	u64 movement = get_mm_rss(mm);
 
 	*state = (struct vmpin_lock_state){ .writer = owner && !(owner & OWNER_IS_READER) };
 	rcu_read_lock();
 	holder = find_task(owner & ~OWNER_FLAGS);
-	/* A reader's name stays on the lock after it has left, so a running one proves nothing. */
+	/*
+	 * A reader's name stays on the lock after it has left, so a running one proves nothing.
+	 * A writer is judged alone, because other threads can still fault pages in under VMA locks.
+	 */
 	if (holder && state->writer)
-		runtime = READ_ONCE(holder->se.sum_exec_runtime) + READ_ONCE(holder->nvcsw);
+		movement = READ_ONCE(holder->se.sum_exec_runtime) + READ_ONCE(holder->nvcsw);
 	if (holder)
 		state->holder = get_task_pid(holder, PIDTYPE_PID);
 	rcu_read_unlock();
 
 	get_random_once(&key, sizeof(key));
-	state->progress = siphash_4u64(owner & ~OWNER_FLAGS, runtime, get_mm_rss(mm),
-				       READ_ONCE(mm->total_vm), &key);
+	state->progress = siphash_3u64(owner & ~OWNER_FLAGS, movement, READ_ONCE(mm->total_vm),
+				       &key);
 }
 
 /* get_task_mm() could deadlock: some kernels run kretprobes under a lock that interrupts take. */
