@@ -144,6 +144,7 @@ static int follow(struct watch *watch)
 	bool held_back = false;
 	int err = 0;
 
+	complain("watching for failures; interrupt to stop");
 	while (!err && !ferror(stdout)) {
 		if (poll(sources, ARRAY_SIZE(sources), held_back ? RETRY_GRACE_MS / 2 : -1) < 0)
 			continue;
@@ -173,7 +174,6 @@ static int watch_main(const struct options *options)
 	coverage = coverage_new(&watch.source.node, COVERS_EVENTS, wall_ns());
 	text_print_coverage(&page, coverage);
 	json_decref(coverage);
-	complain("watching for failures; interrupt to stop");
 
 	err = follow(&watch);
 	json_decref(watch.shown);
