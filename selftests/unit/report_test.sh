@@ -93,6 +93,8 @@ test_keeps_jobs_and_users_apart() {
 	{ answer n1 0 && answer n1 1 '.job = "other"' && answer n1 2 '.uid = 7'; } >saved
 	capture vmpin report --json saved
 	expect_json out '[.findings[].ranks] == [[0], [1], [2]]'
+	capture vmpin report saved
+	expect_text out 'rank 1 on n1, job other: fork.dontcopy'
 }
 
 test_folds_bare_findings_by_call_site() {
@@ -229,6 +231,9 @@ test_merges_coverage() {
 			gaps: ["these probes are off: fork"], probes_off: ["fork"], notes: ["since \(.host)"]}'
 	done >saved
 	answer n5 5 | jq -c '.findings = [] | .coverage += {gaps: ["blind"], blind: true, notes: []}' >blind
+	capture vmpin report blind
+	expect_status 2
+	expect_no_text out 'nothing found'
 	capture vmpin report saved blind
 	expect_status 2
 	expect_text out 'incomplete: n[1-2,4]: these probes are off: fork'

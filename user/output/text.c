@@ -198,11 +198,15 @@ static bool is_alarm(const json_t *finding)
 /* Where ranks failed in several ways, a line for each comes before the details. */
 static void print_overview(const struct page *page, const json_t *folded)
 {
+	bool several_jobs = false;
 	size_t ways = 0, i;
 	const json_t *finding;
 
-	json_array_foreach(folded, i, finding)
+	json_array_foreach(folded, i, finding) {
 		ways += is_alarm(finding) && json_array_size(json_object_get(finding, "ranks"));
+		several_jobs |= strcmp(fold_job_key(finding),
+				       fold_job_key(json_array_get(folded, 0))) != 0;
+	}
 	if (ways < 2)
 		return;
 	fprintf(page->to, "in short%s:\n",
@@ -212,7 +216,9 @@ static void print_overview(const struct page *page, const json_t *folded)
 
 		if (is_alarm(finding))
 			page_paragraph(page, odd ? "  odd one out: " : "  ", odd ? STYLE_YELLOW : NULL,
-				       scratch("%s: %s", describe_place(finding),
+				       scratch("%s%s: %s", describe_place(finding),
+					       several_jobs && *job_at(finding) ?
+					       scratch(", job %s", job_at(finding)) : "",
 					       text_at(finding, "cause")));
 	}
 	fputc('\n', page->to);
@@ -314,6 +320,8 @@ void text_print_hosts(const struct page *page, const json_t *hosts)
 void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
 		       bool verbose)
 {
+	const json_t *coverage = json_object_get(answer, "coverage");
+	bool left_open = json_is_true(json_object_get(coverage, "left_open"));
 	size_t i, alarms = 0, hidden = 0;
 	const json_t *finding;
 
@@ -326,8 +334,9 @@ void text_print_answer(const struct page *page, const json_t *answer, const json
 			hidden++;
 	}
 	if (!print_clean_ranks(page, json_object_get(answer, "jobs"), folded) && !alarms)
-		fprintf(page->to, "nothing found%s\n", !hidden ? "" :
+		fprintf(page->to, "%s%s\n", left_open ? "no answer: see below" : "nothing found",
+			!hidden ? "" :
 			scratch(" (-v shows %s)", words_count(hidden, "harmless finding")));
 	print_interposers(page, json_object_get(answer, "interposers"));
-	text_print_coverage(page, json_object_get(answer, "coverage"));
+	text_print_coverage(page, coverage);
 }
