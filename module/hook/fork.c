@@ -42,7 +42,7 @@ void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage)
 	struct vmpin_failure failure = {
 		.kind = VMPIN_EVENT_KIND_FORK,
 		.call = call_of(clone_flags),
-		.request = clone_flags & NEW_NAMESPACES,
+		.request = clone_flags & (NEW_NAMESPACES | CLONE_INTO_CGROUP),
 		.error = -err,
 		.detail = stage,
 	};
@@ -55,7 +55,8 @@ void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage)
 	event->tasks = vmpin_tasks_read(current, err == -EAGAIN, vmpin_share_pool(event));
 	if (!event->tasks)
 		vmpin_event_detail_lost(event);
-	vmpin_event_submit(event, err == -ENOMEM ? current->mm : NULL);
+	/* After EAGAIN too, because memory may be what refuses next. */
+	vmpin_event_submit(event, !minor && !(clone_flags & CLONE_VM) ? current->mm : NULL);
 }
 
 static int on_clone_entry(struct kretprobe_instance *instance, struct pt_regs *regs)

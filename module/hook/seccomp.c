@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A seccomp filter refuses a call before its body runs, so the other hooks see nothing. */
 #include <linux/sched/task.h>
+#include <linux/uaccess.h>
 
 #include "arch.h"
 #include "compat/probed.h"
@@ -41,6 +42,24 @@ struct filtered_call {
 	int nr;
 };
 
+static u64 clone_flags_of(const struct filtered_call *call)
+{
+	const struct clone_args __user *args = (void __user *)call->args.arg[0];
+	u64 flags;
+
+	switch (call->nr) {
+#ifdef __NR_vfork
+	case __NR_vfork:
+		return CLONE_VFORK | CLONE_VM;
+#endif
+	case __NR_clone:
+		return lower_32_bits(call->args.arg[0]);
+	case __NR_clone3:
+		return copy_from_user_nofault(&flags, &args->flags, sizeof(flags)) ? 0 : flags;
+	}
+	return 0;
+}
+
 static int on_filter_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct filtered_call *call = (struct filtered_call *)instance->data;
@@ -70,8 +89,7 @@ static int on_filter_return(struct kretprobe_instance *instance, struct pt_regs 
 	case VMPIN_CALL_FORK:
 		/* Container runtimes deny that clone3 exists, and the C library then uses clone. */
 		if (call->nr != __NR_clone3 || is_refusal(refusal.err))
-			vmpin_fork_failed(call->nr == __NR_clone ? arg[0] : 0, refusal.err,
-					  VMPIN_STAGE_SECCOMP);
+			vmpin_fork_failed(clone_flags_of(call), refusal.err, VMPIN_STAGE_SECCOMP);
 		break;
 	case VMPIN_CALL_PTRACE:
 		refusal.request = arg[0];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Why a fork fails. The module saw at which step; a prediction tries the steps in their order. */
 #include <errno.h>
+#include <linux/sched.h>
 #include <string.h>
 
 #include "diagnose/rules.h"
@@ -9,6 +10,8 @@
 #define OVERCOMMIT_NEVER	2
 /* The kernel does not hand out the lowest pids a second time. */
 #define RESERVED_PIDS		300
+/* How many threads may end between a refusal and the count that follows it. */
+#define COUNT_SLACK		8
 
 #define SPAWN "Start the child with posix_spawn (or system or popen), which copies no memory"
 
@@ -38,6 +41,16 @@ static struct maybe node_threads(const struct attempt *attempt)
 	return attempt->tasks->node.known ? attempt->tasks->node : attempt->node->threads;
 }
 
+static struct maybe committed(const struct attempt *attempt)
+{
+	return attempt->inquiry->event ? attempt->tasks->committed : attempt->node->committed;
+}
+
+static bool nearly_full(uint64_t count, uint64_t left)
+{
+	return left <= max64(count / 8, min64(count, COUNT_SLACK));
+}
+
 static bool nproc_refuses(const struct attempt *attempt)
 {
 	return !nproc_room(attempt);
@@ -64,7 +77,7 @@ static bool threads_max_refuses(const struct attempt *attempt)
 }
 
 static void say_node_limit(const struct attempt *attempt, json_t *finding, const char *setting,
-			   struct maybe limit)
+			   struct maybe limit, uint64_t reserved)
 {
 	struct maybe threads = node_threads(attempt);
 
@@ -75,6 +88,9 @@ static void say_node_limit(const struct attempt *attempt, json_t *finding, const
 	finding_say(finding, "The node %s %s, and %s is%s %s.",
 		    attempt->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
 		    setting, if_later(attempt->inquiry), limit.known ? words_number(limit.value) : "unknown");
+	if (attempt->inquiry->event && limit.known &&
+	    !nearly_full(threads.value + reserved, room(known(threads.value + reserved), limit)))
+		finding_say(finding, "That leaves room, so it seems to have been raised since.");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
 		    "End what holds so many ('ps -eo nlwp,pid,comm --sort -nlwp'), or have an administrator raise it with 'sysctl %s=N'.",
 		    setting);
@@ -82,7 +98,7 @@ static void say_node_limit(const struct attempt *attempt, json_t *finding, const
 
 static void say_threads_max(const struct attempt *attempt, json_t *finding)
 {
-	say_node_limit(attempt, finding, "kernel.threads-max", attempt->node->threads_max);
+	say_node_limit(attempt, finding, "kernel.threads-max", attempt->node->threads_max, 0);
 }
 
 static bool pid_max_refuses(const struct attempt *attempt)
@@ -92,9 +108,9 @@ static bool pid_max_refuses(const struct attempt *attempt)
 
 static void say_pid_max(const struct attempt *attempt, json_t *finding)
 {
-	say_node_limit(attempt, finding, "kernel.pid_max", attempt->node->pid_max);
-	finding_say(finding, "No pid was free. Those below %d are not reused, and zombies keep theirs.",
-		    RESERVED_PIDS);
+	say_node_limit(attempt, finding, "kernel.pid_max", attempt->node->pid_max, RESERVED_PIDS);
+	finding_say(finding, "%sPids below %d are not reused, and zombies keep theirs.",
+		    attempt->inquiry->event ? "No pid was free. " : "", RESERVED_PIDS);
 }
 
 static struct maybe cgroup_count(const struct tasks *tasks, size_t level)
@@ -139,8 +155,14 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 	uint64_t left;
 	size_t level = tightest_level(tasks, &left);
 
+	if (attempt->inquiry->event && (attempt->inquiry->event->request & CLONE_INTO_CGROUP)) {
+		finding_say(finding, "The child was to start in another cgroup (CLONE_INTO_CGROUP), and pids.max of that one or of one above it refused.");
+		finding_fix(finding, NEEDS_ADMINISTRATOR,
+			    "Raise that pids.max, which needs an administrator unless the cgroup is yours.");
+		return;
+	}
 	/* A limit that is far from full now is not the one that refused. */
-	if (level < tasks->levels.count && left <= cgroup_count(tasks, level).value / 8) {
+	if (level < tasks->levels.count && nearly_full(cgroup_count(tasks, level).value, left)) {
 		path = tasks->levels.items[level].path;
 		finding_note(finding, "pids.current", json_maybe(cgroup_count(tasks, level)));
 		finding_note_now(finding, "pids.max", json_limit(tasks->levels.items[level].max));
@@ -153,7 +175,7 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 
 		finding_note(finding, "pids.current", json_maybe(count));
 		finding_note_now(finding, "pids.max", json_null());
-		finding_say(finding, "A cgroup controller refused, which is pids.max of %s or of one above it%s. That limit has since been removed or raised.",
+		finding_say(finding, "A cgroup controller refused, which is pids.max of %s or of one above it%s. That limit has since been removed or raised, or cannot be seen from here.",
 			    path, count.known ? scratch(", with %s in it",
 							words_count(count.value, "thread")) : "");
 	}
@@ -171,7 +193,7 @@ static bool overcommit_refuses(const struct attempt *attempt)
 	if (!attempt->copies_memory || !node->overcommit_memory.known || !attempt->census->charge.known)
 		return false;
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
-		return attempt->census->charge.value > room(node->committed, node->commit_limit);
+		return attempt->census->charge.value > room(committed(attempt), node->commit_limit);
 	return node->overcommit_memory.value == OVERCOMMIT_GUESS && largest->count &&
 	       node->memory.known &&
 	       largest->items->end - largest->items->start > node->memory.value + node->swap.value;
@@ -182,7 +204,7 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 	const struct inquiry *inquiry = attempt->inquiry;
 	const struct census *census = attempt->census;
 	const struct node *node = attempt->node;
-	struct maybe committed = inquiry->event ? attempt->tasks->committed : node->committed;
+	struct maybe before = committed(attempt);
 	json_t *largest = json_array();
 	const char *list = NULL;
 
@@ -192,7 +214,7 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 						  mapping_label(mapping)));
 	}
 	finding_note(finding, "charge", json_maybe(census->charge));
-	finding_note(finding, "Committed_AS", json_maybe(committed));
+	finding_note(finding, "Committed_AS", json_maybe(before));
 	finding_note(finding, "largest_mappings", largest);
 	finding_note_now(finding, "CommitLimit", json_maybe(node->commit_limit));
 	finding_note_now(finding, "vm.overcommit_memory", json_maybe(node->overcommit_memory));
@@ -204,13 +226,15 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
 		finding_say(finding, "vm.overcommit_memory is%s 2 (strict), with a CommitLimit of %s, of which %s %s committed already.",
 			    if_later(inquiry), words_size_limit(node->commit_limit),
-			    words_size_limit(committed), inquiry->event ? "was" : "is");
+			    words_size_limit(before), inquiry->event ? "was" : "is");
 	else if (overcommit_refuses(attempt))
 		finding_say(finding, "vm.overcommit_memory is%s 0, which refuses any one mapping larger than memory and swap together (%s).",
 			    if_later(inquiry), words_size(node->memory.value + node->swap.value));
 	else
 		finding_say(finding, "The cause is inferred: the fork failed while it copied the mappings, and the kernel was not out of memory. %s was committed then; vm.overcommit_memory is now %s, so the settings seem to have changed.",
-			    words_size_limit(committed), words_number(node->overcommit_memory.value));
+			    words_size_limit(before), words_number(node->overcommit_memory.value));
+	if (node->overcommit_memory.value == OVERCOMMIT_NEVER && !overcommit_refuses(attempt))
+		finding_say(finding, "The kernel also holds back vm.admin_reserve_kbytes and vm.user_reserve_kbytes. If those do not make up the difference, the limit has been raised since.");
 	finding_fix(finding, NEEDS_NOBODY,
 		    SPAWN ", or mark large buffers that it does not need MADV_DONTFORK. Failing that, an administrator can add swap or relax vm.overcommit_memory.");
 }
@@ -311,10 +335,10 @@ static size_t step_that_failed(const struct attempt *attempt, const struct event
 		if (!limit)
 			return STEP_NONE;
 		/* Other threads come and go before the count is taken, so the nearer limit it was. */
-		return nproc_room(attempt) < UNLIMITED && attempt->tasks->user.value >=
-		       nproc_room(attempt) && nproc_room(attempt) <=
-		       room(node_threads(attempt), attempt->node->threads_max) ? STEP_NPROC :
-									      STEP_THREADS_MAX;
+		if (nearly_full(attempt->tasks->user.value, nproc_room(attempt)) &&
+		    nproc_room(attempt) <= room(node_threads(attempt), attempt->node->threads_max))
+			return STEP_NPROC;
+		return STEP_THREADS_MAX;
 	case VMPIN_STAGE_MEMORY:
 		return memory ? STEP_OVERCOMMIT : STEP_NONE;
 	case VMPIN_STAGE_HUGETLB:
@@ -365,7 +389,7 @@ static json_t *report_unknown(const struct attempt *attempt, const struct event 
 		finding_say(finding, "It failed when it took a pid, as it does once the first process of the pid namespace has exited.");
 		finding_fix(finding, NEEDS_NOBODY, "Keep that process alive: 'unshare --pid' needs --fork.");
 	} else {
-		if (event->request)
+		if (event->request & ~CLONE_INTO_CGROUP)
 			finding_say(finding, "It asked for new namespaces, which user.max_*_namespaces or a missing capability can refuse.");
 		finding_fix(finding, NEEDS_NOBODY, "Check the call's flags against clone(2), and look in dmesg.");
 	}
@@ -404,4 +428,7 @@ void predict_fork(const struct inquiry *inquiry, const struct process *process)
 	else if (step != STEP_NONE)
 		finding_what(report(&attempt, step), "a fork now would fail with %s",
 			     step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? "ENOMEM" : "EAGAIN");
+	/* How many of the threads have reserved pids is not known. */
+	else if (room(node_threads(&attempt), attempt.node->pid_max) <= RESERVED_PIDS)
+		finding_what(report(&attempt, STEP_PID_MAX), "a fork now may fail with EAGAIN");
 }
