@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which of the kernel's checks refuses one process access to another. */
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/ptrace.h>
 
 #include "diagnose/rules.h"
@@ -24,6 +25,21 @@ static bool attaches(const struct request *request)
 static bool file_mode_applies(const struct request *request)
 {
 	return HAS(MODE_REFUSED) || request->call == VMPIN_CALL_FD_OPEN;
+}
+
+/* Whether that owner stops the caller. CAP_SYS_PTRACE does not get past it. */
+static bool owner_matters(const struct request *request)
+{
+	const uint64_t overriding = 1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH;
+	const struct creds *own = request->access->tracer;
+
+	return HAS(MODE_REFUSED) ||
+	       (request->call == VMPIN_CALL_FD_OPEN && own && !(own->effective & overriding));
+}
+
+static bool goes_through_procfs(const struct request *request)
+{
+	return request->call >= VMPIN_CALL_MEM_OPEN && request->call <= VMPIN_CALL_FD_OPEN;
 }
 
 /* Of another user's process the module tells nothing more, so no later check can be judged. */
@@ -83,13 +99,13 @@ static void say_seccomp(const struct request *request, json_t *finding)
 
 static bool ids_refuse(const struct request *request)
 {
-	return !request->traceme && !HAS(SAME_IDS) && (!HAS(CAPABLE) || HAS(MODE_REFUSED));
+	return !request->traceme && !HAS(SAME_IDS) && (!HAS(CAPABLE) || owner_matters(request));
 }
 
 static void say_ids(const struct request *request, json_t *finding)
 {
 	const struct creds *own = request->access->tracer, *other = request->access->target;
-	bool by_fs_ids = request->call >= VMPIN_CALL_MEM_OPEN && request->call <= VMPIN_CALL_FD_OPEN;
+	bool by_fs_ids = goes_through_procfs(request);
 	const char *caller = "The caller";
 
 	if (own)
@@ -104,20 +120,22 @@ static void say_ids(const struct request *request, json_t *finding)
 		finding_say(finding, "%s does not share all of its uids and gids with %s, nor have CAP_SYS_PTRACE over it.",
 			    caller, request->target);
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Run both as the same user and primary group (newgrp and sg change the group). Across users it takes CAP_SYS_PTRACE, from an administrator.");
+		    "Run both as the same user and primary group (newgrp and sg change the group). Across users it takes CAP_SYS_PTRACE%s, from an administrator.",
+		    by_fs_ids ? " and CAP_DAC_OVERRIDE" : "");
 }
 
 static bool dumpable_refuses(const struct request *request)
 {
 	return !request->traceme && !HAS(DUMPABLE) && !HAS(KERNEL_THREAD) &&
-	       (!HAS(CAPABLE_MM) || HAS(MODE_REFUSED));
+	       (!HAS(CAPABLE_MM) || owner_matters(request));
 }
 
 static void say_dumpable(const struct request *request, json_t *finding)
 {
 	finding_note(finding, "PR_GET_DUMPABLE", json_integer(0));
-	finding_say(finding, "The kernel makes a process not dumpable when it changes its ids, or runs a program that is set-id, has file capabilities or is not readable; PR_SET_DUMPABLE does it too. Only CAP_SYS_PTRACE reaches %s then.",
-		    request->target);
+	finding_say(finding, "The kernel makes a process not dumpable when it changes its ids, or runs a program that is set-id, has file capabilities or is not readable; PR_SET_DUMPABLE does it too. Only CAP_SYS_PTRACE reaches %s then%s.",
+		    request->target,
+		    goes_through_procfs(request) ? ", and its /proc files belong to root" : "");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Have the target call prctl(PR_SET_DUMPABLE, 1) after its last change of ids, or run a plain, readable copy of its program.");
 }
@@ -150,7 +168,8 @@ static void say_capabilities(const struct request *request, json_t *finding)
 	finding_say(finding, "The ids match, but %s has capabilities that the tracer lacks%s.",
 		    request->target, own && other ?
 		    scratch(" (mask %s; 'capsh --decode' names them)",
-			    words_address(other->permitted & ~own->effective)) : "");
+			    words_address(other->permitted & ~(goes_through_procfs(request) ?
+							own->effective : own->permitted))) : "");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Have the target drop those capabilities, or start the tracer with the same ones.");
 }
@@ -181,6 +200,8 @@ static void say_yama(const struct request *request, json_t *finding)
 	finding_note(finding, "target_is_descendant", json_boolean(HAS(DESCENDANT)));
 	finding_note(finding, "PR_SET_PTRACER_allows",
 		     HAS(PTRACER_KNOWN) ? json_boolean(HAS(PTRACER_ALLOWS)) : json_null());
+	if (HAS(YAMA_REFUSED) && scope.known && !yama_would_refuse(request))
+		finding_say(finding, "Yama was seen to refuse. Its setting has been lowered since, and would allow this now.");
 	if (scope.value > 1 || HAS(DESCENDANT) || HAS(PTRACER_ALLOWS) || request->traceme) {
 		finding_say(finding, "kernel.yama.ptrace_scope is%s %s. At 2 only CAP_SYS_PTRACE may trace, and at 3 nobody; PR_SET_PTRACER has no effect at either.",
 			    if_later(inquiry), words_number(scope.value));
@@ -293,8 +314,11 @@ static json_t *report_security_module(const struct request *request, enum severi
 	finding_note_now(finding, "security_module", json_text(module));
 	finding_say(finding, "The ids, dumpability, namespaces, capabilities and Yama all allow it, which leaves a security module. This node has %s%s.",
 		    module ?: "one", labels ? scratch(", and%s %s", if_later(request->inquiry), labels) : "");
+	if (!labels)
+		finding_say(finding, "Neither process shows a label now: it has ended, or the caller is in a Landlock sandbox, which has none.");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
-		    "Find the denial in the audit log or dmesg. An administrator can then allow it in the policy: a 'ptrace' rule in both AppArmor profiles, or SELinux's deny_ptrace.");
+		    "Find the denial in the audit log or dmesg. An administrator can then allow it in the policy: a 'ptrace' rule in both AppArmor profiles, or SELinux's deny_ptrace.%s",
+		    labels ? "" : " Under Landlock, start the target inside the caller's sandbox.");
 	return finding;
 }
 
@@ -329,11 +353,27 @@ static bool is_control(uint64_t ptrace_request)
 	       ptrace_request == PTRACE_INTERRUPT || ptrace_request == PTRACE_LISTEN;
 }
 
+/* A program that ignores a refused attach fails again at each request, for the same reason. */
+static bool follows_refused_attach(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+
+	array_for_each(earlier, inquiry->history)
+		if (earlier->kind == VMPIN_EVENT_KIND_DENIED && earlier->call == VMPIN_CALL_PTRACE &&
+		    earlier->error != ESRCH && earlier->target_pid == event->target_pid &&
+		    earlier->first_time <= event->first_time &&
+		    actor_same(&earlier->actor, &event->actor))
+			return true;
+	return false;
+}
+
 static json_t *report_not_stopped(const struct request *request)
 {
 	const struct event *event = request->inquiry->event;
+	bool harmless = is_control(event->request) ||
+			(!HAS(TRACED_BY_PROCESS) && follows_refused_attach(request->inquiry));
 	json_t *finding = add(request, CAUSE_PTRACE_NOT_STOPPED,
-			      is_control(event->request) ? SEVERITY_INFO : SEVERITY_ERROR);
+			      harmless ? SEVERITY_INFO : SEVERITY_ERROR);
 
 	if (HAS(TRACED_BY_THREAD)) {
 		finding_say(finding, "The caller traces %s, but that was not in a ptrace stop.",
@@ -366,6 +406,9 @@ static json_t *judge(const struct request *request)
 	/* What was seen beats what the settings say now. */
 	if (HAS(YAMA_REFUSED))
 		check = CHECK_YAMA;
+	/* PTRACE_TRACEME looks for another tracer first, where an attach looks last. */
+	else if (request->traceme && HAS(TRACED) && check != CHECK_SECCOMP)
+		check = CHECK_TRACER;
 	else if (check == CHECK_YAMA && node_watches(node, "yama"))
 		check = first_refusing(request, CHECK_TRACER);
 	/* strace -f attaches to threads that it has just been given. */
@@ -390,12 +433,15 @@ void explain_denied(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	bool traceme = event->call == VMPIN_CALL_PTRACE && event->request == PTRACE_TRACEME;
-	bool names_pid = event->call >= VMPIN_CALL_MEM_OPEN && event->call <= VMPIN_CALL_FD_OPEN;
 	const struct request request = {
 		inquiry, &event->access, event->call, traceme,
 		traceme ? "the caller" : name_target(event)
 	};
+	bool names_pid = goes_through_procfs(&request);
 
+	/* No ptrace check stands between a process and its own descriptors. */
+	if (event->call == VMPIN_CALL_FD_OPEN && (event->access.facts & VMPIN_FACT_SAME_PROCESS))
+		return;
 	finding_what(judge(&request), "%s%s failed with %s%s", words_call(event),
 		     traceme || names_pid || event->target_pid == event->actor.pid ? "" :
 		     scratch(" on %s", request.target), words_errno(event->error),

@@ -34,9 +34,13 @@ static json_t *protection(const struct inquiry *inquiry, const struct mapping *m
 		    " Not even a debugger may force that on a shared mapping." : is_transfer(event) ?
 		    " Unlike a debugger, this call obeys that." :
 		    " This kernel lets /proc/PID/mem override that only for the target's tracer, if at all.");
-	finding_fix(finding, NEEDS_NOBODY, "Have the target mprotect the range %s%s.",
-		    write ? "writable" : "readable",
-		    ptrace_may ? ", or attach and go through ptrace" : "");
+	if (write && !(mapping->flags & VMPIN_VM(MAYWRITE)))
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Have the target open the file for writing and map it again with PROT_WRITE: mprotect cannot add that to this mapping.");
+	else
+		finding_fix(finding, NEEDS_NOBODY, "Have the target mprotect the range %s%s.",
+			    write ? "writable" : "readable",
+			    ptrace_may ? ", or attach and go through ptrace" : "");
 	return finding;
 }
 
