@@ -75,9 +75,9 @@ const char *mapping_forbids(const struct mapping *mapping, enum mapping_reader r
 {
 	uint64_t flags = mapping->flags;
 
-	/* The kernel dumps its own pages, such as the vDSO's, whatever their flags. */
-	if (reader == READER_CORE && mapping->name && !strncmp(mapping->name, "[v", 2))
-		return NULL;
+	/* The kernel dumps its own mappings whatever the advice; of [vvar], only as zeroes. */
+	if (mapping->name && !strncmp(mapping->name, "[v", 2))
+		flags &= ~VMPIN_VM(DONTDUMP);
 	if (is_secret(mapping))
 		return "secret memory";
 	if (reader == READER_CORE && (flags & VMPIN_VM(DONTDUMP)))
