@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/mounts.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,6 +82,9 @@ static void add_open_files(pid_t tid, struct candidates *candidates)
 		if (!path.length || *path.at != '/' || span_skip(&path, "/dev/"))
 			continue;
 		info = sysfile_read("/proc/%d/fdinfo/%d", tid, *fd);
+		/* The lock is held across I/O only for mapped files, and a log cannot be mapped. */
+		if ((span_number(span_field(info, "flags:"), 8).value & O_ACCMODE) == O_WRONLY)
+			continue;
 		id = span_number(span_field(info, "mnt_id:"), 10);
 		array_for_each(candidate, candidates)
 			if (id.known && candidate->id == id.value)
