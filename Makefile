@@ -23,7 +23,7 @@ unexport CMD
 demo: export DEMO_COMMAND := $(value CMD)
 
 .PHONY: all module user man install install-module install-user install-dkms uninstall deb rpm
-.PHONY: demo test test-all lint deps clean help
+.PHONY: demo test test-all bench lint deps clean help
 
 all: module user man ## build vmpin.ko for the running kernel (or KDIR=), user/vmpin and vmpin(8)
 
@@ -87,6 +87,9 @@ test: deps ## lint, and run the tests on 6.1 (or KERNELS='6.1 6.12')
 test-all: deps ## the same with the slow tests, on every supported kernel and CPU
 	@selftests/deps ports packages cluster
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
+
+bench: deps ## measure each cost beside its peer
+	@selftests/bench/run
 
 lint: deps ## checkpatch, clang-tidy, shellcheck and sparse
 	@selftests/lint

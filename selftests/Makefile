@@ -36,11 +36,13 @@ endif
 SCRIPTS := run $(wildcard lib/*.sh programs/*.sh programs/*.py)
 FILES := vmpin $(SCRIPTS) $(LIBRARIES) $(PROGRAMS) $(TESTS)
 
-.PHONY: all run_tests install fixture lint-flags clean FORCE
+.PHONY: all benchmarks run_tests install fixture lint-flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY: $(SUPPORT)
 
 all: $(addprefix $(TREE)/,$(FILES))
+
+benchmarks: $(addprefix $(TREE)/,vmpin bench/calls bench/queries programs/mpi_pingpong)
 
 run_tests: all
 	@VMPIN_SOURCE="$(CURDIR)/.." $(TREE)/run $(TESTS)
@@ -71,6 +73,9 @@ $(HARNESS): | $(OBJ)
 ../user/vmpin: FORCE
 	$(MAKE) -C ../user
 
+../user/build/libvmpin.a: ../user/vmpin
+	$(MAKE) -C ../user archive
+
 $(OBJ)/sanitized/libvmpin.a: FORCE
 	$(MAKE) -C ../user archive O=../selftests/$(@D) CFLAGS='$(CFLAGS) $(SANITIZE)'
 
@@ -91,6 +96,10 @@ $(TREE)/unit/%: unit/%.c $(OBJ)/sanitized/libvmpin.a $(OBJ)/libsupport.a | $(HAR
 	$(CC) $(COMPILE) $(SANITIZE) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TEST_LDLIBS)
 
 $(TREE)/kernel/%: kernel/%.c $(OBJ)/libsupport.a | $(HARNESS)
+	$(CC) $(COMPILE) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TEST_LDLIBS)
+
+$(TREE)/bench/%: bench/%.c $(OBJ)/libsupport.a ../user/build/libvmpin.a
+	mkdir -p $(@D)
 	$(CC) $(COMPILE) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TEST_LDLIBS)
 
 $(TREE)/programs/mpi_%: programs/mpi_%.c | $(OBJ)

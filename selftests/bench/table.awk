@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+# Turns the "name value" lines of ./measure into rows. A figure that was not measured has no row.
+
+function row(work, own, peer, result, goal, met) {
+	printf "%-52s %12s %12s %9s  %-10s %s\n", work, own, peer, result, goal, met ? "met" : "MISSED"
+}
+
+function overhead(work, name, most,    ratio) {
+	if (!(name in figure))
+		return
+	ratio = figure[name] / figure["unloaded_" name]
+	row(work, figure[name], figure["unloaded_" name], sprintf("%.3f", ratio), "<= " most, ratio <= most)
+}
+
+function speedup(work, name, peer, least,    ratio) {
+	if (!(name in figure) || !(peer in figure))
+		return
+	ratio = figure[peer] / figure[name]
+	row(work, figure[name], figure[peer], sprintf("%.1fx", ratio), ">= " least "x", ratio >= least)
+}
+
+function bound(work, name, divisor, most) {
+	if (name in figure)
+		row(work, figure[name], "-", sprintf("%.1f", figure[name] / divisor), "<= " most,
+		    figure[name] / divisor <= most)
+}
+
+NF == 2 && $2 ~ /^-?[0-9]+$/ { figure[$1] = $2; next }
+{ print }
+
+END {
+	printf "%-52s %12s %12s %9s  %s\n", "work", "vmpin", "peer", "result", "goal"
+	speedup("dump of flags, 50,000 VMAs; smaps", "many_dump", "many_smaps", 10)
+	speedup("the same; PROCMAP_QUERY", "many_dump", "many_query", 1)
+	speedup("dump of flags, 1 GiB resident; smaps", "gib_dump", "gib_smaps", 20)
+	speedup("vmpin maps, 50,000 VMAs; pmap -XX", "many_maps", "many_pmap", 3)
+	speedup("vmpin check, 50,000 VMAs; smaps", "many_check", "many_smaps", 5)
+	speedup("pin scan, 1 GiB; smaps", "gib_scan", "gib_smaps", 2)
+	speedup("longest stall of mmap, scan of 2 GiB; smaps", "stall_scan", "stall_smaps", 20)
+	overhead("process_vm_readv, 8 B; unloaded", "readv_8", 1.25)
+	overhead("process_vm_readv, 4 KiB; unloaded", "readv_4k", 1.10)
+	overhead("process_vm_readv, 64 KiB; unloaded", "readv_64k", 1.02)
+	overhead("fork plus exit; unloaded", "fork", 1.05)
+	overhead("register plus deregister 1 MiB; unloaded", "register", 1.35)
+	overhead("unrelated system call; unloaded", "syscall", 1.01)
+	overhead("map-touch-unmap, 4 KiB; unloaded", "map_4k", 1.01)
+	overhead("map-touch-unmap, 64 KiB; unloaded", "map_64k", 1.01)
+	overhead("MPI ping-pong, shared memory, 8 B; unloaded", "shm_8", 1.01)
+	overhead("MPI ping-pong, shared memory, 64 KiB; unloaded", "shm_64k", 1.01)
+	overhead("MPI ping-pong, Soft-RoCE, 8 B; unloaded", "rxe_8", 1.01)
+	overhead("MPI ping-pong, Soft-RoCE, 64 KiB; unloaded", "rxe_64k", 1.01)
+	if ("pins_10k" in figure)
+		bound("vmpin pins, 100,000 pins, in units of 10,000", "pins_100k", figure["pins_10k"], 11)
+	bound("ledger bytes for a pin of one page", "pins_100k_bytes", 100000, 264)
+	bound("ledger bytes a page, 256 MiB of scattered pages", "pin_256m_bytes", 65536, 8)
+	bound("idle module, MiB", "idle_kib", 1024, 4)
+	bound("idle module, wakeups in a minute", "idle_wakeups", 1, 0)
+}
