@@ -34,7 +34,6 @@ enter_fresh_node() {
 	modules=/lib/modules/$(uname -r)
 	cp -P "$PREPARED/kernel/root$modules"/{build,modules.builtin,modules.builtin.modinfo} "$modules/"
 	touch "$modules/modules.order"
-	rm -f /var/lib/man-db/auto-update
 	[[ ! -d /sys/module/vmpin ]] || rmmod vmpin
 }
 
@@ -57,11 +56,15 @@ expect_nothing_left() {
 
 test_debian_packages() {
 	enter_fresh_node
-	dpkg --install "$PREPARED"/dkms_*.deb
-	dpkg --install "$PREPARED"/vmpin*.deb
+	# Reading the host's database would take minutes. The host has checked the dependencies.
+	mount -t tmpfs tmpfs /var/lib/dpkg
+	mkdir /var/lib/dpkg/{info,updates}
+	export DEBIAN_FRONTEND=noninteractive
+	dpkg --force-depends --install "$PREPARED"/*.deb
 	[[ $(modinfo -n vmpin) == */updates/dkms/vmpin.ko* ]] || fail "DKMS did not install the module"
 	use_installed /usr
 	dpkg --purge vmpin vmpin-dkms
+	expect_no_text /var/lib/dpkg/status vmpin
 	expect_nothing_left
 }
 

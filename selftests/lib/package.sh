@@ -13,6 +13,7 @@ build_folder() {
 # Call it in a private mount namespace, with /usr/src writable.
 set_up_compiler() {
 	ln -sfn "$(realpath "$PREPARED/kernel")"/root/usr/src/linux-headers-* /usr/src/
-	export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=$PREPARED/ccache CCACHE_MAXSIZE=500M
+	export PATH=$PREPARED/compiler:/usr/lib/ccache:$PATH
+	export CCACHE_DIR=$PREPARED/ccache CCACHE_MAXSIZE=500M
 	export CCACHE_SLOPPINESS=file_stat_matches,include_file_ctime,include_file_mtime,locale
 }
