@@ -52,6 +52,8 @@ install-user: user man ## install all but the module; with PREFIX=$HOME/.local, 
 	install -D -m 755 -t "$(BIN)" user/vmpin
 	install -D -m 644 -t "$(SHARE)/man/man8" Documentation/vmpin.8
 	install -D -m 644 -t "$(SHARE)/bash-completion/completions" contrib/bash-completion/vmpin
+	install -D -m 755 -t "$(SHARE)/vmpin" contrib/slurm/vmpin-epilog
+	install -D -m 644 -t "$(SHARE)/vmpin" contrib/nhc/vmpin.nhc
 
 # For the packages: the module's sources, where DKMS looks for them.
 install-dkms:

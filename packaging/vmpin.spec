@@ -62,6 +62,7 @@ fi
 %{_bindir}/vmpin
 %{_mandir}/man8/vmpin.8*
 %{_datadir}/bash-completion/
+%{_datadir}/vmpin/
 
 %files dkms
 %license COPYING
