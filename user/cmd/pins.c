@@ -35,9 +35,7 @@ static json_t *json_age(struct maybe time, uint64_t now)
 
 static json_t *json_site(const struct pin *pin)
 {
-	const struct frame *frame = stack_application_frame(site_stack(pin->site));
-
-	return json_text(frame ? frame_label(frame) : NULL);
+	return json_text(stack_label(site_stack(pin->site)));
 }
 
 static const char *precision_of(const struct pin *pin)
@@ -99,12 +97,10 @@ static void group_pins(struct groups *groups, const struct process *process)
 	json_t *positions = json_object();
 
 	array_for_each(pin, &process->pins) {
-		uint64_t path = 0;
+		uint64_t path = stack_path(site_stack(pin->site));
 		struct group *group;
 		char key[96];
 
-		array_for_each(frame, site_stack(pin->site))
-			path = path * 1000003 + frame->address;
 		snprintf(key, sizeof(key), "%" PRIx64 " %s", path, pin->owner);
 		if (!json_object_get(positions, key)) {
 			json_put(positions, key, json_count(groups->count));

@@ -23,10 +23,9 @@ static void (*const predictors[])(const struct inquiry *, const struct process *
 /* The module tells failures apart by address. To a user, one call that keeps failing is one. */
 static const char *repeat_key(const struct event *event, const json_t *finding)
 {
-	uint64_t path = 0, place = event->hole ? event->hole->start : 0;
+	uint64_t path = stack_path(site_stack(event->site));
+	uint64_t place = event->hole ? event->hole->start : 0;
 
-	array_for_each(frame, site_stack(event->site))
-		path = path * 1000003 + frame->address;
 	if (!place && event->kind == VMPIN_EVENT_KIND_UNREADABLE && event->maps.count)
 		place = event->maps.items[0].start;
 	return scratch("%d %" PRIu64 " %d %" PRIx64 " %" PRIx64 " %s %s", event->actor.pid,

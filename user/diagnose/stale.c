@@ -105,14 +105,12 @@ void predict_stale(const struct inquiry *inquiry, const struct process *process)
 	json_t *by_site = json_object();
 
 	array_for_each(pin, &process->pins) {
-		const struct frame *frame;
 		json_t *count;
 		char key[32];
 
 		if (pin->state != VMPIN_PIN_STALE)
 			continue;
-		frame = stack_application_frame(site_stack(pin->site));
-		snprintf(key, sizeof(key), "%" PRIx64 " %d", frame ? frame->address : 0,
+		snprintf(key, sizeof(key), "%" PRIx64 " %d", stack_path(site_stack(pin->site)),
 			 !pin->replaced_pages);
 		count = json_object_get(by_site, key);
 		if (count)

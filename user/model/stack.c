@@ -92,6 +92,26 @@ static bool has_own_frame(const struct frame *frames, size_t count)
 }
 
 /* Recursion that overflowed the stack runs to the end of what was captured. */
+static bool in_header(const struct frame *frame)
+{
+	const char *extension = frame->file ? strrchr(frame->file, '.') : NULL;
+
+	return extension && extension[1] == 'h';
+}
+
+const char *stack_label(const struct stack *stack)
+{
+	const struct frame *frame = stack_application_frame(stack), *caller = frame;
+
+	if (!frame)
+		return NULL;
+	while (in_header(caller) && caller + 1 < stack->items + stack->count)
+		caller++;
+	if (caller == frame || is_runtime(caller))
+		return frame_label(frame);
+	return scratch("%s, from %s", frame_label(frame), frame_label(caller));
+}
+
 struct loop stack_find_loop(const struct stack *stack)
 {
 	const struct frame *frames = stack->items;
@@ -109,6 +129,15 @@ struct loop stack_find_loop(const struct stack *stack)
 			best = (struct loop){ first, length };
 	}
 	return best;
+}
+
+uint64_t stack_path(const struct stack *stack)
+{
+	uint64_t path = 0;
+
+	array_for_each(frame, stack)
+		path = path * 1000003 + frame->address;
+	return path;
 }
 
 const struct stack *site_stack(const struct site *site)

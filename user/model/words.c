@@ -128,9 +128,9 @@ const char *words_call(const struct event *event)
 
 const char *words_in(const struct site *site)
 {
-	const struct frame *frame = stack_application_frame(site_stack(site));
+	const char *label = stack_label(site_stack(site));
 
-	return frame ? scratch(" in %s", frame_label(frame)) : "";
+	return label ? scratch(" in %s", label) : "";
 }
 
 const char *words_append(const char *list, const char *item)
