@@ -80,7 +80,7 @@ static void offer_library_switch(const struct request *request, json_t *finding)
 
 	if (setting)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "The MPI library can do without this call, at some cost in speed: %s. Or:",
+			    "The MPI library can do without this call, at some cost in speed: %s. Or,",
 			    setting);
 }
 

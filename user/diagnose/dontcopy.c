@@ -185,7 +185,8 @@ static const char *say_marker(const struct inquiry *inquiry, const struct hole *
 {
 	struct mapping extent = extent_of(inquiry, hole);
 	const char *size = extent.end - extent.start == inquiry->node->page_size ? "the whole page" :
-			   scratch("all %s", words_size(extent.end - extent.start));
+			   scratch("%s whole pages", words_number((extent.end - extent.start) /
+								  inquiry->node->page_size));
 	const char *subject = subject_of(inquiry, hole), *in = words_in(hole->mark_site);
 	enum marker marker = marker_of(hole);
 	const char *library = marker == MARKER_UCX ? "libibverbs, under UCX," : "libibverbs";
@@ -347,6 +348,16 @@ void explain_hole(const struct inquiry *inquiry, json_t *finding, const struct h
 	fix_hole(inquiry, finding, hole, on_buffer);
 }
 
+/* A handler that reports a fault and returns, as UCX's does, dies by the same instruction. */
+static bool faulted_again_to_die(const struct inquiry *inquiry)
+{
+	array_for_each(later, inquiry->history)
+		if (later->kind == VMPIN_EVENT_KIND_CRASH && actor_same(&later->actor, inquiry->actor))
+			return inquiry->event->count == 2 && !later->fault_signal &&
+			       later->address.value == inquiry->event->address.value;
+	return false;
+}
+
 void explain_hole_fault(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
@@ -355,6 +366,10 @@ void explain_hole_fault(const struct inquiry *inquiry)
 	if (!event->hole)
 		return;
 	finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	if (faulted_again_to_die(inquiry)) {
+		json_put(finding, "count", json_count(1));
+		json_object_del(finding, "last_time");
+	}
 	if (event->signal)
 		finding_note(finding, "signal", json_text(words_signal(event->signal)));
 	finding_what(finding, "%s at %s%s",
@@ -368,15 +383,21 @@ void explain_hole_fault(const struct inquiry *inquiry)
 struct group {
 	const struct hole *first;
 	const char *kind;		/* NULL if they take nothing from anybody */
-	uint64_t count, bytes, bystanders;
+	uint64_t path, count, bytes, bystanders;
 };
 
-static bool same_site(const struct site *a, const struct site *b)
+/* From the application's frame outwards: a library reaches one mark by many paths. */
+static uint64_t path_to_mark(const struct hole *hole)
 {
-	const struct frame *first = stack_application_frame(site_stack(a));
-	const struct frame *second = stack_application_frame(site_stack(b));
+	const struct stack *stack = site_stack(hole->mark_site);
+	const struct frame *frame = stack_application_frame(stack);
+	size_t skipped = frame ? frame - stack->items : 0;
 
-	return first && second ? first->address == second->address : first == second;
+	if (!frame)
+		return 0;
+	return stack_path(&(struct stack){
+		.items = stack->items + skipped, .count = stack->count - skipped
+	});
 }
 
 static void predict_group(const struct inquiry *inquiry, const struct group *group)
@@ -412,15 +433,15 @@ void predict_holes(const struct inquiry *inquiry, const struct process *process)
 
 	array_for_each(hole, &process->hidden) {
 		const char *kind = takes_from_others(inquiry, hole);
+		uint64_t path = path_to_mark(hole);
 		struct group *group = NULL;
 
 		array_for_each(candidate, &groups)
-			if (!strcmp(candidate->kind ?: "", kind ?: "") &&
-			    same_site(candidate->first->mark_site, hole->mark_site))
+			if (candidate->path == path && !strcmp(candidate->kind ?: "", kind ?: ""))
 				group = candidate;
 		if (!group) {
 			group = array_add(&groups);
-			*group = (struct group){ .first = hole, .kind = kind };
+			*group = (struct group){ .first = hole, .kind = kind, .path = path };
 		}
 		group->count++;
 		group->bytes += hole->end - hole->start;

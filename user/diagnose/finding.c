@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diagnose/finding.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "diagnose/evidence.h"
 #include "model/rank.h"
@@ -84,15 +86,20 @@ void finding_say(json_t *finding, const char *format, ...)
 
 void finding_fix(json_t *finding, enum needs needs, const char *format, ...)
 {
-	const char *before = json_get_text(finding, "fix");
+	const char *before = json_get_text(finding, "fix"), *text;
 	va_list args;
 
 	if (!*before)
 		json_put(finding, "needs_administrator", json_boolean(needs == NEEDS_ADMINISTRATOR));
 	va_start(args, format);
-	json_put(finding, "fix",
-		 json_text(scratch("%s%s%s", before, *before ? " " : "", compose(format, args))));
+	text = compose(format, args);
 	va_end(args);
+	if (!*before)
+		json_put(finding, "fix", json_text(text));
+	else if (before[strlen(before) - 1] == ',' && (islower(text[1]) || text[1] == ' '))
+		json_put(finding, "fix", json_text(scratch("%s %c%s", before, tolower(*text), text + 1)));
+	else
+		json_put(finding, "fix", json_text(scratch("%s %s", before, text)));
 }
 
 void finding_note(json_t *finding, const char *key, json_t *value)
@@ -125,5 +132,5 @@ void finding_sign(json_t *finding, const struct site *site)
 	const struct frame *frame = stack_application_frame(site_stack(site));
 
 	/* A raw address differs from rank to rank. */
-	finding_sign_text(finding, frame && frame->object ? frame_label(frame) : "?");
+	finding_sign_text(finding, frame && frame->object ? stack_label(site_stack(site)) : "?");
 }

@@ -35,7 +35,10 @@ static inline enum severity certain(const struct inquiry *inquiry)
 void finding_what(json_t *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds a paragraph. */
 void finding_say(json_t *finding, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Adds to the fix. @needs is about its first, narrowest step, so only the first call's counts. */
+/*
+ * Adds to the fix; after a comma it goes on in the same sentence. @needs is about the first,
+ * narrowest step, so only the first call's counts.
+ */
 void finding_fix(json_t *finding, enum needs needs, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Takes over @value. */
 void finding_note(json_t *finding, const char *key, json_t *value);

@@ -60,7 +60,7 @@ void explain_oom(const struct inquiry *inquiry)
 
 	if (pinned > usage->rss.value)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Deregister buffers before freeing them: 'vmpin pins --by site' on the running job shows the line that leaks. Otherwise:");
+			    "Deregister buffers before freeing them: 'vmpin pins --by site' on the running job shows the line that leaks. Otherwise,");
 	finding_fix(finding, NEEDS_NOBODY, "%s", in_cgroup ?
 		    "Ask for more memory (--mem under Slurm), or use less." :
 		    "Use less memory on this node, with fewer ranks on it or a smaller problem.");

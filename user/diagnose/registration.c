@@ -75,11 +75,11 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 
 	if (usage->memlock_hard.value > usage->memlock.value)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Run 'ulimit -l hard' before the program starts: the hard limit is %s. For more:",
+			    "Run 'ulimit -l hard' before the program starts: the hard limit is %s. For more,",
 			    words_size_limit(usage->memlock_hard));
 	else if (own)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Drop the setrlimit or 'ulimit -l' that lowers it. If the launcher does that:");
+			    "Drop the setrlimit or 'ulimit -l' that lowers it. If the launcher does that,");
 	if (service)
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
 			    "An administrator can set LimitMEMLOCK=infinity for %s ('systemctl edit') and restart it.",
@@ -287,7 +287,7 @@ static json_t *driver_refusal(const struct inquiry *inquiry, enum severity sever
 		    words_count(regions.value, "region"), words_size(bytes.value));
 	if (event->error == EOPNOTSUPP || (event->error == EINVAL && rdma))
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Check the access flags: remote write needs local write, and not every device has on-demand paging. Failing that:");
+			    "Check the access flags: remote write needs local write, and not every device has on-demand paging. Failing that,");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Deregister what is no longer used ('vmpin pins --by site' shows leaks), or register fewer, larger buffers. %s",
 		    rdma ? "'ibv_devinfo -v' gives max_mr and max_mr_size." :

@@ -29,41 +29,14 @@ static int cell_of(const struct scale *scale, uint64_t address)
 		     (scale->end - scale->start));
 }
 
-/* A label goes inside its bar, else beside it, wherever it covers nothing but @blank. */
-static bool place(char *row, int cells, int at, const char *label, char blank)
-{
-	int length = (int)strlen(label);
-
-	if (at < 0 || at + length > cells)
-		return false;
-	for (int i = 0; i < length; i++)
-		if (row[at + i] != blank)
-			return false;
-	for (int i = 0; i < length; i++)
-		row[at + i] = label[i];
-	return true;
-}
-
-static void draw(char *row, const struct scale *scale, const json_t *registration, bool labels)
+static void draw(char *row, const struct scale *scale, const json_t *registration)
 {
 	uint64_t start = address_at(registration, "start");
 	uint64_t length = json_integer_value(json_object_get(registration, "length"));
 	int first = cell_of(scale, start), last = cell_of(scale, start + length - 1);
-	const char *label = scratch(" registered, %s ", words_size(length));
-	int width = (int)strlen(label);
 
 	if (last < first)
 		return;
-	if (labels) {
-		if (!place(row, scale->cells, (first + last - width) / 2 + 1, label, '=') &&
-		    !place(row, scale->cells, first + 2, label, '=') &&
-		    !place(row, scale->cells, last + 1, label, EMPTY) &&
-		    !place(row, scale->cells, first - width, label, EMPTY))
-			for (int at = last + 1; at < scale->cells; at++)
-				if (place(row, scale->cells, at, scratch(" =%s", label), EMPTY))
-					break;
-		return;
-	}
 	memset(row + first, '=', last - first + 1);
 	if (last - first >= 2) {
 		row[first] = '[';
@@ -71,15 +44,26 @@ static void draw(char *row, const struct scale *scale, const json_t *registratio
 	}
 }
 
+static const char *legend_of(const json_t *registrations, bool has_fault)
+{
+	const char *sizes = NULL;
+	const json_t *registration;
+	size_t i;
+
+	json_array_foreach(registrations, i, registration)
+		sizes = words_append(sizes, words_size(json_integer_value(json_object_get(registration,
+											  "length"))));
+	return scratch("%s%s", has_fault ? "X the address that failed" : "",
+		       sizes ? scratch("%s= registered, %s", has_fault ? "    " : "", sizes) : "");
+}
+
 static void print_row(const struct page *page, const char *row)
 {
 	fputs("  |", page->to);
 	for (; *row; row++) {
-		bool in_label = row[1] >= '0' && row[1] <= '9';
-
 		if (*row == FAULT)
 			fputs(page_style(page, STYLE_RED, "X"), page->to);
-		else if (*row == EMPTY && page->utf8 && !in_label)
+		else if (*row == EMPTY && page->utf8)
 			fputs("·", page->to);
 		else
 			fputc(*row, page->to);
@@ -105,13 +89,12 @@ void picture_print(const struct page *page, const json_t *hole, const char *addr
 		right = scratch("%s %s", escape(base_name(name)), right);
 	memset(row, EMPTY, scale.cells);
 	json_array_foreach(registrations, i, registration)
-		draw(row, &scale, registration, false);
+		draw(row, &scale, registration);
 	if (address)
 		row[cell_of(&scale, strtoull(address, NULL, 16))] = FAULT;
-	json_array_foreach(registrations, i, registration)
-		draw(row, &scale, registration, true);
 
 	fprintf(page->to, "  %s %*s\n", left, scale.cells + 1 - (int)strlen(left), right);
 	print_row(page, row);
+	fprintf(page->to, "   %s\n", legend_of(registrations, address));
 	fputc('\n', page->to);
 }

@@ -53,7 +53,7 @@ static bool explain_events(struct session *session, json_t *answer, struct event
 	return pinned;
 }
 
-static void note_staleness(struct session *session, json_t *answer)
+static void note_staleness(struct session *session, json_t *answer, bool pinned)
 {
 	json_t *coverage = answer_coverage(answer);
 	bool examined = session->sampler.rounds;
@@ -61,9 +61,9 @@ static void note_staleness(struct session *session, json_t *answer)
 	if (session->sampler.findings)
 		sampler_report(&session->sampler, answer_findings(answer), coverage);
 	json_put(coverage, "staleness", json_text(examined ? "examined" : "not examined"));
-	if (!session->options->check_interval)
+	if (!session->options->check_interval && pinned)
 		coverage_note(coverage, "staleness was not examined: if results are corrupt, run again with --check 10s");
-	else if (!examined)
+	else if (session->options->check_interval && !examined)
 		coverage_gap(coverage, "staleness was not examined: no check took place while the job ran");
 }
 
@@ -91,7 +91,7 @@ static json_t *make_answer(struct session *session, bool *pinned)
 		json_put(coverage, "staleness", json_text("not examined"));
 	} else {
 		*pinned = explain_events(session, answer, &events);
-		note_staleness(session, answer);
+		note_staleness(session, answer, *pinned);
 	}
 	answer_finish(answer);
 	return answer;
