@@ -34,7 +34,7 @@ FIXTURE_SETUP(rule)
 	self->hole = (struct hole){
 		.start = START, .end = START + PAGE, .parent = &self->parent.actor,
 		.mapping = &self->mapping, .mark_site = &self->site, .marked = true,
-		.pins = { &self->pin, 1 }, .pinned_bytes = known(256),
+		.pins = { .items = &self->pin, .count = 1 }, .pinned_bytes = known(256),
 	};
 	self->findings = json_array();
 }
@@ -44,10 +44,8 @@ FIXTURE_TEARDOWN(rule)
 	json_decref(self->findings);
 }
 
-typedef FIXTURE_DATA(rule) stage_t;
-
 /* The libraries between the C library's madvise and the application, innermost first. */
-static void marked_through(stage_t *stage, const char *const libraries[])
+static void marked_through(FIXTURE_DATA(rule) *stage, const char *const libraries[])
 {
 	struct frame *frame = stage->frames;
 
@@ -60,7 +58,7 @@ static void marked_through(stage_t *stage, const char *const libraries[])
 	stage->site.stack.count = frame - stage->frames;
 }
 
-static const json_t *fault_at(stage_t *stage, uint64_t address)
+static const json_t *fault_at(FIXTURE_DATA(rule) *stage, uint64_t address)
 {
 	const struct event event = {
 		.kind = VMPIN_EVENT_KIND_HOLE_FAULT, .actor = { .pid = 11, .ppid = 10 },
@@ -73,13 +71,13 @@ static const json_t *fault_at(stage_t *stage, uint64_t address)
 	return json_array_get(stage->findings, 0);
 }
 
-static const char *fix_under(stage_t *stage, const char *const libraries[])
+static const char *fix_under(FIXTURE_DATA(rule) *stage, const char *const libraries[])
 {
 	marked_through(stage, libraries);
 	return text_at(fault_at(stage, START), "fix");
 }
 
-static const json_t *predicted(stage_t *stage)
+static const json_t *predicted(FIXTURE_DATA(rule) *stage)
 {
 	stage->parent.hidden.items = &stage->hole;
 	stage->parent.hidden.count = 1;

@@ -53,13 +53,39 @@ test_forwards_signals() {
 	local name
 
 	for name in TERM HUP USR1 RTMIN; do
-		vmpin run -- bash -c 'trap "exit 42" $0; : >$0; while :; do sleep 0.05; done' $name &
-		await test -e $name
-		kill -s $name $!
+		vmpin run -- bash -c 'trap "exit 42" $0; : >$0; while :; do sleep 0.05; done' "$name" &
+		await test -e "$name"
+		kill -s "$name" $!
 		status=0
 		wait $! || status=$?
 		expect_status 42
 	done
+}
+
+is_stopped() {
+	grep -q '^State:.T' "/proc/$1/status"
+}
+
+test_stops_and_continues_with_the_job() {
+	mkfifo gate
+	vmpin run -- sh -c 'echo $$ >pid; read -r word <gate; exit 8' &
+	await test -s pid
+	kill -TSTP $!
+	await is_stopped $!
+	is_stopped "$(<pid)"
+	kill -CONT $!
+	echo >gate
+	wait $! || status=$?
+	expect_status 8
+}
+
+test_does_not_stop_when_the_job_will_not() {
+	timeout -s KILL 60 vmpin run -- \
+		bash -c 'trap "exit 8" TSTP; echo $PPID >pid; while :; do sleep 0.05; done' &
+	await test -s pid
+	kill -TSTP "$(<pid)"
+	wait $! || status=$?
+	expect_status 8
 }
 
 test_dies_of_the_signal_that_killed_the_job() {
@@ -156,7 +182,7 @@ test_an_unwritable_output_costs_the_job_nothing() {
 
 	mkfifo unread
 	for file in missing/answer . /dev/full unread; do
-		capture vmpin run --output $file -- sh -c 'echo ran; exit 4'
+		capture vmpin run --output "$file" -- sh -c 'echo ran; exit 4'
 		expect_status 4
 		expect_text out ran
 		expect_text err "cannot write '$file'"

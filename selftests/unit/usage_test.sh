@@ -18,8 +18,8 @@ start_target() {
 	cat gate &
 	target=$!
 	exec 9>gate
-	await grep -qx cat /proc/$target/comm
-	await grep -q '^State:.S' /proc/$target/status
+	await grep -qx cat "/proc/$target/comm"
+	await grep -q '^State:.S' "/proc/$target/status"
 }
 
 # on_terminal COLUMNS COMMAND
@@ -103,10 +103,10 @@ test_columns_can_be_chosen_and_added() {
 
 test_rows_sort_by_value_and_come_bare() {
 	start_target
-	vmpin maps --json $target | jq '.maps[].size' | sort -n >expected
-	vmpin maps --noheadings --bytes -o size --sort size $target | tr -d ' ' | diff expected -
-	vmpin maps -nb -o size --sort -size $target | tr -d ' ' | tac | diff expected -
-	vmpin maps -n -o size --sort size $target | tr -d ' ' | sort -ch
+	vmpin maps --json "$target" | jq '.maps[].size' | sort -n >expected
+	vmpin maps --noheadings --bytes -o size --sort size "$target" | tr -d ' ' | diff expected -
+	vmpin maps -nb -o size --sort -size "$target" | tr -d ' ' | tac | diff expected -
+	vmpin maps -n -o size --sort size "$target" | tr -d ' ' | sort -ch
 }
 
 test_json_rows_sort_too() {
@@ -118,9 +118,9 @@ test_a_narrow_terminal_cuts_no_address_and_drops_no_column() {
 	local width
 
 	start_target
-	vmpin maps -n -o end $target | tr -d ' ' >expected
+	vmpin maps -n -o end "$target" | tr -d ' ' >expected
 	for width in 20 60 80; do
-		on_terminal $width "vmpin maps $target"
+		on_terminal "$width" "vmpin maps $target"
 		awk '$1 ~ /^0x/ { print $2 }' out | diff expected -
 		expect_text out PATH
 		expect_text out '[stack]'

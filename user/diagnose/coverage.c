@@ -76,8 +76,7 @@ static void add_module(json_t *coverage, const struct module_status *module, uns
 	if (names)
 		coverage_gap(coverage, "these probes are off: %s; see 'vmpin status'", names);
 	if (missed)
-		coverage_gap(coverage, "the probes have missed %s since the module was loaded",
-			     words_count(missed, "call"));
+		coverage_gap(coverage, "the probes have missed %s", words_count(missed, "call"));
 	if (events_lost && (scope & COVERS_EVENTS))
 		coverage_gap(coverage, "failures were lost to the quota (%s since the module was loaded)",
 			     words_number(events_lost));

@@ -99,20 +99,30 @@ static bool needs_forwarding(const struct job *job, const siginfo_t *info)
 
 int job_wait(const struct job *job)
 {
+	bool asked_to_stop = false, stopped = false;
 	siginfo_t info;
 	int status;
 
 	for (;;) {
-		pid_t changed = waitpid(job->pid, &status, WNOHANG);
+		pid_t changed = waitpid(job->pid, &status, WNOHANG | WUNTRACED | WCONTINUED);
 
+		if (changed < 0)
+			return W_EXITCODE(EXIT_NO_ANSWER, 0);
+		if (changed && (WIFEXITED(status) || WIFSIGNALED(status)))
+			return status;
 		if (changed)
-			return changed > 0 ? status : W_EXITCODE(EXIT_NO_ANSWER, 0);
+			stopped = WIFSTOPPED(status);
+		/* Only whoever stopped both will think of continuing both. */
+		if (asked_to_stop && stopped) {
+			asked_to_stop = false;
+			raise(SIGSTOP);
+		}
 		if (sigwaitinfo(&job->forwarded, &info) < 0 || info.si_signo == SIGCHLD)
 			continue;
 		if (needs_forwarding(job, &info))
 			kill(job->pid, info.si_signo);
-		if (info.si_signo == SIGTSTP)
-			raise(SIGSTOP);
+		if (info.si_signo == SIGTSTP || info.si_signo == SIGCONT)
+			asked_to_stop = info.si_signo == SIGTSTP;
 	}
 }
 

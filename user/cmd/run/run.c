@@ -19,6 +19,7 @@ struct session {
 	struct source source;
 	struct job job;
 	struct sampler sampler;
+	ARRAY(uint64_t) missed_before;	/* by each feature */
 	char *file_name;
 	int file;
 };
@@ -67,6 +68,18 @@ static void note_staleness(struct session *session, json_t *answer, bool pinned)
 		coverage_gap(coverage, "staleness was not examined: no check took place while the job ran");
 }
 
+/* Calls that were missed before the job began are no gap in what is known of it. */
+static void discount_earlier_misses(struct session *session)
+{
+	const struct module_status *status = &session->source.status;
+
+	for (size_t i = 0; i < status->features.count && i < session->missed_before.count; i++) {
+		uint64_t *missed = &status->features.items[i].missed;
+
+		*missed -= min64(*missed, session->missed_before.items[i]);
+	}
+}
+
 /* Sets *@pinned as explain_events() returns it. */
 static json_t *make_answer(struct session *session, bool *pinned)
 {
@@ -80,6 +93,7 @@ static json_t *make_answer(struct session *session, bool *pinned)
 		err = module_read_events(&source->link, &filter, &events);
 	/* For the losses and the settings as they are after the job. */
 	source_refresh(source);
+	discount_earlier_misses(session);
 	answer = answer_new(source, COVERS_EVENTS, session->job.started);
 	coverage = answer_coverage(answer);
 	answer_findings(answer);
@@ -164,6 +178,8 @@ static int run_main(const struct options *options)
 	pid_t observer = -1;
 
 	source_open(&session.source, true);
+	array_for_each(feature, &session.source.status.features)
+		*array_add(&session.missed_before) = feature->missed;
 	if (options->file)
 		session.file_name = file_expand(options->file, session.source.node.host, &rank);
 	job_start(&session.job, options->arguments, &session.source);
@@ -183,6 +199,7 @@ static int run_main(const struct options *options)
 	else
 		give_answer(&session);
 	free(session.file_name);
+	free(session.missed_before.items);
 	source_close(&session.source);
 	job_exit_like(status);
 }
