@@ -13,6 +13,7 @@
 #define LARGEST_PID	4194304
 #define DAY		86400
 #define LONGEST_SPAN	(100.0 * 365 * DAY)
+#define NOT_A_TIME	"is not a time: try 10m, '1 hour ago', today, '2026-12-25 08:00' or ISO 8601"
 
 const char *value_trim(const char *text)
 {
@@ -114,14 +115,12 @@ static const char *parse_day(const char *text, struct tm *parts)
 		"%b %d %Y", "%b %d", "%d %b", NULL
 	};
 	const char *rest = strptime(text, "%a", &(struct tm){});
-	time_t yesterday;
 
 	if (!strncasecmp(text, "today", strlen("today")))
 		return text + strlen("today");
 	if (!strncasecmp(text, "yesterday", strlen("yesterday"))) {
-		parts->tm_hour = 12;
-		yesterday = mktime(parts) - DAY;
-		localtime_r(&yesterday, parts);
+		/* Only the calendar moves, so any zone will do. */
+		gmtime_r(&(const time_t){ timegm(parts) - DAY }, parts);
 		return text + strlen("yesterday");
 	}
 	return parse_first(rest ? rest + strspn(rest, ", ") : text, formats, parts);
@@ -139,35 +138,71 @@ static const char *parse_clock(const char *text, struct tm *parts)
 	return rest;
 }
 
+/* date(1) puts the year last, after the zone. Returns the text before it. */
+static const char *parse_last_year(const char *text, struct tm *parts)
+{
+	static const char *const formats[] = { "%Y", NULL };
+	const char *space = strrchr(text, ' '), *word = space ? space + 1 : text;
+
+	if (!isdigit((unsigned char)*word) || strlen(word) != strlen("2026") ||
+	    !parse_first(word, formats, parts))
+		return text;
+	return value_trim(scratch("%.*s", (int)(word - text), text));
+}
+
+/* @parts starts as the present moment. Returns what is left for a zone, or NULL. */
+static const char *parse_day_and_clock(const char *text, struct tm *parts)
+{
+	const char *rest = parse_day(text, parts), *clock;
+
+	parts->tm_hour = 0;
+	parts->tm_min = 0;
+	parts->tm_sec = 0;
+	parts->tm_isdst = -1;
+	clock = parse_clock(rest ? rest + strspn(rest, " Tt_,") : text, parts);
+	if (clock)
+		return parse_last_year(value_trim(clock), parts);
+	return rest ? value_trim(rest) : NULL;
+}
+
+static bool parse_offset(const char *zone, long *offset)
+{
+	struct tm parts = {};
+	const char *rest = strptime(zone, "%z", &parts);
+
+	*offset = parts.tm_gmtoff;
+	return (rest && !*rest) || !strcasecmp(zone, "UTC") || !strcasecmp(zone, "GMT") ||
+	       !strcasecmp(zone, "Z");
+}
+
 static const char *parse_date(const char *text, time_t now, time_t *time)
 {
-	const char *rest, *clock;
-	struct tm parts, zone = {};
-	int day;
+	struct tm parts, normal;
+	const char *zone;
+	long offset;
 
-	localtime_r(&now, &parts);
-	rest = parse_day(text, &parts);
-	parts.tm_hour = 0;
-	parts.tm_min = 0;
-	parts.tm_sec = 0;
-	parts.tm_isdst = -1;
-	clock = parse_clock(rest ? rest + strspn(rest, " Tt_,") : text, &parts);
-	if (!rest && !clock && text[strspn(text, "0123456789/.-")] != ':' && strpbrk(text, "/.-"))
+	zone = parse_day_and_clock(text, localtime_r(&now, &parts));
+	if (!zone && !text[strspn(text, "0123456789/.- :")] && strpbrk(text, "/.-"))
 		return "could be day or month first: write the date as 2026-12-25";
-	rest = clock ?: rest;
-	if (rest)
-		rest += strspn(rest, " ");
+	if (!zone)
+		return NOT_A_TIME;
 
-	day = parts.tm_mday;
-	if (rest && (!*rest || !strcasecmp(rest, tzname[0]) || !strcasecmp(rest, tzname[1])))
-		*time = mktime(&parts);
-	else if (rest && (!strcasecmp(rest, "UTC") || !strcasecmp(rest, "GMT") || !strcasecmp(rest, "Z")))
-		*time = timegm(&parts);
-	else if (rest && !strcmp(strptime(rest, "%z", &zone) ?: "?", ""))
-		*time = timegm(&parts) - zone.tm_gmtoff;
-	else
-		return "is not a time: try 10m, '1 hour ago', today, '2026-12-25 08:00' or ISO 8601";
-	return parts.tm_mday == day ? NULL : "is not a day of that month";
+	if (*zone && parse_offset(zone, &offset)) {
+		/* Again, because today may be another day there. */
+		parse_day_and_clock(text, gmtime_r(&(const time_t){ now + offset }, &parts));
+		normal = parts;
+		*time = timegm(&normal) - offset;
+	} else if (!*zone || !strcasecmp(zone, tzname[0]) || !strcasecmp(zone, tzname[1])) {
+		normal = parts;
+		if (*zone)
+			normal.tm_isdst = strcasecmp(zone, tzname[0]) != 0;
+		*time = mktime(&normal);
+	} else if (isalpha((unsigned char)*zone)) {
+		return "ends in a word that is not this node's time zone: write UTC, or an offset such as +01:00";
+	} else {
+		return NOT_A_TIME;
+	}
+	return normal.tm_mday == parts.tm_mday ? NULL : "is not a day of that month";
 }
 
 static const char *parse_relative(const char *text, uint64_t *span)
@@ -181,6 +216,16 @@ static const char *parse_relative(const char *text, uint64_t *span)
 	return value_parse_span(text + (*text == '-'), span);
 }
 
+/* Eight digits are a date. */
+static bool is_bare_number(const char *text)
+{
+	const char *rest = text + strspn(text, "0123456789");
+
+	if (*rest == '.')
+		return !rest[1 + strspn(rest + 1, "0123456789")];
+	return !*rest && strlen(text) != strlen("20261225");
+}
+
 const char *value_parse_time(const char *text, uint64_t now, uint64_t *time)
 {
 	const char *problem;
@@ -189,14 +234,14 @@ const char *value_parse_time(const char *text, uint64_t now, uint64_t *time)
 	char *end;
 
 	text = value_trim(text);
-	if (!text[strspn(text, "0123456789")] && strlen(text) != strlen("20261225"))
+	if (is_bare_number(text))
 		return "needs a unit: write 10m or 2h, or @SECONDS since the epoch";
 	problem = strcasecmp(text, "now") ? parse_relative(text, &span) : NULL;
 	if (!problem && text[strspn(text, "0123456789.")]) {
 		*time = now - min64(span, now);
 		return NULL;
 	}
-	if (problem && strstr(problem, "months"))
+	if (problem && (strstr(problem, "months") || strstr(problem, "years")))
 		return problem;
 
 	if (*text == '@' && isdigit((unsigned char)text[1])) {
