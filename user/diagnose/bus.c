@@ -14,6 +14,8 @@ static void say_full(json_t *finding, const struct event *event, const struct ma
 		    mapping->name, !event->fs_size.known ? "" :
 		    scratch(" of %s with %s free", words_size(event->fs_size.value),
 			    words_size(event->fs_free.value)));
+	if (event->fs_free.value)
+		finding_say(finding, "The free space was read a moment later, so this is inferred: a quota, or a file that was rewritten meanwhile, would look the same.");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Remove what earlier jobs left there, or give the container more (--shm-size); on the host an administrator can run 'mount -o remount,size=N'. posix_fallocate would turn the crash into an error.");
 }

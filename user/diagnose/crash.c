@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which rule a crash belongs to, whether it is one at all, and crash.fault for the rest. */
 #include <signal.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "diagnose/rules.h"
@@ -94,13 +95,22 @@ static bool sent_itself(const struct event *event, const struct death *death)
 	return event->flags & (death->handled ? VMPIN_EVENT_FAULT_SELF_SENT : VMPIN_EVENT_SELF_SENT);
 }
 
+/* sudo has a monitor between itself and the command, so there only the timing tells. */
+static bool may_wrap(const struct event *wrapper, const struct event *earlier)
+{
+	if (earlier->actor.start_time < wrapper->actor.start_time)
+		return false;
+	return earlier->actor.ppid == wrapper->actor.pid ||
+	       (!strcmp(wrapper->actor.comm ?: "", "sudo") &&
+		wrapper->first_time <= earlier->last_time + FALLOUT_NS);
+}
+
 /* timeout, sudo, strace and vmpin itself pass on how their child died by dying the same way. */
 static bool relays_child(const struct inquiry *inquiry, const struct death *death)
 {
 	array_for_each(earlier, inquiry->history)
 		if (earlier->id < inquiry->event->id && earlier->kind == VMPIN_EVENT_KIND_CRASH &&
-		    earlier->actor.ppid == inquiry->actor->pid && earlier->signal == death->signal &&
-		    earlier->actor.start_time >= inquiry->actor->start_time)
+		    earlier->signal == death->signal && may_wrap(inquiry->event, earlier))
 			return !stack_find_function(site_stack(death->site), "abort");
 	return false;
 }

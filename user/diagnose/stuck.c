@@ -107,7 +107,7 @@ static void say_mounts(json_t *finding, const struct lock *lock)
 	/* A writer seldom waits for a file, so there it takes an unanswered request to suspect one. */
 	if (!first || (lock->writer && !first->waiting.value)) {
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "The lock is freed when what the holder waits for comes. Try 'kill -KILL' on the process; if it stays, an administrator must revive that driver or file system, or drain and reboot the node. 'vmpin ps' works meanwhile.");
+			    "The lock is freed when what the holder waits for comes. Try 'kill -KILL' on the holder; if it stays, an administrator must revive that driver or file system, or drain and reboot the node. 'vmpin ps' works meanwhile.");
 		return;
 	}
 	finding_say(finding, "It may be waiting for the %s file system at %s%s%s.", first->type,

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rules that decide which death is a cause, on events made by hand. */
+#include <signal.h>
+
+#include "arena.h"
+#include "diagnose/diagnose.h"
+#include "lib/answer.h"
+#include "lib/harness.h"
+
+#define STACK_TOP	0x7ffd00100000
+#define STACK_POINTER	(STACK_TOP - 0x800)
+
+/* "object:function" frames, innermost first. A leading '!' marks one that a signal interrupted. */
+static struct site *site_of(const char *frames)
+{
+	struct site *site = arena_alloc(sizeof(*site));
+	char *rest = arena_strdup(frames);
+
+	site->sp = STACK_POINTER;
+	site->stack.complete = true;
+	while (rest) {
+		struct frame *frame = arena_add(&site->stack);
+		char *word = strsep(&rest, " ");
+
+		frame->interrupted = *word == '!';
+		word += frame->interrupted;
+		for (const char *letter = word; *letter; letter++)
+			frame->address = frame->address * 31 + *letter;
+		frame->object = strsep(&word, ":");
+		frame->function = word;
+	}
+	return site;
+}
+
+static struct event *add_abort(struct events *events, const char *job, int rank, const char *frames)
+{
+	struct event *event = arena_add(events);
+	char *env = arena_strdup(scratch("SLURM_JOB_ID=%s SLURM_PROCID=%d", job, rank));
+
+	*event = (struct event){
+		.id = events->count,
+		.count = 1,
+		.wanted = true,
+		.kind = VMPIN_EVENT_KIND_CRASH,
+		.flags = VMPIN_EVENT_SELF_SENT,
+		.signal = SIGABRT,
+		.signal_code = SI_TKILL,
+		.site = site_of(frames),
+		.actor = { .pid = 100 + (pid_t)events->count, .env = { env, strlen(env) + 1 } },
+		.usage.stack_start = known(STACK_TOP),
+	};
+	*strchr(env, ' ') = '\0';
+	return event;
+}
+
+static struct event *add_fault(struct events *events, uint64_t address, const char *frames)
+{
+	struct event *event = add_abort(events, "8812", 0, frames);
+
+	event->flags = 0;
+	event->signal = SIGSEGV;
+	event->signal_code = SEGV_MAPERR;
+	event->address = known(address);
+	return event;
+}
+
+static json_t *diagnose(const struct events *events)
+{
+	const struct node node = { .page_size = 4096 };
+	json_t *findings = json_array();
+
+	diagnose_events(&node, events, findings);
+	return findings;
+}
+
+#define ABORT		"libc.so.6:raise libc.so.6:abort "
+#define GIVING_UP	ABORT "libucs.so.0:ucs_fatal_error_message libmpi.so.40:MPI_Wait solver:main"
+
+TEST(ranks_that_give_up_on_a_dead_peer_are_not_causes)
+{
+	struct events events = {};
+	json_t *findings;
+
+	add_fault(&events, 8, "solver:main");
+	add_abort(&events, "8812", 1, GIVING_UP);
+	add_abort(&events, "8812", 2, ABORT "libstdc++.so.6:terminate libnccl.so.2:watchdog");
+	add_abort(&events, "8812", 3, ABORT "libc.so.6:__assert_fail solver:main");
+	add_abort(&events, "9000", 1, GIVING_UP);
+	add_abort(&events, "8812", 4, GIVING_UP)->first_time = 3600 * NSEC_PER_SEC;
+	add_abort(&events, "8812", 5, GIVING_UP)->actor.uid = 1000;
+	findings = diagnose(&events);
+
+	for (size_t i = 0; i < events.count; i++)
+		EXPECT_STREQ(i == 1 || i == 2 ? "info" : "error",
+			     text_at(json_array_get(findings, i), "severity"));
+	EXPECT_TRUE(mentions(json_at(findings, "1"), "after rank 0 (pid 101) had died"));
+}
+
+TEST(a_parent_that_aborts_after_its_child_is_no_relay)
+{
+	struct events events = {};
+
+	add_abort(&events, "8812", 0, ABORT "solver:work")->actor.ppid = 102;
+	add_abort(&events, "8812", 0, ABORT "solver:main")->actor.ppid = 103;
+	add_abort(&events, "8812", 0, "libc.so.6:raise timeout:main");
+	EXPECT_EQ(2, json_array_size(diagnose(&events)));
+}
+
+TEST(sudo_relays_the_death_of_a_grandchild)
+{
+	struct events events = {};
+
+	add_abort(&events, "8812", 0, ABORT "solver:main");
+	add_abort(&events, "8812", 0, "libc.so.6:kill sudo:main")->actor.comm = "sudo";
+	add_abort(&events, "8812", 0, "libc.so.6:kill solver:main")->actor.comm = "solver";
+	EXPECT_EQ(103, number_at(diagnose(&events), "1.pid"));
+}
+
+TEST(only_the_allocators_own_abort_is_a_heap_crash)
+{
+	struct events events = {};
+	json_t *findings;
+
+	add_abort(&events, "1", 0, ABORT "solver:watchdog !libc.so.6:_int_malloc libc.so.6:malloc");
+	add_abort(&events, "2", 0, "libc.so.6:raise libmpi.so.40:handler !" ABORT "libc.so.6:free");
+	add_fault(&events, 0x7f7f7f7f7f7f, "libc.so.6:_int_free libc.so.6:free solver:main");
+	findings = diagnose(&events);
+
+	EXPECT_STREQ("crash.fault", text_at(findings, "0.cause"));
+	EXPECT_STREQ("crash.heap", text_at(findings, "1.cause"));
+	EXPECT_STREQ("crash.fault", text_at(findings, "2.cause"));
+	EXPECT_TRUE(mentions(json_at(findings, "2"), "inside free"));
+}
+
+TEST(an_overrun_past_the_top_of_the_stack_is_no_overflow)
+{
+	struct events events = {};
+	json_t *findings;
+
+	add_fault(&events, STACK_TOP + 0x2000, "libc.so.6:memset solver:main");
+	add_fault(&events, STACK_POINTER - 8, "solver:main");
+	findings = diagnose(&events);
+
+	EXPECT_FALSE(mentions(json_at(findings, "0"), "ulimit"));
+	EXPECT_TRUE(mentions(json_at(findings, "1"), "ulimit"));
+}
+
+TEST(repeated_frames_are_a_loop_only_if_the_stack_ran_out)
+{
+	static const char frames[] = "a:leaf a:eval a:call a:call a:eval a:call a:call";
+	struct events events = {};
+	json_t *findings;
+
+	add_fault(&events, 8, frames)->site->stack.complete = false;
+	add_fault(&events, STACK_POINTER - 8, frames)->site->stack.complete = false;
+	findings = diagnose(&events);
+
+	EXPECT_EQ(NULL, json_at(findings, "0.evidence.loop"));
+	EXPECT_EQ(3, json_array_size(json_at(findings, "1.evidence.loop")));
+}
+
+TEST_HARNESS_MAIN
