@@ -300,10 +300,15 @@ TEST(any_values_give_plain_text)
 static void damaged_round(void)
 {
 	struct nl_msg *reply = make_reply();
-	struct fuzz_input input = fuzz_mutate(nlmsg_data(nlmsg_hdr(reply)),
-					      nlmsg_datalen(nlmsg_hdr(reply)));
+	size_t size = nlmsg_datalen(nlmsg_hdr(reply));
+	unsigned char *bytes = nlmsg_data(nlmsg_hdr(reply));
+	struct fuzz_input input = fuzz_mutate(bytes, size);
 
 	decode_and_diagnose(input.data, input.size, true);
+	/* An edit that moves the rest seldom gets past the decoder. One in place often does. */
+	for (uint64_t flips = 1 + fuzz_below(8); flips; flips--)
+		bytes[fuzz_below(size)] ^= 1 << fuzz_below(8);
+	decode_and_diagnose(bytes, size, true);
 	free(input.data);
 	nlmsg_free(reply);
 }

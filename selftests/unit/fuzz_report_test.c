@@ -69,6 +69,8 @@ static void spoil(json_t *value, uint64_t rarity)
 	json_t *inner;
 	size_t i;
 
+	if (json_is_string(value) && fuzz_one_in(1 + rarity / 8))
+		json_string_set(value, scratch("%s\033[2J", json_string_value(value)));
 	json_array_foreach(value, i, inner) {
 		spoil(inner, rarity);
 		if (fuzz_one_in(rarity))
@@ -181,7 +183,7 @@ static void report_round(void)
 
 TEST(a_spoilt_file_hides_nothing_of_another)
 {
-	EXPECT_EQ(0, fuzz_failures(report_round, 150));
+	EXPECT_EQ(0, fuzz_failures(report_round, 250));
 }
 
 TEST_HARNESS_MAIN
