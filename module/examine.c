@@ -65,28 +65,36 @@ static int survey_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, v
 	return 0;
 }
 
-static void survey_address(struct vmpin_event *event, struct mm_struct *mm)
+static bool survey_address(struct vmpin_event *event, struct mm_struct *mm, bool may_sleep)
 {
 	unsigned long length = event->failure.kind == VMPIN_EVENT_KIND_PIN ? event->length : 1;
 	unsigned long end = event->address + min(max(length, 1UL), ULONG_MAX - event->address);
 	struct vmpin_cursor cursor = { mm, event->address, end, VMPIN_CAPTURE_PATIENCE };
 	struct survey survey = {
 		.event = event,
-		.buffer = vmpin_file_buffer_alloc(GFP_KERNEL, true),
+		.buffer = vmpin_file_buffer_alloc(may_sleep ? GFP_KERNEL : GFP_ATOMIC, true),
 		.covered = event->address,
 	};
 
-	if (survey.buffer && !vmpin_vma_walk(&cursor, survey_vma, &survey)) {
+	if (survey.buffer && !(may_sleep ? vmpin_vma_walk(&cursor, survey_vma, &survey) :
+					   vmpin_vma_walk_now(&cursor, survey_vma, &survey))) {
 		/* The very last address has no range, and nothing is mapped there. */
 		if (end == event->address)
 			survey.covered = 0;
 		note_gap(&survey, end);
 		event->findings.gap = max(event->findings.gap, event->address);
 		event->findings.walked = true;
-	} else {
-		vmpin_event_detail_lost(event);
 	}
 	kfree(survey.buffer);
+	return event->findings.walked;
+}
+
+void vmpin_examine_refused_range(struct vmpin_event *event)
+{
+	if (!event->has_address || survey_address(event, current->mm, false))
+		return;
+	vmpin_examine_put(&event->findings);
+	memset(&event->findings, 0, sizeof(event->findings));
 }
 
 static int stop_at_stack(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
@@ -184,8 +192,8 @@ void vmpin_examine(struct vmpin_event *event, struct mm_struct *mm)
 	if (!mm)
 		return;
 
-	if (event->has_address)
-		survey_address(event, mm);
+	if (event->has_address && !findings->walked && !survey_address(event, mm, true))
+		vmpin_event_detail_lost(event);
 	switch (event->failure.kind) {
 	case VMPIN_EVENT_KIND_CRASH:
 		find_regrown_hole(findings, mm);

@@ -3,7 +3,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
-#include "event.h"
+#include "examine.h"
 #include "owner/attempt.h"
 #include "share.h"
 
@@ -65,6 +65,7 @@ void vmpin_attempt_failed(const struct vmpin_pin_request *request, enum vmpin_ca
 	event->length = request->length;
 	event->flags = flags | (request->writable ? VMPIN_EVENT_WRITE : 0);
 	event->cgroup = vmpin_tasks_own_cgroup(vmpin_share_pool(event));
+	vmpin_examine_refused_range(event);
 	keep_for_retry(event);
 	vmpin_event_submit(event, current->mm);
 }
