@@ -18,7 +18,7 @@ static const struct column columns[] = {
 	{ "WRITE", "writable", COLUMN_TEXT, "whether the device may write" },
 	{ "AGE", "age", COLUMN_AGE, "since it was made" },
 	{ "STATE", "state", COLUMN_TEXT, "live, stale or unknown" },
-	{ "RANGE", "precision", COLUMN_TEXT, "exact, or from a scan: pages or upper bound" },
+	{ "RANGE", "precision", COLUMN_TEXT, "exact; scanned: pages, upper bound, perhaps another's" },
 	{ "SITE", "site", COLUMN_WIDE_TEXT, "the application's call" },
 	{ "COUNT", "count", COLUMN_NUMBER, "with --by site: the pins made there" },
 	{ "BYTES", "bytes", COLUMN_SIZE, "with --by site: their lengths" },
@@ -42,6 +42,8 @@ static const char *precision_of(const struct pin *pin)
 {
 	if (pin->time.known)
 		return "exact";
+	if (pin->scan_flags & VMPIN_PINNED_SHARED)
+		return "perhaps another's";
 	return pin->scan_flags ? "upper bound" : "pages";
 }
 

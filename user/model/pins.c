@@ -112,31 +112,61 @@ static int compare_pins(const void *a, const void *b)
 	       compare64(first->time.value, second->time.value);
 }
 
-uint64_t pins_add_unknown(struct process *process, uint64_t page_size)
+/* The pieces of the scan that no pin of the ledger accounts for. */
+static struct pins find_unknown(const struct process *process, uint64_t page_size)
 {
 	const struct extents own[] = {
 		explained(process, page_size, false), explained(process, page_size, true)
 	};
-	size_t recorded = process->pins.count;
-	uint64_t left_out = 0, end;
+	struct pins unknown = {};
+	uint64_t end;
 	bool covered;
 
-	array_for_each(range, &process->pinned)
+	array_for_each(range, &process->pinned) {
+		const struct extents *extents = &own[range->flags & VMPIN_PINNED_UPPER_BOUND];
+
 		for (uint64_t start = range->start; start < range->end; start = end) {
-			end = next_piece(&own[range->flags & VMPIN_PINNED_UPPER_BOUND], start, range->end,
-					 &covered);
-			if (covered)
-				continue;
-			if ((range->flags & VMPIN_PINNED_SHARED) && !pins_unexplained(process))
-				left_out += end - start;
-			else
-				*arena_add(&process->pins) = (struct pin){
+			end = next_piece(extents, start, range->end, &covered);
+			if (!covered)
+				*arena_add(&unknown) = (struct pin){
 					.start = start, .length = end - start, .owner = "unknown",
 					.scan_flags = range->flags,
 				};
 		}
-	if (process->pins.count > recorded)
-		array_sort(process->pins.items, process->pins.count, sizeof(struct pin), compare_pins);
+	}
+	return unknown;
+}
+
+/* Whether VmPin has room for the shared pages, after all else that it may be counting. */
+static bool may_pin_shared(const struct process *process, const struct pins *unknown,
+			   uint64_t page_size)
+{
+	struct pin_totals totals = pins_total(&process->pins, page_size);
+	uint64_t accounted = totals.rdma + totals.io_uring;
+
+	/* io_uring charges huge pages whole, and no other owner escapes a complete ledger. */
+	if (totals.io_uring && process->usage.pins_complete)
+		return false;
+	array_for_each(pin, unknown)
+		if (!(pin->scan_flags & VMPIN_PINNED_SHARED))
+			accounted += pin->scan_flags ? page_size : pin->length;
+	return process->usage.vm_pin.value > accounted;
+}
+
+uint64_t pins_add_unknown(struct process *process, uint64_t page_size)
+{
+	const struct pins unknown = find_unknown(process, page_size);
+	bool with_shared = may_pin_shared(process, &unknown, page_size);
+	uint64_t left_out = 0;
+
+	array_for_each(pin, &unknown)
+		if ((pin->scan_flags & VMPIN_PINNED_SHARED) && !with_shared)
+			left_out += pin->length;
+		else
+			*arena_add(&process->pins) = *pin;
+	if (unknown.count)
+		array_sort(process->pins.items, process->pins.count, sizeof(struct pin),
+			   compare_pins);
 	return left_out;
 }
 
