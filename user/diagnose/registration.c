@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Why a registration failed, and the limits that a process is nearing. */
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -52,7 +53,7 @@ static const char *service_of(const char *cgroup)
 }
 
 static void say_memlock_source(json_t *finding, const struct actor *actor,
-			       const struct usage *usage, const char *cgroup)
+			       const struct usage *usage, const char *cgroup, uint64_t needed)
 {
 	const char *service = service_of(cgroup);
 	bool own = usage->memlock_from == actor->pid;
@@ -73,13 +74,15 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 			    scratch(" It runs under %s, and what systemd starts ignores limits.conf.",
 				    service));
 
-	if (usage->memlock_hard.value > usage->memlock.value)
+	if (usage->memlock_hard.value > usage->memlock.value && usage->memlock_hard.value >= needed)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Run 'ulimit -l hard' before the program starts: the hard limit is %s. For more,",
+			    "Run 'ulimit -l hard' just before the program starts: the hard limit is %s.",
 			    words_size_limit(usage->memlock_hard));
 	else if (own)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Drop the setrlimit or 'ulimit -l' that lowers it. If the launcher does that,");
+			    "Drop the setrlimit or 'ulimit -l' that lowers it, if that is yours.");
+	if (usage->memlock_hard.value == UNLIMITED)
+		return;
 	if (service)
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
 			    "An administrator can set LimitMEMLOCK=infinity for %s ('systemctl edit') and restart it.",
@@ -92,6 +95,111 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 			    "Slurm also copies the limit of the submitting shell, unless slurm.conf has PropagateResourceLimitsExcept=MEMLOCK.");
 }
 
+struct obstacle {
+	const char *property, *reason, *fix;
+	const struct mapping *mapping;
+};
+
+static bool is_gpu(const struct mapping *mapping)
+{
+	static const char *const devices[] = { "/dev/nvidia", "/dev/kfd", "/dev/dri/" };
+
+	for (size_t i = 0; mapping->name && i < ARRAY_SIZE(devices); i++)
+		if (!strncmp(mapping->name, devices[i], strlen(devices[i])))
+			return true;
+	return false;
+}
+
+static struct obstacle obstacle_of(const struct mapping *mapping, const char *property,
+				   const char *reason, const char *fix)
+{
+	return (struct obstacle){
+		property,
+		scratch("The mapping at %s (%s) %s.", words_address(mapping->start),
+			mapping_label(mapping), reason),
+		fix, mapping
+	};
+}
+
+/* What every kernel refuses. */
+static struct obstacle obstacle_in(const struct event *event, const struct mapping *mapping,
+				   uint64_t page_size)
+{
+	bool write = event->flags & VMPIN_EVENT_WRITE, shared = mapping->flags & VMPIN_VM(MAYSHARE);
+	uint64_t end = min64(event->address.value + event->length, mapping->end);
+	bool optional = owned_by(event, "vfio") || (owned_by(event, "rdma") && !shared);
+
+	/* VFIO can map raw frames without pinning them. */
+	if (owned_by(event, "vfio") && (mapping->flags & VMPIN_VM(PFNMAP)))
+		return (struct obstacle){};
+	if (is_gpu(mapping))
+		return obstacle_of(mapping, "GPU", "belongs to a GPU's driver",
+				   "Register it as a dma-buf (ibv_reg_dmabuf_mr), or stage the data in host memory. Peer memory needs an administrator to load the GPU's module for it.");
+	if (mapping_is_device(mapping))
+		return obstacle_of(mapping, "I/O",
+				   scratch("is %s, and has no pages that can be pinned",
+					   mapping_forbids(mapping, READER_PTRACE, false)),
+				   "Copy the data into ordinary memory, and register that.");
+	if (!(mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
+		return obstacle_of(mapping, "inaccessible",
+				   "is PROT_NONE, as guard pages, reserved space and a GPU's addresses are",
+				   "Check the length, or mprotect the range before registering it.");
+	if (write && !(mapping->flags & VMPIN_VM(WRITE)))
+		return obstacle_of(mapping, "read-only",
+				   "is read-only, and the registration lets the device write",
+				   optional ?
+				   "Register it without write access, or make it writable first." :
+				   "Make it writable first, or register a writable copy.");
+	if (mapping->file_size.known && S_ISREG(mapping->file_mode) &&
+	    ((mapping->offset + (end - 1 - mapping->start)) & ~(page_size - 1)) >=
+	    mapping->file_size.value)
+		return obstacle_of(mapping, "past the end of the file",
+				   "reaches past the end of its file",
+				   "Extend the file with ftruncate before registering it.");
+	return (struct obstacle){};
+}
+
+/* What only some kernels refuse, and so is blamed only when nothing else is in the way. */
+static struct obstacle likely_obstacle_in(const struct event *event, const struct mapping *mapping)
+{
+	bool in_memory = mapping->fs_magic == TMPFS_MAGIC || mapping->fs_magic == HUGETLBFS_MAGIC;
+	bool write = event->flags & VMPIN_EVENT_WRITE, shared = mapping->flags & VMPIN_VM(MAYSHARE);
+
+	if (owned_by(event, "rdma") && shared && !(mapping->flags & VMPIN_VM(WRITE)))
+		return obstacle_of(mapping, "read-only",
+				   "is shared and read-only, and before Linux 6.2 RDMA asks for write access even to read",
+				   "Map it MAP_PRIVATE, or make it writable first.");
+	if (S_ISREG(mapping->file_mode) && !in_memory &&
+	    ((shared && write) || event->error == EOPNOTSUPP))
+		return obstacle_of(mapping, "file-backed",
+				   "is a file's, which this kernel does not let a device hold for long",
+				   "Use anonymous memory, or a file on tmpfs or hugetlbfs, and copy to and from the file.");
+	return (struct obstacle){};
+}
+
+static struct obstacle first_obstacle(const struct event *event, uint64_t page_size)
+{
+	array_for_each(mapping, &event->maps) {
+		struct obstacle obstacle = obstacle_in(event, mapping, page_size);
+
+		/* madvise minds nothing but a gap. */
+		if (obstacle.property && event->call == VMPIN_CALL_PIN &&
+		    (!event->gap.known || mapping->start < event->gap.value))
+			return obstacle;
+	}
+	if (!event->gap.known)
+		return (struct obstacle){};
+	return (struct obstacle){
+		.property = "absent",
+		.reason = scratch("Nothing is mapped at %s, %s.", words_address(event->gap.value),
+				  event->gap.value == event->address.value ?
+				  "where the range starts" :
+				  scratch("%s into the range",
+					  words_size(event->gap.value - event->address.value))),
+		.fix = "Check the address and the length: all of the range must be mapped while it is registered.",
+	};
+}
+
 static json_t *memlock(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
@@ -99,6 +207,7 @@ static json_t *memlock(const struct inquiry *inquiry, enum severity severity)
 	uint64_t page = inquiry->node->page_size, asked = rounded(event, page), most = asked;
 	struct budget budget = budget_of(event->owner ?: "", usage);
 	uint32_t refusal = owned_by(event, "xdp") ? ENOBUFS : ENOMEM;
+	struct obstacle next = first_obstacle(event, page);
 	const char *holders;
 	json_t *finding;
 
@@ -127,24 +236,37 @@ static json_t *memlock(const struct inquiry *inquiry, enum severity severity)
 						words_count(usage->pins.value, "pin"),
 						words_size(usage->pin_bytes.value)) : "",
 		    holders ? scratch(" The budget is shared with %s.", holders) : "");
-	say_memlock_source(finding, inquiry->actor, usage, event->cgroup);
+	if (next.property) {
+		finding_say(finding, "A higher limit alone would not do. %s", next.reason);
+		finding_fix(finding, NEEDS_NOBODY, "%s", next.fix);
+	}
+	say_memlock_source(finding, inquiry->actor, usage, event->cgroup,
+			   budget.charged.value + asked);
+	if (usage->pins.value && asked <= usage->memlock.value)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Or deregister what is no longer used: 'vmpin pins --by site' shows leaks.");
 	return finding;
 }
 
-static void say_map_count(const struct inquiry *inquiry, json_t *finding, const struct usage *usage)
+static void say_map_count(const struct inquiry *inquiry, json_t *finding, const struct usage *usage,
+			  bool fork_safe)
 {
 	struct maybe limit = inquiry->node->max_map_count;
 
 	finding_note(finding, "map_count", json_maybe(usage->map_count));
 	finding_note_now(finding, "vm.max_map_count", json_maybe(limit));
-	finding_say(finding, "The process %s %s, and vm.max_map_count is%s %s. In fork-safe mode each registration can split a mapping in three.",
+	finding_say(finding, "The process %s %s, and vm.max_map_count is%s %s. %s",
 		    inquiry->event ? "had" : "has", words_count(usage->map_count.value, "mapping"),
-		    if_later(inquiry), limit.known ? words_number(limit.value) : "unknown");
-	finding_fix(finding, NEEDS_NOBODY,
-		    "Register fewer, larger buffers%s. Or an administrator can raise the limit with 'sysctl vm.max_map_count=N'.",
-		    inquiry->node->copies_pins.value ?
+		    if_later(inquiry), limit.known ? words_number(limit.value) : "unknown",
+		    fork_safe ? "In fork-safe mode each registration can split a mapping in three." :
+				"At the limit mmap, mprotect and madvise fail.");
+	finding_fix(finding, NEEDS_NOBODY, "%s fewer, larger buffers%s.",
+		    fork_safe ? "Register" : "Map", fork_safe && inquiry->node->copies_pins.value ?
 		    ", or turn fork-safe mode off, which this kernel does not need (UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no ibv_fork_init())" :
 		    "");
+	finding_fix(finding, NEEDS_ADMINISTRATOR,
+		    "Or an administrator can raise the limit with 'sysctl vm.max_map_count=%" PRIu64 "'.",
+		    min64(4 * max64(limit.value, usage->map_count.value), INT32_MAX));
 }
 
 static json_t *map_count(const struct inquiry *inquiry, enum severity severity)
@@ -156,7 +278,7 @@ static json_t *map_count(const struct inquiry *inquiry, enum severity severity)
 	if (event->call != VMPIN_CALL_MADVISE || event->error != EAGAIN)
 		return NULL;
 	finding = finding_add(inquiry, CAUSE_PIN_MAP_COUNT, severity);
-	say_map_count(inquiry, finding, &event->usage);
+	say_map_count(inquiry, finding, &event->usage, true);
 	return finding;
 }
 
@@ -185,85 +307,62 @@ static json_t *hugetlb_alignment(const struct inquiry *inquiry, enum severity se
 	return NULL;
 }
 
-struct obstacle {
-	const char *property, *reason, *fix;
-};
-
-static bool is_gpu(const struct mapping *mapping)
+static struct obstacle blamed_obstacle(const struct event *event, uint64_t page_size)
 {
-	static const char *const devices[] = { "/dev/nvidia", "/dev/kfd", "/dev/dri/" };
+	struct obstacle obstacle = {};
 
-	for (size_t i = 0; mapping->name && i < ARRAY_SIZE(devices); i++)
-		if (!strncmp(mapping->name, devices[i], strlen(devices[i])))
-			return true;
-	return false;
-}
-
-static struct obstacle obstacle_in(const struct event *event, const struct mapping *mapping,
-				   uint64_t page_size)
-{
-	bool in_memory = mapping->fs_magic == TMPFS_MAGIC || mapping->fs_magic == HUGETLBFS_MAGIC;
-	bool write = event->flags & VMPIN_EVENT_WRITE, shared = mapping->flags & VMPIN_VM(MAYSHARE);
-	uint64_t end = min64(event->address.value + event->length, mapping->end);
-
-	if (is_gpu(mapping))
-		return (struct obstacle){ "GPU", "belongs to a GPU's driver",
-			"Register it as a dma-buf (ibv_reg_dmabuf_mr), or stage the data in host memory. Peer memory needs an administrator to load the GPU's module for it." };
-	if (mapping_is_device(mapping))
-		return (struct obstacle){ "I/O", scratch("is %s, and has no pages that can be pinned",
-							 mapping_forbids(mapping, READER_PTRACE, false)),
-			"Copy the data into ordinary memory, and register that." };
-	if (!(mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
-		return (struct obstacle){ "inaccessible",
-			"is PROT_NONE, as guard pages, reserved space and a GPU's addresses are",
-			"Check the length, or mprotect the range before registering it." };
-	if (write && !(mapping->flags & VMPIN_VM(WRITE)))
-		return (struct obstacle){ "read-only", "is read-only, and the registration lets the device write",
-			"Register it without write access where the interface allows that, or use a writable copy." };
-	if (mapping->file_size.known &&
-	    ((mapping->offset + (end - 1 - mapping->start)) & ~(page_size - 1)) >=
-	    mapping->file_size.value)
-		return (struct obstacle){ "past the end of the file", "reaches past the end of its file",
-			"Extend the file with ftruncate before registering it." };
-	if (S_ISREG(mapping->file_mode) && !in_memory && (shared || event->error == EOPNOTSUPP))
-		return (struct obstacle){ "file-backed",
-			"is a file's, which this kernel does not let a device hold for long",
-			"Use anonymous memory, or a file on tmpfs or hugetlbfs, and copy to and from the file." };
-	return (struct obstacle){};
+	if (event->error != EOPNOTSUPP)
+		obstacle = first_obstacle(event, page_size);
+	/* Only XDP says ENOMEM for a page that it could not pin. */
+	if (event->error == ENOMEM && !owned_by(event, "xdp"))
+		return obstacle.mapping ? (struct obstacle){} : obstacle;
+	array_for_each(mapping, &event->maps)
+		if (!obstacle.property)
+			obstacle = likely_obstacle_in(event, mapping);
+	return obstacle;
 }
 
 static json_t *unpinnable(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
+	struct obstacle obstacle = blamed_obstacle(event, inquiry->node->page_size);
 	json_t *finding;
 
-	if (event->call == VMPIN_CALL_DRIVER ||
+	if (!obstacle.property || event->call == VMPIN_CALL_DRIVER ||
 	    (event->error != EFAULT && event->error != EOPNOTSUPP && event->error != ENOMEM))
 		return NULL;
-	array_for_each(mapping, &event->maps) {
-		struct obstacle obstacle = obstacle_in(event, mapping, inquiry->node->page_size);
-
-		if (!obstacle.property || event->call == VMPIN_CALL_MADVISE ||
-		    (event->gap.known && event->gap.value < mapping->start))
-			continue;
-		finding = finding_add(inquiry, CAUSE_PIN_UNPINNABLE, severity);
-		finding_note(finding, "mapping", evidence_mapping(mapping));
-		finding_note(finding, "property", json_text(obstacle.property));
-		finding_say(finding, "The mapping at %s (%s) %s.", words_address(mapping->start),
-			    mapping_label(mapping), obstacle.reason);
-		finding_fix(finding, NEEDS_NOBODY, "%s", obstacle.fix);
-		return finding;
-	}
-	if (!event->gap.known || event->error == EOPNOTSUPP)
-		return NULL;
 	finding = finding_add(inquiry, CAUSE_PIN_UNPINNABLE, severity);
-	finding_note(finding, "property", json_text("absent"));
-	finding_note(finding, "first_unmapped", json_address(event->gap.value));
-	finding_say(finding, "Nothing is mapped at %s, %s into the range.",
-		    words_address(event->gap.value), words_size(event->gap.value - event->address.value));
-	finding_fix(finding, NEEDS_NOBODY,
-		    "Check the address and the length: all of the range must be mapped while it is registered.");
+	finding_sign_text(finding, obstacle.property);
+	finding_note(finding, "property", json_text(obstacle.property));
+	if (obstacle.mapping)
+		finding_note(finding, "mapping", evidence_mapping(obstacle.mapping));
+	else
+		finding_note(finding, "first_unmapped", json_address(event->gap.value));
+	finding_say(finding, "%s", obstacle.reason);
+	finding_fix(finding, NEEDS_NOBODY, "%s", obstacle.fix);
 	return finding;
+}
+
+static const char *driver_fix(const struct event *event)
+{
+	static const struct {
+		const char *owner;
+		uint32_t error;
+		const char *fix;
+	} fixes[] = {
+		{ "rdma", EINVAL, "Check the access flags (remote write and atomics need IBV_ACCESS_LOCAL_WRITE), and the length against max_mr_size in 'ibv_devinfo -v'. Some drivers also say EINVAL when they are out of regions." },
+		{ "rdma", EOPNOTSUPP, "Drop the access flags that this device lacks, such as IBV_ACCESS_ON_DEMAND." },
+		{ "rdma", EAGAIN, "This is how a cgroup's hca_object limit refuses. Deregister what is no longer used, or have an administrator raise it in rdma.max." },
+		{ "vfio", EEXIST, "Choose an IOVA range that overlaps no other, or unmap the old one first." },
+		{ "vfio", EINVAL, "Align the address, the IOVA and the size to the IOMMU's page size, and keep the IOVA inside the ranges that VFIO_IOMMU_GET_INFO gives." },
+		{ "vfio", ENOSPC, "Unmap what is no longer used, or map fewer, larger buffers. An administrator can raise dma_entry_limit of vfio_iommu_type1." },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
+		if (owned_by(event, fixes[i].owner) && event->error == fixes[i].error)
+			return fixes[i].fix;
+	return scratch("Deregister what is no longer used ('vmpin pins --by site' shows leaks), or register fewer, larger buffers.%s",
+		       owned_by(event, "rdma") ? " 'ibv_devinfo -v' gives max_mr and max_mr_size." : "");
 }
 
 static json_t *driver_refusal(const struct inquiry *inquiry, enum severity severity)
@@ -281,17 +380,14 @@ static json_t *driver_refusal(const struct inquiry *inquiry, enum severity sever
 	finding_note(finding, "after_pinning", json_boolean(pinned));
 	finding_note(finding, "regions_held", json_maybe(regions));
 	finding_note(finding, "bytes_held", json_maybe(bytes));
-	finding_say(finding, "The driver%s refused %s, so no memory limit or mapping is to blame. This process held %s of %s; other processes share the device's tables.",
+	finding_say(finding, "The driver%s refused %s, so neither RLIMIT_MEMLOCK nor the mapping is to blame. This process held %s.%s",
 		    event->device_name ? scratch(" of %s", event->device_name) : "",
 		    pinned ? "after the pages had been pinned" : "before any page was pinned",
-		    words_count(regions.value, "region"), words_size(bytes.value));
-	if (event->error == EOPNOTSUPP || (event->error == EINVAL && rdma))
-		finding_fix(finding, NEEDS_NOBODY,
-			    "Check the access flags: remote write needs local write, and not every device has on-demand paging. Failing that,");
-	finding_fix(finding, NEEDS_NOBODY,
-		    "Deregister what is no longer used ('vmpin pins --by site' shows leaks), or register fewer, larger buffers. %s",
-		    rdma ? "'ibv_devinfo -v' gives max_mr and max_mr_size." :
-		    "VFIO also refuses overlapping ranges, and more than dma_entry_limit of them.");
+		    !regions.value ? "no other region" :
+		    scratch("%s, %s in all", words_count(regions.value, "region"),
+			    words_size(bytes.value)),
+		    rdma ? " Other processes share the device's tables." : "");
+	finding_fix(finding, NEEDS_NOBODY, "%s", driver_fix(event));
 	return finding;
 }
 
@@ -368,7 +464,8 @@ static void predict_memlock(const struct inquiry *inquiry, const struct process 
 	finding_note(finding, "charged", json_maybe(budget.charged));
 	finding_note(finding, "counter", json_text(budget.counter));
 	finding_say(finding, "A registration that goes over RLIMIT_MEMLOCK will fail. Overlapping ones count twice.");
-	say_memlock_source(finding, inquiry->actor, usage, process->tasks.cgroup);
+	say_memlock_source(finding, inquiry->actor, usage, process->tasks.cgroup,
+			   usage->memlock.value);
 }
 
 void predict_pin_limits(const struct inquiry *inquiry, const struct process *process)
@@ -382,5 +479,5 @@ void predict_pin_limits(const struct inquiry *inquiry, const struct process *pro
 	finding = finding_add(inquiry, CAUSE_PIN_MAP_COUNT, SEVERITY_WARNING);
 	finding_what(finding, "%s of %s mappings are in use",
 		     words_number(process->usage.map_count.value), words_number(limit.value));
-	say_map_count(inquiry, finding, &process->usage);
+	say_map_count(inquiry, finding, &process->usage, process->hidden.count);
 }

@@ -58,12 +58,15 @@ static void name_interposers(json_t *finding, const struct process *process)
 			    names);
 }
 
-static void advise(json_t *finding, const struct pin *pin)
+static void advise(const struct node *node, json_t *finding, const struct pin *pin)
 {
 	const struct stack *stack = site_stack(pin->site);
 
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Deregister a buffer before it is unmapped, freed, moved or truncated, and register it again afterwards.");
+	if (pin->replaced_pages && node->copies_pins.known && !node->copies_pins.value)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "On this kernel a write can also move pinned pages, after an mprotect or after a fork with huge pages: avoid those while it is registered.");
 	if (stack_find_object(stack, "libuc"))
 		finding_fix(finding, NEEDS_NOBODY,
 			    "UCX caches registrations, and needs its memory hooks for that: remove what displaces them, or set UCX_MEM_EVENTS=no to go without the cache.");
@@ -96,7 +99,7 @@ static json_t *report(const struct inquiry *inquiry, const struct process *proce
 		    "The address now holds other memory, while the device still has the old pages. A transfer through this registration succeeds, and its data goes to pages that the process cannot see." :
 		    "The address is unmapped, and the device still holds the old pages. A cache may leave it so for a while; it does harm only if the address is used again with this registration.");
 	name_interposers(finding, process);
-	advise(finding, pin);
+	advise(inquiry->node, finding, pin);
 	return finding;
 }
 

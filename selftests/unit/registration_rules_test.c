@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rules for refused registrations, in the cases that a guest cannot readily make. */
+#include <linux/magic.h>
+#include <sys/stat.h>
+
+#include "diagnose/diagnose.h"
+#include "lib/answer.h"
+#include "lib/harness.h"
+
+#define PAGE 4096UL
+#define START 0x10000000UL
+#define READ_WRITE (VMPIN_VM(READ) | VMPIN_VM(WRITE))
+
+static struct event refusal(const char *owner, uint32_t error, struct mapping *mapping)
+{
+	return (struct event){
+		.kind = VMPIN_EVENT_KIND_PIN, .call = VMPIN_CALL_PIN, .wanted = true, .count = 1,
+		.flags = VMPIN_EVENT_WRITE | VMPIN_EVENT_EXAMINED,
+		.actor = { .pid = 100, .comm = "solver" },
+		.owner = (char *)owner, .error = error,
+		.address = known(START), .length = 8 * PAGE,
+		.maps = { mapping, !!mapping, 0 },
+		.usage = { .memlock = known(UNLIMITED), .memlock_hard = known(UNLIMITED) },
+	};
+}
+
+static struct event over_the_limit(uint64_t hard)
+{
+	struct event event = refusal("rdma", ENOMEM, NULL);
+
+	event.usage.vm_pin = known(0);
+	event.usage.memlock = known(2 * PAGE);
+	event.usage.memlock_hard = known(hard);
+	event.usage.memlock_from = 7;
+	return event;
+}
+
+static struct mapping file_on_disk(void)
+{
+	return (struct mapping){
+		.start = START, .end = START + 4 * PAGE, .flags = READ_WRITE | VMPIN_VM(MAYSHARE),
+		.name = "/data/mesh", .inode = 1, .fs_magic = EXT4_SUPER_MAGIC, .file_mode = S_IFREG,
+	};
+}
+
+static json_t *explain(struct event event)
+{
+	const struct node node = { .page_size = PAGE };
+	const struct events events = { &event, 1, 0 };
+	json_t *findings = json_array();
+
+	diagnose_events(&node, &events, findings);
+	must(json_array_size(findings) == 1);
+	return json_array_get(findings, 0);
+}
+
+static bool advises(const json_t *finding, const char *text)
+{
+	return strstr(text_at(finding, "fix"), text);
+}
+
+TEST(hard_limit_is_offered_only_if_it_is_enough)
+{
+	EXPECT_TRUE(advises(explain(over_the_limit(8 * PAGE)), "ulimit -l hard"));
+	EXPECT_FALSE(advises(explain(over_the_limit(UNLIMITED)), "administrator"));
+	json_t *finding = explain(over_the_limit(7 * PAGE));
+
+	EXPECT_FALSE(advises(finding, "ulimit"));
+	EXPECT_TRUE(json_is_true(json_at(finding, "needs_administrator")));
+}
+
+TEST(limit_of_a_service_is_raised_in_its_unit)
+{
+	struct event event = over_the_limit(2 * PAGE);
+
+	event.cgroup = "/system.slice/slurmd.service/job_1";
+	EXPECT_TRUE(advises(explain(event), "LimitMEMLOCK=infinity for slurmd.service"));
+	event.cgroup = "/user.slice/user-1.slice/user@1.service/app.slice";
+	EXPECT_TRUE(advises(explain(event), "limits.conf"));
+}
+
+TEST(limit_mentions_the_next_refusal)
+{
+	struct event event = over_the_limit(UNLIMITED);
+
+	event.gap = known(START + PAGE);
+	json_t *finding = explain(event);
+
+	EXPECT_STREQ("pin.memlock", text_at(finding, "cause"));
+	EXPECT_TRUE(mentions(json_at(finding, "explanation"), "Nothing is mapped at 0x10001000"));
+}
+
+TEST(gpu_memory_is_named)
+{
+	struct mapping mapping = {
+		.start = START, .end = START + 8 * PAGE, .flags = READ_WRITE | VMPIN_VM(PFNMAP),
+		.name = "/dev/nvidia-uvm", .file_mode = S_IFCHR,
+	};
+	json_t *finding = explain(refusal("rdma", EFAULT, &mapping));
+
+	EXPECT_STREQ("GPU", text_at(finding, "evidence.property"));
+	EXPECT_TRUE(advises(finding, "dma-buf"));
+}
+
+TEST(file_is_not_blamed_for_a_gap_or_for_lack_of_memory)
+{
+	struct mapping mapping = file_on_disk();
+	struct event event = refusal("rdma", EFAULT, &mapping);
+
+	EXPECT_STREQ("file-backed", text_at(explain(event), "evidence.property"));
+	event.gap = known(mapping.end);
+	EXPECT_STREQ("absent", text_at(explain(event), "evidence.property"));
+	EXPECT_STREQ("pin.unknown", text_at(explain(refusal("rdma", ENOMEM, &mapping)), "cause"));
+}
+
+TEST(dropping_write_access_is_offered_only_where_it_helps)
+{
+	struct mapping mapping = file_on_disk();
+	struct event event = refusal("rdma", EFAULT, &mapping);
+
+	mapping.flags = VMPIN_VM(READ);
+	EXPECT_TRUE(advises(explain(event), "without write access"));
+	EXPECT_FALSE(advises(explain(refusal("io_uring", EFAULT, &mapping)), "without write access"));
+	mapping.flags |= VMPIN_VM(MAYSHARE);
+	EXPECT_FALSE(advises(explain(event), "without write access"));
+	event.flags &= ~VMPIN_EVENT_WRITE;
+	EXPECT_TRUE(advises(explain(event), "MAP_PRIVATE"));
+}
+
+TEST(driver_that_refuses_after_pinning)
+{
+	struct event event = refusal("rdma", ENOMEM, NULL);
+
+	event.call = VMPIN_CALL_DRIVER;
+	event.flags |= VMPIN_EVENT_PINNED;
+	event.usage.rdma_pins = known(70000);
+	json_t *finding = explain(event);
+
+	EXPECT_STREQ("pin.device", text_at(finding, "cause"));
+	EXPECT_EQ(70000, number_at(finding, "evidence.regions_held"));
+	EXPECT_TRUE(json_is_true(json_at(finding, "evidence.after_pinning")));
+	EXPECT_TRUE(advises(finding, "max_mr"));
+}
+
+TEST_HARNESS_MAIN
