@@ -60,7 +60,8 @@ test_debian_packages() {
 	mount -t tmpfs tmpfs /var/lib/dpkg
 	mkdir /var/lib/dpkg/{info,updates}
 	export DEBIAN_FRONTEND=noninteractive
-	dpkg --force-depends --install "$PREPARED"/*.deb
+	dpkg --force-depends --install "$PREPARED"/dkms_*.deb
+	dpkg --force-depends --install "$PREPARED"/vmpin*.deb
 	[[ $(modinfo -n vmpin) == */updates/dkms/vmpin.ko* ]] || fail "DKMS did not install the module"
 	use_installed /usr
 	dpkg --purge vmpin vmpin-dkms
