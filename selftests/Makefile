@@ -102,6 +102,9 @@ $(TREE)/bench/%: bench/%.c $(OBJ)/libsupport.a ../user/build/libvmpin.a
 	mkdir -p $(@D)
 	$(CC) $(COMPILE) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TEST_LDLIBS)
 
+# Stacks must unwind through code as sites build it.
+$(TREE)/kernel/dontcopy_test: private override CFLAGS += -O2 -fomit-frame-pointer
+
 $(TREE)/programs/mpi_%: programs/mpi_%.c | $(OBJ)
 	$(MPICC) $(COMPILE) $(LDFLAGS) -o $@ $< -Wl,--as-needed -libverbs
 

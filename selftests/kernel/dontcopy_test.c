@@ -11,8 +11,6 @@
 #define SEGFAULT (128 + SIGSEGV)
 #define BUFFER_BYTES 256
 
-#define OPTIMIZED __attribute__((optimize("O2", "omit-frame-pointer", "no-optimize-sibling-calls")))
-
 /* Runs the statement in a child, and checks how that ends. */
 #define IN_CHILD(status, statement) do {	\
 	pid_t _child = fork();			\
@@ -24,7 +22,7 @@
 	must(wait_for(_child) == (status));	\
 } while (0)
 
-static OPTIMIZED char *hide_pages(size_t count)
+static char *hide_pages(size_t count)
 {
 	char *pages = map_pages(count);
 
@@ -34,7 +32,7 @@ static OPTIMIZED char *hide_pages(size_t count)
 	return pages;
 }
 
-static OPTIMIZED void touch(char *address)
+static void touch(char *address)
 {
 	truth("pid", getpid());
 	truth("address", address);
@@ -128,6 +126,42 @@ TEST(names_the_registration_and_its_cure)
 	EXPECT_FALSE(mentions(json_at(finding, "fix"), "UCX"));
 	EXPECT_CONTAINS(run->err, "registered, 256 bytes");
 	EXPECT_EQ(0, count_alarms(run_scenario(child_touches_neighbour)));
+}
+
+static char settings[1 << 17];
+
+SCENARIO(child_touches_variable)
+{
+	char *middle = settings + sizeof(settings) / 2;
+
+	must(!ibv_fork_init());
+	register_halo(middle - (size_t)middle % PAGE_BYTES + BUFFER_BYTES);
+	IN_CHILD(SEGFAULT, touch(middle - (size_t)middle % PAGE_BYTES));
+}
+
+TEST(names_the_variable_that_was_lost)
+{
+	REQUIRE_MODULE();
+	REQUIRE_RDMA();
+	json_t *finding = sole_error(run_scenario(child_touches_variable), "fork.dontcopy");
+
+	EXPECT_STREQ("settings", text_at(finding, "evidence.hole.bystander_variables.0.name"));
+	EXPECT_CONTAINS(text_at(finding, "explanation.0"), "other data bytes");
+}
+
+SCENARIO(parent_moves_hidden_page)
+{
+	char *page = mremap(hide_pages(1), PAGE_BYTES, PAGE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
+			    map_pages(1));
+
+	must(page != MAP_FAILED);
+	IN_CHILD(SEGFAULT, touch(page));
+}
+
+TEST(the_flag_moves_with_mremap)
+{
+	REQUIRE_MODULE();
+	sole_error(run_scenario(parent_moves_hidden_page), "fork.dontcopy");
 }
 
 static void spawn_toucher(char *address)
@@ -422,6 +456,43 @@ TEST(every_way_to_reach_a_hole_is_explained)
 		EXPECT_EQ(truth_of(run, "target"), number_at(finding, "evidence.target.pid"));
 		EXPECT_CONTAINS(text_at(finding, "evidence.call"), calls[i]);
 	}
+}
+
+SCENARIO(parent_reads_into_hole)
+{
+	char *pages = hide_pages(2), bytes[16];
+
+	must(!madvise(pages, PAGE_BYTES, MADV_DOFORK));
+	truth("pid", getpid());
+	truth("address", pages + PAGE_BYTES);
+	must(read_process(fork_sleeper(NULL), pages + PAGE_BYTES - 8, bytes, sizeof(bytes)) == 8);
+}
+
+TEST(a_short_read_names_the_first_missing_byte)
+{
+	REQUIRE_MODULE();
+	sole_hole_error(run_scenario(parent_reads_into_hole), "ptrace.dontcopy");
+}
+
+static void read_parent_into(char *address)
+{
+	truth("pid", getpid());
+	truth("address", address);
+	must(read_process(getppid(), settings, address, 1) == -EFAULT);
+}
+
+SCENARIO(child_reads_into_own_hole)
+{
+	char *page = hide_pages(1);
+
+	IN_CHILD(0, read_parent_into(page));
+}
+
+TEST(a_hole_on_the_readers_side_is_not_the_targets_fault)
+{
+	REQUIRE_MODULE();
+	REQUIRE_ROOT();
+	sole_hole_error(run_scenario(child_reads_into_own_hole), "fork.dontcopy");
 }
 
 SCENARIO(gdb_reads_child)
