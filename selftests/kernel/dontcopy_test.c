@@ -474,27 +474,6 @@ TEST(a_short_read_names_the_first_missing_byte)
 	sole_hole_error(run_scenario(parent_reads_into_hole), "ptrace.dontcopy");
 }
 
-static void read_parent_into(char *address)
-{
-	truth("pid", getpid());
-	truth("address", address);
-	must(read_process(getppid(), settings, address, 1) == -EFAULT);
-}
-
-SCENARIO(child_reads_into_own_hole)
-{
-	char *page = hide_pages(1);
-
-	IN_CHILD(0, read_parent_into(page));
-}
-
-TEST(a_hole_on_the_readers_side_is_not_the_targets_fault)
-{
-	REQUIRE_MODULE();
-	REQUIRE_ROOT();
-	sole_hole_error(run_scenario(child_reads_into_own_hole), "fork.dontcopy");
-}
-
 SCENARIO(gdb_reads_child)
 {
 	char *address = hide_pages(1);

@@ -136,6 +136,27 @@ TEST(an_unseen_mark_blames_nobody)
 	EXPECT_CONTAINS(text_at(fault_at(START), "explanation.0"), "did not see it marked");
 }
 
+TEST(a_transfer_into_the_callers_own_hole_is_one_finding)
+{
+	struct mapping target = { .start = START, .end = START + PAGE, .flags = VMPIN_VM(READ) };
+	struct event calls[] = {
+		{ .kind = VMPIN_EVENT_KIND_HOLE_FAULT, .site = &stage.site, .hole = &stage.hole },
+		{ .kind = VMPIN_EVENT_KIND_UNREADABLE, .site = &stage.site, .error = EFAULT,
+		  .maps = { .items = &target, .count = 1 }, .address = known(START) },
+	};
+	const struct events history = { .items = calls, .count = ARRAY_SIZE(calls) };
+	const struct inquiry inquiry = {
+		.node = &stage.node, .actor = &calls[1].actor, .event = &calls[1],
+		.history = &history, .findings = stage.findings,
+	};
+
+	explain_unreadable(&inquiry);
+	EXPECT_EQ(0, json_array_size(stage.findings));
+	calls[0].actor.pid = 12;
+	explain_unreadable(&inquiry);
+	EXPECT_EQ(1, json_array_size(stage.findings));
+}
+
 TEST(warns_only_where_bystanders_are_lost)
 {
 	marked_through(ARGS(VERBS));

@@ -121,6 +121,19 @@ static json_t *judge(const struct inquiry *inquiry, const struct mapping *mappin
 	return unknown(inquiry, mapping);
 }
 
+/* The same call faulted in a hole of the caller's own, and that has a finding already. */
+static bool failed_on_own_hole(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+
+	array_for_each(fault, inquiry->history)
+		if (fault->kind == VMPIN_EVENT_KIND_HOLE_FAULT && !fault->signal &&
+		    actor_same(&fault->actor, &event->actor) && fault->site && event->site &&
+		    fault->site->ip == event->site->ip && fault->site->sp == event->site->sp)
+			return true;
+	return false;
+}
+
 void explain_unreadable(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
@@ -130,6 +143,8 @@ void explain_unreadable(const struct inquiry *inquiry)
 
 	/* A short count is a failure only where it ran into a hole. */
 	if ((event->flags & VMPIN_EVENT_PARTIAL) && (mapping || !event->hole))
+		return;
+	if (mapping && failed_on_own_hole(inquiry))
 		return;
 	finding = judge(inquiry, mapping);
 	if (mapping)
