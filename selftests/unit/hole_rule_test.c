@@ -62,7 +62,8 @@ static const json_t *fault_at(uint64_t address)
 
 	json_array_clear(stage.findings);
 	explain_hole_fault(&(struct inquiry){ .node = &stage.node, .actor = &event.actor,
-					      .event = &event, .findings = stage.findings });
+					      .event = &event, .history = &(struct events){},
+					      .findings = stage.findings });
 	return json_array_get(stage.findings, 0);
 }
 
