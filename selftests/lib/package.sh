@@ -14,6 +14,7 @@ build_folder() {
 set_up_compiler() {
 	ln -sfn "$(realpath "$PREPARED/kernel")"/root/usr/src/linux-headers-* /usr/src/
 	export PATH=$PREPARED/compiler:/usr/lib/ccache:$PATH
-	export CCACHE_DIR=$PREPARED/ccache CCACHE_MAXSIZE=500M
+	# Without CCACHE_PATH, ccache would take cached-cc for the real compiler, and they would loop.
+	export CCACHE_DIR=$PREPARED/ccache CCACHE_MAXSIZE=500M CCACHE_PATH=/usr/bin
 	export CCACHE_SLOPPINESS=file_stat_matches,include_file_ctime,include_file_mtime,locale
 }
