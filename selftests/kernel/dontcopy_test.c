@@ -115,7 +115,7 @@ SCENARIO(child_touches_neighbour)
 TEST(names_the_registration_and_its_cure)
 {
 	REQUIRE_MODULE();
-	REQUIRE_RDMA();
+	REQUIRE_FORK_SAFE_MODE();
 	struct command *run = run_scenario(child_touches_neighbour, .arg = "fork-safe");
 	json_t *finding = sole_error(run, "fork.dontcopy");
 
@@ -142,7 +142,7 @@ SCENARIO(child_touches_variable)
 TEST(names_the_variable_that_was_lost)
 {
 	REQUIRE_MODULE();
-	REQUIRE_RDMA();
+	REQUIRE_FORK_SAFE_MODE();
 	json_t *finding = sole_error(run_scenario(child_touches_variable), "fork.dontcopy");
 
 	EXPECT_STREQ("settings", text_at(finding, "evidence.hole.bystander_variables.0.name"));
@@ -390,7 +390,7 @@ SCENARIO(child_loses_stack)
 TEST(a_registered_stack_buffer_is_blamed)
 {
 	REQUIRE_MODULE();
-	REQUIRE_RDMA();
+	REQUIRE_FORK_SAFE_MODE();
 	struct command *run = run_scenario(child_loses_stack);
 	json_t *finding = find_finding(run, "fork.dontcopy", (pid_t)truth_of(run, "pid"));
 
@@ -493,6 +493,27 @@ TEST(gdb_gets_one_finding)
 	REQUIRE_ROOT();
 	REQUIRE(!access("/usr/bin/gdb", X_OK), "needs gdb");
 	sole_hole_error(run_scenario(gdb_reads_child), "ptrace.dontcopy");
+}
+
+static void read_parent_into(char *address)
+{
+	truth("pid", getpid());
+	truth("address", address);
+	must(read_process(getppid(), settings, address, 1) == -EFAULT);
+}
+
+SCENARIO(child_reads_into_own_hole)
+{
+	char *page = hide_pages(1);
+
+	IN_CHILD(0, read_parent_into(page));
+}
+
+TEST(a_hole_on_the_readers_side_is_not_the_targets_fault)
+{
+	REQUIRE_MODULE();
+	REQUIRE_ROOT();
+	sole_hole_error(run_scenario(child_reads_into_own_hole), "fork.dontcopy");
 }
 
 TEST_HARNESS_MAIN

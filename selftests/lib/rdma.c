@@ -21,6 +21,28 @@ bool rdma_is_present(void)
 	return present;
 }
 
+static int marks_a_registration(void)
+{
+	char *page = map_pages(1);
+	pid_t child;
+
+	must(!ibv_fork_init());
+	rdma_register(page, PAGE_BYTES);
+	child = fork();
+	if (!child)
+		_exit(!!msync(page, PAGE_BYTES, MS_ASYNC));
+	return wait_for(child);
+}
+
+bool rdma_has_fork_safe_mode(void)
+{
+	pid_t child = fork();
+
+	if (!child)
+		_exit(marks_a_registration());
+	return wait_for(child) == 1;
+}
+
 struct ibv_pd *rdma_domain(void)
 {
 	static struct ibv_pd *domain;

@@ -9,6 +9,8 @@
 #define RDMA_WRITABLE (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
 
 bool rdma_is_present(void);
+/* From version 51, libibverbs marks nothing on a kernel that copies pinned pages at fork. */
+bool rdma_has_fork_safe_mode(void);
 struct ibv_pd *rdma_domain(void);
 
 /* Writable. Fails the test if it is refused. */

@@ -24,6 +24,8 @@
 #define REQUIRE_MODULE() REQUIRE(module_is_loaded("vmpin"), "vmpin.ko is not loaded")
 #define REQUIRE_ROOT() REQUIRE(!geteuid(), "needs root")
 #define REQUIRE_RDMA() REQUIRE(rdma_is_present(), "needs an RDMA device")
+#define REQUIRE_FORK_SAFE_MODE() \
+	REQUIRE(rdma_is_present() && rdma_has_fork_safe_mode(), "needs RDMA with a fork-safe mode")
 #define REQUIRE_SLOW() REQUIRE(node_runs_slow_cases(), "slow: needs VMPIN_SLOW=1")
 #define REQUIRE_DISPOSABLE() \
 	REQUIRE(node_is_disposable() && !geteuid(), "changes the node: needs VMPIN_DISPOSABLE=1")
