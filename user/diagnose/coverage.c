@@ -114,7 +114,7 @@ void coverage_process(json_t *coverage, const struct process *process, bool pins
 				    process->lock->stuck ? "mmap lock stuck" : "mmap lock busy");
 	unknown |= !process->usage.pins_complete && process->usage.pins.value;
 	array_for_each(pin, &process->pins)
-		unknown |= !pin->time.known;
+		unknown |= pin->state == VMPIN_PIN_UNKNOWN && !process->lock;
 	if (pins && unknown && process->usage.pins.known)
 		json_array_append_new(json_object_get(coverage, "pins_not_all_recorded"),
 				      json_count(process->actor.pid));
