@@ -1,0 +1,217 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# vmpin among the tools of a cluster: Slurm, MPICH, ClusterShell, NHC and Prometheus.
+# shellcheck source=selftests/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=selftests/lib/slurm.sh
+. "$SELFTESTS/lib/slurm.sh"
+
+readonly SITE='load_settings (rank_child.c:13)' OWNER=4343
+
+require_contrib() {
+	require_module
+	require_disposable
+	[[ -d ${VMPIN_SOURCE:-}/contrib ]] || skip "needs the checkout"
+	CONTRIB=$VMPIN_SOURCE/contrib
+}
+
+# A user with a home, and the program and the epilog where the manual has them.
+install_site() {
+	require_contrib
+	install "$VMPIN" /usr/local/bin/vmpin
+	install "$CONTRIB/slurm/vmpin-epilog" "$PWD/epilog"
+	install -d -o "$OWNER" home job
+	sed -i '/^owner:/d' /etc/passwd
+	echo "owner:x:$OWNER:$OWNER::$PWD/home:/bin/sh" >>/etc/passwd
+	SITE_FOLDER=$PWD
+}
+
+remove_site() {
+	rm /usr/local/bin/vmpin
+	sed -i '/^owner:/d' /etc/passwd
+}
+
+as_owner() {
+	setpriv --reuid "$OWNER" --regid "$OWNER" --clear-groups -- "$@"
+}
+
+# Lines are wrapped wherever they are full.
+expect_words() {
+	[[ $(tr -s ' \n' ' ' <"$1") == *"$2"* ]] || fail "$1 lacks: $2"$'\n'"$(<"$1")"
+}
+
+expect_empty_folder() {
+	[[ -z $(ls -A "$1") ]] || fail "$1 holds: $(ls -A "$1")"
+}
+
+# fail_in_job JOB NODE RANK
+fail_in_job() {
+	! as_owner env SLURM_JOB_ID="$1" SLURMD_NODENAME="$2" SLURM_PROCID="$3" rank_child "$3" ||
+		fail "the child did not die"
+}
+
+# run_epilog JOB NODE FOLDER, with no more of an environment than Slurm gives it
+run_epilog() {
+	capture env -i SLURM_JOB_ID="$1" SLURMD_NODENAME="$2" SLURM_JOB_WORK_DIR="$3" \
+		SLURM_JOB_UID="$OWNER" SLURM_JOB_GID="$OWNER" "$SITE_FOLDER/epilog"
+	expect_status 0
+	[[ ! -s out && ! -s err ]] || fail "the epilog spoke"
+}
+
+test_epilog_writes_as_the_owner_and_follows_no_link() {
+	local folder=$PWD/job/$'-a "b\' $(touch ran)\n\e[2J\xff'
+
+	install_site
+	install -d -o "$OWNER" "$folder"
+	as_owner touch job/precious
+	ln -s "$PWD/job/precious" "$folder/vmpin-71.n1.json"
+	mkfifo "$folder/vmpin-71.n1.txt"
+	fail_in_job 71 n1 5
+	run_epilog 71 n1 "$folder"
+	expect_words "$folder/vmpin-71.n1.txt" "rank 5 on n1"
+	expect_words "$folder/vmpin-71.n1.txt" "$SITE"
+	expect_json "$folder/vmpin-71.n1.json" '[.findings[].rank] == [5]'
+	[[ $(stat -c %u:%a "$folder/vmpin-71.n1.json") == "$OWNER:600" ]] || fail "wrong owner or mode"
+	[[ ! -s job/precious && -z $(find . -name ran) && ! -e /ran ]] ||
+		fail "the epilog wrote elsewhere"
+	remove_site
+}
+
+test_epilog_falls_back_to_the_home_and_never_fails() {
+	install_site
+	mkdir roots
+	fail_in_job 72 n1 0
+	run_epilog 73 n1 "$PWD/job"
+	run_epilog 72 n2 "$PWD/job"
+	run_epilog ../72 n1 "$PWD/job"
+	expect_empty_folder job
+	expect_empty_folder home
+
+	run_epilog 72 n1 "$PWD/roots"
+	expect_empty_folder roots
+	expect_words home/vmpin-72.n1.txt "rank 0 on n1"
+	rm -r home
+	run_epilog 72 n1 /no/such/folder
+	remove_site
+	run_epilog 72 n1 "$PWD/job"
+}
+
+# As NHC calls a check: no globbing, and its own die and log.
+run_health_check() {
+	# shellcheck disable=SC2016 # for the inner shell
+	capture bash -fc 'die() { echo "die $*"; }; log() { echo "log $*"; }; . "$0"; check_vmpin "$@"' \
+		"$CONTRIB/nhc/vmpin.nhc" "$@"
+}
+
+health_check_says() {
+	local try
+
+	# On a loaded machine, the check may give up before vmpin has answered.
+	for try in {1..10}; do
+		run_health_check
+		! grep -qF -- "$1" out || return 0
+	done
+	fail "not said in $try tries: $1"
+}
+
+test_health_check_names_a_stuck_process() {
+	local holder
+
+	require_contrib
+	[[ -e $SELFTESTS/vmpin_fixture.ko ]] || skip "needs the fixture module"
+	run_health_check
+	expect_status 0
+	expect_no_text out die
+
+	[[ -d /sys/module/vmpin_fixture ]] || insmod "$SELFTESTS/vmpin_fixture.ko"
+	hold_lock &
+	holder=$!
+	health_check_says "die 1 check_vmpin:  the mmap lock of pid $holder is stuck"
+	expect_status 1
+	run_health_check --ignore-locks
+	expect_status 0
+	kill -KILL "$holder"
+}
+
+test_promtool_accepts_the_metrics() {
+	require_slow
+	require_module
+	require_command promtool
+	vmpin status --format prometheus >scraped
+	expect_text scraped 'vmpin_module_loaded 1'
+	expect_text scraped 'vmpin_probe_failed{feature="lifetime"} 0'
+	promtool check metrics <scraped
+}
+
+test_clustershell_collects_a_report() {
+	require_slow
+	require_module
+	require_disposable
+	require_command clush
+	fail_in_job 74 node01 0
+	fail_in_job 74 node02 1
+	fail_in_job 74 node04 3
+	clush --worker exec -w 'node[01-04]' "$VMPIN why --json --job 74 --node %h" >collected 2>&1
+	expect_text collected 'node03: {'
+	capture vmpin report collected
+	expect_status 1
+	expect_words out 'ranks 0-1,3 on node[01-02,04]: first rank 0 on node01'
+	expect_no_text out incomplete
+}
+
+test_mpich_gives_the_rank() {
+	require_slow
+	require_module
+	require_command mpiexec.mpich
+	capture vmpin run --output answer -- mpiexec.mpich -launcher fork -n 3 rank_child 2
+	expect_words err "$SITE"
+	expect_words err 'ranks 0-1: nothing found'
+	expect_json answer '[.findings[] | [.cause, .rank, .launcher]] == [["fork.dontcopy", 2, "PMI"]]'
+}
+
+expect_rank_3_on_node2() {
+	expect_words "$1" 'rank 3 on node2'
+	expect_words "$1" "$SITE"
+	[[ $(grep -c '^error:' "$1") == 1 ]] || fail "not one finding"
+	expect_no_text "$1" incomplete
+}
+
+# One case, because starting the cluster takes most of the time.
+test_slurm_job_through_run_and_through_the_epilog() {
+	local srun=(as_owner srun --chdir "$PWD/job" --nodes 2 --ntasks 4)
+
+	require_slow
+	require_command slurmctld
+	install_site
+	slurm_start "Epilog=$PWD/epilog"
+
+	"${srun[@]}" rank_child none
+	await slurm_is_idle
+	expect_empty_folder job
+
+	capture "${srun[@]}" --job-name $'../a\n\e[2J"$(id)' rank_child 3
+	expect_status 1
+	await slurm_is_idle
+	[[ $(echo job/*) == 'job/vmpin-2.node2.json job/vmpin-2.node2.txt' ]] || fail job/*
+	expect_rank_3_on_node2 job/vmpin-2.node2.txt
+
+	capture "${srun[@]}" vmpin run --output answer.%j.%r -- rank_child 3
+	expect_status 1
+	await slurm_is_idle
+	capture vmpin report job/answer.3.* job/vmpin-3.*.json
+	expect_status 1
+	expect_rank_3_on_node2 out
+	expect_words out 'answers from 2 nodes: node[1-2]'
+	expect_words out 'ranks 0-2: nothing found'
+	expect_no_text out times
+
+	# Slurm breaks labelled lines at 1 KiB.
+	"${srun[@]}" --label vmpin run --output - -- rank_child 3 >labelled || true
+	capture vmpin report labelled
+	expect_rank_3_on_node2 out
+	expect_words out 'ranks 0-2: nothing found'
+	await slurm_is_idle
+	remove_site
+}
+
+tap_main "$@"
