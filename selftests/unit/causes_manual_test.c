@@ -42,9 +42,10 @@ TEST(each_cause_has_a_whole_entry_and_no_other_has_one)
 		ASSERT_NE(NULL, entry)
 			TH_LOG("%s has no entry", cause_name(cause));
 		next = strstr(entry + strlen(heading), "\n---") ?: page + strlen(page);
-		for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
+		for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++) {
 			EXPECT_NE(NULL, memmem(entry, next - entry, fields[i], strlen(fields[i])))
 				TH_LOG("%s lacks %s", cause_name(cause), fields[i]);
+		}
 	}
 	for (const char *at = page; (at = strstr(at, "\n---")); at++)
 		entries++;
