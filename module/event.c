@@ -128,7 +128,8 @@ static bool evict_one(struct vmpin_account *account, bool minor_only)
 	if (list_empty(list) && !minor_only)
 		list = &account->failures;
 	event = list_first_entry_or_null(list, struct vmpin_event, by_age);
-	if (!event)
+	/* While the worker holds it, dropping it frees nothing, and a flood would drop them all. */
+	if (!event || (event->failure.kind != VMPIN_EVENT_KIND_EXIT && !READ_ONCE(event->examined)))
 		return false;
 	if (!event->minor)
 		vmpin_quota_event_lost(account, event->tally.last_time);

@@ -10,6 +10,7 @@
 #define POLL_MICROSECONDS 20000
 #define IDLE_MICROSECONDS 700000
 #define NEAR_NULL 24UL
+#define FLOOD 4000
 
 SCENARIO(crash)
 {
@@ -272,6 +273,67 @@ TEST(identical_failures_are_one_record_and_a_count)
 	EXPECT_EQ(1, count_findings(why, ANY_CAUSE, ANY_PID));
 	EXPECT_EQ(repeats(), number_at(find_finding(why, "ptrace.unmapped", pid), "count"));
 	EXPECT_CONTAINS(line_with(file_read(DEBUGFS "events"), record), "call=process_vm_readv");
+}
+
+SCENARIO(fail_differently)
+{
+	char byte;
+
+	become_user(USER_ID);
+	for (unsigned long page = 0; page < FLOOD; page++)
+		must(read_process(getpid(), (void *)(page * PAGE_BYTES), &byte, 1) == -EFAULT);
+}
+
+static struct command *why_as(uid_t uid)
+{
+	return run_command("setpriv", text_of("--reuid=%d", uid), text_of("--regid=%d", uid),
+			   "--clear-groups", vmpin_path(), "why", "--json");
+}
+
+static unsigned long status_line(const char *name)
+{
+	return strtoul(strstr(file_read(DEBUGFS "status"), name) + strlen(name), NULL, 10);
+}
+
+static unsigned long failures_in(const struct command *why)
+{
+	unsigned long sum = 0;
+	json_t *finding;
+	size_t i;
+
+	json_array_foreach(json_at(why->json, "findings"), i, finding)
+		sum += number_at(finding, "count");
+	return sum;
+}
+
+static void flood_a_small_quota(void)
+{
+	struct command *flooder, *neighbour;
+	unsigned long before;
+	pid_t crashed;
+
+	module_unload();
+	must(!run_command("insmod", selftests_path("vmpin.ko"), "evidence_mib=1")->status);
+	crashed = run_unwatched(crash, .arg = "as another user")->pid;
+	before = status_line("evidence_bytes ");
+	must(!run_unwatched(fail_differently)->status);
+
+	flooder = why_as(USER_ID);
+	must(status_line("evidence_bytes ") <= before + MIB + MIB / 8);
+	must(number_at(flooder->json, "coverage.events_lost") > 0);
+	must(number_at(flooder->json, "coverage.events_lost") + failures_in(flooder) == FLOOD);
+	must(failures_in(flooder) > FLOOD / 100);
+	must(mentions(json_at(flooder->json, "coverage.gaps"), "lost to the quota"));
+
+	neighbour = why_as(OTHER_USER_ID);
+	must(mentions(find_finding(neighbour, "crash.fault", crashed), "\"crash\""));
+	must(!number_at(neighbour->json, "coverage.events_lost"));
+}
+
+TEST(a_flood_stays_in_its_users_quota_and_the_loss_is_reported)
+{
+	REQUIRE_RELOAD();
+	EXPECT_TRUE(run_and_reload(flood_a_small_quota));
 }
 
 TEST_HARNESS_MAIN
