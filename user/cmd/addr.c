@@ -124,7 +124,8 @@ static bool recall(struct source *source, pid_t pid, struct process *process)
 	array_for_each(event, &events)
 		if (event->actor.start_time == latest)
 			remember(process, event);
-	array_sort(process->maps.items, process->maps.count, sizeof(struct mapping), compare_mappings);
+	array_sort(process->maps.items, process->maps.count, sizeof(struct mapping),
+		   compare_mappings);
 	return process->image.code.count;
 }
 
@@ -165,8 +166,8 @@ static int addr_main(const struct options *options)
 {
 	const struct table_options *habits = &options->table;
 	bool as_list = !options->json && !habits->columns && !habits->sort && !habits->noheadings;
-	struct table *table = table_open(columns, "ADDRESS,KIND,PATH,OFFSET,SYMBOL,SOURCE", "addresses",
-					 habits);
+	struct table *table = table_open(columns, "ADDRESS,KIND,PATH,OFFSET,SYMBOL,SOURCE",
+					 "addresses", habits);
 	pid_t pid = answer_parse_pid(options->arguments[0]);
 	struct addresses addresses = {};
 	struct address_space space;
@@ -187,11 +188,13 @@ static int addr_main(const struct options *options)
 	};
 	if (reading.skipped.count && reading.skipped.items->error == -ESRCH) {
 		if (!recall(&source, pid, &dead))
-			fail("process %d is gone and left no record: start it with 'vmpin run' while the module is loaded",
+			fail("process %d is gone and left no record: start it with 'vmpin run' "
+			     "while the module is loaded",
 			     pid);
 		space.process = &dead;
 		space.alive = false;
-		coverage_note(answer_coverage(answer), "process %d (%s) has ended; this is from its last recorded event",
+		coverage_note(answer_coverage(answer),
+			      "process %d (%s) has ended; this is from its last recorded event",
 			      pid, dead.actor.comm);
 	} else {
 		answer_note_skipped(&source, answer, &reading, true);

@@ -30,10 +30,13 @@ json_t *answer_new(const struct source *source, unsigned int scope, uint64_t sin
 	json_t *coverage = coverage_new(node, scope, since);
 
 	if (!node->module)
-		coverage_gap(coverage, "answered from procfs; the module would add pins, who marked a range, stale registrations, stacks and past failures");
-	return json_pack("{si,so,ss,so,so,so}", "schema", JSON_SCHEMA, "host", json_text(node->host),
-			 "source", node->module ? "module" : "procfs", "kernel", json_text(node->kernel),
-			 "time", json_time(wall_ns()), "coverage", coverage);
+		coverage_gap(coverage,
+			     "answered from procfs; the module would add pins, who marked a range, "
+			     "stale registrations, stacks and past failures");
+	return json_pack("{si,so,ss,so,so,so}", "schema", JSON_SCHEMA, "host",
+			 json_text(node->host), "source", node->module ? "module" : "procfs",
+			 "kernel", json_text(node->kernel), "time", json_time(wall_ns()),
+			 "coverage", coverage);
 }
 
 json_t *answer_coverage(const json_t *answer)
@@ -68,7 +71,8 @@ void answer_add_rank(json_t *answer, const struct actor *actor)
 			  "ranks", json_maybe(rank.number));
 	json_array_foreach(jobs, i, job)
 		if (!strcmp(fold_job_key(job), fold_job_key(fresh))) {
-			json_array_append_new(json_object_get(job, "ranks"), json_maybe(rank.number));
+			json_array_append_new(json_object_get(job, "ranks"),
+					      json_maybe(rank.number));
 			json_decref(fresh);
 			return;
 		}
@@ -218,8 +222,8 @@ void answer_require_unlocked(const struct process *process)
 	pid_t pid = process->actor.pid;
 
 	if (process->lock && process->lock->stuck)
-		fail("the mmap lock of process %d is stuck: 'vmpin check %d' shows who holds it", pid,
-		     pid);
+		fail("the mmap lock of process %d is stuck: 'vmpin check %d' shows who holds it",
+		     pid, pid);
 	if (process->lock)
 		fail("the mmap lock of process %d stayed busy: try again", pid);
 }

@@ -54,7 +54,8 @@ static void keep_selected(struct processes *processes, const struct options *opt
 			processes->items[kept++] = *process;
 	processes->count = kept;
 	if (!kept && options->job)
-		fail("no process of job %s is running that you may see: 'vmpin why --job %s' shows whether it failed",
+		fail("no process of job %s is running that you may see: 'vmpin why --job %s' shows "
+		     "whether it failed",
 		     options->job, options->job);
 }
 
@@ -72,7 +73,8 @@ static int check_main(const struct options *options)
 	array_for_each(process, &reading.processes)
 		if (options->tracer && (options->count || process->actor.pid != options->tracer) &&
 		    !read_access(&source, process, options->tracer))
-			coverage_unreadable(answer_coverage(answer), process->actor.pid, "its credentials");
+			coverage_unreadable(answer_coverage(answer), process->actor.pid,
+					    "its credentials");
 	if (options->tracer && options->count)
 		add_hidden_targets(&source, &reading, options->tracer);
 	answer_note_skipped(&source, answer, &reading, options->count);
@@ -93,7 +95,8 @@ static int check_main(const struct options *options)
 			answer_add_rank(answer, &process->actor);
 	}
 	json_put(answer, "interposers", interposers);
-	json_put(answer_coverage(answer), "processes_examined", json_count(reading.processes.count));
+	json_put(answer_coverage(answer), "processes_examined",
+		 json_count(reading.processes.count));
 	json_put(answer_coverage(answer), "staleness",
 		 json_text(source.node.module ? "examined" : "not examined"));
 	source_close(&source);

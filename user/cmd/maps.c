@@ -11,12 +11,15 @@ static const struct column columns[] = {
 	{ "END", "end", COLUMN_ADDRESS, "first address past it" },
 	{ "SIZE", "size", COLUMN_SIZE, "its length" },
 	{ "PERM", "permissions", COLUMN_TEXT, "as in /proc/PID/maps" },
-	{ "CHILD", "child", COLUMN_TEXT, "what a forked child gets: copy, shared, zeroes or nothing" },
+	{ "CHILD", "child", COLUMN_TEXT,
+	  "what a forked child gets: copy, shared, zeroes or nothing" },
 	{ "PTRACE", "ptrace", COLUMN_TEXT, "whether a debugger can read it" },
 	{ "CORE", "core", COLUMN_TEXT, "whether a core dump may hold it" },
 	{ "PINNED", "pinned", COLUMN_SIZE, "pinned pages, with --pinned" },
-	{ "SCAN", "pinned_precision", COLUMN_TEXT, "exact, or upper bound where huge pages count whole" },
-	{ "SHARED", "pinned_shared", COLUMN_SIZE, "shared pages that some process pins, perhaps another" },
+	{ "SCAN", "pinned_precision", COLUMN_TEXT,
+	  "exact, or upper bound where huge pages count whole" },
+	{ "SHARED", "pinned_shared", COLUMN_SIZE,
+	  "shared pages that some process pins, perhaps another" },
 	{ "OFFSET", "offset", COLUMN_ADDRESS, "in the file" },
 	{ "INODE", "inode", COLUMN_NUMBER, "of the file" },
 	{ "NOTABLE", "notable_flags", COLUMN_TEXT, "the flags that bear on fork, ptrace and pins" },
@@ -42,12 +45,12 @@ static json_t *members_for(struct kind *kinds, const struct mapping *mapping)
 		return kind->members;
 	json_decref(kind->members);
 	kind->flags = flags;
-	kind->members = json_pack("{so,so,ss,ss}", "flags", evidence_flags(flags),
-				  "notable_flags", evidence_flags(flags & NOTABLE_FLAGS),
-				  "permissions", scratch("%c%c%c%c", flags & VMPIN_VM(READ) ? 'r' : '-',
-							 flags & VMPIN_VM(WRITE) ? 'w' : '-',
-							 flags & VMPIN_VM(EXEC) ? 'x' : '-',
-							 flags & VMPIN_VM(MAYSHARE) ? 's' : 'p'),
+	kind->members = json_pack("{so,so,ss,ss}", "flags", evidence_flags(flags), "notable_flags",
+				  evidence_flags(flags & NOTABLE_FLAGS), "permissions",
+				  scratch("%c%c%c%c", flags & VMPIN_VM(READ) ? 'r' : '-',
+					  flags & VMPIN_VM(WRITE) ? 'w' : '-',
+					  flags & VMPIN_VM(EXEC) ? 'x' : '-',
+					  flags & VMPIN_VM(MAYSHARE) ? 's' : 'p'),
 				  "child", mapping_child_gets(mapping));
 	return kind->members;
 }
@@ -98,7 +101,8 @@ static void add_rows(struct table *table, const struct process *process)
 			json_put(row, "inode", json_count(mapping->inode));
 		}
 		json_object_update(row, members_for(kinds, mapping));
-		json_put(row, "ptrace", json_boolean(!mapping_forbids(mapping, READER_PTRACE, false)));
+		json_put(row, "ptrace",
+			 json_boolean(!mapping_forbids(mapping, READER_PTRACE, false)));
 		json_put(row, "core", json_boolean(!mapping_forbids(mapping, READER_CORE, false)));
 		if (process->scanned)
 			add_pinned(row, process, mapping, &next_pinned);
@@ -110,10 +114,11 @@ static void add_rows(struct table *table, const struct process *process)
 
 static int maps_main(const struct options *options)
 {
-	struct table *table = table_open(columns, options->pinned ?
-					 "START,END,SIZE,PERM,CHILD,PTRACE,CORE,PINNED,SCAN,NOTABLE,PATH" :
-					 "START,END,SIZE,PERM,CHILD,PTRACE,CORE,NOTABLE,PATH",
-					 "maps", &options->table);
+	struct table *table = table_open(
+		columns,
+		options->pinned ? "START,END,SIZE,PERM,CHILD,PTRACE,CORE,PINNED,SCAN,NOTABLE,PATH" :
+				  "START,END,SIZE,PERM,CHILD,PTRACE,CORE,NOTABLE,PATH",
+		"maps", &options->table);
 	struct process *process;
 	struct reading reading;
 	struct source source;

@@ -23,10 +23,12 @@ static const struct spec {
 	[OPTION_HELP] = { "help", 'h', NULL, "show this help" },
 	[OPTION_JSON] = { "json", 'J', NULL, "answer in JSON, on one line" },
 	[OPTION_VERBOSE] = { "verbose", 'v', NULL, "show harmless findings and every stack" },
-	[OPTION_FAIL_ON] = { "fail-on", 0, "LEVEL", "exit 1 from 'warning' (the default) or 'error'" },
+	[OPTION_FAIL_ON] = { "fail-on", 0, "LEVEL",
+			     "exit 1 from 'warning' (the default) or 'error'" },
 	[OPTION_SOURCE] = { "source", 0, "NAME", "use only 'module' or only 'procfs'" },
 	[OPTION_FILE] = { "output", 'o', "FILE", "also save the JSON; %h host, %r rank, %j job" },
-	[OPTION_CHECK] = { "check", 0, "INTERVAL", "also check the job as it runs, such as every 10s" },
+	[OPTION_CHECK] = { "check", 0, "INTERVAL",
+			   "also check the job as it runs, such as every 10s" },
 	[OPTION_PID] = { "pid", 'p', "PID", "only the latest process with this pid" },
 	[OPTION_JOB] = { "job", 'j', "ID", "only this job, by its launcher's or scheduler's id" },
 	[OPTION_USER] = { "user", 'u', "USER", "only this user, by name or uid" },
@@ -36,7 +38,8 @@ static const struct spec {
 	[OPTION_PINNED] = { "pinned", 0, NULL, "scan the page tables for pinned pages" },
 	[OPTION_BY] = { "by", 0, "site", "one entry for each stack, so that a leak stands out" },
 	[OPTION_FORMAT] = { "format", 0, "NAME", "'text', 'json' or 'prometheus'" },
-	[OPTION_COLUMNS] = { "output", 'o', "LIST", "the columns to show; +LIST adds to the default" },
+	[OPTION_COLUMNS] = { "output", 'o', "LIST",
+			     "the columns to show; +LIST adds to the default" },
 	[OPTION_NOHEADINGS] = { "noheadings", 'n', NULL, "print only the rows" },
 	[OPTION_BYTES] = { "bytes", 'b', NULL, "sizes in bytes, ages in seconds" },
 	[OPTION_SORT] = { "sort", 'x', "COLUMN", "sort by a column; -COLUMN for descending" },
@@ -56,8 +59,9 @@ static size_t distance(const char *a, const char *b)
 				cost[i][j] = i + j;
 				continue;
 			}
-			cost[i][j] = min64(min64(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] +
-					   (tolower((unsigned char)a[i - 1]) != b[j - 1]));
+			cost[i][j] = min64(min64(cost[i - 1][j], cost[i][j - 1]) + 1,
+					   cost[i - 1][j - 1] +
+						   (tolower((unsigned char)a[i - 1]) != b[j - 1]));
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
 				cost[i][j] = min64(cost[i][j], cost[i - 2][j - 2] + 1);
 		}
@@ -97,7 +101,8 @@ static void print_help(const struct command *command)
 		const struct spec *spec = &specs[id];
 
 		if (takes(command, id))
-			printf("  %s --%-16s %s\n", spec->letter ? scratch("-%c,", spec->letter) : "   ",
+			printf("  %s --%-16s %s\n",
+			       spec->letter ? scratch("-%c,", spec->letter) : "   ",
 			       scratch("%s %s", spec->name, spec->value ?: ""), spec->help);
 	}
 	if (command->columns) {
@@ -155,7 +160,8 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 		options->verbose = true;
 		break;
 	case OPTION_FAIL_ON:
-		options->fail_on = SEVERITY_WARNING + choose(spec, value, CHOICES("warning", "error"));
+		options->fail_on = SEVERITY_WARNING +
+				   choose(spec, value, CHOICES("warning", "error"));
 		break;
 	case OPTION_SOURCE:
 		options->only_procfs = choose(spec, value, CHOICES("module", "procfs"));
@@ -234,7 +240,8 @@ static void build_grammar(const struct command *command, struct grammar *grammar
 			spec->name, spec->value ? required_argument : no_argument, NULL, code_of(id)
 		};
 		if (spec->letter)
-			letters = stpcpy(letters, scratch("%c%s", spec->letter, spec->value ? ":" : ""));
+			letters = stpcpy(letters,
+					 scratch("%c%s", spec->letter, spec->value ? ":" : ""));
 	}
 }
 
@@ -252,7 +259,8 @@ static const char *reject(const struct command *command, const struct grammar *g
 		return scratch("%s takes no value: see 'vmpin %s --help'", name, command->name);
 	guess = options_suggest(name + strspn(name, "-"), grammar->names, grammar->count);
 	if (guess)
-		return scratch("%s has no option %s: did you mean --%s?", command->name, name, guess);
+		return scratch("%s has no option %s: did you mean --%s?", command->name, name,
+			       guess);
 	return scratch("%s has no option %s: see 'vmpin %s --help'", command->name, name,
 		       command->name);
 }

@@ -18,7 +18,8 @@ static const struct column columns[] = {
 	{ "WRITE", "writable", COLUMN_TEXT, "whether the device may write" },
 	{ "AGE", "age", COLUMN_AGE, "since it was made" },
 	{ "STATE", "state", COLUMN_TEXT, "live, stale or unknown" },
-	{ "RANGE", "precision", COLUMN_TEXT, "exact; scanned: pages, upper bound, perhaps another's" },
+	{ "RANGE", "precision", COLUMN_TEXT,
+	  "exact; scanned: pages, upper bound, perhaps another's" },
 	{ "SITE", "site", COLUMN_WIDE_TEXT, "the application's call" },
 	{ "COUNT", "count", COLUMN_NUMBER, "with --by site: the pins made there" },
 	{ "BYTES", "bytes", COLUMN_SIZE, "with --by site: their lengths" },
@@ -60,19 +61,23 @@ static void add_pins(struct table *table, const struct process *process, bool wi
 	uint64_t now = wall_ns();
 
 	array_for_each(pin, &process->pins) {
-		json_t *row = json_pack("{si}", "pid", process->actor.pid), *facts = evidence_pin(pin);
+		json_t *row = json_pack("{si}", "pid", process->actor.pid),
+		       *facts = evidence_pin(pin);
 
 		if (!last.label || last.site != pin->site) {
 			json_decref(last.label);
 			json_decref(last.stack);
 			last = (struct site_members){ pin->site, json_site(pin),
-						      evidence_stack(with_stacks ? pin->site : NULL) };
+						      evidence_stack(with_stacks ? pin->site :
+										   NULL) };
 		}
 		json_object_update_new(row, facts);
 		json_put(row, "age", json_age(pin->time, now));
-		json_put(row, "state", json_string(states[pin->state < ARRAY_SIZE(states) ? pin->state : 0]));
+		json_put(row, "state",
+			 json_string(states[pin->state < ARRAY_SIZE(states) ? pin->state : 0]));
 		if (pin->state == VMPIN_PIN_STALE)
-			json_put(row, "stale_pages", json_count(pin->replaced_pages + pin->unmapped_pages));
+			json_put(row, "stale_pages",
+				 json_count(pin->replaced_pages + pin->unmapped_pages));
 		json_put(row, "precision", json_string(precision_of(pin)));
 		json_put(row, "site", json_incref(last.label));
 		json_put(row, "stack", json_incref(last.stack));
@@ -152,7 +157,8 @@ static void add_sites(struct table *table, const struct processes *processes)
 static void add_reason(json_t *reasons, uint64_t bytes, const char *reason)
 {
 	if (bytes)
-		json_array_append_new(reasons, json_text(scratch("%s %s", words_size(bytes), reason)));
+		json_array_append_new(reasons,
+				      json_text(scratch("%s %s", words_size(bytes), reason)));
 }
 
 /* VmPin + uncharged = distinct + overlap + unexplained */
@@ -166,20 +172,23 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 	json_t *reasons = json_array();
 
 	add_reason(reasons, totals.recorded - totals.distinct, "counts again where pins overlap");
-	add_reason(reasons, uncharged,
-		   "is not in VmPin, which leaves out VFIO, XDP, most drivers and some of io_uring");
+	add_reason(
+		reasons, uncharged,
+		"is not in VmPin, which leaves out VFIO, XDP, most drivers and some of io_uring");
 	add_reason(reasons, unexplained,
-		   "of VmPin is not in the ledger: older pins, other drivers', or io_uring's whole huge pages");
+		   "of VmPin is not in the ledger: older pins, other drivers', or io_uring's whole "
+		   "huge pages");
 	add_reason(reasons, totals.stale, "is stale");
 	add_reason(reasons, totals.unknown, "at most was found only by the scan");
 	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,sb,so}", "pid", process->actor.pid,
 			 "comm", json_text(process->actor.comm), "pins", json_count(totals.count),
-			 "charged", json_maybe(usage->vm_pin), "distinct", json_count(totals.distinct),
-			 "overlap", json_count(totals.recorded - totals.distinct),
-			 "uncharged", json_count(uncharged), "unexplained", json_count(unexplained),
-			 "stale", json_count(totals.stale), "unknown", json_count(totals.unknown),
-			 "RLIMIT_MEMLOCK", json_limit(usage->memlock), "CAP_IPC_LOCK", usage->ipc_lock,
-			 "reasons", reasons);
+			 "charged", json_maybe(usage->vm_pin), "distinct",
+			 json_count(totals.distinct), "overlap",
+			 json_count(totals.recorded - totals.distinct), "uncharged",
+			 json_count(uncharged), "unexplained", json_count(unexplained), "stale",
+			 json_count(totals.stale), "unknown", json_count(totals.unknown),
+			 "RLIMIT_MEMLOCK", json_limit(usage->memlock), "CAP_IPC_LOCK",
+			 usage->ipc_lock, "reasons", reasons);
 }
 
 static void print_total(const json_t *total)
@@ -194,12 +203,15 @@ static void print_total(const json_t *total)
 		       words_size(json_integer_value(json_object_get(total, "distinct"))),
 		       words_size(json_integer_value(json_object_get(total, "charged"))),
 		       json_string_value(limit) ?: words_size(json_integer_value(limit)),
-		       json_is_true(json_object_get(total, "CAP_IPC_LOCK")) && json_is_integer(limit) ?
-		       " (lifted by CAP_IPC_LOCK)" : "");
+		       json_is_true(json_object_get(total, "CAP_IPC_LOCK")) &&
+				       json_is_integer(limit) ?
+			       " (lifted by CAP_IPC_LOCK)" :
+			       "");
 	json_array_foreach(json_object_get(total, "reasons"), i, reason)
 		text = scratch("%s %s.", text, json_string_value(reason));
 	putchar('\n');
-	page_paragraph(&page, scratch("pid %lld: ", json_integer_value(json_object_get(total, "pid"))),
+	page_paragraph(&page,
+		       scratch("pid %lld: ", json_integer_value(json_object_get(total, "pid"))),
 		       STYLE_BOLD, text);
 }
 
@@ -209,11 +221,13 @@ static void complete(struct process *process, json_t *answer, uint64_t page_size
 
 	coverage_process(answer_coverage(answer), process, true);
 	if (shared)
-		coverage_note(answer_coverage(answer),
-			      "pid %d maps %s of shared pages that some process pins, perhaps another",
-			      process->actor.pid, words_size(shared));
+		coverage_note(
+			answer_coverage(answer),
+			"pid %d maps %s of shared pages that some process pins, perhaps another",
+			process->actor.pid, words_size(shared));
 	if (process->pins.count || process->usage.vm_pin.value)
-		json_array_append_new(json_object_get(answer, "totals"), reconcile(process, page_size));
+		json_array_append_new(json_object_get(answer, "totals"),
+				      reconcile(process, page_size));
 }
 
 static int pins_main(const struct options *options)

@@ -18,14 +18,13 @@ static json_t *json_module(const struct module_status *module)
 	json_t *features = json_array();
 
 	array_for_each(feature, &module->features)
-		json_array_append_new(features,
-				      json_pack("{so,ss,so,so,so,so}", "name", json_text(feature->name),
-						"state", state_name(feature),
-						"provider", json_text(feature->provider),
-						"symbol", json_text(feature->symbol),
-						"errno", json_text(feature->error ?
-								   words_errno(feature->error) : NULL),
-						"missed", json_count(feature->missed)));
+		json_array_append_new(
+			features,
+			json_pack("{so,ss,so,so,so,so}", "name", json_text(feature->name), "state",
+				  state_name(feature), "provider", json_text(feature->provider),
+				  "symbol", json_text(feature->symbol), "errno",
+				  json_text(feature->error ? words_errno(feature->error) : NULL),
+				  "missed", json_count(feature->missed)));
 	return json_pack("{si,so,sb,so,so,so,so,so,so,so,so,so}", "protocol", VMPIN_GENL_VERSION,
 			 "loaded", json_time(module->loaded), "whole_node", module->sees_all,
 			 "features", features, "events", json_count(module->events),
@@ -40,17 +39,17 @@ static json_t *json_module(const struct module_status *module)
 
 static json_t *json_policy(const struct node *node)
 {
-	return json_pack("{so,so,so,so,so,so,so,so,so,so}",
-			 "copy_on_fork", node->copies_pins.known ? json_boolean(node->copies_pins.value) :
-								   json_null(),
-			 "vm.overcommit_memory", json_maybe(node->overcommit_memory),
-			 "CommitLimit", json_maybe(node->commit_limit),
-			 "Committed_AS", json_maybe(node->committed),
-			 "vm.max_map_count", json_maybe(node->max_map_count),
-			 "kernel.threads-max", json_maybe(node->threads_max),
-			 "kernel.pid_max", json_maybe(node->pid_max), "threads", json_maybe(node->threads),
-			 "kernel.yama.ptrace_scope", json_maybe(node->ptrace_scope),
-			 "security_module", json_text(node->security_module));
+	return json_pack("{so,so,so,so,so,so,so,so,so,so}", "copy_on_fork",
+			 node->copies_pins.known ? json_boolean(node->copies_pins.value) :
+						   json_null(),
+			 "vm.overcommit_memory", json_maybe(node->overcommit_memory), "CommitLimit",
+			 json_maybe(node->commit_limit), "Committed_AS",
+			 json_maybe(node->committed), "vm.max_map_count",
+			 json_maybe(node->max_map_count), "kernel.threads-max",
+			 json_maybe(node->threads_max), "kernel.pid_max", json_maybe(node->pid_max),
+			 "threads", json_maybe(node->threads), "kernel.yama.ptrace_scope",
+			 json_maybe(node->ptrace_scope), "security_module",
+			 json_text(node->security_module));
 }
 
 static json_t *json_ports(const struct node *node)
@@ -59,11 +58,13 @@ static json_t *json_ports(const struct node *node)
 
 	array_for_each(port, &node->ports)
 		json_array_append_new(ports,
-				      json_pack("{so,si,so,so,so,sb}", "device", json_text(port->device),
-						"port", (int)port->number, "state", json_text(port->state),
-						"physical_state", json_text(port->physical_state),
-						"link_layer", json_text(port->link_layer),
-						"waits_for_subnet_manager", port_waits_for_manager(port)));
+				      json_pack("{so,si,so,so,so,sb}", "device",
+						json_text(port->device), "port", (int)port->number,
+						"state", json_text(port->state), "physical_state",
+						json_text(port->physical_state), "link_layer",
+						json_text(port->link_layer),
+						"waits_for_subnet_manager",
+						port_waits_for_manager(port)));
 	return ports;
 }
 
@@ -75,8 +76,10 @@ static void line(const struct page *page, const char *label, const char *text)
 static void print_features(const struct page *page, const struct module_status *module)
 {
 	static const char *const labels[] = {
-		[VMPIN_FEATURE_ON] = "probes on", [VMPIN_FEATURE_OFF] = "probes OFF",
-		[VMPIN_FEATURE_NO_PROVIDER] = "no driver", [VMPIN_FEATURE_NO_LISTENER] = "on demand",
+		[VMPIN_FEATURE_ON] = "probes on",
+		[VMPIN_FEATURE_OFF] = "probes OFF",
+		[VMPIN_FEATURE_NO_PROVIDER] = "no driver",
+		[VMPIN_FEATURE_NO_LISTENER] = "on demand",
 		[VMPIN_FEATURE_DISABLED] = "disabled",
 	};
 
@@ -89,14 +92,17 @@ static void print_features(const struct page *page, const struct module_status *
 			if (feature->state != state)
 				continue;
 			if (feature->symbol)
-				detail = scratch("%s: %s", feature->symbol, words_errno(feature->error));
+				detail = scratch("%s: %s", feature->symbol,
+						 words_errno(feature->error));
 			else if (state == VMPIN_FEATURE_NO_PROVIDER)
 				detail = scratch("until %s is loaded", feature->provider);
 			if (feature->missed)
 				detail = words_append(detail, scratch("missed %s",
-								      words_count(feature->missed, "call")));
-			names = words_append(names, detail ? scratch("%s (%s)", feature->name, detail) :
-							     feature->name);
+								      words_count(feature->missed,
+										  "call")));
+			names = words_append(names,
+					     detail ? scratch("%s (%s)", feature->name, detail) :
+						      feature->name);
 		}
 		if (names)
 			line(page, labels[state], names);
@@ -109,10 +115,10 @@ static void print_module(const struct page *page, const struct module_status *mo
 	line(page, "module", scratch("loaded at %s, protocol %d", json_local_time(loaded),
 				     VMPIN_GENL_VERSION));
 	print_features(page, module);
-	line(page, "events", scratch("%s held in %s of %s, %s lost%s", words_number(module->events),
-				     words_size(module->evidence_bytes),
-				     words_size(module->evidence_limit), words_number(module->events_lost),
-				     module->sees_all ? "" : " (yours only)"));
+	line(page, "events",
+	     scratch("%s held in %s of %s, %s lost%s", words_number(module->events),
+		     words_size(module->evidence_bytes), words_size(module->evidence_limit),
+		     words_number(module->events_lost), module->sees_all ? "" : " (yours only)"));
 	line(page, "ledger", scratch("%s of %s in use, %s dropped", words_size(module->state_bytes),
 				     words_size(module->state_limit),
 				     words_count(module->details_lost, "detail")));
@@ -140,20 +146,26 @@ static void print_policy(const struct page *page, const struct node *node)
 					 meaning(node->overcommit_memory, modes, ARRAY_SIZE(modes)),
 					 words_size_limit(node->committed),
 					 words_size_limit(node->commit_limit)));
-	line(page, "limits", scratch("%s, kernel.threads-max %s, kernel.pid_max %s, vm.max_map_count %s",
-				     words_count(node->threads.value, "thread"),
-				     words_number(node->threads_max.value), words_number(node->pid_max.value),
-				     words_number(node->max_map_count.value)));
-	line(page, "ptrace", scratch("%s%s", !node->ptrace_scope.known ? "no Yama" :
-				     scratch("kernel.yama.ptrace_scope %s",
-					     meaning(node->ptrace_scope, scopes, ARRAY_SIZE(scopes))),
-				     node->security_module ? scratch(", and %s", node->security_module) : ""));
+	line(page, "limits",
+	     scratch("%s, kernel.threads-max %s, kernel.pid_max %s, vm.max_map_count %s",
+		     words_count(node->threads.value, "thread"),
+		     words_number(node->threads_max.value), words_number(node->pid_max.value),
+		     words_number(node->max_map_count.value)));
+	line(page, "ptrace",
+	     scratch("%s%s",
+		     !node->ptrace_scope.known ?
+			     "no Yama" :
+			     scratch("kernel.yama.ptrace_scope %s",
+				     meaning(node->ptrace_scope, scopes, ARRAY_SIZE(scopes))),
+		     node->security_module ? scratch(", and %s", node->security_module) : ""));
 	array_for_each(port, &node->ports)
-		line(page, "rdma", scratch("%s port %u: %s, %s, %s%s", port->device, port->number,
-					   port->state ?: "?", port->physical_state ?: "?",
-					   port->link_layer ?: "?", port_waits_for_manager(port) ?
-					   "; it waits for a subnet manager: start opensm, or check the switch's" :
-					   ""));
+		line(page, "rdma",
+		     scratch("%s port %u: %s, %s, %s%s", port->device, port->number,
+			     port->state ?: "?", port->physical_state ?: "?",
+			     port->link_layer ?: "?",
+			     port_waits_for_manager(port) ? "; it waits for a subnet manager: "
+							    "start opensm, or check the switch's" :
+							    ""));
 	if (!node->ports.count)
 		line(page, "rdma", "no devices");
 }
@@ -166,7 +178,8 @@ static void print_text(const struct source *source, const json_t *answer)
 	line(&page, "node", scratch("%s, Linux %s, pages of %s", node->host, node->kernel,
 				    words_size(node->page_size)));
 	if (node->module)
-		print_module(&page, node->module, json_get_text(answer_coverage(answer), "module_loaded"));
+		print_module(&page, node->module,
+			     json_get_text(answer_coverage(answer), "module_loaded"));
 	else
 		line(&page, "module", source_module_problem(source, source->module_error));
 	print_policy(&page, node);
@@ -184,7 +197,8 @@ static int status_main(const struct options *options)
 	answer = answer_new(&source, COVERS_EVENTS, 0);
 	json_put(answer, "version", json_string(VMPIN_VERSION));
 	json_put(answer, "page_size", json_count(source.node.page_size));
-	json_put(answer, "module", source.node.module ? json_module(source.node.module) : json_null());
+	json_put(answer, "module",
+		 source.node.module ? json_module(source.node.module) : json_null());
 	json_put(answer, "policy", json_policy(&source.node));
 	json_put(answer, "rdma_ports", json_ports(&source.node));
 	if (options->prometheus)

@@ -13,7 +13,7 @@
 #define LARGEST_PID	4194304
 #define DAY		86400
 #define LONGEST_SPAN	(100.0 * 365 * DAY)
-#define NOT_A_TIME	"is not a time: try 10m, '1 hour ago', today, '2026-12-25 08:00' or ISO 8601"
+#define NOT_A_TIME "is not a time: try 10m, '1 hour ago', today, '2026-12-25 08:00' or ISO 8601"
 
 const char *value_trim(const char *text)
 {
@@ -198,7 +198,8 @@ static const char *parse_date(const char *text, time_t now, time_t *time)
 			normal.tm_isdst = strcasecmp(zone, tzname[0]) != 0;
 		*time = mktime(&normal);
 	} else if (isalpha((unsigned char)*zone)) {
-		return "ends in a word that is not this node's time zone: write UTC, or an offset such as +01:00";
+		return "ends in a word that is not this node's time zone: write UTC, or an offset "
+		       "such as +01:00";
 	} else {
 		return NOT_A_TIME;
 	}

@@ -44,10 +44,13 @@ static int why_main(const struct options *options)
 	answer = answer_new(&source, COVERS_EVENTS, options->since);
 	diagnose_events(&source.node, &events, answer_findings(answer));
 	if (options->since < source.status.loaded)
-		coverage_note(answer_coverage(answer), "the record begins at %s, when the module was loaded",
-			      json_local_time(json_get_text(answer_coverage(answer), "module_loaded")));
+		coverage_note(answer_coverage(answer),
+			      "the record begins at %s, when the module was loaded",
+			      json_local_time(
+				      json_get_text(answer_coverage(answer), "module_loaded")));
 	coverage_note(answer_coverage(answer),
-		      "refusals by seccomp, or by the mode of a /proc file, are recorded only while 'vmpin run' or 'vmpin watch' listens");
+		      "refusals by seccomp, or by the mode of a /proc file, are recorded only "
+		      "while 'vmpin run' or 'vmpin watch' listens");
 	source_close(&source);
 	return answer_print(answer, options, true);
 }

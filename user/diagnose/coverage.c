@@ -78,17 +78,20 @@ static void add_module(json_t *coverage, const struct module_status *module, uns
 	if (missed)
 		coverage_gap(coverage, "the probes have missed %s", words_count(missed, "call"));
 	if (events_lost && (scope & COVERS_EVENTS))
-		coverage_gap(coverage, "failures were lost to the quota (%s since the module was loaded)",
+		coverage_gap(coverage,
+			     "failures were lost to the quota (%s since the module was loaded)",
 			     words_number(events_lost));
 	if (details_lost && scope)
-		coverage_gap(coverage, "pins, marks, holes or stacks were dropped (%s since the module was loaded)",
+		coverage_gap(coverage,
+			     "pins, marks, holes or stacks were dropped (%s since the module was "
+			     "loaded)",
 			     words_number(details_lost));
 }
 
 json_t *coverage_new(const struct node *node, unsigned int scope, uint64_t since)
 {
-	json_t *coverage = json_pack("{sb,s[],s[],s[],s[],s[sssss]}", "complete", true, "gaps", "notes",
-				     "unreadable", "pins_not_all_recorded", "blind_spots",
+	json_t *coverage = json_pack("{sb,s[],s[],s[],s[],s[sssss]}", "complete", true, "gaps",
+				     "notes", "unreadable", "pins_not_all_recorded", "blind_spots",
 				     "on-demand paging", "dma-buf", "GPU peer memory", "xpmem",
 				     "processes that the reader may not see");
 
@@ -144,8 +147,11 @@ void coverage_finish(json_t *coverage)
 	if (skipped)
 		coverage_gap(coverage, "skipped pid %s", skipped);
 	if (partial)
-		coverage_gap(coverage, "pid %s may have pins that were dropped, are older than the module or are another driver's: their owner, call site and staleness are unknown",
-			     partial);
+		coverage_gap(
+			coverage,
+			"pid %s may have pins that were dropped, are older than the module or are "
+			"another driver's: their owner, call site and staleness are unknown",
+			partial);
 }
 
 bool coverage_is_blind(const json_t *coverage)

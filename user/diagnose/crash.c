@@ -20,7 +20,8 @@ static bool died_in_handler(const struct event *event)
 	if (event->flags & VMPIN_EVENT_AT_FAULT)
 		return true;
 	array_for_each(frame, stack)
-		if (frame->interrupted && event->fault_site && frame->address == event->fault_site->ip)
+		if (frame->interrupted && event->fault_site &&
+		    frame->address == event->fault_site->ip)
 			return true;
 	/* A stack that unwinds to its end without a signal frame has left the handler. */
 	return (event->flags & VMPIN_EVENT_IN_HANDLER) && !stack->complete;
@@ -39,7 +40,9 @@ static struct death death_of(const struct event *event)
 	if (!event->fault_signal)
 		return death;
 	if (!died_in_handler(event))
-		return (struct death){ .signal = death.signal, .code = death.code, .site = death.site };
+		return (struct death){ .signal = death.signal,
+				       .code = death.code,
+				       .site = death.site };
 	death.signal = event->fault_signal;
 	death.code = event->fault_code;
 	death.site = event->fault_site;
@@ -74,7 +77,8 @@ json_t *crash_finding(const struct inquiry *inquiry, const struct death *death, 
 	finding_note(finding, "stack", loop.length ? evidence_frames(stack->items, loop.first) :
 						     evidence_stack(death->site));
 	if (loop.length)
-		finding_note(finding, "loop", evidence_frames(stack->items + loop.first, loop.length));
+		finding_note(finding, "loop",
+			     evidence_frames(stack->items + loop.first, loop.length));
 	else
 		finding_sign(finding, death->site);
 	finding_sign_text(finding, words_signal(death->signal));
@@ -92,7 +96,8 @@ static bool was_sent(const struct death *death)
 
 static bool sent_itself(const struct event *event, const struct death *death)
 {
-	return event->flags & (death->handled ? VMPIN_EVENT_FAULT_SELF_SENT : VMPIN_EVENT_SELF_SENT);
+	return event->flags &
+	       (death->handled ? VMPIN_EVENT_FAULT_SELF_SENT : VMPIN_EVENT_SELF_SENT);
 }
 
 /* sudo has a monitor between itself and the command, so there only the timing tells. */
@@ -140,9 +145,11 @@ static const struct event *rank_that_died_first(const struct inquiry *inquiry)
 	array_for_each(earlier, inquiry->history) {
 		struct rank other;
 
-		if (earlier->id >= inquiry->event->id || earlier->actor.uid != inquiry->actor->uid ||
+		if (earlier->id >= inquiry->event->id ||
+		    earlier->actor.uid != inquiry->actor->uid ||
 		    earlier->last_time + FALLOUT_NS < inquiry->event->first_time ||
-		    (earlier->kind != VMPIN_EVENT_KIND_CRASH && earlier->kind != VMPIN_EVENT_KIND_OOM))
+		    (earlier->kind != VMPIN_EVENT_KIND_CRASH &&
+		     earlier->kind != VMPIN_EVENT_KIND_OOM))
 			continue;
 		other = rank_of(&earlier->actor);
 		if (own.job && other.number.known && rank_in_job(&other, own.job) &&
@@ -154,15 +161,18 @@ static const struct event *rank_that_died_first(const struct inquiry *inquiry)
 
 static bool explain_not_a_cause(const struct inquiry *inquiry, const struct death *death)
 {
-	const struct event *first = aborted_by_transport(death) ? rank_that_died_first(inquiry) : NULL;
+	const struct event *first = aborted_by_transport(death) ? rank_that_died_first(inquiry) :
+								  NULL;
 	json_t *finding;
 
 	if (!was_sent(death))
 		return false;
 	if (!sent_itself(inquiry->event, death)) {
 		finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_INFO);
-		finding_say(finding, "Another process sent the signal, so this is no crash. The stack shows where the process was.");
-		finding_fix(finding, NEEDS_NOBODY, "Look at the launcher or watchdog that sent it.");
+		finding_say(finding, "Another process sent the signal, so this is no crash. The "
+				     "stack shows where the process was.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Look at the launcher or watchdog that sent it.");
 		return true;
 	}
 	if (relays_child(inquiry, death))
@@ -185,7 +195,9 @@ static bool explain_regrown_stack(const struct inquiry *inquiry, const struct de
 		return false;
 	finding = crash_finding(inquiry, death, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
 	explain_hole(inquiry, finding, event->hole);
-	finding_say(finding, "That range was part of the stack. The child touched it and got zeroes in place of its frames and variables, without a fault; that the crash follows from this is inferred.");
+	finding_say(finding, "That range was part of the stack. The child touched it and got "
+			     "zeroes in place of its frames and variables, without a fault; that "
+			     "the crash follows from this is inferred.");
 	return true;
 }
 
@@ -234,9 +246,11 @@ static const char *describe_access(const struct inquiry *inquiry, const struct d
 	const struct mapping *mapping = death->mapping;
 
 	if (!death->address.known)
-		return "The processor gave no address, as for a pointer that is not canonical or a misaligned vector.";
+		return "The processor gave no address, as for a pointer that is not canonical or a "
+		       "misaligned vector.";
 	if (death->site && death->address.value == death->site->ip)
-		return "The process jumped to an address that holds no code, through a bad function pointer or return address.";
+		return "The process jumped to an address that holds no code, through a bad "
+		       "function pointer or return address.";
 	if (death->address.value < 16 * inquiry->node->page_size)
 		return "The address is a null pointer, or a small offset from one.";
 	if (!mapping)
@@ -261,7 +275,8 @@ static void say_overflow(const struct event *event, const struct death *death, j
 		finding_fix(finding, NEEDS_NOBODY, "or raise 'ulimit -s'.");
 		return;
 	}
-	finding_say(finding, "A thread's stack overflowed%s. Its size was set when the thread was made.",
+	finding_say(finding,
+		    "A thread's stack overflowed%s. Its size was set when the thread was made.",
 		    how);
 	finding_fix(finding, NEEDS_NOBODY,
 		    "or give threads more: OMP_STACKSIZE, or pthread_attr_setstacksize.");
@@ -272,33 +287,45 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 	const struct event *event = inquiry->event;
 
 	if (ran_off_stack_top(event, death)) {
-		finding_say(finding, "The address lies above the top of the stack, where an access that runs past the end of a local array arrives.");
+		finding_say(finding, "The address lies above the top of the stack, where an access "
+				     "that runs past the end of a local array arrives.");
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Check the length or index used with local arrays; -fsanitize=address finds the first bad access.");
+			    "Check the length or index used with local arrays; -fsanitize=address "
+			    "finds the first bad access.");
 	} else if (overflowed_stack(death)) {
 		say_overflow(event, death, finding);
 	} else if (event->call == VMPIN_CALL_SYSCALL) {
-		finding_say(finding, "A seccomp filter kills the process for calling %s.", words_call(event));
-		finding_fix(finding, NEEDS_NOBODY, "Allow the call in the container's or service's seccomp profile.");
+		finding_say(finding, "A seccomp filter kills the process for calling %s.",
+			    words_call(event));
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Allow the call in the container's or service's seccomp profile.");
 	} else if (was_sent(death)) {
 		finding_say(finding, "The process sent itself the signal%s.",
 			    death->signal == SIGABRT ? ", as abort and a failed assertion do" : "");
-		finding_fix(finding, NEEDS_NOBODY, "Read what it printed last, and the code at the top of the stack.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Read what it printed last, and the code at the top of the stack.");
 	} else if (death->signal == SIGSEGV && allocator_in(site_stack(death->site))) {
-		finding_say(finding, "%s The fault came inside %s, which suggests a bad pointer passed to it, or earlier damage to the heap.",
+		finding_say(finding,
+			    "%s The fault came inside %s, which suggests a bad pointer passed to "
+			    "it, or earlier damage to the heap.",
 			    describe_access(inquiry, death),
 			    allocator_in(site_stack(death->site))->function);
 		finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	} else if (death->signal == SIGILL) {
 		finding_say(finding, "The processor does not know the instruction.");
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Build for this node's processor (-march), or look for a trap that the compiler put there.");
+			    "Build for this node's processor (-march), or look for a trap that the "
+			    "compiler put there.");
 	} else {
-		finding_say(finding, "%s", death->signal == SIGSEGV ? describe_access(inquiry, death) :
-			    death->signal == SIGFPE ? "An integer division by zero, or a floating-point trap." :
-			    "The processor trapped.");
+		finding_say(finding, "%s",
+			    death->signal == SIGSEGV ?
+				    describe_access(inquiry, death) :
+			    death->signal == SIGFPE ?
+				    "An integer division by zero, or a floating-point trap." :
+				    "The processor trapped.");
 		finding_fix(finding, NEEDS_NOBODY,
-			    "The bug is the program's own: start at the top of the stack, with a debugger or -fsanitize=address.");
+			    "The bug is the program's own: start at the top of the stack, with a "
+			    "debugger or -fsanitize=address.");
 	}
 }
 
@@ -312,12 +339,16 @@ static bool explain_fault(const struct inquiry *inquiry, const struct death *dea
 	finding_note(finding, "holes", json_maybe(usage->holes));
 	finding_note(finding, "fork_flags_ruled_out", json_boolean(cleared));
 	if (!cleared)
-		finding_say(finding, "vmpin did not see all that this process was forked without, so fork flags cannot be ruled out.");
+		finding_say(finding, "vmpin did not see all that this process was forked without, "
+				     "so fork flags cannot be ruled out.");
 	else if (usage->holes.value)
-		finding_say(finding, "Fork flags were not the cause: the process lacked %s, and did not fault there.",
+		finding_say(finding,
+			    "Fork flags were not the cause: the process lacked %s, and did not "
+			    "fault there.",
 			    words_count(usage->holes.value, "VM_DONTCOPY range"));
 	else
-		finding_say(finding, "Fork flags were not the cause: the process lacked none of its parent's memory.");
+		finding_say(finding, "Fork flags were not the cause: the process lacked none of "
+				     "its parent's memory.");
 	return true;
 }
 
@@ -335,8 +366,9 @@ static struct loop runaway_loop(const struct death *death)
 void explain_crash(const struct inquiry *inquiry)
 {
 	static bool (*const rules[])(const struct inquiry *, const struct death *) = {
-		explain_not_a_cause, explain_regrown_stack, explain_filtered_ptrace, explain_preload,
-		explain_heap, explain_bus, explain_fault,
+		explain_not_a_cause, explain_regrown_stack, explain_filtered_ptrace,
+		explain_preload,     explain_heap,	    explain_bus,
+		explain_fault,
 	};
 	const struct event *event = inquiry->event;
 	struct death death = death_of(event);

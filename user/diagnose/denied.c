@@ -59,7 +59,8 @@ static const char *library_switch(const struct request *request)
 		{ "libpsm2", "set PSM2_KASSIST_MODE=none" },
 		{ "libfabric", "set FI_SHM_DISABLE_CMA=1" },
 		{ "mca_smsc", "give mpirun '--mca smsc ^cma'" },
-		{ "libopen-pal", "give mpirun '--mca smsc ^cma' (before Open MPI 5, '--mca btl_vader_single_copy_mechanism none')" },
+		{ "libopen-pal", "give mpirun '--mca smsc ^cma' (before Open MPI 5, '--mca "
+				 "btl_vader_single_copy_mechanism none')" },
 	};
 	const struct event *event = request->inquiry->event;
 	const struct stack *stack = site_stack(event ? event->site : NULL);
@@ -79,9 +80,10 @@ static void offer_library_switch(const struct request *request, json_t *finding)
 	const char *setting = library_switch(request);
 
 	if (setting)
-		finding_fix(finding, NEEDS_NOBODY,
-			    "The MPI library can do without this call, at some cost in speed: %s. Or,",
-			    setting);
+		finding_fix(
+			finding, NEEDS_NOBODY,
+			"The MPI library can do without this call, at some cost in speed: %s. Or,",
+			setting);
 }
 
 static bool seccomp_refuses(const struct request *request)
@@ -91,9 +93,13 @@ static bool seccomp_refuses(const struct request *request)
 
 static void say_seccomp(const struct request *request, json_t *finding)
 {
-	finding_say(finding, "The caller's seccomp filter refused the call before any ptrace check ran. Container runtimes, sandboxes and systemd's SystemCallFilter= install such filters.");
+	finding_say(finding, "The caller's seccomp filter refused the call before any ptrace check "
+			     "ran. Container runtimes, sandboxes and systemd's SystemCallFilter= "
+			     "install such filters.");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Allow %s in the filter of whatever started the process: for Docker and Podman, --cap-add SYS_PTRACE or a profile of your own. That needs an administrator where the site sets the profile.",
+		    "Allow %s in the filter of whatever started the process: for Docker and "
+		    "Podman, --cap-add SYS_PTRACE or a profile of your own. That needs an "
+		    "administrator where the site sets the profile.",
 		    attaches(request) ? "ptrace" : "the call");
 }
 
@@ -109,18 +115,24 @@ static void say_ids(const struct request *request, json_t *finding)
 	const char *caller = "The caller";
 
 	if (own)
-		caller = scratch("The caller has uid %u and gid %u, and", by_fs_ids ? own->fsuid : own->uid,
+		caller = scratch("The caller has uid %u and gid %u, and",
+				 by_fs_ids ? own->fsuid : own->uid,
 				 by_fs_ids ? own->fsgid : own->gid);
 	if (other)
-		finding_say(finding, "%s %s has uids %u/%u/%u and gids %u/%u/%u (real/effective/saved). All must match unless the caller has CAP_SYS_PTRACE over it%s.",
-			    caller, request->target, other->uid, other->euid, other->suid, other->gid,
-			    other->egid, other->sgid,
+		finding_say(finding,
+			    "%s %s has uids %u/%u/%u and gids %u/%u/%u (real/effective/saved). All "
+			    "must match unless the caller has CAP_SYS_PTRACE over it%s.",
+			    caller, request->target, other->uid, other->euid, other->suid,
+			    other->gid, other->egid, other->sgid,
 			    HAS(CAPABLE) ? ", and CAP_DAC_OVERRIDE for its /proc files" : "");
 	else
-		finding_say(finding, "%s does not share all of its uids and gids with %s, nor have CAP_SYS_PTRACE over it.",
+		finding_say(finding,
+			    "%s does not share all of its uids and gids with %s, nor have "
+			    "CAP_SYS_PTRACE over it.",
 			    caller, request->target);
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Run both as the same user and primary group (newgrp and sg change the group). Across users it takes CAP_SYS_PTRACE%s, from an administrator.",
+		    "Run both as the same user and primary group (newgrp and sg change the group). "
+		    "Across users it takes CAP_SYS_PTRACE%s, from an administrator.",
 		    by_fs_ids ? " and CAP_DAC_OVERRIDE" : "");
 }
 
@@ -133,11 +145,15 @@ static bool dumpable_refuses(const struct request *request)
 static void say_dumpable(const struct request *request, json_t *finding)
 {
 	finding_note(finding, "PR_GET_DUMPABLE", json_integer(0));
-	finding_say(finding, "The kernel makes a process not dumpable when it changes its ids, or runs a program that is set-id, has file capabilities or is not readable; PR_SET_DUMPABLE does it too. Only CAP_SYS_PTRACE reaches %s then%s.",
+	finding_say(finding,
+		    "The kernel makes a process not dumpable when it changes its ids, or runs a "
+		    "program that is set-id, has file capabilities or is not readable; "
+		    "PR_SET_DUMPABLE does it too. Only CAP_SYS_PTRACE reaches %s then%s.",
 		    request->target,
 		    goes_through_procfs(request) ? ", and its /proc files belong to root" : "");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Have the target call prctl(PR_SET_DUMPABLE, 1) after its last change of ids, or run a plain, readable copy of its program.");
+		    "Have the target call prctl(PR_SET_DUMPABLE, 1) after its last change of ids, "
+		    "or run a plain, readable copy of its program.");
 }
 
 static bool namespace_refuses(const struct request *request)
@@ -149,11 +165,16 @@ static void say_namespace(const struct request *request, json_t *finding)
 {
 	const struct creds *own = request->access->tracer, *other = request->access->target;
 
-	finding_say(finding, "The tracer's user namespace%s is not that of %s%s, and gives it no capability there. Ranks that each start their own container are apart like this.",
-		    own ? scratch(" (%llu)", (unsigned long long)own->user_ns) : "", request->target,
+	finding_say(finding,
+		    "The tracer's user namespace%s is not that of %s%s, and gives it no capability "
+		    "there. Ranks that each start their own container are apart like this.",
+		    own ? scratch(" (%llu)", (unsigned long long)own->user_ns) : "",
+		    request->target,
 		    other ? scratch(" (%llu)", (unsigned long long)other->user_ns) : "");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Put both in one user namespace (one container instance a node, or 'nsenter --user --preserve-credentials -t PID'), or trace from the namespace in which it was made.");
+		    "Put both in one user namespace (one container instance a node, or 'nsenter "
+		    "--user --preserve-credentials -t PID'), or trace from the namespace in which "
+		    "it was made.");
 }
 
 static bool capabilities_refuse(const struct request *request)
@@ -170,8 +191,9 @@ static void say_capabilities(const struct request *request, json_t *finding)
 		    scratch(" (mask %s; 'capsh --decode' names them)",
 			    words_address(other->permitted & ~(goes_through_procfs(request) ?
 							own->effective : own->permitted))) : "");
-	finding_fix(finding, NEEDS_NOBODY,
-		    "Have the target drop those capabilities, or start the tracer with the same ones.");
+	finding_fix(
+		finding, NEEDS_NOBODY,
+		"Have the target drop those capabilities, or start the tracer with the same ones.");
 }
 
 static bool yama_would_refuse(const struct request *request)
@@ -201,23 +223,35 @@ static void say_yama(const struct request *request, json_t *finding)
 	finding_note(finding, "PR_SET_PTRACER_allows",
 		     HAS(PTRACER_KNOWN) ? json_boolean(HAS(PTRACER_ALLOWS)) : json_null());
 	if (HAS(YAMA_REFUSED) && scope.known && !yama_would_refuse(request))
-		finding_say(finding, "Yama was seen to refuse. Its setting has been lowered since, and would allow this now.");
+		finding_say(finding, "Yama was seen to refuse. Its setting has been lowered since, "
+				     "and would allow this now.");
 	if (scope.value > 1 || HAS(DESCENDANT) || HAS(PTRACER_ALLOWS) || request->traceme) {
-		finding_say(finding, "kernel.yama.ptrace_scope is%s %s. At 2 only CAP_SYS_PTRACE may trace, and at 3 nobody; PR_SET_PTRACER has no effect at either.",
+		finding_say(finding,
+			    "kernel.yama.ptrace_scope is%s %s. At 2 only CAP_SYS_PTRACE may trace, "
+			    "and at 3 nobody; PR_SET_PTRACER has no effect at either.",
 			    if_later(inquiry), words_number(scope.value));
-		finding_fix(finding, NEEDS_ADMINISTRATOR, "%s", scope.value == 3 ?
-			    "An administrator must lower kernel.yama.ptrace_scope in sysctl.conf and reboot: 3 cannot be undone." :
-			    "An administrator can give the tracer CAP_SYS_PTRACE, or run 'sysctl kernel.yama.ptrace_scope=1'.");
+		finding_fix(finding, NEEDS_ADMINISTRATOR, "%s",
+			    scope.value == 3 ?
+				    "An administrator must lower kernel.yama.ptrace_scope in "
+				    "sysctl.conf and reboot: 3 cannot be undone." :
+				    "An administrator can give the tracer CAP_SYS_PTRACE, or run "
+				    "'sysctl kernel.yama.ptrace_scope=1'.");
 		return;
 	}
 	if (!inquiry->event && !HAS(PTRACER_KNOWN))
 		json_put(finding, "summary", json_text("Yama may refuse this tracer"));
-	finding_say(finding, "kernel.yama.ptrace_scope is%s %s. At 1 a process reaches only its descendants, and %s is not one; %s.",
+	finding_say(finding,
+		    "kernel.yama.ptrace_scope is%s %s. At 1 a process reaches only its "
+		    "descendants, and %s is not one; %s.",
 		    if_later(inquiry), words_number(scope.value), request->target,
-		    HAS(PTRACER_KNOWN) || inquiry->event ? "nor has it named the caller with PR_SET_PTRACER" :
-		    "it may have named the tracer with PR_SET_PTRACER, which vmpin did not see");
+		    HAS(PTRACER_KNOWN) || inquiry->event ?
+			    "nor has it named the caller with PR_SET_PTRACER" :
+			    "it may have named the tracer with PR_SET_PTRACER, which vmpin did not "
+			    "see");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Have the target call prctl(PR_SET_PTRACER, pid) for the caller or one of its ancestors (or PR_SET_PTRACER_ANY)%s. For the whole node an administrator can run 'sysctl kernel.yama.ptrace_scope=0'.",
+		    "Have the target call prctl(PR_SET_PTRACER, pid) for the caller or one of its "
+		    "ancestors (or PR_SET_PTRACER_ANY)%s. For the whole node an administrator can "
+		    "run 'sysctl kernel.yama.ptrace_scope=0'.",
 		    attaches(request) ? ", or start it under the debugger" : "");
 }
 
@@ -287,8 +321,8 @@ static json_t *report(const struct request *request, size_t check, enum severity
 	checks[check].say(request, finding);
 	if (next != CHECK_NONE) {
 		finding_note(finding, "next", json_text(cause_name(checks[next].cause)));
-		finding_say(finding, "Once that is fixed, %s would refuse next [%s].", checks[next].name,
-			    cause_name(checks[next].cause));
+		finding_say(finding, "Once that is fixed, %s would refuse next [%s].",
+			    checks[next].name, cause_name(checks[next].cause));
 	}
 	return finding;
 }
@@ -312,12 +346,18 @@ static json_t *report_security_module(const struct request *request, enum severi
 	const char *labels = labels_of(request->access);
 
 	finding_note_now(finding, "security_module", json_text(module));
-	finding_say(finding, "The ids, dumpability, namespaces, capabilities and Yama all allow it, which leaves a security module. This node has %s%s.",
-		    module ?: "one", labels ? scratch(", and%s %s", if_later(request->inquiry), labels) : "");
+	finding_say(finding,
+		    "The ids, dumpability, namespaces, capabilities and Yama all allow it, which "
+		    "leaves a security module. This node has %s%s.",
+		    module ?: "one",
+		    labels ? scratch(", and%s %s", if_later(request->inquiry), labels) : "");
 	if (!labels)
-		finding_say(finding, "Neither process shows a label now: it has ended, or the caller is in a Landlock sandbox, which has none.");
+		finding_say(finding, "Neither process shows a label now: it has ended, or the "
+				     "caller is in a Landlock sandbox, which has none.");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
-		    "Find the denial in the audit log or dmesg. An administrator can then allow it in the policy: a 'ptrace' rule in both AppArmor profiles, or SELinux's deny_ptrace.%s",
+		    "Find the denial in the audit log or dmesg. An administrator can then allow it "
+		    "in the policy: a 'ptrace' rule in both AppArmor profiles, or SELinux's "
+		    "deny_ptrace.%s",
 		    labels ? "" : " Under Landlock, start the target inside the caller's sandbox.");
 	return finding;
 }
@@ -332,7 +372,8 @@ static json_t *report_unknown(const struct request *request)
 		json_decref(ruled_out);
 		finding_say(finding, "The target is %s, which cannot be traced.",
 			    HAS(KERNEL_THREAD) ? "a kernel thread" : "the caller's own process");
-		finding_fix(finding, NEEDS_NOBODY, "Check the pid, and trace from another process.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Check the pid, and trace from another process.");
 		return finding;
 	}
 	for (size_t check = 0; check < CHECK_NONE; check++) {
@@ -359,8 +400,9 @@ static bool follows_refused_attach(const struct inquiry *inquiry)
 	const struct event *event = inquiry->event;
 
 	array_for_each(earlier, inquiry->history)
-		if (earlier->kind == VMPIN_EVENT_KIND_DENIED && earlier->call == VMPIN_CALL_PTRACE &&
-		    earlier->error != ESRCH && earlier->target_pid == event->target_pid &&
+		if (earlier->kind == VMPIN_EVENT_KIND_DENIED &&
+		    earlier->call == VMPIN_CALL_PTRACE && earlier->error != ESRCH &&
+		    earlier->target_pid == event->target_pid &&
 		    earlier->first_time <= event->first_time &&
 		    actor_same(&earlier->actor, &event->actor))
 			return true;
@@ -379,16 +421,21 @@ static json_t *report_not_stopped(const struct request *request)
 		finding_say(finding, "The caller traces %s, but that was not in a ptrace stop.",
 			    request->target);
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Stop it (PTRACE_INTERRUPT after PTRACE_SEIZE), and wait for the stop with waitpid before the request.");
+			    "Stop it (PTRACE_INTERRUPT after PTRACE_SEIZE), and wait for the stop "
+			    "with waitpid before the request.");
 	} else if (HAS(TRACED_BY_PROCESS)) {
-		finding_say(finding, "Another thread of the caller traces %s, and only that thread may.",
-			    request->target);
-		finding_fix(finding, NEEDS_NOBODY, "Make every request from the thread that attached.");
-	} else {
-		finding_say(finding, "The caller was not attached to %s. Each thread needs its own attach.",
+		finding_say(finding,
+			    "Another thread of the caller traces %s, and only that thread may.",
 			    request->target);
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Attach with PTRACE_ATTACH, and wait for the stop with waitpid before the request.");
+			    "Make every request from the thread that attached.");
+	} else {
+		finding_say(finding,
+			    "The caller was not attached to %s. Each thread needs its own attach.",
+			    request->target);
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Attach with PTRACE_ATTACH, and wait for the stop with waitpid before "
+			    "the request.");
 	}
 	return finding;
 }
@@ -414,7 +461,8 @@ static json_t *judge(const struct request *request)
 	/* strace -f attaches to threads that it has just been given. */
 	if (check == CHECK_TRACER && event->error == EPERM)
 		return report(request, check,
-			      HAS(TRACED_BY_THREAD) && !request->traceme ? SEVERITY_INFO : SEVERITY_ERROR);
+			      HAS(TRACED_BY_THREAD) && !request->traceme ? SEVERITY_INFO :
+									   SEVERITY_ERROR);
 	if (check < CHECK_TRACER)
 		return report(request, check, SEVERITY_ERROR);
 	if (!HAS(SAME_PROCESS) && (labels_of(request->access) ||
@@ -475,8 +523,10 @@ void predict_denied(const struct inquiry *inquiry, const struct process *process
 		finding = report_security_module(request, SEVERITY_INFO);
 	} else if (HAS(TRACER_SECCOMP)) {
 		finding = add(request, CAUSE_PTRACE_SECCOMP, SEVERITY_INFO);
-		finding_say(finding, "Every other check allows it. The tracer has a seccomp filter, whose rules cannot be read.");
-		finding_fix(finding, NEEDS_NOBODY, "Try it under 'vmpin run', which sees the filter refuse.");
+		finding_say(finding, "Every other check allows it. The tracer has a seccomp "
+				     "filter, whose rules cannot be read.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Try it under 'vmpin run', which sees the filter refuse.");
 	} else {
 		return;
 	}

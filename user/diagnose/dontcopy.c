@@ -57,7 +57,8 @@ static enum marker marker_of(const struct hole *hole)
 		return MARKER_DRIVER;
 	if (stack->count < 2)
 		return MARKER_UNSEEN;
-	if (stack_find_object(stack, "libibverbs") || stack_find_function(stack, "ibv_dontfork_range"))
+	if (stack_find_object(stack, "libibverbs") ||
+	    stack_find_function(stack, "ibv_dontfork_range"))
 		return stack_find_object(stack, "libuct") ? MARKER_UCX : MARKER_VERBS;
 	for (size_t i = 0; i < ARRAY_SIZE(gpu_runtimes); i++)
 		if (stack_find_object(stack, gpu_runtimes[i]))
@@ -154,17 +155,19 @@ static void note_hole(const struct inquiry *inquiry, json_t *finding, const stru
 	array_for_each(variable, &hole->variables)
 		if (is_bystander(hole, variable))
 			json_array_append_new(variables,
-					      json_pack("{so,so,so}", "name", json_text(variable->name),
-							"address", json_address(variable->address),
-							"size", json_count(variable->size)));
+					      json_pack("{so,so,so}", "name",
+							json_text(variable->name), "address",
+							json_address(variable->address), "size",
+							json_count(variable->size)));
 	object = json_pack("{so,so,so,so,so,so,so,so,so}", "start", json_address(extent.start),
-			   "end", json_address(extent.end), "mapping", evidence_mapping(hole->mapping),
-			   "parent", hole->parent ? evidence_process(hole->parent->pid, hole->parent) :
-						    json_null(),
+			   "end", json_address(extent.end), "mapping",
+			   evidence_mapping(hole->mapping), "parent",
+			   hole->parent ? evidence_process(hole->parent->pid, hole->parent) :
+					  json_null(),
 			   "mark_stack", evidence_stack(hole->mark_site), "registrations", pins,
-			   "registration_count", json_maybe(hole->pin_count),
-			   "bystander_bytes", json_maybe(bystanders_of(inquiry, hole)),
-			   "bystander_variables", variables);
+			   "registration_count", json_maybe(hole->pin_count), "bystander_bytes",
+			   json_maybe(bystanders_of(inquiry, hole)), "bystander_variables",
+			   variables);
 	finding_note(finding, "hole", object);
 }
 
@@ -184,9 +187,11 @@ static const char *say_marker(const struct inquiry *inquiry, const struct hole *
 			      const struct pin *pin)
 {
 	struct mapping extent = extent_of(inquiry, hole);
-	const char *size = extent.end - extent.start == inquiry->node->page_size ? "the whole page" :
-			   scratch("%s whole pages", words_number((extent.end - extent.start) /
-								  inquiry->node->page_size));
+	const char *size = extent.end - extent.start == inquiry->node->page_size ?
+				   "the whole page" :
+				   scratch("%s whole pages",
+					   words_number((extent.end - extent.start) /
+							inquiry->node->page_size));
 	const char *subject = subject_of(inquiry, hole), *in = words_in(hole->mark_site);
 	enum marker marker = marker_of(hole);
 	const char *library = marker == MARKER_UCX ? "libibverbs, under UCX," : "libibverbs";
@@ -197,12 +202,13 @@ static const char *say_marker(const struct inquiry *inquiry, const struct hole *
 	case MARKER_UCX:
 	case MARKER_VERBS:
 		if (pin)
-			return scratch("%s, and %s marked %s MADV_DONTFORK.", registered, library, size);
+			return scratch("%s, and %s marked %s MADV_DONTFORK.", registered, library,
+				       size);
 		return scratch("%s called for a registration%s, and %s marked %s MADV_DONTFORK.",
 			       subject, in, library, size);
 	case MARKER_GPU:
-		return scratch("%s called a GPU runtime%s, which marked %s MADV_DONTFORK.", subject, in,
-			       size);
+		return scratch("%s called a GPU runtime%s, which marked %s MADV_DONTFORK.", subject,
+			       in, size);
 	case MARKER_LIBRARY:
 		return scratch("%s made a call%s, and under it %s marked %s MADV_DONTFORK.",
 			       subject, in, marking_library(site_stack(hole->mark_site)), size);
@@ -210,15 +216,16 @@ static const char *say_marker(const struct inquiry *inquiry, const struct hole *
 		return scratch("%s marked %s MADV_DONTFORK%s.%s", subject, size, in,
 			       pin ? scratch(" %s.", registered) : "");
 	case MARKER_DRIVER:
-		return scratch("%s mapped %s, and its driver keeps that mapping from children.", subject,
-			       mapping_label(hole->mapping));
+		return scratch("%s mapped %s, and its driver keeps that mapping from children.",
+			       subject, mapping_label(hole->mapping));
 	default:
 		return scratch("%s is VM_DONTCOPY, and %s.%s",
 			       extent.end - extent.start == inquiry->node->page_size ? "The page" :
-			       "The range", !inquiry->node->module ?
-			       "only the module could tell who marked it" : hole->marked ?
-			       "the stack of the madvise call is not known" :
-			       "vmpin did not see it marked: that was a driver, an mremap, or before the module was loaded",
+										       "The range",
+			       !inquiry->node->module ? "only the module could tell who marked it" :
+			       hole->marked ? "the stack of the madvise call is not known" :
+					      "vmpin did not see it marked: that was a driver, an "
+					      "mremap, or before the module was loaded",
 			       pin ? scratch(" %s.", registered) : "");
 	}
 }
@@ -233,8 +240,8 @@ static const char *say_bystanders(const struct inquiry *inquiry, const struct ho
 		if (is_bystander(hole, variable) && count++ < VARIABLES_NAMED)
 			names = words_append(names, variable->name);
 	if (hole->pins.count && bytes.value)
-		text = scratch(" %s other %s%sbytes %s with it.", words_number(bytes.value), kind ?: "",
-			       kind ? " " : "", inquiry->event ? "went" : "go");
+		text = scratch(" %s other %s%sbytes %s with it.", words_number(bytes.value),
+			       kind ?: "", kind ? " " : "", inquiry->event ? "went" : "go");
 	if (names)
 		text = scratch("%s Variables there: %s%s.", text, names,
 			       count > VARIABLES_NAMED ? " and more" : "");
@@ -267,7 +274,8 @@ static const char *leave_fork_safe_mode(const struct hole *hole)
 	if (marker_of(hole) == MARKER_UCX && ucx_asks)
 		return settings ? scratch("%s and unset %s", ucx_switch, settings) : ucx_switch;
 	if (stack_find_object(stack, "libnccl"))
-		return "use libibverbs 51 or later, which ignores the request that NCCL makes for it";
+		return "use libibverbs 51 or later, which ignores the request that NCCL makes for "
+		       "it";
 	if (stack_find_object(stack, "mca_btl_openib"))
 		cure = scratch("pass '--mca btl_openib_want_fork_support 0' to mpirun%s",
 			       settings ? scratch(" and unset %s", settings) : "");
@@ -281,17 +289,21 @@ static const char *leave_fork_safe_mode(const struct hole *hole)
 static void fix_fork_safe_mode(const struct inquiry *inquiry, json_t *finding,
 			       const struct hole *hole, bool on_buffer)
 {
-	const char *in_code = on_buffer ?
-		"fork only while the buffer is neither registered nor in a transfer, or give the child a copy" :
-		"give the buffer pages of its own (mmap, or posix_memalign with its size rounded up to a page)";
+	const char *in_code = on_buffer ? "fork only while the buffer is neither registered nor in "
+					  "a transfer, or give the child a copy" :
+					  "give the buffer pages of its own (mmap, or "
+					  "posix_memalign with its size rounded up to a page)";
 
 	if (inquiry->node->copies_pins.value)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "This kernel copies pinned pages at fork, so fork-safe mode is not needed: %s. Otherwise %s.",
+			    "This kernel copies pinned pages at fork, so fork-safe mode is not "
+			    "needed: %s. Otherwise %s.",
 			    leave_fork_safe_mode(hole), in_code);
 	else
 		finding_fix(finding, NEEDS_NOBODY,
-			    "This kernel %s copy every pinned page at fork, so fork-safe mode has a purpose here: %s. On Linux 5.9 or later, with no hugetlb pages registered, it is also safe to %s.",
+			    "This kernel %s copy every pinned page at fork, so fork-safe mode has "
+			    "a purpose here: %s. On Linux 5.9 or later, with no hugetlb pages "
+			    "registered, it is also safe to %s.",
 			    inquiry->node->copies_pins.known ? "does not" : "may not", in_code,
 			    leave_fork_safe_mode(hole));
 }
@@ -306,26 +318,35 @@ static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struc
 		break;
 	case MARKER_GPU:
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Fork before the GPU runtime starts, or start children with posix_spawn. Memory that a child needs must not share pages with a buffer that the runtime knows.");
+			    "Fork before the GPU runtime starts, or start children with "
+			    "posix_spawn. Memory that a child needs must not share pages with a "
+			    "buffer that the runtime knows.");
 		break;
 	case MARKER_LIBRARY:
 		finding_fix(finding, NEEDS_NOBODY,
-			    "A forked child must not call that library or use memory that it was given. Start the child with posix_spawn, or fork before the library starts.");
+			    "A forked child must not call that library or use memory that it was "
+			    "given. Start the child with posix_spawn, or fork before the library "
+			    "starts.");
 		break;
 	case MARKER_PROGRAM:
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Drop that madvise(MADV_DONTFORK), undo it with MADV_DOFORK before the fork, or keep what the child needs off those pages.");
+			    "Drop that madvise(MADV_DONTFORK), undo it with MADV_DOFORK before the "
+			    "fork, or keep what the child needs off those pages.");
 		break;
 	case MARKER_DRIVER:
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Let the child open the device and map it for itself, or start it with posix_spawn.");
+			    "Let the child open the device and map it for itself, or start it with "
+			    "posix_spawn.");
 		break;
 	default:
 		finding_fix(finding, NEEDS_NOBODY,
-			    "If the range is an RDMA buffer, give it pages of its own%s. Run the job under 'vmpin run' with the module loaded to see who marks it.",
+			    "If the range is an RDMA buffer, give it pages of its own%s. Run the "
+			    "job under 'vmpin run' with the module loaded to see who marks it.",
 			    inquiry->node->copies_pins.value ?
-			    ", or turn fork-safe mode off, which this kernel does not need (UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no ibv_fork_init())" :
-			    "");
+				    ", or turn fork-safe mode off, which this kernel does not need "
+				    "(UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no "
+				    "ibv_fork_init())" :
+				    "");
 	}
 }
 
@@ -339,7 +360,8 @@ void explain_hole(const struct inquiry *inquiry, json_t *finding, const struct h
 
 	note_hole(inquiry, finding, hole);
 	if (!hole->parent) {
-		finding_say(finding, "An ancestor had this range VM_DONTCOPY when it forked. You may not see that process.");
+		finding_say(finding, "An ancestor had this range VM_DONTCOPY when it forked. You "
+				     "may not see that process.");
 		finding_fix(finding, NEEDS_ADMINISTRATOR, "Ask as root to see who marked it.");
 		return;
 	}
@@ -352,7 +374,8 @@ void explain_hole(const struct inquiry *inquiry, json_t *finding, const struct h
 static bool faulted_again_to_die(const struct inquiry *inquiry)
 {
 	array_for_each(later, inquiry->history)
-		if (later->kind == VMPIN_EVENT_KIND_CRASH && actor_same(&later->actor, inquiry->actor))
+		if (later->kind == VMPIN_EVENT_KIND_CRASH &&
+		    actor_same(&later->actor, inquiry->actor))
 			return inquiry->event->count == 2 && !later->fault_signal &&
 			       later->address.value == inquiry->event->address.value;
 	return false;
@@ -418,12 +441,18 @@ static void predict_group(const struct inquiry *inquiry, const struct group *gro
 	finding_note(finding, "bystander_bytes",
 		     hole->pinned_bytes.known ? json_count(group->bystanders) : json_null());
 	if (!group->kind)
-		finding_say(finding, "No other heap, stack, data or text is known to share these pages, so only a child that uses this memory itself would fault.");
+		finding_say(finding,
+			    "No other heap, stack, data or text is known to share these pages, so "
+			    "only a child that uses this memory itself would fault.");
 	else if (marker_of(hole) == MARKER_UCX)
-		finding_say(finding, "A child may fault on that %s: UCX drops idle registrations just before a fork, and those in use stay hidden.",
+		finding_say(finding,
+			    "A child may fault on that %s: UCX drops idle registrations just "
+			    "before a fork, and those in use stay hidden.",
 			    group->kind);
 	else
-		finding_say(finding, "A child that is forked now and does not exec at once %s if it touches that %s.",
+		finding_say(finding,
+			    "A child that is forked now and does not exec at once %s if it touches "
+			    "that %s.",
 			    strcmp(group->kind, "stack") ? "faults" : "reads zeroes", group->kind);
 }
 

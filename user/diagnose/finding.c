@@ -47,15 +47,15 @@ json_t *finding_add(const struct inquiry *inquiry, enum cause cause, enum severi
 	struct rank rank = rank_of(actor);
 	json_t *finding;
 
-	finding = json_pack("{ss,ss,si,so,so,so,so,so,ss,ss,ss,so,so,sI,si,s[],s{}}",
-			    "cause", cause_name(cause), "severity", severity_name(severity),
-			    "pid", actor->pid, "rank", json_maybe(rank.number),
-			    "job", json_text(rank.job), "scheduler_job", json_text(rank.scheduler_job),
-			    "launcher", json_text(rank.launcher),
-			    "node", json_text(rank.node ?: inquiry->node->host),
-			    "summary", cause_summary(cause, !inquiry->event), "fix", "",
-			    "signature", cause_name(cause), "comm", json_text(actor->comm),
-			    "uid", json_count(actor->uid), "start_time", (json_int_t)actor->start_time,
+	finding = json_pack("{ss,ss,si,so,so,so,so,so,ss,ss,ss,so,so,sI,si,s[],s{}}", "cause",
+			    cause_name(cause), "severity", severity_name(severity), "pid",
+			    actor->pid, "rank", json_maybe(rank.number), "job", json_text(rank.job),
+			    "scheduler_job", json_text(rank.scheduler_job), "launcher",
+			    json_text(rank.launcher), "node",
+			    json_text(rank.node ?: inquiry->node->host), "summary",
+			    cause_summary(cause, !inquiry->event), "fix", "", "signature",
+			    cause_name(cause), "comm", json_text(actor->comm), "uid",
+			    json_count(actor->uid), "start_time", (json_int_t)actor->start_time,
 			    "count", 1, "explanation", "evidence");
 	if (actor->forked && actor->ppid)
 		json_put(finding, "forked_from", json_count(actor->ppid));
@@ -90,14 +90,16 @@ void finding_fix(json_t *finding, enum needs needs, const char *format, ...)
 	va_list args;
 
 	if (!*before)
-		json_put(finding, "needs_administrator", json_boolean(needs == NEEDS_ADMINISTRATOR));
+		json_put(finding, "needs_administrator",
+			 json_boolean(needs == NEEDS_ADMINISTRATOR));
 	va_start(args, format);
 	text = compose(format, args);
 	va_end(args);
 	if (!*before)
 		json_put(finding, "fix", json_text(text));
 	else if (before[strlen(before) - 1] == ',' && (islower(text[1]) || text[1] == ' '))
-		json_put(finding, "fix", json_text(scratch("%s %c%s", before, tolower(*text), text + 1)));
+		json_put(finding, "fix",
+			 json_text(scratch("%s %c%s", before, tolower(*text), text + 1)));
 	else
 		json_put(finding, "fix", json_text(scratch("%s %s", before, text)));
 }

@@ -62,13 +62,18 @@ static void say_nproc(const struct attempt *attempt, json_t *finding)
 
 	finding_note(finding, "RLIMIT_NPROC", json_limit(tasks->nproc));
 	finding_note(finding, "user_threads", json_maybe(tasks->user));
-	finding_say(finding, "User %u %s %s on this node, in all their jobs and logins, and RLIMIT_NPROC is %s%s.",
+	finding_say(finding,
+		    "User %u %s %s on this node, in all their jobs and logins, and RLIMIT_NPROC is "
+		    "%s%s.",
 		    attempt->inquiry->actor->uid, attempt->inquiry->event ? "had" : "has",
 		    words_count(tasks->user.value, "thread"), words_number(tasks->nproc.value),
 		    tasks->nproc_outer ? " for the process that made this user namespace" : "");
-	finding_fix(finding, NEEDS_NOBODY,
-		    "Raise the limit with 'ulimit -u' before the %s starts, or run fewer threads (OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an administrator must raise nproc in limits.conf, or LimitNPROC= of the daemon that starts jobs.",
-		    tasks->nproc_outer ? "container" : "job");
+	finding_fix(
+		finding, NEEDS_NOBODY,
+		"Raise the limit with 'ulimit -u' before the %s starts, or run fewer threads "
+		"(OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an administrator "
+		"must raise nproc in limits.conf, or LimitNPROC= of the daemon that starts jobs.",
+		tasks->nproc_outer ? "container" : "job");
 }
 
 static bool threads_max_refuses(const struct attempt *attempt)
@@ -87,12 +92,14 @@ static void say_node_limit(const struct attempt *attempt, json_t *finding, const
 	finding_note_now(finding, setting, json_maybe(limit));
 	finding_say(finding, "The node %s %s, and %s is%s %s.",
 		    attempt->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
-		    setting, if_later(attempt->inquiry), limit.known ? words_number(limit.value) : "unknown");
+		    setting, if_later(attempt->inquiry),
+		    limit.known ? words_number(limit.value) : "unknown");
 	if (attempt->inquiry->event && limit.known &&
 	    !nearly_full(threads.value + reserved, room(known(threads.value + reserved), limit)))
 		finding_say(finding, "That leaves room, so it seems to have been raised since.");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
-		    "End what holds so many ('ps -eo nlwp,pid,comm --sort -nlwp'), or have an administrator raise it with 'sysctl %s=N'.",
+		    "End what holds so many ('ps -eo nlwp,pid,comm --sort -nlwp'), or have an "
+		    "administrator raise it with 'sysctl %s=N'.",
 		    setting);
 }
 
@@ -156,9 +163,12 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 	size_t level = tightest_level(tasks, &left);
 
 	if (attempt->inquiry->event && (attempt->inquiry->event->request & CLONE_INTO_CGROUP)) {
-		finding_say(finding, "The child was to start in another cgroup (CLONE_INTO_CGROUP), and pids.max of that one or of one above it refused.");
+		finding_say(finding,
+			    "The child was to start in another cgroup (CLONE_INTO_CGROUP), and "
+			    "pids.max of that one or of one above it refused.");
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "Raise that pids.max, which needs an administrator unless the cgroup is yours.");
+			    "Raise that pids.max, which needs an administrator unless the cgroup "
+			    "is yours.");
 		return;
 	}
 	/* A limit that is far from full now is not the one that refused. */
@@ -169,20 +179,29 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 		finding_say(finding, "The cgroup %s %s %s, and its pids.max is%s %s.", path,
 			    attempt->inquiry->event ? "had" : "has",
 			    words_count(cgroup_count(tasks, level).value, "thread"),
-			    if_later(attempt->inquiry), words_number(tasks->levels.items[level].max.value));
+			    if_later(attempt->inquiry),
+			    words_number(tasks->levels.items[level].max.value));
 	} else {
-		struct maybe count = tasks->levels.count ? cgroup_count(tasks, 0) : (struct maybe){};
+		struct maybe count = tasks->levels.count ? cgroup_count(tasks, 0) :
+							   (struct maybe){};
 
 		finding_note(finding, "pids.current", json_maybe(count));
 		finding_note_now(finding, "pids.max", json_null());
-		finding_say(finding, "A cgroup controller refused, which is pids.max of %s or of one above it%s. That limit has since been removed or raised, or cannot be seen from here.",
-			    path, count.known ? scratch(", with %s in it",
-							words_count(count.value, "thread")) : "");
+		finding_say(finding,
+			    "A cgroup controller refused, which is pids.max of %s or of one above "
+			    "it%s. That limit has since been removed or raised, or cannot be seen "
+			    "from here.",
+			    path,
+			    count.known ?
+				    scratch(", with %s in it", words_count(count.value, "thread")) :
+				    "");
 	}
 	finding_note(finding, "cgroup", json_text(path));
-	finding_fix(finding, NEEDS_ADMINISTRATOR,
-		    "Raise pids.max of %s, which needs an administrator unless the cgroup is yours (TasksMax= under systemd, --pids-limit for a container), or run fewer threads.",
-		    path);
+	finding_fix(
+		finding, NEEDS_ADMINISTRATOR,
+		"Raise pids.max of %s, which needs an administrator unless the cgroup is yours "
+		"(TasksMax= under systemd, --pids-limit for a container), or run fewer threads.",
+		path);
 }
 
 static bool overcommit_refuses(const struct attempt *attempt)
@@ -190,7 +209,8 @@ static bool overcommit_refuses(const struct attempt *attempt)
 	const struct mappings *largest = &attempt->census->largest;
 	const struct node *node = attempt->node;
 
-	if (!attempt->copies_memory || !node->overcommit_memory.known || !attempt->census->charge.known)
+	if (!attempt->copies_memory || !node->overcommit_memory.known ||
+	    !attempt->census->charge.known)
 		return false;
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
 		return attempt->census->charge.value > room(committed(attempt), node->commit_limit);
@@ -210,8 +230,9 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 
 	array_for_each(mapping, &census->largest) {
 		json_array_append_new(largest, evidence_mapping(mapping));
-		list = words_append(list, scratch("%s of %s", words_size(mapping->end - mapping->start),
-						  mapping_label(mapping)));
+		list = words_append(list,
+				    scratch("%s of %s", words_size(mapping->end - mapping->start),
+					    mapping_label(mapping)));
 	}
 	finding_note(finding, "charge", json_maybe(census->charge));
 	finding_note(finding, "Committed_AS", json_maybe(before));
@@ -221,28 +242,41 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 	finding_note_now(finding, "vm.overcommit_ratio", json_maybe(node->overcommit_ratio));
 	finding_note_now(finding, "vm.overcommit_kbytes", json_maybe(node->overcommit_kbytes));
 
-	finding_say(finding, "A child is charged for all of its parent's private writable memory, used or not: %s%s.",
+	finding_say(finding,
+		    "A child is charged for all of its parent's private writable memory, used or "
+		    "not: %s%s.",
 		    words_size_limit(census->charge), list ? scratch(", above all %s", list) : "");
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
-		finding_say(finding, "vm.overcommit_memory is%s 2 (strict), with a CommitLimit of %s, of which %s %s committed already.",
+		finding_say(finding,
+			    "vm.overcommit_memory is%s 2 (strict), with a CommitLimit of %s, of "
+			    "which %s %s committed already.",
 			    if_later(inquiry), words_size_limit(node->commit_limit),
 			    words_size_limit(before), inquiry->event ? "was" : "is");
 	else if (overcommit_refuses(attempt))
-		finding_say(finding, "vm.overcommit_memory is%s 0, which refuses any one mapping larger than memory and swap together (%s).",
+		finding_say(finding,
+			    "vm.overcommit_memory is%s 0, which refuses any one mapping larger "
+			    "than memory and swap together (%s).",
 			    if_later(inquiry), words_size(node->memory.value + node->swap.value));
 	else
-		finding_say(finding, "The cause is inferred: the fork failed while it copied the mappings, and the kernel was not out of memory. %s was committed then; vm.overcommit_memory is now %s, so the settings seem to have changed.",
+		finding_say(finding,
+			    "The cause is inferred: the fork failed while it copied the mappings, "
+			    "and the kernel was not out of memory. %s was committed then; "
+			    "vm.overcommit_memory is now %s, so the settings seem to have changed.",
 			    words_size_limit(before), words_number(node->overcommit_memory.value));
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER && !overcommit_refuses(attempt))
-		finding_say(finding, "The kernel also holds back vm.admin_reserve_kbytes and vm.user_reserve_kbytes. If those do not make up the difference, the limit has been raised since.");
+		finding_say(finding, "The kernel also holds back vm.admin_reserve_kbytes and "
+				     "vm.user_reserve_kbytes. If those do not make up the "
+				     "difference, the limit has been raised since.");
 	finding_fix(finding, NEEDS_NOBODY,
-		    SPAWN ", or mark large buffers that it does not need MADV_DONTFORK. Failing that, an administrator can add swap or relax vm.overcommit_memory.");
+		    SPAWN ", or mark large buffers that it does not need MADV_DONTFORK. Failing "
+			  "that, an administrator can add swap or relax vm.overcommit_memory.");
 }
 
 static uint64_t huge_pages_needed(const struct census *census)
 {
-	return census->huge_page_size.value ? census->huge_pinned.value / census->huge_page_size.value :
-					      0;
+	return census->huge_page_size.value ?
+		       census->huge_pinned.value / census->huge_page_size.value :
+		       0;
 }
 
 static uint64_t huge_pages_spare(const struct huge_pool *pool)
@@ -268,20 +302,26 @@ static void say_hugetlb(const struct attempt *attempt, json_t *finding)
 
 	finding_note(finding, "pinned_huge_pages", needed ? json_count(needed) : json_null());
 	finding_note(finding, "huge_page_size", json_maybe(census->huge_page_size));
-	finding_say(finding, "A fork copies pinned private huge pages at once, so that the parent keeps those that the device uses.%s",
+	finding_say(finding,
+		    "A fork copies pinned private huge pages at once, so that the parent keeps "
+		    "those that the device uses.%s",
 		    needed ? scratch(" That takes %s of %s.", words_count(needed, "page"),
-				     words_size(census->huge_page_size.value)) : "");
+				     words_size(census->huge_page_size.value)) :
+			     "");
 	if (pool) {
 		finding_note_now(finding, "HugePages_Free", json_count(pool->free));
 		finding_note_now(finding, "HugePages_Rsvd", json_count(pool->reserved));
 		finding_note_now(finding, "HugePages_Total", json_count(pool->total));
-		finding_say(finding, "The pool%s has %s to spare, of %s%s.", if_later(attempt->inquiry),
-			    words_number(huge_pages_spare(pool)), words_number(pool->total),
-			    attempt->inquiry->event ? "; if the process has ended, its own are among them" :
-						      "");
+		finding_say(finding, "The pool%s has %s to spare, of %s%s.",
+			    if_later(attempt->inquiry), words_number(huge_pages_spare(pool)),
+			    words_number(pool->total),
+			    attempt->inquiry->event ?
+				    "; if the process has ended, its own are among them" :
+				    "");
 	}
 	finding_fix(finding, NEEDS_NOBODY,
-		    SPAWN ", or map the buffer MAP_SHARED or mark it MADV_DONTFORK. Failing that, an administrator can raise vm.nr_hugepages.");
+		    SPAWN ", or map the buffer MAP_SHARED or mark it MADV_DONTFORK. Failing that, "
+			  "an administrator can raise vm.nr_hugepages.");
 }
 
 /* In the order of copy_process(). */
@@ -313,14 +353,15 @@ static size_t first_refusing(const struct attempt *attempt, size_t from)
 
 static json_t *report(const struct attempt *attempt, size_t step)
 {
-	json_t *finding = finding_add(attempt->inquiry, steps[step].cause, certain(attempt->inquiry));
+	json_t *finding = finding_add(attempt->inquiry, steps[step].cause,
+				      certain(attempt->inquiry));
 	size_t next = first_refusing(attempt, step + 1);
 
 	steps[step].say(attempt, finding);
 	if (next != STEP_NONE) {
 		finding_note(finding, "next", json_text(cause_name(steps[next].cause)));
-		finding_say(finding, "Once that is fixed, %s would refuse next [%s].", steps[next].name,
-			    cause_name(steps[next].cause));
+		finding_say(finding, "Once that is fixed, %s would refuse next [%s].",
+			    steps[next].name, cause_name(steps[next].cause));
 	}
 	return finding;
 }
@@ -349,8 +390,9 @@ static size_t step_that_failed(const struct attempt *attempt, const struct event
 		return limit ? STEP_CGROUP : STEP_NONE;
 	case VMPIN_STAGE_UNKNOWN:
 		step = first_refusing(attempt, 0);
-		return (step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? memory : limit) ? step :
-											   STEP_NONE;
+		return (step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? memory : limit) ?
+			       step :
+			       STEP_NONE;
 	default:
 		return STEP_NONE;
 	}
@@ -360,7 +402,9 @@ static json_t *report_deadline(const struct inquiry *inquiry)
 {
 	json_t *finding = finding_add(inquiry, CAUSE_FORK_UNKNOWN, certain(inquiry));
 
-	finding_say(finding, "The thread runs under SCHED_DEADLINE, which may not fork. No limit is involved.");
+	finding_say(
+		finding,
+		"The thread runs under SCHED_DEADLINE, which may not fork. No limit is involved.");
 	finding_fix(finding, NEEDS_NOBODY, "Set SCHED_FLAG_RESET_ON_FORK ('chrt -R').");
 	return finding;
 }
@@ -380,35 +424,44 @@ static json_t *report_unknown(const struct attempt *attempt, const struct event 
 	finding = finding_add(attempt->inquiry, CAUSE_FORK_UNKNOWN,
 			      probing ? SEVERITY_INFO : SEVERITY_ERROR);
 	if (event->fork_stage == VMPIN_STAGE_SECCOMP) {
-		finding_say(finding, "A seccomp filter refused the call before the kernel looked at it.");
-		finding_fix(finding, NEEDS_NOBODY, "Allow the call in the container's or service's seccomp profile.");
+		finding_say(finding,
+			    "A seccomp filter refused the call before the kernel looked at it.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Allow the call in the container's or service's seccomp profile.");
 	} else if (event->fork_stage == VMPIN_STAGE_OUT_OF_MEMORY) {
-		finding_say(finding, "The kernel, or the job's memory cgroup, had no memory left for the child's tables.");
+		finding_say(finding, "The kernel, or the job's memory cgroup, had no memory left "
+				     "for the child's tables.");
 		finding_fix(finding, NEEDS_NOBODY, SPAWN ", or ask for more memory.");
 	} else if (event->fork_stage == VMPIN_STAGE_PID && event->error == ENOMEM) {
-		finding_say(finding, "It failed when it took a pid, as it does once the first process of the pid namespace has exited.");
-		finding_fix(finding, NEEDS_NOBODY, "Keep that process alive: 'unshare --pid' needs --fork.");
+		finding_say(finding, "It failed when it took a pid, as it does once the first "
+				     "process of the pid namespace has exited.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Keep that process alive: 'unshare --pid' needs --fork.");
 	} else {
 		if (event->request & ~CLONE_INTO_CGROUP)
-			finding_say(finding, "It asked for new namespaces, which user.max_*_namespaces or a missing capability can refuse.");
-		finding_fix(finding, NEEDS_NOBODY, "Check the call's flags against clone(2), and look in dmesg.");
+			finding_say(finding,
+				    "It asked for new namespaces, which user.max_*_namespaces or a "
+				    "missing capability can refuse.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Check the call's flags against clone(2), and look in dmesg.");
 	}
 	for (size_t step = 0; step < STEP_NONE; step++) {
 		json_array_append_new(ruled_out, json_text(steps[step].name));
 		list = words_append(list, steps[step].name);
 	}
 	finding_note(finding, "ruled_out", ruled_out);
-	finding_say(finding, "%s: %s.", event->fork_stage ? "Ruled out, by the step at which it failed" :
-		    "By their values now, none of these fits", list);
+	finding_say(finding, "%s: %s.",
+		    event->fork_stage ? "Ruled out, by the step at which it failed" :
+					"By their values now, none of these fits",
+		    list);
 	return finding;
 }
 
 void explain_fork(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
-	const struct attempt attempt = {
-		inquiry, inquiry->node, &event->tasks, &event->census, event->call == VMPIN_CALL_FORK
-	};
+	const struct attempt attempt = { inquiry, inquiry->node, &event->tasks, &event->census,
+					 event->call == VMPIN_CALL_FORK };
 	size_t step = step_that_failed(&attempt, event);
 
 	finding_what(step == STEP_NONE ? report_unknown(&attempt, event) : report(&attempt, step),

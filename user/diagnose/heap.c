@@ -7,8 +7,17 @@
 const struct frame *allocator_in(const struct stack *stack)
 {
 	static const char *const functions[] = {
-		"realloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
-		"malloc_trim", "malloc_usable_size", "malloc", "free", "cfree",
+		"realloc",
+		"calloc",
+		"posix_memalign",
+		"aligned_alloc",
+		"memalign",
+		"valloc",
+		"malloc_trim",
+		"malloc_usable_size",
+		"malloc",
+		"free",
+		"cfree",
 		/* The C library's own report, which remains when the entry point was a tail call. */
 		"malloc_printerr",
 	};
@@ -38,17 +47,24 @@ bool explain_heap(const struct inquiry *inquiry, const struct death *death)
 	finding_note(finding, "pins", json_maybe(usage->pins));
 	finding_note(finding, "pins_on_heap", json_maybe(usage->heap_pins));
 	finding_note(finding, "holes_in_heap", json_maybe(usage->heap_holes));
-	finding_say(finding, "%s aborted on finding its records damaged. The damage happened earlier, by an overrun, a use after free or a bad free; this stack shows only who noticed.",
+	finding_say(finding,
+		    "%s aborted on finding its records damaged. The damage happened earlier, by an "
+		    "overrun, a use after free or a bad free; this stack shows only who noticed.",
 		    allocator->function);
 	if (usage->heap_pins.value || usage->heap_holes.value)
-		finding_say(finding, "%s and %s touched the main heap. A device that writes to a registered buffer after it is freed damages the heap in this way.",
+		finding_say(finding,
+			    "%s and %s touched the main heap. A device that writes to a registered "
+			    "buffer after it is freed damages the heap in this way.",
 			    words_count(usage->heap_pins.value, "pin"),
 			    words_count(usage->heap_holes.value, "fork hole"));
 	else if (usage->pins_complete)
-		finding_say(finding, "No pin or fork hole touched the main heap%s.", !usage->pins.value ? "" :
-			    scratch("; the process had %s elsewhere", words_count(usage->pins.value, "pin")));
+		finding_say(finding, "No pin or fork hole touched the main heap%s.",
+			    !usage->pins.value ? "" :
+						 scratch("; the process had %s elsewhere",
+							 words_count(usage->pins.value, "pin")));
 	else
-		finding_say(finding, "No recorded pin or fork hole touched the main heap, but not all of this process's pins were seen.");
+		finding_say(finding, "No recorded pin or fork hole touched the main heap, but not "
+				     "all of this process's pins were seen.");
 	finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	return true;
 }

@@ -33,15 +33,19 @@ static void wipe_on_fork(const struct inquiry *inquiry, const struct mapping *ma
 			      pin ? SEVERITY_WARNING : SEVERITY_INFO);
 
 	json_put(finding, "count", json_count(count));
-	finding_what(finding, "%s at %s is VM_WIPEONFORK", words_size(mapping->end - mapping->start),
-		     words_address(mapping->start));
+	finding_what(finding, "%s at %s is VM_WIPEONFORK",
+		     words_size(mapping->end - mapping->start), words_address(mapping->start));
 	if (pin)
-		finding_say(finding, "The range holds %s that %s has registered%s. A child gets zeroes in their place, and no fault tells it so.",
+		finding_say(finding,
+			    "The range holds %s that %s has registered%s. A child gets zeroes in "
+			    "their place, and no fault tells it so.",
 			    words_size(pin->length), pin->owner, words_in(pin->site));
 	else
-		finding_say(finding, "Libraries do this on purpose, to keep secrets and random state from children.");
+		finding_say(finding, "Libraries do this on purpose, to keep secrets and random "
+				     "state from children.");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "If a child needs these bytes, call madvise(MADV_KEEPONFORK) on them before the fork.");
+		    "If a child needs these bytes, call madvise(MADV_KEEPONFORK) on them before "
+		    "the fork.");
 }
 
 static void predict_wipes(const struct inquiry *inquiry, const struct process *process)
@@ -83,9 +87,13 @@ static void predict_copy_on_write(const struct inquiry *inquiry, const struct pr
 		finding = add(inquiry, CAUSE_FORK_COW_PINNED, mapping, pin, SEVERITY_WARNING);
 		finding_what(finding, "private huge pages at %s are pinned%s",
 			     words_address(mapping->start), pin ? words_in(pin->site) : "");
-		finding_say(finding, "This kernel shares pinned huge pages with a child. The parent's next write then moves it to a copy, while the device goes on using the old page.");
+		finding_say(finding, "This kernel shares pinned huge pages with a child. The "
+				     "parent's next write then moves it to a copy, while the "
+				     "device goes on using the old page.");
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Map the buffer MAP_SHARED, mark it MADV_DONTFORK (RDMAV_FORK_SAFE=1 with RDMAV_HUGEPAGES_SAFE=1 does that), or start children with posix_spawn. Linux 5.12 and later copy such pages.");
+			    "Map the buffer MAP_SHARED, mark it MADV_DONTFORK (RDMAV_FORK_SAFE=1 "
+			    "with RDMAV_HUGEPAGES_SAFE=1 does that), or start children with "
+			    "posix_spawn. Linux 5.12 and later copy such pages.");
 		return;
 	}
 }

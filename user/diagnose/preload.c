@@ -58,11 +58,15 @@ bool explain_preload(const struct inquiry *inquiry, const struct death *death)
 	json_decref(contested);
 	finding_note(finding, "contested", symbols);
 	finding_note(finding, "LD_PRELOAD", json_text(preload));
-	finding_say(finding, "%s. %s", names, death->loop.length ?
-		    "A wrapper is entered again before it has returned, until the stack runs out." :
-		    "The crash came in dlsym, which a wrapper calls to find the real function and which can allocate in turn.");
+	finding_say(finding, "%s. %s", names,
+		    death->loop.length ? "A wrapper is entered again before it has returned, until "
+					 "the stack runs out." :
+					 "The crash came in dlsym, which a wrapper calls to find "
+					 "the real function and which can allocate in turn.");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "%s, or turn the other library's memory hooks off (UCX_MEM_EVENTS=no for UCX). The lasting fix is in the wrapper: look the real function up in a constructor, guard against re-entry, and do not allocate before that.",
+		    "%s, or turn the other library's memory hooks off (UCX_MEM_EVENTS=no for UCX). "
+		    "The lasting fix is in the wrapper: look the real function up in a "
+		    "constructor, guard against re-entry, and do not allocate before that.",
 		    preload ? scratch("Run without LD_PRELOAD=%s", preload) :
 			      "Link without one of these libraries");
 	return true;

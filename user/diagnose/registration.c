@@ -63,20 +63,24 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 	finding_note(finding, "RLIMIT_MEMLOCK", json_limit(usage->memlock));
 	finding_note(finding, "RLIMIT_MEMLOCK_hard", json_limit(usage->memlock_hard));
 	finding_note(finding, "limit_from",
-		     json_pack("{so,so,so}",
-			       "pid", usage->memlock_from ? json_count(usage->memlock_from) : json_null(),
-			       "comm_now", json_text(usage->memlock_from_comm),
-			       "service", json_text(service)));
+		     json_pack("{so,so,so}", "pid",
+			       usage->memlock_from ? json_count(usage->memlock_from) : json_null(),
+			       "comm_now", json_text(usage->memlock_from_comm), "service",
+			       json_text(service)));
 	if (own)
-		finding_say(finding, "Its parent has another limit, so the process set this one itself, or was given it as it started.");
+		finding_say(finding, "Its parent has another limit, so the process set this one "
+				     "itself, or was given it as it started.");
 	else if (usage->memlock_from)
-		finding_say(finding, "It inherited the limit from %s.%s", from, !service ? "" :
-			    scratch(" It runs under %s, and what systemd starts ignores limits.conf.",
-				    service));
+		finding_say(finding, "It inherited the limit from %s.%s", from,
+			    !service ? "" :
+				       scratch(" It runs under %s, and what systemd starts ignores "
+					       "limits.conf.",
+					       service));
 
 	if (usage->memlock_hard.value > usage->memlock.value && usage->memlock_hard.value >= needed)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Run 'ulimit -l hard' just before the program starts: the hard limit is %s.",
+			    "Run 'ulimit -l hard' just before the program starts: the hard limit "
+			    "is %s.",
 			    words_size_limit(usage->memlock_hard));
 	else if (own)
 		finding_fix(finding, NEEDS_NOBODY,
@@ -85,14 +89,18 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 		return;
 	if (service)
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "An administrator can set LimitMEMLOCK=infinity for %s ('systemctl edit') and restart it.",
+			    "An administrator can set LimitMEMLOCK=infinity for %s ('systemctl "
+			    "edit') and restart it.",
 			    service);
 	else
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "An administrator can set 'memlock unlimited' in /etc/security/limits.conf for logins, and LimitMEMLOCK=infinity for a daemon that systemd starts, such as slurmd.");
+			    "An administrator can set 'memlock unlimited' in "
+			    "/etc/security/limits.conf for logins, and LimitMEMLOCK=infinity for a "
+			    "daemon that systemd starts, such as slurmd.");
 	if (actor_getenv(actor, "SLURM_JOB_ID"))
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "Slurm also copies the limit of the submitting shell, unless slurm.conf has PropagateResourceLimitsExcept=MEMLOCK.");
+			    "Slurm also copies the limit of the submitting shell, unless "
+			    "slurm.conf has PropagateResourceLimitsExcept=MEMLOCK.");
 }
 
 struct obstacle {
@@ -134,16 +142,19 @@ static struct obstacle obstacle_in(const struct event *event, const struct mappi
 		return (struct obstacle){};
 	if (is_gpu(mapping))
 		return obstacle_of(mapping, "GPU", "belongs to a GPU's driver",
-				   "Register it as a dma-buf (ibv_reg_dmabuf_mr), or stage the data in host memory. Peer memory needs an administrator to load the GPU's module for it.");
+				   "Register it as a dma-buf (ibv_reg_dmabuf_mr), or stage the "
+				   "data in host memory. Peer memory needs an administrator to "
+				   "load the GPU's module for it.");
 	if (mapping_is_device(mapping))
 		return obstacle_of(mapping, "I/O",
 				   scratch("is %s, and has no pages that can be pinned",
 					   mapping_forbids(mapping, READER_PTRACE, false)),
 				   "Copy the data into ordinary memory, and register that.");
 	if (!(mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
-		return obstacle_of(mapping, "inaccessible",
-				   "is PROT_NONE, as guard pages, reserved space and a GPU's addresses are",
-				   "Check the length, or mprotect the range before registering it.");
+		return obstacle_of(
+			mapping, "inaccessible",
+			"is PROT_NONE, as guard pages, reserved space and a GPU's addresses are",
+			"Check the length, or mprotect the range before registering it.");
 	if (write && !(mapping->flags & VMPIN_VM(WRITE)))
 		return obstacle_of(mapping, "read-only",
 				   "is read-only, and the registration lets the device write",
@@ -167,13 +178,16 @@ static struct obstacle likely_obstacle_in(const struct event *event, const struc
 
 	if (owned_by(event, "rdma") && shared && !(mapping->flags & VMPIN_VM(WRITE)))
 		return obstacle_of(mapping, "read-only",
-				   "is shared and read-only, and before Linux 6.2 RDMA asks for write access even to read",
+				   "is shared and read-only, and before Linux 6.2 RDMA asks for "
+				   "write access even to read",
 				   "Map it MAP_PRIVATE, or make it writable first.");
 	if (S_ISREG(mapping->file_mode) && !in_memory &&
 	    ((shared && write) || event->error == EOPNOTSUPP))
-		return obstacle_of(mapping, "file-backed",
-				   "is a file's, which this kernel does not let a device hold for long",
-				   "Use anonymous memory, or a file on tmpfs or hugetlbfs, and copy to and from the file.");
+		return obstacle_of(
+			mapping, "file-backed",
+			"is a file's, which this kernel does not let a device hold for long",
+			"Use anonymous memory, or a file on tmpfs or hugetlbfs, and copy to and "
+			"from the file.");
 	return (struct obstacle){};
 }
 
@@ -193,10 +207,12 @@ static struct obstacle first_obstacle(const struct event *event, uint64_t page_s
 		.property = "absent",
 		.reason = scratch("Nothing is mapped at %s, %s.", words_address(event->gap.value),
 				  event->gap.value == event->address.value ?
-				  "where the range starts" :
-				  scratch("%s into the range",
-					  words_size(event->gap.value - event->address.value))),
-		.fix = "Check the address and the length: all of the range must be mapped while it is registered.",
+					  "where the range starts" :
+					  scratch("%s into the range",
+						  words_size(event->gap.value -
+							     event->address.value))),
+		.fix = "Check the address and the length: all of the range must be mapped while it "
+		       "is registered.",
 	};
 }
 
@@ -214,7 +230,8 @@ static json_t *memlock(const struct inquiry *inquiry, enum severity severity)
 	/* io_uring charges each huge page whole. */
 	if (owned_by(event, "io_uring"))
 		most = rounded(event, event->maps.count && event->maps.items->huge_page_size ?
-				      event->maps.items->huge_page_size : page / sizeof(uint64_t) * page);
+					      event->maps.items->huge_page_size :
+					      page / sizeof(uint64_t) * page);
 	if (event->call != VMPIN_CALL_PIN || usage->ipc_lock || !is_finite(usage->memlock) ||
 	    !(event->error == refusal || (event->error == EPERM && !usage->memlock.value)) ||
 	    budget.charged.value + most <= usage->memlock.value)
@@ -227,15 +244,21 @@ static json_t *memlock(const struct inquiry *inquiry, enum severity severity)
 	finding_note(finding, "budget_of", json_text(budget.scope));
 	finding_note(finding, "pins", json_maybe(usage->pins));
 	holders = name_holders(finding, event);
-	finding_say(finding, "It asked for %s, the %s had %s charged already (%s), and RLIMIT_MEMLOCK is %s.%s%s%s",
-		    words_size(asked), budget.scope, words_size_limit(budget.charged), budget.counter,
-		    words_size(usage->memlock.value),
-		    budget.charged.value + asked <= usage->memlock.value ?
-		    " io_uring charges a huge page whole, however little of it is registered." : "",
-		    usage->pins.value ? scratch(" This process held %s of %s in all, and overlaps count twice.",
-						words_count(usage->pins.value, "pin"),
-						words_size(usage->pin_bytes.value)) : "",
-		    holders ? scratch(" The budget is shared with %s.", holders) : "");
+	finding_say(
+		finding,
+		"It asked for %s, the %s had %s charged already (%s), and RLIMIT_MEMLOCK is "
+		"%s.%s%s%s",
+		words_size(asked), budget.scope, words_size_limit(budget.charged), budget.counter,
+		words_size(usage->memlock.value),
+		budget.charged.value + asked <= usage->memlock.value ?
+			" io_uring charges a huge page whole, however little of it is registered." :
+			"",
+		usage->pins.value ?
+			scratch(" This process held %s of %s in all, and overlaps count twice.",
+				words_count(usage->pins.value, "pin"),
+				words_size(usage->pin_bytes.value)) :
+			"",
+		holders ? scratch(" The budget is shared with %s.", holders) : "");
 	if (next.property) {
 		finding_say(finding, "A higher limit alone would not do. %s", next.reason);
 		finding_fix(finding, NEEDS_NOBODY, "%s", next.fix);
@@ -244,7 +267,8 @@ static json_t *memlock(const struct inquiry *inquiry, enum severity severity)
 			   budget.charged.value + asked);
 	if (usage->pins.value && asked <= usage->memlock.value)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Or deregister what is no longer used: 'vmpin pins --by site' shows leaks.");
+			    "Or deregister what is no longer used: 'vmpin pins --by site' shows "
+			    "leaks.");
 	return finding;
 }
 
@@ -258,14 +282,19 @@ static void say_map_count(const struct inquiry *inquiry, json_t *finding, const 
 	finding_say(finding, "The process %s %s, and vm.max_map_count is%s %s. %s",
 		    inquiry->event ? "had" : "has", words_count(usage->map_count.value, "mapping"),
 		    if_later(inquiry), limit.known ? words_number(limit.value) : "unknown",
-		    fork_safe ? "In fork-safe mode each registration can split a mapping in three." :
-				"At the limit mmap, mprotect and madvise fail.");
+		    fork_safe ?
+			    "In fork-safe mode each registration can split a mapping in three." :
+			    "At the limit mmap, mprotect and madvise fail.");
 	finding_fix(finding, NEEDS_NOBODY, "%s fewer, larger buffers%s.",
-		    fork_safe ? "Register" : "Map", fork_safe && inquiry->node->copies_pins.value ?
-		    ", or turn fork-safe mode off, which this kernel does not need (UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no ibv_fork_init())" :
-		    "");
+		    fork_safe ? "Register" : "Map",
+		    fork_safe && inquiry->node->copies_pins.value ?
+			    ", or turn fork-safe mode off, which this kernel does not need "
+			    "(UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no "
+			    "ibv_fork_init())" :
+			    "");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
-		    "Or an administrator can raise the limit with 'sysctl vm.max_map_count=%" PRIu64 "'.",
+		    "Or an administrator can raise the limit with 'sysctl vm.max_map_count=%" PRIu64
+		    "'.",
 		    min64(4 * max64(limit.value, usage->map_count.value), INT32_MAX));
 }
 
@@ -291,12 +320,16 @@ static json_t *hugetlb_alignment(const struct inquiry *inquiry, enum severity se
 	array_for_each(mapping, &event->maps) {
 		json_t *finding;
 
-		if (!mapping->huge_page_size || rounded(event, mapping->huge_page_size) == event->length)
+		if (!mapping->huge_page_size ||
+		    rounded(event, mapping->huge_page_size) == event->length)
 			continue;
 		finding = finding_add(inquiry, CAUSE_PIN_HUGETLB_ALIGNMENT, severity);
 		finding_note(finding, "mapping", evidence_mapping(mapping));
 		finding_note(finding, "huge_page_size", json_count(mapping->huge_page_size));
-		finding_say(finding, "The buffer lies in huge pages of %s. libibverbs rounded it to small pages for MADV_DONTFORK, and the kernel cannot split a huge page. No driver saw the request.",
+		finding_say(finding,
+			    "The buffer lies in huge pages of %s. libibverbs rounded it to small "
+			    "pages for MADV_DONTFORK, and the kernel cannot split a huge page. No "
+			    "driver saw the request.",
 			    words_size(mapping->huge_page_size));
 		finding_fix(finding, NEEDS_NOBODY,
 			    "Set RDMAV_HUGEPAGES_SAFE=1, or register whole huge pages%s.",
@@ -350,19 +383,32 @@ static const char *driver_fix(const struct event *event)
 		uint32_t error;
 		const char *fix;
 	} fixes[] = {
-		{ "rdma", EINVAL, "Check the access flags (remote write and atomics need IBV_ACCESS_LOCAL_WRITE), and the length against max_mr_size in 'ibv_devinfo -v'. Some drivers also say EINVAL when they are out of regions." },
-		{ "rdma", EOPNOTSUPP, "Drop the access flags that this device lacks, such as IBV_ACCESS_ON_DEMAND." },
-		{ "rdma", EAGAIN, "This is how a cgroup's hca_object limit refuses. Deregister what is no longer used, or have an administrator raise it in rdma.max." },
-		{ "vfio", EEXIST, "Choose an IOVA range that overlaps no other, or unmap the old one first." },
-		{ "vfio", EINVAL, "Align the address, the IOVA and the size to the IOMMU's page size, and keep the IOVA inside the ranges that VFIO_IOMMU_GET_INFO gives." },
-		{ "vfio", ENOSPC, "Unmap what is no longer used, or map fewer, larger buffers. An administrator can raise dma_entry_limit of vfio_iommu_type1." },
+		{ "rdma", EINVAL,
+		  "Check the access flags (remote write and atomics need IBV_ACCESS_LOCAL_WRITE), "
+		  "and the length against max_mr_size in 'ibv_devinfo -v'. Some drivers also say "
+		  "EINVAL when they are out of regions." },
+		{ "rdma", EOPNOTSUPP,
+		  "Drop the access flags that this device lacks, such as IBV_ACCESS_ON_DEMAND." },
+		{ "rdma", EAGAIN,
+		  "This is how a cgroup's hca_object limit refuses. Deregister what is no longer "
+		  "used, or have an administrator raise it in rdma.max." },
+		{ "vfio", EEXIST,
+		  "Choose an IOVA range that overlaps no other, or unmap the old one first." },
+		{ "vfio", EINVAL,
+		  "Align the address, the IOVA and the size to the IOMMU's page size, and keep the "
+		  "IOVA inside the ranges that VFIO_IOMMU_GET_INFO gives." },
+		{ "vfio", ENOSPC,
+		  "Unmap what is no longer used, or map fewer, larger buffers. An administrator "
+		  "can raise dma_entry_limit of vfio_iommu_type1." },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
 		if (owned_by(event, fixes[i].owner) && event->error == fixes[i].error)
 			return fixes[i].fix;
-	return scratch("Deregister what is no longer used ('vmpin pins --by site' shows leaks), or register fewer, larger buffers.%s",
-		       owned_by(event, "rdma") ? " 'ibv_devinfo -v' gives max_mr and max_mr_size." : "");
+	return scratch("Deregister what is no longer used ('vmpin pins --by site' shows leaks), or "
+		       "register fewer, larger buffers.%s",
+		       owned_by(event, "rdma") ? " 'ibv_devinfo -v' gives max_mr and max_mr_size." :
+						 "");
 }
 
 static json_t *driver_refusal(const struct inquiry *inquiry, enum severity severity)
@@ -380,12 +426,14 @@ static json_t *driver_refusal(const struct inquiry *inquiry, enum severity sever
 	finding_note(finding, "after_pinning", json_boolean(pinned));
 	finding_note(finding, "regions_held", json_maybe(regions));
 	finding_note(finding, "bytes_held", json_maybe(bytes));
-	finding_say(finding, "The driver%s refused %s, so neither RLIMIT_MEMLOCK nor the mapping is to blame. This process held %s.%s",
+	finding_say(finding,
+		    "The driver%s refused %s, so neither RLIMIT_MEMLOCK nor the mapping is to "
+		    "blame. This process held %s.%s",
 		    event->device_name ? scratch(" of %s", event->device_name) : "",
 		    pinned ? "after the pages had been pinned" : "before any page was pinned",
 		    !regions.value ? "no other region" :
-		    scratch("%s, %s in all", words_count(regions.value, "region"),
-			    words_size(bytes.value)),
+				     scratch("%s, %s in all", words_count(regions.value, "region"),
+					     words_size(bytes.value)),
 		    rdma ? " Other processes share the device's tables." : "");
 	finding_fix(finding, NEEDS_NOBODY, "%s", driver_fix(event));
 	return finding;
@@ -403,7 +451,8 @@ static json_t *unknown(const struct inquiry *inquiry, enum severity severity)
 	finding_say(finding, "Ruled out: RLIMIT_MEMLOCK, vm.max_map_count%s.",
 		    examined ? ", an unmapped part, and the kind of mapping" : "");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Check the length and alignment, and that the memory can be had (free pages, huge pages, room in /dev/shm). dmesg may have the driver's reason.");
+		    "Check the length and alignment, and that the memory can be had (free pages, "
+		    "huge pages, room in /dev/shm). dmesg may have the driver's reason.");
 	return finding;
 }
 
@@ -414,8 +463,10 @@ static const char *why_harmless(const struct event *event)
 	if (event->flags & VMPIN_EVENT_RECOVERED)
 		return "A later registration succeeded, so this was a retry or a probe.";
 	if (event->call == VMPIN_CALL_MADVISE && stack->count > 1 &&
-	    !stack_find_object(stack, "libibverbs") && !stack_find_function(stack, "ibv_dontfork_range"))
-		return "The call did not come from libibverbs, so no registration is known to have failed.";
+	    !stack_find_object(stack, "libibverbs") &&
+	    !stack_find_function(stack, "ibv_dontfork_range"))
+		return "The call did not come from libibverbs, so no registration is known to have "
+		       "failed.";
 	if (event->error == EOPNOTSUPP && !event->address.value)
 		return "Libraries try this to learn what the device supports.";
 	return NULL;
@@ -436,10 +487,12 @@ void explain_registration(const struct inquiry *inquiry)
 		finding_say(finding, "%s", harmless);
 	finding_note(finding, "owner", json_text(event->owner));
 	finding_note(finding, "device", json_text(event->device_name));
-	finding_note(finding, "length", event->address.known ? json_count(event->length) : json_null());
-	finding_what(finding, "%s%s failed with %s%s", words_call(event), !event->address.known ? "" :
-		     scratch(" of %s at %s", words_size(event->length),
-			     words_address(event->address.value)),
+	finding_note(finding, "length",
+		     event->address.known ? json_count(event->length) : json_null());
+	finding_what(finding, "%s%s failed with %s%s", words_call(event),
+		     !event->address.known ? "" :
+					     scratch(" of %s at %s", words_size(event->length),
+						     words_address(event->address.value)),
 		     words_errno(event->error), words_in(event->site));
 }
 
@@ -459,11 +512,13 @@ static void predict_memlock(const struct inquiry *inquiry, const struct process 
 	    budget.charged.value < NEAR(usage->memlock.value))
 		return;
 	finding = finding_add(inquiry, CAUSE_PIN_MEMLOCK, SEVERITY_WARNING);
-	finding_what(finding, "%s of %s is charged to the %s (%s)", words_size(budget.charged.value),
-		     words_size(usage->memlock.value), budget.scope, budget.counter);
+	finding_what(finding, "%s of %s is charged to the %s (%s)",
+		     words_size(budget.charged.value), words_size(usage->memlock.value),
+		     budget.scope, budget.counter);
 	finding_note(finding, "charged", json_maybe(budget.charged));
 	finding_note(finding, "counter", json_text(budget.counter));
-	finding_say(finding, "A registration that goes over RLIMIT_MEMLOCK will fail. Overlapping ones count twice.");
+	finding_say(finding, "A registration that goes over RLIMIT_MEMLOCK will fail. Overlapping "
+			     "ones count twice.");
 	say_memlock_source(finding, inquiry->actor, usage, process->tasks.cgroup,
 			   usage->memlock.value);
 }

@@ -25,7 +25,8 @@ json_t *diagnose_interposers(const struct process *process)
 
 	array_for_each(contest, &process->contests) {
 		/* The last object is the C library. */
-		for (size_t i = 0; concerns_memory(contest) && i + 1 < contest->objects.count; i++) {
+		for (size_t i = 0; concerns_memory(contest) && i + 1 < contest->objects.count;
+		     i++) {
 			const char *object = contest->objects.items[i];
 			json_t *symbols = json_object_get(by_object, object);
 
@@ -33,9 +34,10 @@ json_t *diagnose_interposers(const struct process *process)
 				symbols = json_array();
 				json_put(by_object, object, symbols);
 				json_array_append_new(interposers,
-						      json_pack("{si,so,sO}", "pid", process->actor.pid,
-								"object", json_text(object),
-								"symbols", symbols));
+						      json_pack("{si,so,sO}", "pid",
+								process->actor.pid, "object",
+								json_text(object), "symbols",
+								symbols));
 			}
 			json_array_append_new(symbols, json_text(contest->symbol));
 		}
@@ -54,7 +56,9 @@ static void name_interposers(json_t *finding, const struct process *process)
 		names = words_append(names, base_name(json_get_text(entry, "object")));
 	finding_note(finding, "interposers", interposers);
 	if (names)
-		finding_say(finding, "The allocator or the mapping calls are replaced by %s. A hook that another library displaces is how a cache comes to miss an unmap.",
+		finding_say(finding,
+			    "The allocator or the mapping calls are replaced by %s. A hook that "
+			    "another library displaces is how a cache comes to miss an unmap.",
 			    names);
 }
 
@@ -63,17 +67,23 @@ static void advise(const struct node *node, json_t *finding, const struct pin *p
 	const struct stack *stack = site_stack(pin->site);
 
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Deregister a buffer before it is unmapped, freed, moved or truncated, and register it again afterwards.");
+		    "Deregister a buffer before it is unmapped, freed, moved or truncated, and "
+		    "register it again afterwards.");
 	if (pin->replaced_pages && node->copies_pins.known && !node->copies_pins.value)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "On this kernel a write can also move pinned pages, after an mprotect or after a fork with huge pages: avoid those while it is registered.");
+			    "On this kernel a write can also move pinned pages, after an mprotect "
+			    "or after a fork with huge pages: avoid those while it is registered.");
 	if (stack_find_object(stack, "libuc"))
-		finding_fix(finding, NEEDS_NOBODY,
-			    "UCX caches registrations, and needs its memory hooks for that: remove what displaces them, or set UCX_MEM_EVENTS=no to go without the cache.");
+		finding_fix(
+			finding, NEEDS_NOBODY,
+			"UCX caches registrations, and needs its memory hooks for that: remove "
+			"what displaces them, or set UCX_MEM_EVENTS=no to go without the cache.");
 	else if (stack_find_object(stack, "libfabric"))
-		finding_fix(finding, NEEDS_NOBODY, "FI_MR_CACHE_MAX_COUNT=0 turns libfabric's cache off.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "FI_MR_CACHE_MAX_COUNT=0 turns libfabric's cache off.");
 	else if (stack_find_object(stack, "mca_") || stack_find_object(stack, "libopen-pal"))
-		finding_fix(finding, NEEDS_NOBODY, "'--mca mpi_leave_pinned 0' turns Open MPI's cache off.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "'--mca mpi_leave_pinned 0' turns Open MPI's cache off.");
 }
 
 static json_t *report(const struct inquiry *inquiry, const struct process *process,
@@ -94,10 +104,15 @@ static json_t *report(const struct inquiry *inquiry, const struct process *proce
 	finding_note(finding, "unmapped_pages", json_count(pin->unmapped_pages));
 	finding_what(finding, "%s from %s, of %s registered with %s%s",
 		     words_count(pin->replaced_pages + pin->unmapped_pages, "page"),
-		     words_address(first), words_size(pin->length), pin->owner, words_in(pin->site));
-	finding_say(finding, "%s", replaced ?
-		    "The address now holds other memory, while the device still has the old pages. A transfer through this registration succeeds, and its data goes to pages that the process cannot see." :
-		    "The address is unmapped, and the device still holds the old pages. A cache may leave it so for a while; it does harm only if the address is used again with this registration.");
+		     words_address(first), words_size(pin->length), pin->owner,
+		     words_in(pin->site));
+	finding_say(finding, "%s",
+		    replaced ? "The address now holds other memory, while the device still has the "
+			       "old pages. A transfer through this registration succeeds, and its "
+			       "data goes to pages that the process cannot see." :
+			       "The address is unmapped, and the device still holds the old pages. "
+			       "A cache may leave it so for a while; it does harm only if the "
+			       "address is used again with this registration.");
 	name_interposers(finding, process);
 	advise(inquiry->node, finding, pin);
 	return finding;

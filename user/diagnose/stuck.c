@@ -57,9 +57,12 @@ static void say_holder(json_t *finding, const struct lock *lock)
 	finding_note(finding, "holder", holder ? json_sleeper(holder) : json_null());
 	finding_note(finding, "holder_is_guess", json_boolean(!lock->writer));
 	if (!holder) {
-		finding_say(finding, "The holder is %s. The evidence has the kernel stacks of the sleeping threads, where they could be read.",
+		finding_say(finding,
+			    "The holder is %s. The evidence has the kernel stacks of the sleeping "
+			    "threads, where they could be read.",
 			    lock->holder ? scratch("%sthread %d", lock->writer ? "" : "probably ",
-						   lock->holder) : "not known");
+						   lock->holder) :
+					   "not known");
 		return;
 	}
 	module = module_of(holder);
@@ -83,10 +86,15 @@ static void say_queue(json_t *finding, const struct lock *lock)
 		names = words_append(names, scratch("%d (%s)", waiter->tid, waiter->comm ?: "?"));
 	}
 	finding_note(finding, "queued", json_sleepers(lock->queued.items, lock->queued.count));
-	finding_say(finding, "%sWhatever reads its cmdline, environ or maps waits too, as ps, top and htop do.",
-		    !names ? "" : scratch("Queued behind it: %s%s. ", names,
-					  lock->queued.count > QUEUED_NAMED ?
-					  scratch(" and %zu more", lock->queued.count - QUEUED_NAMED) : ""));
+	finding_say(
+		finding,
+		"%sWhatever reads its cmdline, environ or maps waits too, as ps, top and htop do.",
+		!names ? "" :
+			 scratch("Queued behind it: %s%s. ", names,
+				 lock->queued.count > QUEUED_NAMED ?
+					 scratch(" and %zu more",
+						 lock->queued.count - QUEUED_NAMED) :
+					 ""));
 }
 
 static void say_mounts(json_t *finding, const struct lock *lock)
@@ -106,19 +114,28 @@ static void say_mounts(json_t *finding, const struct lock *lock)
 	finding_note(finding, "suspect_mounts", mounts);
 	/* A writer seldom waits for a file, so there it takes an unanswered request to suspect one. */
 	if (!first || (lock->writer && !first->waiting.value)) {
-		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "The lock is freed when what the holder waits for comes. Try 'kill -KILL' on the holder; if it stays, an administrator must revive that driver or file system, or drain and reboot the node. 'vmpin ps' works meanwhile.");
+		finding_fix(
+			finding, NEEDS_ADMINISTRATOR,
+			"The lock is freed when what the holder waits for comes. Try 'kill -KILL' "
+			"on the holder; if it stays, an administrator must revive that driver or "
+			"file system, or drain and reboot the node. 'vmpin ps' works meanwhile.");
 		return;
 	}
 	finding_say(finding, "It may be waiting for the %s file system at %s%s%s.", first->type,
-		    first->mount_point, first->files.count ?
-		    scratch(", where the process has %s open", first->files.items[0]) : "",
+		    first->mount_point,
+		    first->files.count ?
+			    scratch(", where the process has %s open", first->files.items[0]) :
+			    "",
 		    first->waiting.value ? scratch("; that has %s unanswered",
-						   words_count(first->waiting.value, "request")) : "");
-	finding_fix(finding, NEEDS_ADMINISTRATOR, "Bring back the server of %s%s. 'vmpin ps' works meanwhile.",
-		    first->mount_point, strncmp(first->type, "fuse", strlen("fuse")) ?
-		    ", or have an administrator force the unmount ('umount -f')" :
-		    ", or end that server; an administrator can also abort the connection in /sys/fs/fuse/connections");
+						   words_count(first->waiting.value, "request")) :
+					   "");
+	finding_fix(finding, NEEDS_ADMINISTRATOR,
+		    "Bring back the server of %s%s. 'vmpin ps' works meanwhile.",
+		    first->mount_point,
+		    strncmp(first->type, "fuse", strlen("fuse")) ?
+			    ", or have an administrator force the unmount ('umount -f')" :
+			    ", or end that server; an administrator can also abort the connection "
+			    "in /sys/fs/fuse/connections");
 }
 
 void predict_stuck(const struct inquiry *inquiry, const struct process *process)

@@ -14,10 +14,13 @@ static json_t *io_mapping(const struct inquiry *inquiry, const struct mapping *m
 	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_IO_MAPPING, severity);
 
 	finding_note(finding, "forbidden_by", json_text(flag));
-	finding_say(finding, "%s is %s, so the kernel has no ordinary pages there to hand to another process. No permission changes that, and pins play no part.",
+	finding_say(finding,
+		    "%s is %s, so the kernel has no ordinary pages there to hand to another "
+		    "process. No permission changes that, and pins play no part.",
 		    mapping_label(mapping), flag);
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Have the target copy the bytes into ordinary memory, or skip such mappings: 'vmpin maps' lists them.");
+		    "Have the target copy the bytes into ordinary memory, or skip such mappings: "
+		    "'vmpin maps' lists them.");
 	return finding;
 }
 
@@ -30,13 +33,15 @@ static json_t *protection(const struct inquiry *inquiry, const struct mapping *m
 
 	finding_note(finding, "forbidden_by", json_text(write ? "no VM_WRITE" : "no VM_READ"));
 	finding_say(finding, "The target has %s mapped without %s.%s", mapping_label(mapping),
-		    write ? "PROT_WRITE" : "PROT_READ", !ptrace_may ?
-		    " Not even a debugger may force that on a shared mapping." : is_transfer(event) ?
-		    " Unlike a debugger, this call obeys that." :
-		    " This kernel lets /proc/PID/mem override that only for the target's tracer, if at all.");
+		    write ? "PROT_WRITE" : "PROT_READ",
+		    !ptrace_may ? " Not even a debugger may force that on a shared mapping." :
+		    is_transfer(event) ? " Unlike a debugger, this call obeys that." :
+					 " This kernel lets /proc/PID/mem override that only for "
+					 "the target's tracer, if at all.");
 	if (write && !(mapping->flags & VMPIN_VM(MAYWRITE)))
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Have the target open the file for writing and map it again with PROT_WRITE: mprotect cannot add that to this mapping.");
+			    "Have the target open the file for writing and map it again with "
+			    "PROT_WRITE: mprotect cannot add that to this mapping.");
 	else
 		finding_fix(finding, NEEDS_NOBODY, "Have the target mprotect the range %s%s.",
 			    write ? "writable" : "readable",
@@ -50,11 +55,14 @@ static json_t *unmapped(const struct inquiry *inquiry)
 	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_UNMAPPED,
 				      is_transfer(event) ? SEVERITY_ERROR : SEVERITY_INFO);
 
-	finding_say(finding, "%s", is_transfer(event) ?
-		    "Nothing is mapped there, and vmpin saw no fork leave it out. The buffer was freed, or the address is another process's." :
-		    "Nothing is mapped there. Debuggers try such addresses as a habit.");
+	finding_say(finding, "%s",
+		    is_transfer(event) ?
+			    "Nothing is mapped there, and vmpin saw no fork leave it out. The "
+			    "buffer was freed, or the address is another process's." :
+			    "Nothing is mapped there. Debuggers try such addresses as a habit.");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Keep the buffer mapped until its peer is done, and check whose address it is: 'vmpin addr %d %s'.",
+		    "Keep the buffer mapped until its peer is done, and check whose address it is: "
+		    "'vmpin addr %d %s'.",
 		    event->target_pid, words_address(event->address.value));
 	return finding;
 }
@@ -63,9 +71,12 @@ static json_t *turned_undumpable(const struct inquiry *inquiry)
 {
 	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_NOT_DUMPABLE, SEVERITY_ERROR);
 
-	finding_say(finding, "The target is not dumpable, so even its tracer cannot read its memory. A change of ids, an unreadable program or PR_SET_DUMPABLE does that.");
+	finding_say(finding,
+		    "The target is not dumpable, so even its tracer cannot read its memory. A "
+		    "change of ids, an unreadable program or PR_SET_DUMPABLE does that.");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Have the target call prctl(PR_SET_DUMPABLE, 1), or run a plain, readable copy of its program.");
+		    "Have the target call prctl(PR_SET_DUMPABLE, 1), or run a plain, readable copy "
+		    "of its program.");
 	return finding;
 }
 
@@ -76,22 +87,27 @@ static json_t *unknown(const struct inquiry *inquiry, const struct mapping *mapp
 				      is_transfer(event) ? SEVERITY_ERROR : SEVERITY_INFO);
 
 	if (!mapping) {
-		finding_say(finding, "The target's mappings could not be read, or are not yours to see.");
-		finding_fix(finding, NEEDS_NOBODY, "Run 'vmpin addr' on the target while it lives.");
+		finding_say(finding,
+			    "The target's mappings could not be read, or are not yours to see.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Run 'vmpin addr' on the target while it lives.");
 		return finding;
 	}
 	finding_note(finding, "ruled_out",
 		     json_pack("[sss]", "unmapped address", "protection", "I/O mapping"));
 	if (mapping->file_size.known &&
 	    mapping->offset + (event->address.value - mapping->start) >= mapping->file_size.value) {
-		finding_say(finding, "The address lies past the end of %s, which has %s.", mapping->name,
-			    words_size(mapping->file_size.value));
+		finding_say(finding, "The address lies past the end of %s, which has %s.",
+			    mapping->name, words_size(mapping->file_size.value));
 		finding_fix(finding, NEEDS_NOBODY, "Extend the file, or stay within it.");
 		return finding;
 	}
-	finding_say(finding, "Ruled out: the address is mapped in the target, with the protection needed, and is no I/O mapping.%s",
+	finding_say(finding,
+		    "Ruled out: the address is mapped in the target, with the protection needed, "
+		    "and is no I/O mapping.%s",
 		    is_transfer(event) ? " That points to the caller's own buffer." : "");
-	finding_fix(finding, NEEDS_NOBODY, "Check the local buffer, and whether the page could be read in.");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Check the local buffer, and whether the page could be read in.");
 	return finding;
 }
 
@@ -166,7 +182,8 @@ void predict_unreadable(const struct inquiry *inquiry, const struct process *pro
 		finding_set_address(finding, hole->start);
 		json_put(finding, "count", json_count(process->holes.count));
 		finding_what(finding, "born without %s, the first at %s",
-			     words_count(process->holes.count, "range"), words_address(hole->start));
+			     words_count(process->holes.count, "range"),
+			     words_address(hole->start));
 		explain_hole(inquiry, finding, hole);
 		break;
 	}
@@ -178,7 +195,8 @@ void predict_unreadable(const struct inquiry *inquiry, const struct process *pro
 	if (first) {
 		finding = io_mapping(inquiry, first, SEVERITY_INFO);
 		finding_set_address(finding, first->start);
-		finding_what(finding, "%s, the first at %s", words_count(json_array_size(all), "mapping"),
+		finding_what(finding, "%s, the first at %s",
+			     words_count(json_array_size(all), "mapping"),
 			     words_address(first->start));
 		finding_note(finding, "mappings", json_incref(all));
 	}

@@ -46,7 +46,8 @@ static bool names_address(struct word word)
 	static const char *const labels[] = { "at", "ip", "pc", "sp", "rip", "addr", "address" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-		if (word.length == strlen(labels[i]) && !strncasecmp(word.text, labels[i], word.length))
+		if (word.length == strlen(labels[i]) &&
+		    !strncasecmp(word.text, labels[i], word.length))
 			return true;
 	return false;
 }

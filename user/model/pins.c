@@ -28,7 +28,8 @@ static void extents_add(struct extents *extents, struct extent next)
 	while (extents->count && extents->items[extents->count - 1].end >= next.start) {
 		const struct extent *last = &extents->items[--extents->count];
 
-		next = (struct extent){ min64(last->start, next.start), max64(last->end, next.end) };
+		next = (struct extent){ min64(last->start, next.start),
+					max64(last->end, next.end) };
 	}
 	*arena_add(extents) = next;
 }
@@ -73,7 +74,8 @@ static struct extents explained(const struct process *process, uint64_t page_siz
 		uint64_t unit = page_size;
 
 		if (huge)
-			unit = mapping && mapping->huge_page_size ? mapping->huge_page_size : transparent;
+			unit = mapping && mapping->huge_page_size ? mapping->huge_page_size :
+								    transparent;
 		extents_add(&extents, pages_of(pin, unit));
 	}
 	return extents;
@@ -95,8 +97,8 @@ void pins_claim_shared(struct process *process, uint64_t page_size)
 
 	array_for_each(range, &process->pinned)
 		for (uint64_t start = range->start; start < range->end; start = end) {
-			end = next_piece(&own[range->flags & VMPIN_PINNED_UPPER_BOUND], start, range->end,
-					 &covered);
+			end = next_piece(&own[range->flags & VMPIN_PINNED_UPPER_BOUND], start,
+					 range->end, &covered);
 			*arena_add(&ranges) = (struct pinned_range){
 				start, end, range->flags & ~(covered ? VMPIN_PINNED_SHARED : 0U)
 			};
@@ -260,7 +262,8 @@ void pins_find_hidden(struct process *process)
 			hole->mark_site = hole->marked ? mark->site : NULL;
 			hole->end = mapping->end;
 			if (mark)
-				hole->end = min64(hole->end, hole->marked ? mark->end : mark->start);
+				hole->end = min64(hole->end,
+						  hole->marked ? mark->end : mark->start);
 			attach_pins(hole, process, &first_pin);
 			start = hole->end;
 		}

@@ -51,8 +51,8 @@ static const char *legend_of(const json_t *registrations, bool has_fault)
 	size_t i;
 
 	json_array_foreach(registrations, i, registration)
-		sizes = words_append(sizes, words_size(json_integer_value(json_object_get(registration,
-											  "length"))));
+		sizes = words_append(sizes, words_size(json_integer_value(
+						    json_object_get(registration, "length"))));
 	return scratch("%s%s", has_fault ? "X the address that failed" : "",
 		       sizes ? scratch("%s= registered, %s", has_fault ? "    " : "", sizes) : "");
 }

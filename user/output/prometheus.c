@@ -48,7 +48,8 @@ static void print_module(const struct module_status *module, FILE *to)
 	metric(to, "state_bytes", known(module->state_bytes), "Memory for pins, marks and holes.");
 	metric(to, "state_limit_bytes", known(module->state_limit), "The limit on that memory.");
 	metric(to, "evidence_bytes", known(module->evidence_bytes), "Memory for events.");
-	metric(to, "evidence_limit_bytes", known(module->evidence_limit), "The limit on that memory.");
+	metric(to, "evidence_limit_bytes", known(module->evidence_limit),
+	       "The limit on that memory.");
 
 	heading(to, "probe_failed", "Whether a feature's probes could not attach.");
 	array_for_each(feature, &module->features)
@@ -79,7 +80,8 @@ void prometheus_print(const struct node *node, FILE *to)
 		print_module(node->module, to);
 	metric(to, "fork_copies_pins", node->copies_pins, "Whether fork copies pinned pages.");
 	metric(to, "ptrace_scope", node->ptrace_scope, "The sysctl kernel.yama.ptrace_scope.");
-	metric(to, "overcommit_memory", node->overcommit_memory, "The sysctl vm.overcommit_memory.");
+	metric(to, "overcommit_memory", node->overcommit_memory,
+	       "The sysctl vm.overcommit_memory.");
 	metric(to, "max_mappings", node->max_map_count, "The sysctl vm.max_map_count.");
 	if (node->ports.count)
 		print_ports(node, to);

@@ -68,12 +68,14 @@ static void print_stacks(const struct page *page, const json_t *finding, bool ve
 	text_print_stack(page, "then this loop, over and over:", json_object_get(evidence, "loop"),
 			 most);
 	text_print_stack(page, "kernel stack of the holder:",
-			 json_object_get(json_object_get(evidence, "holder"), "kernel_stack"), most);
+			 json_object_get(json_object_get(evidence, "holder"), "kernel_stack"),
+			 most);
 	if (!verbose)
 		return;
 	text_print_stack(page, "marked by:", json_object_get(hole, "mark_stack"), most);
 	json_array_foreach(json_object_get(hole, "registrations"), i, registration)
-		text_print_stack(page, scratch("registered at %s by:", text_at(registration, "start")),
+		text_print_stack(page,
+				 scratch("registered at %s by:", text_at(registration, "start")),
 				 json_object_get(registration, "stack"), most);
 }
 
@@ -166,13 +168,15 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 {
 	static const char *const styles[] = { STYLE_BLUE, STYLE_YELLOW, STYLE_RED };
 	enum severity severity = severity_from_name(json_get_text(finding, "severity"));
-	const json_t *hole = json_object_get(json_object_get(finding, "evidence"), "hole"), *paragraph;
+	const json_t *hole = json_object_get(json_object_get(finding, "evidence"), "hole"),
+		     *paragraph;
 	const char *time = json_get_text(finding, "time");
 	size_t i;
 
 	fprintf(page->to, "%s %s [%s]\n",
 		page_style(page, styles[severity], scratch("%s:", severity_name(severity))),
-		page_style(page, STYLE_BOLD, text_at(finding, "summary")), text_at(finding, "cause"));
+		page_style(page, STYLE_BOLD, text_at(finding, "summary")),
+		text_at(finding, "cause"));
 	page_paragraph(page, "  ", NULL, describe_who(finding));
 	if (page->dated && describe_occasion(finding))
 		page_paragraph(page, "  ", NULL, describe_occasion(finding));
@@ -215,10 +219,12 @@ static void print_overview(const struct page *page, const json_t *folded)
 		bool odd = json_is_true(json_object_get(finding, "odd"));
 
 		if (is_alarm(finding))
-			page_paragraph(page, odd ? "  odd one out: " : "  ", odd ? STYLE_YELLOW : NULL,
+			page_paragraph(page, odd ? "  odd one out: " : "  ",
+				       odd ? STYLE_YELLOW : NULL,
 				       scratch("%s%s: %s", describe_place(finding),
 					       several_jobs && *job_at(finding) ?
-					       scratch(", job %s", job_at(finding)) : "",
+						       scratch(", job %s", job_at(finding)) :
+						       "",
 					       text_at(finding, "cause")));
 	}
 	fputc('\n', page->to);

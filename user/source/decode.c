@@ -41,7 +41,10 @@ struct any_array {
 };
 
 #define FIELD(kind, type, member, set) \
-	{ FIELD_##kind, offsetof(struct type, member), sizeof(typeof(((struct type *)0)->member)), set }
+	{ \
+		FIELD_##kind, offsetof(struct type, member), \
+			sizeof(typeof(((struct type *)0)->member)), set \
+	}
 #define PLAIN(kind, type, member)	FIELD(kind, type, member, NULL)
 #define SET(name, type) \
 	static const struct set name##_set = { \
@@ -390,7 +393,8 @@ static int decode_field(struct decoder *decoder, const struct set *set, const st
 	case FIELD_TEXT:
 		return store_pointer(member, arena_strndup(nla_data(attr), length));
 	case FIELD_BLOB:
-		*(struct blob *)member = (struct blob){ arena_memdup(nla_data(attr), length), length };
+		*(struct blob *)member = (struct blob){ arena_memdup(nla_data(attr), length),
+							length };
 		return 0;
 	case FIELD_NUMBERS:
 		return copy_number(attr, append(member, sizeof(uint64_t)), sizeof(uint64_t));
@@ -404,9 +408,11 @@ static int decode_field(struct decoder *decoder, const struct set *set, const st
 		return decode_nest(decoder, field->set, attr, member);
 	case FIELD_NEST_POINTER:
 		nested = arena_alloc(field->set->struct_size);
-		return store_pointer(member, nested) ?: decode_nest(decoder, field->set, attr, nested);
+		return store_pointer(member, nested) ?:
+						       decode_nest(decoder, field->set, attr, nested);
 	case FIELD_NESTS:
-		return decode_nest(decoder, field->set, attr, append(member, field->set->struct_size));
+		return decode_nest(decoder, field->set, attr,
+				   append(member, field->set->struct_size));
 	}
 	return 0;
 }
@@ -465,7 +471,9 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 		arena_add(&decoder->definitions)->site = site;
 		return err;
 	default:
-		return decoder->process ? decode_field(decoder, &parts_set, attr, decoder->process) : 0;
+		return decoder->process ?
+			       decode_field(decoder, &parts_set, attr, decoder->process) :
+			       0;
 	}
 }
 

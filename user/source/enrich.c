@@ -19,8 +19,9 @@ static void name_devices(struct pins *pins)
 	array_for_each(pin, pins) {
 		if (!pin->device)
 			continue;
-		pin->device_name = last && last->device == pin->device ? last->device_name :
-									 node_device_name(pin->device);
+		pin->device_name = last && last->device == pin->device ?
+					   last->device_name :
+					   node_device_name(pin->device);
 		last = pin;
 	}
 }
@@ -120,8 +121,8 @@ static void ask_about_process(struct process *process, bool named)
 		if (pin->state == VMPIN_PIN_STALE || fork_spoils(process, pin))
 			symbols_unwind(pin->site);
 	/* Reading every library of every daemon would make a check of the whole node slow. */
-	if (process->image.code.count &&
-	    (named || process->actor.env.size || process->pins.count || process->usage.vm_pin.value))
+	if (process->image.code.count && (named || process->actor.env.size || process->pins.count ||
+					  process->usage.vm_pin.value))
 		symbols_list_contests(&process->image, &process->contests);
 }
 

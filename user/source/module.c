@@ -32,7 +32,8 @@ static int open_proof(pid_t pid)
 	while (threads && fd < 0 && (entry = readdir(threads))) {
 		if (entry->d_name[0] == '.')
 			continue;
-		fd = openat(dirfd(threads), scratch("%s/auxv", entry->d_name), O_RDONLY | O_CLOEXEC);
+		fd = openat(dirfd(threads), scratch("%s/auxv", entry->d_name),
+			    O_RDONLY | O_CLOEXEC);
 		if (fd >= 0 && read(fd, &byte, 1) != 1) {
 			close(fd);
 			fd = -1;
@@ -138,7 +139,8 @@ static int read_parts(struct netlink *link, const struct subject *subject, struc
 	} dumps[] = {
 		{ VMPIN_CMD_GET_PINNED, parts & PART_SCAN },
 		{ VMPIN_CMD_GET_PINS, (parts & PART_PINS) && process->usage.pins.value },
-		{ VMPIN_CMD_GET_MARKS, (parts & PART_MARKS) && process->census.hidden_ranges.value },
+		{ VMPIN_CMD_GET_MARKS,
+		  (parts & PART_MARKS) && process->census.hidden_ranges.value },
 		{ VMPIN_CMD_GET_HOLES, (parts & PART_HOLES) && process->usage.holes.value },
 	};
 	int err = 0;
@@ -182,7 +184,8 @@ int module_read_pins(struct netlink *link, bool sees_all, struct process *proces
 int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,
 		       struct access *access)
 {
-	struct subject first = subject_open(tracer, sees_all), second = subject_open(target, sees_all);
+	struct subject first = subject_open(tracer, sees_all),
+		       second = subject_open(target, sees_all);
 	struct nl_msg *request = request_about(link, VMPIN_CMD_GET_ACCESS, &second, 0);
 	int err;
 

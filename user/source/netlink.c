@@ -129,7 +129,8 @@ int netlink_fd(const struct netlink *link)
 
 struct nl_msg *netlink_request(const struct netlink *link, enum vmpin_cmd command, bool dump)
 {
-	return new_request(link->family, command, VMPIN_GENL_VERSION, dump ? NLM_F_DUMP : NLM_F_ACK);
+	return new_request(link->family, command, VMPIN_GENL_VERSION,
+			   dump ? NLM_F_DUMP : NLM_F_ACK);
 }
 
 static int read_reply(void *decoder, const void *attributes, size_t length)

@@ -47,7 +47,8 @@ static bool try_again(struct source *source, struct process *process, int *error
 	*error = module_read_process(&source->link, source->status.sees_all, process, parts);
 	if (*error || !process->lock)
 		return false;
-	process->lock->stuck = !before || (before->stuck && before->progress == process->lock->progress);
+	process->lock->stuck = !before ||
+			       (before->stuck && before->progress == process->lock->progress);
 	return true;
 }
 
@@ -96,7 +97,8 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 	processes->count = 0;
 	for (size_t i = 0; i < pids->count; i++) {
 		if (errors[i])
-			*arena_add(&reading->skipped) = (struct skipped){ pids->items[i], errors[i] };
+			*arena_add(&reading->skipped) = (struct skipped){ pids->items[i],
+									  errors[i] };
 		else
 			processes->items[processes->count++] = processes->items[i];
 	}
@@ -127,10 +129,12 @@ const char *source_module_problem(const struct source *source, int error)
 	case -ENOENT:
 		return "the vmpin module is not loaded: an administrator can run 'modprobe vmpin'";
 	case -EPROTONOSUPPORT:
-		return scratch("the module speaks protocol %u and this program %d: install both from one release and reload the module",
+		return scratch("the module speaks protocol %u and this program %d: install both "
+			       "from one release and reload the module",
 			       source->link.version, VMPIN_GENL_VERSION);
 	case -EBADMSG:
-		return "the module sent a malformed netlink message: install module and program from one release and reload the module";
+		return "the module sent a malformed netlink message: install module and program "
+		       "from one release and reload the module";
 	case -EMLINK:
 		return scratch("more than %d 'vmpin run' are nested: drop one", VMPIN_MAX_TAGS);
 	case -EUSERS:
@@ -145,13 +149,15 @@ const char *source_process_problem(const struct source *source, pid_t pid, int e
 {
 	switch (error) {
 	case -ESRCH:
-		return scratch("no process %d is running: 'vmpin why --pid %d' shows whether it failed",
-			       pid, pid);
+		return scratch(
+			"no process %d is running: 'vmpin why --pid %d' shows whether it failed",
+			pid, pid);
 	case -EACCES:
 		return scratch("not allowed to see process %d: ask as its owner, or as root", pid);
 	case -ENODATA:
-		return scratch("%d is a kernel thread and has no memory to examine: name a user process",
-			       pid);
+		return scratch(
+			"%d is a kernel thread and has no memory to examine: name a user process",
+			pid);
 	default:
 		if (source->node.module)
 			return source_module_problem(source, error);

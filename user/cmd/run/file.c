@@ -19,7 +19,8 @@ static const char *harmless(const char *text)
 	if (!text || !*text)
 		return "none";
 	for (size_t i = 0; i < LONGEST_PART && text[i]; i++) {
-		bool plain = isascii(text[i]) && (isalnum(text[i]) || (i && strchr("-.@+", text[i])));
+		bool plain = isascii(text[i]) &&
+			     (isalnum(text[i]) || (i && strchr("-.@+", text[i])));
 
 		part[i] = plain ? text[i] : (char)'_';
 	}
@@ -46,7 +47,8 @@ char *file_expand(const char *pattern, const char *host, const struct rank *rank
 			part = harmless(rank->scheduler_job ?: rank->job);
 			break;
 		default:
-			fail("--output '%s' has an unknown %%%.1s: use %%h, %%r, %%j or %%%%", pattern, at);
+			fail("--output '%s' has an unknown %%%.1s: use %%h, %%r, %%j or %%%%",
+			     pattern, at);
 		}
 		name = scratch("%s%s", name, part);
 	}
@@ -97,7 +99,8 @@ bool file_save(int fd, const char *name, const json_t *answer)
 		written = write(fd, at, left);
 	free(text);
 	if (!text || written < 0 || close(fd)) {
-		complain("cannot write '%s' (%s): the answer goes to stderr only", name, strerror(errno));
+		complain("cannot write '%s' (%s): the answer goes to stderr only", name,
+			 strerror(errno));
 		return false;
 	}
 	return true;

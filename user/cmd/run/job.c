@@ -71,8 +71,8 @@ void job_start(struct job *job, char *const *command, struct source *source)
 	sigprocmask(SIG_BLOCK, &job->forwarded, &mask);
 	job->pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
 	if (job->pid < 0)
-		fail("cannot start '%s' (%s): 'vmpin check' shows which limit is in the way", command[0],
-		     strerror(errno));
+		fail("cannot start '%s' (%s): 'vmpin check' shows which limit is in the way",
+		     command[0], strerror(errno));
 	if (!job->pid)
 		become_job(command, source, ends[1], &mask, on_child);
 
@@ -93,7 +93,8 @@ void job_start(struct job *job, char *const *command, struct source *source)
 static bool needs_forwarding(const struct job *job, const siginfo_t *info)
 {
 	if (info->si_code > 0)
-		return (info->si_signo == SIGHUP && getsid(0) == getpid()) || info->si_signo == SIGALRM;
+		return (info->si_signo == SIGHUP && getsid(0) == getpid()) ||
+		       info->si_signo == SIGALRM;
 	return info->si_pid != job->pid && info->si_pid != getpid();
 }
 

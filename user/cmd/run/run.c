@@ -63,9 +63,11 @@ static void note_staleness(struct session *session, json_t *answer, bool pinned)
 		sampler_report(&session->sampler, answer_findings(answer), coverage);
 	json_put(coverage, "staleness", json_text(examined ? "examined" : "not examined"));
 	if (!session->options->check_interval && pinned)
-		coverage_note(coverage, "staleness was not examined: if results are corrupt, run again with --check 10s");
+		coverage_note(coverage, "staleness was not examined: if results are corrupt, run "
+					"again with --check 10s");
 	else if (session->options->check_interval && !examined)
-		coverage_gap(coverage, "staleness was not examined: no check took place while the job ran");
+		coverage_gap(coverage,
+			     "staleness was not examined: no check took place while the job ran");
 }
 
 /* Calls that were missed before the job began are no gap in what is known of it. */
@@ -138,10 +140,12 @@ static void give_answer(struct session *session)
 	if (session->options->json) {
 		json_print(answer, stderr);
 	} else if (json_object_get(coverage, "blind")) {
-		complain("%s", json_string_value(json_array_get(json_object_get(coverage, "gaps"), 0)));
+		complain("%s",
+			 json_string_value(json_array_get(json_object_get(coverage, "gaps"), 0)));
 	} else if (worth_telling(session, answer, pinned)) {
 		folded = fold_findings(answer_findings(answer));
-		if (json_array_size(folded) && answer_status(answer, SEVERITY_WARNING) == EXIT_FOUND)
+		if (json_array_size(folded) &&
+		    answer_status(answer, SEVERITY_WARNING) == EXIT_FOUND)
 			fputc('\n', stderr);
 		text_print_answer(&page, answer, folded, session->options->verbose);
 		json_decref(folded);

@@ -55,7 +55,8 @@ static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
 		json_decref(findings);
 		if (process->lock)
 			json_put(sampler->skipped, scratch("%d", process->actor.pid),
-				 json_string(process->lock->stuck ? "mmap lock stuck" : "mmap lock busy"));
+				 json_string(process->lock->stuck ? "mmap lock stuck" :
+								    "mmap lock busy"));
 	}
 	sampler->rounds += reading.processes.count > 0;
 }
@@ -85,7 +86,8 @@ void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage)
 	json_object_foreach(sampler->findings, key, value)
 		json_array_append(findings, value);
 	json_object_foreach(sampler->skipped, key, value)
-		coverage_unreadable(coverage, (pid_t)strtol(key, NULL, 10), json_string_value(value));
+		coverage_unreadable(coverage, (pid_t)strtol(key, NULL, 10),
+				    json_string_value(value));
 	json_put(coverage, "checks", json_count(sampler->rounds));
 	json_decref(sampler->findings);
 	json_decref(sampler->skipped);

@@ -79,7 +79,8 @@ int lines_next(struct lines *lines, struct line *line)
 		size_t held = lines->end - lines->start;
 
 		if (held > length)
-			newline = memchr(lines->buffer + lines->start + length, '\n', held - length);
+			newline = memchr(lines->buffer + lines->start + length, '\n',
+					 held - length);
 		length = newline ? (size_t)(newline - lines->buffer) - lines->start : held;
 		if (newline || lines->ended)
 			break;

@@ -120,7 +120,8 @@ static void deliver(struct file *file, struct stream *stream, json_t *object)
 	const char *problem;
 
 	if (schema ? json_integer_value(schema) < 1 : !lone_finding || !stream->outermost) {
-		note_damage(file, stream, "this JSON is not an answer of vmpin: it has no schema number");
+		note_damage(file, stream,
+			    "this JSON is not an answer of vmpin: it has no schema number");
 		return;
 	}
 	if (json_integer_value(schema) > JSON_SCHEMA)
@@ -203,7 +204,8 @@ static int take_line(struct file *file, const struct line *line, uint64_t number
 			fail("out of memory");
 	}
 	*array_add(&stream->lines) = (struct line_start){ stream->length, number };
-	memcpy(mempcpy(stream->text + stream->length, line->text, line->length), "\n", sizeof("\n"));
+	memcpy(mempcpy(stream->text + stream->length, line->text, line->length), "\n",
+	       sizeof("\n"));
 	stream->length = needed - 1;
 	parse(file, stream, false);
 	return 0;
@@ -239,12 +241,14 @@ static const char *describe_error(int err)
 {
 	switch (err) {
 	case -EMSGSIZE:
-		return scratch("a line or an answer is over the limit of %d MiB; the rest was not read",
-			       SAVED_ANSWER_MIB);
+		return scratch(
+			"a line or an answer is over the limit of %d MiB; the rest was not read",
+			SAVED_ANSWER_MIB);
 	case -EFBIG:
 		return scratch("the file is over the limit of %d GiB: split it", SAVED_FILE_GIB);
 	case -EILSEQ:
-		return "the file is compressed or in UTF-16: pipe it through zcat or 'iconv -f UTF-16'";
+		return "the file is compressed or in UTF-16: pipe it through zcat or 'iconv -f "
+		       "UTF-16'";
 	case -EISDIR:
 		return "this is a folder: name the files in it";
 	default:
@@ -254,7 +258,9 @@ static const char *describe_error(int err)
 
 static void read_lines(struct file *file, int fd)
 {
-	struct lines lines = { .fd = fd, .longest_line = LONGEST_ANSWER, .longest_file = LONGEST_FILE };
+	struct lines lines = { .fd = fd,
+			       .longest_line = LONGEST_ANSWER,
+			       .longest_file = LONGEST_FILE };
 	uint64_t reached = 0;
 	struct stat status;
 	struct line line;
@@ -272,9 +278,10 @@ static void read_lines(struct file *file, int fd)
 			parse(file, stream, true);
 	name_silent_streams(file);
 	if (!file->answers && !file->problems)
-		name_problem(file, 1, "", lines.total ?
-			     "there is no answer of vmpin in it: save one with --json or 'run --output'" :
-			     "it is empty: was vmpin ended before it could answer?");
+		name_problem(file, 1, "",
+			     lines.total ? "there is no answer of vmpin in it: save one with "
+					   "--json or 'run --output'" :
+					   "it is empty: was vmpin ended before it could answer?");
 }
 
 void saved_read(const struct saved_reader *reader, const char *path)

@@ -270,7 +270,8 @@ bool object_is_dynamic_linker(const struct object *object)
 
 bool object_comes_with_c_library(const struct object *object)
 {
-	static const char *const prefixes[] = { "libm.so", "libm-2.", "librt.so", "librt-2.", NULL };
+	static const char *const prefixes[] = { "libm.so", "libm-2.", "librt.so", "librt-2.",
+						NULL };
 
 	return is_named(object, prefixes) || object_is_dynamic_linker(object);
 }

@@ -100,7 +100,8 @@ static const struct symbols *by_address(struct elf_file *file)
 	if (symbols->items)
 		return symbols;
 	add_symbols(symbols, file, SHT_DYNSYM);
-	add_symbols(symbols, elf_file_section_of_type(file, SHT_SYMTAB) ? file : debug_file_of(file),
+	add_symbols(symbols,
+		    elf_file_section_of_type(file, SHT_SYMTAB) ? file : debug_file_of(file),
 		    SHT_SYMTAB);
 	array_sort(symbols->items, symbols->count, sizeof(*symbols->items), compare_addresses);
 	drop_aliases(symbols);
