@@ -33,9 +33,12 @@ json_t *answer_new(const struct source *source, unsigned int scope, uint64_t sin
 		coverage_gap(coverage,
 			     "answered from procfs; the module would add pins, who marked a range, "
 			     "stale registrations, stacks and past failures");
-	return json_pack("{si,so,ss,so,so,so}", "schema", JSON_SCHEMA, "host",
-			 json_text(node->host), "source", node->module ? "module" : "procfs",
-			 "kernel", json_text(node->kernel), "time", json_time(wall_ns()),
+	return json_pack("{si,so,ss,so,so,so}",
+			 "schema", JSON_SCHEMA,
+			 "host", json_text(node->host),
+			 "source", node->module ? "module" : "procfs",
+			 "kernel", json_text(node->kernel),
+			 "time", json_time(wall_ns()),
 			 "coverage", coverage);
 }
 
@@ -65,7 +68,8 @@ void answer_add_rank(json_t *answer, const struct actor *actor)
 	if (!rank.number.known)
 		return;
 	jobs = array_in(answer, "jobs");
-	fresh = json_pack("{so,so,so,so,s[o]}", "job", json_text(rank.job),
+	fresh = json_pack("{so,so,so,so,s[o]}",
+			  "job", json_text(rank.job),
 			  "scheduler_job", json_text(rank.scheduler_job),
 			  "launcher", json_text(rank.launcher), "uid", json_count(actor->uid),
 			  "ranks", json_maybe(rank.number));

@@ -142,7 +142,8 @@ static void add_sites(struct table *table, const struct processes *processes)
 		group_pins(&groups, process);
 	array_sort(groups.items, groups.count, sizeof(*groups.items), compare_groups);
 	array_for_each(group, &groups)
-		table_add(table, json_pack("{si,so,so,so,so,so,so,so,so}", "pid", group->pid,
+		table_add(table, json_pack("{si,so,so,so,so,so,so,so,so}",
+					   "pid", group->pid,
 					   "owner", json_text(group->first->owner),
 					   "count", json_count(group->count),
 					   "bytes", json_count(group->bytes),
@@ -180,15 +181,20 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 		   "huge pages");
 	add_reason(reasons, totals.stale, "is stale");
 	add_reason(reasons, totals.unknown, "at most was found only by the scan");
-	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,sb,so}", "pid", process->actor.pid,
-			 "comm", json_text(process->actor.comm), "pins", json_count(totals.count),
-			 "charged", json_maybe(usage->vm_pin), "distinct",
-			 json_count(totals.distinct), "overlap",
-			 json_count(totals.recorded - totals.distinct), "uncharged",
-			 json_count(uncharged), "unexplained", json_count(unexplained), "stale",
-			 json_count(totals.stale), "unknown", json_count(totals.unknown),
-			 "RLIMIT_MEMLOCK", json_limit(usage->memlock), "CAP_IPC_LOCK",
-			 usage->ipc_lock, "reasons", reasons);
+	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,sb,so}",
+			 "pid", process->actor.pid,
+			 "comm", json_text(process->actor.comm),
+			 "pins", json_count(totals.count),
+			 "charged", json_maybe(usage->vm_pin),
+			 "distinct", json_count(totals.distinct),
+			 "overlap", json_count(totals.recorded - totals.distinct),
+			 "uncharged", json_count(uncharged),
+			 "unexplained", json_count(unexplained),
+			 "stale", json_count(totals.stale),
+			 "unknown", json_count(totals.unknown),
+			 "RLIMIT_MEMLOCK", json_limit(usage->memlock),
+			 "CAP_IPC_LOCK", usage->ipc_lock,
+			 "reasons", reasons);
 }
 
 static void print_total(const json_t *total)

@@ -36,20 +36,24 @@ static json_t *row_of(const struct process *process)
 	const struct usage *usage = &process->usage;
 	struct rank rank = rank_of(actor);
 
-	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,so,so,so,so,ss}", "pid", actor->pid,
-			 "ppid", actor->ppid ? json_count(actor->ppid) : json_null(), "uid",
-			 json_count(actor->uid), "comm", json_text(actor->comm), "rank",
-			 json_maybe(rank.number), "job", json_text(rank.job), "scheduler_job",
-			 json_text(rank.scheduler_job), "launcher", json_text(rank.launcher),
-			 "pins", json_maybe(usage->pins), "pinned", json_maybe(usage->pin_bytes),
-			 "VmPin", json_maybe(usage->vm_pin), "RLIMIT_MEMLOCK",
-			 json_limit(usage->memlock), "hidden",
-			 json_maybe(process->census.hidden_bytes), "holes",
-			 json_maybe(usage->holes), "map_count", json_maybe(usage->map_count),
+	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,so,so,so,so,ss}",
+			 "pid", actor->pid,
+			 "ppid", actor->ppid ? json_count(actor->ppid) : json_null(),
+			 "uid", json_count(actor->uid),
+			 "comm", json_text(actor->comm),
+			 "rank", json_maybe(rank.number),
+			 "job", json_text(rank.job),
+			 "scheduler_job", json_text(rank.scheduler_job),
+			 "launcher", json_text(rank.launcher),
+			 "pins", json_maybe(usage->pins),
+			 "pinned", json_maybe(usage->pin_bytes),
+			 "VmPin", json_maybe(usage->vm_pin),
+			 "RLIMIT_MEMLOCK", json_limit(usage->memlock),
+			 "hidden", json_maybe(process->census.hidden_bytes),
+			 "holes", json_maybe(usage->holes),
+			 "map_count", json_maybe(usage->map_count),
 			 "lock",
-			 !process->lock	      ? "free" :
-			 process->lock->stuck ? "stuck" :
-						"busy");
+			 !process->lock ? "free" : process->lock->stuck ? "stuck" : "busy");
 }
 
 static int ps_main(const struct options *options)

@@ -20,14 +20,20 @@ static json_t *json_module(const struct module_status *module)
 	array_for_each(feature, &module->features)
 		json_array_append_new(
 			features,
-			json_pack("{so,ss,so,so,so,so}", "name", json_text(feature->name), "state",
-				  state_name(feature), "provider", json_text(feature->provider),
-				  "symbol", json_text(feature->symbol), "errno",
+			json_pack("{so,ss,so,so,so,so}",
+				  "name", json_text(feature->name),
+				  "state", state_name(feature),
+				  "provider", json_text(feature->provider),
+				  "symbol", json_text(feature->symbol),
+				  "errno",
 				  json_text(feature->error ? words_errno(feature->error) : NULL),
 				  "missed", json_count(feature->missed)));
-	return json_pack("{si,so,sb,so,so,so,so,so,so,so,so,so}", "protocol", VMPIN_GENL_VERSION,
-			 "loaded", json_time(module->loaded), "whole_node", module->sees_all,
-			 "features", features, "events", json_count(module->events),
+	return json_pack("{si,so,sb,so,so,so,so,so,so,so,so,so}",
+			 "protocol", VMPIN_GENL_VERSION,
+			 "loaded", json_time(module->loaded),
+			 "whole_node", module->sees_all,
+			 "features", features,
+			 "events", json_count(module->events),
 			 "events_lost", json_count(module->events_lost),
 			 "details_lost", json_count(module->details_lost),
 			 "task_bytes", json_count(module->task_bytes),
@@ -39,17 +45,18 @@ static json_t *json_module(const struct module_status *module)
 
 static json_t *json_policy(const struct node *node)
 {
-	return json_pack("{so,so,so,so,so,so,so,so,so,so}", "copy_on_fork",
-			 node->copies_pins.known ? json_boolean(node->copies_pins.value) :
-						   json_null(),
-			 "vm.overcommit_memory", json_maybe(node->overcommit_memory), "CommitLimit",
-			 json_maybe(node->commit_limit), "Committed_AS",
-			 json_maybe(node->committed), "vm.max_map_count",
-			 json_maybe(node->max_map_count), "kernel.threads-max",
-			 json_maybe(node->threads_max), "kernel.pid_max", json_maybe(node->pid_max),
-			 "threads", json_maybe(node->threads), "kernel.yama.ptrace_scope",
-			 json_maybe(node->ptrace_scope), "security_module",
-			 json_text(node->security_module));
+	return json_pack("{so,so,so,so,so,so,so,so,so,so}",
+			 "copy_on_fork", node->copies_pins.known ?
+				 json_boolean(node->copies_pins.value) : json_null(),
+			 "vm.overcommit_memory", json_maybe(node->overcommit_memory),
+			 "CommitLimit", json_maybe(node->commit_limit),
+			 "Committed_AS", json_maybe(node->committed),
+			 "vm.max_map_count", json_maybe(node->max_map_count),
+			 "kernel.threads-max", json_maybe(node->threads_max),
+			 "kernel.pid_max", json_maybe(node->pid_max),
+			 "threads", json_maybe(node->threads),
+			 "kernel.yama.ptrace_scope", json_maybe(node->ptrace_scope),
+			 "security_module", json_text(node->security_module));
 }
 
 static json_t *json_ports(const struct node *node)
@@ -58,11 +65,12 @@ static json_t *json_ports(const struct node *node)
 
 	array_for_each(port, &node->ports)
 		json_array_append_new(ports,
-				      json_pack("{so,si,so,so,so,sb}", "device",
-						json_text(port->device), "port", (int)port->number,
-						"state", json_text(port->state), "physical_state",
-						json_text(port->physical_state), "link_layer",
-						json_text(port->link_layer),
+				      json_pack("{so,si,so,so,so,sb}",
+						"device", json_text(port->device),
+						"port", (int)port->number,
+						"state", json_text(port->state),
+						"physical_state", json_text(port->physical_state),
+						"link_layer", json_text(port->link_layer),
 						"waits_for_subnet_manager",
 						port_waits_for_manager(port)));
 	return ports;

@@ -146,8 +146,8 @@ json_t *address_describe(const struct address_space *space, const struct frame *
 	const struct mapping *mapping = mappings_find(&process->maps, frame->address);
 	struct verdict verdict = judge(space, frame, mapping);
 	bool absent = !mapping && strcmp(verdict.kind, "mapped") && strcmp(verdict.kind, "vdso");
-	json_t *row = json_pack("{so,ss}", "address", json_address(frame->address), "kind",
-				verdict.kind);
+	json_t *row = json_pack("{so,ss}",
+				"address", json_address(frame->address), "kind", verdict.kind);
 
 	if (mapping)
 		add_mapping(row, mapping, frame->address);

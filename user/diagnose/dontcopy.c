@@ -155,19 +155,21 @@ static void note_hole(const struct inquiry *inquiry, json_t *finding, const stru
 	array_for_each(variable, &hole->variables)
 		if (is_bystander(hole, variable))
 			json_array_append_new(variables,
-					      json_pack("{so,so,so}", "name",
-							json_text(variable->name), "address",
-							json_address(variable->address), "size",
-							json_count(variable->size)));
-	object = json_pack("{so,so,so,so,so,so,so,so,so}", "start", json_address(extent.start),
-			   "end", json_address(extent.end), "mapping",
-			   evidence_mapping(hole->mapping), "parent",
-			   hole->parent ? evidence_process(hole->parent->pid, hole->parent) :
-					  json_null(),
-			   "mark_stack", evidence_stack(hole->mark_site), "registrations", pins,
-			   "registration_count", json_maybe(hole->pin_count), "bystander_bytes",
-			   json_maybe(bystanders_of(inquiry, hole)), "bystander_variables",
-			   variables);
+					      json_pack("{so,so,so}",
+							"name", json_text(variable->name),
+							"address", json_address(variable->address),
+							"size", json_count(variable->size)));
+	object = json_pack("{so,so,so,so,so,so,so,so,so}",
+			   "start", json_address(extent.start),
+			   "end", json_address(extent.end),
+			   "mapping", evidence_mapping(hole->mapping),
+			   "parent", hole->parent ?
+				   evidence_process(hole->parent->pid, hole->parent) : json_null(),
+			   "mark_stack", evidence_stack(hole->mark_site),
+			   "registrations", pins,
+			   "registration_count", json_maybe(hole->pin_count),
+			   "bystander_bytes", json_maybe(bystanders_of(inquiry, hole)),
+			   "bystander_variables", variables);
 	finding_note(finding, "hole", object);
 }
 

@@ -58,8 +58,8 @@ json_t *evidence_mapping(const struct mapping *mapping)
 {
 	if (!mapping)
 		return json_null();
-	return json_pack("{so,so,so,so,so}", "start", json_address(mapping->start),
-			 "end", json_address(mapping->end),
+	return json_pack("{so,so,so,so,so}",
+			 "start", json_address(mapping->start), "end", json_address(mapping->end),
 			 "size", json_count(mapping->end - mapping->start),
 			 "path", json_text(mapping->name), "flags", evidence_flags(mapping->flags));
 }
@@ -81,8 +81,9 @@ json_t *evidence_process(pid_t pid, const struct actor *actor)
 {
 	if (!actor)
 		return json_pack("{si}", "pid", pid);
-	return json_pack("{si,so,so,so}", "pid", pid, "comm", json_text(actor->comm),
-			 "uid", json_count(actor->uid), "rank", json_maybe(rank_of(actor).number));
+	return json_pack("{si,so,so,so}",
+			 "pid", pid, "comm", json_text(actor->comm), "uid", json_count(actor->uid),
+			 "rank", json_maybe(rank_of(actor).number));
 }
 
 json_t *evidence_creds(const struct creds *creds)
@@ -90,10 +91,14 @@ json_t *evidence_creds(const struct creds *creds)
 	if (!creds)
 		return json_null();
 	return json_pack("{so,so,so,so,so,so,so,so,so,so,so,so}",
-			 "uid", json_count(creds->uid), "euid", json_count(creds->euid),
-			 "suid", json_count(creds->suid), "fsuid", json_count(creds->fsuid),
-			 "gid", json_count(creds->gid), "egid", json_count(creds->egid),
-			 "sgid", json_count(creds->sgid), "fsgid", json_count(creds->fsgid),
+			 "uid", json_count(creds->uid),
+			 "euid", json_count(creds->euid),
+			 "suid", json_count(creds->suid),
+			 "fsuid", json_count(creds->fsuid),
+			 "gid", json_count(creds->gid),
+			 "egid", json_count(creds->egid),
+			 "sgid", json_count(creds->sgid),
+			 "fsgid", json_count(creds->fsgid),
 			 "CapPrm", json_address(creds->permitted),
 			 "CapEff", json_address(creds->effective),
 			 "user_namespace", json_count(creds->user_ns),

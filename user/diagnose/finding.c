@@ -47,16 +47,24 @@ json_t *finding_add(const struct inquiry *inquiry, enum cause cause, enum severi
 	struct rank rank = rank_of(actor);
 	json_t *finding;
 
-	finding = json_pack("{ss,ss,si,so,so,so,so,so,ss,ss,ss,so,so,sI,si,s[],s{}}", "cause",
-			    cause_name(cause), "severity", severity_name(severity), "pid",
-			    actor->pid, "rank", json_maybe(rank.number), "job", json_text(rank.job),
-			    "scheduler_job", json_text(rank.scheduler_job), "launcher",
-			    json_text(rank.launcher), "node",
-			    json_text(rank.node ?: inquiry->node->host), "summary",
-			    cause_summary(cause, !inquiry->event), "fix", "", "signature",
-			    cause_name(cause), "comm", json_text(actor->comm), "uid",
-			    json_count(actor->uid), "start_time", (json_int_t)actor->start_time,
-			    "count", 1, "explanation", "evidence");
+	finding = json_pack("{ss,ss,si,so,so,so,so,so,ss,ss,ss,so,so,sI,si,s[],s{}}",
+			    "cause", cause_name(cause),
+			    "severity", severity_name(severity),
+			    "pid", actor->pid,
+			    "rank", json_maybe(rank.number),
+			    "job", json_text(rank.job),
+			    "scheduler_job", json_text(rank.scheduler_job),
+			    "launcher", json_text(rank.launcher),
+			    "node", json_text(rank.node ?: inquiry->node->host),
+			    "summary", cause_summary(cause, !inquiry->event),
+			    "fix", "",
+			    "signature", cause_name(cause),
+			    "comm", json_text(actor->comm),
+			    "uid", json_count(actor->uid),
+			    "start_time", (json_int_t)actor->start_time,
+			    "count", 1,
+			    "explanation",
+			    "evidence");
 	if (actor->forked && actor->ppid)
 		json_put(finding, "forked_from", json_count(actor->ppid));
 	json_array_append_new(inquiry->findings, finding);

@@ -63,10 +63,11 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 	finding_note(finding, "RLIMIT_MEMLOCK", json_limit(usage->memlock));
 	finding_note(finding, "RLIMIT_MEMLOCK_hard", json_limit(usage->memlock_hard));
 	finding_note(finding, "limit_from",
-		     json_pack("{so,so,so}", "pid",
+		     json_pack("{so,so,so}",
+			       "pid",
 			       usage->memlock_from ? json_count(usage->memlock_from) : json_null(),
-			       "comm_now", json_text(usage->memlock_from_comm), "service",
-			       json_text(service)));
+			       "comm_now", json_text(usage->memlock_from_comm),
+			       "service", json_text(service)));
 	if (own)
 		finding_say(finding, "Its parent has another limit, so the process set this one "
 				     "itself, or was given it as it started.");

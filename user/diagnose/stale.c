@@ -34,10 +34,10 @@ json_t *diagnose_interposers(const struct process *process)
 				symbols = json_array();
 				json_put(by_object, object, symbols);
 				json_array_append_new(interposers,
-						      json_pack("{si,so,sO}", "pid",
-								process->actor.pid, "object",
-								json_text(object), "symbols",
-								symbols));
+						      json_pack("{si,so,sO}",
+								"pid", process->actor.pid,
+								"object", json_text(object),
+								"symbols", symbols));
 			}
 			json_array_append_new(symbols, json_text(contest->symbol));
 		}

@@ -17,12 +17,15 @@ static json_t *json_texts(char *const *texts, size_t count)
 
 static json_t *json_sleeper(const struct sleeper *sleeper)
 {
-	return json_pack("{si,si,so,so,so,so,so}", "pid", sleeper->pid, "tid", sleeper->tid,
+	return json_pack("{si,si,so,so,so,so,so}",
+			 "pid", sleeper->pid,
+			 "tid", sleeper->tid,
 			 "comm", json_text(sleeper->comm),
 			 "state", json_text(scratch("%c", sleeper->state)),
-			 "wchan", json_text(sleeper->wchan), "reading", json_text(sleeper->reading),
-			 "kernel_stack", json_texts(sleeper->kernel_stack.items,
-						    sleeper->kernel_stack.count));
+			 "wchan", json_text(sleeper->wchan),
+			 "reading", json_text(sleeper->reading),
+			 "kernel_stack",
+			 json_texts(sleeper->kernel_stack.items, sleeper->kernel_stack.count));
 }
 
 static json_t *json_sleepers(const struct sleeper *sleepers, size_t count)

@@ -39,7 +39,8 @@ json_t *remarks_by_host(const json_t *remarks)
 	json_array_foreach(texts, i, text) {
 		const json_t *hosts = json_object_get(remarks, json_string_value(text));
 
-		json_array_append_new(list, json_pack("{sO,so}", "text", text,
+		json_array_append_new(list, json_pack("{sO,so}",
+						      "text", text,
 						      "hosts", ranges_sorted_keys(hosts)));
 	}
 	json_decref(texts);

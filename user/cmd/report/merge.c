@@ -262,7 +262,8 @@ static json_t *finish_coverage(const struct merge *merge)
 {
 	size_t hosts = json_object_size(merge->hosts);
 
-	return json_pack("{sb,sb,so,so,so,so,so,so}", "complete", !json_object_size(merge->gaps),
+	return json_pack("{sb,sb,so,so,so,so,so,so}",
+			 "complete", !json_object_size(merge->gaps),
 			 "left_open", merge->left_open,
 			 "gaps", remarks_sentences(merge->gaps, false, hosts),
 			 "notes", remarks_sentences(merge->notes, true, hosts),
@@ -293,8 +294,10 @@ json_t *merge_finish(struct merge *merge, bool fingerprints)
 
 	json_object_foreach(merge->jobs, key, job)
 		ranges_sort_numbers(json_object_get(job, "ranks"));
-	report = json_pack("{si,so,so,ss,so,so,so,so}", "schema", JSON_SCHEMA,
-			   "host", json_text(ranges_of_hosts(hosts)), "hosts", hosts,
+	report = json_pack("{si,so,so,ss,so,so,so,so}",
+			   "schema", JSON_SCHEMA,
+			   "host", json_text(ranges_of_hosts(hosts)),
+			   "hosts", hosts,
 			   "source", merge->procfs ? "procfs" : "module",
 			   "coverage", finish_coverage(merge),
 			   "findings", finish_findings(merge, fingerprints),
