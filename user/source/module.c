@@ -12,8 +12,9 @@
 /* Once a lock has been seen free, how long a dump waits for it each time. */
 #define DUMP_TIMEOUT_MS 500
 
+/* Secret memory has no flag of its own, but is always VM_DONTDUMP. */
 #define NOTABLE_FLAGS (VMPIN_VM(DONTCOPY) | VMPIN_VM(WIPEONFORK) | VMPIN_VM(IO) | \
-		       VMPIN_VM(PFNMAP) | VMPIN_VM(HUGETLB) | VMPIN_VM(EXEC))
+		       VMPIN_VM(PFNMAP) | VMPIN_VM(HUGETLB) | VMPIN_VM(EXEC) | VMPIN_VM(DONTDUMP))
 
 /* A process, and the open file that proves to the module that the reader may see it. */
 struct subject {
