@@ -59,6 +59,15 @@ static bool may_be_in_handler(const struct vmpin_thread *thread)
 		user_stack_pointer(current_pt_regs()) < thread->fault.regs.sp);
 }
 
+/* A signal that a handler raises while it is blocked arrives as the handler returns. */
+static bool is_back_at_fault(const struct vmpin_thread *thread)
+{
+	struct pt_regs *regs = current_pt_regs();
+
+	return thread->fault.signal && user_stack_pointer(regs) == thread->fault.regs.sp &&
+	       instruction_pointer(regs) == thread->fault.regs.ip;
+}
+
 /* MPI libraries catch a signal and raise it again, and the second has no address and no sender. */
 static void remember_fault(int signal, const struct kernel_siginfo *info)
 {
@@ -68,7 +77,8 @@ static void remember_fault(int signal, const struct kernel_siginfo *info)
 		return;
 	thread = vmpin_thread_make();
 	/* What a handler raises, or is sent, must not hide the fault that it is handling. */
-	if (!thread || (info->si_code <= SI_USER && may_be_in_handler(thread)))
+	if (!thread ||
+	    (info->si_code <= SI_USER && (may_be_in_handler(thread) || is_back_at_fault(thread))))
 		return;
 	thread->fault.signal = signal;
 	thread->fault.code = info->si_code;
@@ -82,12 +92,11 @@ static void remember_fault(int signal, const struct kernel_siginfo *info)
 static void add_last_fault(struct vmpin_event *event)
 {
 	const struct vmpin_thread *thread = vmpin_thread_find();
-	struct pt_regs *regs = current_pt_regs();
-	unsigned long sp = user_stack_pointer(regs);
+	unsigned long sp = user_stack_pointer(current_pt_regs());
 
 	if (!thread || !thread->fault.signal)
 		return;
-	if (sp == thread->fault.regs.sp && instruction_pointer(regs) == thread->fault.regs.ip)
+	if (is_back_at_fault(thread))
 		event->flags |= VMPIN_EVENT_AT_FAULT;
 	else if (seems_in_handler(thread))
 		event->flags |= VMPIN_EVENT_IN_HANDLER;
