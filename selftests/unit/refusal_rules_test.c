@@ -159,4 +159,20 @@ TEST(no_limit_is_blamed_for_the_scheduler_or_for_real_shortage)
 		     text_at(explain(refused_fork(VMPIN_STAGE_OUT_OF_MEMORY, ENOMEM)), "cause"));
 }
 
+TEST(vvar_is_unreadable_without_the_io_flag_too)
+{
+	struct mapping vvar = {
+		.start = 0x7000, .end = 0x9000, .name = "[vvar]",
+		.flags = VMPIN_VM(READ) | VMPIN_VM(MAYREAD) | VMPIN_VM(MIXEDMAP),
+	};
+	json_t *finding = explain((struct event){
+		.kind = VMPIN_EVENT_KIND_UNREADABLE, .call = VMPIN_CALL_PTRACE,
+		.request = PTRACE_PEEKDATA, .error = EIO, .address = known(vvar.start),
+		.access.facts = PEER, .maps = { &vvar, 1, 1 },
+	});
+
+	EXPECT_STREQ("ptrace.io-mapping", text_at(finding, "cause"));
+	EXPECT_STREQ("error", text_at(finding, "severity"));
+}
+
 TEST_HARNESS_MAIN

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Why an address cannot be read or written in a process that may itself be reached. */
+#include <string.h>
+
 #include "diagnose/rules.h"
 
 static bool is_transfer(const struct event *event)
@@ -21,6 +23,27 @@ static json_t *io_mapping(const struct inquiry *inquiry, const struct mapping *m
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Have the target copy the bytes into ordinary memory, or skip such mappings: "
 		    "'vmpin maps' lists them.");
+	return finding;
+}
+
+/* Newer kernels map [vvar] as ordinary pages, and refuse to fault them in for another process. */
+static bool is_kernel_data(const struct mapping *mapping)
+{
+	return (mapping->flags & VMPIN_VM(MIXEDMAP)) && !mapping_is_device(mapping) &&
+	       mapping->name && !strcmp(mapping->name, "[vvar]");
+}
+
+static json_t *kernel_data(const struct inquiry *inquiry, const struct mapping *mapping)
+{
+	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_IO_MAPPING, SEVERITY_ERROR);
+
+	finding_note(finding, "forbidden_by", json_text("VM_MIXEDMAP"));
+	finding_say(finding,
+		    "%s holds the kernel's own pages, which it maps in only when the process "
+		    "itself touches them. No permission changes that, and pins play no part.",
+		    mapping->name);
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Have the target copy the bytes into ordinary memory, or skip this mapping.");
 	return finding;
 }
 
@@ -127,6 +150,8 @@ static json_t *judge(const struct inquiry *inquiry, const struct mapping *mappin
 	}
 	if (event->gap.known)
 		return unmapped(inquiry);
+	if (mapping && !write && is_kernel_data(mapping))
+		return kernel_data(inquiry, mapping);
 	if (mapping && mapping_is_device(mapping))
 		return io_mapping(inquiry, mapping, SEVERITY_ERROR);
 	if (mapping && mapping_forbids(mapping, event->call == VMPIN_CALL_PTRACE ? READER_PTRACE :
