@@ -241,6 +241,13 @@ TEST(every_command_answers_and_names_those_skipped)
 	EXPECT_EQ(0, vmpin("why", "--pid", pid)->status);
 	EXPECT_EQ(0, vmpin("run", "--check", "10ms", "--", "sleep", "0.1")->status);
 	EXPECT_CONTAINS(vmpin("report", check->out_path)->out, "mm.lock-stuck");
+
+	struct command *watch = start_vmpin("watch");
+
+	while (!strstr(file_read(watch->err_path), "watching"))
+		usleep(10000);
+	ASSERT_EQ(0, kill(watch->pid, SIGTERM));
+	EXPECT_EQ(0, command_wait(watch)->status);
 }
 
 TEST(every_debugfs_file_answers)
