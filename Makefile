@@ -5,7 +5,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 RST2MAN ?= rst2man
 KERNELS ?= 6.1
-ALL_KERNELS := 5.10 6.1 6.12 new debug arm64 arm64-64k ppc64le
+# The slowest first, because two are checked at once.
+ALL_KERNELS := debug 6.1 arm64 5.10 6.12 new arm64-64k ppc64le
 
 MAKEFLAGS += --no-print-directory
 # For modinfo and depmod.
