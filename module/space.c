@@ -15,7 +15,7 @@ static DEFINE_SPINLOCK(spaces_lock);
 /* Once a space could not be made, the lack of one no longer means that there is nothing. */
 static bool space_lost;
 
-struct vmpin_space *vmpin_space_find(const struct mm_struct *mm)
+static noinline struct vmpin_space *search(const struct mm_struct *mm)
 {
 	struct vmpin_space *space;
 
@@ -25,6 +25,14 @@ struct vmpin_space *vmpin_space_find(const struct mm_struct *mm)
 			break;
 	rcu_read_unlock();
 	return space;
+}
+
+/* Every munmap() on the node asks, and nearly always of an empty bucket. */
+struct vmpin_space *vmpin_space_find(const struct mm_struct *mm)
+{
+	if (hlist_empty(&spaces[hash_min((unsigned long)mm, HASH_BITS(spaces))]))
+		return NULL;
+	return search(mm);
 }
 
 static void forget_all(struct vmpin_ranges *ranges)

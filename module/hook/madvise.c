@@ -106,7 +106,8 @@ static int on_munmap(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct vmpin_space *space = vmpin_space_find(current->mm);
 
-	if (space)
+	/* What another thread adds meanwhile races with the unmapping itself. */
+	if (space && data_race(space->marks.count || space->holes.count || space->image))
 		forget_range(space);
 	return 0;
 }

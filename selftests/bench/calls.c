@@ -82,5 +82,8 @@ int main(void)
 	must(!kill(peer, SIGKILL) && waitpid(peer, NULL, 0) == peer);
 
 	measure("register", 100, register_and_deregister);
+
+	must(!madvise(buffer, MIB, MADV_DONTFORK));
+	measure_at("map_4k_marked", 4096, 1000, map_touch_unmap);
 	return 0;
 }

@@ -9,7 +9,7 @@ function overhead(work, name, most,    ratio) {
 	if (!(name in figure))
 		return
 	ratio = figure[name] / figure["unloaded_" name]
-	row(work, figure[name], figure["unloaded_" name], sprintf("%.3f", ratio), "<= " most, ratio <= most)
+	row(work, figure[name], figure["unloaded_" name], sprintf("%.4f", ratio), "<= " most, ratio <= most)
 }
 
 function speedup(work, name, peer, least,    ratio) {
@@ -45,6 +45,7 @@ END {
 	overhead("unrelated system call; unloaded", "syscall", 1.01)
 	overhead("map-touch-unmap, 4 KiB; unloaded", "map_4k", 1.01)
 	overhead("map-touch-unmap, 64 KiB; unloaded", "map_64k", 1.01)
+	overhead("the same, 4 KiB, by a process with a mark; unloaded", "map_4k_marked", 1.01)
 	overhead("MPI ping-pong, shared memory, 8 B; unloaded", "shm_8", 1.01)
 	overhead("MPI ping-pong, shared memory, 64 KiB; unloaded", "shm_64k", 1.01)
 	overhead("MPI ping-pong, Soft-RoCE, 8 B; unloaded", "rxe_8", 1.01)
