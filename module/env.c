@@ -56,10 +56,9 @@ static void pick(struct picker *picker, char c)
 	picker->text[picker->length++] = c;
 }
 
-static void pick_from_page(struct picker *picker, struct mm_struct *mm, unsigned long addr,
-			   unsigned long end)
+static void pick_from_page(struct picker *picker, unsigned long addr, unsigned long end)
 {
-	struct page *page = vmpin_table_get_page(mm, addr);
+	struct page *page = vmpin_table_get_page(addr);
 	const char *at, *stop;
 
 	if (!page) {
@@ -76,10 +75,10 @@ static void pick_from_page(struct picker *picker, struct mm_struct *mm, unsigned
 	put_page(page);
 }
 
-const char *vmpin_env_read(struct mm_struct *mm, struct vmpin_pool *pool)
+const char *vmpin_env_read(struct vmpin_pool *pool)
 {
-	unsigned long addr = READ_ONCE(mm->env_start), next;
-	unsigned long end = min(READ_ONCE(mm->env_end), addr + MAX_SCANNED);
+	unsigned long addr = READ_ONCE(current->mm->env_start), next;
+	unsigned long end = min(READ_ONCE(current->mm->env_end), addr + MAX_SCANNED);
 	struct picker *picker = kmalloc(sizeof(*picker), GFP_ATOMIC | __GFP_NOWARN);
 	const char *env = NULL;
 
@@ -90,7 +89,7 @@ const char *vmpin_env_read(struct mm_struct *mm, struct vmpin_pool *pool)
 	memset(picker, 0, offsetof(struct picker, text));
 	for (; addr < end; addr = next) {
 		next = min(end, (addr & PAGE_MASK) + PAGE_SIZE);
-		pick_from_page(picker, mm, addr, next);
+		pick_from_page(picker, addr, next);
 	}
 	if (picker->kept) {
 		env = vmpin_share(pool, picker->text, picker->kept, NULL);

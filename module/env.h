@@ -2,15 +2,13 @@
 #ifndef _VMPIN_ENV_H
 #define _VMPIN_ENV_H
 
-#include <linux/mm_types.h>
-
 #include "quota.h"
 
 /*
- * The variables of VMPIN_ENV_NAMES that @mm was started with, as a shared object of NAME=value
- * strings. NULL if there are none. Does not sleep.
+ * The variables of VMPIN_ENV_NAMES that the current mm was started with, as a shared object of
+ * NAME=value strings. NULL if there are none. Does not sleep.
  */
-const char *vmpin_env_read(struct mm_struct *mm, struct vmpin_pool *pool);
+const char *vmpin_env_read(struct vmpin_pool *pool);
 
 /* The value that follows @prefix, which ends in '=', or NULL. @env may be NULL. */
 const char *vmpin_env_find(const char *env, const char *prefix);

@@ -2,7 +2,13 @@
 #ifndef _VMPIN_FRAMES_H
 #define _VMPIN_FRAMES_H
 
-#include "vma.h"
+#include <linux/mm.h>
+
+#include "quota.h"
+
+/* Stands for a frame that could not be read. Nothing is concluded from it. */
+#define VMPIN_NO_FRAME	0UL
+#define VMPIN_MAX_RUN	256UL
 
 /* The page frames that a range had when it was pinned, from its first page on. */
 struct vmpin_frames {
@@ -10,22 +16,27 @@ struct vmpin_frames {
 	unsigned long pages;
 };
 
-struct vmpin_staleness {
-	unsigned long same;			/* pages */
-	unsigned long replaced, first_replaced;
-	unsigned long unmapped, first_unmapped;
+/* A position among them, which starts at the first chunk. */
+struct vmpin_frames_cursor {
+	const struct vmpin_chunk *chunk;
+	unsigned int run, offset;
 };
 
-/*
- * Appends the frames now mapped in the @pages pages at @start, reading about @budget entries at
- * most. -EAGAIN if there are more, -ENOMEM if they do not fit. Does not sleep.
- */
-int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, struct mm_struct *mm,
-		      unsigned long start, unsigned long pages, unsigned long budget);
+static __always_inline unsigned long vmpin_frame_of(pte_t pte)
+{
+	return pte_present(pte) ? pte_pfn(pte) : VMPIN_NO_FRAME;
+}
 
-/* Compares them with what is mapped now. Only where nothing is, @cursor walks the VMAs. */
-int vmpin_frames_compare(const struct vmpin_frames *frames, struct vmpin_cursor *cursor,
-			 unsigned long start, struct vmpin_staleness *result);
+/*
+ * Appends the frames of the @pages pages at @start in the current mm, reading about @budget entries
+ * at most. -EAGAIN if there are more, -ENOMEM if they do not fit. Does not sleep.
+ */
+int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsigned long start,
+		      unsigned long pages, unsigned long budget);
+
+/* Steps over consecutive frames from *@pfn, @most or VMPIN_MAX_RUN at most, and counts them. */
+unsigned long vmpin_frames_take(struct vmpin_frames_cursor *cursor, unsigned long most,
+				unsigned long *pfn);
 
 void vmpin_frames_free(struct vmpin_frames *frames);
 

@@ -2,6 +2,7 @@
 /* vmpin collects the kernel state behind fork, ptrace and pinning failures. It explains nothing. */
 #include <linux/module.h>
 
+#include "adopt.h"
 #include "capture.h"
 #include "debugfs/files.h"
 #include "event.h"
@@ -37,7 +38,8 @@ static int __init vmpin_init(void)
 	err = vmpin_probe_init();
 	if (err)
 		goto err_probe;
-	vmpin_process_adopt_all();
+	vmpin_process_init();
+	vmpin_adopt_all();
 	err = vmpin_family_init();
 	if (err)
 		goto err_family;

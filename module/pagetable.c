@@ -46,6 +46,8 @@ void vmpin_table_find(struct vmpin_table *table, struct mm_struct *mm, unsigned 
 	pud_t *pudp, pud;
 
 	lockdep_assert_irqs_disabled();
+	if (mm != current->mm)
+		lockdep_assert_held(&mm->mmap_lock);
 	table->kind = VMPIN_TABLE_EMPTY;
 	table->pmdp = NULL;
 	table->end = end;
@@ -78,6 +80,26 @@ void vmpin_table_find(struct vmpin_table *table, struct mm_struct *mm, unsigned 
 		find_in_pmds(table, pmd_offset_lockless(pudp, pud, addr), addr);
 }
 
+/* Processes share such a mapping's tables, and one can leave them without any mmap lock. */
+static bool may_share_tables(const struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & (VM_HUGETLB | VM_MAYSHARE)) == (VM_HUGETLB | VM_MAYSHARE);
+}
+
+void vmpin_table_enter(const struct vm_area_struct *vma)
+{
+	if (may_share_tables(vma))
+		i_mmap_lock_read(vma->vm_file->f_mapping);
+	local_irq_disable();
+}
+
+void vmpin_table_leave(const struct vm_area_struct *vma)
+{
+	local_irq_enable();
+	if (may_share_tables(vma))
+		i_mmap_unlock_read(vma->vm_file->f_mapping);
+}
+
 /* Tries the lock only: its holder may be waiting for this CPU to take an interrupt. */
 static bool empty_under_lock(struct mm_struct *mm, struct vmpin_table *table)
 {
@@ -94,27 +116,25 @@ static bool empty_under_lock(struct mm_struct *mm, struct vmpin_table *table)
 	return empty;
 }
 
-bool vmpin_table_confirm_empty(struct mm_struct *mm, unsigned long addr)
+bool vmpin_table_confirm_empty(const struct vm_area_struct *vma, unsigned long addr)
 {
 	struct vmpin_table table;
-	unsigned long flags;
 	bool empty = false;
 
-	mmap_assert_locked(mm);
-	local_irq_save(flags);
-	vmpin_table_find(&table, mm, addr, addr + PAGE_SIZE);
+	vmpin_table_enter(vma);
+	vmpin_table_find(&table, vma->vm_mm, addr, addr + PAGE_SIZE);
 	if (table.kind == VMPIN_TABLE_EMPTY || table.kind == VMPIN_TABLE_PTES)
-		empty = !table.pmdp || empty_under_lock(mm, &table);
-	local_irq_restore(flags);
+		empty = !table.pmdp || empty_under_lock(vma->vm_mm, &table);
+	vmpin_table_leave(vma);
 	return empty;
 }
 
-static struct page *page_at(struct mm_struct *mm, unsigned long addr)
+static struct page *page_at(unsigned long addr)
 {
 	struct vmpin_table table;
 	pte_t pte;
 
-	vmpin_table_find(&table, mm, addr, addr + PAGE_SIZE);
+	vmpin_table_find(&table, current->mm, addr, addr + PAGE_SIZE);
 	if (table.kind == VMPIN_TABLE_PTES) {
 		pte = READ_ONCE(*table.ptes);
 		if (!pte_present(pte) || pte_special(pte))
@@ -126,7 +146,7 @@ static struct page *page_at(struct mm_struct *mm, unsigned long addr)
 	return pfn_valid(table.pfn) ? pfn_to_page(table.pfn) : NULL;
 }
 
-struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr)
+struct page *vmpin_table_get_page(unsigned long addr)
 {
 	struct page *page, *head = NULL;
 	unsigned long flags;
@@ -134,7 +154,7 @@ struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr)
 
 	addr &= PAGE_MASK;
 	local_irq_save(flags);
-	page = page_at(mm, addr);
+	page = page_at(addr);
 	if (page) {
 		head = compound_head(page);
 		if (!get_page_unless_zero(head))
@@ -142,7 +162,7 @@ struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr)
 	}
 	/* Until the reference was taken, the page could have been freed, reused or split. */
 	if (head)
-		usable = compound_head(page) == head && page_at(mm, addr) == page &&
+		usable = compound_head(page) == head && page_at(addr) == page &&
 			 PageAnon(head) && !is_zone_device_page(head) && !PageHWPoison(page);
 	local_irq_restore(flags);
 

@@ -22,19 +22,24 @@ struct vmpin_table {
 };
 
 /*
- * Needs a user of @mm and interrupts off, and no lock. As in the fast path of get_user_pages(),
- * that keeps the tables from being freed; their entries can change at any time.
+ * Needs interrupts off. As in the fast path of get_user_pages(), that keeps the current mm's tables
+ * from being freed. It does not keep another's, whose flush may send this CPU no interrupt: read
+ * those only within a VMA, after vmpin_table_enter(). Entries can change at any time.
  */
 void vmpin_table_find(struct vmpin_table *table, struct mm_struct *mm, unsigned long addr,
 		      unsigned long end);
+
+/* Under the mmap lock: keeps the tables that map @vma, and turns interrupts off. */
+void vmpin_table_enter(const struct vm_area_struct *vma);
+void vmpin_table_leave(const struct vm_area_struct *vma);
 
 /*
  * Under the mmap lock: whether nothing at all is mapped at @addr. A walk without locks also sees
  * the moments in which an entry is cleared only to be set again.
  */
-bool vmpin_table_confirm_empty(struct mm_struct *mm, unsigned long addr);
+bool vmpin_table_confirm_empty(const struct vm_area_struct *vma, unsigned long addr);
 
-/* A reference to the anonymous page that is at @addr right now, or NULL. Never faults. */
-struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr);
+/* A reference to the anonymous page at @addr in the current mm, or NULL. Never faults. */
+struct page *vmpin_table_get_page(unsigned long addr);
 
 #endif

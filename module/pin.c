@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ledger of long-term pins: by address in each space, and by key for their release. */
+#include <linux/kthread.h>
 #include <linux/refcount.h>
 #include <linux/sched/signal.h>
 
@@ -144,9 +145,9 @@ static bool unlink_span(struct vmpin_pin *pin)
 	return true;
 }
 
-static int note_frames(struct vmpin_pin *pin, struct mm_struct *mm)
+static int note_frames(struct vmpin_pin *pin)
 {
-	return vmpin_frames_note(&pin->frames, vmpin_quota_pool_of(pin), mm, first_page(pin),
+	return vmpin_frames_note(&pin->frames, vmpin_quota_pool_of(pin), first_page(pin),
 				 nr_pages(pin), NOTED_AT_ONCE);
 }
 
@@ -163,8 +164,10 @@ static void finish_noting(struct vmpin_capture *capture, struct mm_struct *unuse
 	struct unfinished_pin *unfinished = container_of(capture, struct unfinished_pin, capture);
 	int err;
 
-	while ((err = note_frames(unfinished->pin, capture->mm)) == -EAGAIN)
+	kthread_use_mm(capture->mm);
+	while ((err = note_frames(unfinished->pin)) == -EAGAIN)
 		cond_resched();
+	kthread_unuse_mm(capture->mm);
 	stop_noting(unfinished->pin, err);
 	pin_put(unfinished->pin);
 	vmpin_quota_free(unfinished);
@@ -173,7 +176,7 @@ static void finish_noting(struct vmpin_capture *capture, struct mm_struct *unuse
 static void start_noting(struct vmpin_pin *pin)
 {
 	struct unfinished_pin *unfinished = NULL;
-	int err = note_frames(pin, current->mm);
+	int err = note_frames(pin);
 
 	if (err == -EAGAIN)
 		unfinished = vmpin_quota_alloc(vmpin_quota_pool_of(pin), sizeof(*unfinished));
@@ -313,7 +316,7 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 	/* Pairs with stop_noting(). */
 	if (!smp_load_acquire(&pin->noted))
 		return 0;
-	err = vmpin_frames_compare(&pin->frames, vmas, first_page(pin), staleness);
+	err = vmpin_stale_compare(&pin->frames, vmas, first_page(pin), staleness);
 	if (err == -EBUSY)
 		vmas->patience = 0;
 	else if (err)

@@ -2,8 +2,8 @@
 #ifndef _VMPIN_PIN_H
 #define _VMPIN_PIN_H
 
-#include "frames.h"
 #include "space.h"
+#include "stale.h"
 
 /* A pin as its owner asked for it. */
 struct vmpin_pin_request {

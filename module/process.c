@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of processes that are ranks, run under a tag, or have named a ptracer. */
 #include <linux/hashtable.h>
-#include <linux/sched/mm.h>
+#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -9,7 +9,6 @@
 #include "features.h"
 #include "process.h"
 #include "share.h"
-#include "space.h"
 
 struct vmpin_process {
 	struct rcu_head rcu;
@@ -212,9 +211,9 @@ static void note_launcher(struct vmpin_lineage *lineage, struct task_struct *tas
 	rcu_read_unlock();
 }
 
-static void read_env(struct task_struct *task, struct mm_struct *mm)
+void vmpin_process_read_env(struct task_struct *task)
 {
-	const char *env = vmpin_env_read(mm, pool_of(task));
+	const char *env = vmpin_env_read(pool_of(task));
 	struct vmpin_process *process;
 	unsigned long flags;
 
@@ -222,18 +221,13 @@ static void read_env(struct task_struct *task, struct mm_struct *mm)
 		return;
 	spin_lock_irqsave(&processes_lock, flags);
 	/* A process that is being adopted may have gone on to another program. */
-	process = READ_ONCE(task->mm) == mm ? make(task) : NULL;
+	process = READ_ONCE(task->mm) == current->mm ? make(task) : NULL;
 	if (process) {
 		note_launcher(&process->lineage, task, env);
 		swap(process->lineage.env, env);
 	}
 	spin_unlock_irqrestore(&processes_lock, flags);
 	vmpin_share_put(env);
-}
-
-void vmpin_process_executed(struct task_struct *task)
-{
-	read_env(task, task->mm);
 }
 
 void vmpin_process_ended(struct task_struct *task)
@@ -248,39 +242,24 @@ void vmpin_process_ended(struct task_struct *task)
 	spin_unlock_irqrestore(&processes_lock, flags);
 }
 
-static void adopt(struct task_struct *task, bool forked)
+struct pid *vmpin_process_next(struct pid_namespace *ns, pid_t *nr)
 {
-	struct mm_struct *mm = get_task_mm(task);
-	struct vmpin_space *space;
+	struct pid *pid;
 
-	if (!mm)
-		return;
-	read_env(task, mm);
-	space = vmpin_space_make(mm, pool_of(task)->account);
-	if (space)
-		set_bit(VMPIN_PARTIAL_PINS, &space->partial);
-	if (space && forked)
-		set_bit(VMPIN_PARTIAL_HOLES, &space->partial);
-	mmput_async(mm);
+	rcu_read_lock();
+	while ((pid = idr_get_next(&ns->idr, nr)) && !pid_has_task(pid, PIDTYPE_TGID))
+		++*nr;
+	get_pid(pid);
+	rcu_read_unlock();
+	return pid;
 }
 
-void __init vmpin_process_adopt_all(void)
+void __init vmpin_process_init(void)
 {
-	struct task_struct *process, *thread;
-
 	vmpin_process_epoch = ktime_get_real_ns();
 	spin_lock_irq(&processes_lock);
 	watched_since = ktime_get_ns();
 	spin_unlock_irq(&processes_lock);
-
-	rcu_read_lock();
-	for_each_process(process)
-		for_each_thread(process, thread)
-			if (READ_ONCE(thread->mm)) {
-				adopt(thread, process->flags & PF_FORKNOEXEC);
-				break;
-			}
-	rcu_read_unlock();
 }
 
 void vmpin_process_uninit(void)

@@ -25,14 +25,18 @@ void vmpin_process_set_ptracer(struct pid *tracer, bool any);
 bool vmpin_process_get_ptracer(struct task_struct *task, struct pid **tracer, bool *any);
 
 void vmpin_process_forked(struct task_struct *parent, struct task_struct *child);
-void vmpin_process_executed(struct task_struct *task);
+/* The current mm is @task's, or was until an exec. */
+void vmpin_process_read_env(struct task_struct *task);
 void vmpin_process_ended(struct task_struct *task);
 
 /* When the module was loaded, in CLOCK_REALTIME nanoseconds. */
 extern u64 vmpin_process_epoch;
 
-/* Makes the records of processes that are older than the module. */
-void vmpin_process_adopt_all(void);
+/* A reference to the first process in @ns whose pid is *@nr or larger, or NULL. */
+struct pid *vmpin_process_next(struct pid_namespace *ns, pid_t *nr);
+
+/* Once the probes are armed. */
+void vmpin_process_init(void);
 void vmpin_process_uninit(void);
 
 #endif

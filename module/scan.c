@@ -106,7 +106,7 @@ static int scan_table(struct vmpin_scan *scan, const struct vm_area_struct *vma,
 	struct vmpin_table table;
 	int flags, err = 0;
 
-	local_irq_disable();
+	vmpin_table_enter(vma);
 	vmpin_table_find(&table, vma->vm_mm, *position, end);
 	if (table.kind == VMPIN_TABLE_PTES) {
 		err = scan_ptes(scan, &table, vma, position);
@@ -115,7 +115,7 @@ static int scan_table(struct vmpin_scan *scan, const struct vm_area_struct *vma,
 		if (flags != NOT_PINNED)
 			err = add(scan, *position, table.end, flags);
 	}
-	local_irq_enable();
+	vmpin_table_leave(vma);
 
 	if (!err)
 		*position = table.end;

@@ -119,7 +119,7 @@ static bool collect_page(struct collector *collector, const void *data, u32 offs
 }
 
 /* Pages that are not there are skipped: after an overflow, sp itself is unmapped. */
-static void collect(struct collector *collector, struct mm_struct *mm)
+static void collect(struct collector *collector)
 {
 	unsigned long sp = collector->site->regs.sp, end = sp + collector->site->stack_size;
 	unsigned long addr = ALIGN(sp, collector->site->regs.word_size), next;
@@ -129,7 +129,7 @@ static void collect(struct collector *collector, struct mm_struct *mm)
 	if (addr < sp)
 		return;
 	for (; addr < end && room; addr = next) {
-		struct page *page = vmpin_table_get_page(mm, addr);
+		struct page *page = vmpin_table_get_page(addr);
 
 		next = min(end, (addr & PAGE_MASK) + PAGE_SIZE);
 		if (!page)
@@ -211,7 +211,7 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 		draft->stack_size = stack_size(mm, draft->regs.sp, pool);
 		draft->nr_words = 0;
 		filter_regs(draft, draft->image);
-		collect(&collector, mm);
+		collect(&collector);
 
 		draft = collector.site;
 		size = struct_size(draft, words, draft->nr_words);

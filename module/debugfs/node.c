@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The files about the whole node. */
-#include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 
 #include "compat/mm.h"
@@ -44,19 +43,6 @@ int vmpin_list_status(struct vmpin_listing *listing)
 	return 0;
 }
 
-/* A reference to the first process whose pid is *@nr or larger, or NULL. */
-static struct pid *get_next_process(struct pid_namespace *ns, pid_t *nr)
-{
-	struct pid *pid;
-
-	rcu_read_lock();
-	while ((pid = idr_get_next(&ns->idr, nr)) && !pid_has_task(pid, PIDTYPE_TGID))
-		++*nr;
-	get_pid(pid);
-	rcu_read_unlock();
-	return pid;
-}
-
 /* When @print fills the buffer, the next call gives it the same process again. */
 static int list_targets(struct vmpin_listing *listing,
 			 int (*print)(struct vmpin_listing *, const struct vmpin_target *))
@@ -66,7 +52,7 @@ static int list_targets(struct vmpin_listing *listing,
 	struct pid *pid;
 	int err = 0;
 
-	while ((pid = get_next_process(listing->reader.pid_ns, &listing->pid))) {
+	while ((pid = vmpin_process_next(listing->reader.pid_ns, &listing->pid))) {
 		if (listing->pid != resumed)
 			listing->pin_cursor = (struct vmpin_pin_cursor){};
 		if (!vmpin_target_get(&target, &listing->reader, pid, -1)) {

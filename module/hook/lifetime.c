@@ -19,7 +19,7 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *binprm)
 {
 	vmpin_thread_forget();
-	vmpin_process_executed(task);
+	vmpin_process_read_env(task);
 }
 
 static void on_exit(void *unused, VMPIN_PROCESS_EXIT_ARGS)
