@@ -114,6 +114,9 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
 #define regs_get_kernel_argument(regs, n)	((regs)->gpr[3 + (n)])
 #endif
 
+/* regs_return_value() is for system calls: it negates by a flag that functions leave undefined. */
+#define vmpin_arch_result(regs)	((regs)->gpr[3])
+
 /* pte_lockptr() needs an unexported function. Tables of either level keep a lock in their page. */
 #define vmpin_arch_pte_lockptr(mm, pmdp)	pmd_lockptr(mm, (pmd_t *)pmd_page_vaddr(*(pmdp)))
 
@@ -124,6 +127,9 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
 #error "vmpin supports x86-64, arm64 and ppc64"
 #endif
 
+#ifndef vmpin_arch_result
+#define vmpin_arch_result(regs)	regs_return_value(regs)
+#endif
 #ifndef vmpin_arch_strip
 #define vmpin_arch_strip(word)	(word)
 #endif

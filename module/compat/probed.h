@@ -4,9 +4,9 @@
 #define _VMPIN_COMPAT_PROBED_H
 
 #include <linux/err.h>
-#include <linux/ptrace.h>
 #include <linux/uaccess.h>
 
+#include "arch.h"
 #include "compat/features.h"
 
 #ifdef HAVE_EXIT_GROUP_DEAD
@@ -17,10 +17,10 @@
 
 #ifdef HAVE_SECCOMP_PERMIT
 #define VMPIN_SECCOMP_ENTRY		"__seccomp_permit_syscall"
-#define vmpin_seccomp_refused(regs)	(!(u8)regs_return_value(regs))
+#define vmpin_seccomp_refused(regs)	(!(u8)vmpin_arch_result(regs))
 #else
 #define VMPIN_SECCOMP_ENTRY		"__secure_computing"
-#define vmpin_seccomp_refused(regs)	((int)regs_return_value(regs) != 0)
+#define vmpin_seccomp_refused(regs)	((int)vmpin_arch_result(regs) != 0)
 #endif
 
 /*

@@ -80,7 +80,7 @@ static int on_clone_return(struct kretprobe_instance *instance, struct pt_regs *
 {
 	enum vmpin_fork_stage stage = VMPIN_STAGE_UNKNOWN;
 	struct vmpin_thread *thread = forking_thread();
-	int err = regs_return_value(regs);
+	int err = vmpin_arch_result(regs);
 
 	if (thread) {
 		thread->fork.active = false;
@@ -137,7 +137,7 @@ static int on_sched_fork(struct kprobe *probe, struct pt_regs *regs)
 
 static int on_copy_hugetlb_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return (int)regs_return_value(regs) ? reach(VMPIN_STAGE_HUGETLB) : 0;
+	return (int)vmpin_arch_result(regs) ? reach(VMPIN_STAGE_HUGETLB) : 0;
 }
 
 static int on_copy_namespaces(struct kprobe *probe, struct pt_regs *regs)

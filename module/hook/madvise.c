@@ -52,7 +52,7 @@ static int on_madvise_entry(struct kretprobe_instance *instance, struct pt_regs 
 
 static int on_madvise_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	int err = regs_return_value(regs);
+	int err = vmpin_arch_result(regs);
 	struct vmpin_space *space;
 	struct vmpin_syscall call;
 	struct vmpin_range range;

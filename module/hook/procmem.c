@@ -35,7 +35,7 @@ static int on_open_return(struct kretprobe_instance *instance, struct pt_regs *r
 {
 	struct vmpin_refusal refusal = {
 		.call = VMPIN_CALL_MEM_OPEN,
-		.err = regs_return_value(regs),
+		.err = vmpin_arch_result(regs),
 	};
 	struct vmpin_thread *thread;
 
@@ -77,12 +77,12 @@ static int transfer_ended(struct kretprobe_instance *instance, long result, bool
 
 static int on_read_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return transfer_ended(instance, regs_return_value(regs), false);
+	return transfer_ended(instance, vmpin_arch_result(regs), false);
 }
 
 static int on_write_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return transfer_ended(instance, regs_return_value(regs), true);
+	return transfer_ended(instance, vmpin_arch_result(regs), true);
 }
 
 #define MEM_PROBE(name, entry, handler) \

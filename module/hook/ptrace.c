@@ -15,7 +15,7 @@ static int on_ptrace_return(struct kretprobe_instance *instance, struct pt_regs 
 {
 	struct vmpin_refusal refusal = {
 		.call = VMPIN_CALL_PTRACE,
-		.err = regs_return_value(regs),
+		.err = vmpin_arch_result(regs),
 	};
 	struct vmpin_syscall call;
 
@@ -115,15 +115,15 @@ static noinline void transfer_ended(long result, bool write)
 
 static int on_readv_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	if (unlikely((long)regs_return_value(regs) < 0 || vmpin_hole_any()))
-		transfer_ended(regs_return_value(regs), false);
+	if (unlikely((long)vmpin_arch_result(regs) < 0 || vmpin_hole_any()))
+		transfer_ended(vmpin_arch_result(regs), false);
 	return 0;
 }
 
 static int on_writev_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	if (unlikely((long)regs_return_value(regs) < 0 || vmpin_hole_any()))
-		transfer_ended(regs_return_value(regs), true);
+	if (unlikely((long)vmpin_arch_result(regs) < 0 || vmpin_hole_any()))
+		transfer_ended(vmpin_arch_result(regs), true);
 	return 0;
 }
 
@@ -135,7 +135,7 @@ static int on_pidfd_pid_entry(struct kretprobe_instance *instance, struct pt_reg
 /* What a pidfd points to is private to its file system, so this notes the kernel's own answer. */
 static int on_pidfd_pid_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct pid *pid = (struct pid *)regs_return_value(regs);
+	struct pid *pid = (struct pid *)vmpin_arch_result(regs);
 	struct vmpin_thread *thread = vmpin_thread_make();
 
 	if (thread)
@@ -148,7 +148,7 @@ static int on_getfd_return(struct kretprobe_instance *instance, struct pt_regs *
 	const struct vmpin_refusal refusal = { .call = VMPIN_CALL_PIDFD_GETFD, .err = -EPERM };
 	const struct vmpin_thread *thread;
 
-	if ((int)regs_return_value(regs) != refusal.err)
+	if ((int)vmpin_arch_result(regs) != refusal.err)
 		return 0;
 	thread = vmpin_thread_find();
 	if (thread)

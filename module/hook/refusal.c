@@ -154,7 +154,7 @@ static int on_prctl_return(struct kretprobe_instance *instance, struct pt_regs *
 	struct vmpin_syscall call;
 	bool any;
 
-	if (regs_return_value(regs))
+	if (vmpin_arch_result(regs))
 		return 0;
 	vmpin_arch_syscall(&call);
 	any = (int)call.arg[1] == (int)PR_SET_PTRACER_ANY;

@@ -67,7 +67,7 @@ static const char *share_name(unsigned long caller)
 static int on_pin_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	const struct gup_call *call = (struct gup_call *)instance->data;
-	int pinned = regs_return_value(regs);
+	int pinned = vmpin_arch_result(regs);
 	struct vmpin_pin_request request = {
 		.owner = VMPIN_OWNER_DRIVER,
 		.start = call->start,

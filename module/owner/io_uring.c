@@ -31,7 +31,7 @@ static int on_register_return(struct kretprobe_instance *instance, struct pt_reg
 	const struct buffer_call *call = (struct buffer_call *)instance->data;
 
 	return vmpin_attempt_end(instance,
-				 vmpin_io_uring_registered(regs_return_value(regs), call->slot));
+				 vmpin_io_uring_registered(vmpin_arch_result(regs), call->slot));
 }
 
 static int on_release(struct kprobe *probe, struct pt_regs *regs)

@@ -23,7 +23,7 @@ static int on_umem_entry(struct kretprobe_instance *instance, struct pt_regs *re
 
 static int on_umem_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	const void *umem = (void *)regs_return_value(regs);
+	const void *umem = (void *)vmpin_arch_result(regs);
 	struct vmpin_thread *thread = vmpin_thread_find();
 
 	if (thread) {
@@ -52,7 +52,7 @@ static int on_register_entry(struct kretprobe_instance *instance, struct pt_regs
 static int on_register_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct vmpin_thread *thread = vmpin_thread_find();
-	int err = regs_return_value(regs);
+	int err = vmpin_arch_result(regs);
 
 	if (!thread || thread->region.failed)
 		return 0;

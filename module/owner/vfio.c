@@ -41,7 +41,7 @@ static int on_ioctl_return(struct kretprobe_instance *instance, struct pt_regs *
 	struct vmpin_pin_request *request = vmpin_attempt_request(instance);
 	const struct vmpin_thread *thread = vmpin_thread_find();
 	const void *key = thread ? thread->attempt.key : NULL;
-	long err = regs_return_value(regs);
+	long err = vmpin_arch_result(regs);
 
 	if (key) {
 		request->start = thread->attempt.start;

@@ -21,7 +21,7 @@ static int on_create_entry(struct kretprobe_instance *instance, struct pt_regs *
 
 static int on_create_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return vmpin_attempt_end(instance, (void *)regs_return_value(regs));
+	return vmpin_attempt_end(instance, (void *)vmpin_arch_result(regs));
 }
 
 /* Sockets and their pools share the buffer, and the function that frees it is inlined. */
