@@ -16,7 +16,9 @@ static int on_kernel_fault(struct kprobe *probe, struct pt_regs *regs)
 	    (current->flags & (PF_KTHREAD | PF_EXITING)) || vmpin_arch_syscall_nr() < 0)
 		return 0;
 	address = vmpin_arch_efault_address(regs);
-	if (vmpin_hole_find_unmapped(current->mm, address, &hole))
+	/* Other traps come here with no address, some of them under the scheduler's locks. */
+	if (address && address < TASK_SIZE_MAX &&
+	    vmpin_hole_find_unmapped(current->mm, address, &hole))
 		vmpin_event_hole_fault(&hole, address, 0);
 	return 0;
 }

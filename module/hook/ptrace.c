@@ -98,6 +98,9 @@ static noinline void transfer_ended(long result, bool write)
 	};
 	struct vmpin_syscall call;
 
+	/* On arm64, 32-bit tasks share the entry point but have narrower vectors. */
+	if (in_compat_syscall())
+		return;
 	vmpin_arch_syscall(&call);
 	if (result > 0) {
 		/* It may have run into a hole, and a short count is all that the caller gets. */
