@@ -79,22 +79,29 @@ static void changed(struct vmpin_event *event)
 	vmpin_listener_ring(event->actor);
 }
 
-static bool count_repeat(const struct vmpin_failure *failure)
+static struct vmpin_event *find(const struct vmpin_failure *failure)
 {
 	struct vmpin_event *event;
 
 	lockdep_assert_held(&events_lock);
-	hash_for_each_possible(failures, event, by_failure, hash_of(failure)) {
-		if (memcmp(&event->failure, failure, sizeof(*failure)))
-			continue;
-		event->tally.count++;
-		event->tally.last_time = ktime_get_real_ns();
-		event->tally.recovered = false;
-		list_move_tail(&event->by_age, list_of(event));
-		changed(event);
-		return true;
-	}
-	return false;
+	hash_for_each_possible(failures, event, by_failure, hash_of(failure))
+		if (!memcmp(&event->failure, failure, sizeof(*failure)))
+			break;
+	return event;
+}
+
+static bool count_repeat(const struct vmpin_failure *failure)
+{
+	struct vmpin_event *event = find(failure);
+
+	if (!event)
+		return false;
+	event->tally.count++;
+	event->tally.last_time = ktime_get_real_ns();
+	event->tally.recovered = false;
+	list_move_tail(&event->by_age, list_of(event));
+	changed(event);
+	return true;
 }
 
 static void link_event(struct vmpin_event *event)
@@ -270,12 +277,15 @@ void vmpin_event_detail_lost(const struct vmpin_event *event)
 	vmpin_quota_detail_lost(account_of(event));
 }
 
-void vmpin_event_set_recovered(struct vmpin_event *event)
+void vmpin_event_set_recovered(const struct vmpin_failure *failure)
 {
+	struct vmpin_event *event;
 	unsigned long flags;
 
 	spin_lock_irqsave(&events_lock, flags);
-	event->tally.recovered = true;
+	event = find(failure);
+	if (event)
+		event->tally.recovered = true;
 	spin_unlock_irqrestore(&events_lock, flags);
 }
 

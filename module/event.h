@@ -93,7 +93,7 @@ void vmpin_event_hole_fault(const struct vmpin_range *hole, unsigned long addres
 
 /* Counts a part of its evidence that could not be kept. */
 void vmpin_event_detail_lost(const struct vmpin_event *event);
-void vmpin_event_set_recovered(struct vmpin_event *event);
+void vmpin_event_set_recovered(const struct vmpin_failure *failure);
 void vmpin_event_set_major(struct vmpin_event *event);
 
 struct vmpin_event_filter {

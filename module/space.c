@@ -50,14 +50,12 @@ static void forget_all(struct vmpin_ranges *ranges)
 static void tear_down(struct work_struct *work)
 {
 	struct vmpin_space *space = container_of(work, struct vmpin_space, teardown);
-	int i;
 
 	vmpin_pin_forget_all(space);
 	forget_all(&space->marks);
 	forget_all(&space->holes);
 	vmpin_share_put(space->image);
-	for (i = 0; i < VMPIN_FAILED_PINS; i++)
-		vmpin_share_put(space->failed_pins[i]);
+	vmpin_quota_free(space->failed_pins);
 	vmpin_quota_free_rcu(&space->rcu);
 }
 

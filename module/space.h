@@ -23,8 +23,6 @@ enum vmpin_partial {
 	VMPIN_PARTIAL_HOLES,
 };
 
-#define VMPIN_FAILED_PINS 8
-
 /* What is remembered of one address space. It lives as long as the mm has users. */
 struct vmpin_space {
 	struct rcu_head rcu;
@@ -42,8 +40,7 @@ struct vmpin_space {
 	unsigned long nr_pins[VMPIN_OWNERS], pin_pages[VMPIN_OWNERS];
 	const struct vmpin_image *image;
 	unsigned long image_exec_vm;	/* the image is current while the mm's is the same */
-	struct vmpin_event *failed_pins[VMPIN_FAILED_PINS];
-	unsigned int nr_failed_pins;	/* ever; the array is a ring */
+	struct vmpin_failed_pins *failed_pins;
 };
 
 /* The caller holds a user of @mm, which keeps the space alive. */

@@ -7,6 +7,14 @@
 #include "owner/attempt.h"
 #include "share.h"
 
+#define REMEMBERED_FAILURES 8
+
+/* A space's latest refusals. They only name their events, which so can be evicted. */
+struct vmpin_failed_pins {
+	unsigned int count;		/* ever; the array is a ring */
+	struct vmpin_failure failures[REMEMBERED_FAILURES];
+};
+
 u32 vmpin_attempt_device(void)
 {
 	int nr = vmpin_arch_syscall_nr();
@@ -26,19 +34,34 @@ u32 vmpin_attempt_device(void)
 	return device;
 }
 
-static void keep_for_retry(struct vmpin_event *event)
+static void remember(struct vmpin_failed_pins *failed, const struct vmpin_failure *failure)
+{
+	int i;
+
+	for (i = 0; i < REMEMBERED_FAILURES; i++)
+		if (!memcmp(&failed->failures[i], failure, sizeof(*failure)))
+			return;
+	failed->failures[failed->count++ % REMEMBERED_FAILURES] = *failure;
+}
+
+static void keep_for_retry(const struct vmpin_failure *failure)
 {
 	struct vmpin_space *space = vmpin_space_current();
+	struct vmpin_pool *pool;
 	unsigned long flags;
 
 	if (!space)
 		return;
-	vmpin_share_get(event);
+	pool = vmpin_quota_pool_of(space);
 	spin_lock_irqsave(&space->lock, flags);
-	swap(space->failed_pins[space->nr_failed_pins % VMPIN_FAILED_PINS], event);
-	space->nr_failed_pins++;
+	if (!space->failed_pins)
+		WRITE_ONCE(space->failed_pins,
+			   vmpin_quota_alloc(pool, sizeof(*space->failed_pins)));
+	if (space->failed_pins)
+		remember(space->failed_pins, failure);
+	else
+		vmpin_quota_detail_lost(pool->account);
 	spin_unlock_irqrestore(&space->lock, flags);
-	vmpin_share_put(event);
 }
 
 void vmpin_attempt_failed(const struct vmpin_pin_request *request, enum vmpin_call call, int err,
@@ -57,6 +80,7 @@ void vmpin_attempt_failed(const struct vmpin_pin_request *request, enum vmpin_ca
 	if (err == -EINTR || err <= -ERESTARTSYS || fatal_signal_pending(current))
 		return;
 	event = vmpin_event_begin(&failure, false);
+	keep_for_retry(&failure);
 	if (!event)
 		return;
 	event->pin = *request;
@@ -66,37 +90,34 @@ void vmpin_attempt_failed(const struct vmpin_pin_request *request, enum vmpin_ca
 	event->flags = flags | (request->writable ? VMPIN_EVENT_WRITE : 0);
 	event->cgroup = vmpin_tasks_own_cgroup(vmpin_share_pool(event));
 	vmpin_examine_refused_range(event);
-	keep_for_retry(event);
 	vmpin_event_submit(event, current->mm);
 }
 
-static bool is_retry(const struct vmpin_pin_request *request, const struct vmpin_event *failed)
+static bool is_retry(const struct vmpin_pin_request *request, const struct vmpin_failure *failure)
 {
-	const struct vmpin_pin_request *first = &failed->pin;
+	unsigned long start = failure->where, length = failure->request;
 
-	if (first->owner != request->owner)
+	if (!failure->process || failure->detail >> 1 != request->owner)
 		return false;
-	return !first->length || (request->start < first->start + first->length &&
-				  first->start < request->start + request->length);
+	return !length ||
+	       (request->start < start + length && start < request->start + request->length);
 }
 
 void vmpin_attempt_succeeded(const struct vmpin_pin_request *request)
 {
 	struct vmpin_space *space = vmpin_space_find(current->mm);
-	struct vmpin_event *failed;
+	struct vmpin_failure failure;
 	unsigned long flags;
 	int i;
 
-	if (!space || !READ_ONCE(space->nr_failed_pins))
+	if (!space || !READ_ONCE(space->failed_pins))
 		return;
-	for (i = 0; i < VMPIN_FAILED_PINS; i++) {
+	for (i = 0; i < REMEMBERED_FAILURES; i++) {
 		spin_lock_irqsave(&space->lock, flags);
-		failed = space->failed_pins[i];
-		failed = failed && is_retry(request, failed) ? vmpin_share_get(failed) : NULL;
+		failure = space->failed_pins->failures[i];
 		spin_unlock_irqrestore(&space->lock, flags);
-		if (failed)
-			vmpin_event_set_recovered(failed);
-		vmpin_share_put(failed);
+		if (is_retry(request, &failure))
+			vmpin_event_set_recovered(&failure);
 	}
 }
 
