@@ -37,7 +37,7 @@ static void __init mark_incomplete(void)
 		mm = get_mm(process, &thread);
 		if (!mm)
 			continue;
-		space = vmpin_space_make(mm, vmpin_quota_account(__task_cred(thread)));
+		space = vmpin_space_make(mm, vmpin_quota_task_account(thread));
 		if (space)
 			set_bit(VMPIN_PARTIAL_PINS, &space->partial);
 		if (space && (process->flags & PF_FORKNOEXEC))

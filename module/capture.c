@@ -6,7 +6,9 @@
 #include "capture.h"
 #include "lock.h"
 
-#define CAPTURE_DEADLINE	(HZ / 2)
+/* How long a capture keeps its mm: waiting for the lock, and waiting for its turn in a flood. */
+#define LOCK_DEADLINE		(HZ / 2)
+#define TURN_DEADLINE		(5 * HZ)
 /* After this much of a pass, the other users go first. */
 #define TURN_NS			(10 * NSEC_PER_MSEC)
 
@@ -20,6 +22,7 @@ static LIST_HEAD(queue);
 static DEFINE_SPINLOCK(queue_lock);
 static u64 last_ticket;
 static u64 running_ticket;
+static const struct vmpin_account *running_account;
 static bool draining;
 
 void vmpin_capture_queue(struct vmpin_capture *capture, struct vmpin_pool *pool,
@@ -33,11 +36,12 @@ void vmpin_capture_queue(struct vmpin_capture *capture, struct vmpin_pool *pool,
 	capture->mm = mm;
 	capture->account = pool->account;
 	capture->run = run;
-	capture->deadline = jiffies + CAPTURE_DEADLINE;
+	capture->queued = jiffies;
 
 	spin_lock_irqsave(&queue_lock, flags);
 	capture->ticket = ++last_ticket;
 	list_add_tail(&capture->node, &queue);
+	list_add_tail(&capture->by_account, &capture->account->captures);
 	spin_unlock_irqrestore(&queue_lock, flags);
 	mod_delayed_work(vmpin_workqueue, &capture_work, 0);
 }
@@ -58,6 +62,8 @@ static void finish(struct vmpin_capture *capture, bool lock_free)
 
 	spin_lock_irq(&queue_lock);
 	list_del(&capture->node);
+	list_del(&capture->by_account);
+	running_account = capture->account;
 	running_ticket = capture->ticket;
 	spin_unlock_irq(&queue_lock);
 
@@ -77,9 +83,9 @@ static bool attempt(struct vmpin_capture *capture)
 {
 	bool lock_free = !capture->mm || vmpin_lock_is_free(capture->mm);
 
-	if (READ_ONCE(draining))
+	if (READ_ONCE(draining) || time_after(jiffies, capture->queued + TURN_DEADLINE))
 		finish(capture, false);
-	else if (lock_free || time_after(jiffies, capture->deadline))
+	else if (lock_free || time_after(jiffies, capture->queued + LOCK_DEADLINE))
 		finish(capture, lock_free);
 	else
 		return false;
@@ -118,29 +124,34 @@ static void run_captures(struct work_struct *work)
 		queue_delayed_work(vmpin_workqueue, &capture_work, delay);
 }
 
-static bool done_up_to(u64 ticket)
+static bool done_up_to(u64 ticket, struct vmpin_account *account)
 {
 	const struct vmpin_capture *oldest;
 	bool done;
 
 	spin_lock_irq(&queue_lock);
-	oldest = list_first_entry_or_null(&queue, struct vmpin_capture, node);
-	done = (!oldest || oldest->ticket > ticket) && (!running_ticket || running_ticket > ticket);
+	if (account)
+		oldest = list_first_entry_or_null(&account->captures, typeof(*oldest), by_account);
+	else
+		oldest = list_first_entry_or_null(&queue, typeof(*oldest), node);
+	done = !oldest || oldest->ticket > ticket;
+	if (running_ticket && running_ticket <= ticket && (!account || account == running_account))
+		done = false;
 	spin_unlock_irq(&queue_lock);
 	return done;
 }
 
-void vmpin_capture_wait(void)
+void vmpin_capture_wait(struct vmpin_account *account)
 {
 	u64 ticket = READ_ONCE(last_ticket);
 
-	wait_event_killable_timeout(capture_done, done_up_to(ticket), HZ);
+	wait_event_killable_timeout(capture_done, done_up_to(ticket, account), HZ);
 }
 
 void vmpin_capture_drain(void)
 {
 	WRITE_ONCE(draining, true);
-	wait_event(capture_done, done_up_to(U64_MAX));
+	wait_event(capture_done, done_up_to(U64_MAX, NULL));
 	cancel_delayed_work_sync(&capture_work);
 }
 

@@ -12,12 +12,12 @@
 
 /* Work that a probe cannot do itself, because it needs the mmap lock. */
 struct vmpin_capture {
-	struct list_head node;
+	struct list_head node, by_account;
 	struct mm_struct *mm;
 	struct vmpin_account *account;
-	unsigned long deadline;
+	unsigned long queued;		/* jiffies */
 	u64 ticket;
-	/* Called once, and may free the capture. @mm is NULL if its lock stayed taken. */
+	/* Called once, and may free the capture. @mm is NULL if it could not be had in time. */
 	void (*run)(struct vmpin_capture *capture, struct mm_struct *mm);
 };
 
@@ -27,8 +27,8 @@ extern struct workqueue_struct *vmpin_workqueue;
 void vmpin_capture_queue(struct vmpin_capture *capture, struct vmpin_pool *pool,
 			 struct mm_struct *mm,
 			 void (*run)(struct vmpin_capture *, struct mm_struct *));
-/* Waits, for a second at most, until all that was queued before has run. */
-void vmpin_capture_wait(void);
+/* Waits, a second at most, for what a user has queued so far; for all users' if it is NULL. */
+void vmpin_capture_wait(struct vmpin_account *account);
 
 /* Waits for all of them, once no probe can add any. */
 void vmpin_capture_drain(void);

@@ -172,16 +172,12 @@ static bool make_room(struct vmpin_account *account, bool minor)
 struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_struct *mm,
 					  struct vmpin_failure *failure, bool minor)
 {
-	struct vmpin_account *account;
+	struct vmpin_account *account = vmpin_quota_task_account(task);
+	struct vmpin_pool *pool = &account->pools[VMPIN_POOL_EVIDENCE];
 	struct vmpin_event *event;
-	struct vmpin_pool *pool;
 	unsigned long flags;
 	bool wanted;
 
-	rcu_read_lock();
-	account = vmpin_quota_account(__task_cred(task));
-	rcu_read_unlock();
-	pool = &account->pools[VMPIN_POOL_EVIDENCE];
 	failure->process = task_tgid(task);
 
 	spin_lock_irqsave(&events_lock, flags);

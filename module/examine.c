@@ -189,8 +189,11 @@ void vmpin_examine(struct vmpin_event *event, struct mm_struct *mm)
 
 	if (shares_budget(event))
 		find_holders(event);
-	if (!mm)
+	if (!mm) {
+		if (event->capture.mm)
+			vmpin_event_detail_lost(event);
 		return;
+	}
 
 	if (event->has_address && !findings->walked && !survey_address(event, mm, true))
 		vmpin_event_detail_lost(event);

@@ -43,12 +43,7 @@ static struct vmpin_process *find(struct task_struct *task)
 
 static struct vmpin_pool *pool_of(struct task_struct *task)
 {
-	struct vmpin_account *account;
-
-	rcu_read_lock();
-	account = vmpin_quota_account(__task_cred(task));
-	rcu_read_unlock();
-	return &account->pools[VMPIN_POOL_TASKS];
+	return &vmpin_quota_task_account(task)->pools[VMPIN_POOL_TASKS];
 }
 
 static struct vmpin_process *make(struct task_struct *task)

@@ -45,6 +45,7 @@ static void account_init(struct vmpin_account *account, kuid_t uid)
 	}
 	INIT_LIST_HEAD(&account->failures);
 	INIT_LIST_HEAD(&account->minor_events);
+	INIT_LIST_HEAD(&account->captures);
 }
 
 /* A user with subordinate ids could otherwise open any number of accounts. */
@@ -92,6 +93,16 @@ struct vmpin_account *vmpin_quota_account(const struct cred *cred)
 	}
 	spin_unlock_irqrestore(&accounts_lock, flags);
 	return account ?: &overflow;
+}
+
+struct vmpin_account *vmpin_quota_task_account(const struct task_struct *task)
+{
+	struct vmpin_account *account;
+
+	rcu_read_lock();
+	account = vmpin_quota_account(__task_cred(task));
+	rcu_read_unlock();
+	return account;
 }
 
 struct vmpin_account *vmpin_quota_largest(enum vmpin_pool_kind kind)

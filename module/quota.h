@@ -33,6 +33,7 @@ struct vmpin_account {
 	/* Under the event lock, least recently seen first. */
 	struct list_head failures, minor_events;
 	unsigned long nr_events;
+	struct list_head captures;	/* under the queue's lock, oldest first */
 	/* The capture worker's: the time that this user has had in its latest pass. */
 	u64 capture_pass, capture_ns;
 };
@@ -42,6 +43,7 @@ extern struct vmpin_account vmpin_quota_node;
 
 /* All of these may be called from a probe. */
 struct vmpin_account *vmpin_quota_account(const struct cred *cred);
+struct vmpin_account *vmpin_quota_task_account(const struct task_struct *task);
 struct vmpin_account *vmpin_quota_largest(enum vmpin_pool_kind kind);
 long vmpin_quota_limit(const struct vmpin_account *account, enum vmpin_pool_kind kind);
 

@@ -24,7 +24,7 @@ int vmpin_start_events(struct netlink_callback *cb)
 		.after_stamp = vmpin_request_u64(attrs[VMPIN_A_AFTER_STAMP], 0),
 		.exits = attrs[VMPIN_A_EXITS],
 	};
-	vmpin_capture_wait();
+	vmpin_capture_wait(dump->reader.sees_all ? NULL : dump->reader.account);
 	return 0;
 }
 

@@ -164,7 +164,7 @@ int vmpin_start_target(struct netlink_callback *cb)
 	dump->pin_cursor.patience = dump->cursor.patience;
 	/* Only these carry stacks, which the worker may still be finishing. */
 	if (dump->command != VMPIN_CMD_GET_MAPS && dump->command != VMPIN_CMD_GET_PINNED)
-		vmpin_capture_wait();
+		vmpin_capture_wait(vmpin_quota_task_account(dump->target.task));
 	return 0;
 }
 
