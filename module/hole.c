@@ -7,7 +7,8 @@
 #include "share.h"
 
 /* The probe cannot sleep, so one fork records no more. */
-#define MAX_HOLES 32768
+#define MAX_HOLES	32768
+#define MAX_PIN_VISITS	65536
 
 static atomic_t spaces_with_holes;
 
@@ -17,6 +18,7 @@ struct birth {
 	struct vmpin_pool *pool;
 	const struct vmpin_actor *actor;
 	struct vmpin_file_buffer *buffer;
+	unsigned long pin_visits;
 };
 
 static void release_origin(const void *object)
@@ -101,12 +103,16 @@ static int add_origin(struct birth *birth, struct vm_area_struct *vma, unsigned 
 		.mark_site = mark_site,
 		.marked = marked,
 	};
+	bool counts = birth->pin_visits < MAX_PIN_VISITS;
 	struct vmpin_origin *origin;
 	unsigned int nr_pins;
 	int err;
 
-	nr_pins = vmpin_pin_summarize(birth->parent, start, end, &draft.summary, pins,
-				      ARRAY_SIZE(pins));
+	draft.summary = vmpin_pin_summarize(birth->parent, start, end,
+					    counts ? VMPIN_PINS_COUNTED : ARRAY_SIZE(pins), pins,
+					    ARRAY_SIZE(pins));
+	nr_pins = min(draft.summary.count, ARRAY_SIZE(pins));
+	birth->pin_visits += draft.summary.count;
 	draft.summary.complete &= vmpin_space_complete(birth->parent, VMPIN_PARTIAL_PINS);
 	origin = vmpin_share_private(birth->pool, struct_size(origin, pins, nr_pins), &origin_ops);
 	if (!origin) {

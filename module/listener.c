@@ -27,14 +27,14 @@ struct listener {
 };
 
 static void ring_due(struct work_struct *work);
-static void stop_if_alone(struct work_struct *work);
+static void stop_lingering(struct work_struct *work);
 
 static LIST_HEAD(silent);
 static LIST_HEAD(notified);		/* also read under RCU */
 static DEFINE_MUTEX(listeners_lock);
 static bool closed;
 static DECLARE_WORK(ring_work, ring_due);
-static DECLARE_DELAYED_WORK(linger_work, stop_if_alone);
+static DECLARE_DELAYED_WORK(linger_work, stop_lingering);
 
 static struct listener *find_in(struct list_head *list, const struct net *net, u32 portid)
 {
@@ -67,6 +67,20 @@ static void destroy(struct listener *listener)
 	kfree(listener);
 }
 
+/* Patching waits for grace periods, and every generic netlink close takes the lists' lock. */
+static void update_probes(void)
+{
+	static DEFINE_MUTEX(update_lock);
+	bool any;
+
+	mutex_lock(&update_lock);
+	mutex_lock(&listeners_lock);
+	any = !list_empty(&silent) || !list_empty(&notified);
+	mutex_unlock(&listeners_lock);
+	vmpin_probe_set_listening(any);
+	mutex_unlock(&update_lock);
+}
+
 int vmpin_listener_add(struct net *net, u32 portid, bool notify)
 {
 	struct listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
@@ -87,22 +101,19 @@ int vmpin_listener_add(struct net *net, u32 portid, bool notify)
 		err = -EALREADY;
 	else if (count_of(list, listener->reader.account) >= limit)
 		err = -EUSERS;
-	if (!err) {
+	if (!err)
 		list_add_rcu(&listener->node, list);
-		vmpin_probe_set_listening(true);
-	}
 	mutex_unlock(&listeners_lock);
 	if (err)
 		destroy(listener);
+	else
+		update_probes();
 	return err;
 }
 
-static void stop_if_alone(struct work_struct *work)
+static void stop_lingering(struct work_struct *work)
 {
-	mutex_lock(&listeners_lock);
-	if (list_empty(&silent) && list_empty(&notified))
-		vmpin_probe_set_listening(false);
-	mutex_unlock(&listeners_lock);
+	update_probes();
 }
 
 static int socket_closed(struct notifier_block *block, unsigned long action, void *data)

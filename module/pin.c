@@ -11,7 +11,6 @@
 
 /* Page-table entries that a registration itself reads, about a millisecond. The worker goes on. */
 #define NOTED_AT_ONCE	(1UL << 18)
-#define MAX_SUMMARIZED	1024
 
 struct vmpin_pin {
 	struct vmpin_span span;
@@ -366,32 +365,32 @@ int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
 	return err;
 }
 
-unsigned int vmpin_pin_summarize(struct vmpin_space *space, unsigned long start, unsigned long end,
-				 struct vmpin_pin_summary *summary, struct vmpin_pin_facts *facts,
-				 unsigned int room)
+struct vmpin_pin_summary vmpin_pin_summarize(struct vmpin_space *space, unsigned long start,
+					     unsigned long end, unsigned long most,
+					     struct vmpin_pin_facts *facts, unsigned int room)
 {
+	struct vmpin_pin_summary summary = { .complete = true };
 	unsigned long covered = start, flags;
 	struct vmpin_span *span;
 
-	*summary = (struct vmpin_pin_summary){ .complete = true };
 	if (!space || start >= end)
-		return 0;
+		return summary;
 
 	spin_lock_irqsave(&space->lock, flags);
 	vmpin_span_for_each(span, &space->pins, start, end) {
 		unsigned long reach = min(span->last + 1, end);
 
-		if (summary->count == MAX_SUMMARIZED) {
-			summary->complete = false;
+		if (summary.count == most) {
+			summary.complete = false;
 			break;
 		}
-		if (summary->count < room)
-			get_facts(&facts[summary->count], &pin_of(&span->rb)->facts);
-		summary->count++;
+		if (summary.count < room)
+			get_facts(&facts[summary.count], &pin_of(&span->rb)->facts);
+		summary.count++;
 		if (reach > covered)
-			summary->bytes += reach - max(covered, span->start);
+			summary.bytes += reach - max(covered, span->start);
 		covered = max(covered, reach);
 	}
 	spin_unlock_irqrestore(&space->lock, flags);
-	return min_t(unsigned long, summary->count, room);
+	return summary;
 }

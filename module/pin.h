@@ -51,10 +51,12 @@ struct vmpin_pin_summary {
 	bool complete;			/* else there were too many to count */
 };
 
-/* Also copies the first @room of them to @facts, and returns how many that was. */
-unsigned int vmpin_pin_summarize(struct vmpin_space *space, unsigned long start, unsigned long end,
-				 struct vmpin_pin_summary *summary, struct vmpin_pin_facts *facts,
-				 unsigned int room);
+#define VMPIN_PINS_COUNTED 1024
+
+/* Counts @most of them, with interrupts off, and copies the first @room to @facts. */
+struct vmpin_pin_summary vmpin_pin_summarize(struct vmpin_space *space, unsigned long start,
+					     unsigned long end, unsigned long most,
+					     struct vmpin_pin_facts *facts, unsigned int room);
 void vmpin_pin_put_facts(const struct vmpin_pin_facts *facts);
 
 const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request);

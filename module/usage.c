@@ -29,13 +29,12 @@ static struct pid *get_limit_source(struct task_struct *task)
 
 static void read_ledger(struct vmpin_usage *usage, struct vmpin_space *space)
 {
-	struct vmpin_pin_summary heap;
 	struct vmpin_span *span;
 	unsigned long flags;
 	int owner;
 
-	vmpin_pin_summarize(space, usage->heap_start, usage->heap_end, &heap, NULL, 0);
-	usage->heap_pins = heap.count;
+	usage->heap_pins = vmpin_pin_summarize(space, usage->heap_start, usage->heap_end,
+					       VMPIN_PINS_COUNTED, NULL, 0).count;
 
 	spin_lock_irqsave(&space->lock, flags);
 	for (owner = 0; owner < VMPIN_OWNERS; owner++) {

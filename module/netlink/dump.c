@@ -46,8 +46,10 @@ int vmpin_dump_done(struct netlink_callback *cb)
 	unsigned long key;
 	void *id;
 
-	xa_for_each(&dump->ids, key, id)
+	xa_for_each(&dump->ids, key, id) {
 		vmpin_share_put((void *)(key * sizeof(u64)));
+		cond_resched();
+	}
 	xa_destroy(&dump->ids);
 	kfree(dump->buffer);
 	vmpin_target_put(&dump->target);
