@@ -5,7 +5,7 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
-#include "features.h"
+#include "feature_list.h"
 
 /* Callers sleep inside the probed functions, so the default of two a CPU runs out. */
 #define MIN_ACTIVE_CALLS 512

@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 
 #include "env.h"
-#include "features.h"
+#include "feature_list.h"
 #include "process.h"
 #include "share.h"
 

@@ -4,7 +4,7 @@
 #include <linux/sched/mm.h>
 
 #include "capture.h"
-#include "features.h"
+#include "feature_list.h"
 #include "hole.h"
 #include "pin.h"
 #include "share.h"

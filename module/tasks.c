@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The counts behind the limits on new tasks. */
 #include <linux/mman.h>
-#include <linux/slab.h>
 
+#include "cgroup.h"
 #include "compat/task.h"
 #include "share.h"
 #include "tasks.h"
-
-#define MAX_CGROUP_PATH 1024
 
 static void release(const void *object)
 {
@@ -15,31 +13,6 @@ static void release(const void *object)
 }
 
 static const struct vmpin_share_ops tasks_ops = { .release = release };
-
-const char *vmpin_tasks_cgroup_path(struct cgroup *cgroup, struct vmpin_pool *pool)
-{
-	char *buffer = kmalloc(MAX_CGROUP_PATH, GFP_ATOMIC | __GFP_NOWARN);
-	const char *path = NULL;
-	int length;
-
-	length = buffer ? cgroup_path(cgroup, buffer, MAX_CGROUP_PATH) : -ENOMEM;
-	if (length > 0 && length < MAX_CGROUP_PATH)
-		path = vmpin_share_string(pool, buffer);
-	if (!path && pool->kind == VMPIN_POOL_EVIDENCE)
-		vmpin_quota_detail_lost(pool->account);
-	kfree(buffer);
-	return path;
-}
-
-const char *vmpin_tasks_own_cgroup(struct vmpin_pool *pool)
-{
-	const char *path;
-
-	rcu_read_lock();
-	path = vmpin_tasks_cgroup_path(task_dfl_cgroup(current), pool);
-	rcu_read_unlock();
-	return path;
-}
 
 static struct cgroup *pids_cgroup(struct task_struct *task)
 {
@@ -93,7 +66,7 @@ const struct vmpin_tasks *vmpin_tasks_read(struct task_struct *task, bool count_
 				cap_raised(cred->cap_effective, CAP_SYS_ADMIN)));
 	cgroup = pids_cgroup(task);
 	if (cgroup)
-		tasks->cgroup = vmpin_tasks_cgroup_path(cgroup, pool);
+		tasks->cgroup = vmpin_cgroup_path(cgroup, pool);
 	if (count_all)
 		count_threads(tasks, cgroup);
 	rcu_read_unlock();

@@ -2,7 +2,6 @@
 #ifndef _VMPIN_TASKS_H
 #define _VMPIN_TASKS_H
 
-#include <linux/cgroup.h>
 #include <linux/sched.h>
 
 #include "quota.h"
@@ -21,9 +20,5 @@ struct vmpin_tasks {
 /* A shared object, or NULL. @count_all also visits every thread on the node. Does not sleep. */
 const struct vmpin_tasks *vmpin_tasks_read(struct task_struct *task, bool count_all,
 					   struct vmpin_pool *pool);
-
-/* Shared strings, or NULL. */
-const char *vmpin_tasks_cgroup_path(struct cgroup *cgroup, struct vmpin_pool *pool);
-const char *vmpin_tasks_own_cgroup(struct vmpin_pool *pool);
 
 #endif

@@ -2,7 +2,7 @@
 /* The table of threads' notes: a module cannot add a field to task_struct. */
 #include <linux/hashtable.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "quota.h"
 #include "thread.h"
 

@@ -4,7 +4,7 @@
 #include <linux/sched/user.h>
 #include <linux/user_namespace.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "pin.h"
 #include "usage.h"
 

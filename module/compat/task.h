@@ -40,21 +40,25 @@ static inline struct user_namespace *vmpin_task_exec_ns(struct task_struct *task
 }
 #endif
 
+#ifdef HAVE_UCOUNT_RLIMIT
+#define vmpin_nproc_count(ucounts)	get_rlimit_value(ucounts, UCOUNT_RLIMIT_NPROC)
+#define vmpin_nproc_max(ns)		READ_ONCE((ns)->rlimit_max[UCOUNT_RLIMIT_NPROC])
+#else
+#define vmpin_nproc_count(ucounts)	get_ucounts_value(ucounts, UCOUNT_RLIMIT_NPROC)
+#define vmpin_nproc_max(ns)		READ_ONCE((ns)->ucount_max[UCOUNT_RLIMIT_NPROC])
+#endif
+
 /* Finds the count that is nearest its RLIMIT_NPROC. True if it is an outer namespace's. */
 static inline bool vmpin_nproc_tightest(const struct cred *cred, u64 *count, u64 *limit)
 {
 #ifdef HAVE_UCOUNT_NPROC
-#ifndef HAVE_UCOUNT_RLIMIT
-#define get_rlimit_value	get_ucounts_value
-#define rlimit_max		ucount_max
-#endif
 	struct ucounts *level = cred->ucounts;
 	bool outer = false;
 
-	*count = get_rlimit_value(level, UCOUNT_RLIMIT_NPROC);
+	*count = vmpin_nproc_count(level);
 	for (; level->ns->ucounts; level = level->ns->ucounts) {
-		s64 used = get_rlimit_value(level->ns->ucounts, UCOUNT_RLIMIT_NPROC);
-		s64 max = READ_ONCE(level->ns->rlimit_max[UCOUNT_RLIMIT_NPROC]);
+		s64 used = vmpin_nproc_count(level->ns->ucounts);
+		s64 max = vmpin_nproc_max(level->ns);
 
 		if (max != LONG_MAX && max - used < (s64)(min_t(u64, *limit, LONG_MAX) - *count)) {
 			*count = used;

@@ -4,7 +4,7 @@
 
 #include "arch.h"
 #include "event.h"
-#include "features.h"
+#include "feature_list.h"
 
 static int on_kernel_fault(struct kprobe *probe, struct pt_regs *regs)
 {

@@ -6,7 +6,7 @@
 #include <linux/sched/task.h>
 
 #include "event.h"
-#include "features.h"
+#include "feature_list.h"
 #include "hook/fork.h"
 #include "share.h"
 #include "thread.h"

@@ -5,7 +5,7 @@
 #include <trace/events/sched.h>
 
 #include "compat/probed.h"
-#include "features.h"
+#include "feature_list.h"
 #include "hole.h"
 #include "thread.h"
 

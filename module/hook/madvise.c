@@ -2,7 +2,7 @@
 /* Who marks a range MADV_DONTFORK, and the calls that take the mark away again. */
 #include <linux/mman.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "owner/attempt.h"
 #include "share.h"
 #include "site.h"

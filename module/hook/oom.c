@@ -4,8 +4,9 @@
 #include <linux/oom.h>
 #include <linux/sched/mm.h>
 
+#include "cgroup.h"
 #include "event.h"
-#include "features.h"
+#include "feature_list.h"
 #include "lock.h"
 #include "share.h"
 
@@ -20,7 +21,7 @@ static void describe_shortage(struct vmpin_event *event, const struct oom_contro
 		struct vmpin_pool *pool = vmpin_share_pool(event);
 
 		event->memory_limit = (u64)READ_ONCE(control->memcg->memory.max) << PAGE_SHIFT;
-		event->cgroup = vmpin_tasks_cgroup_path(control->memcg->css.cgroup, pool);
+		event->cgroup = vmpin_cgroup_path(control->memcg->css.cgroup, pool);
 		event->flags |= VMPIN_EVENT_IN_CGROUP;
 	}
 #endif

@@ -6,7 +6,7 @@
 #include <linux/uaccess.h>
 #include <trace/events/syscalls.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "hook/refusal.h"
 #include "thread.h"
 

@@ -4,7 +4,7 @@
 #include <linux/magic.h>
 #include <linux/proc_fs.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "hook/refusal.h"
 #include "thread.h"
 

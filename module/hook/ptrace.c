@@ -6,7 +6,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "hole.h"
 #include "hook/refusal.h"
 #include "thread.h"

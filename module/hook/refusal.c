@@ -1,32 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns a refused access into an event, whichever call it came through. */
-#include <linux/prctl.h>
+#include <linux/ptrace.h>
 #include <linux/sched/mm.h>
 
 #include "event.h"
-#include "features.h"
 #include "hook/refusal.h"
+#include "hook/yama.h"
 #include "lock.h"
 #include "share.h"
-#include "thread.h"
 
 static bool is_traceme(const struct vmpin_refusal *refusal)
 {
 	return refusal->call == VMPIN_CALL_PTRACE && refusal->request == PTRACE_TRACEME;
-}
-
-/* Calls that are not watched leave notes too, so a note counts only if it is fresh and fits. */
-static bool take_yama_note(const struct task_struct *tracee)
-{
-	struct vmpin_thread *thread = vmpin_thread_find();
-	bool refused;
-
-	if (!thread)
-		return false;
-	refused = thread->access.yama_target == tracee->signal &&
-		  time_before(jiffies, thread->access.yama_time + 5 * HZ);
-	thread->access.yama_target = NULL;
-	return refused;
 }
 
 static void read_relation(struct vmpin_relation *relation, const struct vmpin_refusal *refusal,
@@ -39,7 +24,7 @@ static void read_relation(struct vmpin_relation *relation, const struct vmpin_re
 	else
 		vmpin_relation_read(relation, current, other, mm, procfs);
 	relation->facts |= refusal->facts;
-	if (take_yama_note(is_traceme(refusal) ? current : other))
+	if (vmpin_yama_refused(is_traceme(refusal) ? current : other))
 		relation->facts |= VMPIN_FACT_YAMA_REFUSED;
 }
 
@@ -128,58 +113,3 @@ void vmpin_refusal_record(const struct vmpin_refusal *refusal, pid_t target,
 		record(refusal, other);
 	rcu_read_unlock();
 }
-
-/* Yama calls this only to log a refusal, so the accesses that it allows pay nothing. */
-static int on_yama_report(struct kprobe *probe, struct pt_regs *regs)
-{
-	const struct task_struct *tracee = (void *)regs_get_kernel_argument(regs, 1);
-	struct vmpin_thread *thread = vmpin_thread_make();
-
-	if (thread && !get_kernel_nofault(thread->access.yama_target,
-					  (const struct signal_struct *const *)&tracee->signal))
-		thread->access.yama_time = jiffies;
-	return 0;
-}
-
-static int on_prctl_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	struct vmpin_syscall call;
-
-	vmpin_arch_syscall(&call);
-	return (int)call.arg[0] != PR_SET_PTRACER;
-}
-
-static int on_prctl_return(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	struct vmpin_syscall call;
-	bool any;
-
-	if (vmpin_arch_result(regs))
-		return 0;
-	vmpin_arch_syscall(&call);
-	any = (int)call.arg[1] == (int)PR_SET_PTRACER_ANY;
-	rcu_read_lock();
-	vmpin_process_set_ptracer(any ? NULL : find_vpid(call.arg[1]), any);
-	rcu_read_unlock();
-	return 0;
-}
-
-#define PRCTL_HANDLERS .enter = on_prctl_entry, .after = on_prctl_return
-
-static struct vmpin_probe yama_probes[] = {
-	{
-		.symbol = "report_access",
-		.before = on_yama_report,
-		.optional = !IS_ENABLED(CONFIG_SECURITY_YAMA),
-	},
-	{ .symbol = VMPIN_SYSCALL(prctl), PRCTL_HANDLERS },
-#ifdef VMPIN_COMPAT_SYSCALL
-	{ .symbol = VMPIN_COMPAT_SYSCALL(prctl), PRCTL_HANDLERS, .optional = true },
-#endif
-};
-
-struct vmpin_feature vmpin_feature_yama = {
-	.name = "yama",
-	.needs = &vmpin_feature_lifetime,
-	VMPIN_PROBES(yama_probes),
-};

@@ -5,7 +5,7 @@
 
 #include "arch.h"
 #include "compat/probed.h"
-#include "features.h"
+#include "feature_list.h"
 #include "hook/fork.h"
 #include "hook/refusal.h"
 

@@ -7,7 +7,7 @@
 #include <trace/events/signal.h>
 
 #include "event.h"
-#include "features.h"
+#include "feature_list.h"
 #include "share.h"
 #include "site.h"
 #include "thread.h"

@@ -3,6 +3,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
+#include "cgroup.h"
 #include "examine.h"
 #include "owner/attempt.h"
 #include "share.h"
@@ -88,7 +89,7 @@ void vmpin_attempt_failed(const struct vmpin_pin_request *request, enum vmpin_ca
 	event->address = request->start;
 	event->length = request->length;
 	event->flags = flags | (request->writable ? VMPIN_EVENT_WRITE : 0);
-	event->cgroup = vmpin_tasks_own_cgroup(vmpin_share_pool(event));
+	event->cgroup = vmpin_cgroup_own_path(vmpin_share_pool(event));
 	vmpin_examine_refused_range(event);
 	vmpin_event_submit(event, current->mm);
 }

@@ -6,7 +6,7 @@
 #include <linux/kallsyms.h>
 #include <linux/moduleparam.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "owner/attempt.h"
 #include "share.h"
 

@@ -3,7 +3,7 @@
 #include <linux/uio.h>
 
 #include "compat/probed.h"
-#include "features.h"
+#include "feature_list.h"
 #include "owner/attempt.h"
 
 struct buffer_call {

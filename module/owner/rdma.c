@@ -2,7 +2,7 @@
 /* RDMA memory regions and queues. Vendor stacks change the structures, so none is looked into. */
 #include <rdma/ib_user_ioctl_verbs.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "owner/attempt.h"
 
 #define WRITE_ACCESS (IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE | \

@@ -3,7 +3,7 @@
 #include <linux/uaccess.h>
 #include <linux/vfio.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "owner/attempt.h"
 
 static int on_ioctl_entry(struct kretprobe_instance *instance, struct pt_regs *regs)

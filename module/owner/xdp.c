@@ -3,7 +3,7 @@
 #include <linux/if_xdp.h>
 #include <net/xdp_sock.h>
 
-#include "features.h"
+#include "feature_list.h"
 #include "owner/attempt.h"
 
 static int on_create_entry(struct kretprobe_instance *instance, struct pt_regs *regs)

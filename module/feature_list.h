@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The features that hook/ and owner/ define. probe.c arms them. */
-#ifndef _VMPIN_FEATURES_H
-#define _VMPIN_FEATURES_H
+#ifndef _VMPIN_FEATURE_LIST_H
+#define _VMPIN_FEATURE_LIST_H
 
 #include "probe.h"
 
