@@ -188,13 +188,26 @@ static void record_layout(void)
 	vmpin_event_submit(event, NULL);
 }
 
+/* On 5.10 a filter that kills ends the process on the spot, and no signal is delivered. */
+static void record_seccomp_kill(void)
+{
+	kernel_siginfo_t info;
+
+	clear_siginfo(&info);
+	info.si_code = SYS_SECCOMP;
+	info.si_syscall = vmpin_arch_syscall_nr();
+	record_crash(SIGSYS, &info);
+}
+
 static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 {
 	int code = regs_get_kernel_argument(regs, 0);
 
 	if (!current->mm)
 		return 0;
-	if (code && !(code & 0xff))
+	if (code == SIGSYS && !(current->flags & PF_SIGNALED))
+		record_seccomp_kill();
+	else if (code && !(code & 0xff))
 		record_exit_in_handler((code >> 8) & 0xff);
 	if (vmpin_process_is_tagged(current))
 		record_layout();
