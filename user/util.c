@@ -7,8 +7,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "output/escape.h"
-#include "output/json.h"
+#include "escape.h"
+#include "json.h"
 
 static ARRAY(char *) scratches;
 static bool json_errors;

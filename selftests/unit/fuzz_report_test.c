@@ -4,7 +4,7 @@
 #define command subcommand
 #include "cmd/command.h"
 #undef command
-#include "output/json.h"
+#include "json.h"
 #include "util.h"
 
 #include "lib/fuzz.h"

@@ -3,8 +3,8 @@
 #ifndef VMPIN_DIAGNOSE_ADDRESS_H
 #define VMPIN_DIAGNOSE_ADDRESS_H
 
+#include "json.h"
 #include "model/event.h"
-#include "output/json.h"
 
 struct address_space {
 	const struct process *process;

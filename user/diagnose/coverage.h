@@ -3,8 +3,8 @@
 #ifndef VMPIN_DIAGNOSE_COVERAGE_H
 #define VMPIN_DIAGNOSE_COVERAGE_H
 
+#include "json.h"
 #include "model/event.h"
-#include "output/json.h"
 
 enum coverage_scope {
 	COVERS_NOTHING	= 0,		/* the answer rests on no probe */

@@ -3,8 +3,8 @@
 #ifndef VMPIN_DIAGNOSE_DIAGNOSE_H
 #define VMPIN_DIAGNOSE_DIAGNOSE_H
 
+#include "json.h"
 #include "model/event.h"
-#include "output/json.h"
 
 /* Appends the findings for the wanted events, oldest first. */
 void diagnose_events(const struct node *node, const struct events *events, json_t *findings);

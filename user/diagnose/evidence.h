@@ -3,8 +3,8 @@
 #ifndef VMPIN_DIAGNOSE_EVIDENCE_H
 #define VMPIN_DIAGNOSE_EVIDENCE_H
 
+#include "json.h"
 #include "model/event.h"
-#include "output/json.h"
 
 json_t *evidence_frame(const struct frame *frame);
 json_t *evidence_frames(const struct frame *frames, size_t count);

@@ -6,10 +6,10 @@
 #ifndef VMPIN_DIAGNOSE_FINDING_H
 #define VMPIN_DIAGNOSE_FINDING_H
 
+#include "json.h"
 #include "model/cause.h"
 #include "model/event.h"
 #include "model/words.h"
-#include "output/json.h"
 
 /* The subject of a rule: an event that happened, or a live process to predict for. */
 struct inquiry {

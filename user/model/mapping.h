@@ -5,7 +5,7 @@
 
 #include <uapi/vmpin.h>
 
-#include "model/maybe.h"
+#include "maybe.h"
 #include "util.h"
 
 struct blob {

@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_FOLD_H
 #define VMPIN_OUTPUT_FOLD_H
 
-#include "output/json.h"
+#include "json.h"
 #include "util.h"
 
 /* All zeroes is an empty one. */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <uniwidth.h>
 
-#include "output/escape.h"
+#include "escape.h"
 #include "util.h"
 
 #define WIDEST		92

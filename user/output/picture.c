@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "escape.h"
 #include "model/words.h"
-#include "output/escape.h"
 
 #define MAX_CELLS	76
 #define MARGINS		4

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output/escape.h"
+#include "escape.h"
 
 static const char *label(const char *text)
 {

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "output/escape.h"
+#include "escape.h"
 #include "output/ranges.h"
 #include "util.h"
 

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "escape.h"
 #include "model/cause.h"
 #include "model/words.h"
-#include "output/escape.h"
 #include "output/fold.h"
 #include "output/picture.h"
 #include "output/ranges.h"

@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_TEXT_H
 #define VMPIN_OUTPUT_TEXT_H
 
-#include "output/json.h"
+#include "json.h"
 #include "output/page.h"
 
 /* One finding, folded or not. @verbose adds every stack. */

@@ -3,7 +3,7 @@
 #ifndef VMPIN_SOURCE_RDMA_H
 #define VMPIN_SOURCE_RDMA_H
 
-#include "model/maybe.h"
+#include "maybe.h"
 
 /* "copy-on-fork" of `rdma system`. Unknown unless ib_core is loaded. */
 struct maybe rdma_copies_pins(void);

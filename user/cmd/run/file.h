@@ -3,8 +3,8 @@
 #ifndef VMPIN_CMD_RUN_FILE_H
 #define VMPIN_CMD_RUN_FILE_H
 
+#include "json.h"
 #include "model/rank.h"
-#include "output/json.h"
 
 /* Expands %h, %r, %j and %%, each to one harmless part of a name. The caller frees the result. */
 char *file_expand(const char *pattern, const char *host, const struct rank *rank);

@@ -3,7 +3,7 @@
 #ifndef VMPIN_SOURCE_PARSE_SPAN_H
 #define VMPIN_SOURCE_PARSE_SPAN_H
 
-#include "model/maybe.h"
+#include "maybe.h"
 #include "util.h"
 
 struct span {

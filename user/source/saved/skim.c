@@ -6,8 +6,8 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-#include "output/escape.h"
-#include "output/json.h"
+#include "escape.h"
+#include "json.h"
 #include "util.h"
 
 #define DEEPEST		32

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/escape.h"
+#include "escape.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Makes names that users chose harmless. */
-#ifndef VMPIN_OUTPUT_ESCAPE_H
-#define VMPIN_OUTPUT_ESCAPE_H
+#ifndef VMPIN_ESCAPE_H
+#define VMPIN_ESCAPE_H
 
 /*
  * Spells control characters, direction overrides and invalid UTF-8 as \xNN. Escaping twice

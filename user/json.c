@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "output/json.h"
+#include "json.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <time.h>
 
-#include "output/escape.h"
+#include "escape.h"
 #include "util.h"
 
 json_t *json_text(const char *text)

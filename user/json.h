@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The JSON conventions: escaped text, "0x..." addresses, null for an unknown, one line. */
-#ifndef VMPIN_OUTPUT_JSON_H
-#define VMPIN_OUTPUT_JSON_H
+#ifndef VMPIN_JSON_H
+#define VMPIN_JSON_H
 
 #include <jansson.h>
 #include <stdio.h>
 
-#include "model/maybe.h"
+#include "maybe.h"
 
 #define JSON_SCHEMA 1
 

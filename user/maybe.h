@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A fact that a source cannot supply is unknown, never zero. */
-#ifndef VMPIN_MODEL_MAYBE_H
-#define VMPIN_MODEL_MAYBE_H
+#ifndef VMPIN_MAYBE_H
+#define VMPIN_MAYBE_H
 
 #include <stdbool.h>
 #include <stdint.h>
