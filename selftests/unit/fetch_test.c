@@ -2,7 +2,7 @@
 /* Reading files that block. A pipe behind /proc/PID/fd does so without any privilege. */
 #include <fcntl.h>
 
-#include "source/fetch.h"
+#include "source/procfs/fetch.h"
 
 #include "lib/test.h"
 

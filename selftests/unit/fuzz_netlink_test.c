@@ -14,7 +14,7 @@
 #include "output/fold.h"
 #include "output/prometheus.h"
 #include "output/text.h"
-#include "source/decode.h"
+#include "source/module/decode.h"
 
 #include "lib/fuzz.h"
 #include "lib/harness.h"

@@ -12,7 +12,7 @@
 
 #include "source/node.h"
 #include "source/procfs.h"
-#include "source/task.h"
+#include "source/procfs/task.h"
 
 #include "lib/test.h"
 

@@ -4,8 +4,8 @@
 
 #include "arena.h"
 #include "source/parse/span.h"
-#include "source/posture.h"
-#include "source/sleepers.h"
+#include "source/procfs/posture.h"
+#include "source/procfs/sleepers.h"
 
 #include "lib/test.h"
 

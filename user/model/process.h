@@ -142,6 +142,11 @@ struct process {
 	struct contests contests;
 };
 
+struct pids {
+	pid_t *items;
+	size_t count, capacity;
+};
+
 struct processes {
 	struct process *items;
 	size_t count, capacity;

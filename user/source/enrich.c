@@ -6,7 +6,7 @@
 #include "model/pins.h"
 #include "source/node.h"
 #include "source/procfs.h"
-#include "source/sleepers.h"
+#include "source/procfs/sleepers.h"
 #include "source/symbols.h"
 
 /* A process may hide tens of thousands of ranges, and only the first are shown in full. */

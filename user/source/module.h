@@ -3,7 +3,7 @@
 #ifndef VMPIN_SOURCE_MODULE_H
 #define VMPIN_SOURCE_MODULE_H
 
-#include "source/netlink.h"
+#include "source/module/netlink.h"
 
 /* What to read of a process, beyond its actor and its counters. */
 enum process_parts {

@@ -9,11 +9,6 @@
 
 #include "model/process.h"
 
-struct pids {
-	pid_t *items;
-	size_t count, capacity;
-};
-
 /* Every process in /proc but the reader, in order. */
 void procfs_list(struct pids *pids);
 

@@ -3,8 +3,8 @@
 #ifndef VMPIN_SOURCE_SYSFILE_H
 #define VMPIN_SOURCE_SYSFILE_H
 
+#include "model/process.h"
 #include "source/parse/span.h"
-#include "source/procfs.h"
 
 /* The contents, good until the next read. On failure .at is NULL, and errno says why. */
 struct span sysfile_read(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the place where a thread sleeps says about its part in a stuck mmap lock. */
-#ifndef VMPIN_SOURCE_POSTURE_H
-#define VMPIN_SOURCE_POSTURE_H
+#ifndef VMPIN_SOURCE_PROCFS_POSTURE_H
+#define VMPIN_SOURCE_PROCFS_POSTURE_H
 
 #include "model/process.h"
 

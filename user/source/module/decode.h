@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Turns the module's messages into the model, in the arena. */
-#ifndef VMPIN_SOURCE_DECODE_H
-#define VMPIN_SOURCE_DECODE_H
+#ifndef VMPIN_SOURCE_MODULE_DECODE_H
+#define VMPIN_SOURCE_MODULE_DECODE_H
 
 #include "model/event.h"
 

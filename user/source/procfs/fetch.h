@@ -3,8 +3,8 @@
  * Reads those files of /proc/TID that can block for ever: on the mmap lock, or behind an exec
  * that waits for it. Only a fatal signal ends such a wait, so a child process does the reading.
  */
-#ifndef VMPIN_SOURCE_FETCH_H
-#define VMPIN_SOURCE_FETCH_H
+#ifndef VMPIN_SOURCE_PROCFS_FETCH_H
+#define VMPIN_SOURCE_PROCFS_FETCH_H
 
 #include <sys/types.h>
 

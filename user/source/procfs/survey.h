@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What follows from a process's mappings, for a source that has only the list. */
-#ifndef VMPIN_SOURCE_SURVEY_H
-#define VMPIN_SOURCE_SURVEY_H
+#ifndef VMPIN_SOURCE_PROCFS_SURVEY_H
+#define VMPIN_SOURCE_PROCFS_SURVEY_H
 
 #include "model/process.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the RDMA subsystem says of itself. rdma.c also has the ports and device names of node.h. */
-#ifndef VMPIN_SOURCE_RDMA_H
-#define VMPIN_SOURCE_RDMA_H
+#ifndef VMPIN_SOURCE_NODE_RDMA_H
+#define VMPIN_SOURCE_NODE_RDMA_H
 
 #include "maybe.h"
 

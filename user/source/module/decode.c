@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/decode.h"
+#include "source/module/decode.h"
 
 #include <errno.h>
 #include <netlink/attr.h>

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "arena.h"
-#include "source/rdma.h"
+#include "source/node/rdma.h"
 #include "source/sysfile.h"
 
 #define HUGE_POOL_PREFIX	"/sys/kernel/mm/hugepages/hugepages-"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The child process behind fetch_run(), and the messages that it sends. */
-#ifndef VMPIN_SOURCE_FETCHER_H
-#define VMPIN_SOURCE_FETCHER_H
+#ifndef VMPIN_SOURCE_PROCFS_FETCHER_H
+#define VMPIN_SOURCE_PROCFS_FETCHER_H
 
-#include "source/fetch.h"
+#include "source/procfs/fetch.h"
 
 enum fetcher_news {
 	FETCHER_TEXT,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One process or thread, from the files of /proc/TID that do not take its mmap lock. */
-#ifndef VMPIN_SOURCE_TASK_H
-#define VMPIN_SOURCE_TASK_H
+#ifndef VMPIN_SOURCE_PROCFS_TASK_H
+#define VMPIN_SOURCE_PROCFS_TASK_H
 
 #include "source/parse/task.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/survey.h"
+#include "source/procfs/survey.h"
 
 #include <string.h>
 

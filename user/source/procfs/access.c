@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "arena.h"
+#include "source/procfs/task.h"
 #include "source/sysfile.h"
-#include "source/task.h"
 
 /* More than any real line of descent. It ends a loop made by a reused pid. */
 #define MAX_GENERATIONS	65536

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Who sleeps around a stuck mmap lock, from the procfs files that do not take it. */
-#ifndef VMPIN_SOURCE_SLEEPERS_H
-#define VMPIN_SOURCE_SLEEPERS_H
+#ifndef VMPIN_SOURCE_PROCFS_SLEEPERS_H
+#define VMPIN_SOURCE_PROCFS_SLEEPERS_H
 
 #include "model/process.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/fetch.h"
+#include "source/procfs/fetch.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "source/fetcher.h"
+#include "source/procfs/fetcher.h"
 
 #define EXIT_PATIENCE_MS	500
 

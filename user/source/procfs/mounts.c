@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/mounts.h"
+#include "source/procfs/mounts.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/posture.h"
+#include "source/procfs/posture.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Every process in /proc, read once, for the facts about one process that depend on the others. */
-#ifndef VMPIN_SOURCE_ROSTER_H
-#define VMPIN_SOURCE_ROSTER_H
+#ifndef VMPIN_SOURCE_PROCFS_ROSTER_H
+#define VMPIN_SOURCE_PROCFS_ROSTER_H
 
 #include "source/parse/task.h"
 

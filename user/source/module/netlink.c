@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/netlink.h"
+#include "source/module/netlink.h"
 
 #include <errno.h>
 #include <linux/genetlink.h>

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/sleepers.h"
+#include "source/procfs/sleepers.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 #include "arena.h"
-#include "source/fetch.h"
-#include "source/mounts.h"
-#include "source/posture.h"
+#include "source/procfs/fetch.h"
+#include "source/procfs/mounts.h"
+#include "source/procfs/posture.h"
+#include "source/procfs/task.h"
 #include "source/sysfile.h"
-#include "source/task.h"
 
 #define MAX_THREADS		64
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/rdma.h"
+#include "source/node/rdma.h"
 
 #include <glob.h>
 #include <netlink/attr.h>

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/roster.h"
+#include "source/procfs/roster.h"
 
 #include <stdlib.h>
 
+#include "source/procfs/task.h"
 #include "source/sysfile.h"
-#include "source/task.h"
 
 #define KTHREADD_PID	2
 

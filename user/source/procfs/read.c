@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "arena.h"
-#include "source/fetch.h"
 #include "source/parse/smaps.h"
-#include "source/roster.h"
-#include "source/survey.h"
+#include "source/procfs/fetch.h"
+#include "source/procfs/roster.h"
+#include "source/procfs/survey.h"
+#include "source/procfs/task.h"
 #include "source/sysfile.h"
-#include "source/task.h"
 
 #define LOCK_PATIENCE_MS	1000
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/task.h"
+#include "source/procfs/task.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "source/fetch.h"
+#include "source/procfs/fetch.h"
 #include "source/sysfile.h"
 
 int task_error(int number)

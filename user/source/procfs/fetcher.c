@@ -4,7 +4,7 @@
  * healthy node. Whenever all are asleep their number doubles, so that a thousand stuck processes
  * are reached in ten steps.
  */
-#include "source/fetcher.h"
+#include "source/procfs/fetcher.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The file systems that a stuck process may be waiting for. None of them is touched. */
-#ifndef VMPIN_SOURCE_MOUNTS_H
-#define VMPIN_SOURCE_MOUNTS_H
+#ifndef VMPIN_SOURCE_PROCFS_MOUNTS_H
+#define VMPIN_SOURCE_PROCFS_MOUNTS_H
 
 #include "model/process.h"
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One generic netlink socket to the module. Errors are negative errnos. */
-#ifndef VMPIN_SOURCE_NETLINK_H
-#define VMPIN_SOURCE_NETLINK_H
+#ifndef VMPIN_SOURCE_MODULE_NETLINK_H
+#define VMPIN_SOURCE_MODULE_NETLINK_H
 
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 
-#include "source/decode.h"
+#include "source/module/decode.h"
 
 struct netlink {
 	struct nl_sock *socket;
