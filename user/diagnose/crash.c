@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "diagnose/hole.h"
 #include "diagnose/rules.h"
 #include "model/rank.h"
 

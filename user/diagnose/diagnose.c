@@ -17,7 +17,7 @@ static void (*const explainers[])(const struct inquiry *) = {
 
 static void (*const predictors[])(const struct inquiry *, const struct process *) = {
 	predict_stuck, predict_stale, predict_holes, predict_inheritance, predict_fork,
-	predict_pin_limits, predict_denied, predict_unreadable,
+	predict_memlock, predict_map_count, predict_denied, predict_unreadable,
 };
 
 /* The module tells failures apart by address. To a user, one call that keeps failing is one. */

@@ -7,7 +7,6 @@
 #include "diagnose/finding.h"
 
 /* dontcopy.c */
-void explain_hole(const struct inquiry *inquiry, json_t *finding, const struct hole *hole);
 void explain_hole_fault(const struct inquiry *inquiry);
 void predict_holes(const struct inquiry *inquiry, const struct process *process);
 
@@ -29,7 +28,10 @@ void predict_unreadable(const struct inquiry *inquiry, const struct process *pro
 
 /* registration.c */
 void explain_registration(const struct inquiry *inquiry);
-void predict_pin_limits(const struct inquiry *inquiry, const struct process *process);
+void predict_map_count(const struct inquiry *inquiry, const struct process *process);
+
+/* memlock.c */
+void predict_memlock(const struct inquiry *inquiry, const struct process *process);
 
 /* stale.c */
 void predict_stale(const struct inquiry *inquiry, const struct process *process);

@@ -2,6 +2,7 @@
 /* Why an address cannot be read or written in a process that may itself be reached. */
 #include <string.h>
 
+#include "diagnose/hole.h"
 #include "diagnose/rules.h"
 
 static bool is_transfer(const struct event *event)
