@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,11 +56,6 @@ char *xstrdup(const char *text)
 	return checked(strdup(text));
 }
 
-char *xstrndup(const char *text, size_t length)
-{
-	return checked(strndup(text, length));
-}
-
 PRINTF_LIKE(1, 0) static char *compose(const char *format, va_list args)
 {
 	char *text;
@@ -80,15 +74,22 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
+const char *vscratch(const char *format, va_list args)
+{
+	char *text = compose(format, args);
+
+	*array_add(&scratches) = text;
+	return text;
+}
+
 const char *scratch(const char *format, ...)
 {
+	const char *text;
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	text = compose(format, args);
+	text = vscratch(format, args);
 	va_end(args);
-	*array_add(&scratches) = text;
 	return text;
 }
 
@@ -102,13 +103,10 @@ void scratch_release(void)
 void complain(const char *format, ...)
 {
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	text = compose(format, args);
+	fprintf(stderr, "vmpin: %s\n", escape(vscratch(format, args)));
 	va_end(args);
-	fprintf(stderr, "vmpin: %s\n", escape(text));
-	free(text);
 }
 
 void fail_as_json(void)
@@ -118,16 +116,15 @@ void fail_as_json(void)
 
 _Noreturn void fail(const char *format, ...)
 {
+	const char *text;
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	text = compose(format, args);
+	text = vscratch(format, args);
 	va_end(args);
 	complain("%s", text);
 	if (json_errors)
 		json_print_error(text);
-	free(text);
 	exit(EXIT_NO_ANSWER);
 }
 

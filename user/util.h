@@ -3,6 +3,7 @@
 #ifndef VMPIN_UTIL_H
 #define VMPIN_UTIL_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,11 +37,11 @@ void array_sort(void *items, size_t count, size_t item_size,
 void *xzalloc(size_t size);
 void *xmemdup(const void *data, size_t size);
 char *xstrdup(const char *text);
-char *xstrndup(const char *text, size_t length);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* A string that lasts until the next scratch_release(), for composing messages. */
 const char *scratch(const char *format, ...) PRINTF_LIKE(1, 2);
+const char *vscratch(const char *format, va_list args) PRINTF_LIKE(1, 0);
 void scratch_release(void);
 
 /* One escaped line on stderr; in JSON mode fail() also prints an error object on stdout. */

@@ -37,7 +37,10 @@ static uint32_t facts_of(pid_t tracer, pid_t target)
 
 static bool sees_all(void)
 {
-	return has_capability(procfs_read_creds(getpid()), CAP_SYS_PTRACE);
+	struct task_status status;
+
+	must(!task_read_status(getpid(), &status));
+	return has_capability(&status.creds, CAP_SYS_PTRACE);
 }
 
 static uint64_t boot_ns(void)
@@ -192,7 +195,7 @@ TEST(a_process_outlives_its_main_thread)
 	ASSERT_EQ(0, read_one(child, PROCFS_MAPS, &process));
 	EXPECT_EQ(child, process.actor.pid);
 	EXPECT_NE(NULL, mappings_find(&process.maps, (uintptr_t)read_one));
-	EXPECT_NE(NULL, procfs_read_creds(child));
+	EXPECT_NE(NULL, procfs_read_comm(child));
 }
 
 TEST(the_dead_fail_alone_and_no_child_is_left)

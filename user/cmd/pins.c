@@ -225,7 +225,7 @@ static void complete(struct process *process, json_t *answer, uint64_t page_size
 {
 	uint64_t shared = pins_add_unknown(process, page_size);
 
-	coverage_process(answer_coverage(answer), process, true);
+	coverage_process(answer_coverage(answer), process);
 	if (shared)
 		coverage_note(
 			answer_coverage(answer),

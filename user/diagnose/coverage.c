@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diagnose/coverage.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "model/pins.h"
@@ -9,22 +8,14 @@
 
 #define PIDS_NAMED 20
 
-PRINTF_LIKE(3, 0) static void add_line(json_t *coverage, const char *key, const char *format,
-				       va_list args)
-{
-	char text[4096];
-
-	vsnprintf(text, sizeof(text), format, args);
-	json_array_append_new(json_object_get(coverage, key), json_text(text));
-}
-
 void coverage_gap(json_t *coverage, const char *format, ...)
 {
 	va_list args;
 
 	json_put(coverage, "complete", json_false());
 	va_start(args, format);
-	add_line(coverage, "gaps", format, args);
+	json_array_append_new(json_object_get(coverage, "gaps"),
+			      json_text(vscratch(format, args)));
 	va_end(args);
 }
 
@@ -33,7 +24,8 @@ void coverage_note(json_t *coverage, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	add_line(coverage, "notes", format, args);
+	json_array_append_new(json_object_get(coverage, "notes"),
+			      json_text(vscratch(format, args)));
 	va_end(args);
 }
 
@@ -106,7 +98,7 @@ void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason)
 			      json_pack("{si,so}", "pid", pid, "reason", json_text(reason)));
 }
 
-void coverage_process(json_t *coverage, const struct process *process, bool pins)
+void coverage_process(json_t *coverage, const struct process *process)
 {
 	bool unknown = !process->usage.pins_complete && pins_unexplained(process);
 
@@ -118,7 +110,7 @@ void coverage_process(json_t *coverage, const struct process *process, bool pins
 	unknown |= !process->usage.pins_complete && process->usage.pins.value;
 	array_for_each(pin, &process->pins)
 		unknown |= pin->state == VMPIN_PIN_UNKNOWN && !process->lock;
-	if (pins && unknown && process->usage.pins.known)
+	if (unknown && process->usage.pins.known)
 		json_array_append_new(json_object_get(coverage, "pins_not_all_recorded"),
 				      json_count(process->actor.pid));
 }

@@ -21,8 +21,8 @@ void coverage_gap(json_t *coverage, const char *format, ...) PRINTF_LIKE(2, 3);
 void coverage_note(json_t *coverage, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason);
-/* Its lock if that was taken, and with @pins those that the ledger may lack. */
-void coverage_process(json_t *coverage, const struct process *process, bool pins);
+/* Its lock if that was taken, and the pins that the ledger may lack. */
+void coverage_process(json_t *coverage, const struct process *process);
 /* Turns the lists of pids into sentences. */
 void coverage_finish(json_t *coverage);
 

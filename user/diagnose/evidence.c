@@ -9,7 +9,7 @@ static void put_text(json_t *object, const char *key, const char *text)
 		json_put(object, key, json_text(text));
 }
 
-json_t *evidence_frame(const struct frame *frame)
+static json_t *evidence_frame(const struct frame *frame)
 {
 	json_t *object = json_object();
 

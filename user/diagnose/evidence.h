@@ -6,7 +6,6 @@
 #include "json.h"
 #include "model/event.h"
 
-json_t *evidence_frame(const struct frame *frame);
 json_t *evidence_frames(const struct frame *frames, size_t count);
 json_t *evidence_stack(const struct site *site);
 json_t *evidence_flags(uint64_t flags);

@@ -3,23 +3,10 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "diagnose/evidence.h"
 #include "model/rank.h"
-
-PRINTF_LIKE(1, 0) static const char *compose(const char *format, va_list args)
-{
-	const char *result;
-	char *text;
-
-	if (vasprintf(&text, format, args) < 0)
-		fail("out of memory");
-	result = scratch("%s", text);
-	free(text);
-	return result;
-}
 
 static void add_event(json_t *finding, const struct event *event)
 {
@@ -78,7 +65,7 @@ void finding_what(json_t *finding, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	json_put(finding, "what", json_text(compose(format, args)));
+	json_put(finding, "what", json_text(vscratch(format, args)));
 	va_end(args);
 }
 
@@ -88,7 +75,7 @@ void finding_say(json_t *finding, const char *format, ...)
 
 	va_start(args, format);
 	json_array_append_new(json_object_get(finding, "explanation"),
-			      json_text(compose(format, args)));
+			      json_text(vscratch(format, args)));
 	va_end(args);
 }
 
@@ -101,7 +88,7 @@ void finding_fix(json_t *finding, enum needs needs, const char *format, ...)
 		json_put(finding, "needs_administrator",
 			 json_boolean(needs == NEEDS_ADMINISTRATOR));
 	va_start(args, format);
-	text = compose(format, args);
+	text = vscratch(format, args);
 	va_end(args);
 	if (!*before)
 		json_put(finding, "fix", json_text(text));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/pins.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "arena.h"
@@ -13,6 +14,17 @@ struct extent {
 
 struct extents {
 	struct extent *items;		/* by address, and apart */
+	size_t count, capacity;
+};
+
+/* A part of the page scan that the ledger accounts for throughout, or not at all. */
+struct piece {
+	struct pinned_range range;
+	bool recorded;
+};
+
+struct pieces {
+	struct piece *items;
 	size_t count, capacity;
 };
 
@@ -86,24 +98,38 @@ bool pins_unexplained(const struct process *process)
 	return process->usage.vm_pin.value > process->usage.pin_bytes.value;
 }
 
+/* The scan, cut wherever the ledger's pins begin or end. The caller frees .items. */
+static struct pieces cut_scan(const struct process *process, uint64_t page_size)
+{
+	const struct extents small = explained(process, page_size, false);
+	const struct extents huge = explained(process, page_size, true);
+	struct pieces pieces = {};
+
+	array_for_each(range, &process->pinned) {
+		bool whole = range->flags & VMPIN_PINNED_UPPER_BOUND;
+
+		for (uint64_t start = range->start, end; start < range->end; start = end) {
+			struct piece *piece = array_add(&pieces);
+
+			end = next_piece(whole ? &huge : &small, start, range->end,
+					 &piece->recorded);
+			piece->range = (struct pinned_range){ start, end, range->flags };
+		}
+	}
+	return pieces;
+}
+
 void pins_claim_shared(struct process *process, uint64_t page_size)
 {
-	const struct extents own[] = {
-		explained(process, page_size, false), explained(process, page_size, true)
-	};
-	typeof(process->pinned) ranges = {};
-	uint64_t end;
-	bool covered;
+	const struct pieces pieces = cut_scan(process, page_size);
 
-	array_for_each(range, &process->pinned)
-		for (uint64_t start = range->start; start < range->end; start = end) {
-			end = next_piece(&own[range->flags & VMPIN_PINNED_UPPER_BOUND], start,
-					 range->end, &covered);
-			*arena_add(&ranges) = (struct pinned_range){
-				start, end, range->flags & ~(covered ? VMPIN_PINNED_SHARED : 0U)
-			};
-		}
-	process->pinned = ranges;
+	process->pinned.count = 0;
+	array_for_each(piece, &pieces) {
+		if (piece->recorded)
+			piece->range.flags &= ~VMPIN_PINNED_SHARED;
+		*arena_add(&process->pinned) = piece->range;
+	}
+	free(pieces.items);
 }
 
 static int compare_pins(const void *a, const void *b)
@@ -117,25 +143,18 @@ static int compare_pins(const void *a, const void *b)
 /* The pieces of the scan that no pin of the ledger accounts for. */
 static struct pins find_unknown(const struct process *process, uint64_t page_size)
 {
-	const struct extents own[] = {
-		explained(process, page_size, false), explained(process, page_size, true)
-	};
+	const struct pieces pieces = cut_scan(process, page_size);
 	struct pins unknown = {};
-	uint64_t end;
-	bool covered;
 
-	array_for_each(range, &process->pinned) {
-		const struct extents *extents = &own[range->flags & VMPIN_PINNED_UPPER_BOUND];
-
-		for (uint64_t start = range->start; start < range->end; start = end) {
-			end = next_piece(extents, start, range->end, &covered);
-			if (!covered)
-				*arena_add(&unknown) = (struct pin){
-					.start = start, .length = end - start, .owner = "unknown",
-					.scan_flags = range->flags,
-				};
-		}
-	}
+	array_for_each(piece, &pieces)
+		if (!piece->recorded)
+			*arena_add(&unknown) = (struct pin){
+				.start = piece->range.start,
+				.length = piece->range.end - piece->range.start,
+				.owner = "unknown",
+				.scan_flags = piece->range.flags,
+			};
+	free(pieces.items);
 	return unknown;
 }
 

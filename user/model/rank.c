@@ -6,7 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-const struct launcher launchers[] = {
+struct launcher {
+	const char *name;
+	const char *rank_variable;
+	const char *job_variable;	/* NULL if it has none */
+	bool needs_job;			/* its rank variable is too common to go by alone */
+	bool scheduler;			/* other launchers run inside its jobs */
+};
+
+/* Innermost first. */
+static const struct launcher launchers[] = {
 	{ "torchrun", "RANK", "TORCHELASTIC_RUN_ID", true, false },
 	{ "Open MPI", "OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE", false, false },
 	{ "MVAPICH2", "MV2_COMM_WORLD_RANK", "MPIRUN_ID", false, false },

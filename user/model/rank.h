@@ -5,17 +5,6 @@
 
 #include "model/process.h"
 
-struct launcher {
-	const char *name;
-	const char *rank_variable;
-	const char *job_variable;	/* NULL if it has none */
-	bool needs_job;			/* its rank variable is too common to go by alone */
-	bool scheduler;			/* other launchers run inside its jobs */
-};
-
-/* Innermost first, and ended by an entry without a name. */
-extern const struct launcher launchers[];
-
 /* Text that is not known is NULL. */
 struct rank {
 	struct maybe number;

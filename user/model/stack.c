@@ -70,7 +70,8 @@ const struct frame *stack_application_frame(const struct stack *stack)
 	return stack->count ? stack->items : NULL;
 }
 
-const char *frame_label(const struct frame *frame)
+/* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. */
+static const char *frame_label(const struct frame *frame)
 {
 	const char *place;
 
@@ -91,7 +92,6 @@ static bool has_own_frame(const struct frame *frames, size_t count)
 	return false;
 }
 
-/* Recursion that overflowed the stack runs to the end of what was captured. */
 static bool in_header(const struct frame *frame)
 {
 	const char *extension = frame->file ? strrchr(frame->file, '.') : NULL;
@@ -112,6 +112,7 @@ const char *stack_label(const struct stack *stack)
 	return scratch("%s, from %s", frame_label(frame), frame_label(caller));
 }
 
+/* Recursion that overflowed the stack runs to the end of what was captured. */
 struct loop stack_find_loop(const struct stack *stack)
 {
 	const struct frame *frames = stack->items;

@@ -91,7 +91,5 @@ uint64_t stack_path(const struct stack *stack);
 const struct stack *site_stack(const struct site *site);
 /* The application's frame by its label, with its caller if it is a helper in a header. Or NULL. */
 const char *stack_label(const struct stack *stack);
-/* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. A scratch string. */
-const char *frame_label(const struct frame *frame);
 
 #endif

@@ -42,14 +42,14 @@ static const char *describe_frame(const json_t *frame)
 		       *problem ? scratch(", %s", problem) : "");
 }
 
-void text_print_stack(const struct page *page, const char *title, const json_t *frames, size_t most)
+static void print_stack(const struct page *page, const char *title, const json_t *frames,
+			size_t most)
 {
 	size_t count = json_array_size(frames);
 
 	if (!count)
 		return;
-	if (title)
-		fprintf(page->to, "  %s\n", title);
+	fprintf(page->to, "  %s\n", title);
 	for (size_t i = 0; i < count && i < most; i++)
 		fprintf(page->to, "    #%-2zu %s\n", i, describe_frame(json_array_get(frames, i)));
 	if (count > most)
@@ -64,19 +64,17 @@ static void print_stacks(const struct page *page, const json_t *finding, bool ve
 	size_t most = verbose ? SIZE_MAX : FRAMES_SHOWN, i;
 
 	if (verbose || !strncmp(text_at(finding, "cause"), "crash.", strlen("crash.")))
-		text_print_stack(page, "stack:", json_object_get(evidence, "stack"), most);
-	text_print_stack(page, "then this loop, over and over:", json_object_get(evidence, "loop"),
-			 most);
-	text_print_stack(page, "kernel stack of the holder:",
-			 json_object_get(json_object_get(evidence, "holder"), "kernel_stack"),
-			 most);
+		print_stack(page, "stack:", json_object_get(evidence, "stack"), most);
+	print_stack(page, "then this loop, over and over:", json_object_get(evidence, "loop"),
+		    most);
+	print_stack(page, "kernel stack of the holder:",
+		    json_object_get(json_object_get(evidence, "holder"), "kernel_stack"), most);
 	if (!verbose)
 		return;
-	text_print_stack(page, "marked by:", json_object_get(hole, "mark_stack"), most);
+	print_stack(page, "marked by:", json_object_get(hole, "mark_stack"), most);
 	json_array_foreach(json_object_get(hole, "registrations"), i, registration)
-		text_print_stack(page,
-				 scratch("registered at %s by:", text_at(registration, "start")),
-				 json_object_get(registration, "stack"), most);
+		print_stack(page, scratch("registered at %s by:", text_at(registration, "start")),
+			    json_object_get(registration, "stack"), most);
 }
 
 /* Every second rank of a large job would fill many screens. */

@@ -14,7 +14,5 @@ void text_print_answer(const struct page *page, const json_t *answer, const json
 /* Whom a report has heard from. */
 void text_print_hosts(const struct page *page, const json_t *hosts);
 void text_print_coverage(const struct page *page, const json_t *coverage);
-void text_print_stack(const struct page *page, const char *title, const json_t *frames,
-		      size_t most);
 
 #endif

@@ -28,7 +28,6 @@ int procfs_read_access(pid_t tracer, pid_t target, struct access *access);
 
 /* These never take the mmap lock. NULL if the process has gone or may not be seen. */
 char *procfs_read_comm(pid_t pid);
-struct creds *procfs_read_creds(pid_t pid);
 /* The security module's label, or NULL if none confines the process. */
 char *procfs_read_label(pid_t pid);
 

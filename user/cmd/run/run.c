@@ -22,6 +22,7 @@ struct session {
 	ARRAY(uint64_t) missed_before;	/* by each feature */
 	char *file_name;
 	int file;
+	bool is_rank;
 };
 
 /* vmpin itself, which is a rank when srun starts it. */
@@ -117,12 +118,11 @@ static json_t *make_answer(struct session *session, bool *pinned)
 static bool worth_telling(const struct session *session, const json_t *answer, bool pinned)
 {
 	const json_t *coverage = answer_coverage(answer);
-	struct actor self = own_actor();
 
 	if (answer_status(answer, SEVERITY_WARNING) != EXIT_CLEAN || session->options->verbose ||
 	    !json_is_true(json_object_get(coverage, "complete")))
 		return true;
-	return !rank_of(&self).number.known &&
+	return !session->is_rank &&
 	       (isatty(STDERR_FILENO) || (pinned && !session->options->check_interval));
 }
 
@@ -181,6 +181,7 @@ static int run_main(const struct options *options)
 	int stop_fds[2], status;
 	pid_t observer = -1;
 
+	session.is_rank = rank.number.known;
 	source_open(&session.source, true);
 	array_for_each(feature, &session.source.status.features)
 		*array_add(&session.missed_before) = feature->missed;

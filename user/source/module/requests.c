@@ -13,8 +13,8 @@
 #define DUMP_TIMEOUT_MS 500
 
 /* Secret memory has no flag of its own, but is always VM_DONTDUMP. */
-#define NOTABLE_FLAGS (VMPIN_VM(DONTCOPY) | VMPIN_VM(WIPEONFORK) | VMPIN_VM(IO) | \
-		       VMPIN_VM(PFNMAP) | VMPIN_VM(HUGETLB) | VMPIN_VM(EXEC) | VMPIN_VM(DONTDUMP))
+#define FLAGS_FOR_CHECK (VMPIN_VM(DONTCOPY) | VMPIN_VM(WIPEONFORK) | VMPIN_VM(IO) | \
+			 VMPIN_VM(PFNMAP) | VMPIN_VM(HUGETLB) | VMPIN_VM(EXEC) | VMPIN_VM(DONTDUMP))
 
 /* A process, and the open file that proves to the module that the reader may see it. */
 struct subject {
@@ -117,7 +117,7 @@ static int read_maps(struct netlink *link, const struct subject *subject, struct
 	int err;
 
 	if (!(parts & PART_MAPS))
-		nla_put_u64(request, VMPIN_A_ANY_FLAGS, NOTABLE_FLAGS);
+		nla_put_u64(request, VMPIN_A_ANY_FLAGS, FLAGS_FOR_CHECK);
 	if (parts & PART_IMAGE)
 		nla_put_flag(request, VMPIN_A_FILE_DETAILS);
 	err = call_for(link, request, process);

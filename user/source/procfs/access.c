@@ -38,13 +38,6 @@ static struct creds *copy_creds(const struct party *party)
 	return arena_memdup(&party->status.creds, sizeof(party->status.creds));
 }
 
-struct creds *procfs_read_creds(pid_t pid)
-{
-	struct party party;
-
-	return read_party(pid, &party) ? NULL : copy_creds(&party);
-}
-
 char *procfs_read_label(pid_t pid)
 {
 	struct party party;
