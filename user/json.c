@@ -71,6 +71,11 @@ const char *json_get_text(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
+json_int_t json_get_number(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
 int json_print(const json_t *value, FILE *to)
 {
 	if (json_dumpf(value, to, JSON_COMPACT) || fputc('\n', to) == EOF || fflush(to))

@@ -27,6 +27,8 @@ void json_put(json_t *object, const char *key, json_t *value);
 /* NULL unless @key holds a string */
 const char *json_get_text(const json_t *object, const char *key);
 
+/* 0 unless @key holds an integer */
+json_int_t json_get_number(const json_t *object, const char *key);
 /* Returns 0 or a negative errno. */
 int json_print(const json_t *value, FILE *to);
 void json_print_error(const char *message);

@@ -35,9 +35,8 @@ static const struct command *find_command(const char *name)
 		names[i] = commands[i]->name;
 	}
 	if (name[0] == '-')
-		fail("%s is no option of vmpin itself: put it after a command, or see 'vmpin "
-		     "--help'",
-		     name);
+		fail("%s is no option of vmpin itself: put it after a command, or see "
+		     "'vmpin --help'", name);
 	guess = options_suggest(name, names, ARRAY_SIZE(names));
 	if (guess)
 		fail("there is no command '%s': did you mean 'vmpin %s'?", name, guess);

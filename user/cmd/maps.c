@@ -36,6 +36,13 @@ struct kind {
 	json_t *members;
 };
 
+static const char *permissions_of(uint64_t flags)
+{
+	return scratch("%c%c%c%c", flags & VMPIN_VM(READ) ? 'r' : '-',
+		       flags & VMPIN_VM(WRITE) ? 'w' : '-', flags & VMPIN_VM(EXEC) ? 'x' : '-',
+		       flags & VMPIN_VM(MAYSHARE) ? 's' : 'p');
+}
+
 static json_t *members_for(struct kind *kinds, const struct mapping *mapping)
 {
 	uint64_t flags = mapping->flags;
@@ -45,12 +52,10 @@ static json_t *members_for(struct kind *kinds, const struct mapping *mapping)
 		return kind->members;
 	json_decref(kind->members);
 	kind->flags = flags;
-	kind->members = json_pack("{so,so,ss,ss}", "flags", evidence_flags(flags), "notable_flags",
-				  evidence_flags(flags & NOTABLE_FLAGS), "permissions",
-				  scratch("%c%c%c%c", flags & VMPIN_VM(READ) ? 'r' : '-',
-					  flags & VMPIN_VM(WRITE) ? 'w' : '-',
-					  flags & VMPIN_VM(EXEC) ? 'x' : '-',
-					  flags & VMPIN_VM(MAYSHARE) ? 's' : 'p'),
+	kind->members = json_pack("{so,so,ss,ss}",
+				  "flags", evidence_flags(flags),
+				  "notable_flags", evidence_flags(flags & NOTABLE_FLAGS),
+				  "permissions", permissions_of(flags),
 				  "child", mapping_child_gets(mapping));
 	return kind->members;
 }
@@ -114,11 +119,10 @@ static void add_rows(struct table *table, const struct process *process)
 
 static int maps_main(const struct options *options)
 {
-	struct table *table = table_open(
-		columns,
-		options->pinned ? "START,END,SIZE,PERM,CHILD,PTRACE,CORE,PINNED,SCAN,NOTABLE,PATH" :
-				  "START,END,SIZE,PERM,CHILD,PTRACE,CORE,NOTABLE,PATH",
-		"maps", &options->table);
+	const char *defaults = options->pinned ?
+		"START,END,SIZE,PERM,CHILD,PTRACE,CORE,PINNED,SCAN,NOTABLE,PATH" :
+		"START,END,SIZE,PERM,CHILD,PTRACE,CORE,NOTABLE,PATH";
+	struct table *table = table_open(columns, defaults, "maps", &options->table);
 	struct process *process;
 	struct reading reading;
 	struct source source;

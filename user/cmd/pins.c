@@ -61,17 +61,16 @@ static void add_pins(struct table *table, const struct process *process, bool wi
 	uint64_t now = wall_ns();
 
 	array_for_each(pin, &process->pins) {
-		json_t *row = json_pack("{si}", "pid", process->actor.pid),
-		       *facts = evidence_pin(pin);
+		json_t *row = json_pack("{si}", "pid", process->actor.pid);
 
 		if (!last.label || last.site != pin->site) {
 			json_decref(last.label);
 			json_decref(last.stack);
-			last = (struct site_members){ pin->site, json_site(pin),
-						      evidence_stack(with_stacks ? pin->site :
-										   NULL) };
+			last.site = pin->site;
+			last.label = json_site(pin);
+			last.stack = evidence_stack(with_stacks ? pin->site : NULL);
 		}
-		json_object_update_new(row, facts);
+		json_object_update_new(row, evidence_pin(pin));
 		json_put(row, "age", json_age(pin->time, now));
 		json_put(row, "state",
 			 json_string(states[pin->state < ARRAY_SIZE(states) ? pin->state : 0]));
@@ -173,9 +172,9 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 	json_t *reasons = json_array();
 
 	add_reason(reasons, totals.recorded - totals.distinct, "counts again where pins overlap");
-	add_reason(
-		reasons, uncharged,
-		"is not in VmPin, which leaves out VFIO, XDP, most drivers and some of io_uring");
+	add_reason(reasons, uncharged,
+		   "is not in VmPin, which leaves out VFIO, XDP, most drivers and some of "
+		   "io_uring");
 	add_reason(reasons, unexplained,
 		   "of VmPin is not in the ledger: older pins, other drivers', or io_uring's whole "
 		   "huge pages");
@@ -200,24 +199,23 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 static void print_total(const json_t *total)
 {
 	const json_t *limit = json_object_get(total, "RLIMIT_MEMLOCK"), *reason;
+	bool lifted = json_is_integer(limit) &&
+		      json_is_true(json_object_get(total, "CAP_IPC_LOCK"));
 	struct page page = page_open(stdout);
 	const char *text;
 	size_t i;
 
 	text = scratch("%s, %s distinct. VmPin is %s, and RLIMIT_MEMLOCK %s%s.",
-		       words_count(json_integer_value(json_object_get(total, "pins")), "pin"),
-		       words_size(json_integer_value(json_object_get(total, "distinct"))),
-		       words_size(json_integer_value(json_object_get(total, "charged"))),
+		       words_count(json_get_number(total, "pins"), "pin"),
+		       words_size(json_get_number(total, "distinct")),
+		       words_size(json_get_number(total, "charged")),
 		       json_string_value(limit) ?: words_size(json_integer_value(limit)),
-		       json_is_true(json_object_get(total, "CAP_IPC_LOCK")) &&
-				       json_is_integer(limit) ?
-			       " (lifted by CAP_IPC_LOCK)" :
-			       "");
+		       lifted ? " (lifted by CAP_IPC_LOCK)" : "");
 	json_array_foreach(json_object_get(total, "reasons"), i, reason)
 		text = scratch("%s %s.", text, json_string_value(reason));
 	putchar('\n');
 	page_paragraph(&page,
-		       scratch("pid %lld: ", json_integer_value(json_object_get(total, "pid"))),
+		       scratch("pid %lld: ", json_get_number(total, "pid")),
 		       STYLE_BOLD, text);
 }
 
@@ -227,10 +225,9 @@ static void complete(struct process *process, json_t *answer, uint64_t page_size
 
 	coverage_process(answer_coverage(answer), process);
 	if (shared)
-		coverage_note(
-			answer_coverage(answer),
-			"pid %d maps %s of shared pages that some process pins, perhaps another",
-			process->actor.pid, words_size(shared));
+		coverage_note(answer_coverage(answer),
+			      "pid %d maps %s of shared pages that some process pins, perhaps "
+			      "another", process->actor.pid, words_size(shared));
 	if (process->pins.count || process->usage.vm_pin.value)
 		json_array_append_new(json_object_get(answer, "totals"),
 				      reconcile(process, page_size));

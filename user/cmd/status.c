@@ -13,21 +13,23 @@ static const char *state_name(const struct feature *feature)
 	return feature->state < ARRAY_SIZE(names) ? names[feature->state] : "unknown";
 }
 
+static json_t *json_feature(const struct feature *feature)
+{
+	return json_pack("{so,ss,so,so,so,so}",
+			 "name", json_text(feature->name),
+			 "state", state_name(feature),
+			 "provider", json_text(feature->provider),
+			 "symbol", json_text(feature->symbol),
+			 "errno", json_text(feature->error ? words_errno(feature->error) : NULL),
+			 "missed", json_count(feature->missed));
+}
+
 static json_t *json_module(const struct module_status *module)
 {
 	json_t *features = json_array();
 
 	array_for_each(feature, &module->features)
-		json_array_append_new(
-			features,
-			json_pack("{so,ss,so,so,so,so}",
-				  "name", json_text(feature->name),
-				  "state", state_name(feature),
-				  "provider", json_text(feature->provider),
-				  "symbol", json_text(feature->symbol),
-				  "errno",
-				  json_text(feature->error ? words_errno(feature->error) : NULL),
-				  "missed", json_count(feature->missed)));
+		json_array_append_new(features, json_feature(feature));
 	return json_pack("{si,so,sb,so,so,so,so,so,so,so,so,so}",
 			 "protocol", VMPIN_GENL_VERSION,
 			 "loaded", json_time(module->loaded),
@@ -81,6 +83,20 @@ static void line(const struct page *page, const char *label, const char *text)
 	page_paragraph(page, scratch("%-12s", label), STYLE_BOLD, text);
 }
 
+static const char *describe_feature(const struct feature *feature)
+{
+	const char *detail = NULL;
+
+	if (feature->symbol)
+		detail = scratch("%s: %s", feature->symbol, words_errno(feature->error));
+	else if (feature->state == VMPIN_FEATURE_NO_PROVIDER)
+		detail = scratch("until %s is loaded", feature->provider);
+	if (feature->missed)
+		detail = words_append(detail,
+				      scratch("missed %s", words_count(feature->missed, "call")));
+	return detail ? scratch("%s (%s)", feature->name, detail) : feature->name;
+}
+
 static void print_features(const struct page *page, const struct module_status *module)
 {
 	static const char *const labels[] = {
@@ -94,24 +110,9 @@ static void print_features(const struct page *page, const struct module_status *
 	for (uint32_t state = 0; state < ARRAY_SIZE(labels); state++) {
 		const char *names = NULL;
 
-		array_for_each(feature, &module->features) {
-			const char *detail = NULL;
-
-			if (feature->state != state)
-				continue;
-			if (feature->symbol)
-				detail = scratch("%s: %s", feature->symbol,
-						 words_errno(feature->error));
-			else if (state == VMPIN_FEATURE_NO_PROVIDER)
-				detail = scratch("until %s is loaded", feature->provider);
-			if (feature->missed)
-				detail = words_append(detail, scratch("missed %s",
-								      words_count(feature->missed,
-										  "call")));
-			names = words_append(names,
-					     detail ? scratch("%s (%s)", feature->name, detail) :
-						      feature->name);
-		}
+		array_for_each(feature, &module->features)
+			if (feature->state == state)
+				names = words_append(names, describe_feature(feature));
 		if (names)
 			line(page, labels[state], names);
 	}

@@ -83,7 +83,7 @@ static int catch_up(struct watch *watch, bool *held_back)
 	arena_release();
 	source_refresh(&watch->source);
 	err = watch->source.module_error ?:
-					   module_read_events(&watch->source.link, &filter, &events);
+	      module_read_events(&watch->source.link, &filter, &events);
 	if (err)
 		return err;
 	*held_back = choose_new(watch, &events);
@@ -160,9 +160,9 @@ static int follow(struct watch *watch)
 
 static int watch_main(const struct options *options)
 {
-	struct watch watch = { .options = options,
-			       .shown = json_object(),
-			       .newer_since = wall_ns() };
+	struct watch watch = {
+		.options = options, .shown = json_object(), .newer_since = wall_ns()
+	};
 	struct page page = page_open(stderr);
 	json_t *coverage;
 	int err;

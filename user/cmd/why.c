@@ -18,6 +18,15 @@ static uint64_t latest_start(struct source *source, const struct events *events,
 	return latest;
 }
 
+static void note_limits(json_t *coverage, bool from_before_loading)
+{
+	if (from_before_loading)
+		coverage_note(coverage, "the record begins at %s, when the module was loaded",
+			      json_local_time(json_get_text(coverage, "module_loaded")));
+	coverage_note(coverage, "refusals by seccomp, or by the mode of a /proc file, are recorded "
+				"only while 'vmpin run' or 'vmpin watch' listens");
+}
+
 static int why_main(const struct options *options)
 {
 	struct event_filter filter = { .since = options->since, .exits = options->pid };
@@ -43,14 +52,7 @@ static int why_main(const struct options *options)
 
 	answer = answer_new(&source, COVERS_EVENTS, options->since);
 	diagnose_events(&source.node, &events, answer_findings(answer));
-	if (options->since < source.status.loaded)
-		coverage_note(answer_coverage(answer),
-			      "the record begins at %s, when the module was loaded",
-			      json_local_time(
-				      json_get_text(answer_coverage(answer), "module_loaded")));
-	coverage_note(answer_coverage(answer),
-		      "refusals by seccomp, or by the mode of a /proc file, are recorded only "
-		      "while 'vmpin run' or 'vmpin watch' listens");
+	note_limits(answer_coverage(answer), options->since < source.status.loaded);
 	source_close(&source);
 	return answer_print(answer, options, true);
 }

@@ -139,11 +139,10 @@ void coverage_finish(json_t *coverage)
 	if (skipped)
 		coverage_gap(coverage, "skipped pid %s", skipped);
 	if (partial)
-		coverage_gap(
-			coverage,
-			"pid %s may have pins that were dropped, are older than the module or are "
-			"another driver's: their owner, call site and staleness are unknown",
-			partial);
+		coverage_gap(coverage,
+			     "pid %s may have pins that were dropped, are older than the module or "
+			     "are another driver's: their owner, call site and staleness are "
+			     "unknown", partial);
 }
 
 bool coverage_is_blind(const json_t *coverage)

@@ -41,9 +41,9 @@ static struct death death_of(const struct event *event)
 	if (!event->fault_signal)
 		return death;
 	if (!died_in_handler(event))
-		return (struct death){ .signal = death.signal,
-				       .code = death.code,
-				       .site = death.site };
+		return (struct death){
+			.signal = death.signal, .code = death.code, .site = death.site
+		};
 	death.signal = event->fault_signal;
 	death.code = event->fault_code;
 	death.site = event->fault_site;
@@ -368,8 +368,7 @@ void explain_crash(const struct inquiry *inquiry)
 {
 	static bool (*const rules[])(const struct inquiry *, const struct death *) = {
 		explain_not_a_cause, explain_regrown_stack, explain_filtered_ptrace,
-		explain_preload,     explain_heap,	    explain_bus,
-		explain_fault,
+		explain_preload, explain_heap, explain_bus, explain_fault,
 	};
 	const struct event *event = inquiry->event;
 	struct death death = death_of(event);

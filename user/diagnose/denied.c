@@ -80,10 +80,9 @@ static void offer_library_switch(const struct request *request, json_t *finding)
 	const char *setting = library_switch(request);
 
 	if (setting)
-		finding_fix(
-			finding, NEEDS_NOBODY,
-			"The MPI library can do without this call, at some cost in speed: %s. Or,",
-			setting);
+		finding_fix(finding, NEEDS_NOBODY,
+			    "The MPI library can do without this call, at some cost in speed: %s. "
+			    "Or,", setting);
 }
 
 static bool seccomp_refuses(const struct request *request)
@@ -191,9 +190,9 @@ static void say_capabilities(const struct request *request, json_t *finding)
 		    scratch(" (mask %s; 'capsh --decode' names them)",
 			    words_address(other->permitted & ~(goes_through_procfs(request) ?
 							own->effective : own->permitted))) : "");
-	finding_fix(
-		finding, NEEDS_NOBODY,
-		"Have the target drop those capabilities, or start the tracer with the same ones.");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Have the target drop those capabilities, or start the tracer with the same "
+		    "ones.");
 }
 
 static bool yama_would_refuse(const struct request *request)

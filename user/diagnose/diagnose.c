@@ -68,9 +68,9 @@ void diagnose_events(const struct node *node, const struct events *events, json_
 
 void diagnose_process(const struct node *node, const struct process *process, json_t *findings)
 {
-	const struct inquiry inquiry = { .node = node,
-					 .actor = &process->actor,
-					 .findings = findings };
+	const struct inquiry inquiry = {
+		.node = node, .actor = &process->actor, .findings = findings
+	};
 
 	if (process->unseen) {
 		predict_denied(&inquiry, process);

@@ -68,12 +68,11 @@ static void say_nproc(const struct attempt *attempt, json_t *finding)
 		    attempt->inquiry->actor->uid, attempt->inquiry->event ? "had" : "has",
 		    words_count(tasks->user.value, "thread"), words_number(tasks->nproc.value),
 		    tasks->nproc_outer ? " for the process that made this user namespace" : "");
-	finding_fix(
-		finding, NEEDS_NOBODY,
-		"Raise the limit with 'ulimit -u' before the %s starts, or run fewer threads "
-		"(OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an administrator "
-		"must raise nproc in limits.conf, or LimitNPROC= of the daemon that starts jobs.",
-		tasks->nproc_outer ? "container" : "job");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Raise the limit with 'ulimit -u' before the %s starts, or run fewer threads "
+		    "(OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an "
+		    "administrator must raise nproc in limits.conf, or LimitNPROC= of the daemon "
+		    "that starts jobs.", tasks->nproc_outer ? "container" : "job");
 }
 
 static bool threads_max_refuses(const struct attempt *attempt)
@@ -197,11 +196,10 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 				    "");
 	}
 	finding_note(finding, "cgroup", json_text(path));
-	finding_fix(
-		finding, NEEDS_ADMINISTRATOR,
-		"Raise pids.max of %s, which needs an administrator unless the cgroup is yours "
-		"(TasksMax= under systemd, --pids-limit for a container), or run fewer threads.",
-		path);
+	finding_fix(finding, NEEDS_ADMINISTRATOR,
+		    "Raise pids.max of %s, which needs an administrator unless the cgroup is yours "
+		    "(TasksMax= under systemd, --pids-limit for a container), or run fewer "
+		    "threads.", path);
 }
 
 static bool overcommit_refuses(const struct attempt *attempt)
@@ -375,7 +373,7 @@ static size_t step_that_failed(const struct attempt *attempt, const struct event
 	case VMPIN_STAGE_LIMITS:
 		if (!limit)
 			return STEP_NONE;
-		/* Other threads come and go before the count is taken, so the nearer limit it was. */
+		/* Threads come and go before the count is taken, so the nearer limit it is. */
 		if (nearly_full(attempt->tasks->user.value, nproc_room(attempt)) &&
 		    nproc_room(attempt) <= room(node_threads(attempt), attempt->node->threads_max))
 			return STEP_NPROC;
@@ -402,9 +400,9 @@ static json_t *report_deadline(const struct inquiry *inquiry)
 {
 	json_t *finding = finding_add(inquiry, CAUSE_FORK_UNKNOWN, certain(inquiry));
 
-	finding_say(
-		finding,
-		"The thread runs under SCHED_DEADLINE, which may not fork. No limit is involved.");
+	finding_say(finding,
+		    "The thread runs under SCHED_DEADLINE, which may not fork. No limit is "
+		    "involved.");
 	finding_fix(finding, NEEDS_NOBODY, "Set SCHED_FLAG_RESET_ON_FORK ('chrt -R').");
 	return finding;
 }

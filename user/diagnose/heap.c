@@ -7,18 +7,9 @@
 const struct frame *allocator_in(const struct stack *stack)
 {
 	static const char *const functions[] = {
-		"realloc",
-		"calloc",
-		"posix_memalign",
-		"aligned_alloc",
-		"memalign",
-		"valloc",
-		"malloc_trim",
-		"malloc_usable_size",
-		"malloc",
-		"free",
-		"cfree",
-		/* The C library's own report, which remains when the entry point was a tail call. */
+		"realloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
+		"malloc_trim", "malloc_usable_size", "malloc", "free", "cfree",
+		/* The C library's report, which remains when the entry point was a tail call. */
 		"malloc_printerr",
 	};
 	const struct frame *frame = NULL;

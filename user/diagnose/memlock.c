@@ -94,7 +94,7 @@ json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 	struct budget budget = budget_of(event->owner ?: "", usage);
 	uint32_t refusal = owned_by(event, "xdp") ? ENOBUFS : ENOMEM;
 	struct obstacle next = first_obstacle(event, page);
-	const char *holders;
+	const char *holders, *details = "";
 	json_t *finding;
 
 	/* io_uring charges each huge page whole. */
@@ -114,21 +114,19 @@ json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 	finding_note(finding, "budget_of", json_text(budget.scope));
 	finding_note(finding, "pins", json_maybe(usage->pins));
 	holders = name_holders(finding, event);
-	finding_say(
-		finding,
-		"It asked for %s, the %s had %s charged already (%s), and RLIMIT_MEMLOCK is "
-		"%s.%s%s%s",
-		words_size(asked), budget.scope, words_size_limit(budget.charged), budget.counter,
-		words_size(usage->memlock.value),
-		budget.charged.value + asked <= usage->memlock.value ?
-			" io_uring charges a huge page whole, however little of it is registered." :
-			"",
-		usage->pins.value ?
-			scratch(" This process held %s of %s in all, and overlaps count twice.",
-				words_count(usage->pins.value, "pin"),
-				words_size(usage->pin_bytes.value)) :
-			"",
-		holders ? scratch(" The budget is shared with %s.", holders) : "");
+	if (budget.charged.value + asked <= usage->memlock.value)
+		details = " io_uring charges a huge page whole, however little of it is "
+			  "registered.";
+	if (usage->pins.value)
+		details = scratch("%s This process held %s of %s in all, and overlaps count twice.",
+				  details, words_count(usage->pins.value, "pin"),
+				  words_size(usage->pin_bytes.value));
+	if (holders)
+		details = scratch("%s The budget is shared with %s.", details, holders);
+	finding_say(finding,
+		    "It asked for %s, the %s had %s charged already (%s), and RLIMIT_MEMLOCK "
+		    "is %s.%s", words_size(asked), budget.scope, words_size_limit(budget.charged),
+		    budget.counter, words_size(usage->memlock.value), details);
 	if (next.property) {
 		finding_say(finding, "A higher limit alone would not do. %s", next.reason);
 		finding_fix(finding, NEEDS_NOBODY, "%s", next.fix);

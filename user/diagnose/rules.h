@@ -56,7 +56,8 @@ void explain_crash(const struct inquiry *inquiry);
 /* Each of these returns whether its cause fits. preload.c, heap.c and bus.c */
 bool explain_preload(const struct inquiry *inquiry, const struct death *death);
 #define FIX_FOR_DAMAGED_HEAP \
-	"Find the first bad write: rebuild with -fsanitize=address, or run the same binary under valgrind."
+	"Find the first bad write: rebuild with -fsanitize=address, or run the same binary " \
+	"under valgrind."
 /* The allocator function that was running, or NULL. */
 const struct frame *allocator_in(const struct stack *stack);
 bool explain_heap(const struct inquiry *inquiry, const struct death *death);

@@ -33,10 +33,10 @@ static void advise(const struct node *node, json_t *finding, const struct pin *p
 			    "On this kernel a write can also move pinned pages, after an mprotect "
 			    "or after a fork with huge pages: avoid those while it is registered.");
 	if (stack_find_object(stack, "libuc"))
-		finding_fix(
-			finding, NEEDS_NOBODY,
-			"UCX caches registrations, and needs its memory hooks for that: remove "
-			"what displaces them, or set UCX_MEM_EVENTS=no to go without the cache.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "UCX caches registrations, and needs its memory hooks for that: remove "
+			    "what displaces them, or set UCX_MEM_EVENTS=no to go without the "
+			    "cache.");
 	else if (stack_find_object(stack, "libfabric"))
 		finding_fix(finding, NEEDS_NOBODY,
 			    "FI_MR_CACHE_MAX_COUNT=0 turns libfabric's cache off.");

@@ -89,15 +89,10 @@ static void say_queue(json_t *finding, const struct lock *lock)
 		names = words_append(names, scratch("%d (%s)", waiter->tid, waiter->comm ?: "?"));
 	}
 	finding_note(finding, "queued", json_sleepers(lock->queued.items, lock->queued.count));
-	finding_say(
-		finding,
-		"%sWhatever reads its cmdline, environ or maps waits too, as ps, top and htop do.",
-		!names ? "" :
-			 scratch("Queued behind it: %s%s. ", names,
-				 lock->queued.count > QUEUED_NAMED ?
-					 scratch(" and %zu more",
-						 lock->queued.count - QUEUED_NAMED) :
-					 ""));
+	if (lock->queued.count > QUEUED_NAMED)
+		names = scratch("%s and %zu more", names, lock->queued.count - QUEUED_NAMED);
+	finding_say(finding, "%sWhatever reads its cmdline, environ or maps waits too, as ps, top "
+			     "and htop do.", names ? scratch("Queued behind it: %s. ", names) : "");
 }
 
 static void say_mounts(json_t *finding, const struct lock *lock)
@@ -115,13 +110,13 @@ static void say_mounts(json_t *finding, const struct lock *lock)
 						"open_files", json_texts(mount->files.items,
 									 mount->files.count)));
 	finding_note(finding, "suspect_mounts", mounts);
-	/* A writer seldom waits for a file, so there it takes an unanswered request to suspect one. */
+	/* A writer seldom waits for a file, so it takes an unanswered request to suspect one. */
 	if (!first || (lock->writer && !first->waiting.value)) {
-		finding_fix(
-			finding, NEEDS_ADMINISTRATOR,
-			"The lock is freed when what the holder waits for comes. Try 'kill -KILL' "
-			"on the holder; if it stays, an administrator must revive that driver or "
-			"file system, or drain and reboot the node. 'vmpin ps' works meanwhile.");
+		finding_fix(finding, NEEDS_ADMINISTRATOR,
+			    "The lock is freed when what the holder waits for comes. Try 'kill "
+			    "-KILL' on the holder; if it stays, an administrator must revive that "
+			    "driver or file system, or drain and reboot the node. 'vmpin ps' works "
+			    "meanwhile.");
 		return;
 	}
 	finding_say(finding, "It may be waiting for the %s file system at %s%s%s.", first->type,

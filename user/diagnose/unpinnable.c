@@ -50,10 +50,11 @@ static struct obstacle obstacle_in(const struct event *event, const struct mappi
 					   mapping_forbids(mapping, READER_PTRACE, false)),
 				   "Copy the data into ordinary memory, and register that.");
 	if (!(mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
-		return obstacle_of(
-			mapping, "inaccessible",
-			"is PROT_NONE, as guard pages, reserved space and a GPU's addresses are",
-			"Check the length, or mprotect the range before registering it.");
+		return obstacle_of(mapping, "inaccessible",
+				   "is PROT_NONE, as guard pages, reserved space and a GPU's "
+				   "addresses are",
+				   "Check the length, or mprotect the range before registering "
+				   "it.");
 	if (write && !(mapping->flags & VMPIN_VM(WRITE)))
 		return obstacle_of(mapping, "read-only",
 				   "is read-only, and the registration lets the device write",
@@ -82,11 +83,11 @@ static struct obstacle likely_obstacle_in(const struct event *event, const struc
 				   "Map it MAP_PRIVATE, or make it writable first.");
 	if (S_ISREG(mapping->file_mode) && !in_memory &&
 	    ((shared && write) || event->error == EOPNOTSUPP))
-		return obstacle_of(
-			mapping, "file-backed",
-			"is a file's, which this kernel does not let a device hold for long",
-			"Use anonymous memory, or a file on tmpfs or hugetlbfs, and copy to and "
-			"from the file.");
+		return obstacle_of(mapping, "file-backed",
+				   "is a file's, which this kernel does not let a device hold for "
+				   "long",
+				   "Use anonymous memory, or a file on tmpfs or hugetlbfs, and "
+				   "copy to and from the file.");
 	return (struct obstacle){};
 }
 

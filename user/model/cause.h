@@ -57,10 +57,12 @@
 	  "fork-safe mode cannot mark part of a huge page", NULL) \
 	X(PIN_UNPINNABLE, "pin.unpinnable", "this memory cannot be registered", NULL) \
 	X(PIN_DEVICE, "pin.device", "the device's driver refused a registration", NULL) \
-	X(PIN_STALE, "pin.stale", NULL, "a device holds pages that are no longer at their address") \
+	X(PIN_STALE, "pin.stale", NULL, \
+	  "a device holds pages that are no longer at their address") \
 	X(PIN_UNKNOWN, "pin.unknown", "a registration failed, and no known cause fits", NULL) \
 	X(MM_LOCK_STUCK, "mm.lock-stuck", "a process's mmap lock is stuck", NULL) \
-	X(CRASH_PRELOAD, "crash.preload", "libraries that replace the same functions collided", NULL) \
+	X(CRASH_PRELOAD, "crash.preload", \
+	  "libraries that replace the same functions collided", NULL) \
 	X(CRASH_HEAP, "crash.heap", "the allocator found its heap damaged", NULL) \
 	X(CRASH_BUS, "crash.bus", "a mapped page could not be supplied", NULL) \
 	X(CRASH_OOM, "crash.oom", "the OOM killer ended a process", NULL) \

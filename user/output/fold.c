@@ -24,11 +24,6 @@ struct fold_class {
 	ARRAY(struct member) members;
 };
 
-static json_int_t number_at(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 /* Saved reports hold these hashes, so they must never change. */
 static uint64_t hash_member(uint64_t hash, const json_t *object, const char *key)
 {
@@ -89,7 +84,7 @@ const char *fold_job_key(const json_t *object)
 	/* Without a scheduler, PMI's job is its launcher's pid, which differs on each node. */
 	if (!job && strcmp(json_get_text(object, "launcher") ?: "", "PMI"))
 		job = json_get_text(object, "job");
-	return scratch("%lld %s", number_at(object, "uid"), job ?: "");
+	return scratch("%lld %s", json_get_number(object, "uid"), job ?: "");
 }
 
 static int compare_texts(const json_t *a, const json_t *b, const char *key)
@@ -102,8 +97,9 @@ static int compare_texts(const json_t *a, const json_t *b, const char *key)
 static int compare_failures(const json_t *a, const json_t *b)
 {
 	return compare_texts(a, b, "time") ?:
-	       compare64(number_at(a, "rank"), number_at(b, "rank")) ?:
-	       compare_texts(a, b, "node") ?: compare64(number_at(a, "pid"), number_at(b, "pid"));
+	       compare64(json_get_number(a, "rank"), json_get_number(b, "rank")) ?:
+	       compare_texts(a, b, "node") ?:
+	       compare64(json_get_number(a, "pid"), json_get_number(b, "pid"));
 }
 
 static enum severity severity_of(const json_t *finding)
@@ -170,7 +166,7 @@ static void add_members(struct fold_class *class, const json_t *finding)
 		*array_add(&class->members) = (struct member){
 			HASH(finding, "node", "pid", "start_time", "rank"),
 			HASH(finding, "time", "address", "what"),
-			min64(max64(number_at(finding, "count"), 1), UINT32_MAX),
+			min64(max64(json_get_number(finding, "count"), 1), UINT32_MAX),
 		};
 }
 
@@ -243,13 +239,13 @@ static void mark_odd_classes(const json_t *folded)
 
 	json_array_foreach(folded, i, class)
 		if (severity_of(class) != SEVERITY_INFO &&
-		    count_ranks(class) > (size_t)number_at(most, fold_job_key(class)))
+		    count_ranks(class) > (size_t)json_get_number(most, fold_job_key(class)))
 			json_put(most, fold_job_key(class), json_count(count_ranks(class)));
 	json_array_foreach(folded, i, class)
 		json_put(class, "odd",
 			 json_boolean(severity_of(class) != SEVERITY_INFO && count_ranks(class) &&
 				      count_ranks(class) * ODD_RATIO <=
-				      (size_t)number_at(most, fold_job_key(class))));
+				      (size_t)json_get_number(most, fold_job_key(class))));
 	json_decref(most);
 }
 

@@ -32,7 +32,7 @@ static int cell_of(const struct scale *scale, uint64_t address)
 static void draw(char *row, const struct scale *scale, const json_t *registration)
 {
 	uint64_t start = address_at(registration, "start");
-	uint64_t length = json_integer_value(json_object_get(registration, "length"));
+	uint64_t length = json_get_number(registration, "length");
 	int first = cell_of(scale, start), last = cell_of(scale, start + length - 1);
 
 	if (last < first)
@@ -51,8 +51,7 @@ static const char *legend_of(const json_t *registrations, bool has_fault)
 	size_t i;
 
 	json_array_foreach(registrations, i, registration)
-		sizes = words_append(sizes, words_size(json_integer_value(
-						    json_object_get(registration, "length"))));
+		sizes = words_append(sizes, words_size(json_get_number(registration, "length")));
 	return scratch("%s%s", has_fault ? "X the address that failed" : "",
 		       sizes ? scratch("%s= registered, %s", has_fault ? "    " : "", sizes) : "");
 }

@@ -83,14 +83,13 @@ json_t *remarks_sentences(const json_t *remarks, bool briefly, size_t host_count
 		json_t *hosts = ranges_sorted_keys(json_object_get(group, "hosts"));
 		size_t count = json_array_size(hosts);
 		bool named = count && !(briefly && count == host_count);
+		const char *where = named ? scratch("%s: ", ranges_of_hosts(hosts)) : "";
+		const char *varies = json_object_get(group, "varies") ?
+			" (one of several values; --json has them all)" : "";
 
-		json_array_append_new(
-			sentences,
-			json_sprintf("%s%s%s%s", named ? ranges_of_hosts(hosts) : "",
-				     named ? ": " : "", json_get_text(group, "text"),
-				     json_object_get(group, "varies") ?
-					     " (one of several values; --json has them all)" :
-					     ""));
+		json_array_append_new(sentences,
+				      json_sprintf("%s%s%s", where, json_get_text(group, "text"),
+						   varies));
 		json_decref(hosts);
 	}
 	json_decref(groups);

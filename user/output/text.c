@@ -18,11 +18,6 @@ static const char *text_at(const json_t *object, const char *key)
 	return escape(json_get_text(object, key) ?: "");
 }
 
-static long long number_at(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 static const char *describe_frame(const json_t *frame)
 {
 	const char *function = text_at(frame, "function"), *object = text_at(frame, "object");
@@ -32,7 +27,7 @@ static const char *describe_frame(const json_t *frame)
 		return escape(json_string_value(frame));
 	if (*text_at(frame, "file"))
 		return scratch("%s (%s:%lld)%s", *function ? function : "??",
-			       base_name(text_at(frame, "file")), number_at(frame, "line"),
+			       base_name(text_at(frame, "file")), json_get_number(frame, "line"),
 			       json_is_true(json_object_get(frame, "inlined")) ? ", inlined" : "");
 	if (!*object)
 		return scratch("?? (%s)", text_at(frame, "address"));
@@ -108,7 +103,7 @@ static const char *describe_place(const json_t *finding)
 	if (json_array_size(ranks))
 		return scratch("%s on %s", name_ranks(ranks), where);
 	if (json_is_integer(json_object_get(finding, "rank")))
-		return scratch("rank %lld on %s", number_at(finding, "rank"), where);
+		return scratch("rank %lld on %s", json_get_number(finding, "rank"), where);
 	return where;
 }
 
@@ -116,7 +111,7 @@ static const char *describe_place(const json_t *finding)
 static const char *describe_example(const json_t *finding)
 {
 	const char *word = json_get_text(finding, "time") ? "first" : "such as", *where = "";
-	long long processes = number_at(finding, "processes");
+	long long processes = json_get_number(finding, "processes");
 
 	if (processes < 2)
 		return NULL;
@@ -124,22 +119,23 @@ static const char *describe_example(const json_t *finding)
 		where = scratch(" on %s", text_at(finding, "node"));
 	if (json_array_size(json_object_get(finding, "ranks")) > 1 &&
 	    json_is_integer(json_object_get(finding, "rank")))
-		return scratch("%s rank %lld%s", word, number_at(finding, "rank"), where);
+		return scratch("%s rank %lld%s", word, json_get_number(finding, "rank"), where);
 	return scratch("%s processes, %s one%s", words_number(processes), word, where);
 }
 
 static const char *describe_who(const json_t *finding)
 {
-	long long processes = number_at(finding, "processes"), count = number_at(finding, "count");
+	long long processes = json_get_number(finding, "processes");
+	long long count = json_get_number(finding, "count");
 	const char *facts = describe_example(finding), *comm = text_at(finding, "comm");
 	bool repeated = json_get_text(finding, "time") && count > 1 && count > processes;
 
-	if (number_at(finding, "pid"))
-		facts = words_append(facts, scratch("pid %lld%s", number_at(finding, "pid"),
+	if (json_get_number(finding, "pid"))
+		facts = words_append(facts, scratch("pid %lld%s", json_get_number(finding, "pid"),
 						    *comm ? scratch(" (%s)", comm) : ""));
-	if (number_at(finding, "forked_from"))
+	if (json_get_number(finding, "forked_from"))
 		facts = words_append(facts, scratch("child of %lld",
-						    number_at(finding, "forked_from")));
+						    json_get_number(finding, "forked_from")));
 	if (*text_at(finding, "what"))
 		facts = words_append(facts, text_at(finding, "what"));
 	else if (*text_at(finding, "address"))
@@ -298,7 +294,7 @@ static void print_interposers(const struct page *page, const json_t *interposers
 			symbols = words_append(symbols, json_string_value(symbol) ?: "");
 		page_paragraph(page, "interposer: ", STYLE_BLUE,
 			       scratch("%s replaces %s in pid %lld", text_at(entry, "object"),
-				       symbols ?: "", number_at(entry, "pid")));
+				       symbols ?: "", json_get_number(entry, "pid")));
 	}
 	json_decref(seen);
 }

@@ -149,15 +149,13 @@ const char *source_process_problem(const struct source *source, pid_t pid, int e
 {
 	switch (error) {
 	case -ESRCH:
-		return scratch(
-			"no process %d is running: 'vmpin why --pid %d' shows whether it failed",
-			pid, pid);
+		return scratch("no process %d is running: 'vmpin why --pid %d' shows whether it "
+			       "failed", pid, pid);
 	case -EACCES:
 		return scratch("not allowed to see process %d: ask as its owner, or as root", pid);
 	case -ENODATA:
-		return scratch(
-			"%d is a kernel thread and has no memory to examine: name a user process",
-			pid);
+		return scratch("%d is a kernel thread and has no memory to examine: name a user "
+			       "process", pid);
 	default:
 		if (source->node.module)
 			return source_module_problem(source, error);

@@ -204,8 +204,8 @@ static const char *add_findings(struct merge *merge, const struct saved_answer *
 		json_decref(finding);
 	}
 	json_array_foreach(findings, i, finding) {
-		size_t start = json_integer_value(json_object_get(finding, SKIM_START));
-		size_t end = json_integer_value(json_object_get(finding, SKIM_END));
+		size_t start = json_get_number(finding, SKIM_START);
+		size_t end = json_get_number(finding, SKIM_END);
 
 		json_object_del(finding, SKIM_START);
 		json_object_del(finding, SKIM_END);

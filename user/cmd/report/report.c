@@ -79,9 +79,8 @@ const struct command command_report = {
 	.details =
 		"Reads the JSON of run, why, watch, check and report, also with the prefixes of\n"
 		"clush, pdsh or 'srun -l'. Without a FILE, or for -, reads standard input.\n"
-		"The limits are " NUMBER(SAVED_ANSWER_MIB) " MiB for an answer or a line, "
-							   "and " NUMBER(SAVED_FILE_GIB) " GiB for "
-											 "a file.",
+		"The limits are " NUMBER(SAVED_ANSWER_MIB) " MiB for an answer or a line, and "
+		NUMBER(SAVED_FILE_GIB) " GiB for a file.",
 	.options = TAKES(VERBOSE) | TAKES(FAIL_ON),
 	.most = -1,
 	.run = run,

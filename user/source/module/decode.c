@@ -41,10 +41,8 @@ struct any_array {
 };
 
 #define FIELD(kind, type, member, set) \
-	{ \
-		FIELD_##kind, offsetof(struct type, member), \
-			sizeof(typeof(((struct type *)0)->member)), set \
-	}
+	{ FIELD_##kind, offsetof(struct type, member), \
+	  sizeof(typeof(((struct type *)0)->member)), set }
 #define PLAIN(kind, type, member)	FIELD(kind, type, member, NULL)
 #define SET(name, type) \
 	static const struct set name##_set = { \
@@ -408,8 +406,8 @@ static int decode_field(struct decoder *decoder, const struct set *set, const st
 		return decode_nest(decoder, field->set, attr, member);
 	case FIELD_NEST_POINTER:
 		nested = arena_alloc(field->set->struct_size);
-		return store_pointer(member, nested) ?:
-						       decode_nest(decoder, field->set, attr, nested);
+		store_pointer(member, nested);
+		return decode_nest(decoder, field->set, attr, nested);
 	case FIELD_NESTS:
 		return decode_nest(decoder, field->set, attr,
 				   append(member, field->set->struct_size));
@@ -471,9 +469,9 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 		arena_add(&decoder->definitions)->site = site;
 		return err;
 	default:
-		return decoder->process ?
-			       decode_field(decoder, &parts_set, attr, decoder->process) :
-			       0;
+		if (!decoder->process)
+			return 0;
+		return decode_field(decoder, &parts_set, attr, decoder->process);
 	}
 }
 

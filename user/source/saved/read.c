@@ -241,14 +241,13 @@ static const char *describe_error(int err)
 {
 	switch (err) {
 	case -EMSGSIZE:
-		return scratch(
-			"a line or an answer is over the limit of %d MiB; the rest was not read",
-			SAVED_ANSWER_MIB);
+		return scratch("a line or an answer is over the limit of %d MiB; the rest was not "
+			       "read", SAVED_ANSWER_MIB);
 	case -EFBIG:
 		return scratch("the file is over the limit of %d GiB: split it", SAVED_FILE_GIB);
 	case -EILSEQ:
-		return "the file is compressed or in UTF-16: pipe it through zcat or 'iconv -f "
-		       "UTF-16'";
+		return "the file is compressed or in UTF-16: pipe it through zcat or "
+		       "'iconv -f UTF-16'";
 	case -EISDIR:
 		return "this is a folder: name the files in it";
 	default:

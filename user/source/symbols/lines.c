@@ -34,8 +34,7 @@ static int add_spans(Dwarf_Die *die, void *list)
 	/* The linker leaves the code that it discarded at address 0. */
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
 		if (start)
-			*array_add(
-				spans) = (struct span){ .start = start, .end = end, .die = *die };
+			*array_add(spans) = (struct span){ start, end, *die, NULL };
 	return DWARF_CB_OK;
 }
 
