@@ -30,13 +30,17 @@ static int read_datagram(struct netlink *link, payload_reader reader, void *cont
 {
 	struct sockaddr_nl sender = {};
 	unsigned char *buffer = NULL;
-	int left = nl_recv(link->socket, &sender, &buffer, NULL), err = 0;
+	int left, err = 0;
 
+	/* A truncated datagram is an error of libnl's own, which leaves errno as it was. */
+	errno = 0;
+	left = nl_recv(link->socket, &sender, &buffer, NULL);
 	if (left <= 0) {
 		*done = true;
-		return last_error();
+		link->broken = last_error();
+		return link->broken;
 	}
-	/* Any process can send to this socket. */
+	/* A process with CAP_NET_ADMIN can send to this socket too. */
 	for (struct nlmsghdr *header = (void *)buffer; !sender.nl_pid && nlmsg_ok(header, left);
 	     header = nlmsg_next(header, &left)) {
 		link->interrupted |= header->nlmsg_flags & NLM_F_DUMP_INTR;
@@ -57,9 +61,12 @@ static int read_datagram(struct netlink *link, payload_reader reader, void *cont
 static int converse(struct netlink *link, struct nl_msg *request, payload_reader reader,
 		    void *context)
 {
-	int err = nl_send_auto(link->socket, request) < 0 ? last_error() : 0;
-	bool done = err;
+	int err = link->broken;
+	bool done;
 
+	if (!err && nl_send_auto(link->socket, request) < 0)
+		err = last_error();
+	done = err;
 	nlmsg_free(request);
 	link->interrupted = false;
 	while (!done) {

@@ -13,6 +13,7 @@ struct netlink {
 	int family;
 	unsigned int version;		/* the module's protocol */
 	bool interrupted;		/* the last dump saw its subject change */
+	int broken;			/* why a reply was lost: its rest would pass for the next */
 };
 
 /* -ENOENT without the module, -EPROTONOSUPPORT if it speaks another version. */
