@@ -159,4 +159,23 @@ TEST(repeated_frames_are_a_loop_only_if_the_stack_ran_out)
 	EXPECT_EQ(3, json_array_size(json_at(findings, "1.evidence.loop")));
 }
 
+TEST(a_null_pointer_without_a_stack_is_no_overflow)
+{
+	struct events events = {};
+
+	add_fault(&events, 8, "solver:main")->site = NULL;
+	EXPECT_TRUE(mentions(diagnose(&events), "null pointer"));
+}
+
+TEST(holes_that_were_not_seen_are_not_ruled_out_of_a_heap_crash)
+{
+	struct events events = {};
+	struct event *event = add_abort(&events, "1", 0, ABORT "libc.so.6:free");
+
+	event->usage.pins_complete = true;
+	EXPECT_TRUE(mentions(diagnose(&events), "No pin or fork hole"));
+	event->actor.forked = true;
+	EXPECT_FALSE(mentions(diagnose(&events), "No pin or fork hole"));
+}
+
 TEST_HARNESS_MAIN

@@ -234,10 +234,10 @@ static bool ran_off_stack_top(const struct event *event, const struct death *dea
 
 static bool overflowed_stack(const struct death *death)
 {
-	uint64_t address = death->address.value, sp = death->site ? death->site->sp : 0;
+	uint64_t address = death->address.value;
 
-	if (death->signal != SIGSEGV || !death->address.known || address + 65536 < sp ||
-	    address > sp + NEAR_STACK)
+	if (death->signal != SIGSEGV || !death->address.known || !death->site ||
+	    address + 65536 < death->site->sp || address > death->site->sp + NEAR_STACK)
 		return false;
 	return !death->mapping || !(death->mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE)));
 }

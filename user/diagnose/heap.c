@@ -48,14 +48,15 @@ bool explain_heap(const struct inquiry *inquiry, const struct death *death)
 			    "buffer after it is freed damages the heap in this way.",
 			    words_count(usage->heap_pins.value, "pin"),
 			    words_count(usage->heap_holes.value, "fork hole"));
-	else if (usage->pins_complete)
+	else if (usage->pins_complete && (usage->holes_complete || !inquiry->actor->forked))
 		finding_say(finding, "No pin or fork hole touched the main heap%s.",
 			    !usage->pins.value ? "" :
-						 scratch("; the process had %s elsewhere",
-							 words_count(usage->pins.value, "pin")));
+			    scratch("; the process had %s elsewhere",
+				    words_count(usage->pins.value, "pin")));
 	else
 		finding_say(finding, "No recorded pin or fork hole touched the main heap, but not "
-				     "all of this process's pins were seen.");
+				     "all of this process's %s were seen.",
+			    usage->pins_complete ? "holes" : "pins");
 	finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	return true;
 }
