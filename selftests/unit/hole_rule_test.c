@@ -122,6 +122,9 @@ TEST(an_old_kernel_keeps_fork_safe_mode)
 {
 	stage.node.copies_pins = known(false);
 	EXPECT_CONTAINS(fix_under(ARGS(VERBS)), "has a purpose here: give the buffer pages");
+	/* libibverbs ignores the request only where the kernel copies. */
+	fix_under(ARGS(VERBS, "libnccl.so.2"));
+	EXPECT_FALSE(mentions(stage.findings, "libibverbs 51"));
 }
 
 TEST(pages_of_its_own_do_not_cure_a_touch_of_the_buffer)

@@ -253,7 +253,8 @@ static const char *fork_safe_settings(const struct actor *actor)
 	return set;
 }
 
-static const char *leave_fork_safe_mode(const struct hole *hole)
+/* NULL if there is no way. */
+static const char *leave_fork_safe_mode(const struct hole *hole, bool copies_pins)
 {
 	const char *ucx = actor_getenv(hole->parent, "UCX_IB_FORK_INIT");
 	bool ucx_asks = !ucx || !*ucx || !strchr("nN0", *ucx);
@@ -265,8 +266,8 @@ static const char *leave_fork_safe_mode(const struct hole *hole)
 	if (marker_of(hole) == MARKER_UCX && ucx_asks)
 		return settings ? scratch("%s and unset %s", ucx_switch, settings) : ucx_switch;
 	if (stack_find_object(stack, "libnccl"))
-		return "use libibverbs 51 or later, which ignores the request that NCCL makes for "
-		       "it";
+		return !copies_pins ? NULL : "use libibverbs 51 or later, which ignores the "
+					     "request that NCCL makes for it";
 	if (stack_find_object(stack, "mca_btl_openib"))
 		cure = scratch("pass '--mca btl_openib_want_fork_support 0' to mpirun%s",
 			       settings ? scratch(" and unset %s", settings) : "");
@@ -284,19 +285,22 @@ static void fix_fork_safe_mode(const struct inquiry *inquiry, json_t *finding,
 					  "a transfer, or give the child a copy" :
 					  "give the buffer pages of its own (mmap, or "
 					  "posix_memalign with its size rounded up to a page)";
+	struct maybe copies_pins = inquiry->node->copies_pins;
+	const char *leave = leave_fork_safe_mode(hole, copies_pins.value);
 
-	if (inquiry->node->copies_pins.value)
+	if (copies_pins.value) {
 		finding_fix(finding, NEEDS_NOBODY,
 			    "This kernel copies pinned pages at fork, so fork-safe mode is not "
-			    "needed: %s. Otherwise %s.",
-			    leave_fork_safe_mode(hole), in_code);
-	else
+			    "needed: %s. Otherwise %s.", leave, in_code);
+		return;
+	}
+	finding_fix(finding, NEEDS_NOBODY,
+		    "This kernel %s copy every pinned page at fork, so fork-safe mode has a "
+		    "purpose here: %s.", copies_pins.known ? "does not" : "may not", in_code);
+	if (leave)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "This kernel %s copy every pinned page at fork, so fork-safe mode has "
-			    "a purpose here: %s. On Linux 5.9 or later, with no hugetlb pages "
-			    "registered, it is also safe to %s.",
-			    inquiry->node->copies_pins.known ? "does not" : "may not", in_code,
-			    leave_fork_safe_mode(hole));
+			    "On Linux 5.9 or later, with no hugetlb pages registered, it is also "
+			    "safe to %s.", leave);
 }
 
 static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struct hole *hole,
