@@ -343,4 +343,30 @@ TEST(removed_cgroups_keep_their_levels)
 	EXPECT_FALSE(levels.items[0].max.known || levels.items[0].current.known);
 }
 
+static void move_environment(void)
+{
+	const size_t size = 1UL << 40;
+	uintptr_t at = (uintptr_t)mmap(NULL, size, PROT_READ,
+				       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	struct prctl_mm_map map = {
+		.start_code = at, .end_code = at + 1, .start_data = at, .end_data = at,
+		.start_brk = at, .brk = at, .start_stack = at, .arg_start = at, .arg_end = at + 1,
+		.env_start = at, .env_end = at + size, .exe_fd = -1,
+	};
+
+	if (!prctl(PR_SET_MM, PR_SET_MM_MAP, &map, sizeof(map), 0))
+		prctl(PR_SET_NAME, "moved");
+}
+
+TEST(an_environment_of_a_terabyte_is_not_read_to_its_end)
+{
+	pid_t child = fork_sleeper(move_environment);
+	struct process process;
+
+	if (strcmp(procfs_read_comm(child), "moved"))
+		SKIP(return, "needs PR_SET_MM_MAP");
+	set_limit(RLIMIT_CPU, 10);
+	EXPECT_EQ(0, read_one(child, 0, &process));
+}
+
 TEST_HARNESS_MAIN

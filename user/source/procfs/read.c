@@ -17,6 +17,8 @@
 #include "source/sysfile.h"
 
 #define LOCK_PATIENCE_MS	1000
+/* More than exec allows. With PR_SET_MM_MAP anyone can make it a sparse terabyte. */
+#define LONGEST_ENVIRON		(8 << 20)
 
 enum file_id {
 	FILE_MAPS,			/* opened, to learn whether the process may be seen */
@@ -251,7 +253,7 @@ void procfs_read(struct process *processes, int *errors, size_t count, unsigned 
 		[FILE_CGROUP] = { "cgroup", SIZE_MAX },
 		[FILE_CMDLINE] = { "cmdline", 1 },
 		[FILE_SMAPS] = { "smaps", parts & PROCFS_MAPS ? SIZE_MAX : 0 },
-		[FILE_ENVIRON] = { "environ", SIZE_MAX },
+		[FILE_ENVIRON] = { "environ", LONGEST_ENVIRON },
 	};
 	struct reading reading = {
 		.parts = parts,
