@@ -48,6 +48,13 @@ expect_words() {
 	[[ $(tr -s ' \n' ' ' <"$1") == *"$2"* ]] || fail "$1 lacks: $2"
 }
 
+test_a_long_list_in_an_answer_costs_little() {
+	answer node01 0 '.evidence.hole.registrations = [range(20000) | {start: "0x1", length: 9}]' >1.json
+	ulimit -v 300000
+	capture vmpin report 1.json
+	expect_status 1
+}
+
 test_reads_the_answers_of_schema_1() {
 	require_answers
 	capture vmpin report --json "$SAVED"/*.json

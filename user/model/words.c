@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#define LONGEST_LIST 2048
+
 struct name {
 	uint64_t number;
 	const char *text;
@@ -135,5 +137,9 @@ const char *words_in(const struct site *site)
 
 const char *words_append(const char *list, const char *item)
 {
+	/* Each item costs a copy of the list, and a saved answer can hold any number. */
+	if (list && strlen(list) > LONGEST_LIST)
+		return strcmp(list + strlen(list) - strlen(", ..."), ", ...") ?
+		       scratch("%s, ...", list) : list;
 	return list ? scratch("%s, %s", list, item) : item;
 }

@@ -20,7 +20,7 @@ const char *words_signal(int signal);
 const char *words_call(const struct event *event);
 /* " in send_field (solver.c:41)", or "" without a stack */
 const char *words_in(const struct site *site);
-/* Adds @item to a list that starts as NULL. */
+/* Adds @item to a list that starts as NULL. A very long one ends in "...". */
 const char *words_append(const char *list, const char *item);
 
 #endif
