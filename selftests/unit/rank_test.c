@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rank and job that each launcher's environment stands for. */
 #include "model/rank.h"
+#include "output/jobs.h"
 
 #include "lib/harness.h"
+#include "unit/heap.h"
 
 #define LAUNCHER_PID 77
 
@@ -63,6 +65,22 @@ TEST(look_alikes_and_nonsense_give_no_rank)
 	EXPECT_PLACE("- -", "PMI_RANK=-1 PMIX_RANK=3x PMI_ID= SLURM_PROCID=4294967296");
 	EXPECT_PLACE("- 88", "SLURM_JOB_ID=88");
 	EXPECT_PLACE("2 88", "PMI_RANK=none SLURM_PROCID=2 SLURM_JOB_ID=88");
+}
+
+TEST(ranks_of_many_jobs_cost_little)
+{
+	json_t *entries = json_array(), *jobs;
+	char env[64];
+
+	for (int i = 0; i < 2000; i++) {
+		int size = 1 + sprintf(env, "SLURM_JOB_ID=%d%cSLURM_PROCID=%d", i % 1000, 0, i);
+
+		json_array_append_new(entries, jobs_entry(&(struct actor){ .env = { env, size } }));
+	}
+	jobs = jobs_fold(entries);
+	EXPECT_EQ(1000, json_array_size(jobs));
+	EXPECT_EQ(2, json_array_size(json_object_get(json_array_get(jobs, 999), "ranks")));
+	EXPECT_GT(8 << 20, heap_bytes());
 }
 
 TEST_HARNESS_MAIN

@@ -8,7 +8,7 @@
 #include "cmd/values.h"
 #include "model/rank.h"
 #include "output/fold.h"
-#include "output/ranges.h"
+#include "output/jobs.h"
 #include "output/text.h"
 
 void answer_open_source(struct source *source, const struct options *options, const char *needing)
@@ -61,35 +61,18 @@ json_t *answer_findings(json_t *answer)
 
 void answer_add_rank(json_t *answer, const struct actor *actor)
 {
-	struct rank rank = rank_of(actor);
-	json_t *jobs, *job, *fresh;
-	size_t i;
+	json_t *entry = jobs_entry(actor);
 
-	if (!rank.number.known)
-		return;
-	jobs = array_in(answer, "jobs");
-	fresh = json_pack("{so,so,so,so,s[o]}",
-			  "job", json_text(rank.job),
-			  "scheduler_job", json_text(rank.scheduler_job),
-			  "launcher", json_text(rank.launcher), "uid", json_count(actor->uid),
-			  "ranks", json_maybe(rank.number));
-	json_array_foreach(jobs, i, job)
-		if (!strcmp(fold_job_key(job), fold_job_key(fresh))) {
-			json_array_append_new(json_object_get(job, "ranks"),
-					      json_maybe(rank.number));
-			json_decref(fresh);
-			return;
-		}
-	json_array_append_new(jobs, fresh);
+	if (entry)
+		json_array_append_new(array_in(answer, "jobs"), entry);
 }
 
 void answer_finish(json_t *answer)
 {
-	json_t *job;
-	size_t i;
+	const json_t *entries = json_object_get(answer, "jobs");
 
-	json_array_foreach(json_object_get(answer, "jobs"), i, job)
-		ranges_sort_numbers(json_object_get(job, "ranks"));
+	if (entries)
+		json_put(answer, "jobs", jobs_fold(entries));
 	coverage_finish(answer_coverage(answer));
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "output/jobs.h"
 #include "output/ranges.h"
 #include "output/remarks.h"
 
@@ -97,28 +98,6 @@ static void add_coverage(struct merge *merge, const json_t *coverage, const char
 	merge->left_open |= json_is_true(json_object_get(coverage, "left_open")) ||
 			    json_is_true(json_object_get(coverage, "blind")) ||
 			    json_is_true(json_object_get(coverage, "named_process_skipped"));
-}
-
-static void add_jobs(struct merge *merge, const json_t *jobs)
-{
-	json_t *job, *rank;
-	size_t i, j;
-
-	json_array_foreach(jobs, i, job) {
-		const char *key = fold_job_key(job);
-		json_t *known = json_object_get(merge->jobs, key);
-
-		if (!json_is_object(job))
-			continue;
-		if (!known) {
-			known = json_copy(job);
-			json_put(known, "ranks", json_array());
-			json_put(merge->jobs, key, known);
-		}
-		json_array_foreach(json_object_get(job, "ranks"), j, rank)
-			if (json_is_integer(rank) && json_integer_value(rank) >= 0)
-				json_array_append(json_object_get(known, "ranks"), rank);
-	}
 }
 
 static void add_interposers(struct merge *merge, const json_t *interposers)
@@ -237,7 +216,7 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	add_coverage(merge, json_object_get(picked, "coverage"), host);
 	/* A rank that nobody watched must not pass for a clean one. */
 	if (!json_is_true(json_object_get(json_object_get(picked, "coverage"), "blind")))
-		add_jobs(merge, json_object_get(picked, "jobs"));
+		jobs_merge(merge->jobs, json_object_get(picked, "jobs"));
 	add_interposers(merge, json_object_get(picked, "interposers"));
 	return add_findings(merge, answer, host);
 }
