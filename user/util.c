@@ -46,6 +46,11 @@ void *xzalloc(size_t size)
 	return checked(calloc(1, size ?: 1));
 }
 
+void *xrealloc(void *memory, size_t size)
+{
+	return checked(realloc(memory, size));
+}
+
 void *xmemdup(const void *data, size_t size)
 {
 	return size ? memcpy(checked(malloc(size)), data, size) : NULL;

@@ -30,11 +30,27 @@
 	for (typeof((array)->items + 0) item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
+/* The first index below @count for which @before is false, if it is true up to some point. */
+#define partition_point(index, count, before) ({			\
+	size_t low_ = 0, high_ = (count);				\
+									\
+	while (low_ < high_) {						\
+		size_t index = (low_ + high_) / 2;			\
+									\
+		if (before)						\
+			low_ = index + 1;				\
+		else							\
+			high_ = index;					\
+	}								\
+	low_;								\
+})
+
 void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size,
 		int (*compare)(const void *, const void *));
 
 void *xzalloc(size_t size);
+void *xrealloc(void *memory, size_t size);
 void *xmemdup(const void *data, size_t size);
 char *xstrdup(const char *text);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -248,7 +248,9 @@ static void diagnose(const struct decoder *decoder)
 		.host = "n1", .kernel = "6.1", .page_size = PAGE, .module = decoder->status
 	};
 	struct process *process = decoder->process;
-	const struct address_space space = { process, fuzz_one_in(2), PAGE, 47 };
+	const struct address_space space = {
+		process, fuzz_one_in(2), PAGE, 47, pin_index_of(&process->pins)
+	};
 	json_t *findings = json_array();
 
 	invent_settings(&node);

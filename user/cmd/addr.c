@@ -96,6 +96,13 @@ static int compare_mappings(const void *a, const void *b)
 	return compare64(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
 }
 
+static int compare_holes(const void *a, const void *b)
+{
+	const struct hole *first = a, *second = b;
+
+	return compare64(first->start, second->start) ?: compare64(first->end, second->end);
+}
+
 /* Later events know more, except that one of a process's own may have lost its image. */
 static void remember(struct process *process, const struct event *event)
 {
@@ -126,6 +133,7 @@ static bool recall(struct source *source, pid_t pid, struct process *process)
 			remember(process, event);
 	array_sort(process->maps.items, process->maps.count, sizeof(struct mapping),
 		   compare_mappings);
+	array_sort(process->holes.items, process->holes.count, sizeof(struct hole), compare_holes);
 	return process->image.code.count;
 }
 
@@ -183,8 +191,10 @@ static int addr_main(const struct options *options)
 	answer_read(&source, options->arguments, 1, PART_MAPS | PART_IMAGE | PART_PINS | PART_HOLES,
 		    &reading);
 	space = (struct address_space){
-		reading.processes.items, true, source.node.page_size,
-		user_address_bits(source.node.page_size)
+		.process = reading.processes.items,
+		.alive = true,
+		.page_size = source.node.page_size,
+		.user_bits = user_address_bits(source.node.page_size),
 	};
 	if (reading.skipped.count && reading.skipped.items->error == -ESRCH) {
 		if (!recall(&source, pid, &dead))
@@ -203,6 +213,7 @@ static int addr_main(const struct options *options)
 
 	json_put(answer, "pid", json_count(pid));
 	json_put(answer, "alive", json_boolean(space.alive));
+	space.pins = pin_index_of(&space.process->pins);
 	frames = resolve(space.process, &addresses);
 	for (size_t i = 0; i < addresses.count; i++) {
 		json_t *row = address_describe(&space, &frames[i]);

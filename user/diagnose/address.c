@@ -5,11 +5,12 @@
 
 #include "diagnose/evidence.h"
 #include "model/address.h"
-#include "model/pins.h"
 #include "model/words.h"
 
 /* The kernel's default stack_guard_gap. */
 #define GUARD_PAGES 256
+/* A leak can register one buffer a million times. */
+#define PINS_LISTED 64
 
 struct verdict {
 	const char *kind, *note;
@@ -31,11 +32,19 @@ static struct verdict judge_region(const char *region)
 
 static bool in_guard_gap(const struct address_space *space, uint64_t address)
 {
-	array_for_each(mapping, &space->process->maps)
-		if (mapping->start > address)
-			return (mapping->flags & VMPIN_VM(GROWSDOWN)) &&
-			       mapping->start - address <= GUARD_PAGES * space->page_size;
-	return false;
+	const struct mappings *maps = &space->process->maps;
+	size_t above = partition_point(i, maps->count, maps->items[i].start <= address);
+
+	return above < maps->count && (maps->items[above].flags & VMPIN_VM(GROWSDOWN)) &&
+	       maps->items[above].start - address <= GUARD_PAGES * space->page_size;
+}
+
+static const struct hole *hole_at(const struct process *process, uint64_t address)
+{
+	const struct hole *holes = process->holes.items;
+	size_t above = partition_point(i, process->holes.count, holes[i].start <= address);
+
+	return above && address < holes[above - 1].end ? &holes[above - 1] : NULL;
 }
 
 static struct verdict judge_dead(const struct usage *usage, const struct frame *frame)
@@ -60,6 +69,7 @@ static struct verdict judge(const struct address_space *space, const struct fram
 {
 	const struct process *process = space->process;
 	const char *region = address_region(frame->address, space->user_bits);
+	const struct hole *hole = hole_at(process, frame->address);
 
 	if (mapping)
 		return (struct verdict){
@@ -67,15 +77,12 @@ static struct verdict judge(const struct address_space *space, const struct fram
 		};
 	if (region)
 		return judge_region(region);
-	array_for_each(hole, &process->holes)
-		if (frame->address >= hole->start && frame->address < hole->end)
-			return (struct verdict){
-				"hole",
-				scratch("not inherited: an ancestor had it VM_DONTCOPY%s",
-					hole->mark_site ?
-						scratch(", marked%s", words_in(hole->mark_site)) :
-						"")
-			};
+	if (hole)
+		return (struct verdict){
+			"hole", scratch("not inherited: an ancestor had it VM_DONTCOPY%s%s",
+					hole->mark_site ? ", marked" : "",
+					words_in(hole->mark_site))
+		};
 	if (!space->alive)
 		return judge_dead(&process->usage, frame);
 	if (in_guard_gap(space, frame->address))
@@ -118,26 +125,24 @@ static void add_symbol(json_t *row, const struct frame *frame)
 			 json_text(scratch("%s:%u", base_name(frame->file), frame->line)));
 }
 
-static void add_pins(json_t *row, const struct process *process, uint64_t address)
+static void add_pins(json_t *row, const struct pin_index *index, uint64_t address)
 {
+	const struct pin *first = pin_index_next(index, NULL, address, address + 1);
 	json_t *pins = json_array();
-	const char *summary = NULL;
 
-	array_for_each(pin, &process->pins) {
-		json_t *entry;
+	for (const struct pin *pin = first; pin && json_array_size(pins) < PINS_LISTED;
+	     pin = pin_index_next(index, pin, address, address + 1)) {
+		json_t *entry = evidence_pin(pin);
 
-		if (!pin_overlaps(pin, address, address + 1))
-			continue;
-		entry = evidence_pin(pin);
 		json_put(entry, "stale", json_boolean(pin->state == VMPIN_PIN_STALE));
 		json_put(entry, "stack", evidence_stack(pin->site));
 		json_array_append_new(pins, entry);
-		summary = summary ?:
-				    scratch("%s%s%s", pin->state == VMPIN_PIN_STALE ? "stale " : "",
-					    pin->owner, words_in(pin->site));
 	}
 	json_put(row, "pins", pins);
-	json_put(row, "pin", json_text(summary));
+	json_put(row, "pin_count", json_count(pin_index_count(index, address, address + 1)));
+	json_put(row, "pin", !first ? json_null() :
+		 json_text(scratch("%s%s%s", first->state == VMPIN_PIN_STALE ? "stale " : "",
+				   first->owner, words_in(first->site))));
 }
 
 json_t *address_describe(const struct address_space *space, const struct frame *frame)
@@ -158,7 +163,7 @@ json_t *address_describe(const struct address_space *space, const struct frame *
 		json_put(row, "ptrace", json_false());
 	}
 	if (space->alive && process->usage.pins.known)
-		add_pins(row, process, frame->address);
+		add_pins(row, &space->pins, frame->address);
 	if (!verdict.note && frame->problem)
 		verdict.note = scratch("no symbols, and the offset is the file's: %s",
 				       frame->problem);

@@ -4,7 +4,7 @@
 #define VMPIN_DIAGNOSE_ADDRESS_H
 
 #include "json.h"
-#include "model/event.h"
+#include "model/pin_index.h"
 
 struct address_space {
 	const struct process *process;
@@ -12,6 +12,7 @@ struct address_space {
 	bool alive;
 	uint64_t page_size;
 	unsigned int user_bits;
+	struct pin_index pins;
 };
 
 /* @frame holds the address, and what symbols_describe() found for it. */

@@ -6,7 +6,6 @@
 
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
-#include "model/rank.h"
 
 /* How far below the stack pointer a probe or a push can reach, and a large frame above it. */
 #define NEAR_STACK	(1ULL << 20)
@@ -144,7 +143,7 @@ static const struct event *rank_that_died_first(const struct inquiry *inquiry)
 	struct rank own = rank_of(inquiry->actor);
 
 	array_for_each(earlier, inquiry->history) {
-		struct rank other;
+		const struct rank *other = &inquiry->ranks[earlier - inquiry->history->items];
 
 		if (earlier->id >= inquiry->event->id ||
 		    earlier->actor.uid != inquiry->actor->uid ||
@@ -152,9 +151,8 @@ static const struct event *rank_that_died_first(const struct inquiry *inquiry)
 		    (earlier->kind != VMPIN_EVENT_KIND_CRASH &&
 		     earlier->kind != VMPIN_EVENT_KIND_OOM))
 			continue;
-		other = rank_of(&earlier->actor);
-		if (own.job && other.number.known && rank_in_job(&other, own.job) &&
-		    other.number.value != own.number.value)
+		if (own.job && other->number.known && rank_in_job(other, own.job) &&
+		    other->number.value != own.number.value)
 			return earlier;
 	}
 	return NULL;

@@ -2,6 +2,7 @@
 #include "diagnose/diagnose.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "diagnose/rules.h"
 
@@ -51,9 +52,12 @@ static void add_or_count(json_t *findings, json_t *seen, const struct event *eve
 void diagnose_events(const struct node *node, const struct events *events, json_t *findings)
 {
 	json_t *seen = json_object(), *fresh = json_array();
+	struct rank *ranks = xzalloc(events->count * sizeof(*ranks));
 
+	for (size_t i = 0; i < events->count; i++)
+		ranks[i] = rank_of(&events->items[i].actor);
 	array_for_each(event, events) {
-		const struct inquiry inquiry = { node, &event->actor, event, events, fresh };
+		const struct inquiry inquiry = { node, &event->actor, event, events, fresh, ranks };
 
 		if (!event->wanted || event->kind >= ARRAY_SIZE(explainers))
 			continue;
@@ -62,6 +66,7 @@ void diagnose_events(const struct node *node, const struct events *events, json_
 			add_or_count(findings, seen, event, json_array_get(fresh, 0));
 		json_array_clear(fresh);
 	}
+	free(ranks);
 	json_decref(fresh);
 	json_decref(seen);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* fork.dontcopy */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,7 +43,7 @@ void explain_hole_fault(const struct inquiry *inquiry)
 struct group {
 	const struct hole *first;
 	const char *kind;		/* NULL if they take nothing from anybody */
-	uint64_t path, count, bytes, bystanders;
+	uint64_t count, bytes, bystanders;
 };
 
 /* From the application's frame outwards: a library reaches one mark by many paths. */
@@ -95,24 +96,25 @@ static void predict_group(const struct inquiry *inquiry, const struct group *gro
 void predict_holes(const struct inquiry *inquiry, const struct process *process)
 {
 	ARRAY(struct group) groups = {};
+	json_t *positions = json_object();
 
 	array_for_each(hole, &process->hidden) {
 		const char *kind = takes_from_others(inquiry, hole);
-		uint64_t path = path_to_mark(hole);
-		struct group *group = NULL;
+		struct group *group;
+		char key[32];
 
-		array_for_each(candidate, &groups)
-			if (candidate->path == path && !strcmp(candidate->kind ?: "", kind ?: ""))
-				group = candidate;
-		if (!group) {
-			group = array_add(&groups);
-			*group = (struct group){ .first = hole, .kind = kind, .path = path };
+		snprintf(key, sizeof(key), "%" PRIx64 " %s", path_to_mark(hole), kind ?: "");
+		if (!json_object_get(positions, key)) {
+			json_put(positions, key, json_count(groups.count));
+			*array_add(&groups) = (struct group){ .first = hole, .kind = kind };
 		}
+		group = &groups.items[json_get_number(positions, key)];
 		group->count++;
 		group->bytes += hole->end - hole->start;
 		group->bystanders += bystanders_of(inquiry, hole).value;
 	}
 	array_for_each(group, &groups)
 		predict_group(inquiry, group);
+	json_decref(positions);
 	free(groups.items);
 }

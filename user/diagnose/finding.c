@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "diagnose/evidence.h"
-#include "model/rank.h"
 
 static void add_event(json_t *finding, const struct event *event)
 {

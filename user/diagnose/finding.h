@@ -9,6 +9,7 @@
 #include "json.h"
 #include "model/cause.h"
 #include "model/event.h"
+#include "model/rank.h"
 #include "model/words.h"
 
 /* The subject of a rule: an event that happened, or a live process to predict for. */
@@ -18,6 +19,7 @@ struct inquiry {
 	const struct event *event;	/* NULL for a prediction */
 	const struct events *history;
 	json_t *findings;
+	const struct rank *ranks;	/* of the history's actors, each at its event's index */
 };
 
 enum needs { NEEDS_NOBODY, NEEDS_ADMINISTRATOR };

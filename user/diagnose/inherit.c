@@ -3,12 +3,16 @@
 #include "diagnose/rules.h"
 #include "model/pins.h"
 
-static const struct pin *first_pin_on(const struct process *process, const struct mapping *mapping)
+/* Mappings are asked about in order, so @next moves past the pins that end before them all. */
+static const struct pin *first_pin_on(const struct pins *pins, const struct mapping *mapping,
+				      size_t *next)
 {
-	array_for_each(pin, &process->pins)
-		if (pin_overlaps(pin, mapping->start, mapping->end))
-			return pin;
-	return NULL;
+	while (*next < pins->count &&
+	       !pin_overlaps(&pins->items[*next], mapping->start, UINT64_MAX))
+		++*next;
+	if (*next == pins->count || pins->items[*next].start >= mapping->end)
+		return NULL;
+	return &pins->items[*next];
 }
 
 static json_t *add(const struct inquiry *inquiry, enum cause cause, const struct mapping *mapping,
@@ -52,19 +56,23 @@ static void predict_wipes(const struct inquiry *inquiry, const struct process *p
 {
 	/* Unpinned ones first, then pinned ones. */
 	const struct mapping *first[2] = {};
+	const struct pin *first_pin[2] = {};
 	uint64_t count[2] = {};
+	size_t next = 0;
 
 	array_for_each(mapping, &process->maps)
 		if ((mapping->flags & (VMPIN_VM(WIPEONFORK) | VMPIN_VM(DONTCOPY))) ==
 		    VMPIN_VM(WIPEONFORK)) {
-			bool pinned = first_pin_on(process, mapping);
+			const struct pin *pin = first_pin_on(&process->pins, mapping, &next);
 
-			if (!count[pinned]++)
-				first[pinned] = mapping;
+			if (count[!!pin]++)
+				continue;
+			first[!!pin] = mapping;
+			first_pin[!!pin] = pin;
 		}
 	for (size_t i = 0; i < ARRAY_SIZE(first); i++)
 		if (first[i])
-			wipe_on_fork(inquiry, first[i], first_pin_on(process, first[i]), count[i]);
+			wipe_on_fork(inquiry, first[i], first_pin[i], count[i]);
 }
 
 /* Small pages have been copied at fork since 5.9, which is older than any supported kernel. */
@@ -72,6 +80,7 @@ static void predict_copy_on_write(const struct inquiry *inquiry, const struct pr
 {
 	const uint64_t relevant = VMPIN_VM(HUGETLB) | VMPIN_VM(MAYSHARE) | VMPIN_VM(DONTCOPY);
 	const struct node *node = inquiry->node;
+	size_t next = 0;
 
 	if (!node->copies_pins.known || node->copies_pins.value)
 		return;
@@ -81,7 +90,7 @@ static void predict_copy_on_write(const struct inquiry *inquiry, const struct pr
 
 		if ((mapping->flags & relevant) != VMPIN_VM(HUGETLB))
 			continue;
-		pin = first_pin_on(process, mapping);
+		pin = first_pin_on(&process->pins, mapping, &next);
 		if (!pin && (process->usage.pins_complete || !process->census.huge_pinned.value))
 			continue;
 		finding = add(inquiry, CAUSE_FORK_COW_PINNED, mapping, pin, SEVERITY_WARNING);

@@ -5,6 +5,8 @@
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 
+#define MAPPINGS_LISTED 256
+
 static bool is_transfer(const struct event *event)
 {
 	return event->call == VMPIN_CALL_VM_READV || event->call == VMPIN_CALL_VM_WRITEV;
@@ -198,33 +200,45 @@ void explain_unreadable(const struct inquiry *inquiry)
 		     words_address(event->address.value), words_in(event->site));
 }
 
-void predict_unreadable(const struct inquiry *inquiry, const struct process *process)
+static void predict_holes_in_target(const struct inquiry *inquiry, const struct process *process)
 {
-	const struct mapping *first = NULL;
-	json_t *finding, *all = json_array();
+	const struct hole *first = process->holes.items;
+	json_t *finding;
 
-	array_for_each(hole, &process->holes) {
-		finding = finding_add(inquiry, CAUSE_PTRACE_DONTCOPY, SEVERITY_INFO);
-		finding_set_address(finding, hole->start);
-		json_put(finding, "count", json_count(process->holes.count));
-		finding_what(finding, "born without %s, the first at %s",
-			     words_count(process->holes.count, "range"),
-			     words_address(hole->start));
-		explain_hole(inquiry, finding, hole);
-		break;
-	}
+	if (!process->holes.count)
+		return;
+	finding = finding_add(inquiry, CAUSE_PTRACE_DONTCOPY, SEVERITY_INFO);
+	finding_set_address(finding, first->start);
+	json_put(finding, "count", json_count(process->holes.count));
+	finding_what(finding, "born without %s, the first at %s",
+		     words_count(process->holes.count, "range"), words_address(first->start));
+	explain_hole(inquiry, finding, first);
+}
+
+static void predict_io_mappings(const struct inquiry *inquiry, const struct process *process)
+{
+	json_t *finding, *listed = json_array();
+	const struct mapping *first = NULL;
+	uint64_t count = 0;
+
 	array_for_each(mapping, &process->maps)
-		if (mapping_is_device(mapping)) {
+		if (mapping_is_device(mapping) && count++ < MAPPINGS_LISTED) {
 			first = first ?: mapping;
-			json_array_append_new(all, evidence_mapping(mapping));
+			json_array_append_new(listed, evidence_mapping(mapping));
 		}
 	if (first) {
 		finding = io_mapping(inquiry, first, SEVERITY_INFO);
 		finding_set_address(finding, first->start);
-		finding_what(finding, "%s, the first at %s",
-			     words_count(json_array_size(all), "mapping"),
+		finding_what(finding, "%s, the first at %s", words_count(count, "mapping"),
 			     words_address(first->start));
-		finding_note(finding, "mappings", json_incref(all));
+		finding_note(finding, "mappings", json_incref(listed));
+		finding_note(finding, "mapping_count", json_count(count));
 	}
-	json_decref(all);
+	json_decref(listed);
+}
+
+void predict_unreadable(const struct inquiry *inquiry, const struct process *process)
+{
+	predict_holes_in_target(inquiry, process);
+	predict_io_mappings(inquiry, process);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "arena.h"
+#include "model/pin_index.h"
 
 #define PINS_A_HOLE 4
 
@@ -59,16 +60,8 @@ static uint64_t extents_size(const struct extents *extents)
 static uint64_t next_piece(const struct extents *extents, uint64_t start, uint64_t end,
 			   bool *covered)
 {
-	size_t low = 0, high = extents->count;
+	size_t low = partition_point(i, extents->count, extents->items[i].end <= start);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (extents->items[middle].end <= start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	*covered = low < extents->count && extents->items[low].start <= start;
 	if (low == extents->count)
 		return end;
@@ -220,44 +213,63 @@ struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
 	return totals;
 }
 
-/* Holes come in order, so @first moves past the pins that lie before them all. */
-static void attach_pins(struct hole *hole, const struct process *process, size_t *first)
+/* What each hidden range is looked up in. */
+struct lookup {
+	struct pin_index pins;
+	struct extents registered;
+	struct mappings objects;	/* by file */
+};
+
+static int compare_files(const void *a, const void *b)
 {
-	const struct pins *pins = &process->pins;
-	uint64_t covered = hole->start, bytes = 0, count = 0;
+	const struct mapping *first = a, *second = b;
 
-	while (*first < pins->count && !pin_overlaps(&pins->items[*first], hole->start, UINT64_MAX))
-		++*first;
-	for (size_t i = *first; i < pins->count && pins->items[i].start < hole->end; i++) {
-		const struct pin *pin = &pins->items[i];
-		uint64_t reach = min64(pin->start + pin->length, hole->end);
-
-		if (!pin_overlaps(pin, hole->start, hole->end))
-			continue;
-		if (count++ < PINS_A_HOLE)
-			*arena_add(&hole->pins) = *pin;
-		if (reach > covered)
-			bytes += reach - max64(covered, pin->start);
-		covered = max64(covered, reach);
-	}
-	if (process->usage.pins_complete) {
-		hole->pin_count = known(count);
-		hole->pinned_bytes = known(bytes);
-	}
+	return compare64(first->inode, second->inode) ?: compare64(first->device, second->device);
 }
 
-static bool is_object(const struct image *image, const struct mapping *mapping)
+static struct lookup lookup_of(const struct process *process)
 {
-	if (mapping->inode)
-		array_for_each(code, &image->code)
-			if (code->inode == mapping->inode && code->device == mapping->device)
-				return true;
-	return false;
+	struct lookup lookup = { .pins = pin_index_of(&process->pins) };
+
+	array_for_each(pin, &process->pins)
+		extents_add(&lookup.registered, pages_of(pin, 1));
+	array_for_each(code, &process->image.code)
+		*arena_add(&lookup.objects) = *code;
+	array_sort(lookup.objects.items, lookup.objects.count, sizeof(struct mapping),
+		   compare_files);
+	return lookup;
+}
+
+static void attach_pins(struct hole *hole, const struct lookup *lookup, bool complete)
+{
+	const struct pin *pin = NULL;
+	uint64_t bytes = 0;
+	bool covered;
+
+	while (hole->pins.count < PINS_A_HOLE &&
+	       (pin = pin_index_next(&lookup->pins, pin, hole->start, hole->end)))
+		*arena_add(&hole->pins) = *pin;
+	if (!complete)
+		return;
+	for (uint64_t start = hole->start, end; start < hole->end; start = end) {
+		end = next_piece(&lookup->registered, start, hole->end, &covered);
+		bytes += covered ? end - start : 0;
+	}
+	hole->pin_count = known(pin_index_count(&lookup->pins, hole->start, hole->end));
+	hole->pinned_bytes = known(bytes);
+}
+
+static bool is_object(const struct lookup *lookup, const struct mapping *mapping)
+{
+	return mapping->inode && lookup->objects.count &&
+	       bsearch(mapping, lookup->objects.items, lookup->objects.count, sizeof(*mapping),
+		       compare_files);
 }
 
 void pins_find_hidden(struct process *process)
 {
-	size_t next_mark = 0, first_pin = 0;
+	struct lookup lookup = {};
+	size_t next_mark = 0;
 
 	array_for_each(mapping, &process->maps) {
 		uint64_t start = mapping->start;
@@ -267,6 +279,8 @@ void pins_find_hidden(struct process *process)
 			struct hole *hole = arena_add(&process->hidden);
 			const struct mark *mark = NULL;
 
+			if (!lookup.pins.leaves)
+				lookup = lookup_of(process);
 			while (next_mark < process->marks.count &&
 			       process->marks.items[next_mark].end <= start)
 				next_mark++;
@@ -275,7 +289,7 @@ void pins_find_hidden(struct process *process)
 
 			hole->parent = &process->actor;
 			hole->mapping = mapping;
-			hole->in_object = is_object(&process->image, mapping);
+			hole->in_object = is_object(&lookup, mapping);
 			hole->start = start;
 			hole->marked = mark && mark->start <= start;
 			hole->mark_site = hole->marked ? mark->site : NULL;
@@ -283,7 +297,7 @@ void pins_find_hidden(struct process *process)
 			if (mark)
 				hole->end = min64(hole->end,
 						  hole->marked ? mark->end : mark->start);
-			attach_pins(hole, process, &first_pin);
+			attach_pins(hole, &lookup, process->usage.pins_complete);
 			start = hole->end;
 		}
 	}

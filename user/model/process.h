@@ -135,7 +135,7 @@ struct process {
 	bool scanned;
 	struct pins pins;
 	ARRAY(struct mark) marks;
-	ARRAY(struct hole) holes;
+	ARRAY(struct hole) holes;	/* by address */
 	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */
 	pid_t tracer;
 	struct access *access;		/* for that tracer; NULL if not asked */

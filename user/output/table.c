@@ -10,7 +10,9 @@
 #include "model/words.h"
 #include "util.h"
 
-#define NARROWEST_WRAP 24
+#define NARROWEST_WRAP	24
+/* libsmartcols takes about a kilobyte a row, so a longer table is printed in parts. */
+#define ROWS_A_PART	16384
 
 struct shown_column {
 	const struct column *column;
@@ -18,9 +20,11 @@ struct shown_column {
 };
 
 struct waiting_row {
-	const struct table *table;
 	char *order;
-	json_t *row;
+	union {
+		json_t *row;
+		char *cells;		/* for text; as pack_cells() gives them */
+	};
 };
 
 struct table {
@@ -31,7 +35,7 @@ struct table {
 	ARRAY(struct shown_column) shown;
 	ARRAY(struct waiting_row) waiting;	/* to be sorted */
 	const struct column *sorted_by;
-	int direction;
+	bool descends;
 };
 
 static const struct column *find_column(const struct column *columns, const char *name,
@@ -71,15 +75,17 @@ static void open_text(struct table *table)
 	table->text = scols_new_table();
 	if (!table->text)
 		fail("out of memory");
-	scols_table_enable_noheadings(table->text, table->options.noheadings);
+	scols_table_enable_noheadings(table->text, table->options.noheadings || table->rows);
 	/* The cells have been escaped already. */
 	scols_table_enable_noencoding(table->text, true);
 	array_for_each(shown, &table->shown) {
 		const struct column *column = shown->column;
+		/* A hint from 1 up is a least width, which keeps a later part in line. */
+		double hint = table->rows ? (double)shown->width : 0;
 
-		scols_table_new_column(table->text, column->name,
-				       column->kind == COLUMN_WIDE_TEXT ? 0.2 : 0,
-				       flags[column->kind]);
+		if (column->kind == COLUMN_WIDE_TEXT)
+			hint = 0.2;
+		scols_table_new_column(table->text, column->name, hint, flags[column->kind]);
 	}
 }
 
@@ -98,7 +104,7 @@ struct table *table_open(const struct column *columns, const char *defaults, con
 	if (!table->shown.count)
 		fail("--output names no column: --help lists them");
 	if (sort) {
-		table->direction = *sort == '-' ? -1 : 1;
+		table->descends = *sort == '-';
 		sort += strspn(sort, "+- ");
 		table->sorted_by = find_column(columns, sort, strcspn(sort, " \r\n"));
 	}
@@ -176,65 +182,22 @@ static void begin_json(const struct table *table)
 	printf("{\"schema\":%d,\"%s\":[", JSON_SCHEMA, table->key);
 }
 
-static void add_line(struct table *table, const json_t *row)
+/* The texts of the shown columns, each ended by a NUL. The caller frees them. */
+static char *pack_cells(const struct table *table, const json_t *row)
 {
-	struct libscols_line *line = scols_table_new_line(table->text, NULL);
-	size_t i = 0;
+	char *cells = NULL;
+	size_t size = 0;
 
-	if (!line)
-		fail("out of memory");
 	array_for_each(shown, &table->shown) {
 		const struct column *column = shown->column;
 		char *text = table_cell_text(column, json_object_get(row, column->key),
 					     table->options.bytes);
 
-		shown->width = max64(shown->width, strlen(text));
-		scols_line_refer_data(line, i++, text);
+		cells = xrealloc(cells, size + strlen(text) + 1);
+		size = stpcpy(cells + size, text) + 1 - cells;
+		free(text);
 	}
-}
-
-static void emit(struct table *table, json_t *row)
-{
-	if (table->options.json) {
-		if (table->rows++)
-			putchar(',');
-		else
-			begin_json(table);
-		json_dumpf(row, stdout, JSON_COMPACT);
-	} else {
-		add_line(table, row);
-	}
-	json_decref(row);
-}
-
-void table_add(struct table *table, json_t *row)
-{
-	const struct column *column = table->sorted_by;
-
-	if (column)
-		*array_add(&table->waiting) = (struct waiting_row){
-			table, sort_text(column, json_object_get(row, column->key)), row
-		};
-	else
-		emit(table, row);
-}
-
-static int compare_rows(const void *a, const void *b)
-{
-	const struct waiting_row *first = a, *second = b;
-
-	return first->table->direction * strverscmp(first->order, second->order);
-}
-
-static void emit_sorted(struct table *table)
-{
-	array_sort(table->waiting.items, table->waiting.count, sizeof(*table->waiting.items),
-		   compare_rows);
-	array_for_each(waiting, &table->waiting) {
-		emit(table, waiting->row);
-		free(waiting->order);
-	}
-	free(table->waiting.items);
+	return cells;
 }
 
 /* Whole lines that the terminal folds read better than a path in a column four letters wide. */
@@ -246,6 +209,91 @@ static bool has_room_to_wrap(const struct table *table)
 		needed += 1 + (shown->column->kind == COLUMN_WIDE_TEXT ?
 			       min64(shown->width, NARROWEST_WRAP) : shown->width);
 	return needed <= scols_table_get_termwidth(table->text);
+}
+
+static void print_part(struct table *table)
+{
+	if (!has_room_to_wrap(table))
+		scols_table_set_termforce(table->text, SCOLS_TERMFORCE_NEVER);
+	scols_print_table(table->text);
+	scols_unref_table(table->text);
+}
+
+/* Takes over @cells. */
+static void emit_cells(struct table *table, char *cells)
+{
+	struct libscols_line *line;
+	const char *text = cells;
+	size_t i = 0;
+
+	if (table->rows && !(table->rows % ROWS_A_PART)) {
+		print_part(table);
+		open_text(table);
+	}
+	table->rows++;
+	line = scols_table_new_line(table->text, NULL);
+	if (!line)
+		fail("out of memory");
+	array_for_each(shown, &table->shown) {
+		shown->width = max64(shown->width, strlen(text));
+		scols_line_refer_data(line, i++, xstrdup(text));
+		text += strlen(text) + 1;
+	}
+	free(cells);
+}
+
+static void emit(struct table *table, const struct waiting_row *waiting)
+{
+	if (!table->options.json) {
+		emit_cells(table, waiting->cells);
+		return;
+	}
+	if (table->rows++)
+		putchar(',');
+	else
+		begin_json(table);
+	json_dumpf(waiting->row, stdout, JSON_COMPACT);
+	json_decref(waiting->row);
+}
+
+void table_add(struct table *table, json_t *row)
+{
+	const struct column *column = table->sorted_by;
+	struct waiting_row waiting = { .row = row };
+
+	if (column)
+		waiting.order = sort_text(column, json_object_get(row, column->key));
+	if (!table->options.json) {
+		waiting.cells = pack_cells(table, row);
+		json_decref(row);
+	}
+	if (column)
+		*array_add(&table->waiting) = waiting;
+	else
+		emit(table, &waiting);
+}
+
+static int ascending(const void *a, const void *b)
+{
+	const struct waiting_row *first = a, *second = b;
+
+	return strverscmp(first->order, second->order);
+}
+
+static int descending(const void *a, const void *b)
+{
+	return -ascending(a, b);
+}
+
+static void emit_sorted(struct table *table)
+{
+	array_sort(table->waiting.items, table->waiting.count, sizeof(*table->waiting.items),
+		   table->descends ? descending : ascending);
+	array_for_each(waiting, &table->waiting) {
+		emit(table, waiting);
+		free(waiting->order);
+	}
+	free(table->waiting.items);
 }
 
 void table_close(struct table *table, const json_t *answer)
@@ -262,10 +310,7 @@ void table_close(struct table *table, const json_t *answer)
 		puts("}");
 		json_decref(rest);
 	} else {
-		if (!has_room_to_wrap(table))
-			scols_table_set_termforce(table->text, SCOLS_TERMFORCE_NEVER);
-		scols_print_table(table->text);
-		scols_unref_table(table->text);
+		print_part(table);
 	}
 	free(table->shown.items);
 	free(table);

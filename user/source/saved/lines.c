@@ -19,9 +19,7 @@ static int refill(struct lines *lines)
 		return -EMSGSIZE;
 	if (held == lines->capacity) {
 		lines->capacity = min64(2 * held ?: FIRST_CAPACITY, lines->longest_line + 1);
-		lines->buffer = realloc(lines->buffer, lines->capacity);
-		if (!lines->buffer)
-			fail("out of memory");
+		lines->buffer = xrealloc(lines->buffer, lines->capacity);
 	}
 	if (lines->start)
 		memmove(lines->buffer, lines->buffer + lines->start, held);

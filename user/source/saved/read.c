@@ -53,14 +53,10 @@ static void name_problem(struct file *file, uint64_t line, const char *label, co
 
 static uint64_t line_at(const struct stream *stream, size_t offset)
 {
-	size_t low = 0, high = stream->lines.count;
+	const struct line_start *lines = stream->lines.items;
+	size_t line = partition_point(i, stream->lines.count - 1, lines[i + 1].offset <= offset);
 
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		*(stream->lines.items[middle].offset <= offset ? &low : &high) = middle;
-	}
-	return stream->lines.items[low].number;
+	return lines[line].number;
 }
 
 /* One cut is one problem, however many pieces it leaves. */
@@ -199,9 +195,7 @@ static int take_line(struct file *file, const struct line *line, uint64_t number
 		return -EMSGSIZE;
 	if (needed > stream->capacity) {
 		stream->capacity = needed + stream->length;
-		stream->text = realloc(stream->text, stream->capacity);
-		if (!stream->text)
-			fail("out of memory");
+		stream->text = xrealloc(stream->text, stream->capacity);
 	}
 	*array_add(&stream->lines) = (struct line_start){ stream->length, number };
 	memcpy(mempcpy(stream->text + stream->length, line->text, line->length), "\n",

@@ -68,17 +68,7 @@ static bool overlaps(const struct place *place, uint64_t first, uint64_t last)
 /* The index of the last mapping that starts at or below the address, or 0. */
 static size_t mapping_below(const struct mappings *code, uint64_t address)
 {
-	size_t low = 0, high = code->count;
-
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		if (code->items[middle].start <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	return (partition_point(i, code->count, code->items[i].start <= address) ?: 1) - 1;
 }
 
 struct place place_find(const struct image *image, uint64_t address)

@@ -111,17 +111,7 @@ static const struct symbols *by_address(struct elf_file *file)
 /* No symbol before this index reaches the address. */
 static size_t first_reaching(const struct symbols *symbols, uint64_t address)
 {
-	size_t low = 0, high = symbols->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (symbols->items[middle].reach > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return partition_point(i, symbols->count, symbols->items[i].reach <= address);
 }
 
 const struct symbol *symtab_find(struct elf_file *file, uint64_t address)
