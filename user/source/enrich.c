@@ -12,18 +12,39 @@
 /* A process may hide tens of thousands of ranges, and only the first are shown in full. */
 #define MAX_RANGES_WITH_VARIABLES 256
 
+struct device {
+	uint32_t number;
+	const char *name;
+};
+
+/* Names are read once for each answer, in which a million pins may share a few devices. */
+static ARRAY(struct device) devices;
+
+static const char *name_device(uint32_t number)
+{
+	const char *name;
+
+	if (!number)
+		return NULL;
+	array_for_each(device, &devices)
+		if (device->number == number)
+			return device->name;
+	name = node_device_name(number);
+	*array_add(&devices) = (struct device){ number, name };
+	return name;
+}
+
 static void name_devices(struct pins *pins)
 {
-	const struct pin *last = NULL;
+	array_for_each(pin, pins)
+		pin->device_name = name_device(pin->device);
+}
 
-	array_for_each(pin, pins) {
-		if (!pin->device)
-			continue;
-		pin->device_name = last && last->device == pin->device ?
-					   last->device_name :
-					   node_device_name(pin->device);
-		last = pin;
-	}
+/* The devices' names are in the arena, which may be released before the next answer. */
+static void resolve(void)
+{
+	symbols_resolve();
+	devices.count = 0;
 }
 
 static bool may_hold_variables(const struct hole *hole)
@@ -42,12 +63,10 @@ static void ask_about_hole(struct hole *hole, const struct image *image)
 		symbols_list_variables(image, hole->start, hole->end, &hole->variables);
 }
 
-static void read_limits(struct usage *usage, struct tasks *tasks)
+static void name_memlock_origin(struct usage *usage)
 {
 	if (usage->memlock_from && is_finite(usage->memlock))
 		usage->memlock_from_comm = procfs_read_comm(usage->memlock_from);
-	if (tasks->cgroup)
-		node_read_pids_levels(tasks->cgroup, &tasks->levels);
 }
 
 static void ask_about_event(struct event *event)
@@ -61,10 +80,11 @@ static void ask_about_event(struct event *event)
 	else if (hole)
 		ask_about_hole(hole, event->site && !event->target_pid ? event->site->image : NULL);
 
-	if (event->kind == VMPIN_EVENT_KIND_PIN || event->kind == VMPIN_EVENT_KIND_FORK)
-		read_limits(&event->usage, &event->tasks);
-	if (event->device)
-		event->device_name = node_device_name(event->device);
+	if (event->kind == VMPIN_EVENT_KIND_PIN || event->kind == VMPIN_EVENT_KIND_FORK) {
+		name_memlock_origin(&event->usage);
+		node_read_pids_levels(event->tasks.cgroup, &event->tasks.levels);
+	}
+	event->device_name = name_device(event->device);
 	if (event->kind == VMPIN_EVENT_KIND_DENIED && event->access.tracer)
 		event->access.tracer->label = procfs_read_label(event->actor.pid);
 	if (event->kind == VMPIN_EVENT_KIND_DENIED && event->access.target)
@@ -85,7 +105,7 @@ void enrich_events(struct events *events)
 	array_for_each(event, events)
 		if (event->wanted && event->kind != VMPIN_EVENT_KIND_EXIT)
 			ask_about_event(event);
-	symbols_resolve();
+	resolve();
 
 	array_for_each(event, events) {
 		if (!event->wanted || event->kind != VMPIN_EVENT_KIND_CRASH)
@@ -95,7 +115,7 @@ void enrich_events(struct events *events)
 		else if (suggests_interposers(event->site))
 			symbols_list_contests(event->site->image, &event->contests);
 	}
-	symbols_resolve();
+	resolve();
 }
 
 static bool fork_spoils(const struct process *process, const struct pin *pin)
@@ -136,17 +156,16 @@ void enrich_for_check(struct processes *processes, bool named)
 
 		any_lock |= process->lock && process->lock->stuck;
 		ask_about_process(process, named);
-		if (last && tasks->cgroup && !strcmp(last->cgroup, tasks->cgroup)) {
+		name_memlock_origin(&process->usage);
+		if (last && tasks->cgroup && !strcmp(last->cgroup, tasks->cgroup))
 			tasks->levels = last->levels;
-			read_limits(&process->usage, &(struct tasks){});
-		} else {
-			read_limits(&process->usage, tasks);
-		}
+		else
+			node_read_pids_levels(tasks->cgroup, &tasks->levels);
 		last = tasks->cgroup ? tasks : last;
 	}
 	if (any_lock)
 		sleepers_read(processes->items, processes->count);
-	symbols_resolve();
+	resolve();
 }
 
 void enrich_pins(struct processes *processes)
@@ -156,5 +175,5 @@ void enrich_pins(struct processes *processes)
 		array_for_each(pin, &process->pins)
 			symbols_unwind(pin->site);
 	}
-	symbols_resolve();
+	resolve();
 }

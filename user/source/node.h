@@ -9,7 +9,7 @@
 void node_read(struct node *node);
 void node_read_ports(struct node *node);
 
-/* @cgroup is a path in the hierarchy (v1 or v2) that has the pids controller. */
+/* @cgroup is a path in the hierarchy (v1 or v2) that has the pids controller, or NULL. */
 void node_read_pids_levels(const char *cgroup, struct pids_levels *levels);
 
 /* "mlx5_0" for the st_rdev of a uverbs device, else the character device's name, or NULL. */

@@ -7,6 +7,9 @@
 #include "arena.h"
 #include "source/symbols/object.h"
 
+/* Objects are searched one by one, and a process can map any number of files as code. */
+#define MAX_ENTRANTS 4096
+
 struct entrant {
 	struct object *object;
 	uint64_t address;
@@ -53,6 +56,8 @@ static void find_entrants(const struct image *image, struct entrants *entrants)
 	array_for_each(mapping, &image->code) {
 		struct object *object;
 
+		if (entrants->count == MAX_ENTRANTS)
+			break;
 		if (!mapping->name || mapping->name[0] != '/')
 			continue;
 		object = object_get(image, mapping);
