@@ -3,15 +3,26 @@
 #include "diagnose/diagnose.h"
 #include "source/enrich.h"
 
-/* Pids are reused, so the latest process may be one that has not failed at all. */
-static uint64_t latest_start(struct source *source, const struct events *events, pid_t pid)
+static struct events read_events(struct source *source, const struct event_filter *filter)
 {
+	struct events events = {};
+	int err = module_read_events(&source->link, filter, &events);
+
+	if (err)
+		fail("%s", source_module_problem(source, err));
+	return events;
+}
+
+/* Pids are reused, so the latest process may be one that has not failed at all. */
+static uint64_t latest_start(struct source *source, pid_t pid, uint64_t since)
+{
+	const struct event_filter filter = { .pid = pid, .since = since, .exits = true };
 	struct process live = { .actor.pid = pid };
+	struct events events = read_events(source, &filter);
 	uint64_t latest = 0;
 
-	array_for_each(event, events)
-		if (event->actor.pid == pid)
-			latest = max64(latest, event->actor.start_time);
+	array_for_each(event, &events)
+		latest = max64(latest, event->actor.start_time);
 	if (!module_read_process(&source->link, source->status.sees_all, &live, 0) &&
 	    live.actor.pid == pid)
 		latest = max64(latest, live.actor.start_time);
@@ -29,21 +40,17 @@ static void note_limits(json_t *coverage, bool from_before_loading)
 
 static int why_main(const struct options *options)
 {
-	struct event_filter filter = { .since = options->since, .exits = options->pid };
-	struct events events = {};
-	struct source source;
 	uint64_t start_time = 0;
+	struct events events;
+	struct source source;
 	json_t *answer;
-	int err;
 
 	answer_open_source(&source, options, "why");
 	/* Those of other processes too: a death may only pass on, or follow from, another's. */
-	err = module_read_events(&source.link, &filter, &events);
-	if (err)
-		fail("%s", source_module_problem(&source, err));
+	events = read_events(&source, &(struct event_filter){ .since = options->since });
 	source_refresh(&source);
 	if (options->pid)
-		start_time = latest_start(&source, &events, options->pid);
+		start_time = latest_start(&source, options->pid, options->since);
 	array_for_each(event, &events)
 		event->wanted = answer_selects(options, &event->actor) &&
 				(!options->pid || (event->actor.pid == options->pid &&
