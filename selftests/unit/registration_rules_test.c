@@ -9,6 +9,7 @@
 
 #define PAGE 4096UL
 #define START 0x10000000UL
+#define MAP_LIMIT 65530
 #define READ_WRITE (VMPIN_VM(READ) | VMPIN_VM(WRITE))
 
 static struct event refusal(const char *owner, uint32_t error, struct mapping *mapping)
@@ -45,7 +46,7 @@ static struct mapping file_on_disk(void)
 
 static json_t *explain(struct event event)
 {
-	const struct node node = { .page_size = PAGE };
+	const struct node node = { .page_size = PAGE, .max_map_count = known(MAP_LIMIT) };
 	const struct events events = { &event, 1, 0 };
 	json_t *findings = json_array();
 
@@ -140,6 +141,24 @@ TEST(driver_that_refuses_after_pinning)
 	EXPECT_EQ(70000, number_at(finding, "evidence.regions_held"));
 	EXPECT_TRUE(json_is_true(json_at(finding, "evidence.after_pinning")));
 	EXPECT_TRUE(advises(finding, "max_mr"));
+}
+
+TEST(older_kernels_say_enomem_at_the_map_limit)
+{
+	struct event event = refusal(NULL, ENOMEM, NULL);
+
+	event.call = VMPIN_CALL_MADVISE;
+	event.usage.map_count = known(MAP_LIMIT);
+	EXPECT_STREQ("pin.map-count", text_at(explain(event), "cause"));
+
+	/* The limit may have been raised since. */
+	event.usage.map_count = known(MAP_LIMIT / 4);
+	EXPECT_STREQ("pin.unknown", text_at(explain(event), "cause"));
+	EXPECT_FALSE(mentions(json_at(explain(event), "evidence.ruled_out"), "max_map_count"));
+
+	event.usage.map_count = known(MAP_LIMIT);
+	event.gap = known(START);
+	EXPECT_STREQ("absent", text_at(explain(event), "evidence.property"));
 }
 
 TEST_HARNESS_MAIN

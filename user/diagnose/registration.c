@@ -31,13 +31,21 @@ static void say_map_count(const struct inquiry *inquiry, json_t *finding, const 
 		    min64(4 * max64(limit.value, usage->map_count.value), INT32_MAX));
 }
 
+/* madvise reports a split that the limit refuses as EAGAIN, or on 5.10 like a gap, as ENOMEM. */
+static bool may_be_refused_split(const struct event *event)
+{
+	return event->call == VMPIN_CALL_MADVISE &&
+	       (event->error == EAGAIN || (event->error == ENOMEM && !event->gap.known));
+}
+
 static json_t *map_count(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
+	struct maybe limit = inquiry->node->max_map_count;
+	bool at_limit = limit.known && event->usage.map_count.value >= limit.value;
 	json_t *finding;
 
-	/* madvise reports a split that the limit refuses as EAGAIN. */
-	if (event->call != VMPIN_CALL_MADVISE || event->error != EAGAIN)
+	if (!may_be_refused_split(event) || (event->error == ENOMEM && !at_limit))
 		return NULL;
 	finding = finding_add(inquiry, CAUSE_PIN_MAP_COUNT, severity);
 	say_map_count(inquiry, finding, &event->usage, true);
@@ -139,13 +147,18 @@ static json_t *driver_refusal(const struct inquiry *inquiry, enum severity sever
 static json_t *unknown(const struct inquiry *inquiry, enum severity severity)
 {
 	json_t *finding = finding_add(inquiry, CAUSE_PIN_UNKNOWN, severity);
+	json_t *ruled_out = json_pack("[s]", "RLIMIT_MEMLOCK");
 	bool examined = inquiry->event->flags & VMPIN_EVENT_EXAMINED;
+	bool split = may_be_refused_split(inquiry->event);
 
-	finding_note(finding, "ruled_out",
-		     examined ? json_pack("[ssss]", "RLIMIT_MEMLOCK", "vm.max_map_count",
-					  "an unmapped part", "the kind of mapping") :
-				json_pack("[ss]", "RLIMIT_MEMLOCK", "vm.max_map_count"));
-	finding_say(finding, "Ruled out: RLIMIT_MEMLOCK, vm.max_map_count%s.",
+	if (!split)
+		json_array_append_new(ruled_out, json_string("vm.max_map_count"));
+	if (examined) {
+		json_array_append_new(ruled_out, json_string("an unmapped part"));
+		json_array_append_new(ruled_out, json_string("the kind of mapping"));
+	}
+	finding_note(finding, "ruled_out", ruled_out);
+	finding_say(finding, "Ruled out: RLIMIT_MEMLOCK%s%s.", split ? "" : ", vm.max_map_count",
 		    examined ? ", an unmapped part, and the kind of mapping" : "");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Check the length and alignment, and that the memory can be had (free pages, "
