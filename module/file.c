@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names and identifies mapped files from what is cached. It never calls into a file system. */
+/* Names and identifies mapped files from what is cached. It never waits for a file system. */
 #include <linux/elf.h>
 #include <linux/pagemap.h>
 #include <linux/sizes.h>

@@ -7,6 +7,6 @@ PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson yajl zlib
 # The tests set WERROR. Elsewhere, a newer compiler's warning must not stop the build.
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 VMPIN_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DVMPIN_VERSION='"$(shell cat ../VERSION)"' \
-	-I../user -idirafter ../module \
+	-I../user -I../module \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 VMPIN_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lunistring -pthread

@@ -291,7 +291,6 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_LENGTH] = PLAIN(NUMBER, event, length),
 	[VMPIN_EVENT_SIGNAL] = PLAIN(NUMBER, event, signal),
 	[VMPIN_EVENT_SIGNAL_CODE] = PLAIN(NUMBER, event, signal_code),
-	[VMPIN_EVENT_EXIT_STATUS] = PLAIN(NUMBER, event, exit_status),
 	[VMPIN_EVENT_FAULT_SIGNAL] = PLAIN(NUMBER, event, fault_signal),
 	[VMPIN_EVENT_FAULT_CODE] = PLAIN(NUMBER, event, fault_code),
 	[VMPIN_EVENT_FAULT_SITE] = PLAIN(SITE, event, fault_site),
