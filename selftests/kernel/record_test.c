@@ -149,7 +149,7 @@ TEST(watch_sleeps_while_nothing_fails)
 	struct command *watch = start_watch();
 	const char *before;
 
-	while (!strstr(file_read(text_of("/proc/%d/wchan", watch->pid)), "poll"))
+	while (!strstr(file_read(text_of("/proc/%d/stack", watch->pid)), "poll"))
 		usleep(POLL_MICROSECONDS);
 	before = context_switches(watch->pid);
 	run_command("true");
