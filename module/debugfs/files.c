@@ -116,7 +116,9 @@ static ssize_t listing_read(struct file *file, char __user *to, size_t size, lof
 
 	if (mutex_lock_killable(&listing->lock))
 		return -EINTR;
-	if (listing->read == listing->kept && listing->outcome == -EMSGSIZE) {
+	/* A signal ends one read. Another task may share the file, and goes on from there. */
+	if (listing->read == listing->kept &&
+	    (listing->outcome == -EMSGSIZE || listing->outcome == -EINTR)) {
 		listing->read = 0;
 		listing->kept = 0;
 		listing->length = 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The files about the whole node. */
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 
 #include "compat/mm.h"
 #include "debugfs/files.h"
@@ -55,7 +56,9 @@ static int list_targets(struct vmpin_listing *listing,
 	while ((pid = vmpin_process_next(listing->reader.pid_ns, &listing->pid))) {
 		if (listing->pid != resumed)
 			listing->pin_cursor = (struct vmpin_pin_cursor){};
-		if (!vmpin_target_get(&target, &listing->reader, pid, -1)) {
+		if (fatal_signal_pending(current)) {
+			err = -EINTR;
+		} else if (!vmpin_target_get(&target, &listing->reader, pid, -1)) {
 			if (mmget_not_zero(target.mm)) {
 				err = print(listing, &target);
 				mmput_async(target.mm);

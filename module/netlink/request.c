@@ -73,7 +73,8 @@ int vmpin_request_reply(struct sk_buff *request, struct genl_info *info,
 	vmpin_reader_put(&reader);
 	if (err) {
 		nlmsg_free(out.skb);
-		return err;
+		/* Netlink takes EINTR for a dump that has begun, and would send no answer. */
+		return err == -EINTR ? -ECANCELED : err;
 	}
 	genlmsg_end(out.skb, header);
 	return genlmsg_reply(out.skb, info);
