@@ -21,19 +21,13 @@ static bool is_listed(const struct command *answer, const void *start, size_t le
 	       !strcmp(text_at(pin, "state"), state);
 }
 
-static void reload_with(const char *parameter)
-{
-	module_unload();
-	must(!run_command("insmod", selftests_path("vmpin.ko"), parameter)->status);
-}
-
 static void list_an_older_pin(void)
 {
 	char *old = map_pages(4), *new = map_pages(2);
 	struct held *held = must_pin(&io_uring_owner, old + 8, 3 * PAGE_BYTES);
 	struct command *answer;
 
-	reload_with("name_drivers=1");
+	module_reload_with("name_drivers=1");
 	must_pin(&io_uring_owner, new, 100);
 	answer = own_pins();
 	must(is_listed(answer, old, 4 * PAGE_BYTES, "unknown", "unknown"));
@@ -78,7 +72,7 @@ static void flood_the_ledger(void)
 	struct command *answer;
 	unsigned long listed;
 
-	reload_with("state_mib=1");
+	module_reload_with("state_mib=1");
 	for (size_t i = 0; i < FLOOD; i++)
 		rdma_register(page, 1);
 	answer = vmpin("pins", "--json", "--by", "site", text_of("%d", getpid()));

@@ -11,6 +11,7 @@
 #define IDLE_MICROSECONDS 700000
 #define NEAR_NULL 24UL
 #define FLOOD 4000
+#define REFUSALS_A_PROCESS 4
 
 SCENARIO(crash)
 {
@@ -312,8 +313,7 @@ static void flood_a_small_quota(void)
 	unsigned long before;
 	pid_t crashed;
 
-	module_unload();
-	must(!run_command("insmod", selftests_path("vmpin.ko"), "evidence_mib=1")->status);
+	module_reload_with("evidence_mib=1");
 	crashed = run_unwatched(crash, .arg = "as another user")->pid;
 	before = status_line("evidence_bytes ");
 	must(!run_unwatched(fail_differently)->status);
@@ -334,6 +334,31 @@ TEST(a_flood_stays_in_its_users_quota_and_the_loss_is_reported)
 {
 	REQUIRE_RELOAD();
 	EXPECT_TRUE(run_and_reload(flood_a_small_quota));
+}
+
+static void be_refused(void)
+{
+	for (unsigned long page = 1; page <= REFUSALS_A_PROCESS; page++)
+		must(uring_pin((void *)(page * PAGE_BYTES), 1) < 0 && errno == EFAULT);
+}
+
+static void crash_after_many_refusals(void)
+{
+	pid_t crashed;
+
+	module_reload_with("evidence_mib=1");
+	while (status_line("events_lost ") < FLOOD / 20)
+		fork_sleeper(be_refused);
+	crashed = run_unwatched(crash)->pid;
+	must(find_finding(vmpin("why", "--json", "--pid", text_of("%d", crashed)), "crash.fault",
+			  crashed));
+	must(status_line("events ") > FLOOD / 100);
+}
+
+TEST(refusals_of_living_processes_make_room_for_a_crash)
+{
+	REQUIRE_RELOAD();
+	EXPECT_TRUE(run_and_reload(crash_after_many_refusals));
 }
 
 TEST_HARNESS_MAIN

@@ -341,6 +341,37 @@ TEST(cow_pinned_is_predicted_exactly_where_a_fork_loses_data)
 	}
 }
 
+/* Each child shares the parent's table when it touches the page, and leaves it when it exits. */
+static void share_tables_for_ever(const volatile char *page)
+{
+	for (;;) {
+		pid_t child = fork();
+
+		if (!child)
+			_exit(*page);
+		must(wait_for(child) == 1);
+	}
+}
+
+TEST(a_pin_stays_live_in_tables_that_processes_share)
+{
+	REQUIRE_OWNER(&rdma_owner);
+	REQUIRE_DISPOSABLE();
+	set_sysctl(NR_HUGEPAGES, "1");
+	const size_t table_reach = PAGE_BYTES / sizeof(long) * HUGE_SIZE;
+	char *start = map_apart(table_reach,
+				MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB | MAP_NORESERVE, -1);
+	struct held *held = must_pin(&rdma_owner, memset(start, 1, SIZE), SIZE);
+
+	if (!fork())
+		share_tables_for_ever(start);
+	EXPECT_STREQ("live", state_in(ask("pins"), held));
+	ASSERT_EQ(0, mprotect(start, table_reach, PROT_READ));
+	EXPECT_STREQ("live", state_in(ask("pins"), held));
+	ASSERT_EQ(0, mprotect(start, table_reach, READ_WRITE));
+	EXPECT_TRUE(data_arrives(held, TAIL));
+}
+
 static unsigned long reads_by(pid_t pid)
 {
 	return strtoul(strstr(file_read(text_of("/proc/%d/io", pid)), "syscr:") + 6, NULL, 10);

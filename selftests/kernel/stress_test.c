@@ -53,6 +53,11 @@ static void change_memory(char *arena)
 	/* Any of these may fail: the other thread works on the same range. */
 	switch (random() % 8) {
 	case 0:
+		/* Replacing all of it frees page tables under the readers. */
+		if (!(random() % 8)) {
+			start = arena;
+			length = ARENA_BYTES;
+		}
 		must(mmap(start, length, PROT_READ | PROT_WRITE, flags, -1, 0) == start);
 		break;
 	case 1:

@@ -63,6 +63,12 @@ void module_unload(void)
 	}
 }
 
+void module_reload_with(const char *parameter)
+{
+	module_unload();
+	must(!syscall(SYS_init_module, image, image_size, parameter));
+}
+
 bool run_and_reload(void (*body)(void))
 {
 	pid_t child;

@@ -24,5 +24,6 @@ int module_try_unload(void);
 
 /* Waits for the dumps and open files that hold it. */
 void module_unload(void);
+void module_reload_with(const char *parameter);
 
 #endif
