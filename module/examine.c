@@ -65,7 +65,7 @@ static int survey_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, v
 	return 0;
 }
 
-static bool survey_address(struct vmpin_event *event, struct mm_struct *mm, bool may_sleep)
+static int survey_address(struct vmpin_event *event, struct mm_struct *mm, bool may_sleep)
 {
 	unsigned long length = event->failure.kind == VMPIN_EVENT_KIND_PIN ? event->length : 1;
 	unsigned long end = event->address + min(max(length, 1UL), ULONG_MAX - event->address);
@@ -75,9 +75,13 @@ static bool survey_address(struct vmpin_event *event, struct mm_struct *mm, bool
 		.buffer = vmpin_file_buffer_alloc(may_sleep ? GFP_KERNEL : GFP_ATOMIC, true),
 		.covered = event->address,
 	};
+	int err;
 
-	if (survey.buffer && !(may_sleep ? vmpin_vma_walk(&cursor, survey_vma, &survey) :
-					   vmpin_vma_walk_now(&cursor, survey_vma, &survey))) {
+	if (!survey.buffer)
+		return -ENOMEM;
+	err = may_sleep ? vmpin_vma_walk(&cursor, survey_vma, &survey) :
+			  vmpin_vma_walk_now(&cursor, survey_vma, &survey);
+	if (!err) {
 		/* The very last address has no range, and nothing is mapped there. */
 		if (end == event->address)
 			survey.covered = 0;
@@ -86,13 +90,18 @@ static bool survey_address(struct vmpin_event *event, struct mm_struct *mm, bool
 		event->findings.walked = true;
 	}
 	kfree(survey.buffer);
-	return event->findings.walked;
+	return err;
 }
 
 void vmpin_examine_refused_range(struct vmpin_event *event)
 {
-	if (!event->has_address || survey_address(event, current->mm, false))
+	int err = event->has_address ? survey_address(event, current->mm, false) : 0;
+
+	if (!err)
 		return;
+	/* The worker looks again, but by then the range may have changed. */
+	if (err == -ENOMEM)
+		vmpin_event_detail_lost(event);
 	vmpin_examine_put(&event->findings);
 	memset(&event->findings, 0, sizeof(event->findings));
 }
@@ -195,7 +204,7 @@ void vmpin_examine(struct vmpin_event *event, struct mm_struct *mm)
 		return;
 	}
 
-	if (event->has_address && !findings->walked && !survey_address(event, mm, true))
+	if (event->has_address && !findings->walked && survey_address(event, mm, true))
 		vmpin_event_detail_lost(event);
 	switch (event->failure.kind) {
 	case VMPIN_EVENT_KIND_CRASH:
