@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The flight recorder as users meet it: why, watch, ps, debugfs, repeats and floods. */
+#include <linux/sched.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "lib/provoke.h"
@@ -85,10 +87,14 @@ TEST(why_selects_by_pid_job_and_time)
 SCENARIO(take_reused_pid)
 {
 	pid_t wanted = (pid_t)strtol(arg, NULL, 10);
+	struct clone_args with_pid = {
+		.exit_signal = SIGCHLD, .set_tid = (uintptr_t)&wanted, .set_tid_size = 1
+	};
+	long child = syscall(SYS_clone3, &with_pid, sizeof(with_pid));
 
-	do
-		file_write("/proc/sys/kernel/ns_last_pid", text_of("%d", wanted - 1));
-	while (fork_sleeper(NULL) != wanted);
+	while (!child)
+		pause();
+	must(child == wanted);
 	hold();
 }
 

@@ -357,7 +357,8 @@ TEST(a_pin_stays_live_in_tables_that_processes_share)
 {
 	REQUIRE_OWNER(&rdma_owner);
 	REQUIRE_DISPOSABLE();
-	set_sysctl(NR_HUGEPAGES, "1");
+	/* The page that an earlier case pinned may not be free yet. */
+	set_sysctl(NR_HUGEPAGES, "8");
 	const size_t table_reach = PAGE_BYTES / sizeof(long) * HUGE_SIZE;
 	char *start = map_apart(table_reach,
 				MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB | MAP_NORESERVE, -1);
@@ -372,9 +373,12 @@ TEST(a_pin_stays_live_in_tables_that_processes_share)
 	EXPECT_TRUE(data_arrives(held, TAIL));
 }
 
-static unsigned long reads_by(pid_t pid)
+static unsigned long sleeps_of(pid_t pid)
 {
-	return strtoul(strstr(file_read(text_of("/proc/%d/io", pid)), "syscr:") + 6, NULL, 10);
+	static const char key[] = "\nvoluntary_ctxt_switches:";
+	const char *line = strstr(file_read(text_of("/proc/%d/status", pid)), key);
+
+	return strtoul(line + strlen(key), NULL, 10);
 }
 
 static void await_pause(pid_t pid)
@@ -387,13 +391,13 @@ static void await_pause(pid_t pid)
 static void await_whole_check(pid_t run)
 {
 	const char *children = text_of("/proc/%d/task/%d/children", run, run);
-	unsigned long reads;
+	unsigned long sleeps;
 	pid_t checker = 0;
 
 	while (!checker)
 		checker = (pid_t)strtol(strchr(file_read(children), ' '), NULL, 10);
 	await_pause(checker);
-	for (reads = reads_by(checker); reads == reads_by(checker);)
+	for (sleeps = sleeps_of(checker); sleeps == sleeps_of(checker);)
 		usleep(1000);
 	await_pause(checker);
 }
