@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 RST2MAN ?= rst2man
 KERNELS ?= 6.1
 # The slowest first, because two are checked at once.
-ALL_KERNELS := debug 6.1 arm64 5.10 6.12 new arm64-64k ppc64le
+ALL_KERNELS := debug 6.12 6.1 arm64 5.10 new arm64-64k ppc64le
 
 MAKEFLAGS += --no-print-directory
 # For modinfo and depmod.
