@@ -230,11 +230,11 @@ TEST(unpinnable_file_on_a_disk)
 {
 	REQUIRE_OWNER(&io_uring_owner);
 	REQUIRE_DISPOSABLE();
+	REQUIRE(!run_command("modprobe", "-a", "loop", "ext4")->status, "needs loop and ext4");
 	const char *image = scratch_path("image"), *disk = scratch_path("disk");
 
 	ASSERT_EQ(0, unshare(CLONE_NEWNS) || mkdir(disk, 0700));
 	ASSERT_EQ(0, mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
-	ASSERT_EQ(0, run_command("modprobe", "-a", "loop", "ext4")->status);
 	ASSERT_EQ(0, run_command("mkfs.ext2", "-q", image, "1M")->status);
 	ASSERT_EQ(0, run_command("mount", "-t", "ext4", "-o", "loop", image, disk)->status);
 	int file = open(text_of("%s/file", disk), O_RDWR | O_CREAT, 0600);
