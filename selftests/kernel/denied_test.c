@@ -110,7 +110,9 @@ static void confined_user(void)
 
 static void sandboxed_user(void)
 {
-	const struct landlock_ruleset_attr rules = { LANDLOCK_ACCESS_FS_MAKE_BLOCK };
+	const struct landlock_ruleset_attr rules = {
+		.handled_access_fs = LANDLOCK_ACCESS_FS_MAKE_BLOCK
+	};
 
 	user();
 	must(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));

@@ -92,7 +92,7 @@ SCENARIO(take_reused_pid)
 	};
 	long child = syscall(SYS_clone3, &with_pid, sizeof(with_pid));
 
-	while (!child)
+	if (!child)
 		pause();
 	must(child == wanted);
 	hold();

@@ -101,14 +101,16 @@ void predict_holes(const struct inquiry *inquiry, const struct process *process)
 	array_for_each(hole, &process->hidden) {
 		const char *kind = takes_from_others(inquiry, hole);
 		struct group *group;
+		size_t position;
 		char key[32];
 
 		snprintf(key, sizeof(key), "%" PRIx64 " %s", path_to_mark(hole), kind ?: "");
-		if (!json_object_get(positions, key)) {
+		if (!json_object_get(positions, key))
 			json_put(positions, key, json_count(groups.count));
+		position = json_get_number(positions, key);
+		if (position >= groups.count)
 			*array_add(&groups) = (struct group){ .first = hole, .kind = kind };
-		}
-		group = &groups.items[json_get_number(positions, key)];
+		group = &groups.items[position];
 		group->count++;
 		group->bytes += hole->end - hole->start;
 		group->bystanders += bystanders_of(inquiry, hole).value;
