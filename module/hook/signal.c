@@ -15,6 +15,9 @@
 #define FAULT_SIGNALS	(sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) | sigmask(SIGFPE))
 #define CRASH_SIGNALS	(FAULT_SIGNALS | sigmask(SIGABRT) | sigmask(SIGTRAP) | sigmask(SIGSYS))
 
+/* A sent signal may interrupt a system call, and the kernel then moves the pc over it. */
+#define RESTART_BYTES	4
+
 static bool is_one_of(int signal, unsigned long mask)
 {
 	return signal > 0 && signal < SIGRTMIN && (sigmask(signal) & mask);
@@ -62,10 +65,11 @@ static bool may_be_in_handler(const struct vmpin_thread *thread)
 /* A signal that a handler raises while it is blocked arrives as the handler returns. */
 static bool is_back_at_fault(const struct vmpin_thread *thread)
 {
+	long slack = thread->fault.code <= SI_USER ? RESTART_BYTES : 0;
 	struct pt_regs *regs = current_pt_regs();
 
 	return thread->fault.signal && user_stack_pointer(regs) == thread->fault.regs.sp &&
-	       instruction_pointer(regs) == thread->fault.regs.ip;
+	       abs((long)(instruction_pointer(regs) - thread->fault.regs.ip)) <= slack;
 }
 
 /* MPI libraries catch a signal and raise it again, and the second has no address and no sender. */

@@ -2,6 +2,8 @@
 /* crash.fault: what is a crash and what is none, whatever handlers and launchers make of it. */
 #include <pthread.h>
 #include <setjmp.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "lib/test.h"
 
@@ -268,6 +270,25 @@ static void catch_like_mpi(void)
 	handle(SIGSEGV, raise_again, SA_NODEFER);
 }
 
+/* The kernel moves the program counter back to restart this call, unlike pause(). */
+static pid_t fork_restarting_reader(void)
+{
+	struct iovec byte = { &(char){ 0 }, 1 };
+	int silent[2];
+	pid_t child;
+
+	must(!pipe(silent));
+	child = fork();
+	if (!child) {
+		handle(SIGABRT, raise_again, SA_RESTART);
+		handle(SIGSEGV, raise_again, SA_RESTART | SA_NODEFER);
+		_exit(readv(silent[0], &byte, 1) < 0);
+	}
+	while (strtol(file_read(text_of("/proc/%d/syscall", child)), NULL, 10) != SYS_readv)
+		usleep(1000);
+	return child;
+}
+
 SCENARIO(cancel_ranks)
 {
 	static const int numbers[] = { SIGTERM, SIGKILL, SIGINT, SIGXCPU, SIGABRT, SIGSEGV, 0 };
@@ -275,7 +296,9 @@ SCENARIO(cancel_ranks)
 	signal(SIGINT, SIG_DFL);
 	for (const int *number = numbers; *number; number++) {
 		pid_t plain = fork_sleeper(NULL), catching = fork_sleeper(catch_like_mpi);
+		pid_t reading = fork_restarting_reader();
 
+		must(!kill(reading, *number) && wait_for(reading) == 128 + *number);
 		must(!kill(plain, *number) && wait_for(plain) == 128 + *number);
 		must(!kill(catching, *number) && wait_for(catching) == 128 + *number);
 		truth("catching", catching);
