@@ -54,6 +54,8 @@ static void wipe_on_fork(const struct inquiry *inquiry, const struct mapping *ma
 
 static void predict_wipes(const struct inquiry *inquiry, const struct process *process)
 {
+	/* A droppable page, as getrandom() keeps, may be zeroed at any time, fork or no fork. */
+	const uint64_t relevant = VMPIN_VM(WIPEONFORK) | VMPIN_VM(DONTCOPY) | VMPIN_VM(DROPPABLE);
 	/* Unpinned ones first, then pinned ones. */
 	const struct mapping *first[2] = {};
 	const struct pin *first_pin[2] = {};
@@ -61,8 +63,7 @@ static void predict_wipes(const struct inquiry *inquiry, const struct process *p
 	size_t next = 0;
 
 	array_for_each(mapping, &process->maps)
-		if ((mapping->flags & (VMPIN_VM(WIPEONFORK) | VMPIN_VM(DONTCOPY))) ==
-		    VMPIN_VM(WIPEONFORK)) {
+		if ((mapping->flags & relevant) == VMPIN_VM(WIPEONFORK)) {
 			const struct pin *pin = first_pin_on(&process->pins, mapping, &next);
 
 			if (count[!!pin]++)
