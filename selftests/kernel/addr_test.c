@@ -11,7 +11,6 @@
 #include "lib/tape.h"
 #include "lib/test.h"
 
-#define REQUIRE_PROGRAM(path) REQUIRE(!access(path, X_OK), text_of("needs %s", path))
 
 static const char *const objects[] = { "program", "library", "plugin", NULL };
 

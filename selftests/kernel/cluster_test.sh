@@ -18,7 +18,7 @@ require_contrib() {
 # A user with a home, and the program and the epilog where the manual has them.
 install_site() {
 	require_contrib
-	install "$VMPIN" /usr/local/bin/vmpin
+	install -D "$VMPIN" /usr/local/bin/vmpin
 	install "$CONTRIB/slurm/vmpin-epilog" "$PWD/epilog"
 	install -d -o "$OWNER" home job
 	sed -i '/^owner:/d' /etc/passwd

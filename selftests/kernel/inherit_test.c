@@ -35,6 +35,7 @@ SCENARIO(registers_beside_settings)
 TEST(dontcopy_names_the_bystanders)
 {
 	REQUIRE_OWNER(&rdma_owner);
+	REQUIRE_FORK_SAFE_MODE();
 	struct command *parent = start_scenario(registers_beside_settings);
 	json_t *finding = predicted(parent->pid, "fork.dontcopy");
 	json_t *hole = json_at(finding, "evidence.hole");

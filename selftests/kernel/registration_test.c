@@ -230,6 +230,7 @@ TEST(unpinnable_file_on_a_disk)
 {
 	REQUIRE_OWNER(&io_uring_owner);
 	REQUIRE_DISPOSABLE();
+	REQUIRE_PROGRAM("/sbin/mkfs.ext2");
 	REQUIRE(!run_command("modprobe", "-a", "loop", "ext4")->status, "needs loop and ext4");
 	const char *image = scratch_path("image"), *disk = scratch_path("disk");
 
@@ -278,6 +279,7 @@ SCENARIO(splits_its_mappings)
 TEST(map_count)
 {
 	REQUIRE_OWNER(&rdma_owner);
+	REQUIRE_FORK_SAFE_MODE();
 	REQUIRE_DISPOSABLE();
 	set_sysctl("vm.max_map_count", text_of("%d", MAP_LIMIT));
 	setenv("RDMAV_FORK_SAFE", "1", 1);
@@ -308,6 +310,7 @@ SCENARIO(registers_part_of_a_huge_page)
 TEST(hugetlb_alignment)
 {
 	REQUIRE_OWNER(&rdma_owner);
+	REQUIRE_FORK_SAFE_MODE();
 	REQUIRE_DISPOSABLE();
 	set_sysctl("vm.nr_hugepages", "2");
 	setenv("RDMAV_FORK_SAFE", "1", 1);

@@ -23,6 +23,7 @@
 
 #define REQUIRE_MODULE() REQUIRE(module_is_loaded("vmpin"), "vmpin.ko is not loaded")
 #define REQUIRE_ROOT() REQUIRE(!geteuid(), "needs root")
+#define REQUIRE_PROGRAM(path) REQUIRE(!access(path, X_OK), text_of("needs %s", path))
 #define REQUIRE_RDMA() REQUIRE(rdma_is_present(), "needs an RDMA device")
 #define REQUIRE_FORK_SAFE_MODE() \
 	REQUIRE(rdma_is_present() && rdma_has_fork_safe_mode(), "needs RDMA with a fork-safe mode")
