@@ -5,8 +5,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 RST2MAN ?= rst2man
 KERNELS ?= 6.1
-# The slowest first, because two are checked at once.
-ALL_KERNELS := debug 6.12 6.1 arm64 5.10 new arm64-64k ppc64le
+# Two are checked at once, so the quick ones come last.
+ALL_KERNELS := debug new 6.12 6.1 arm64 5.10 arm64-64k ppc64le
 
 MAKEFLAGS += --no-print-directory
 # For modinfo and depmod.

@@ -11,7 +11,6 @@
 #include "lib/tape.h"
 #include "lib/test.h"
 
-
 static const char *const objects[] = { "program", "library", "plugin", NULL };
 
 static void copy_file(const char *from, const char *to)
