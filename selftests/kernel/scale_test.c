@@ -92,7 +92,7 @@ TEST_F_TIMEOUT(scale, a_million_mappings, CASE_SECONDS)
 	pid_t early = truth_of(job, "early child"), late = truth_of(job, "late child");
 	pid_t pid = job->pid;
 
-	EXPECT_EQ(VMAS / 2, lines_with("dontcopy", text_of("$0 maps --pinned %d", pid)));
+	EXPECT_EQ(VMAS / 2, lines_with("dontcopy", text_of("$0 maps --pinned -o NOTABLE %d", pid)));
 	file_write(DEBUGFS "pid", text_of("%d\n", pid));
 	EXPECT_EQ(VMAS / 2, lines_with("dontcopy", "cat " DEBUGFS "maps"));
 
@@ -138,7 +138,7 @@ static void list_many_pins(void)
 
 	module_reload_with("state_mib=512");
 	job = start_scenario(pin_many);
-	must(lines_with("io_uring", text_of("$0 pins --noheadings %d", job->pid)) == PINS);
+	must(lines_with("io_uring", text_of("$0 pins -o OWNER %d", job->pid)) == PINS);
 	must(lines_with("io_uring", "cat " DEBUGFS "pins") == PINS);
 	answer = capped(text_of("$0 pins --json --by site %d", job->pid));
 	must(number_at(answer->json, "sites.0.count") == PINS);
