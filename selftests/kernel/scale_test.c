@@ -138,7 +138,7 @@ static void list_many_pins(void)
 
 	module_reload_with("state_mib=512");
 	job = start_scenario(pin_many);
-	must(lines_with("io_uring", text_of("$0 pins -o OWNER %d", job->pid)) == PINS);
+	must(lines_with("io_uring", text_of("$0 pins -n -o OWNER %d", job->pid)) == PINS);
 	must(lines_with("io_uring", "cat " DEBUGFS "pins") == PINS);
 	answer = capped(text_of("$0 pins --json --by site %d", job->pid));
 	must(number_at(answer->json, "sites.0.count") == PINS);
