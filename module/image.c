@@ -81,11 +81,11 @@ static const struct vmpin_image *build(struct mm_struct *mm, struct vmpin_pool *
 		.pool = pool,
 		.buffer = vmpin_file_buffer_alloc(GFP_ATOMIC, true),
 	};
+	int err = 0;
 
 	if (builder.buffer && !grow(&builder)) {
-		int err = may_sleep ? vmpin_vma_walk(&cursor, add_vma, &builder) :
-				      vmpin_vma_walk_now(&cursor, add_vma, &builder);
-
+		err = may_sleep ? vmpin_vma_walk(&cursor, add_vma, &builder) :
+				  vmpin_vma_walk_now(&cursor, add_vma, &builder);
 		if (!err)
 			image = vmpin_share(pool, builder.image,
 					    struct_size(image, code, builder.image->count),
@@ -94,7 +94,7 @@ static const struct vmpin_image *build(struct mm_struct *mm, struct vmpin_pool *
 	}
 	kfree(builder.image);
 	kfree(builder.buffer);
-	return image;
+	return image ?: ERR_PTR(err ?: -ENOMEM);
 }
 
 /* New code changes exec_vm, and the munmap hook drops an image whose code goes. */
@@ -123,7 +123,7 @@ const struct vmpin_image *vmpin_image_get(struct mm_struct *mm, struct vmpin_poo
 		return image;
 	image = build(mm, pool, true);
 	/* Evidence must be freed by evicting events, so a live process may not hold on to it. */
-	if (!image || !space || pool->kind != VMPIN_POOL_STATE)
+	if (IS_ERR(image) || !space || pool->kind != VMPIN_POOL_STATE)
 		return image;
 
 	spin_lock_irq(&space->lock);
@@ -137,7 +137,9 @@ const struct vmpin_image *vmpin_image_get(struct mm_struct *mm, struct vmpin_poo
 
 const struct vmpin_image *vmpin_image_get_now(struct mm_struct *mm, struct vmpin_pool *pool)
 {
-	return vmpin_image_cached(mm) ?: build(mm, pool, false);
+	const struct vmpin_image *image = vmpin_image_cached(mm) ?: build(mm, pool, false);
+
+	return IS_ERR(image) ? NULL : image;
 }
 
 bool vmpin_image_overlaps(const struct vmpin_image *image, unsigned long start, unsigned long end)

@@ -19,7 +19,7 @@ struct vmpin_image {
 
 /* Each returns a shared object, or NULL. */
 const struct vmpin_image *vmpin_image_cached(struct mm_struct *mm);
-/* Sleeps. */
+/* Sleeps, and gives -EBUSY or -ENOMEM in place of NULL. */
 const struct vmpin_image *vmpin_image_get(struct mm_struct *mm, struct vmpin_pool *pool);
 /* For a probe that holds no spinlock. Gives up on a busy or very large address space. */
 const struct vmpin_image *vmpin_image_get_now(struct mm_struct *mm, struct vmpin_pool *pool);

@@ -21,9 +21,12 @@
 /* Smaller numbers are not addresses. */
 #define LOWEST_ADDRESS	SZ_4K
 
+#define MAX_RETRIES	2
+
 struct pending_site {
 	struct vmpin_capture capture;
 	struct vmpin_site *site;
+	unsigned int retries;
 };
 
 static void hold(const void *object)
@@ -148,7 +151,12 @@ static void filter_pending(struct vmpin_capture *capture, struct mm_struct *mm)
 	const struct vmpin_image *image = mm ? vmpin_image_get(mm, pool) : NULL;
 	unsigned int i, kept = 0;
 
-	if (image) {
+	/* A fork often follows a mark, and holds the lock for long. The queue can wait for that. */
+	if (image == ERR_PTR(-EBUSY) && pending->retries++ < MAX_RETRIES) {
+		vmpin_capture_queue(capture, pool, mm, filter_pending);
+		return;
+	}
+	if (!IS_ERR_OR_NULL(image)) {
 		for (i = 0; i < site->nr_words; i++)
 			if (worth_keeping(site, image,
 					  (u64)site->words[i].high << 32 | site->words[i].low))

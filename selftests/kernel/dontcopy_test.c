@@ -8,6 +8,7 @@
 #include "lib/provoke.h"
 #include "lib/test.h"
 
+#define MANY_MAPPINGS 20000
 #define SEGFAULT (128 + SIGSEGV)
 #define BUFFER_BYTES 256
 
@@ -341,6 +342,29 @@ TEST(swallowed_faults_are_counted)
 	struct command *run = run_scenario(child_handles_fault, .arg = "swallow");
 
 	EXPECT_EQ(3, number_at(sole_hole_error(run, "fork.dontcopy"), "count"));
+}
+
+/* The many mappings keep the module's worker busy until the lock is taken from it. */
+SCENARIO(lock_is_taken_after_the_mark)
+{
+	char *many = map_pages(MANY_MAPPINGS), *page = map_pages(1);
+
+	for (size_t i = 0; i < MANY_MAPPINGS; i += 2)
+		must(!mprotect(many + i * PAGE_BYTES, PAGE_BYTES, PROT_READ));
+	fixture_hold_mmap_lock(0);
+	must(!madvise(page, PAGE_BYTES, MADV_DONTFORK));
+	usleep(1000);
+	fixture_hold_mmap_lock(200);
+	IN_CHILD(SEGFAULT, touch(page));
+}
+
+TEST(a_marks_stack_survives_a_long_hold_of_the_lock)
+{
+	REQUIRE_MODULE();
+	REQUIRE_FIXTURE();
+	json_t *finding = sole_error(run_scenario(lock_is_taken_after_the_mark), "fork.dontcopy");
+
+	EXPECT_NE(NULL, frame_of(finding, "evidence.hole.mark_stack", "main"));
 }
 
 static void pass_to_kernel(char *address, const char *call)
