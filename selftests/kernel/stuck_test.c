@@ -195,6 +195,13 @@ static void pin_a_page(void)
 	must(uring_pin(map_pages(1), PAGE_BYTES) >= 0);
 }
 
+/* Newer kernels leave root's io_uring buffers out of VmPin, so procfs needs another reason. */
+static void pin_and_hide_a_page(void)
+{
+	pin_a_page();
+	must(!madvise(map_pages(1), PAGE_BYTES, MADV_DONTFORK));
+}
+
 static void expect_skipped(struct __test_metadata *_metadata, struct command *command,
 			   const pid_t stuck[STUCK_PROCESSES])
 {
@@ -214,7 +221,7 @@ TEST(every_command_answers_and_names_those_skipped)
 
 	for (int i = 0; i < STUCK_PROCESSES; i++)
 		stuck[i] = start_stuck(pin_a_page);
-	healthy = fork_sleeper(pin_a_page);
+	healthy = fork_sleeper(pin_and_hide_a_page);
 
 	const char *pid = text_of("%d", stuck[0]);
 	struct command *check = start_vmpin("check", "--json"), *ps = start_vmpin("ps", "--json");
