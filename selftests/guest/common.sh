@@ -43,6 +43,8 @@ describe_x86() {
 	QEMU=qemu-system-x86_64
 	MACHINE=(-machine q35)
 	EMULATED_CPU=max,la57=off
+	# With ERMS, memory is filled and copied by instructions that are emulated a byte at a time.
+	QUICKEST_CPU=$EMULATED_CPU,erms=off
 	IOMMU=(-device 'intel-iommu,intremap=off' -device 'edu,addr=10')
 	IOMMU_CMDLINE=intel_iommu=on
 	CONSOLE=ttyS0
@@ -56,6 +58,7 @@ describe_arm64() {
 	MACHINE=(-machine 'virt,gic-version=3')
 	# Return addresses are signed, as on today's servers, but by a cipher that is quick to emulate.
 	EMULATED_CPU=max,pauth-impdef=on,sve=off
+	QUICKEST_CPU=$EMULATED_CPU
 	IOMMU=()
 	IOMMU_CMDLINE=''
 	CONSOLE=ttyAMA0

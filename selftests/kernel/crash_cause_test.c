@@ -349,7 +349,8 @@ static void pin_then_grow(void)
 {
 	must(uring_pin(map_pages(4 * MIB / PAGE_BYTES), 4 * MIB) >= 0);
 	for (;;)
-		map_pages(4 * MIB / PAGE_BYTES);
+		must(mmap(NULL, 4 * MIB, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);
 }
 
 static void outgrow_cgroup(void)
