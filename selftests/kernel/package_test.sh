@@ -8,8 +8,6 @@
 # shellcheck source=selftests/lib/package.sh
 . "$SELFTESTS/lib/package.sh"
 
-CASE_TIME_LIMIT=1500
-
 # Starts the case again in a mount namespace, where every change to the system lands in changes/.
 enter_fresh_node() {
 	local folder modules

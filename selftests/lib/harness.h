@@ -8,11 +8,14 @@
 
 #include "lib/case.h"
 #include "lib/must.h"
+#include "lib/node.h"
 #include "lib/scenario.h"
 
 /* Emulation on a busy host is far slower than the machines that the default of 30 s is for. */
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 180
+/* A slow run has longer cases, two guests at once, and the debug kernel. */
+#define SLOW_RUN_TIMEOUT 1500
 
 #undef TEST_HARNESS_MAIN
 #define TEST_HARNESS_MAIN				\
@@ -30,6 +33,8 @@ static void harness_run_case(struct __fixture_metadata *fixture,
 	test->results = mmap(NULL, sizeof(*test->results), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	must(test->results != MAP_FAILED);
+	if (node_runs_slow_cases() && test->timeout < SLOW_RUN_TIMEOUT)
+		test->timeout = SLOW_RUN_TIMEOUT;
 	case_begin();
 	__run_test(fixture, variant, test);
 	case_end(test->pid, ksft_get_fail_cnt() > failures);
