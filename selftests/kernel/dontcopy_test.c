@@ -6,6 +6,7 @@
 #include <sys/ptrace.h>
 
 #include "lib/provoke.h"
+#include "lib/query.h"
 #include "lib/test.h"
 
 #define MANY_MAPPINGS 20000
@@ -348,6 +349,7 @@ TEST(swallowed_faults_are_counted)
 SCENARIO(lock_is_taken_after_the_mark)
 {
 	char *many = map_pages(MANY_MAPPINGS), *page = map_pages(1);
+	struct query query;
 
 	for (size_t i = 0; i < MANY_MAPPINGS; i += 2)
 		must(!mprotect(many + i * PAGE_BYTES, PAGE_BYTES, PROT_READ));
@@ -355,6 +357,10 @@ SCENARIO(lock_is_taken_after_the_mark)
 	must(!madvise(page, PAGE_BYTES, MADV_DONTFORK));
 	usleep(1000);
 	fixture_hold_mmap_lock(200);
+	/* A dump waits for the worker. The fork of so many mappings could outlast its patience. */
+	must(query_open(&query));
+	for (int i = 0; i < 3; i++)
+		must(!query_ask(&query, query_request(&query, VMPIN_CMD_GET_MARKS, getpid())));
 	IN_CHILD(SEGFAULT, touch(page));
 }
 
