@@ -284,8 +284,7 @@ static pid_t fork_restarting_reader(void)
 		handle(SIGSEGV, raise_again, SA_RESTART | SA_NODEFER);
 		_exit(readv(silent[0], &byte, 1) < 0);
 	}
-	while (strtol(file_read(text_of("/proc/%d/syscall", child)), NULL, 10) != SYS_readv)
-		usleep(1000);
+	await_syscall(child, SYS_readv);
 	return child;
 }
 

@@ -16,12 +16,6 @@
 /* More than the module visits in one hold of the lock. */
 #define MANY_VMAS	4096
 
-static void await_sleep_in(pid_t pid, const char *function)
-{
-	while (!strstr(file_read(text_of("/proc/%d/stack", pid)), function))
-		usleep(1000);
-}
-
 static pid_t start_stuck_process(void)
 {
 	pid_t child = fork();

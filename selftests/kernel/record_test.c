@@ -156,8 +156,7 @@ TEST(watch_sleeps_while_nothing_fails)
 	struct command *watch = start_watch();
 	const char *before;
 
-	while (!strstr(file_read(text_of("/proc/%d/stack", watch->pid)), "poll"))
-		usleep(POLL_MICROSECONDS);
+	await_sleep_in(watch->pid, "poll");
 	before = context_switches(watch->pid);
 	run_command("true");
 	usleep(IDLE_MICROSECONDS);

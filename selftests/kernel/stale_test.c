@@ -381,12 +381,6 @@ static unsigned long sleeps_of(pid_t pid)
 	return strtoul(line + strlen(key), NULL, 10);
 }
 
-static void await_pause(pid_t pid)
-{
-	while (strtol(file_read(text_of("/proc/%d/syscall", pid)), NULL, 10) != SYS_ppoll)
-		usleep(1000);
-}
-
 /* vmpin's second child makes the checks, and pauses between them. */
 static void await_whole_check(pid_t run)
 {
@@ -396,10 +390,10 @@ static void await_whole_check(pid_t run)
 
 	while (!checker)
 		checker = (pid_t)strtol(strchr(file_read(children), ' '), NULL, 10);
-	await_pause(checker);
+	await_syscall(checker, SYS_ppoll);
 	for (sleeps = sleeps_of(checker); sleeps == sleeps_of(checker);)
 		usleep(1000);
-	await_pause(checker);
+	await_syscall(checker, SYS_ppoll);
 }
 
 SCENARIO(reuses_a_registered_address)

@@ -14,12 +14,6 @@
 #define POLL_MICROSECONDS 20000
 #define STUCK_PROCESSES 8
 
-static void await_sleep_in(pid_t pid, const char *function)
-{
-	while (!strstr(file_read(text_of("/proc/%d/stack", pid)), function))
-		usleep(POLL_MICROSECONDS);
-}
-
 static void await_queued(pid_t pid, const char *function)
 {
 	await_sleep_in(pid, function);

@@ -72,8 +72,7 @@ TEST(fixture_holds_the_lock_until_killed)
 	struct command *holder = start_scenario(stuck);
 
 	ASSERT_EQ(1, write(holder->input, "", 1));
-	while (!strstr(file_read(text_of("/proc/%d/stack", holder->pid)), "fixture_hold_lock"))
-		usleep(10000);
+	await_sleep_in(holder->pid, "fixture_hold_lock");
 	EXPECT_EQ(128 + SIGKILL, run_command("timeout", "-s", "KILL", "2", "cat",
 					     text_of("/proc/%d/cmdline", holder->pid))->status);
 	kill(holder->pid, SIGKILL);

@@ -3,12 +3,16 @@
 
 #include <grp.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "lib/file.h"
 #include "lib/must.h"
+
+#define POLL_MICROSECONDS 1000
 
 void become_user(uid_t uid)
 {
@@ -68,4 +72,16 @@ int wait_for(pid_t child)
 
 	must(child > 0 && waitpid(child, &status, 0) == child);
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void await_sleep_in(pid_t pid, const char *function)
+{
+	while (!strstr(file_read(text_of("/proc/%d/stack", pid)), function))
+		usleep(POLL_MICROSECONDS);
+}
+
+void await_syscall(pid_t pid, long number)
+{
+	while (strtol(file_read(text_of("/proc/%d/syscall", pid)), NULL, 10) != number)
+		usleep(POLL_MICROSECONDS);
 }

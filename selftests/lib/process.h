@@ -29,4 +29,8 @@ pid_t fork_sleeper(void (*prepare)(void));
 /* Waits for a child's end, and gives its status as a shell does: 128 + N for signal N. */
 int wait_for(pid_t child);
 
+/* These poll until the process sleeps in a kernel function, which needs root, or in a call. */
+void await_sleep_in(pid_t pid, const char *function);
+void await_syscall(pid_t pid, long number);
+
 #endif
