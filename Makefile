@@ -88,7 +88,7 @@ test: deps ## lint, and run the tests on 6.1 (or KERNELS='6.1 6.12')
 	@selftests/guest/check -l $(addprefix -k ,$(KERNELS))
 
 test-all: deps ## the same with the slow tests, on every supported kernel and CPU
-	@selftests/deps ports packages cluster
+	@selftests/deps packages cluster
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 
 bench: deps ## measure each cost beside its peer

@@ -40,11 +40,12 @@ once() {
 
 describe_x86() {
 	DEBIAN_ARCH=amd64 CROSS=''
-	QEMU=qemu-system-x86_64
+	QEMU=qemu-system-x86_64 QEMU_PACKAGE=qemu-system-x86
 	MACHINE=(-machine q35)
 	EMULATED_CPU=max,la57=off
 	# With ERMS, memory is filled and copied by instructions that are emulated a byte at a time.
-	QUICKEST_CPU=$EMULATED_CPU,erms=off
+	# FSRM goes with it: on a CPU that has only that, 6.1 hangs as it boots.
+	QUICKEST_CPU=$EMULATED_CPU,erms=off,fsrm=off
 	IOMMU=(-device 'intel-iommu,intremap=off' -device 'edu,addr=10')
 	IOMMU_CMDLINE=intel_iommu=on
 	CONSOLE=ttyS0
@@ -54,7 +55,7 @@ describe_x86() {
 
 describe_arm64() {
 	DEBIAN_ARCH=arm64 CROSS=aarch64-linux-gnu
-	QEMU=qemu-system-aarch64
+	QEMU=qemu-system-aarch64 QEMU_PACKAGE=qemu-system-arm
 	MACHINE=(-machine 'virt,gic-version=3')
 	# Return addresses are signed, as on today's servers, but by a cipher that is quick to emulate.
 	EMULATED_CPU=max,pauth-impdef=on,sve=off
