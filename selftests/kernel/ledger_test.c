@@ -67,7 +67,9 @@ TEST_F(each, lists_the_range_until_its_release)
 	EXPECT_STREQ("live", text_at(pin, "state"));
 	EXPECT_TRUE(json_is_true(json_at(pin, "writable")));
 	EXPECT_TRUE(mentions(json_at(pin, "stack"), "pin_halo"));
-	EXPECT_TRUE(json_is_true(json_at(answer->json, "coverage.complete")));
+	/* Whatever was dropped since the load, for any process, stays a gap. */
+	EXPECT_EQ(!status_number(VMPIN_STATUS_DETAILS_LOST),
+		  json_is_true(json_at(answer->json, "coverage.complete")));
 	EXPECT_CONTAINS(file_read(DEBUGFS_PINS), start);
 
 	release_pin(halo);
