@@ -11,7 +11,6 @@
 #include "lib/query.h"
 #include "lib/test.h"
 
-#define DEBUGFS		"/sys/kernel/debug/vmpin/"
 #define FOR_EVER_MS	600000
 /* More than the module visits in one hold of the lock. */
 #define MANY_VMAS	4096

@@ -107,7 +107,7 @@ static bool is_recorded(const struct owner *owner)
 
 static const char *state_of_probes(const char *feature)
 {
-	const char *line = strstr(file_read("/sys/kernel/debug/vmpin/status"), feature);
+	const char *line = strstr(file_read(DEBUGFS "status"), feature);
 
 	must(line);
 	return text_of("%.*s", (int)strcspn(line, "\n"), line);

@@ -9,7 +9,6 @@
 #include "lib/query.h"
 #include "lib/test.h"
 
-#define DEBUGFS_PINS "/sys/kernel/debug/vmpin/pins"
 #define MAX_POLLS 1000
 
 static struct command *pins_of(pid_t pid)
@@ -70,12 +69,12 @@ TEST_F(each, lists_the_range_until_its_release)
 	/* Whatever was dropped since the load, for any process, stays a gap. */
 	EXPECT_EQ(!status_number(VMPIN_STATUS_DETAILS_LOST),
 		  json_is_true(json_at(answer->json, "coverage.complete")));
-	EXPECT_CONTAINS(file_read(DEBUGFS_PINS), start);
+	EXPECT_CONTAINS(file_read(DEBUGFS "pins"), start);
 
 	release_pin(halo);
 	await_pins_in_ledger(getpid(), 1);
-	EXPECT_EQ(NULL, strstr(file_read(DEBUGFS_PINS), start));
-	EXPECT_CONTAINS(file_read(DEBUGFS_PINS), text_of("%lx", (unsigned long)other->start));
+	EXPECT_EQ(NULL, strstr(file_read(DEBUGFS "pins"), start));
+	EXPECT_CONTAINS(file_read(DEBUGFS "pins"), text_of("%lx", (unsigned long)other->start));
 }
 
 SCENARIO(holds_a_pin)
@@ -91,10 +90,10 @@ static void end_holder(const struct owner *owner, int signal)
 	const char *start = text_of("%lx", truth_of(holder, "start"));
 	uint64_t charged = status_number(VMPIN_STATUS_STATE_BYTES);
 
-	must(strstr(file_read(DEBUGFS_PINS), start));
+	must(strstr(file_read(DEBUGFS "pins"), start));
 	must(!kill(holder->pid, signal));
 	must(command_wait(holder)->status == (signal ? 128 + signal : 0));
-	must(!strstr(file_read(DEBUGFS_PINS), start));
+	must(!strstr(file_read(DEBUGFS "pins"), start));
 	for (int polls = 0; status_number(VMPIN_STATUS_STATE_BYTES) >= charged; polls++)
 		must(polls < MAX_POLLS && !usleep(10000));
 }

@@ -5,7 +5,6 @@
 #include "lib/provoke.h"
 #include "lib/test.h"
 
-#define DEBUGFS "/sys/kernel/debug/vmpin/"
 #define REQUIRE_DEBUGFS() REQUIRE(!access(DEBUGFS "pid", W_OK), "needs root and debugfs")
 #define MANY_PAGES 3000
 

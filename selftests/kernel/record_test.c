@@ -8,7 +8,6 @@
 #include "lib/reload.h"
 #include "lib/test.h"
 
-#define DEBUGFS "/sys/kernel/debug/vmpin/"
 #define POLL_MICROSECONDS 20000
 #define IDLE_MICROSECONDS 700000
 #define NEAR_NULL 24UL

@@ -7,7 +7,6 @@
 #include "lib/reload.h"
 #include "lib/test.h"
 
-#define DEBUGFS		"/sys/kernel/debug/vmpin/"
 #define CAPS		"ulimit -v 1048576 -t 1200"
 #define CASE_SECONDS	3600
 #define PINS_A_RING	10000

@@ -18,7 +18,6 @@
 #define MADV_COLLAPSE 25
 #endif
 
-#define DEBUGFS "/sys/kernel/debug/vmpin/"
 #define TARGETS 2
 #define READERS 2
 #define ARENA_BYTES (6 * MIB)

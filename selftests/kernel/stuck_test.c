@@ -9,7 +9,6 @@
 #include "lib/tape.h"
 #include "lib/test.h"
 
-#define DEBUGFS "/sys/kernel/debug/vmpin/"
 #define FOR_EVER_MS 600000
 #define POLL_MICROSECONDS 20000
 #define STUCK_PROCESSES 8

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define DEBUGFS "/sys/kernel/debug/vmpin/"
+
 bool node_is_disposable(void);
 bool node_runs_slow_cases(void);
 bool module_is_loaded(const char *name);
