@@ -106,7 +106,7 @@ run_health_check() {
 health_check_says() {
 	local try
 
-	# On a loaded machine, the check may give up before vmpin has answered.
+	# The lock may not have been taken yet.
 	for try in {1..10}; do
 		run_health_check
 		! grep -qF -- "$1" out || return 0
@@ -119,9 +119,11 @@ test_health_check_names_a_stuck_process() {
 
 	require_contrib
 	[[ -e $SELFTESTS/vmpin_fixture.ko ]] || skip "needs the fixture module"
+	# An emulated guest can take longer than a node is given.
+	export VMPIN_TIMEOUT=120
 	run_health_check
 	expect_status 0
-	expect_no_text out die
+	expect_no_text out check_vmpin
 
 	[[ -d /sys/module/vmpin_fixture ]] || insmod "$SELFTESTS/vmpin_fixture.ko"
 	hold_lock &
@@ -131,6 +133,20 @@ test_health_check_names_a_stuck_process() {
 	run_health_check --ignore-locks
 	expect_status 0
 	kill -KILL "$holder"
+}
+
+test_health_check_gives_up_after_its_timeout() {
+	require_contrib
+	mkdir slow
+	printf '#!/bin/sh\nexec sleep 60\n' >slow/vmpin
+	chmod +x slow/vmpin
+	PATH=$PWD/slow:$PATH VMPIN_TIMEOUT=1 run_health_check
+	expect_status 0
+	expect_text out 'log check_vmpin:  vmpin did not finish in 1 s'
+	PATH=$PWD/slow:$PATH VMPIN_TIMEOUT=soon run_health_check
+	expect_status 0
+	expect_text out 'VMPIN_TIMEOUT is not a number of seconds'
+	expect_text out 'did not finish in 4 s'
 }
 
 test_promtool_accepts_the_metrics() {
