@@ -94,6 +94,8 @@ TEST_F_TIMEOUT(scale, a_million_mappings, CASE_SECONDS)
 	EXPECT_EQ(VMAS / 2, lines_with("dontcopy", text_of("$0 maps --pinned -o NOTABLE %d", pid)));
 	file_write(DEBUGFS "pid", text_of("%d\n", pid));
 	EXPECT_EQ(VMAS / 2, lines_with("dontcopy", "cat " DEBUGFS "maps"));
+	/* A listing pauses when its buffer is full. Only a count walks on through whole slices. */
+	EXPECT_EQ(1, lines_with(text_of("\"hidden\":%zu,", VMAS / 2 * PAGE_BYTES), "$0 ps --json"));
 
 	answer = capped(text_of("$0 check --json %d", pid));
 	EXPECT_NE(NULL, find_finding(answer, "fork.dontcopy", pid));

@@ -353,6 +353,16 @@ static void share_tables_for_ever(const volatile char *page)
 	}
 }
 
+/* While another process holds the table, mprotect() makes the caller leave it. */
+static void keep_table_shared(const volatile char *page)
+{
+	pid_t child = fork();
+
+	if (!child)
+		_exit(*page && raise(SIGSTOP));
+	must(waitpid(child, NULL, WUNTRACED) == child);
+}
+
 TEST(a_pin_stays_live_in_tables_that_processes_share)
 {
 	REQUIRE_OWNER(&rdma_owner);
@@ -367,6 +377,7 @@ TEST(a_pin_stays_live_in_tables_that_processes_share)
 	if (!fork())
 		share_tables_for_ever(start);
 	EXPECT_STREQ("live", state_in(ask("pins"), held));
+	keep_table_shared(start);
 	ASSERT_EQ(0, mprotect(start, table_reach, PROT_READ));
 	EXPECT_STREQ("live", state_in(ask("pins"), held));
 	ASSERT_EQ(0, mprotect(start, table_reach, READ_WRITE));
