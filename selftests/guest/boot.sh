@@ -17,5 +17,5 @@ sync
 
 # Changing a terminal's settings waits until its output has drained.
 stty -F "/dev/$OUTPUT_TTY" -echo
-echo o >/proc/sysrq-trigger
-sleep 60
+# Not SysRq, which returns at once: init would run on while its files go away, and panic.
+exec busybox poweroff -f
