@@ -15,11 +15,19 @@ require_contrib() {
 	CONTRIB=$VMPIN_SOURCE/contrib
 }
 
+# write_site_epilog SECONDS
+write_site_epilog() {
+	printf '#!/bin/sh\nVMPIN_TIMEOUT="%s" exec "%s"\n' "$1" "$PWD/vmpin-epilog" >epilog
+	chmod +x epilog
+}
+
 # A user with a home, and the program and the epilog where the manual has them.
 install_site() {
 	require_contrib
 	install -D "$VMPIN" /usr/local/bin/vmpin
-	install "$CONTRIB/slurm/vmpin-epilog" "$PWD/epilog"
+	install "$CONTRIB/slurm/vmpin-epilog" .
+	# An emulated guest can take longer than a node is given.
+	write_site_epilog 600
 	install -d -o "$OWNER" home job
 	sed -i '/^owner:/d' /etc/passwd
 	echo "owner:x:$OWNER:$OWNER::$PWD/home:/bin/sh" >>/etc/passwd
@@ -94,6 +102,44 @@ test_epilog_falls_back_to_the_home_and_never_fails() {
 	run_epilog 72 n1 /no/such/folder
 	remove_site
 	run_epilog 72 n1 "$PWD/job"
+}
+
+test_epilog_gives_up_after_its_timeout() {
+	install_site
+	fail_in_job 75 n1 0
+	rm /usr/local/bin/vmpin
+	printf '#!/bin/sh\n[ "$%s" != why ] || sleep 10\nexec "%s" "$@"\n' 1 "$VMPIN" >slow
+	install slow /usr/local/bin/vmpin
+	write_site_epilog 1
+	run_epilog 75 n1 "$PWD/job"
+	remove_site
+	expect_empty_folder job
+	expect_empty_folder home
+}
+
+# expect_epilog_limits VMPIN_TIMEOUT LIMITS
+expect_epilog_limits() {
+	: >limits
+	write_site_epilog "$1"
+	run_epilog 76 n1 "$PWD/job"
+	[[ $(awk '$4 == "setpriv" { print $3 }' limits | xargs) == "$2" ]] || fail "$1: $(<limits)"
+}
+
+# To timeout(1), 0 means no limit.
+test_epilog_always_sets_a_limit() {
+	install_site
+	# The epilog's PATH has this folder first. The limits are noted, and nothing is run.
+	printf '#!/bin/sh\necho "$*" >>"%s"\necho answer\nexit 1\n' "$PWD/limits" >noting
+	trap 'rm /usr/local/bin/timeout' EXIT
+	install noting /usr/local/bin/timeout
+	expect_epilog_limits 60 '60 30 30'
+	expect_epilog_limits 1 '1 1 1'
+	expect_epilog_limits '' '20 10 10'
+	expect_no_text limits 'not a number'
+	expect_epilog_limits 0 '20 10 10'
+	expect_epilog_limits soon '20 10 10'
+	expect_text limits 'VMPIN_TIMEOUT is not a number of seconds'
+	remove_site
 }
 
 # As NHC calls a check: no globbing, and its own die and log.
