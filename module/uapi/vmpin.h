@@ -13,6 +13,8 @@
 
 #include <linux/types.h>
 
+#include "vmpin_env.h"
+
 #define VMPIN_GENL_NAME		"vmpin"
 #define VMPIN_GENL_VERSION	1
 
@@ -222,14 +224,6 @@ enum vmpin_actor_attr {
 	VMPIN_ACTOR_FORKED,		/* flag: no exec since the fork */
 	__VMPIN_ACTOR_COUNT
 };
-
-/* The only environment variables that leave the kernel. */
-#define VMPIN_ENV_NAMES { \
-	"RANK", "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE", "PMIX_RANK", \
-	"MV2_COMM_WORLD_RANK", "MPIRUN_ID", "PMI_RANK", "PMI_ID", "PALS_RANKID", "PALS_APID", \
-	"FLUX_TASK_RANK", "FLUX_JOB_ID", "SLURM_PROCID", "SLURM_JOB_ID", "SLURMD_NODENAME", \
-	"RDMAV_FORK_SAFE", "IBV_FORK_SAFE", "RDMAV_HUGEPAGES_SAFE", "UCX_IB_FORK_INIT", \
-	"FI_EFA_FORK_SAFE", "FI_FORK_UNSAFE", "LD_PRELOAD" }
 
 /* A range that the process passed to madvise(MADV_DONTFORK). */
 enum vmpin_mark_attr {
