@@ -106,7 +106,7 @@ test_man_page_lists_parameters_and_variables() {
 		"$(grep -rhoP '^module_param\(\K\w+' --include='*.c' "$VMPIN_SOURCE/module")" \
 		"$(manual_terms 'MODULE PARAMETERS')"
 	expect_same "variables of a process" \
-		"$(sed -n '/define VMPIN_ENV_NAMES/,/}/p' "$VMPIN_SOURCE/module/uapi/vmpin.h" | grep -oP '"\K\w+')" \
+		"$(grep -oP '"\K\w+' "$VMPIN_SOURCE/module/uapi/vmpin_env.h")" \
 		"$(manual_section ENVIRONMENT | sed '1,/no others/d' | grep -oE '[A-Z][A-Z0-9_]+')"
 	manual_section ENVIRONMENT >environment
 	grep -rhoP '\bgetenv\("\K\w+' --include='*.c' "$VMPIN_SOURCE/user" | while read -r name; do
