@@ -1,15 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/stack.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
-/* Libraries that act on the application's behalf: a user wants their own line, not these. */
-static const char *const runtime_objects[] = {
-	"[vdso]", "ld-linux", "ld-2.", "ld64.so", "libc.so", "libc-2.", "libpthread", "libdl",
-	"libstdc++", "libgcc_s", "libgfortran", "libgomp", "libibverbs", "librdmacm", "liburing",
-	"libmlx", "librxe", "libefa", "libuc", "libmpi", "libopen-", "libmca_", "mca_", "libpmix",
-	"libfabric", "libpsm", "libnccl", "libxdp", "libbpf",
+/* What every program stands on. It calls the application back: main, threads, comparisons. */
+static const char *const language_runtimes[] = {
+	"[[]vdso]", "ld-linux*", "ld-2.*", "ld64.so*", "libc.so*", "libc-2.*", "libpthread*",
+	"libdl[.-]*", "libstdc++*", "libgcc_s*", "libgfortran*", "libgomp*",
+};
+
+/*
+ * The libraries through which an application reaches a transport. What they call in turn needs no
+ * entry. Providers have one, by their naming rule, since inline functions call them directly.
+ */
+static const char *const transports[] = {
+	"libmpi*", "libopen-*", "libmca_*", "mca_*", "libpmix*", "libuc[cmpst][._]*", "lib[nr]ccl*",
+	"libfabric*", "lib*-fi.so*", "libpsm*", "libcxi*", "libibverbs*", "librdmacm*",
+	"lib*-rdmav[0-9]*", "libmlx*", "libefa*", "liburing*", "libxdp*", "libbpf*",
 };
 
 const char *base_name(const char *path)
@@ -51,23 +61,114 @@ const struct frame *stack_find_function(const struct stack *stack, const char *f
 	return NULL;
 }
 
-static bool is_runtime(const struct frame *frame)
+static bool frame_in_any(const struct frame *frame, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; frame->object && i < count; i++)
+		if (!fnmatch(patterns[i], base_name(frame->object), 0))
+			return true;
+	return false;
+}
+
+static bool in_language_runtime(const struct frame *frame)
+{
+	return frame_in_any(frame, language_runtimes, ARRAY_SIZE(language_runtimes));
+}
+
+static bool in_transport(const struct frame *frame)
+{
+	return frame_in_any(frame, transports, ARRAY_SIZE(transports));
+}
+
+/* MPI reserves its C names everywhere, but a program may well have an mpi_setup of its own. */
+static bool is_mpi_call(const struct frame *frame)
+{
+	const char *name = frame->function ?: "";
+
+	name += *name == 'P' || *name == 'p';
+	return !strncmp(name, "MPI_", 4) || (!strncmp(name, "mpi_", 4) && in_transport(frame));
+}
+
+/* Whether a transport called into this library, and the application's own calls did not pass it. */
+static bool serves_transport(const struct stack *stack, const struct frame *frame)
+{
+	const struct frame *end = stack->items + stack->count, *caller;
+	bool called = false;
+
+	/* A library that faults is named, whoever called it. */
+	if (frame == stack->items || !strstr(base_name(frame->object), ".so"))
+		return false;
+	for (caller = frame + 1; caller < end && !caller->interrupted; caller++) {
+		if (in_transport(caller))
+			called = true;
+		else if (called && caller->object && !strcmp(caller->object, frame->object))
+			return false;
+	}
+	return called;
+}
+
+/* Code that acts on the application's behalf: users want their own line, not this. */
+static bool is_runtime(const struct stack *stack, const struct frame *frame)
 {
 	/* Functions that a system header inlined into the application. */
 	if (frame->file && !strncmp(frame->file, "/usr/include/", strlen("/usr/include/")))
 		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(runtime_objects); i++)
-		if (frame_in(frame, runtime_objects[i]))
-			return true;
-	return !frame->object;
+	return !frame->object || in_language_runtime(frame) || in_transport(frame) ||
+	       is_mpi_call(frame) || serves_transport(stack, frame);
 }
 
 const struct frame *stack_application_frame(const struct stack *stack)
 {
 	array_for_each(frame, stack)
-		if (!is_runtime(frame))
+		if (!is_runtime(stack, frame))
 			return frame;
 	return stack->count ? stack->items : NULL;
+}
+
+const struct frame *stack_transport_frame(const struct stack *stack)
+{
+	array_for_each(frame, stack) {
+		if (in_transport(frame))
+			return frame;
+		if (!is_runtime(stack, frame))
+			break;
+	}
+	return NULL;
+}
+
+/* One MPI call may make others. The application made the outermost. */
+static const struct frame *find_mpi_call(const struct stack *stack)
+{
+	const struct frame *call = NULL;
+
+	array_for_each(frame, stack) {
+		if (is_mpi_call(frame))
+			call = frame;
+		else if (call && !is_runtime(stack, frame))
+			break;
+	}
+	return call;
+}
+
+const char *stack_mpi_call(const struct stack *stack)
+{
+	static const char *const fortran_endings[] = { "_", "_", "_f08ts", "_f08", "_f" };
+	const struct frame *call = find_mpi_call(stack);
+	char name[64];
+	size_t length = 0;
+
+	if (!call)
+		return NULL;
+	/* A compiler's copy of a function has a suffix, such as ".cold". */
+	for (const char *c = strchr(call->function, '_') + 1;
+	     *c && *c != '.' && length < sizeof(name); c++, length++)
+		name[length] = (char)(length ? tolower(*c) : toupper(*c));
+	for (size_t i = 0; i < ARRAY_SIZE(fortran_endings); i++) {
+		size_t size = strlen(fortran_endings[i]);
+
+		if (length > size && !memcmp(name + length - size, fortran_endings[i], size))
+			length -= size;
+	}
+	return scratch("MPI_%.*s", (int)length, name);
 }
 
 /* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. */
@@ -99,17 +200,29 @@ static bool in_header(const struct frame *frame)
 	return extension && extension[1] == 'h';
 }
 
+static const char *application_label(const struct stack *stack, const struct frame *frame)
+{
+	const struct frame *caller = frame;
+
+	while (in_header(caller) && caller + 1 < stack->items + stack->count)
+		caller++;
+	if (caller == frame || is_runtime(stack, caller))
+		return frame_label(frame);
+	return scratch("%s, from %s", frame_label(frame), frame_label(caller));
+}
+
 const char *stack_label(const struct stack *stack)
 {
-	const struct frame *frame = stack_application_frame(stack), *caller = frame;
+	const struct frame *frame = stack_application_frame(stack), *call = find_mpi_call(stack);
 
 	if (!frame)
 		return NULL;
-	while (in_header(caller) && caller + 1 < stack->items + stack->count)
-		caller++;
-	if (caller == frame || is_runtime(caller))
-		return frame_label(frame);
-	return scratch("%s, from %s", frame_label(frame), frame_label(caller));
+	if (call && is_runtime(stack, frame))
+		return stack_mpi_call(stack);
+	if (call && call < frame)
+		return scratch("%s, from %s", stack_mpi_call(stack),
+			       application_label(stack, frame));
+	return application_label(stack, frame);
 }
 
 /* Recursion that overflowed the stack runs to the end of what was captured. */

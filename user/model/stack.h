@@ -77,8 +77,12 @@ bool frame_in_c_library(const struct frame *frame);
 bool frame_is(const struct frame *frame, const char *function);
 const struct frame *stack_find_object(const struct stack *stack, const char *prefix);
 const struct frame *stack_find_function(const struct stack *stack, const char *function);
-/* The innermost frame outside libc, MPI and RDMA libraries; failing that, the innermost. */
+/* The innermost frame outside libc, transports and what they call; failing that, the innermost. */
 const struct frame *stack_application_frame(const struct stack *stack);
+/* The innermost frame of an MPI or RDMA library, if it was acting and not the application. */
+const struct frame *stack_transport_frame(const struct stack *stack);
+/* The MPI call that the thread is in, as C spells it: "MPI_Abort". Or NULL. */
+const char *stack_mpi_call(const struct stack *stack);
 /* A cycle of calls that goes round at least twice, as runaway recursion does. */
 struct loop {
 	size_t first, length;		/* in frames; the length is 0 if there is none */
@@ -89,7 +93,10 @@ struct loop stack_find_loop(const struct stack *stack);
 uint64_t stack_path(const struct stack *stack);
 /* The site's frames; none for NULL. */
 const struct stack *site_stack(const struct site *site);
-/* The application's frame by its label, with its caller if it is a helper in a header. Or NULL. */
+/*
+ * The application's frame by its label, after the MPI call that it made, and with its caller if it
+ * is a helper in a header. Or NULL.
+ */
 const char *stack_label(const struct stack *stack);
 
 #endif
