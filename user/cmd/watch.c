@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "arena.h"
@@ -17,6 +16,8 @@
 /* Events stay in view for at least this long, as the history of later ones. */
 #define HISTORY_NS	(10 * NSEC_PER_SEC)
 #define PAUSE_MS	100
+/* After a signal, a reader has this long to take the rest of what is being written. */
+#define LAST_WRITE_S	1
 
 struct watch {
 	const struct options *options;
@@ -25,15 +26,17 @@ struct watch {
 	uint64_t older_stamp, newer_stamp, newer_since;
 	json_t *shown;			/* event ids */
 	uint64_t lost;
-	bool found;
 };
+
+static volatile sig_atomic_t stopping, exit_status = EXIT_CLEAN;
 
 static void print_finding(struct watch *watch, json_t *finding)
 {
 	enum severity severity = severity_from_name(json_get_text(finding, "severity"));
 	struct page page = page_open(stdout);
 
-	watch->found |= severity >= watch->options->fail_on;
+	if (severity >= watch->options->fail_on)
+		exit_status = EXIT_FOUND;
 	page.dated = true;
 	if (watch->options->json) {
 		/* Each line is a finding and a whole answer, so that report reads it too. */
@@ -106,21 +109,33 @@ static int catch_up(struct watch *watch, bool *held_back)
 	return 0;
 }
 
-static int open_signals(void)
+static void exit_now(int number)
 {
-	sigset_t signals;
+	(void)number;
+	_exit(exit_status);
+}
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGPIPE);
+static void stop_soon(int number)
+{
+	(void)number;
+	if (!stopping)
+		alarm(LAST_WRITE_S);
+	stopping = true;
+}
+
+static void catch_signals(void)
+{
+	sigset_t none;
+
+	signal(SIGALRM, exit_now);
+	signal(SIGINT, stop_soon);
+	signal(SIGTERM, stop_soon);
+	signal(SIGPIPE, SIG_IGN);
 	/* nohup must keep working. */
-	if (signal(SIGHUP, SIG_IGN) != SIG_IGN) {
-		signal(SIGHUP, SIG_DFL);
-		sigaddset(&signals, SIGHUP);
-	}
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC);
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		signal(SIGHUP, stop_soon);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 /* Returns whether the module is going. A bell that overflowed has rung all the same. */
@@ -136,20 +151,20 @@ static bool drain_bell(struct watch *watch)
 
 static int follow(struct watch *watch)
 {
-	enum { SIGNALS, OUTPUT, BELL };
+	enum { OUTPUT, BELL };
 	struct pollfd sources[] = {
-		[SIGNALS] = { .fd = open_signals(), .events = POLLIN },
 		[OUTPUT] = { .fd = STDOUT_FILENO },
 		[BELL] = { .fd = netlink_fd(&watch->bell), .events = POLLIN },
 	};
 	bool held_back = false;
 	int err = 0;
 
+	catch_signals();
 	complain("watching for failures; interrupt to stop");
-	while (!err && !ferror(stdout)) {
+	while (!err && !stopping && !ferror(stdout)) {
 		if (poll(sources, ARRAY_SIZE(sources), held_back ? RETRY_GRACE_MS / 2 : -1) < 0)
 			continue;
-		if (sources[SIGNALS].revents || sources[OUTPUT].revents)
+		if (sources[OUTPUT].revents)
 			break;
 		err = drain_bell(watch) ? -ENOENT : catch_up(watch, &held_back);
 		/* Under a flood, this turns many rings into one query. */
@@ -188,7 +203,7 @@ static int watch_main(const struct options *options)
 	}
 	if (err)
 		fail("%s", source_module_problem(&watch.source, err));
-	return watch.found ? EXIT_FOUND : EXIT_CLEAN;
+	return exit_status;
 }
 
 const struct command command_watch = {
