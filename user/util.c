@@ -61,6 +61,11 @@ char *xstrdup(const char *text)
 	return checked(strdup(text));
 }
 
+FILE *xmemstream(char **text, size_t *size)
+{
+	return checked(open_memstream(text, size));
+}
+
 PRINTF_LIKE(1, 0) static char *compose(const char *format, va_list args)
 {
 	char *text;

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(at, first)	__attribute__((format(printf, at, first)))
@@ -54,6 +55,7 @@ void *xrealloc(void *memory, size_t size);
 void *xmemdup(const void *data, size_t size);
 char *xstrdup(const char *text);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
+FILE *xmemstream(char **text, size_t *size);
 
 /* A string that lasts until the next scratch_release(), for composing messages. */
 const char *scratch(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -224,10 +224,36 @@ test_refuses_input_past_the_limits() {
 	truncate -s 257M huge
 	capture vmpin report huge
 	expect_text err 'over the limit of 256 MiB'
-	printf '{"schema":1,"findings":%s\n' "$(printf '[%.0s' {1..9999})" >deep
-	capture vmpin report deep
-	expect_status 2
-	expect_text err 'not valid JSON'
+}
+
+test_refuses_deep_nesting_and_reads_on() {
+	local level
+
+	answer n1 0 >sound
+	# Work that grows faster than the file would pass this.
+	ulimit -t 20
+	for level in '{"a":' '{"a":\n' '[{"a":' '{"schema":[['; do
+		awk -v level="$level" 'BEGIN { for (i = 0; i < 4e6; i++) printf "%s", level }' >deep
+		capture vmpin report deep
+		expect_status 2
+		[[ $(<err) == 'vmpin: deep, line 1: '*'limit of 64 levels deep, and was left out' ]]
+	done
+	printf '{"schema":1,"findings":%s\n' "$(printf '[%.0s' {1..9999})" | cat - sound >deep
+	capture vmpin report --json deep
+	expect_json out '[.findings[].ranks] == [[0]] and (.coverage.gaps | length) == 1'
+}
+
+test_reads_numbers_that_were_doubles() {
+	answer n1 0 | sed 's/"rank":0/"rank":7.0,"big":9223372036854776000/' >saved
+	capture vmpin report saved
+	expect_words out 'rank 7 on n1'
+}
+
+test_names_evidence_that_is_not_json() {
+	answer n1 0 | sed 's/"evidence":{/&"a":nonsense,/' >saved
+	capture vmpin report saved
+	expect_status 1
+	expect_words out 'incomplete: the details of a finding from n1 are not valid JSON'
 }
 
 test_merges_coverage() {

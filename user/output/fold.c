@@ -170,7 +170,7 @@ static void add_members(struct fold_class *class, const json_t *finding)
 		};
 }
 
-bool fold_add(struct fold *fold, json_t *finding)
+void fold_add(struct fold *fold, json_t *finding)
 {
 	struct fold_class *class = class_of(fold, finding);
 	json_t *item;
@@ -183,10 +183,9 @@ bool fold_add(struct fold *fold, json_t *finding)
 		add_place(class, NULL, item);
 	add_members(class, finding);
 	if (class->first && compare_failures(finding, class->first) >= 0)
-		return false;
+		return;
 	json_decref(class->first);
 	class->first = json_incref(finding);
-	return true;
 }
 
 /* A failure that was saved twice may have repeated in between, so the higher count leads. */

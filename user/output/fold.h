@@ -12,11 +12,8 @@ struct fold {
 	json_t *index;
 };
 
-/*
- * Takes a finding, folded or not. One that was added before counts once. Returns whether it is
- * the earliest of its class so far: only then is it kept.
- */
-bool fold_add(struct fold *fold, json_t *finding);
+/* Takes a finding, folded or not. One that was added before counts once. */
+void fold_add(struct fold *fold, json_t *finding);
 
 /*
  * Frees @fold and returns a new array, earliest failure first. Each element is a copy of the

@@ -67,20 +67,11 @@ static const char *take_text(FILE *stream, char **text)
 	return result;
 }
 
-static FILE *open_text(char **text, size_t *size)
-{
-	FILE *stream = open_memstream(text, size);
-
-	if (!stream)
-		fail("out of memory");
-	return stream;
-}
-
 const char *ranges_of_numbers(const json_t *numbers)
 {
 	size_t size, count = json_array_size(numbers), last;
 	char *text;
-	FILE *stream = open_text(&text, &size);
+	FILE *stream = xmemstream(&text, &size);
 
 	for (size_t i = 0; i < count; i = last + 1) {
 		json_int_t first = json_integer_value(json_array_get(numbers, i));
@@ -159,7 +150,7 @@ const char *ranges_of_hosts(const json_t *names)
 	size_t size, count = json_array_size(names), end;
 	struct host *hosts = xzalloc(count * sizeof(*hosts));
 	char *text;
-	FILE *stream = open_text(&text, &size);
+	FILE *stream = xmemstream(&text, &size);
 
 	for (size_t i = 0; i < count; i++)
 		hosts[i] = split_host(json_string_value(json_array_get(names, i)) ?: "");

@@ -3,20 +3,17 @@
 #ifndef VMPIN_SOURCE_SAVED_H
 #define VMPIN_SOURCE_SAVED_H
 
-#include "source/saved/skim.h"
+#include "source/saved/object.h"
 
 #define SAVED_ANSWER_MIB	256
 #define SAVED_FILE_GIB		64
 
 struct saved_answer {
-	json_t *picked;
-	const char *text;	/* what SKIM_START and SKIM_END count from */
-	size_t length;
+	json_t *value;		/* as object_parse() gives it */
 	const char *label;	/* the prefix of its lines, or "" */
 };
 
 struct saved_reader {
-	const struct pick *picks;	/* with "schema", "cause" and "severity" among them */
 	/* Returns NULL, or what is wrong with the answer. */
 	const char *(*answer)(void *context, const struct saved_answer *answer);
 	/* A sentence that names the file and the line. */

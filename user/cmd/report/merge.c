@@ -9,32 +9,6 @@
 #include "output/ranges.h"
 #include "output/remarks.h"
 
-/* The text of a finding, which is parsed in full only if it stays the first of its class. */
-#define SAVED_TEXT "\1text"
-
-#define PICK(name) { .key = name }
-
-static const struct pick finding_picks[] = {
-	PICK("cause"), PICK("severity"), PICK("signature"), PICK("pid"), PICK("start_time"),
-	PICK("uid"), PICK("rank"), PICK("job"), PICK("scheduler_job"), PICK("launcher"),
-	PICK("node"), PICK("time"), PICK("address"), PICK("what"), PICK("count"), PICK("ranks"),
-	PICK("nodes"), PICK("fingerprints"), {}
-};
-
-static const struct pick coverage_picks[] = {
-	PICK("complete"), PICK("gaps"), PICK("notes"), PICK("gaps_by_host"), PICK("notes_by_host"),
-	PICK("probes_off"), PICK("events_lost"), PICK("blind_spots"), PICK("blind"),
-	PICK("named_process_skipped"), PICK("left_open"), {}
-};
-
-const struct pick merge_picks[] = {
-	PICK("schema"), PICK("host"), PICK("hosts"), PICK("source"), PICK("error"), PICK("jobs"),
-	PICK("interposers"), PICK("cause"), PICK("severity"),
-	{ .key = "coverage", .inner = coverage_picks },
-	{ .key = "findings", .inner = finding_picks, .located = true },
-	{}
-};
-
 void merge_start(struct merge *merge)
 {
 	*merge = (struct merge){
@@ -145,8 +119,15 @@ static void normalize_time(json_t *finding)
 		 json_time(seconds * NSEC_PER_SEC + (uint64_t)(fraction * NSEC_PER_SEC + 500)));
 }
 
-static const char *add_finding(struct merge *merge, json_t *finding, const char *text,
-			       size_t length, const char *host)
+static void parse_details(struct merge *merge, json_t *finding)
+{
+	if (!object_parse_details(finding))
+		merge_problem(merge, scratch("the details of a finding from %s are not valid JSON, "
+					     "and were left out",
+					     json_get_text(finding, "node") ?: "an unknown node"));
+}
+
+static const char *add_finding(struct merge *merge, json_t *finding, const char *host)
 {
 	const json_t *job = json_object_get(finding, "job");
 	const char *problem = check_finding(finding);
@@ -159,50 +140,36 @@ static const char *add_finding(struct merge *merge, json_t *finding, const char 
 	if (host && !json_get_text(finding, "node") && !json_object_get(finding, "nodes"))
 		json_put(finding, "node", json_text(host));
 	if (!json_get_text(finding, "signature")) {
-		json_t *whole = skim_whole(text, length);
-
-		json_put(finding, "signature", json_text(fold_signature(whole)));
-		json_decref(whole);
+		parse_details(merge, finding);
+		json_put(finding, "signature", json_text(fold_signature(finding)));
 	}
-	if (fold_add(&merge->fold, finding))
-		json_put(finding, SAVED_TEXT, json_stringn_nocheck(text, length));
+	fold_add(&merge->fold, finding);
 	return NULL;
 }
 
-static const char *add_findings(struct merge *merge, const struct saved_answer *answer,
-				const char *host)
+static const char *add_findings(struct merge *merge, json_t *answer, const char *host)
 {
-	const json_t *findings = json_object_get(answer->picked, "findings");
+	const json_t *findings = json_object_get(answer, "findings");
 	const char *problem = NULL;
 	json_t *finding;
 	size_t i;
 
-	if (!findings) {
-		finding = skim_whole(answer->text, answer->length);
-		problem = add_finding(merge, finding, answer->text, answer->length, host);
-		json_decref(finding);
-	}
-	json_array_foreach(findings, i, finding) {
-		size_t start = json_get_number(finding, SKIM_START);
-		size_t end = json_get_number(finding, SKIM_END);
-
-		json_object_del(finding, SKIM_START);
-		json_object_del(finding, SKIM_END);
-		problem = add_finding(merge, finding, answer->text + start, end - start, host) ?:
-			  problem;
-	}
+	if (!findings)
+		return add_finding(merge, answer, host);
+	json_array_foreach(findings, i, finding)
+		problem = add_finding(merge, finding, host) ?: problem;
 	return problem;
 }
 
 const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 {
-	const json_t *picked = answer->picked, *findings = json_object_get(picked, "findings");
-	const json_t *hosts = json_object_get(picked, "hosts");
-	const char *host = json_get_text(picked, "host") ?: "";
+	const json_t *value = answer->value, *findings = json_object_get(value, "findings");
+	const json_t *hosts = json_object_get(value, "hosts");
+	const char *host = json_get_text(value, "host") ?: "";
 
-	if (json_get_text(picked, "error"))
-		return scratch("vmpin could not answer: %s", json_get_text(picked, "error"));
-	if (findings ? !json_is_array(findings) : !json_object_get(picked, "cause"))
+	if (json_get_text(value, "error"))
+		return scratch("vmpin could not answer: %s", json_get_text(value, "error"));
+	if (findings ? !json_is_array(findings) : !json_object_get(value, "cause"))
 		return "the answer has no list of findings: save that of run, why, watch or check";
 	host = *host ? host : answer->label;
 	/* The "host" of a report is its folded list. */
@@ -212,13 +179,13 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 		json_put(merge->hosts, host, json_true());
 	add_names(merge->hosts, hosts);
 	merge->answers++;
-	merge->procfs |= !strcmp(json_get_text(picked, "source") ?: "", "procfs");
-	add_coverage(merge, json_object_get(picked, "coverage"), host);
+	merge->procfs |= !strcmp(json_get_text(value, "source") ?: "", "procfs");
+	add_coverage(merge, json_object_get(value, "coverage"), host);
 	/* A rank that nobody watched must not pass for a clean one. */
-	if (!json_is_true(json_object_get(json_object_get(picked, "coverage"), "blind")))
-		jobs_merge(merge->jobs, json_object_get(picked, "jobs"));
-	add_interposers(merge, json_object_get(picked, "interposers"));
-	return add_findings(merge, answer, host);
+	if (!json_is_true(json_object_get(json_object_get(value, "coverage"), "blind")))
+		jobs_merge(merge->jobs, json_object_get(value, "jobs"));
+	add_interposers(merge, json_object_get(value, "interposers"));
+	return add_findings(merge, answer->value, host);
 }
 
 static json_t *finish_findings(struct merge *merge, bool fingerprints)
@@ -226,14 +193,8 @@ static json_t *finish_findings(struct merge *merge, bool fingerprints)
 	json_t *findings = fold_finish(&merge->fold, fingerprints), *folded;
 	size_t i;
 
-	json_array_foreach(findings, i, folded) {
-		const json_t *text = json_object_get(folded, SAVED_TEXT);
-		json_t *whole = skim_whole(json_string_value(text), json_string_length(text));
-
-		json_object_del(folded, SAVED_TEXT);
-		json_object_update(whole, folded);
-		json_array_set_new(findings, i, whole);
-	}
+	json_array_foreach(findings, i, folded)
+		parse_details(merge, folded);
 	return findings;
 }
 
@@ -269,6 +230,7 @@ json_t *merge_finish(struct merge *merge, bool fingerprints)
 		merge->interposers, merge->gaps, merge->notes,
 	};
 	json_t *hosts = ranges_sorted_keys(merge->hosts), *report, *job;
+	json_t *findings = finish_findings(merge, fingerprints);
 	const char *key;
 
 	json_object_foreach(merge->jobs, key, job)
@@ -279,7 +241,7 @@ json_t *merge_finish(struct merge *merge, bool fingerprints)
 			   "hosts", hosts,
 			   "source", merge->procfs ? "procfs" : "module",
 			   "coverage", finish_coverage(merge),
-			   "findings", finish_findings(merge, fingerprints),
+			   "findings", findings,
 			   "jobs", values_by_key(merge->jobs),
 			   "interposers", values_by_key(merge->interposers));
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)

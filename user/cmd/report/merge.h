@@ -16,9 +16,6 @@ struct merge {
 	bool left_open;					/* some input could not answer */
 };
 
-/* The members of an answer that merge_answer() looks at. */
-extern const struct pick merge_picks[];
-
 void merge_start(struct merge *merge);
 /* Returns NULL, or what is wrong with the answer. */
 const char *merge_answer(struct merge *merge, const struct saved_answer *answer);

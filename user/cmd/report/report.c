@@ -51,7 +51,7 @@ static void print(const json_t *report, const struct options *options)
 static int run(const struct options *options)
 {
 	struct merge merge;
-	const struct saved_reader reader = { merge_picks, take_answer, take_problem, &merge };
+	const struct saved_reader reader = { take_answer, take_problem, &merge };
 	json_t *report;
 	int status;
 
@@ -79,8 +79,9 @@ const struct command command_report = {
 	.details =
 		"Reads the JSON of run, why, watch, check and report, also with the prefixes of\n"
 		"clush, pdsh or 'srun -l'. Without a FILE, or for -, reads standard input.\n"
-		"The limits are " NUMBER(SAVED_ANSWER_MIB) " MiB for an answer or a line, and "
-		NUMBER(SAVED_FILE_GIB) " GiB for a file.",
+		"The limits are " NUMBER(SAVED_ANSWER_MIB) " MiB for an answer or a line, "
+		NUMBER(SAVED_FILE_GIB) " GiB for a file,\n"
+		"and a depth of " NUMBER(SAVED_DEPTH) " levels.",
 	.options = TAKES(VERBOSE) | TAKES(FAIL_ON),
 	.most = -1,
 	.run = run,

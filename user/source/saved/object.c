@@ -1,241 +1,242 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/saved/skim.h"
+#include "source/saved/object.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
+#include <unistr.h>
 
 #include "escape.h"
-#include "json.h"
-#include "util.h"
 
-#define DEEPEST		32
-/* yajl reads an unfinished token again for each line, and a cut string may never finish. */
-#define LONGEST_BROKEN_TOKEN	(64 << 10)
+/* Their text is kept under the second key. No key of the input is like it, as keys are escaped. */
+static const struct {
+	const char *key, *unparsed;
+} bulky[] = { { "evidence", "\1evidence" }, { "explanation", "\1explanation" } };
 
-struct word {
-	char *items;
-	size_t capacity;
-};
-
-struct level {
-	json_t *container;
-	const struct pick *pick;
-};
-
-struct skim {
-	yajl_handle parser;
-	json_t *root;
-	struct pick top;
-	struct level levels[DEEPEST];
-	int depth, skipped_depth;
-	const struct pick *next;	/* for the coming value; NULL to skip it */
-	const char *key;
-	size_t offset, since_token;
-	bool done;
-	struct word word, own_key;
-};
-
-static const struct pick everything;
-
-static const char *terminate(struct word *word, const void *text, size_t length)
+static bool is_bulky_key(const char *text, size_t end)
 {
-	if (length >= word->capacity) {
-		free(word->items);
-		word->capacity = 2 * length + 1;
-		word->items = xzalloc(word->capacity);
+	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
+		size_t length = strlen(bulky[i].key);
+
+		if (end > length && text[end - length - 1] == '"' &&
+		    !memcmp(text + end - length, bulky[i].key, length))
+			return true;
 	}
-	*(char *)mempcpy(word->items, text, length) = '\0';
-	return word->items;
+	return false;
 }
 
-static bool wanted(struct skim *skim)
+static void scan_string(struct object *object, const char *text, size_t length)
 {
-	skim->since_token = 0;
-	return skim->next;
+	bool escaped = object->escaped;
+	size_t at = object->length;
+
+	for (; at < length && (escaped || text[at] != '"'); at++)
+		if (text[at] != '\n')
+			escaped = !escaped && text[at] == '\\';
+	object->escaped = escaped;
+	object->in_string = at == length;
+	object->after_bulky_key = !object->bulk_depth && is_bulky_key(text, at);
+	object->length = at + !object->in_string;
 }
 
-static int add(struct skim *skim, json_t *value)
+static enum object_state enter(struct object *object, bool array)
 {
-	json_t *parent = skim->depth ? skim->levels[skim->depth - 1].container : NULL;
+	bool in_array = object->arrays & 1;
 
-	if (!parent)
-		skim->root = value;
-	else if (json_is_array(parent))
-		json_array_append_new(parent, value);
-	else
-		json_put(parent, skim->key, value);
-	return true;
-}
-
-static int on_null(void *skim)
-{
-	return !wanted(skim) || add(skim, json_null());
-}
-
-static int on_boolean(void *skim, int value)
-{
-	return !wanted(skim) || add(skim, json_boolean(value));
-}
-
-static int on_number(void *context, const char *text, size_t length)
-{
-	struct skim *skim = context;
-	json_int_t integer;
-	double real;
-	char *end;
-
-	if (!wanted(skim))
-		return true;
-	text = terminate(&skim->word, text, length);
-	errno = 0;
-	integer = strtoll(text, &end, 10);
-	if (!*end && !errno)
-		return add(skim, json_integer(integer));
-	/* Tools that keep numbers as doubles write 2.0 and 1e+17. */
-	real = strtod(text, NULL);
-	if (real > -0x1p63 && real < 0x1p63 && real == (double)(json_int_t)real)
-		return add(skim, json_integer((json_int_t)real));
-	return add(skim, json_real(real) ?: json_null());
-}
-
-static int on_string(void *context, const unsigned char *text, size_t length)
-{
-	struct skim *skim = context;
-
-	return !wanted(skim) ||
-	       add(skim, json_string_nocheck(escape(terminate(&skim->word, text, length))));
-}
-
-static int on_key(void *context, const unsigned char *text, size_t length)
-{
-	struct skim *skim = context;
-	const struct pick *pick;
-
-	if (skim->skipped_depth)
-		return true;
-	pick = skim->levels[skim->depth - 1].pick->inner;
-	if (!pick) {
-		const char *key = escape(terminate(&skim->word, text, length));
-
-		skim->key = terminate(&skim->own_key, key, strlen(key));
-		skim->next = &everything;
-		return true;
+	if (object->depth && object->last != ':' &&
+	    !(in_array && (object->last == '[' || object->last == ',')))
+		return OBJECT_BAD;
+	if (object->depth == SAVED_DEPTH)
+		return OBJECT_TOO_DEEP;
+	object->depth++;
+	object->arrays = object->arrays << 1 | array;
+	if (object->after_bulky_key && object->last == ':') {
+		array_add(&object->bulks)->start = object->length - 1;
+		object->bulk_depth = object->depth;
 	}
-	while (pick->key && !(length && *pick->key == (char)*text &&
-			      strlen(pick->key) == length && !memcmp(pick->key, text, length)))
-		pick++;
-	skim->key = pick->key;
-	skim->next = pick->key ? pick : NULL;
-	return true;
+	object->after_bulky_key = false;
+	return OBJECT_OPEN;
 }
 
-static void locate(const struct skim *skim, const char *key, int adjustment)
+static enum object_state leave(struct object *object, bool array)
 {
-	const struct level *level = &skim->levels[skim->depth - 1];
-
-	if (level->pick->located && json_is_object(level->container))
-		json_put(level->container, key,
-			 json_count(skim->offset + yajl_get_bytes_consumed(skim->parser) +
-				    adjustment));
-}
-
-static int enter(struct skim *skim, json_t *(*make)(void))
-{
-	json_t *container;
-
-	if (skim->depth + skim->skipped_depth == DEEPEST)
-		return false;
-	if (!wanted(skim)) {
-		skim->skipped_depth++;
-		return true;
+	if ((object->arrays & 1) != array)
+		return OBJECT_BAD;
+	if (object->depth == object->bulk_depth) {
+		object->bulks.items[object->bulks.count - 1].end = object->length;
+		object->bulk_depth = 0;
 	}
-	container = make();
-	add(skim, container);
-	skim->levels[skim->depth++] = (struct level){ container, skim->next };
-	locate(skim, SKIM_START, -1);
-	return true;
+	object->arrays >>= 1;
+	return --object->depth ? OBJECT_OPEN : OBJECT_CLOSED;
 }
 
-static int on_object(void *skim)
+/* It knows enough grammar to stop soon after a cut, where other text goes on. */
+enum object_state object_scan(struct object *object, const char *text, size_t length)
 {
-	return enter(skim, json_object);
-}
+	enum object_state state = OBJECT_OPEN;
 
-static int on_array(void *skim)
-{
-	return enter(skim, json_array);
-}
+	while (state == OBJECT_OPEN && object->length < length) {
+		char next;
 
-static int on_end(void *context)
-{
-	struct skim *skim = context;
-
-	if (skim->skipped_depth) {
-		skim->skipped_depth--;
-		return true;
-	}
-	locate(skim, SKIM_END, 0);
-	skim->done = !--skim->depth;
-	if (!skim->done)
-		skim->next = skim->levels[skim->depth - 1].pick;
-	return !skim->done;
-}
-
-struct skim *skim_open(const struct pick *picks)
-{
-	static const yajl_callbacks callbacks = {
-		.yajl_null = on_null, .yajl_boolean = on_boolean, .yajl_number = on_number,
-		.yajl_string = on_string, .yajl_map_key = on_key,
-		.yajl_start_map = on_object, .yajl_end_map = on_end,
-		.yajl_start_array = on_array, .yajl_end_array = on_end,
-	};
-	struct skim *skim = xzalloc(sizeof(*skim));
-
-	skim->top.inner = picks;
-	skim->next = &skim->top;
-	skim->parser = yajl_alloc(&callbacks, NULL, skim);
-	yajl_config(skim->parser, yajl_dont_validate_strings, 1);
-	return skim;
-}
-
-enum skim_state skim_feed(struct skim *skim, const char *text, size_t length, size_t *offset)
-{
-	for (const char *end = text + length; text < end;) {
-		const char *line_end = memchr(text, '\n', end - text);
-		size_t size = (line_end ?: end) - text, step = size + !!line_end;
-
-		skim->since_token += size;
-		if (yajl_parse(skim->parser, (const unsigned char *)text, size) != yajl_status_ok) {
-			*offset += yajl_get_bytes_consumed(skim->parser);
-			return skim->done ? SKIM_DONE : SKIM_BAD;
+		if (object->in_string) {
+			scan_string(object, text, length);
+			continue;
 		}
-		if (skim->since_token > LONGEST_BROKEN_TOKEN)
-			return SKIM_BAD;
-		skim->offset += step;
-		*offset += step;
-		text += step;
+		next = text[object->length++];
+		if (next == ' ' || next == '\t' || next == '\r' || next == '\n')
+			continue;
+		if (next == '{' || next == '[')
+			state = enter(object, next == '[');
+		else if (next == '}' || next == ']')
+			state = leave(object, next == ']');
+		else if (next != ',' && next != ':' &&
+			 (object->last == '"' || object->last == '}' || object->last == ']'))
+			state = OBJECT_BAD;
+		object->in_string = next == '"';
+		object->last = next;
 	}
-	return SKIM_MORE;
+	return state;
 }
 
-json_t *skim_close(struct skim *skim)
+static void join_lines(FILE *to, const char *text, size_t length)
 {
-	json_t *root = skim->root;
+	for (const char *end = text + length; text < end; text++) {
+		const char *stop = memchr(text, '\n', end - text) ?: end;
 
-	yajl_free(skim->parser);
-	free(skim->word.items);
-	free(skim->own_key.items);
-	free(skim);
-	return root;
+		fwrite(text, 1, stop - text, to);
+		text = stop;
+	}
 }
 
-json_t *skim_whole(const char *text, size_t length)
+/* jansson refuses bytes that are not UTF-8. */
+static void spell_out(FILE *to, const uint8_t *text, const uint8_t *end)
 {
-	struct skim *skim = skim_open(NULL);
-	size_t offset = 0;
+	for (const uint8_t *bad; (bad = u8_check(text, end - text)); text = bad + 1) {
+		fwrite(text, 1, bad - text, to);
+		fprintf(to, "\\\\x%02x", *bad);
+	}
+	fwrite(text, 1, end - text, to);
+}
 
-	skim_feed(skim, text, length, &offset);
-	return skim_close(skim);
+static json_t *load(const char *text, size_t length)
+{
+	json_error_t error;
+	json_t *value = json_loadb(text, length, JSON_ALLOW_NUL, &error);
+
+	/* Tools that keep numbers as doubles round the largest ones up. */
+	if (!value && json_error_code(&error) == json_error_numeric_overflow)
+		value = json_loadb(text, length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+	return value;
+}
+
+/* Each bulk gives way to an array that holds its index. */
+static json_t *load_without_bulks(const struct object *object, const char *text)
+{
+	size_t size, at = 0;
+	json_t *value;
+	char *joined;
+	FILE *to = xmemstream(&joined, &size);
+
+	array_for_each(bulk, &object->bulks) {
+		join_lines(to, text + at, bulk->start - at);
+		fprintf(to, "[%td]", bulk - object->bulks.items);
+		at = bulk->end;
+	}
+	join_lines(to, text + at, object->length - at);
+	fclose(to);
+	if (u8_check((uint8_t *)joined, size)) {
+		uint8_t *raw = (uint8_t *)joined, *end = raw + size;
+
+		to = xmemstream(&joined, &size);
+		spell_out(to, raw, end);
+		fclose(to);
+		free(raw);
+	}
+	value = load(joined, size);
+	free(joined);
+	return value;
+}
+
+static void keep_bulks(json_t *value, const struct object *object, const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
+		const json_t *index = json_array_get(json_object_get(value, bulky[i].key), 0);
+		const struct bulk *bulk;
+
+		if (!json_is_integer(index) ||
+		    (size_t)json_integer_value(index) >= object->bulks.count)
+			continue;
+		bulk = &object->bulks.items[json_integer_value(index)];
+		json_put(value, bulky[i].unparsed,
+			 json_stringn_nocheck(text + bulk->start, bulk->end - bulk->start));
+		json_put(value, bulky[i].key, json_null());
+	}
+}
+
+/* Returns @value as vmpin would have written it, in a new reference. */
+static json_t *tidy(json_t *value, const struct object *object, const char *text)
+{
+	const char *key, *string = json_string_value(value);
+	double real = json_real_value(value);
+	json_t *inner, *renamed = NULL;
+	void *next;
+	size_t i;
+
+	if (string && (escape(string) != string || strlen(string) != json_string_length(value)))
+		return json_text(string);
+	/* Tools that keep numbers as doubles write 2.0 and 1e+17. */
+	if (json_is_real(value) && real > -0x1p63 && real < 0x1p63 &&
+	    real == (double)(json_int_t)real)
+		return json_integer((json_int_t)real);
+	json_array_foreach(value, i, inner)
+		json_array_set_new(value, i, tidy(inner, object, text));
+	if (!json_is_object(value))
+		return json_incref(value);
+	json_object_foreach_safe(value, next, key, inner) {
+		inner = tidy(inner, object, text);
+		if (escape(key) == key) {
+			json_object_iter_set_new(value, json_object_key_to_iter(key), inner);
+			continue;
+		}
+		renamed = renamed ?: json_object();
+		json_put(renamed, escape(key), inner);
+		json_object_del(value, key);
+	}
+	json_object_update(value, renamed);
+	json_decref(renamed);
+	keep_bulks(value, object, text);
+	return json_incref(value);
+}
+
+json_t *object_parse(const struct object *object, const char *text)
+{
+	json_t *raw = load_without_bulks(object, text);
+	json_t *value = raw ? tidy(raw, object, text) : NULL;
+
+	json_decref(raw);
+	return value;
+}
+
+bool object_parse_details(json_t *finding)
+{
+	bool valid = true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
+		const json_t *text = json_object_get(finding, bulky[i].unparsed);
+		const struct object whole = { .length = json_string_length(text) };
+		json_t *value;
+
+		if (!text)
+			continue;
+		value = object_parse(&whole, json_string_value(text));
+		valid &= value != NULL;
+		json_put(finding, bulky[i].key, value ?: json_null());
+		json_object_del(finding, bulky[i].unparsed);
+	}
+	return valid;
+}
+
+void object_reset(struct object *object)
+{
+	free(object->bulks.items);
+	*object = (struct object){};
 }

@@ -1,36 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Parses one JSON object as it arrives, and builds only the members that were picked. */
-#ifndef VMPIN_SOURCE_SAVED_SKIM_H
-#define VMPIN_SOURCE_SAVED_SKIM_H
+/* Finds where one JSON object ends as its lines arrive, and then has jansson parse it. */
+#ifndef VMPIN_SOURCE_SAVED_OBJECT_H
+#define VMPIN_SOURCE_SAVED_OBJECT_H
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "json.h"
+#include "util.h"
 
-/* A list of these ends with an empty one. For an array, they apply to each element. */
-struct pick {
-	const char *key;
-	const struct pick *inner;	/* NULL for the whole value */
-	bool located;			/* its objects get the members SKIM_START and SKIM_END */
+#define SAVED_DEPTH 64
+
+enum object_state { OBJECT_OPEN, OBJECT_CLOSED, OBJECT_BAD, OBJECT_TOO_DEEP };
+
+struct bulk {
+	size_t start, end;
 };
 
-/* Offsets into the text. No key of the input can look like these, as keys are escaped. */
-#define SKIM_START	"\1start"
-#define SKIM_END	"\1end"
+/* All zeroes is one of which nothing has been read. */
+struct object {
+	size_t length;			/* read so far */
+	uint64_t arrays;		/* a bit for each open level, the innermost lowest */
+	unsigned int depth, bulk_depth;
+	char last;			/* outside strings, and not a space */
+	bool in_string, escaped, after_bulky_key;
+	ARRAY(struct bulk) bulks;
+};
 
-enum skim_state { SKIM_MORE, SKIM_DONE, SKIM_BAD };
-
-struct skim;
-
-struct skim *skim_open(const struct pick *picks);
 /*
- * The text must start with '{'. Line ends count for nothing, even inside a string, because
- * "srun -l" breaks long lines. Adds the bytes that were consumed to @offset.
+ * Reads on in @text, which starts with the object's brace. Line ends count for nothing, even
+ * inside a string, because "srun -l" breaks long lines.
  */
-enum skim_state skim_feed(struct skim *skim, const char *text, size_t length, size_t *offset);
-/* Returns what was built. Its strings are escaped. */
-json_t *skim_close(struct skim *skim);
-
-/* All of an object that was skimmed before. */
-json_t *skim_whole(const char *text, size_t length);
+enum object_state object_scan(struct object *object, const char *text, size_t length);
+/*
+ * Parses a closed object, and escapes its strings. Returns NULL if it is not valid. Most of a
+ * finding is needed of only one rank in thousands, and is left for object_parse_details().
+ */
+json_t *object_parse(const struct object *object, const char *text);
+/* Gives a finding its "evidence" and "explanation". Returns false if one is not valid. */
+bool object_parse_details(json_t *finding);
+void object_reset(struct object *object);
 
 #endif

@@ -26,10 +26,11 @@ struct stream {
 	char *label, *text;
 	size_t length, capacity;
 	ARRAY(struct line_start) lines;
-	struct skim *skim;		/* of the object that is open */
+	struct object object;		/* the one that is open, if it has a length */
 	size_t start, at;		/* of that object, and of what is not yet parsed */
 	bool outermost;			/* that object is surely not part of another */
 	bool damaged;			/* what follows may be the remains of a cut answer */
+	bool too_deep;			/* what follows may be the rest of deep nesting */
 	bool heard;			/* it has given an answer or a problem */
 	uint64_t first_line;
 };
@@ -62,7 +63,7 @@ static uint64_t line_at(const struct stream *stream, size_t offset)
 /* One cut is one problem, however many pieces it leaves. */
 static void note_damage(struct file *file, struct stream *stream, const char *text)
 {
-	if (!stream->damaged || stream->outermost)
+	if (!stream->damaged || (stream->outermost && !stream->too_deep))
 		name_problem(file, line_at(stream, stream->start), stream->label, text);
 	stream->damaged = true;
 	stream->heard = true;
@@ -80,7 +81,7 @@ static bool opens_object(struct stream *stream, const char *brace)
 	if (*next == '{')
 		next += 1 + strspn(next + 1, " \t\n");
 	stream->outermost = has_schema || brace == stream->text || brace[-1] == '\n';
-	return (*next == '"' || !*next) &&
+	return (*next == '"' || !*next) && (stream->outermost || !stream->too_deep) &&
 	       (has_schema || stream->damaged || before == stream->text + stream->at ||
 		before[-1] == '\n');
 }
@@ -102,15 +103,12 @@ static bool find_object(struct file *file, struct stream *stream)
 		return false;
 	stream->start = brace - stream->text;
 	stream->at = stream->start;
-	stream->skim = skim_open(file->reader->picks);
 	return true;
 }
 
 static void deliver(struct file *file, struct stream *stream, json_t *object)
 {
-	const struct saved_answer answer = {
-		object, stream->text + stream->start, stream->at - stream->start, stream->label
-	};
+	const struct saved_answer answer = { object, stream->label };
 	const json_t *schema = json_object_get(object, "schema");
 	bool lone_finding = json_object_get(object, "cause") && json_object_get(object, "severity");
 	const char *problem;
@@ -130,6 +128,7 @@ static void deliver(struct file *file, struct stream *stream, json_t *object)
 		name_problem(file, line_at(stream, stream->start), stream->label, problem);
 	file->answers++;
 	stream->damaged = false;
+	stream->too_deep = false;
 	stream->heard = true;
 }
 
@@ -139,35 +138,55 @@ static void forget_text(struct stream *stream)
 	free(stream->lines.items);
 	*stream = (struct stream){
 		.label = stream->label, .damaged = stream->damaged, .heard = stream->heard,
-		.first_line = stream->first_line,
+		.too_deep = stream->too_deep, .first_line = stream->first_line,
 	};
+}
+
+static void pass_cut_answer(struct file *file, struct stream *stream, bool invalid)
+{
+	uint64_t line = line_at(stream, stream->at - 1);
+
+	note_damage(file, stream,
+		    scratch("the answer is cut off%s%s, and was left out",
+			    invalid ? " or is not valid JSON" : "",
+			    line == line_at(stream, stream->start) ? "" :
+			    scratch(" at line %" PRIu64, line)));
+	/* The next answer may have been taken for a part of this one. */
+	stream->at = stream->start + 1;
+}
+
+/* It does not go back as after a cut, which would read each level once for each one above it. */
+static void pass_deep_nesting(struct file *file, struct stream *stream)
+{
+	if (!stream->too_deep)
+		name_problem(file, line_at(stream, stream->start), stream->label,
+			     scratch("this JSON is nested over the limit of %d levels deep, and was "
+				     "left out", SAVED_DEPTH));
+	stream->too_deep = true;
+	stream->damaged = true;
+	stream->heard = true;
 }
 
 static void parse(struct file *file, struct stream *stream, bool last)
 {
-	while (stream->skim || find_object(file, stream)) {
-		enum skim_state state = skim_feed(stream->skim, stream->text + stream->at,
-						  stream->length - stream->at, &stream->at);
-		json_t *object;
+	while (stream->object.length || find_object(file, stream)) {
+		const char *text = stream->text + stream->start;
+		enum object_state state = object_scan(&stream->object, text,
+						      stream->length - stream->start);
+		json_t *value;
 
-		if (state == SKIM_MORE && !last)
+		if (state == OBJECT_OPEN && !last)
 			return;
-		object = skim_close(stream->skim);
-		stream->skim = NULL;
-		if (state == SKIM_DONE) {
-			deliver(file, stream, object);
-		} else {
-			uint64_t line = line_at(stream, stream->at);
-
-			note_damage(file, stream,
-				    scratch("the answer is cut off%s%s, and was left out",
-					    state == SKIM_BAD ? " or is not valid JSON" : "",
-					    line == line_at(stream, stream->start) ? "" :
-					    scratch(" at line %" PRIu64, line)));
-			/* The next answer may have been taken for a part of this one. */
-			stream->at = stream->start + 1;
-		}
-		json_decref(object);
+		stream->at = stream->start + stream->object.length;
+		value = state == OBJECT_CLOSED ? object_parse(&stream->object, text) : NULL;
+		object_reset(&stream->object);
+		if (value)
+			deliver(file, stream, value);
+		else if (state == OBJECT_TOO_DEEP)
+			pass_deep_nesting(file, stream);
+		else
+			pass_cut_answer(file, stream, state != OBJECT_OPEN);
+		json_decref(value);
 		scratch_release();
 	}
 	forget_text(stream);
@@ -267,7 +286,7 @@ static void read_lines(struct file *file, int fd)
 	if (err)
 		name_problem(file, reached + 1, "", describe_error(err));
 	array_for_each(stream, &file->streams)
-		if (stream->skim)
+		if (stream->object.length)
 			parse(file, stream, true);
 	name_silent_streams(file);
 	if (!file->answers && !file->problems)
