@@ -9,14 +9,14 @@
 #include "uapi/vmpin.h"
 
 #define MAX_SCANNED	SZ_2M
-#define MAX_NAME	24
+#define MAX_NAME	40
 #define MAX_ENTRY	1024
 
 static const char *const names[] = VMPIN_ENV_NAMES;
 
 struct picker {
 	enum { IN_NAME, IN_VALUE, SKIPPING } state;
-	unsigned long seen;		/* a bit for each name: getenv() finds the first */
+	DECLARE_BITMAP(seen, ARRAY_SIZE(names));	/* getenv() finds the first of a name */
 	size_t kept, length;		/* of whole entries, and with the one being read */
 	char text[4000];
 };
@@ -29,7 +29,7 @@ static bool wanted(struct picker *picker)
 
 	for (i = 0; i < ARRAY_SIZE(names); i++)
 		if (names[i][0] == name[0] && !strncmp(names[i], name, length) && !names[i][length])
-			return !__test_and_set_bit(i, &picker->seen);
+			return !__test_and_set_bit(i, picker->seen);
 	return false;
 }
 

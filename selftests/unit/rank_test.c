@@ -12,10 +12,9 @@
 static const char *placed(const char *settings, struct rank *rank)
 {
 	char *env = (char *)scratch("%s", settings);
-	const struct actor actor = {
-		.launcher = LAUNCHER_PID, .env = { .data = env, .size = strlen(env) + 1 }
-	};
+	static struct actor actor = { .launcher = LAUNCHER_PID };
 
+	actor.env = (struct blob){ .data = env, .size = strlen(env) + 1 };
 	for (char *space = strchr(env, ' '); space; space = strchr(space + 1, ' '))
 		*space = '\0';
 	*rank = rank_of(&actor);
@@ -55,6 +54,66 @@ TEST(a_job_answers_to_its_schedulers_id_too)
 	EXPECT_TRUE(rank_in_job(&rank, "88"));
 	EXPECT_FALSE(rank_in_job(&rank, "8"));
 	EXPECT_STREQ("n3", rank.node);
+}
+
+TEST(the_default_id_of_torchrun_is_no_id)
+{
+	EXPECT_PLACE("1 88", "RANK=1 TORCHELASTIC_RUN_ID=none SLURM_PROCID=0 SLURM_JOB_ID=88");
+}
+
+TEST(pbs_and_lsf_give_the_job)
+{
+	EXPECT_PLACE("5 12.head", "PMI_RANK=5 PBS_JOBID=12.head");
+	EXPECT_PLACE("5 12", "PMI_RANK=5 LSB_JOBID=12 LSB_JOBINDEX=0");
+	EXPECT_PLACE("5 12[3]", "PMI_RANK=5 LSB_JOBID=12 LSB_JOBINDEX=3");
+	EXPECT_PLACE("5 88", "PMI_RANK=5 PBS_JOBID=12.head SLURM_JOB_ID=88");
+}
+
+/* Gives those of the ids that the process answers to. Both lists are separated by spaces. */
+static const char *answered(const char *settings, const char *ids)
+{
+	char *rest = (char *)scratch("%s", ids);
+	const char *matches = "";
+	struct rank rank;
+
+	placed(settings, &rank);
+	for (const char *id; (id = strsep(&rest, " "));)
+		if (rank_answers_to(&rank, id))
+			matches = scratch("%s%s%s", matches, *matches ? " " : "", id);
+	return matches;
+}
+
+TEST(ids_as_people_type_them)
+{
+	EXPECT_STREQ("12 12.head 12.he* 12.head.site a1",
+		     answered("PBS_JOBID=12.head.site PALS_APID=a1 RANK=0 TORCHELASTIC_RUN_ID=none",
+			      "1 12 123 12x 12.head 12.he* 12.head.site 12.other 12[1] a1 none"));
+	EXPECT_STREQ("12 12[] 12[30] 12[].head 12[30].head",
+		     answered("PBS_JOBID=12[30].head",
+			      "12 12[] 12[3] 12[30] 12[ 12[].head 12[30].head 12[31].head"));
+	EXPECT_STREQ("12 12[3]", answered("LSB_JOBID=12 LSB_JOBINDEX=3", "12 12[3] 12[4] 3"));
+	EXPECT_STREQ("91 88_3 88_*",
+		     answered("SLURM_JOB_ID=91 SLURM_ARRAY_JOB_ID=88 SLURM_ARRAY_TASK_ID=3",
+			      "91 88 88_3 88_4 88_* 91_3 _3"));
+	EXPECT_STREQ("88 89 88+1",
+		     answered("SLURM_JOB_ID=89 SLURM_JOB_ID_HET_GROUP_0=88", "88 89 88+1 88+2 +89"));
+}
+
+static uint64_t size_of(const char *settings)
+{
+	struct rank rank;
+
+	placed(settings, &rank);
+	return rank.size.value;
+}
+
+TEST(the_size_is_that_of_the_launcher_that_gave_the_rank)
+{
+	EXPECT_EQ(2, size_of("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2"));
+	EXPECT_EQ(8, size_of("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 PMI_RANK=0 PMI_SIZE=8"));
+	EXPECT_EQ(8, size_of("OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=8 WORLD_SIZE=3"));
+	EXPECT_EQ(2, size_of("PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.88.0 SLURM_STEP_NUM_TASKS=2"));
+	EXPECT_EQ(0, size_of("PMIX_RANK=0 PMIX_NAMESPACE=prte@1 SLURM_STEP_NUM_TASKS=2"));
 }
 
 TEST(look_alikes_and_nonsense_give_no_rank)

@@ -139,11 +139,26 @@ pid_t answer_parse_pid(const char *argument)
 	return pid;
 }
 
+/* A comma may part ids, or be part of one. */
+static bool in_any_job(const struct rank *rank, const char *jobs)
+{
+	if (rank_answers_to(rank, jobs))
+		return true;
+	for (const char *at = jobs; strchr(jobs, ',') && *at; at += strspn(at, ", ")) {
+		int length = (int)strcspn(at, ",");
+
+		if (rank_answers_to(rank, scratch("%.*s", length, at)))
+			return true;
+		at += length;
+	}
+	return false;
+}
+
 bool answer_selects(const struct options *options, const struct actor *actor)
 {
 	struct rank rank = rank_of(actor);
 
-	return (!options->job || rank_in_job(&rank, options->job)) &&
+	return (!options->job || in_any_job(&rank, options->job)) &&
 	       (!options->user.known || options->user.value == actor->uid) &&
 	       (!options->node || !rank.node || !strcmp(rank.node, options->node));
 }

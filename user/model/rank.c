@@ -6,25 +6,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
+
+/* A variable that it does not have is NULL. */
 struct launcher {
 	const char *name;
-	const char *rank_variable;
-	const char *job_variable;	/* NULL if it has none */
+	const char *rank_variable, *size_variable, *job_variable;
 	bool needs_job;			/* its rank variable is too common to go by alone */
 	bool scheduler;			/* other launchers run inside its jobs */
 };
 
-/* Innermost first. */
+/* Innermost first. Slurm can imitate the variables of PBS and LSF, so it comes after them. */
 static const struct launcher launchers[] = {
-	{ "torchrun", "RANK", "TORCHELASTIC_RUN_ID", true, false },
-	{ "Open MPI", "OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE", false, false },
-	{ "MVAPICH2", "MV2_COMM_WORLD_RANK", "MPIRUN_ID", false, false },
-	{ "PMIx", "PMIX_RANK", "PMIX_NAMESPACE", false, false },
-	{ "PMI", "PMI_RANK", NULL, false, false },
-	{ "PMI", "PMI_ID", NULL, false, false },
-	{ "Cray PALS", "PALS_RANKID", "PALS_APID", false, true },
-	{ "Flux", "FLUX_TASK_RANK", "FLUX_JOB_ID", false, true },
-	{ "Slurm", "SLURM_PROCID", "SLURM_JOB_ID", false, true },
+	{ "torchrun", "RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", true, false },
+	{ "Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", false, false },
+	{ "MVAPICH2", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID", false, false },
+	{ "PMIx", "PMIX_RANK", NULL, "PMIX_NAMESPACE", false, false },
+	{ "PMI", "PMI_RANK", "PMI_SIZE", NULL, false, false },
+	{ "PMI", "PMI_ID", "PMI_SIZE", NULL, false, false },
+	{ "Cray PALS", "PALS_RANKID", "PMI_SIZE", "PALS_APID", false, true },
+	{ "Flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", false, true },
+	{ "PBS", NULL, NULL, "PBS_JOBID", false, true },
+	{ "LSF", NULL, NULL, "LSB_JOBID", false, true },
+	{ "Slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", false, true },
 	{}
 };
 
@@ -35,7 +39,7 @@ static const char *setting(const struct actor *actor, const char *name)
 	return value && *value ? value : NULL;
 }
 
-static struct maybe parse_rank(const char *text)
+static struct maybe parse_number(const char *text)
 {
 	unsigned long number;
 	char *end;
@@ -46,21 +50,49 @@ static struct maybe parse_rank(const char *text)
 	return *end || number > INT_MAX ? (struct maybe){} : known(number);
 }
 
+static const char *job_of(const struct actor *actor, const struct launcher *launcher)
+{
+	const char *job = setting(actor, launcher->job_variable), *index;
+
+	if (!job)
+		return NULL;
+	/* Every run of torchrun has this id, unless it is given one. */
+	if (!strcmp(launcher->name, "torchrun") && !strcmp(job, "none"))
+		return NULL;
+	/* The jobs of an LSF array share an id. Outside one, the index is 0. */
+	index = strcmp(launcher->name, "LSF") ? NULL : setting(actor, "LSB_JOBINDEX");
+	return parse_number(index).value ? scratch("%s[%s]", job, index) : job;
+}
+
+static struct maybe size_of(const struct actor *actor, const struct launcher *launcher,
+			    const char *job)
+{
+	static const char of_srun[] = "slurm.pmix.";
+	const char *variable = launcher->size_variable;
+
+	/* PMIx has no variable for it, but the namespace shows when the ranks are Slurm's. */
+	if (!variable && job && !strncmp(job, of_srun, strlen(of_srun)))
+		variable = "SLURM_STEP_NUM_TASKS";
+	return parse_number(setting(actor, variable));
+}
+
 struct rank rank_of(const struct actor *actor)
 {
-	struct rank rank = { .node = setting(actor, "SLURMD_NODENAME") };
+	struct rank rank = { .node = setting(actor, "SLURMD_NODENAME"), .actor = actor };
 
 	for (const struct launcher *launcher = launchers; launcher->name; launcher++) {
-		const char *job = setting(actor, launcher->job_variable);
+		const char *job = job_of(actor, launcher);
 
 		if (launcher->scheduler && job)
 			rank.scheduler_job = job;
-		if (rank.number.known || (launcher->needs_job && !job))
+		if (rank.number.known ||
+		    (launcher->needs_job && !setting(actor, launcher->job_variable)))
 			continue;
-		rank.number = parse_rank(setting(actor, launcher->rank_variable));
+		rank.number = parse_number(setting(actor, launcher->rank_variable));
 		if (rank.number.known) {
 			rank.launcher = launcher->name;
 			rank.job = job;
+			rank.size = size_of(actor, launcher, job);
 		}
 	}
 	/* The launcher's pid is the last resort: it differs from node to node. */
@@ -71,8 +103,62 @@ struct rank rank_of(const struct actor *actor)
 	return rank;
 }
 
+static bool same(const char *id, const char *typed)
+{
+	return id && !strcmp(id, typed);
+}
+
 bool rank_in_job(const struct rank *rank, const char *job)
 {
-	return (rank->job && !strcmp(rank->job, job)) ||
-	       (rank->scheduler_job && !strcmp(rank->scheduler_job, job));
+	return same(rank->job, job) || same(rank->scheduler_job, job);
+}
+
+/* PBS and LSF: of "1234[5].server.site", one may leave out the index and the end of the server. */
+static bool abbreviates(const char *typed, const char *id)
+{
+	size_t number = strspn(id, DIGITS), index, typed_index;
+
+	if (!number || strspn(typed, DIGITS) != number || strncmp(typed, id, number))
+		return false;
+	typed += number;
+	id += number;
+	index = strcspn(id, ".");
+	typed_index = strcspn(typed, ".");
+	if (typed_index && strncmp(typed, "[]", strlen("[]")) &&
+	    (typed_index != index || strncmp(typed, id, index)))
+		return false;
+	/* qstat ends an id that it has cut short with a star. */
+	return !strncmp(typed + typed_index, id + index, strcspn(typed + typed_index, "*"));
+}
+
+/* As squeue prints them: "8812_3" in an array, and "8812+1" in a heterogeneous job. */
+static bool is_slurm_name(const struct actor *actor, const char *typed)
+{
+	const char *array = setting(actor, "SLURM_ARRAY_JOB_ID");
+	const char *leader = setting(actor, "SLURM_JOB_ID_HET_GROUP_0");
+	struct maybe id = parse_number(setting(actor, "SLURM_JOB_ID")), offset;
+	int length = (int)strspn(typed, DIGITS);
+	const char *first = scratch("%.*s", length, typed), *rest = typed + length;
+
+	if (*rest == '_')
+		return same(array, first) &&
+		       (same("*", rest + 1) || same(setting(actor, "SLURM_ARRAY_TASK_ID"), rest + 1));
+	if (*rest != '+')
+		return same(leader, typed);
+	/* A step that spans components has the leader's id in all of them. */
+	offset = parse_number(rest + 1);
+	return id.known && offset.known && length &&
+	       (id.value == parse_number(first).value ||
+		id.value == parse_number(first).value + offset.value);
+}
+
+bool rank_answers_to(const struct rank *rank, const char *typed)
+{
+	for (const struct launcher *launcher = launchers; launcher->name; launcher++) {
+		const char *job = launcher->scheduler ? job_of(rank->actor, launcher) : NULL;
+
+		if (same(job, typed) || (job && !launcher->rank_variable && abbreviates(typed, job)))
+			return true;
+	}
+	return rank_in_job(rank, typed) || is_slurm_name(rank->actor, typed);
 }

@@ -7,7 +7,8 @@
 
 /* Text that is not known is NULL. */
 struct rank {
-	struct maybe number;
+	const struct actor *actor;
+	struct maybe number, size;	/* the size is the number of ranks in its job */
 	const char *launcher;
 	const char *job;
 	const char *scheduler_job;
@@ -17,5 +18,7 @@ struct rank {
 struct rank rank_of(const struct actor *actor);
 /* Whether @job is the launcher's id or the scheduler's. */
 bool rank_in_job(const struct rank *rank, const char *job);
+/* The same for an id in any of the forms that a scheduler prints or takes. */
+bool rank_answers_to(const struct rank *rank, const char *typed);
 
 #endif
