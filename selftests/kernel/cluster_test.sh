@@ -43,11 +43,6 @@ as_owner() {
 	setpriv --reuid "$OWNER" --regid "$OWNER" --clear-groups -- "$@"
 }
 
-# Lines are wrapped wherever they are full.
-expect_words() {
-	[[ $(tr -s ' \n' ' ' <"$1") == *"$2"* ]] || fail "$1 lacks: $2"$'\n'"$(<"$1")"
-}
-
 expect_empty_folder() {
 	[[ -z $(ls -A "$1") ]] || fail "$1 holds: $(ls -A "$1")"
 }
@@ -58,10 +53,10 @@ fail_in_job() {
 		fail "the child did not die"
 }
 
-# run_epilog JOB NODE FOLDER, with no more of an environment than Slurm gives it
+# run_epilog JOB NODE FOLDER [VARIABLE=VALUE...], with no more of an environment than Slurm gives it
 run_epilog() {
 	capture env -i SLURM_JOB_ID="$1" SLURMD_NODENAME="$2" SLURM_JOB_WORK_DIR="$3" \
-		SLURM_JOB_UID="$OWNER" SLURM_JOB_GID="$OWNER" "$SITE_FOLDER/epilog"
+		SLURM_JOB_UID="$OWNER" SLURM_JOB_GID="$OWNER" "${@:4}" "$SITE_FOLDER/epilog"
 	expect_status 0
 	[[ ! -s out && ! -s err ]] || fail "the epilog spoke"
 }
@@ -102,6 +97,16 @@ test_epilog_falls_back_to_the_home_and_never_fails() {
 	run_epilog 72 n1 /no/such/folder
 	remove_site
 	run_epilog 72 n1 "$PWD/job"
+}
+
+test_epilog_finds_all_of_a_heterogeneous_job() {
+	install_site
+	fail_in_job 80 n2 4
+	fail_in_job 81 n2 0
+	SLURM_JOB_ID_HET_GROUP_0=80 fail_in_job 82 n2 1
+	run_epilog 81 n2 "$PWD/job" SLURM_HET_JOB_ID=80
+	remove_site
+	expect_json job/vmpin-80.n2.json '[.findings[].rank] == [4, 0, 1]'
 }
 
 test_epilog_gives_up_after_its_timeout() {
@@ -273,6 +278,14 @@ test_slurm_job_through_run_and_through_the_epilog() {
 	expect_rank_3_on_node2 out
 	expect_words out 'ranks 0-2: nothing found'
 	await slurm_is_idle
+
+	capture vmpin report job/answer.3.[01]
+	expect_words out 'job 3 has 4 ranks, and there is no answer for ranks 2-3'
+
+	capture as_owner srun --chdir "$PWD/job" -w node1 rank_child 1 : \
+		--chdir "$PWD/job" -w node2 rank_child 1
+	await slurm_is_idle
+	expect_words job/vmpin-5.node2.txt 'rank 1 on node2'
 	remove_site
 }
 

@@ -14,9 +14,9 @@
 TEST(a_healthy_job_is_silent)
 {
 	REQUIRE_MODULE();
-	struct command *run = vmpin("run", "sh", "-c", "echo out; ls /proc/self/fd; exit 4");
+	struct command *run = vmpin("run", "sh", "-c", "echo out; ls /proc/self/fd");
 
-	EXPECT_EQ(4, run->status);
+	EXPECT_EQ(0, run->status);
 	EXPECT_STREQ(run_command("sh", "-c", "echo out; ls /proc/self/fd")->out, run->out);
 	EXPECT_STREQ("", run->err);
 }

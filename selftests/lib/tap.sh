@@ -65,6 +65,11 @@ expect_text() {
 	grep -qF -- "$2" "$1" || fail "$1 lacks: $2"
 }
 
+# expect_words FILE TEXT: wherever its lines are wrapped.
+expect_words() {
+	[[ $(tr -s ' \n' ' ' <"$1") == *"$2"* ]] || fail "$1 lacks: $2"$'\n'"$(head -c 8000 "$1")"
+}
+
 # expect_no_text FILE TEXT
 expect_no_text() {
 	[[ -e $1 ]] || fail "there is no $1"

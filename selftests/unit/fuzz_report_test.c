@@ -19,9 +19,11 @@ static const char sound_answer[] =
 /* With apostrophes for quotation marks. */
 static const char seed_answer[] =
 	"{'schema':1,'host':'node07','source':'module','coverage':{'complete':false,"
-	"'gaps':['lost'],'notes':['a note'],'probes_off':['rdma'],'events_lost':2,"
+	"'gaps':['lost'],'notes':['a note'],'probes_off':['rdma'],'events_lost':2,'jobs_traced':['88'],"
 	"'notes_by_host':[{'text':'a note','hosts':['n1','n2']}],'blind_spots':['odp']},"
-	"'jobs':[{'job':'7','scheduler_job':'88','launcher':'PMI','uid':5,'ranks':[0,1,2,9]}],"
+	"'jobs':[{'job':'7','scheduler_job':'88','launcher':'PMI','uid':5,'ranks':[0,1,2,9],"
+	"'size':12}],'endings':[{'scheduler_job':'88','uid':5,'ranks':[1],'nodes':['n1'],"
+	"'status':3,'signal':null},{'signal':'SIGKILL','nodes':['n2']}],"
 	"'interposers':[{'object':'/lib/a.so','pid':3,'symbols':['malloc']}],"
 	"'findings':[{'cause':'fork.dontcopy','severity':'error','pid':4182,'rank':2,'uid':5,"
 	"'scheduler_job':'88','node':'node07','time':'2026-12-25T08:00:00.000Z','count':2,"

@@ -44,10 +44,6 @@ expect_same_report() {
 	jq -S . out | diff expected -
 }
 
-expect_words() {
-	[[ $(tr -s ' \n' ' ' <"$1") == *"$2"* ]] || fail "$1 lacks: $2"
-}
-
 test_a_long_list_in_an_answer_costs_little() {
 	answer node01 0 '.evidence.hole.registrations = [range(20000) | {start: "0x1", length: 9}]' >1.json
 	ulimit -v 300000
@@ -277,6 +273,44 @@ test_merges_coverage() {
 	vmpin report --json saved blind >merged || true
 	capture vmpin report merged saved
 	expect_status 2
+	diff expected out
+}
+
+# clean_answer NODE RANK [JQ FILTER]
+clean_answer() {
+	answer "$1" "$2" | jq -c '.findings = [] | '"${3:-.}"
+}
+
+test_names_the_ranks_without_an_answer() {
+	local rank
+
+	for rank in 0 1 2 3 4 5; do
+		clean_answer "n$rank" "$rank" '.jobs[0].size = 6' >"$rank.json"
+	done
+	capture vmpin report [13].json
+	expect_status 0
+	expect_words out 'incomplete: job 2366439425 has 6 ranks, and there is no answer for ranks 0, 2, 4-5'
+	capture vmpin report --json [0-2].json
+	expect_json out '.coverage.complete | not'
+	mv out half
+	capture vmpin report --json half [3-5].json
+	expect_json out '.coverage.complete'
+	clean_answer n0 0 '.jobs[0].size = 9e15' >vast
+	capture vmpin report vast
+	expect_words out 'ranks 1-8999999999999999'
+}
+
+test_a_rank_that_ended_badly_is_not_clean() {
+	local ending='.endings = [.jobs[0] + {status: 7, signal: null, nodes: [.host]}]'
+
+	{ clean_answer n0 0 && clean_answer n1 1 "$ending" && clean_answer n2 2 "$ending"; } >saved
+	{ clean_answer n3 3 "$ending" && answer n3 3; } >>saved
+	capture vmpin report saved
+	expect_words out 'unexplained: ranks 1-2 on n[1-3], job 2366439425: the command exited with status 7'
+	expect_text out 'rank 0: nothing found'
+	mv out expected
+	vmpin report --json saved >merged || true
+	capture vmpin report merged saved
 	diff expected out
 }
 

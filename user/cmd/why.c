@@ -1,7 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "arena.h"
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
+#include "escape.h"
+#include "model/rank.h"
+#include "model/words.h"
+#include "output/jobs.h"
+#include "output/ranges.h"
 #include "source/enrich.h"
+
+#define JOBS_NAMED 10
+
+struct actors {
+	struct actor *items;
+	size_t count, capacity;
+};
 
 static struct events read_events(struct source *source, const struct event_filter *filter)
 {
@@ -13,53 +26,170 @@ static struct events read_events(struct source *source, const struct event_filte
 	return events;
 }
 
-/* Pids are reused, so the latest process may be one that has not failed at all. */
-static uint64_t latest_start(struct source *source, pid_t pid, uint64_t since)
+static bool is_asked_about(const struct options *options, uint64_t start_time,
+			   const struct actor *actor)
 {
-	const struct event_filter filter = { .pid = pid, .since = since, .exits = true };
-	struct process live = { .actor.pid = pid };
+	return answer_selects(options, actor) &&
+	       (!options->pid || (actor->pid == options->pid && actor->start_time == start_time));
+}
+
+static bool names_an_error(const json_t *answer)
+{
+	return answer_status(answer, SEVERITY_ERROR) == EXIT_FOUND;
+}
+
+/* Those that are running, or are on record in any way and from any time. @only is a pid, or 0. */
+static struct actors all_actors(struct source *source, pid_t only)
+{
+	const struct event_filter filter = { .pid = only, .exits = true };
 	struct events events = read_events(source, &filter);
-	uint64_t latest = 0;
+	struct actors actors = {};
+	struct pids pids = {};
 
 	array_for_each(event, &events)
-		latest = max64(latest, event->actor.start_time);
-	if (!module_read_process(&source->link, source->status.sees_all, &live, 0) &&
-	    live.actor.pid == pid)
-		latest = max64(latest, live.actor.start_time);
+		*arena_add(&actors) = event->actor;
+	if (only)
+		*arena_add(&pids) = only;
+	else
+		procfs_list(&pids);
+	array_for_each(pid, &pids) {
+		struct process live = { .actor.pid = *pid };
+
+		if (!module_read_process(&source->link, source->status.sees_all, &live, 0))
+			*arena_add(&actors) = live.actor;
+	}
+	return actors;
+}
+
+/* Pids are reused, so the latest process may be one that has not failed at all. */
+static uint64_t latest_start(struct source *source, pid_t pid)
+{
+	struct actors actors = all_actors(source, pid);
+	uint64_t latest = 0;
+
+	array_for_each(actor, &actors)
+		if (actor->pid == pid)
+			latest = max64(latest, actor->start_time);
 	return latest;
 }
 
-static void note_limits(json_t *coverage, bool from_before_loading)
+/* A sentence to go after another, or "". */
+static const char *name_other_jobs(const struct options *options, const struct actors *actors)
 {
-	if (from_before_loading)
+	struct options any_job = *options;
+	json_t *set = json_object(), *ids;
+	const char *list = NULL;
+	size_t count;
+
+	any_job.job = NULL;
+	array_for_each(actor, actors) {
+		struct rank rank = rank_of(actor);
+
+		if (rank.job && answer_selects(&any_job, actor))
+			json_put(set, escape(rank.scheduler_job ?: rank.job), json_true());
+	}
+	ids = ranges_sorted_keys(set);
+	count = json_array_size(ids);
+	/* Schedulers count up, so these are the latest. */
+	for (size_t i = count - min64(count, JOBS_NAMED); i < count; i++)
+		list = words_append(list, json_string_value(json_array_get(ids, i)));
+	if (list)
+		list = scratch(". The jobs seen %s %s", count > JOBS_NAMED ? "include" : "are", list);
+	json_decref(ids);
+	json_decref(set);
+	return list ?: "";
+}
+
+/* The id of a Slurm array is also that of one of its jobs, and alone it means only that one. */
+static void note_rest_of_array(json_t *coverage, const struct options *options,
+			       const struct events *events)
+{
+	struct options array = *options;
+
+	array.job = scratch("%s_*", options->job);
+	array_for_each(event, events) {
+		if (answer_selects(&array, &event->actor) &&
+		    !answer_selects(options, &event->actor)) {
+			coverage_note(coverage, "other jobs of this array are on record: ask for "
+						"--job '%s'", array.job);
+			return;
+		}
+	}
+}
+
+/* They say what silence is worth, so they do not bear on a failure that has been named. */
+static void note_limits(json_t *answer, const struct options *options, uint64_t loaded,
+			bool watched)
+{
+	json_t *coverage = answer_coverage(answer);
+	bool named = names_an_error(answer);
+
+	if (options->since < loaded && !(named && (options->pid || options->job)))
 		coverage_note(coverage, "the record begins at %s, when the module was loaded",
 			      json_local_time(json_get_text(coverage, "module_loaded")));
-	coverage_note(coverage, "refusals by seccomp, or by the mode of a /proc file, are recorded "
-				"only while 'vmpin run' or 'vmpin watch' listens");
+	if (!named && !watched)
+		coverage_note(coverage,
+			      "refusals by seccomp, or by the mode of a /proc file, are recorded "
+			      "only while 'vmpin run' or 'vmpin watch' listens");
+}
+
+/* For a job or a process of which no error is known. Returns whether "vmpin run" watched it. */
+static bool look_for_traces(struct source *source, json_t *coverage, const struct options *options,
+			    uint64_t start_time)
+{
+	struct actors actors = all_actors(source, options->pid);
+	bool traced = false, watched = true;
+
+	array_for_each(actor, &actors) {
+		if (is_asked_about(options, start_time, actor)) {
+			traced = true;
+			watched &= actor->tags.count > 0;
+		}
+	}
+	if (traced)
+		return watched;
+	/*
+	 * What is healthy leaves no trace unless it was under "vmpin run". So this is no finding,
+	 * and the exit status that the epilog goes by stays 0.
+	 */
+	json_put(coverage, "no_trace", json_true());
+	if (options->pid)
+		coverage_gap(coverage, "process %d was never seen: no such one runs or is on record",
+			     options->pid);
+	else
+		coverage_gap(coverage, "%s%s", jobs_no_trace(options->job),
+			     name_other_jobs(options, &actors));
+	return false;
 }
 
 static int why_main(const struct options *options)
 {
 	uint64_t start_time = 0;
+	json_t *answer, *coverage;
 	struct events events;
 	struct source source;
-	json_t *answer;
+	bool watched = false;
 
 	answer_open_source(&source, options, "why");
 	/* Those of other processes too: a death may only pass on, or follow from, another's. */
 	events = read_events(&source, &(struct event_filter){ .since = options->since });
 	source_refresh(&source);
 	if (options->pid)
-		start_time = latest_start(&source, options->pid, options->since);
+		start_time = latest_start(&source, options->pid);
 	array_for_each(event, &events)
-		event->wanted = answer_selects(options, &event->actor) &&
-				(!options->pid || (event->actor.pid == options->pid &&
-						   event->actor.start_time == start_time));
+		event->wanted = is_asked_about(options, start_time, &event->actor);
 	enrich_events(&events);
 
 	answer = answer_new(&source, COVERS_EVENTS, options->since);
+	coverage = answer_coverage(answer);
 	diagnose_events(&source.node, &events, answer_findings(answer));
-	note_limits(answer_coverage(answer), options->since < source.status.loaded);
+	if ((options->pid || options->job) && !names_an_error(answer))
+		watched = look_for_traces(&source, coverage, options, start_time);
+	if (options->job && !json_object_get(coverage, "no_trace"))
+		json_put(coverage, "jobs_traced", json_pack("[o]", json_text(options->job)));
+	if (options->job)
+		note_rest_of_array(coverage, options, &events);
+	note_limits(answer, options, source.status.loaded, watched);
 	source_close(&source);
 	return answer_print(answer, options, true);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/words.h"
 #include "util.h"
 
 /* Longer runs of digits are part of the name. */
@@ -65,6 +66,23 @@ static const char *take_text(FILE *stream, char **text)
 	result = scratch("%s", *text);
 	free(*text);
 	return result;
+}
+
+const char *ranges_of_missing(const json_t *numbers, json_int_t size)
+{
+	const char *list = NULL;
+	json_int_t first = 0;
+
+	for (size_t i = 0; first < size; i++) {
+		const json_t *number = json_array_get(numbers, i);
+		json_int_t end = number ? (json_int_t)min64(json_integer_value(number), size) : size;
+
+		if (first < end)
+			list = words_append(list, first == end - 1 ? scratch("%lld", first) :
+						  scratch("%lld-%lld", first, end - 1));
+		first = end + (end < size);
+	}
+	return list;
 }
 
 const char *ranges_of_numbers(const json_t *numbers)

@@ -7,6 +7,8 @@
 
 /* "0-62,64", for an array of numbers in order. A scratch string. */
 const char *ranges_of_numbers(const json_t *numbers);
+/* The same for those from 0 to @size - 1 that it lacks. NULL if there are none. */
+const char *ranges_of_missing(const json_t *numbers, json_int_t size);
 /* "node[01-64],login1", for an array of names. A scratch string. */
 const char *ranges_of_hosts(const json_t *names);
 

@@ -6,7 +6,9 @@
 #include "escape.h"
 #include "model/cause.h"
 #include "model/words.h"
+#include "output/endings.h"
 #include "output/fold.h"
+#include "output/jobs.h"
 #include "output/picture.h"
 #include "output/ranges.h"
 
@@ -144,10 +146,9 @@ static const char *describe_who(const json_t *finding)
 		       repeated ? scratch("; %s times", words_number(count)) : "");
 }
 
-/* Users know their job by the scheduler's id. */
 static const char *job_at(const json_t *object)
 {
-	return text_at(object, json_get_text(object, "scheduler_job") ? "scheduler_job" : "job");
+	return escape(jobs_name(object) ?: "");
 }
 
 static const char *describe_occasion(const json_t *finding)
@@ -167,6 +168,13 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 	const char *time = json_get_text(finding, "time");
 	size_t i;
 
+	if (json_object_get(finding, TEXT_TOLD)) {
+		page_paragraph(page, "as told above: ", styles[severity],
+			       text_at(finding, "summary"));
+		page_paragraph(page, "  ", NULL, describe_who(finding));
+		fputc('\n', page->to);
+		return;
+	}
 	fprintf(page->to, "%s %s [%s]\n",
 		page_style(page, styles[severity], scratch("%s:", severity_name(severity))),
 		page_style(page, STYLE_BOLD, text_at(finding, "summary")),
@@ -224,27 +232,9 @@ static void print_overview(const struct page *page, const json_t *folded)
 	fputc('\n', page->to);
 }
 
-/* A new object: for each job, the ranks with a warning or an error. */
-static json_t *failed_ranks(const json_t *folded)
+static json_t *other_ranks(const json_t *job, const json_t *by_job)
 {
-	json_t *failed = json_object(), *finding;
-	size_t i;
-
-	json_array_foreach(folded, i, finding) {
-		const char *key = fold_job_key(finding);
-
-		if (!is_alarm(finding))
-			continue;
-		if (!json_object_get(failed, key))
-			json_put(failed, key, json_array());
-		json_array_extend(json_object_get(failed, key), json_object_get(finding, "ranks"));
-	}
-	return failed;
-}
-
-static json_t *clean_ranks(const json_t *job, json_t *failed)
-{
-	json_t *clean = json_array(), *rank;
+	json_t *failed = json_object_get(by_job, fold_job_key(job)), *clean = json_array(), *rank;
 	size_t i, next = 0;
 
 	ranges_sort_numbers(failed);
@@ -258,15 +248,47 @@ static json_t *clean_ranks(const json_t *job, json_t *failed)
 	return clean;
 }
 
-static bool print_clean_ranks(const struct page *page, const json_t *jobs, const json_t *folded)
+static bool print_endings(const struct page *page, const json_t *endings, const json_t *folded)
 {
-	json_t *failed = failed_ranks(folded);
+	json_t *explained = jobs_ranks_with(folded, SEVERITY_ERROR), *ending;
 	bool printed = false;
-	const json_t *job;
 	size_t i;
 
+	json_array_foreach(endings, i, ending) {
+		json_t *rest = json_copy(ending), *ranks = other_ranks(ending, explained);
+
+		json_put(rest, "ranks", json_incref(ranks));
+		if (json_array_size(ranks) || !json_array_size(json_object_get(ending, "ranks"))) {
+			page_paragraph(page, "unexplained: ", STYLE_YELLOW,
+				       scratch("%s%s%s: the command %s", describe_place(rest),
+					       page->dated && *job_at(ending) ? ", job " : "",
+					       page->dated ? job_at(ending) : "",
+					       endings_describe(ending)));
+			printed = true;
+		}
+		json_decref(ranks);
+		json_decref(rest);
+	}
+	if (printed)
+		page_paragraph(page, "  ", NULL,
+			       "vmpin saw no crash, OOM kill or refused call there that explains it. It "
+			       "does not see a program's own errors, or what happened on another node: "
+			       "read the job's output.");
+	json_decref(explained);
+	return printed;
+}
+
+static bool print_clean_ranks(const struct page *page, const json_t *answer, const json_t *folded)
+{
+	const json_t *jobs = json_object_get(answer, "jobs"), *job, *ending;
+	json_t *failed = jobs_ranks_with(folded, SEVERITY_WARNING);
+	bool printed = false;
+	size_t i;
+
+	json_array_foreach(json_object_get(answer, "endings"), i, ending)
+		jobs_add_ranks(failed, ending);
 	json_array_foreach(jobs, i, job) {
-		json_t *clean = clean_ranks(job, json_object_get(failed, fold_job_key(job)));
+		json_t *clean = other_ranks(job, failed);
 
 		if (json_array_size(clean))
 			fprintf(page->to, "%s%s: nothing found\n", name_ranks(clean),
@@ -317,11 +339,18 @@ void text_print_hosts(const struct page *page, const json_t *hosts)
 			words_count(json_array_size(hosts), "node"), name_hosts(hosts));
 }
 
+static const char *describe_silence(const json_t *coverage)
+{
+	if (json_is_true(json_object_get(coverage, "left_open")))
+		return "no answer: see below";
+	return json_is_true(json_object_get(coverage, "no_trace")) ? "no trace: see below" :
+								     "nothing found";
+}
+
 void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
 		       bool verbose)
 {
 	const json_t *coverage = json_object_get(answer, "coverage");
-	bool left_open = json_is_true(json_object_get(coverage, "left_open"));
 	size_t i, alarms = 0, hidden = 0;
 	const json_t *finding;
 
@@ -333,8 +362,9 @@ void text_print_answer(const struct page *page, const json_t *answer, const json
 		else
 			hidden++;
 	}
-	if (!print_clean_ranks(page, json_object_get(answer, "jobs"), folded) && !alarms)
-		fprintf(page->to, "%s%s\n", left_open ? "no answer: see below" : "nothing found",
+	alarms += print_endings(page, json_object_get(answer, "endings"), folded);
+	if (!print_clean_ranks(page, answer, folded) && !alarms)
+		fprintf(page->to, "%s%s\n", describe_silence(coverage),
 			!hidden ? "" :
 			scratch(" (-v shows %s)", words_count(hidden, "harmless finding")));
 	print_interposers(page, json_object_get(answer, "interposers"));

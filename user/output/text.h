@@ -6,9 +6,12 @@
 #include "json.h"
 #include "output/page.h"
 
+/* A member for a finding that the reader has been given already. It gets a short reminder. */
+#define TEXT_TOLD "\1told"
+
 /* One finding, folded or not. @verbose adds every stack. */
 void text_print_finding(const struct page *page, const json_t *finding, bool verbose);
-/* Findings from fold_findings(), then the ranks of answer.jobs without any, then the coverage. */
+/* Findings from fold_findings(), then the endings, the other ranks, and the coverage. */
 void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
 		       bool verbose);
 /* Whom a report has heard from. */

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "model/words.h"
+#include "output/endings.h"
 #include "output/jobs.h"
 #include "output/ranges.h"
 #include "output/remarks.h"
@@ -14,6 +16,7 @@ void merge_start(struct merge *merge)
 	*merge = (struct merge){
 		.hosts = json_object(), .probes_off = json_object(), .blind_spots = json_object(),
 		.jobs = json_object(), .interposers = json_object(),
+		.endings = json_object(), .jobs_traced = json_object(),
 		.gaps = json_object(), .notes = json_object(),
 	};
 }
@@ -69,6 +72,7 @@ static void add_coverage(struct merge *merge, const json_t *coverage, const char
 		remarks_add(merge->gaps, unspoken_gap(coverage), host);
 	add_names(merge->probes_off, json_object_get(coverage, "probes_off"));
 	add_names(merge->blind_spots, json_object_get(coverage, "blind_spots"));
+	add_names(merge->jobs_traced, json_object_get(coverage, "jobs_traced"));
 	merge->left_open |= json_is_true(json_object_get(coverage, "left_open")) ||
 			    json_is_true(json_object_get(coverage, "blind")) ||
 			    json_is_true(json_object_get(coverage, "named_process_skipped"));
@@ -184,6 +188,7 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	/* A rank that nobody watched must not pass for a clean one. */
 	if (!json_is_true(json_object_get(json_object_get(value, "coverage"), "blind")))
 		jobs_merge(merge->jobs, json_object_get(value, "jobs"));
+	endings_merge(merge->endings, json_object_get(value, "endings"));
 	add_interposers(merge, json_object_get(value, "interposers"));
 	return add_findings(merge, answer->value, host);
 }
@@ -198,18 +203,60 @@ static json_t *finish_findings(struct merge *merge, bool fingerprints)
 	return findings;
 }
 
-static json_t *finish_coverage(const struct merge *merge)
+/* A node that has no trace of a job is no gap once another has: the id is right. */
+static void excuse_nodes_without_trace(struct merge *merge)
 {
-	size_t hosts = json_object_size(merge->hosts);
+	const char *job, *gap;
+	json_t *value, *hosts;
+	void *next;
 
-	return json_pack("{sb,sb,so,so,so,so,so,so}",
-			 "complete", !json_object_size(merge->gaps),
+	json_object_foreach(merge->jobs_traced, job, value) {
+		const char *start = jobs_no_trace(job);
+
+		json_object_foreach_safe(merge->gaps, next, gap, hosts)
+			if (!strncmp(gap, start, strlen(start)))
+				json_object_del(merge->gaps, gap);
+	}
+}
+
+/* It is worked out anew in each report, so that a later one can fill it. */
+static void add_unanswered_ranks(json_t *gaps, const json_t *job, json_t *answered)
+{
+	json_int_t size = json_get_number(job, "size");
+	const char *missing;
+	json_t *ranks;
+
+	jobs_add_ranks(answered, job);
+	ranks = json_object_get(answered, fold_job_key(job));
+	ranges_sort_numbers(ranks);
+	missing = ranges_of_missing(ranks, size);
+	if (missing)
+		json_array_append_new(gaps,
+				      json_sprintf("%s%s has %s, and there is no answer for rank%s %s",
+						   jobs_name(job) ? "job " : "the job",
+						   jobs_name(job) ?: "", words_count(size, "rank"),
+						   strpbrk(missing, ",-") ? "s" : "", missing));
+}
+
+static json_t *finish_coverage(struct merge *merge, const json_t *jobs, const json_t *findings)
+{
+	size_t hosts = json_object_size(merge->hosts), i;
+	json_t *answered = jobs_ranks_with(findings, SEVERITY_INFO), *gaps, *job;
+
+	excuse_nodes_without_trace(merge);
+	gaps = remarks_sentences(merge->gaps, false, hosts);
+	json_array_foreach(jobs, i, job)
+		add_unanswered_ranks(gaps, job, answered);
+	json_decref(answered);
+	return json_pack("{sb,sb,so,so,so,so,so,so,so}",
+			 "complete", !json_array_size(gaps),
 			 "left_open", merge->left_open,
-			 "gaps", remarks_sentences(merge->gaps, false, hosts),
+			 "gaps", gaps,
 			 "notes", remarks_sentences(merge->notes, true, hosts),
 			 "gaps_by_host", remarks_by_host(merge->gaps),
 			 "notes_by_host", remarks_by_host(merge->notes),
 			 "probes_off", ranges_sorted_keys(merge->probes_off),
+			 "jobs_traced", ranges_sorted_keys(merge->jobs_traced),
 			 "blind_spots", ranges_sorted_keys(merge->blind_spots));
 }
 
@@ -227,22 +274,24 @@ json_t *merge_finish(struct merge *merge, bool fingerprints)
 {
 	json_t *const parts[] = {
 		merge->hosts, merge->probes_off, merge->blind_spots, merge->jobs,
-		merge->interposers, merge->gaps, merge->notes,
+		merge->interposers, merge->gaps, merge->notes, merge->endings, merge->jobs_traced,
 	};
 	json_t *hosts = ranges_sorted_keys(merge->hosts), *report, *job;
-	json_t *findings = finish_findings(merge, fingerprints);
+	json_t *findings = finish_findings(merge, fingerprints), *jobs = values_by_key(merge->jobs);
 	const char *key;
 
 	json_object_foreach(merge->jobs, key, job)
 		ranges_sort_numbers(json_object_get(job, "ranks"));
-	report = json_pack("{si,so,so,ss,so,so,so,so}",
+	endings_sort(merge->endings);
+	report = json_pack("{si,so,so,ss,so,so,so,so,so}",
 			   "schema", JSON_SCHEMA,
 			   "host", json_text(ranges_of_hosts(hosts)),
 			   "hosts", hosts,
 			   "source", merge->procfs ? "procfs" : "module",
-			   "coverage", finish_coverage(merge),
+			   "coverage", finish_coverage(merge, jobs, findings),
 			   "findings", findings,
-			   "jobs", values_by_key(merge->jobs),
+			   "jobs", jobs,
+			   "endings", values_by_key(merge->endings),
 			   "interposers", values_by_key(merge->interposers));
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		json_decref(parts[i]);

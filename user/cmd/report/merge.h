@@ -8,8 +8,8 @@
 
 struct merge {
 	struct fold fold;
-	json_t *hosts, *probes_off, *blind_spots;	/* sets */
-	json_t *jobs, *interposers;			/* by key */
+	json_t *hosts, *probes_off, *blind_spots, *jobs_traced;	/* sets */
+	json_t *jobs, *endings, *interposers;		/* by key */
 	json_t *gaps, *notes;				/* remarks */
 	uint64_t answers;
 	bool procfs;					/* some answer had no module */

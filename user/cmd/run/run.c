@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "arena.h"
 #include "cmd/answer.h"
 #include "cmd/run/file.h"
+#include "cmd/run/herald.h"
 #include "cmd/run/job.h"
 #include "cmd/run/sampler.h"
 #include "diagnose/diagnose.h"
+#include "output/endings.h"
 #include "output/fold.h"
 #include "output/text.h"
 #include "source/enrich.h"
@@ -19,8 +23,12 @@ struct session {
 	struct source source;
 	struct job job;
 	struct sampler sampler;
+	struct herald herald;
+	bool ended;			/* false in an observer whose parent was killed */
+	int status;			/* the job's wait status, once it has ended */
 	ARRAY(uint64_t) missed_before;	/* by each feature */
 	char *file_name;
+	char *node;			/* the scheduler's name for it, or NULL */
 	int file;
 	bool is_rank;
 };
@@ -48,7 +56,9 @@ static bool explain_events(struct session *session, json_t *answer, struct event
 	array_for_each(event, events) {
 		event->wanted = true;
 		pinned |= event->usage.pins_made.value;
-		answer_add_rank(answer, &event->actor);
+		/* A rank that is still running must not pass for a clean one. */
+		if (session->ended)
+			answer_add_rank(answer, &event->actor);
 	}
 	enrich_events(events);
 	diagnose_events(&session->source.node, events, answer_findings(answer));
@@ -83,6 +93,30 @@ static void discount_earlier_misses(struct session *session)
 	}
 }
 
+static void note_ending(const struct session *session, json_t *answer)
+{
+	json_t *coverage = answer_coverage(answer), *jobs = json_object_get(answer, "jobs");
+	const char *node = session->node ?: session->source.node.host;
+	json_t *endings;
+
+	json_put(answer, "exit", session->ended ? endings_status(session->status) : json_null());
+	if (!session->ended) {
+		json_put(coverage, "left_open", json_true());
+		coverage_gap(coverage, "vmpin was killed before the job had ended: 'vmpin why' has "
+				       "what failed later");
+		return;
+	}
+	if (!session->status || json_object_get(coverage, "blind") ||
+	    answer_status(answer, SEVERITY_ERROR) == EXIT_FOUND)
+		return;
+	/* A launcher's status does not say which rank it is from, so none of them is clean. */
+	endings = json_array();
+	for (size_t i = 0; i < max64(json_array_size(jobs), 1); i++)
+		json_array_append_new(endings,
+				      endings_entry(json_array_get(jobs, i), node, session->status));
+	json_put(answer, "endings", endings);
+}
+
 /* Sets *@pinned as explain_events() returns it. */
 static json_t *make_answer(struct session *session, bool *pinned)
 {
@@ -111,6 +145,7 @@ static json_t *make_answer(struct session *session, bool *pinned)
 		note_staleness(session, answer, *pinned);
 	}
 	answer_finish(answer);
+	note_ending(session, answer);
 	return answer;
 }
 
@@ -120,6 +155,7 @@ static bool worth_telling(const struct session *session, const json_t *answer, b
 	const json_t *coverage = answer_coverage(answer);
 
 	if (answer_status(answer, SEVERITY_WARNING) != EXIT_CLEAN || session->options->verbose ||
+	    session->status || session->herald.told ||
 	    !json_is_true(json_object_get(coverage, "complete")))
 		return true;
 	return !session->is_rank &&
@@ -133,8 +169,6 @@ static void give_answer(struct session *session)
 	const json_t *coverage = answer_coverage(answer);
 	struct page page = page_open(stderr);
 
-	/* Whole lines, and few writes, so that the reports of ranks do not mix. */
-	setvbuf(stderr, NULL, _IOFBF, 1 << 16);
 	if (session->file >= 0)
 		file_save(session->file, session->file_name, answer);
 	if (session->options->json) {
@@ -147,6 +181,7 @@ static void give_answer(struct session *session)
 		if (json_array_size(folded) &&
 		    answer_status(answer, SEVERITY_WARNING) == EXIT_FOUND)
 			fputc('\n', stderr);
+		herald_conclude(&session->herald, folded);
 		text_print_answer(&page, answer, folded, session->options->verbose);
 		json_decref(folded);
 	}
@@ -154,20 +189,63 @@ static void give_answer(struct session *session)
 	json_decref(answer);
 }
 
+/* Returns whether @fd became readable first. */
+static bool wait_until(uint64_t deadline, int fd)
+{
+	uint64_t left = deadline - min64(deadline, monotonic_ns());
+	const struct timespec pause = { (time_t)(left / NSEC_PER_SEC), (long)(left % NSEC_PER_SEC) };
+	struct pollfd source = { .fd = fd, .events = POLLIN };
+
+	return ppoll(&source, 1, deadline == UINT64_MAX ? NULL : &pause, NULL) > 0;
+}
+
+/* Until the job's status comes through @status_fd, or that closes because vmpin was killed. */
+static void accompany(struct session *session, int status_fd)
+{
+	uint64_t interval = session->options->check_interval;
+	uint64_t next_check = interval ? monotonic_ns() + interval : UINT64_MAX;
+	uint64_t next_look = monotonic_ns() + HERALD_PAUSE_NS;
+	struct herald *herald = &session->herald;
+
+	if (interval)
+		sampler_start(&session->sampler);
+	for (;;) {
+		bool telling = !session->options->json && !herald->told;
+
+		if (wait_until(min64(next_check, telling ? next_look : UINT64_MAX), status_fd))
+			break;
+		if (telling && monotonic_ns() >= next_look) {
+			herald_look(herald, &session->source, session->job.tag);
+			next_look = monotonic_ns() + HERALD_PAUSE_NS;
+		}
+		if (monotonic_ns() >= next_check) {
+			json_t *findings = sampler_check(&session->sampler, &session->source,
+							 session->job.tag);
+
+			if (telling)
+				herald_tell(herald, findings);
+			json_decref(findings);
+			next_check = monotonic_ns() + interval;
+		}
+	}
+	session->ended = read(status_fd, &session->status, sizeof(session->status)) > 0;
+}
+
 /*
  * Whatever goes wrong in vmpin's own work must not cost the job's exit status, so a child does it
- * all. It checks the job until @stop_fd closes, if there is one. Returns -1 without a child.
+ * all. With @status_fds, the job is still running. Returns -1 without a child.
  */
-static pid_t start_observer(struct session *session, const int stop_fds[2])
+static pid_t start_observer(struct session *session, const int status_fds[2])
 {
 	pid_t observer = fork();
 
 	if (observer)
 		return observer;
-	if (stop_fds) {
-		close(stop_fds[1]);
-		sampler_run(&session->sampler, &session->source, session->job.tag,
-			    session->options->check_interval, stop_fds[0]);
+	/* Whole lines, and few writes, so that the reports of ranks do not mix. */
+	setvbuf(stderr, NULL, _IOFBF, 1 << 16);
+	if (status_fds) {
+		close(status_fds[1]);
+		accompany(session, status_fds[0]);
 	}
 	give_answer(session);
 	_exit(EXIT_CLEAN);
@@ -175,13 +253,16 @@ static pid_t start_observer(struct session *session, const int stop_fds[2])
 
 static int run_main(const struct options *options)
 {
-	struct session session = { .options = options, .file = -1 };
+	struct session session = {
+		.options = options, .file = -1, .herald.verbose = options->verbose
+	};
 	struct actor self = own_actor();
 	struct rank rank = rank_of(&self);
-	int stop_fds[2], status;
+	int status_fds[2];
 	pid_t observer = -1;
 
 	session.is_rank = rank.number.known;
+	session.node = rank.node ? xstrdup(rank.node) : NULL;
 	source_open(&session.source, true);
 	array_for_each(feature, &session.source.status.features)
 		*array_add(&session.missed_before) = feature->missed;
@@ -190,30 +271,33 @@ static int run_main(const struct options *options)
 	job_start(&session.job, options->arguments, &session.source);
 	if (options->file)
 		session.file = file_open(session.file_name);
-	if (options->check_interval && session.job.tag && !pipe2(stop_fds, O_CLOEXEC))
-		observer = start_observer(&session, stop_fds);
+	if ((options->check_interval || !options->json) && session.job.tag &&
+	    !pipe2(status_fds, O_CLOEXEC))
+		observer = start_observer(&session, status_fds);
 
-	status = job_wait(&session.job);
-	if (observer > 0)
-		close(stop_fds[1]);
-	else
+	session.status = job_wait(&session.job);
+	session.ended = true;
+	if (observer < 0 || waitpid(observer, NULL, WNOHANG) ||
+	    write(status_fds[1], &session.status, sizeof(session.status)) < 0)
 		observer = start_observer(&session, NULL);
 	/* The limit that stopped the job's forks can stop this one. */
 	if (observer > 0)
 		job_wait_for_helper(&session.job, observer);
 	else
 		give_answer(&session);
+	free(session.node);
 	free(session.file_name);
 	free(session.missed_before.items);
 	source_close(&session.source);
-	job_exit_like(status);
+	job_exit_like(session.status);
 }
 
 const struct command command_run = {
 	.name = "run",
 	.arguments = "[--] COMMAND [ARGUMENT...]",
 	.summary = "Run a job, then explain what failed among its descendants on this node.",
-	.details = "The answer goes to stderr, and vmpin exits as COMMAND did.",
+	.details = "The answer goes to stderr, and vmpin exits as COMMAND did.\n"
+		   "In text, the first error is told while the job still runs.",
 	.options = TAKES(FILE) | TAKES(CHECK) | TAKES(VERBOSE),
 	.fewest = 1,
 	.most = -1,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/run/sampler.h"
 
-#include <poll.h>
 #include <stdlib.h>
 
 #include "arena.h"
@@ -61,21 +60,23 @@ static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
 	sampler->rounds += reading.processes.count > 0;
 }
 
-void sampler_run(struct sampler *sampler, struct source *source, uint64_t tag, uint64_t interval,
-		 int stop_fd)
+void sampler_start(struct sampler *sampler)
 {
-	const struct timespec pause = {
-		(time_t)(interval / NSEC_PER_SEC), (long)(interval % NSEC_PER_SEC)
-	};
-	struct pollfd stop = { .fd = stop_fd, .events = POLLIN };
-
 	*sampler = (struct sampler){ json_object(), json_object(), 0 };
-	while (ppoll(&stop, 1, &pause, NULL) <= 0) {
-		arena_release();
-		source_refresh(source);
-		if (source->node.module)
-			sample(sampler, source, tag);
-	}
+}
+
+json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t tag)
+{
+	json_t *all = json_array(), *finding;
+	const char *key;
+
+	arena_release();
+	source_refresh(source);
+	if (source->node.module)
+		sample(sampler, source, tag);
+	json_object_foreach(sampler->findings, key, finding)
+		json_array_append(all, finding);
+	return all;
 }
 
 void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage)

@@ -12,9 +12,9 @@ struct sampler {
 	uint64_t rounds;
 };
 
-/* Checks every @interval nanoseconds until @stop_fd can be read. It releases the arena. */
-void sampler_run(struct sampler *sampler, struct source *source, uint64_t tag, uint64_t interval,
-		 int stop_fd);
+void sampler_start(struct sampler *sampler);
+/* Checks once, and returns a new array of all findings so far. It releases the arena. */
+json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t tag);
 /* Moves what it found into an answer's findings and coverage. */
 void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage);
 
