@@ -88,6 +88,28 @@ TEST_F(each, memlock)
 	EXPECT_EQ(1, truth_of(run_unwatched(fills_the_limit, .arg = name), "pinned"));
 }
 
+SCENARIO(pins_as_a_user)
+{
+	hold();
+	become_network_user(USER_ID + getpid());
+	must(!try_pin(owner_named("rdma"), map_pages(64), 64 * PAGE_BYTES));
+}
+
+TEST(run_does_not_name_itself_as_the_source_of_a_limit)
+{
+	REQUIRE_OWNER(owner_named("rdma"));
+	REQUIRE_ROOT();
+	set_limit(RLIMIT_MEMLOCK, 32 * PAGE_BYTES);
+	struct command *run = scenario_await_hold(SCENARIO_CALL(scenario_watched, pins_as_a_user));
+
+	/* Now vmpin is the oldest ancestor with the job's limit. */
+	set_limit(RLIMIT_MEMLOCK, 16 * PAGE_BYTES);
+	json_t *finding = find_finding(command_wait(run), "pin.memlock", ANY_PID);
+
+	EXPECT_TRUE(json_is_null(json_at(finding, "evidence.limit_from.pid")));
+	EXPECT_FALSE(mentions(json_at(finding, "explanation"), "vmpin"));
+}
+
 SCENARIO(halves_until_it_fits)
 {
 	size_t pages = 4 * LIMIT_PAGES;

@@ -96,8 +96,49 @@ TEST(the_switch_belongs_to_the_library_that_registered)
 {
 	EXPECT_CONTAINS(fix_under(ARGS(VERBS)), "drop the call of ibv_fork_init()");
 	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libuct_ib.so.0")), "UCX_IB_FORK_INIT=n");
-	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "mca_btl_openib.so")), "want_fork_support 0");
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "mca_btl_openib.so")), "--mca btl ^openib");
 	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libnccl.so.2")), "libibverbs 51");
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "librccl.so.1")), "libibverbs 51");
+	EXPECT_CONTAINS(fix_under(ARGS("libcxi.so.1", "libfabric.so.1")), "unset CXI_FORK_SAFE");
+	EXPECT_FALSE(mentions(stage.findings, "ibv"));
+}
+
+#define SET_ENV(text) (stage.parent.actor.env = (struct blob){ text, sizeof(text) })
+
+TEST(ucx_will_warn_once_the_mode_is_off)
+{
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libuct_ib.so.0")), "data corruption might occur");
+	EXPECT_EQ(NULL, strstr(fix_under(ARGS(VERBS)), "corruption"));
+	SET_ENV("UCX_IB_FORK_INIT=off");
+	EXPECT_EQ(NULL, strstr(fix_under(ARGS(VERBS, "libuct_ib.so.0")), "UCX_IB_FORK_INIT"));
+}
+
+TEST(fi_fork_unsafe_never_turned_the_mode_on)
+{
+	SET_ENV("FI_FORK_UNSAFE=1\0RDMAV_FORK_SAFE=1");
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libfabric.so.1")), "unset RDMAV_FORK_SAFE,");
+	EXPECT_FALSE(mentions(stage.findings, "FI_FORK_UNSAFE"));
+}
+
+TEST(efa_aborts_without_the_mode)
+{
+	SET_ENV("FI_EFA_FORK_SAFE=1");
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libfabric.so.1")), "rdma-core 35");
+	stage.node.copies_pins = known(false);
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libfabric.so.1")), "Keep the mode on:");
+	EXPECT_FALSE(mentions(stage.findings, "unset"));
+}
+
+TEST(a_stripped_libfabric_may_be_on_efa)
+{
+	struct mapping library = { .name = "/lib/libefa.so.1" };
+
+	SET_ENV("RDMAV_FORK_SAFE=1");
+	stage.node.copies_pins = known(false);
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libfabric.so.1")), "unset RDMAV_FORK_SAFE");
+	stage.site.image = &(struct image){ .code = { &library, 1, 0 } };
+	EXPECT_CONTAINS(fix_under(ARGS(VERBS, "libfabric.so.1")), "if the device is EFA");
+	EXPECT_FALSE(mentions(stage.findings, "unset"));
 }
 
 TEST(a_setting_that_is_already_off_is_not_advised)

@@ -80,6 +80,140 @@ TEST(limit_of_a_service_is_raised_in_its_unit)
 	EXPECT_TRUE(advises(explain(event), "limits.conf"));
 }
 
+#define SET_ENV(actor, text) ((actor).env = (struct blob){ text, sizeof(text) })
+
+TEST(slurm_passes_on_the_soft_limit)
+{
+	struct event event = over_the_limit(UNLIMITED);
+
+	SET_ENV(event.actor, "SLURM_JOB_ID=8");
+	event.cgroup = "/system.slice/slurmstepd.scope/job_8/step_0/user/task_0";
+	EXPECT_TRUE(advises(explain(event), "PropagateResourceLimitsExcept=MEMLOCK"));
+	EXPECT_FALSE(advises(explain(event), "LimitMEMLOCK"));
+	event.usage.memlock_hard = known(4 * PAGE);
+	event.usage.memlock_from = event.actor.pid;
+	EXPECT_TRUE(advises(explain(event), "LimitMEMLOCK=infinity for slurmd.service"));
+	EXPECT_FALSE(advises(explain(event), "setrlimit"));
+}
+
+TEST(limit_of_a_container_is_raised_by_its_runtime)
+{
+	static char *const containers[] = {
+		"/system.slice/docker-1f.scope", "/docker/1f",
+		"/user.slice/user-1.slice/user@1.service/user.slice/libpod-1f.scope/container",
+	};
+	struct event event = over_the_limit(2 * PAGE);
+
+	event.usage.memlock_from = event.actor.pid;
+	for (size_t i = 0; i < ARRAY_SIZE(containers); i++) {
+		event.cgroup = containers[i];
+		EXPECT_TRUE(advises(explain(event), "Start the container with '--ulimit memlock"));
+		EXPECT_FALSE(advises(explain(event), "setrlimit"));
+	}
+	event.cgroup = "/";
+	EXPECT_TRUE(advises(explain(event), "--ulimit memlock"));
+	event.cgroup = "/kubepods.slice/kubepods-pod1f.slice/docker-1f.scope";
+	EXPECT_TRUE(advises(explain(event), "containerd"));
+	EXPECT_FALSE(advises(explain(event), "--ulimit"));
+}
+
+TEST(vmpin_is_not_the_source_of_a_limit)
+{
+	struct event event = over_the_limit(UNLIMITED);
+	uint64_t tag = 1;
+
+	event.usage.memlock_from_comm = "sshd";
+	EXPECT_TRUE(mentions(explain(event), "from pid 7 (sshd)"));
+	event.usage.memlock_from_comm = "vmpin";
+	EXPECT_FALSE(mentions(explain(event), "vmpin"));
+	EXPECT_TRUE(json_is_null(json_at(explain(event), "evidence.limit_from.pid")));
+
+	/* Asked after "vmpin run" has ended. */
+	event.usage.memlock_from_comm = NULL;
+	event.actor.tags.items = &tag;
+	event.actor.tags.count = 1;
+	EXPECT_FALSE(mentions(explain(event), "pid 7"));
+}
+
+static struct site *call_through(const char *library)
+{
+	static struct frame frames[] = { { .object = "libc.so.6" }, {}, { .object = "/solver" } };
+	static struct site site = { .stack = { frames, ARRAY_SIZE(frames), 0, false } };
+
+	frames[1].object = (char *)library;
+	return &site;
+}
+
+TEST(the_switch_for_huge_pages_belongs_to_the_library)
+{
+	struct mapping huge = { .start = START, .end = 2 * START, .huge_page_size = 512 * PAGE };
+	struct event event = refusal(NULL, EINVAL, &huge);
+
+	event.call = VMPIN_CALL_MADVISE;
+	event.site = call_through("libibverbs.so.1");
+	EXPECT_TRUE(advises(explain(event), "RDMAV_HUGEPAGES_SAFE=1"));
+	event.site = call_through("libcxi.so.1");
+	EXPECT_STREQ("error", text_at(explain(event), "severity"));
+	EXPECT_TRUE(advises(explain(event), "CXI_FORK_SAFE_HP=1"));
+	event.site = call_through("libibverbs.so.1");
+	SET_ENV(event.actor, "FI_EFA_FORK_SAFE=1");
+	EXPECT_FALSE(advises(explain(event), "RDMAV_HUGEPAGES_SAFE"));
+}
+
+static json_t *predict(const struct process *process, bool copies_pins)
+{
+	const struct node node = {
+		.page_size = PAGE, .copies_pins = known(copies_pins),
+		.max_map_count = known(MAP_LIMIT),
+	};
+	json_t *findings = json_array();
+
+	diagnose_process(&node, process, findings);
+	must(json_array_size(findings));
+	return json_array_get(findings, json_array_size(findings) - 1);
+}
+
+TEST(only_rdma_has_a_switch_that_hides_huge_pages)
+{
+	struct mapping huge = { .start = START, .end = 2 * START, .flags = VMPIN_VM(HUGETLB) };
+	struct pin pin = { .start = START, .length = PAGE, .owner = "rdma" };
+	struct process process = { .maps = { &huge, 1, 0 }, .pins = { &pin, 1, 0 } };
+
+	EXPECT_TRUE(advises(predict(&process, false), "RDMAV_HUGEPAGES_SAFE=1"));
+	SET_ENV(process.actor, "FI_EFA_FORK_SAFE=1");
+	EXPECT_FALSE(advises(predict(&process, false), "RDMAV"));
+	process.actor.env.size = 0;
+	pin.owner = "io_uring";
+	EXPECT_FALSE(advises(predict(&process, false), "RDMAV"));
+}
+
+TEST(each_provider_has_its_own_cache_switch)
+{
+	struct pin pin = {
+		.start = START, .length = PAGE, .owner = "rdma", .state = VMPIN_PIN_STALE,
+		.replaced_pages = 1, .site = call_through("libfabric.so.1"),
+	};
+	json_t *finding = predict(&(struct process){ .pins = { &pin, 1, 0 } }, true);
+
+	EXPECT_TRUE(advises(finding, "FI_EFA_MR_CACHE_ENABLE=0 for efa"));
+}
+
+TEST(one_mark_does_not_fill_the_table_of_mappings)
+{
+	struct process process = { .usage.map_count = known(MAP_LIMIT) };
+	struct hole hole = {
+		.start = START, .end = START + PAGE, .parent = &process.actor,
+		.mapping = &(struct mapping){},
+	};
+
+	process.hidden.items = &hole;
+	process.hidden.count = 1;
+	json_t *finding = predict(&process, true);
+
+	EXPECT_STREQ("pin.map-count", text_at(finding, "cause"));
+	EXPECT_FALSE(advises(finding, "fork-safe"));
+}
+
 TEST(limit_mentions_the_next_refusal)
 {
 	struct event event = over_the_limit(UNLIMITED);

@@ -23,8 +23,9 @@ static void say_full(json_t *finding, const struct event *event, const struct ma
 			    "The free space was read a moment later, so this is inferred: a quota, "
 			    "or a file that was rewritten meanwhile, would look the same.");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Remove what earlier jobs left there, or give the container more (--shm-size); "
-		    "on the host an administrator can run 'mount -o remount,size=N'. "
+		    "Remove what earlier jobs left there, or have an administrator run 'mount -o "
+		    "remount,size=N' on it. A container's /dev/shm is sized by --shm-size, and a "
+		    "Kubernetes pod's by mounting an emptyDir with 'medium: Memory' there. "
 		    "posix_fallocate would turn the crash into an error.");
 }
 

@@ -5,18 +5,10 @@
 #include <sys/stat.h>
 
 #include "diagnose/evidence.h"
+#include "diagnose/forksafe.h"
 #include "model/pins.h"
 
 #define VARIABLES_NAMED 6
-
-static bool image_has(const struct site *site, const char *prefix)
-{
-	if (site && site->image)
-		array_for_each(code, &site->image->code)
-			if (code->name && !strncmp(base_name(code->name), prefix, strlen(prefix)))
-				return true;
-	return false;
-}
 
 /* The MPI or RDMA library that itself called madvise, or NULL. */
 static const char *marking_library(const struct stack *stack)
@@ -47,9 +39,8 @@ enum marker marker_of(const struct hole *hole)
 		return MARKER_DRIVER;
 	if (stack->count < 2)
 		return MARKER_UNSEEN;
-	if (stack_find_object(stack, "libibverbs") ||
-	    stack_find_function(stack, "ibv_dontfork_range"))
-		return stack_find_object(stack, "libuct") ? MARKER_UCX : MARKER_VERBS;
+	if (fork_safe_library(hole->mark_site))
+		return stack_find_object(stack, "libuct") ? MARKER_UCX : MARKER_FORK_SAFE;
 	for (size_t i = 0; i < ARRAY_SIZE(gpu_runtimes); i++)
 		if (stack_find_object(stack, gpu_runtimes[i]))
 			return MARKER_GPU;
@@ -167,7 +158,7 @@ static const char *subject_of(const struct inquiry *inquiry, const struct hole *
 	const struct event *event = inquiry->event;
 	const struct actor *child = event && event->target ? event->target : inquiry->actor;
 
-	if (hole->parent == inquiry->actor)
+	if (!event || hole->parent == inquiry->actor)
 		return "This process";
 	if (hole->parent->pid == child->ppid)
 		return child == inquiry->actor ? "The parent" : "The target's parent";
@@ -185,13 +176,14 @@ static const char *say_marker(const struct inquiry *inquiry, const struct hole *
 							inquiry->node->page_size));
 	const char *subject = subject_of(inquiry, hole), *in = words_in(hole->mark_site);
 	enum marker marker = marker_of(hole);
-	const char *library = marker == MARKER_UCX ? "libibverbs, under UCX," : "libibverbs";
+	const char *library = marker == MARKER_UCX ? "libibverbs, under UCX," :
+						     fork_safe_library(hole->mark_site);
 	const char *registered = !pin ? "" : scratch("%s registered %s here%s", subject,
 						     words_size(pin->length), words_in(pin->site));
 
 	switch (marker) {
 	case MARKER_UCX:
-	case MARKER_VERBS:
+	case MARKER_FORK_SAFE:
 		if (pin)
 			return scratch("%s, and %s marked %s MADV_DONTFORK.", registered, library,
 				       size);
@@ -239,45 +231,6 @@ static const char *say_bystanders(const struct inquiry *inquiry, const struct ho
 	return text;
 }
 
-/* The variables by which the environment turns on libibverbs' fork-safe mode. */
-static const char *fork_safe_settings(const struct actor *actor)
-{
-	static const char *const names[] = {
-		"RDMAV_FORK_SAFE", "IBV_FORK_SAFE", "FI_FORK_UNSAFE", "FI_EFA_FORK_SAFE"
-	};
-	const char *set = NULL;
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (actor_getenv(actor, names[i]))
-			set = words_append(set, names[i]);
-	return set;
-}
-
-/* NULL if there is no way. */
-static const char *leave_fork_safe_mode(const struct hole *hole, bool copies_pins)
-{
-	const char *ucx = actor_getenv(hole->parent, "UCX_IB_FORK_INIT");
-	bool ucx_asks = !ucx || !*ucx || !strchr("nN0", *ucx);
-	const char *settings = fork_safe_settings(hole->parent);
-	const char *ucx_switch = "set UCX_IB_FORK_INIT=n (for mpirun, -x UCX_IB_FORK_INIT=n)";
-	const char *cure = "drop the call of ibv_fork_init(), and leave RDMAV_FORK_SAFE unset";
-	const struct stack *stack = site_stack(hole->mark_site);
-
-	if (marker_of(hole) == MARKER_UCX && ucx_asks)
-		return settings ? scratch("%s and unset %s", ucx_switch, settings) : ucx_switch;
-	if (stack_find_object(stack, "libnccl"))
-		return !copies_pins ? NULL : "use libibverbs 51 or later, which ignores the "
-					     "request that NCCL makes for it";
-	if (stack_find_object(stack, "mca_btl_openib"))
-		cure = scratch("pass '--mca btl_openib_want_fork_support 0' to mpirun%s",
-			       settings ? scratch(" and unset %s", settings) : "");
-	else if (settings)
-		cure = scratch("unset %s, and drop ibv_fork_init() if it is called", settings);
-	return scratch("%s%s", cure,
-		       ucx_asks && image_has(hole->mark_site, "libuct_ib") ?
-		       scratch("; UCX is loaded and calls it too, so also %s", ucx_switch) : "");
-}
-
 static void fix_fork_safe_mode(const struct inquiry *inquiry, json_t *finding,
 			       const struct hole *hole, bool on_buffer)
 {
@@ -286,21 +239,18 @@ static void fix_fork_safe_mode(const struct inquiry *inquiry, json_t *finding,
 					  "give the buffer pages of its own (mmap, or "
 					  "posix_memalign with its size rounded up to a page)";
 	struct maybe copies_pins = inquiry->node->copies_pins;
-	const char *leave = leave_fork_safe_mode(hole, copies_pins.value);
+	const struct registrant who = { hole->parent, hole->mark_site };
 
 	if (copies_pins.value) {
-		finding_fix(finding, NEEDS_NOBODY,
-			    "This kernel copies pinned pages at fork, so fork-safe mode is not "
-			    "needed: %s. Otherwise %s.", leave, in_code);
+		fix_leave_fork_safe(finding, "This kernel copies pinned pages at fork, so "
+					     "fork-safe mode is not needed", who);
+		finding_fix(finding, NEEDS_NOBODY, "Or keep the mode, and %s.", in_code);
 		return;
 	}
 	finding_fix(finding, NEEDS_NOBODY,
 		    "This kernel %s copy every pinned page at fork, so fork-safe mode has a "
 		    "purpose here: %s.", copies_pins.known ? "does not" : "may not", in_code);
-	if (leave)
-		finding_fix(finding, NEEDS_NOBODY,
-			    "On Linux 5.9 or later, with no hugetlb pages registered, it is also "
-			    "safe to %s.", leave);
+	fix_leave_fork_safe_early(finding, who);
 }
 
 static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struct hole *hole,
@@ -308,7 +258,7 @@ static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struc
 {
 	switch (marker_of(hole)) {
 	case MARKER_UCX:
-	case MARKER_VERBS:
+	case MARKER_FORK_SAFE:
 		fix_fork_safe_mode(inquiry, finding, hole, on_buffer);
 		break;
 	case MARKER_GPU:
@@ -335,13 +285,12 @@ static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struc
 		break;
 	default:
 		finding_fix(finding, NEEDS_NOBODY,
-			    "If the range is an RDMA buffer, give it pages of its own%s. Run the "
-			    "job under 'vmpin run' with the module loaded to see who marks it.",
-			    inquiry->node->copies_pins.value ?
-				    ", or turn fork-safe mode off, which this kernel does not need "
-				    "(UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no "
-				    "ibv_fork_init())" :
-				    "");
+			    "If the range is an RDMA buffer, give it pages of its own.");
+		fix_or_leave_fork_safe(inquiry->node, finding,
+				       (struct registrant){ hole->parent, hole->mark_site });
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Run the job under 'vmpin run' with the module loaded to see who marks "
+			    "the range.");
 	}
 }
 

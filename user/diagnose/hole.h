@@ -9,7 +9,7 @@ enum marker {
 	MARKER_UNSEEN,
 	MARKER_DRIVER,
 	MARKER_UCX,
-	MARKER_VERBS,
+	MARKER_FORK_SAFE,	/* libibverbs or libcxi, for anyone but UCX */
 	MARKER_GPU,
 	MARKER_LIBRARY,
 	MARKER_PROGRAM,

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* fork.wipeonfork and fork.cow-pinned: forks that succeed and leave the wrong bytes. */
+#include <string.h>
+
+#include "diagnose/forksafe.h"
 #include "diagnose/rules.h"
 #include "model/pins.h"
 
@@ -101,9 +104,11 @@ static void predict_copy_on_write(const struct inquiry *inquiry, const struct pr
 				     "parent's next write then moves it to a copy, while the "
 				     "device goes on using the old page.");
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Map the buffer MAP_SHARED, mark it MADV_DONTFORK (RDMAV_FORK_SAFE=1 "
-			    "with RDMAV_HUGEPAGES_SAFE=1 does that), or start children with "
-			    "posix_spawn. Linux 5.12 and later copy such pages.");
+			    "Map the buffer MAP_SHARED, mark it MADV_DONTFORK, or start children "
+			    "with posix_spawn. Linux 5.12 and later copy such pages.");
+		if (pin && (!strcmp(pin->owner, "rdma") || fork_safe_library(pin->site)))
+			fix_mark_huge_pages(finding,
+					    (struct registrant){ inquiry->actor, pin->site }, true);
 		return;
 	}
 }

@@ -20,10 +20,18 @@ static struct budget budget_of(const char *owner, const struct usage *usage)
 	return (struct budget){ "VmPin", "process", usage->vm_pin };
 }
 
+static bool cgroup_has(const char *cgroup, const char *text)
+{
+	return cgroup && strstr(cgroup, text);
+}
+
 static const char *service_of(const char *cgroup)
 {
 	const char *end = cgroup ? strstr(cgroup, ".service") : NULL, *start = end;
 
+	/* With cgroup v2, slurmd moves its jobs out of its own unit. */
+	if (cgroup_has(cgroup, "slurmstepd.scope"))
+		return "slurmd.service";
 	if (!end)
 		return NULL;
 	while (start > cgroup && start[-1] != '/')
@@ -34,56 +42,113 @@ static const char *service_of(const char *cgroup)
 	return scratch("%.*s.service", (int)(end - start), start);
 }
 
-static void say_memlock_source(json_t *finding, const struct actor *actor,
-			       const struct usage *usage, const char *cgroup, uint64_t needed)
+static bool in_pod(const char *cgroup)
 {
-	const char *service = service_of(cgroup);
-	bool own = usage->memlock_from == actor->pid;
-	const char *from = scratch("pid %d%s", usage->memlock_from, usage->memlock_from_comm ?
-				   scratch(" (%s)", usage->memlock_from_comm) : "");
+	return cgroup_has(cgroup, "kubepods");
+}
 
-	finding_note(finding, "RLIMIT_MEMLOCK", json_limit(usage->memlock));
-	finding_note(finding, "RLIMIT_MEMLOCK_hard", json_limit(usage->memlock_hard));
+/* Apptainer and Enroot make no limits of their own, so they need no advice of their own. */
+static bool in_container(const char *cgroup)
+{
+	return in_pod(cgroup) || cgroup_has(cgroup, "/docker-") || cgroup_has(cgroup, "/docker/") ||
+	       cgroup_has(cgroup, "/libpod");
+}
+
+/*
+ * "vmpin run" changes no limit, but is the oldest ancestor to have one that was set as it started.
+ * Once that ancestor has gone, it cannot be told from a script of the job.
+ */
+static bool source_may_be_vmpin(const struct actor *actor, const struct usage *usage)
+{
+	if (usage->memlock_from == actor->pid)
+		return false;
+	return usage->memlock_from_comm ? !strcmp(usage->memlock_from_comm, "vmpin") :
+					  actor->tags.count;
+}
+
+static void say_source(json_t *finding, const struct actor *actor, const struct usage *usage,
+		       const char *service)
+{
+	bool named = usage->memlock_from && !source_may_be_vmpin(actor, usage);
+	const char *comm = named ? usage->memlock_from_comm : NULL;
+
 	finding_note(finding, "limit_from",
 		     json_pack("{so,so,so}",
-			       "pid",
-			       usage->memlock_from ? json_count(usage->memlock_from) : json_null(),
-			       "comm_now", json_text(usage->memlock_from_comm),
+			       "pid", named ? json_count(usage->memlock_from) : json_null(),
+			       "comm_now", json_text(comm),
 			       "service", json_text(service)));
-	if (own)
+	if (usage->memlock_from == actor->pid)
 		finding_say(finding, "Its parent has another limit, so the process set this one "
 				     "itself, or was given it as it started.");
 	else if (usage->memlock_from)
-		finding_say(finding, "It inherited the limit from %s.%s", from,
-			    !service ? "" :
-				       scratch(" It runs under %s, and what systemd starts ignores "
-					       "limits.conf.",
-					       service));
+		finding_say(finding, "It inherited the limit from %s.%s",
+			    named ? scratch("pid %d%s", usage->memlock_from,
+					    comm ? scratch(" (%s)", comm) : "") :
+			    usage->memlock_from_comm ? "whatever started the job" :
+						       "whatever started the job, or a script in it",
+			    !service || usage->memlock_hard.value == UNLIMITED ? "" :
+				    scratch(" It runs under %s, and what systemd starts ignores "
+					    "limits.conf.", service));
+}
 
-	if (usage->memlock_hard.value > usage->memlock.value && usage->memlock_hard.value >= needed)
+static void fix_hard_limit(json_t *finding, const char *cgroup)
+{
+	const char *service = service_of(cgroup);
+
+	if (in_pod(cgroup))
+		finding_fix(finding, NEEDS_ADMINISTRATOR,
+			    "A Kubernetes pod inherits the limit: an administrator can set "
+			    "LimitMEMLOCK=infinity for the containerd or crio service and restart "
+			    "it. A container that runs as root can add the capability IPC_LOCK "
+			    "instead.");
+	else if (in_container(cgroup))
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Run 'ulimit -l hard' just before the program starts: the hard limit "
-			    "is %s.",
-			    words_size_limit(usage->memlock_hard));
-	else if (own)
-		finding_fix(finding, NEEDS_NOBODY,
-			    "Drop the setrlimit or 'ulimit -l' that lowers it, if that is yours.");
-	if (usage->memlock_hard.value == UNLIMITED)
-		return;
-	if (service)
+			    "Start the container with '--ulimit memlock=-1:-1'. A rootless one "
+			    "gets no more than its user's hard limit, which an administrator sets "
+			    "in /etc/security/limits.conf.");
+	else if (service)
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
 			    "An administrator can set LimitMEMLOCK=infinity for %s ('systemctl "
 			    "edit') and restart it.",
 			    service);
 	else
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "An administrator can set 'memlock unlimited' in "
-			    "/etc/security/limits.conf for logins, and LimitMEMLOCK=infinity for a "
-			    "daemon that systemd starts, such as slurmd.");
-	if (actor_getenv(actor, "SLURM_JOB_ID"))
+			    "An administrator can put '* - memlock unlimited' in "
+			    "/etc/security/limits.conf for logins, and set LimitMEMLOCK=infinity "
+			    "for a daemon that systemd starts, such as slurmd.");
+	/* A container's cgroup reads so from inside it, and on a node with only cgroup v1. */
+	if (cgroup && !strcmp(cgroup, "/"))
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Under Docker or Podman, pass '--ulimit memlock=-1:-1' instead.");
+}
+
+static void say_memlock_source(json_t *finding, const struct actor *actor,
+			       const struct usage *usage, const char *cgroup, uint64_t needed)
+{
+	bool below_hard = usage->memlock.value < usage->memlock_hard.value;
+	bool slurm = actor_getenv(actor, "SLURM_JOB_ID");
+	/* These set the limit between fork and exec, which looks as if the process had done it. */
+	bool given = in_container(cgroup) || (slurm && below_hard);
+
+	finding_note(finding, "RLIMIT_MEMLOCK", json_limit(usage->memlock));
+	finding_note(finding, "RLIMIT_MEMLOCK_hard", json_limit(usage->memlock_hard));
+	say_source(finding, actor, usage, in_container(cgroup) ? NULL : service_of(cgroup));
+
+	if (below_hard && usage->memlock_hard.value >= needed)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Run 'ulimit -l hard' in bash just before the program starts, on each "
+			    "node: the hard limit is %s.",
+			    words_size_limit(usage->memlock_hard));
+	else if (usage->memlock_from == actor->pid && !given)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Drop the setrlimit or 'ulimit -l' that lowers it, if that is yours.");
+	if (usage->memlock_hard.value != UNLIMITED)
+		fix_hard_limit(finding, cgroup);
+	if (slurm)
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
-			    "Slurm also copies the limit of the submitting shell, unless "
-			    "slurm.conf has PropagateResourceLimitsExcept=MEMLOCK.");
+			    "Slurm gives a job the soft limit of the submitting shell, unless "
+			    "slurm.conf has PropagateResourceLimitsExcept=MEMLOCK or the job is "
+			    "started with --propagate=NONE, which applies to every limit.");
 }
 
 json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)

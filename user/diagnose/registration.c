@@ -5,8 +5,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "diagnose/forksafe.h"
+
+/* @marker is who splits the mappings in fork-safe mode, or NULL if nobody does. */
 static void say_map_count(const struct inquiry *inquiry, json_t *finding, const struct usage *usage,
-			  bool fork_safe)
+			  const struct registrant *marker)
 {
 	struct maybe limit = inquiry->node->max_map_count;
 
@@ -15,16 +18,12 @@ static void say_map_count(const struct inquiry *inquiry, json_t *finding, const 
 	finding_say(finding, "The process %s %s, and vm.max_map_count is%s %s. %s",
 		    inquiry->event ? "had" : "has", words_count(usage->map_count.value, "mapping"),
 		    if_later(inquiry), limit.known ? words_number(limit.value) : "unknown",
-		    fork_safe ?
-			    "In fork-safe mode each registration can split a mapping in three." :
-			    "At the limit mmap, mprotect and madvise fail.");
-	finding_fix(finding, NEEDS_NOBODY, "%s fewer, larger buffers%s.",
-		    fork_safe ? "Register" : "Map",
-		    fork_safe && inquiry->node->copies_pins.value ?
-			    ", or turn fork-safe mode off, which this kernel does not need "
-			    "(UCX_IB_FORK_INIT=n under UCX; else no RDMAV_FORK_SAFE and no "
-			    "ibv_fork_init())" :
-			    "");
+		    marker ? "In fork-safe mode each registration can split a mapping in three." :
+			     "At the limit mmap, mprotect and madvise fail.");
+	finding_fix(finding, NEEDS_NOBODY, "%s fewer, larger buffers.",
+		    marker ? "Register" : "Map");
+	if (marker)
+		fix_or_leave_fork_safe(inquiry->node, finding, *marker);
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
 		    "Or an administrator can raise the limit with 'sysctl vm.max_map_count=%" PRIu64
 		    "'.",
@@ -48,13 +47,15 @@ static json_t *map_count(const struct inquiry *inquiry, enum severity severity)
 	if (!may_be_refused_split(event) || (event->error == ENOMEM && !at_limit))
 		return NULL;
 	finding = finding_add(inquiry, CAUSE_PIN_MAP_COUNT, severity);
-	say_map_count(inquiry, finding, &event->usage, true);
+	say_map_count(inquiry, finding, &event->usage,
+		      &(struct registrant){ inquiry->actor, event->site });
 	return finding;
 }
 
 static json_t *hugetlb_alignment(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
+	const struct registrant who = { inquiry->actor, event->site };
 
 	if (event->call != VMPIN_CALL_MADVISE || event->error != EINVAL)
 		return NULL;
@@ -68,14 +69,14 @@ static json_t *hugetlb_alignment(const struct inquiry *inquiry, enum severity se
 		finding_note(finding, "mapping", evidence_mapping(mapping));
 		finding_note(finding, "huge_page_size", json_count(mapping->huge_page_size));
 		finding_say(finding,
-			    "The buffer lies in huge pages of %s. libibverbs rounded it to small "
-			    "pages for MADV_DONTFORK, and the kernel cannot split a huge page. No "
-			    "driver saw the request.",
-			    words_size(mapping->huge_page_size));
-		finding_fix(finding, NEEDS_NOBODY,
-			    "Set RDMAV_HUGEPAGES_SAFE=1, or register whole huge pages%s.",
-			    inquiry->node->copies_pins.value ?
-			    ", or turn fork-safe mode off, which this kernel does not need" : "");
+			    "The buffer lies in huge pages of %s. %s rounded it to small pages for "
+			    "MADV_DONTFORK, and the kernel cannot split a huge page. No driver saw "
+			    "the request.",
+			    words_size(mapping->huge_page_size),
+			    fork_safe_library(event->site) ?: "The caller");
+		finding_fix(finding, NEEDS_NOBODY, "Register whole huge pages.");
+		fix_mark_huge_pages(finding, who, false);
+		fix_or_leave_fork_safe(inquiry->node, finding, who);
 		return finding;
 	}
 	return NULL;
@@ -173,10 +174,9 @@ static const char *why_harmless(const struct event *event)
 	if (event->flags & VMPIN_EVENT_RECOVERED)
 		return "A later registration succeeded, so this was a retry or a probe.";
 	if (event->call == VMPIN_CALL_MADVISE && stack->count > 1 &&
-	    !stack_find_object(stack, "libibverbs") &&
-	    !stack_find_function(stack, "ibv_dontfork_range"))
-		return "The call did not come from libibverbs, so no registration is known to have "
-		       "failed.";
+	    !fork_safe_library(event->site))
+		return "The call did not come from libibverbs or libcxi, so no registration is "
+		       "known to have failed.";
 	if (event->error == EOPNOTSUPP && !event->address.value)
 		return "Libraries try this to learn what the device supports.";
 	return NULL;
@@ -210,6 +210,11 @@ void explain_registration(const struct inquiry *inquiry)
 void predict_map_count(const struct inquiry *inquiry, const struct process *process)
 {
 	struct maybe limit = inquiry->node->max_map_count;
+	size_t marks = process->hidden.count;
+	/* Where one caller made most of the marks, the middle one is likely to be its. */
+	const struct registrant marker = {
+		inquiry->actor, marks ? process->hidden.items[marks / 2].mark_site : NULL
+	};
 	json_t *finding;
 
 	if (!limit.known || process->usage.map_count.value < NEAR(limit.value))
@@ -217,5 +222,7 @@ void predict_map_count(const struct inquiry *inquiry, const struct process *proc
 	finding = finding_add(inquiry, CAUSE_PIN_MAP_COUNT, SEVERITY_WARNING);
 	finding_what(finding, "%s of %s mappings are in use",
 		     words_number(process->usage.map_count.value), words_number(limit.value));
-	say_map_count(inquiry, finding, &process->usage, process->hidden.count);
+	/* A few marks are not what filled the table. */
+	say_map_count(inquiry, finding, &process->usage,
+		      marks >= process->usage.map_count.value / 10 ? &marker : NULL);
 }

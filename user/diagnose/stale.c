@@ -39,7 +39,13 @@ static void advise(const struct node *node, json_t *finding, const struct pin *p
 			    "cache.");
 	else if (stack_find_object(stack, "libfabric"))
 		finding_fix(finding, NEEDS_NOBODY,
-			    "FI_MR_CACHE_MAX_COUNT=0 turns libfabric's cache off.");
+			    "To turn libfabric's cache off, set FI_MR_CACHE_MAX_COUNT=0 for the "
+			    "verbs and cxi providers, FI_EFA_MR_CACHE_ENABLE=0 for efa, "
+			    "PSM3_MR_CACHE_MODE=0 for psm3 or FI_OPX_TID_DISABLE=1 for opx. Large "
+			    "messages are slower then.");
+	else if (stack_find_function(stack, "dreg_register"))
+		finding_fix(finding, NEEDS_NOBODY,
+			    "MV2_USE_LAZY_MEM_UNREGISTER=0 turns MVAPICH2's cache off.");
 	else if (stack_find_object(stack, "mca_") || stack_find_object(stack, "libopen-pal"))
 		finding_fix(finding, NEEDS_NOBODY,
 			    "'--mca mpi_leave_pinned 0' turns Open MPI's cache off.");
