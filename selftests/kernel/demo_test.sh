@@ -29,6 +29,25 @@ test_the_fix_cures_the_job() {
 	expect_status 0
 	expect_text out 'checkpoint written'
 	expect_json answer 'all(.findings[]; .severity == "info")'
+	# The fix says that this will come.
+	grep -q 'data corruption might occur' out err || fail "UCX did not warn"
+}
+
+# UCX falls back on the heap for its pools, where they share pages with the program's data.
+test_check_does_not_warn_of_the_pools_of_ucx() {
+	require_module
+	require_rdma
+	require_command mpirun
+	mpi_over_ucx
+	mkfifo input
+	UCX_UD_VERBS_ALLOC=heap mpirun -np 1 mpi_resting <input >told &
+	exec 3>input
+	await grep -qs hold told
+	capture vmpin check --json "$(sed -n 's/^truth pid=//p' told)"
+	exec 3>&-
+	wait
+	expect_json out 'any(.findings[]; .cause == "fork.dontcopy" and .evidence.bystander_bytes > 0)'
+	expect_status 0
 }
 
 tap_main "$@"

@@ -130,6 +130,39 @@ TEST(names_the_registration_and_its_cure)
 	EXPECT_EQ(0, count_alarms(run_scenario(child_touches_neighbour)));
 }
 
+SCENARIO(keeps_losing_children)
+{
+	char *page = hide_pages(1);
+
+	hold();
+	for (int i = 0; i < 3; i++)
+		IN_CHILD(SEGFAULT, touch(page + i));
+	hold();
+}
+
+TEST(check_tells_a_parent_of_its_dead_children)
+{
+	REQUIRE_MODULE();
+	struct command *parent = start_scenario(keeps_losing_children);
+	const char *pid = text_of("%d", parent->pid);
+
+	EXPECT_EQ(0, vmpin("check", pid)->status);
+	resume_scenario(parent);
+	struct command *check = vmpin("check", "--json", pid);
+	json_t *finding = find_finding(check, "fork.dontcopy", parent->pid);
+
+	ASSERT_EQ(1, check->status);
+	EXPECT_EQ(1, count_findings(check, "fork.dontcopy", ANY_PID));
+	EXPECT_STREQ("error", text_at(finding, "severity"));
+	EXPECT_EQ(3, number_at(finding, "evidence.children"));
+	EXPECT_EQ(truth_of(parent, "pid"), number_at(finding, "evidence.latest_child.pid"));
+	frame_of(finding, "evidence.stack", "touch");
+	frame_of(finding, "evidence.hole.mark_stack", "hide_pages");
+	EXPECT_CONTAINS(vmpin("check", pid)->out, "3 children have failed");
+	EXPECT_EQ(0, count_findings(vmpin("check", "--json", text_of("%d", getpid())),
+				    "fork.dontcopy", ANY_PID));
+}
+
 static char settings[1 << 17];
 
 SCENARIO(child_touches_variable)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whom fork.dontcopy blames, what it advises, and when a prediction is a warning. */
+#include "diagnose/dontcopy.h"
 #include "diagnose/rules.h"
 #include "lib/test.h"
 
@@ -212,6 +213,45 @@ TEST(warns_only_where_bystanders_are_lost)
 	stage.hole.pinned_bytes = known(256);
 	stage.mapping.name = NULL;
 	EXPECT_STREQ("info", text_at(predicted(), "severity"));
+}
+
+TEST(a_librarys_own_buffers_are_no_alarm)
+{
+	marked_through(ARGS(VERBS, "libuct_ib.so.0", "libucs.so.0"));
+	stage.frames[3].function = "ucs_rcache_get";
+	EXPECT_STREQ("warning", text_at(predicted(), "severity"));
+	stage.frames[3].function = "ucs_mpool_grow";
+	EXPECT_STREQ("info", text_at(predicted(), "severity"));
+	EXPECT_STREQ("error", text_at(fault_at(START), "severity"));
+}
+
+TEST(dead_children_replace_the_forecast_of_their_own_parent)
+{
+	struct actor ancestor = stage.parent.actor;
+	struct hole lost = stage.hole;
+	struct event faults[3];
+	const struct events events = { faults, ARRAY_SIZE(faults), 0 };
+
+	marked_through(ARGS(VERBS));
+	predicted();
+	lost.parent = &ancestor;
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		faults[i] = (struct event){
+			.kind = VMPIN_EVENT_KIND_HOLE_FAULT, .actor = { .pid = i ? 12 : 11 },
+			.signal = SIGSEGV, .address = known(START + i), .hole = &lost,
+		};
+	json_array_clear(stage.findings);
+	diagnose_parent(&stage.node, &stage.parent, &events, stage.findings);
+	ASSERT_EQ(1, json_array_size(stage.findings));
+	EXPECT_STREQ("error", text_at(stage.findings, "0.severity"));
+	EXPECT_EQ(10, number_at(stage.findings, "0.pid"));
+	EXPECT_EQ(2, number_at(stage.findings, "0.evidence.children"));
+
+	/* An earlier process with the same pid. */
+	ancestor.start_time++;
+	json_array_clear(stage.findings);
+	diagnose_parent(&stage.node, &stage.parent, &events, stage.findings);
+	EXPECT_STREQ("warning", text_at(stage.findings, "0.severity"));
 }
 
 TEST(an_unreserved_pool_is_no_thread_heap)

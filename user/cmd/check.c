@@ -4,6 +4,7 @@
 #include "arena.h"
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/dontcopy.h"
 #include "source/enrich.h"
 
 static bool read_access(struct source *source, struct process *process, pid_t tracer)
@@ -59,10 +60,36 @@ static void keep_selected(struct processes *processes, const struct options *opt
 		     options->job, options->job);
 }
 
+/* The failures of children in the holes of these processes. */
+static struct events read_casualties(struct source *source, const struct processes *processes,
+				     json_t *coverage)
+{
+	struct events events = {};
+	size_t kept = 0;
+	int err;
+
+	if (!source->node.module)
+		return events;
+	err = module_read_events(&source->link, &(struct event_filter){}, &events);
+	if (err)
+		coverage_gap(coverage, "failures of children were not read, because %s",
+			     source_module_problem(source, err));
+	array_for_each(event, &events) {
+		for (size_t i = 0; event->hole && !event->wanted && i < processes->count; i++)
+			event->wanted = lost_to_hole_of(event, &processes->items[i].actor);
+		if (event->wanted)
+			events.items[kept++] = *event;
+	}
+	events.count = kept;
+	enrich_events(&events);
+	return events;
+}
+
 static int check_main(const struct options *options)
 {
 	json_t *answer, *interposers = json_array();
 	struct reading reading;
+	struct events casualties;
 	struct source source;
 
 	answer_open_source(&source, options, NULL);
@@ -80,6 +107,7 @@ static int check_main(const struct options *options)
 	answer_note_skipped(&source, answer, &reading, options->count);
 	keep_selected(&reading.processes, options);
 	enrich_for_check(&reading.processes, options->count || options->job);
+	casualties = read_casualties(&source, &reading.processes, answer_coverage(answer));
 
 	answer_findings(answer);
 	array_for_each(process, &reading.processes) {
@@ -87,7 +115,7 @@ static int check_main(const struct options *options)
 
 		json_array_extend(interposers, own);
 		json_decref(own);
-		diagnose_process(&source.node, process, answer_findings(answer));
+		diagnose_parent(&source.node, process, &casualties, answer_findings(answer));
 		coverage_process(answer_coverage(answer), process);
 		if (process->lock && !process->lock->stuck && options->count)
 			json_put(answer_coverage(answer), "named_process_skipped", json_true());

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* fork.dontcopy */
+#include "diagnose/dontcopy.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "diagnose/diagnose.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 
@@ -16,6 +19,17 @@ static bool faulted_again_to_die(const struct inquiry *inquiry)
 			return inquiry->event->count == 2 && !later->fault_signal &&
 			       later->address.value == inquiry->event->address.value;
 	return false;
+}
+
+static const char *say_fault(const struct event *event)
+{
+	const char *at = event->address.known ?
+			 scratch(" at %s", words_address(event->address.value)) : "";
+
+	return scratch("%s%s%s",
+		       event->signal ? words_signal(event->signal) :
+				       scratch("%s got EFAULT", words_call(event)),
+		       at, words_in(event->site));
 }
 
 void explain_hole_fault(const struct inquiry *inquiry)
@@ -32,10 +46,7 @@ void explain_hole_fault(const struct inquiry *inquiry)
 	}
 	if (event->signal)
 		finding_note(finding, "signal", json_text(words_signal(event->signal)));
-	finding_what(finding, "%s at %s%s",
-		     event->signal ? words_signal(event->signal) :
-				     scratch("%s got EFAULT", words_call(event)),
-		     words_address(event->address.value), words_in(event->site));
+	finding_what(finding, "%s", say_fault(event));
 	explain_hole(inquiry, finding, event->hole);
 }
 
@@ -43,6 +54,7 @@ void explain_hole_fault(const struct inquiry *inquiry)
 struct group {
 	const struct hole *first;
 	const char *kind;		/* NULL if they take nothing from anybody */
+	bool librarys_own;
 	uint64_t count, bytes, bystanders;
 };
 
@@ -60,11 +72,28 @@ static uint64_t path_to_mark(const struct hole *hole)
 	});
 }
 
+/* None of these calls is handed a buffer of the application's: they make pools and queues. */
+static bool is_librarys_own(const struct hole *hole)
+{
+	static const char *const makers[] = {
+		"ucs_mpool_grow", "uct_iface_mem_alloc", "uct_iface_open", "uct_md_open",
+		"ucp_init", "ucp_worker_create", "opal_free_list_grow", "ofi_bufpool_grow",
+		"ibv_open_device", "ibv_create_", "MPI_Init", "PMPI_Init",
+	};
+
+	array_for_each(frame, site_stack(hole->mark_site))
+		for (size_t i = 0; frame->function && i < ARRAY_SIZE(makers); i++)
+			if (!strncmp(frame->function, makers[i], strlen(makers[i])))
+				return true;
+	return false;
+}
+
 static void predict_group(const struct inquiry *inquiry, const struct group *group)
 {
 	const struct hole *hole = group->first;
+	bool risky = group->kind && !group->librarys_own;
 	json_t *finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY,
-				      group->kind ? SEVERITY_WARNING : SEVERITY_INFO);
+				      risky ? SEVERITY_WARNING : SEVERITY_INFO);
 
 	finding_set_address(finding, hole->start);
 	json_put(finding, "count", json_count(group->count));
@@ -81,6 +110,12 @@ static void predict_group(const struct inquiry *inquiry, const struct group *gro
 		finding_say(finding,
 			    "No other heap, stack, data or text is known to share these pages, so "
 			    "only a child that uses this memory itself would fault.");
+	else if (group->librarys_own)
+		finding_say(finding,
+			    "These are the library's own buffers, which healthy jobs have too. A "
+			    "child would fault only on the %s that shares their first and last "
+			    "pages, and only if it did not exec at once.",
+			    group->kind);
 	else if (marker_of(hole) == MARKER_UCX)
 		finding_say(finding,
 			    "A child may fault on that %s: UCX drops idle registrations just "
@@ -100,16 +135,20 @@ void predict_holes(const struct inquiry *inquiry, const struct process *process)
 
 	array_for_each(hole, &process->hidden) {
 		const char *kind = takes_from_others(inquiry, hole);
+		bool librarys_own = is_librarys_own(hole);
 		struct group *group;
 		size_t position;
 		char key[32];
 
-		snprintf(key, sizeof(key), "%" PRIx64 " %s", path_to_mark(hole), kind ?: "");
+		snprintf(key, sizeof(key), "%" PRIx64 " %s %d", path_to_mark(hole), kind ?: "",
+			 librarys_own);
 		if (!json_object_get(positions, key))
 			json_put(positions, key, json_count(groups.count));
 		position = json_get_number(positions, key);
 		if (position >= groups.count)
-			*array_add(&groups) = (struct group){ .first = hole, .kind = kind };
+			*array_add(&groups) = (struct group){
+				.first = hole, .kind = kind, .librarys_own = librarys_own
+			};
 		group = &groups.items[position];
 		group->count++;
 		group->bytes += hole->end - hole->start;
@@ -119,4 +158,88 @@ void predict_holes(const struct inquiry *inquiry, const struct process *process)
 		predict_group(inquiry, group);
 	json_decref(positions);
 	free(groups.items);
+}
+
+bool lost_to_hole_of(const struct event *event, const struct actor *parent)
+{
+	return (event->kind == VMPIN_EVENT_KIND_HOLE_FAULT ||
+		(event->kind == VMPIN_EVENT_KIND_CRASH && (event->flags & VMPIN_EVENT_REGROWN))) &&
+	       event->hole && event->hole->parent && actor_same(event->hole->parent, parent);
+}
+
+/* The children that failed in the holes that one call site made. */
+struct casualties {
+	uint64_t path;
+	const struct event *latest;
+	json_t *children;		/* a set, of pids with their start times */
+};
+
+static void explain_casualties(const struct node *node, const struct casualties *lost,
+			       json_t *findings)
+{
+	const struct event *event = lost->latest;
+	const struct inquiry inquiry = {
+		.node = node, .actor = event->hole->parent, .event = event, .findings = findings
+	};
+	json_t *finding = finding_add(&inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	size_t count = json_object_size(lost->children);
+
+	json_put(finding, "count", json_count(1));
+	json_object_del(finding, "last_time");
+	finding_note(finding, "children", json_count(count));
+	finding_note(finding, "latest_child", evidence_process(event->actor.pid, &event->actor));
+	finding_what(finding, "%s pid %d at %s: %s",
+		     count == 1 ? "a child has failed in memory that it hid," :
+		     scratch("%s children have failed in memory that it hid, the latest",
+			     words_number(count)),
+		     event->actor.pid, json_local_time(json_get_text(finding, "time")),
+		     say_fault(event));
+	explain_hole(&inquiry, finding, event->hole);
+	if (event->flags & VMPIN_EVENT_REGROWN)
+		finding_say(finding, "That range was part of the stack, where the child read "
+				     "zeroes; that its crash follows from this is inferred.");
+}
+
+void diagnose_parent(const struct node *node, const struct process *process,
+		     const struct events *events, json_t *findings)
+{
+	ARRAY(struct casualties) sites = {};
+	struct process rest = *process;
+
+	array_for_each(event, events) {
+		struct casualties *lost = NULL;
+
+		if (!lost_to_hole_of(event, &process->actor))
+			continue;
+		array_for_each(site, &sites)
+			if (site->path == path_to_mark(event->hole))
+				lost = site;
+		if (!lost) {
+			lost = array_add(&sites);
+			lost->path = path_to_mark(event->hole);
+			lost->children = json_object();
+		}
+		lost->latest = event;
+		json_put(lost->children,
+			 scratch("%d %" PRIu64, event->actor.pid, event->actor.start_time),
+			 json_true());
+	}
+	array_for_each(lost, &sites) {
+		explain_casualties(node, lost, findings);
+		json_decref(lost->children);
+	}
+
+	/* What has happened needs no prediction. */
+	rest.hidden = (typeof(rest.hidden)){};
+	array_for_each(hole, &process->hidden) {
+		bool told = false;
+
+		array_for_each(lost, &sites)
+			told |= lost->path == path_to_mark(hole);
+		if (!told)
+			*array_add(&rest.hidden) = *hole;
+	}
+	diagnose_process(node, &rest, findings);
+	free(rest.hidden.items);
+	free(sites.items);
 }
