@@ -92,7 +92,7 @@ test_why_admits_that_it_never_saw_a_job() {
 	expect_words out "${job}1, ${job}2"
 
 	capture vmpin why --json --job "${job}1"
-	expect_json out '.coverage | .complete and all(.notes[]; test("seccomp") | not)'
+	expect_json out '.coverage | .complete and .notes == []'
 	capture vmpin why --json --job "${job}2"
 	expect_json out '.coverage | .complete and any(.notes[]; test("seccomp"))'
 	echo >gate

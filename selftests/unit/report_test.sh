@@ -117,6 +117,7 @@ test_takes_every_way_of_collecting() {
 	cat ./?.json | tr -d '\n' | expect_same_report -
 	jq . ./?.json | expect_same_report
 	jq -S --tab . ./?.json | sed 's/$/\r\n\r/' | expect_same_report
+	jq . ./?.json | tr '\n' '\r' | expect_same_report
 	jq -s . ./?.json | expect_same_report
 	jq -sSc . ./?.json | expect_same_report
 	grep . ./?.json | expect_same_report

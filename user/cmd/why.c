@@ -117,14 +117,14 @@ static void note_rest_of_array(json_t *coverage, const struct options *options,
 	}
 }
 
-/* They say what silence is worth, so they do not bear on a failure that has been named. */
+/* They say what silence is worth, and bear on neither a named failure nor what "run" watched. */
 static void note_limits(json_t *answer, const struct options *options, uint64_t loaded,
 			bool watched)
 {
 	json_t *coverage = answer_coverage(answer);
 	bool named = names_an_error(answer);
 
-	if (options->since < loaded && !(named && (options->pid || options->job)))
+	if (options->since < loaded && !watched && !(named && (options->pid || options->job)))
 		coverage_note(coverage, "the record begins at %s, when the module was loaded",
 			      json_local_time(json_get_text(coverage, "module_loaded")));
 	if (!named && !watched)

@@ -73,7 +73,8 @@ static void note_staleness(struct session *session, json_t *answer, bool pinned)
 	if (session->sampler.findings)
 		sampler_report(&session->sampler, answer_findings(answer), coverage);
 	json_put(coverage, "staleness", json_text(examined ? "examined" : "not examined"));
-	if (!session->options->check_interval && pinned)
+	/* A job that failed has no results to doubt. */
+	if (!session->options->check_interval && pinned && !session->status)
 		coverage_note(coverage, "staleness was not examined: if results are corrupt, run "
 					"again with --check 10s");
 	else if (session->options->check_interval && !examined)

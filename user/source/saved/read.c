@@ -72,14 +72,14 @@ static void note_damage(struct file *file, struct stream *stream, const char *te
 /* Banners have braces too, so the place of the brace and what follows it must both fit. */
 static bool opens_object(struct stream *stream, const char *brace)
 {
-	const char *next = brace + 1 + strspn(brace + 1, " \t\n"), *before = brace;
+	const char *next = brace + 1 + strspn(brace + 1, " \t\r\n"), *before = brace;
 	bool has_schema = !strncmp(next, "\"schema\"", strlen("\"schema\""));
 
 	while (before > stream->text + stream->at && strchr(" \t[,", before[-1]))
 		before--;
 	/* An answer that was cut after its first byte, and the next one. */
 	if (*next == '{')
-		next += 1 + strspn(next + 1, " \t\n");
+		next += 1 + strspn(next + 1, " \t\r\n");
 	stream->outermost = has_schema || brace == stream->text || brace[-1] == '\n';
 	return (*next == '"' || !*next) && (stream->outermost || !stream->too_deep) &&
 	       (has_schema || stream->damaged || before == stream->text + stream->at ||
@@ -142,13 +142,14 @@ static void forget_text(struct stream *stream)
 	};
 }
 
-static void pass_cut_answer(struct file *file, struct stream *stream, bool invalid)
+static void pass_cut_answer(struct file *file, struct stream *stream, enum object_state state)
 {
-	uint64_t line = line_at(stream, stream->at - 1);
+	/* In one that closed, the fault may be anywhere. */
+	uint64_t line = line_at(stream, state == OBJECT_CLOSED ? stream->start : stream->at - 1);
 
 	note_damage(file, stream,
 		    scratch("the answer is cut off%s%s, and was left out",
-			    invalid ? " or is not valid JSON" : "",
+			    state != OBJECT_OPEN ? " or is not valid JSON" : "",
 			    line == line_at(stream, stream->start) ? "" :
 			    scratch(" at line %" PRIu64, line)));
 	/* The next answer may have been taken for a part of this one. */
@@ -185,7 +186,7 @@ static void parse(struct file *file, struct stream *stream, bool last)
 		else if (state == OBJECT_TOO_DEEP)
 			pass_deep_nesting(file, stream);
 		else
-			pass_cut_answer(file, stream, state != OBJECT_OPEN);
+			pass_cut_answer(file, stream, state);
 		json_decref(value);
 		scratch_release();
 	}
