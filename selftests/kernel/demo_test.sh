@@ -33,20 +33,21 @@ test_the_fix_cures_the_job() {
 	grep -q 'data corruption might occur' out err || fail "UCX did not warn"
 }
 
-# UCX falls back on the heap for its pools, where they share pages with the program's data.
-test_check_does_not_warn_of_the_pools_of_ucx() {
+# The reduction's scratch space is on the heap, and stays in UCX's cache after it is freed.
+test_check_does_not_warn_of_the_buffers_of_ucx() {
 	require_module
 	require_rdma
 	require_command mpirun
 	mpi_over_ucx
 	mkfifo input
-	UCX_UD_VERBS_ALLOC=heap mpirun -np 1 mpi_resting <input >told &
+	mpirun -np 2 mpi_reduce <input >told &
 	exec 3>input
 	await grep -qs hold told
 	capture vmpin check --json "$(sed -n 's/^truth pid=//p' told)"
 	exec 3>&-
 	wait
-	expect_json out 'any(.findings[]; .cause == "fork.dontcopy" and .evidence.bystander_bytes > 0)'
+	expect_json out 'any(.findings[]; .evidence.hole.mapping.path == "[heap]" and
+		.evidence.bystander_bytes > 0)'
 	expect_status 0
 }
 

@@ -217,10 +217,12 @@ TEST(warns_only_where_bystanders_are_lost)
 
 TEST(a_librarys_own_buffers_are_no_alarm)
 {
-	marked_through(ARGS(VERBS, "libuct_ib.so.0", "libucs.so.0"));
-	stage.frames[3].function = "ucs_rcache_get";
+	marked_through(ARGS(VERBS));
+	stage.frames[1].function = "ibv_reg_mr";
 	EXPECT_STREQ("warning", text_at(predicted(), "severity"));
-	stage.frames[3].function = "ucs_mpool_grow";
+	stage.frames[1].function = "ibv_create_qp";
+	EXPECT_STREQ("info", text_at(predicted(), "severity"));
+	marked_through(ARGS(VERBS, "libuct_ib.so.0"));
 	EXPECT_STREQ("info", text_at(predicted(), "severity"));
 	EXPECT_STREQ("error", text_at(fault_at(START), "severity"));
 }

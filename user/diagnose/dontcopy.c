@@ -54,7 +54,7 @@ void explain_hole_fault(const struct inquiry *inquiry)
 struct group {
 	const struct hole *first;
 	const char *kind;		/* NULL if they take nothing from anybody */
-	bool librarys_own;
+	bool routine;
 	uint64_t count, bytes, bystanders;
 };
 
@@ -72,26 +72,32 @@ static uint64_t path_to_mark(const struct hole *hole)
 	});
 }
 
-/* None of these calls is handed a buffer of the application's: they make pools and queues. */
-static bool is_librarys_own(const struct hole *hole)
+/*
+ * Whether healthy jobs have such holes too. UCX caches the registration of every large transfer,
+ * MPI's own scratch space included. And none of these calls is handed a buffer of the
+ * application's: they make pools and queues.
+ */
+static bool is_routine(const struct hole *hole)
 {
 	static const char *const makers[] = {
-		"ucs_mpool_grow", "uct_iface_mem_alloc", "uct_iface_open", "uct_md_open",
-		"ucp_init", "ucp_worker_create", "opal_free_list_grow", "ofi_bufpool_grow",
-		"ibv_open_device", "ibv_create_", "MPI_Init", "PMPI_Init",
+		"opal_free_list_grow", "ofi_bufpool_grow", "ibv_open_device", "ibv_create_",
+		"MPI_Init", "PMPI_Init",
 	};
 
-	array_for_each(frame, site_stack(hole->mark_site))
+	array_for_each(frame, site_stack(hole->mark_site)) {
+		if (frame_in(frame, "libuct"))
+			return true;
 		for (size_t i = 0; frame->function && i < ARRAY_SIZE(makers); i++)
 			if (!strncmp(frame->function, makers[i], strlen(makers[i])))
 				return true;
+	}
 	return false;
 }
 
 static void predict_group(const struct inquiry *inquiry, const struct group *group)
 {
 	const struct hole *hole = group->first;
-	bool risky = group->kind && !group->librarys_own;
+	bool risky = group->kind && !group->routine;
 	json_t *finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY,
 				      risky ? SEVERITY_WARNING : SEVERITY_INFO);
 
@@ -110,16 +116,17 @@ static void predict_group(const struct inquiry *inquiry, const struct group *gro
 		finding_say(finding,
 			    "No other heap, stack, data or text is known to share these pages, so "
 			    "only a child that uses this memory itself would fault.");
-	else if (group->librarys_own)
+	else if (marker_of(hole) == MARKER_UCX)
+		finding_say(finding,
+			    "Healthy jobs have these too: UCX keeps its pools and the buffers of "
+			    "past transfers registered. It drops the idle ones just before a fork, "
+			    "so a child may fault on that %s only next to one that is in use.",
+			    group->kind);
+	else if (group->routine)
 		finding_say(finding,
 			    "These are the library's own buffers, which healthy jobs have too. A "
 			    "child would fault only on the %s that shares their first and last "
 			    "pages, and only if it did not exec at once.",
-			    group->kind);
-	else if (marker_of(hole) == MARKER_UCX)
-		finding_say(finding,
-			    "A child may fault on that %s: UCX drops idle registrations just "
-			    "before a fork, and those in use stay hidden.",
 			    group->kind);
 	else
 		finding_say(finding,
@@ -135,19 +142,19 @@ void predict_holes(const struct inquiry *inquiry, const struct process *process)
 
 	array_for_each(hole, &process->hidden) {
 		const char *kind = takes_from_others(inquiry, hole);
-		bool librarys_own = is_librarys_own(hole);
+		bool routine = is_routine(hole);
 		struct group *group;
 		size_t position;
 		char key[32];
 
 		snprintf(key, sizeof(key), "%" PRIx64 " %s %d", path_to_mark(hole), kind ?: "",
-			 librarys_own);
+			 routine);
 		if (!json_object_get(positions, key))
 			json_put(positions, key, json_count(groups.count));
 		position = json_get_number(positions, key);
 		if (position >= groups.count)
 			*array_add(&groups) = (struct group){
-				.first = hole, .kind = kind, .librarys_own = librarys_own
+				.first = hole, .kind = kind, .routine = routine
 			};
 		group = &groups.items[position];
 		group->count++;
