@@ -6,7 +6,8 @@ vmpin-y := $(addprefix module/, \
 	main.o probe.o quota.o share.o capture.o access.o \
 	lock.o vma.o file.o pagetable.o scan.o usage.o census.o tasks.o cgroup.o relation.o \
 	actor.o env.o process.o adopt.o thread.o space.o span.o hole.o pin.o frames.o stale.o \
-	site.o image.o event.o examine.o listener.o \
+	site.o image.o event.o examine.o listener.o holders.o shortage.o retry.o missed.o sysctl.o \
+	hook/mapping.o \
 	hook/lifetime.o hook/madvise.o hook/fork.o hook/signal.o hook/efault.o hook/oom.o \
 	hook/refusal.o hook/ptrace.o hook/procmem.o hook/open.o hook/seccomp.o hook/yama.o \
 	owner/attempt.o owner/rdma.o owner/io_uring.o owner/vfio.o owner/xdp.o owner/driver.o \

@@ -38,24 +38,28 @@ bool vmpin_access_capable_over(const struct cred *cred, bool has_cap,
 	return false;
 }
 
-bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
 {
 	const struct cred *cred = reader->cred;
 
-	if (!vmpin_reader_pid(reader, actor->pid))
-		return false;
-	if (reader->sees_all)
-		return true;
-	if (!actor->dumpable)
-		return false;
-	if (vmpin_access_capable_over(cred, reader->sees_own_ns, actor->user_ns))
-		return true;
-	if (!actor->one_uid || !uid_eq(actor->uid, cred->fsuid))
+	if (!vmpin_reader_pid(reader, actor->pid) || !actor->one_uid ||
+	    !uid_eq(actor->uid, cred->fsuid))
 		return false;
 	/* Root without its capabilities is not the user who had them. */
 	if (actor->user_ns == cred->user_ns)
 		return cap_issubset(actor->permitted, cred->cap_effective);
 	return cap_isclear(actor->permitted);
+}
+
+bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+{
+	if (!vmpin_reader_pid(reader, actor->pid))
+		return false;
+	if (reader->sees_all)
+		return true;
+	return actor->dumpable &&
+	       (vmpin_access_capable_over(reader->cred, reader->sees_own_ns, actor->user_ns) ||
+		vmpin_reader_owns(reader, actor));
 }
 
 pid_t vmpin_reader_pid(const struct vmpin_reader *reader, struct pid *pid)

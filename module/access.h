@@ -24,6 +24,8 @@ void vmpin_reader_put(struct vmpin_reader *reader);
 
 /* The rule for the past. Does not sleep, and does not depend on the current task. */
 bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_actor *actor);
+/* Whether it is the reader's own process, dumpable or not. */
+bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_actor *actor);
 
 /* 0 if @pid is NULL or outside the reader's namespace. */
 pid_t vmpin_reader_pid(const struct vmpin_reader *reader, struct pid *pid);

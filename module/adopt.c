@@ -63,7 +63,7 @@ static void read_environment(struct pid *pid)
 		return;
 
 	kthread_use_mm(mm);
-	vmpin_process_read_env(thread);
+	vmpin_process_read_program(thread, false);
 	kthread_unuse_mm(mm);
 	mmput_async(mm);
 	put_task_struct(thread);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Adds up what a fork of an address space would leave out, charge, and have to copy at once. */
+/* Sums over an address space: its kinds of mapping, and what a fork would leave out or copy. */
 #include <linux/hugetlb.h>
 #include <linux/slab.h>
 
@@ -12,6 +12,9 @@ struct counter {
 	struct vmpin_file_buffer *buffer;
 	/* The private hugetlb VMA at which the walk stopped, to have it scanned. */
 	unsigned long huge_start, huge_page_size;
+	/* A majority vote among the folders of mapped files. The dentry is only compared. */
+	const struct dentry *folder;
+	unsigned long lead, named_at;
 };
 
 static void release(const void *object)
@@ -21,6 +24,7 @@ static void release(const void *object)
 
 	for (i = 0; i < ARRAY_SIZE(census->largest); i++)
 		vmpin_share_put(census->largest[i].file);
+	vmpin_share_put(census->typical_file.file);
 }
 
 static const struct vmpin_share_ops census_ops = { .release = release };
@@ -46,12 +50,44 @@ static void rank(struct counter *counter, struct vm_area_struct *vma)
 		swap(largest[i], largest[i - 1]);
 }
 
+static void vote(struct counter *counter, struct vm_area_struct *vma)
+{
+	const struct dentry *folder = READ_ONCE(vma->vm_file->f_path.dentry->d_parent);
+	struct vmpin_vma *typical = &counter->census->typical_file;
+
+	/* Files in no folder, such as memfds, are their own parents, and vote together. */
+	if (folder == vma->vm_file->f_path.dentry)
+		folder = NULL;
+	if (!counter->lead)
+		counter->folder = folder;
+	counter->lead += counter->folder == folder ? 1 : -1;
+	/* Naming a file takes time, so only a lead that has doubled is worth it. */
+	if (counter->lead <= 2 * counter->named_at)
+		return;
+	counter->named_at = counter->lead;
+	vmpin_share_put(typical->file);
+	vmpin_vma_keep(typical, vma, counter->buffer, vmpin_share_pool(counter->census));
+}
+
+static void count_kind(struct counter *counter, struct vm_area_struct *vma)
+{
+	if (vma->vm_file) {
+		counter->census->files++;
+		vote(counter, vma);
+	} else if (vma->vm_flags & VM_ACCESS_FLAGS) {
+		counter->census->anonymous++;
+	} else {
+		counter->census->guards++;
+	}
+}
+
 static int count_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
 {
 	unsigned long start = max(vma->vm_start, cursor->addr);
 	struct counter *counter = context;
 	struct vmpin_census *census = counter->census;
 
+	count_kind(counter, vma);
 	if (vma->vm_flags & VM_DONTCOPY) {
 		census->hidden_bytes += vma->vm_end - start;
 		census->hidden_ranges++;

@@ -7,6 +7,8 @@
 /* See enum vmpin_census_attr. */
 struct vmpin_census {
 	u64 hidden_bytes, hidden_ranges, charge, huge_pinned, huge_page_size;
+	u64 anonymous, guards, files;
+	struct vmpin_vma typical_file;
 	struct vmpin_vma largest[3];	/* in order; empty ones last */
 };
 

@@ -10,7 +10,11 @@
 #include "share.h"
 #include "site.h"
 
-#define SKIPPED_A_HOLD 256
+#define SKIPPED_A_HOLD	256
+/* When room is needed, an event that is this old goes before any younger one. */
+#define OLD_NS		(24 * 3600 * NSEC_PER_SEC)
+/* A flood of failures leaves this part of a user's events to each weight that may be an error. */
+#define RESERVED_PART	8
 
 static struct rb_root events = RB_ROOT;
 static DEFINE_HASHTABLE(failures, 12);
@@ -29,6 +33,8 @@ static void release(const void *object)
 	vmpin_share_put(event->hole.value);
 	vmpin_share_put(event->tasks);
 	vmpin_share_put(event->cgroup);
+	vmpin_share_put(event->shortage);
+	vmpin_share_put(event->ending);
 	vmpin_usage_put(&event->usage);
 	vmpin_relation_put(&event->relation);
 	vmpin_examine_put(&event->findings);
@@ -61,7 +67,7 @@ static struct vmpin_account *account_of(const struct vmpin_event *event)
 
 static struct list_head *list_of(const struct vmpin_event *event)
 {
-	return event->minor ? &account_of(event)->minor_events : &account_of(event)->failures;
+	return &account_of(event)->events[event->weight];
 }
 
 static u32 hash_of(const struct vmpin_failure *failure)
@@ -113,6 +119,7 @@ static void link_event(struct vmpin_event *event)
 	rb_insert_color(&event->by_id, &events);
 	hash_add(failures, &event->by_failure, hash_of(&event->failure));
 	list_add_tail(&event->by_age, list_of(event));
+	account_of(event)->nr_by_weight[event->weight]++;
 	account_of(event)->nr_events++;
 	vmpin_quota_node.nr_events++;
 }
@@ -122,24 +129,45 @@ static void drop(struct vmpin_event *event)
 	rb_erase(&event->by_id, &events);
 	hash_del(&event->by_failure);
 	list_del_init(&event->by_age);
+	account_of(event)->nr_by_weight[event->weight]--;
 	account_of(event)->nr_events--;
 	vmpin_quota_node.nr_events--;
 	vmpin_share_put(event);
 }
 
-static bool evict_one(struct vmpin_account *account, bool minor_only)
+static struct vmpin_event *oldest(struct vmpin_account *account, enum vmpin_weight weight)
 {
-	struct list_head *list = &account->minor_events;
+	return list_first_entry_or_null(&account->events[weight], struct vmpin_event, by_age);
+}
+
+static struct vmpin_event *least_needed(struct vmpin_account *account, enum vmpin_weight incoming)
+{
+	u64 now = ktime_get_real_ns();
+	enum vmpin_weight weight;
 	struct vmpin_event *event;
 
-	if (list_empty(list) && !minor_only)
-		list = &account->failures;
-	event = list_first_entry_or_null(list, struct vmpin_event, by_age);
+	for (weight = 0; weight < VMPIN_WEIGHTS; weight++) {
+		event = oldest(account, weight);
+		if (event && event->tally.last_time + OLD_NS < now)
+			return event;
+	}
+	event = oldest(account, VMPIN_CLEAN_EXIT);
+	if (event || incoming == VMPIN_CLEAN_EXIT)
+		return event;
+	for (weight = VMPIN_FAILED_EXIT; weight < VMPIN_FAILURE; weight++)
+		if (account->nr_by_weight[weight] > account->nr_events / RESERVED_PART)
+			break;
+	return oldest(account, weight);
+}
+
+static bool evict_one(struct vmpin_account *account, enum vmpin_weight incoming)
+{
+	struct vmpin_event *event = least_needed(account, incoming);
+
 	/* While the worker holds it, dropping it frees nothing, and a flood would drop them all. */
 	if (!event || (event->failure.kind != VMPIN_EVENT_KIND_EXIT && !READ_ONCE(event->examined)))
 		return false;
-	if (!event->minor)
-		vmpin_quota_event_lost(account, event->tally.last_time);
+	vmpin_quota_event_lost(account, event->weight, event->tally.last_time);
 	drop(event);
 	return true;
 }
@@ -153,52 +181,56 @@ static bool crowded(const struct vmpin_account *account)
 }
 
 /* A user pays with their own events, unless the whole node is full and another holds more. */
-static bool make_room(struct vmpin_account *account, bool minor)
+static bool make_room(struct vmpin_account *account, enum vmpin_weight weight)
 {
 	struct vmpin_account *largest;
 
 	while (crowded(account))
-		if (!evict_one(account, minor))
-			return !minor;
+		if (!evict_one(account, weight))
+			return false;
 	if (!crowded(&vmpin_quota_node))
 		return true;
 	largest = vmpin_quota_largest(VMPIN_POOL_EVIDENCE);
 	while (crowded(&vmpin_quota_node))
-		if (!evict_one(largest, minor))
-			return !minor;
+		if (!evict_one(largest, weight))
+			return false;
 	return true;
 }
 
 struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_struct *mm,
-					  struct vmpin_failure *failure, bool minor)
+					  struct vmpin_failure *failure, enum vmpin_weight weight)
 {
 	struct vmpin_account *account = vmpin_quota_task_account(task);
 	struct vmpin_pool *pool = &account->pools[VMPIN_POOL_EVIDENCE];
-	struct vmpin_event *event;
+	struct vmpin_event *event = NULL;
 	unsigned long flags;
-	bool wanted;
+	bool repeat, room;
 
 	failure->process = task_tgid(task);
 
 	spin_lock_irqsave(&events_lock, flags);
-	wanted = !count_repeat(failure) && make_room(account, minor);
+	repeat = count_repeat(failure);
+	room = repeat || make_room(account, weight);
 	spin_unlock_irqrestore(&events_lock, flags);
-	if (!wanted)
+	if (repeat)
 		return NULL;
 
-	event = vmpin_share_private(pool, sizeof(*event), &event_ops);
+	/* Only a failure may use the eighth that stays free. */
+	if (room || weight == VMPIN_FAILURE)
+		event = vmpin_share_private(pool, sizeof(*event), &event_ops);
 	if (event)
 		event->actor = vmpin_actor_of(task, mm, pool);
 	if (!event || !event->actor) {
-		if (failure->kind != VMPIN_EVENT_KIND_EXIT)
-			vmpin_quota_event_lost(account, ktime_get_real_ns());
+		vmpin_quota_event_lost(account, weight, ktime_get_real_ns());
 		vmpin_share_put(event);
 		return NULL;
 	}
 	event->failure = *failure;
 	event->failure.process = event->actor->pid;
 	get_pid(failure->target);
-	event->minor = minor;
+	event->weight = weight;
+	if (failure->kind != VMPIN_EVENT_KIND_EXIT)
+		event->ending = vmpin_process_get_ending(task);
 	INIT_LIST_HEAD(&event->by_age);
 	event->has_usage = mm;
 	if (mm)
@@ -254,7 +286,7 @@ void vmpin_event_hole_fault(const struct vmpin_range *hole, unsigned long addres
 		.request = signal ? 0 : vmpin_arch_syscall_nr(),
 		.error = signal ? 0 : EFAULT,
 	};
-	struct vmpin_event *event = vmpin_event_begin(&failure, false);
+	struct vmpin_event *event = vmpin_event_begin(&failure, VMPIN_FAILURE);
 
 	if (!event) {
 		vmpin_share_put(origin);
@@ -285,12 +317,15 @@ void vmpin_event_set_recovered(const struct vmpin_failure *failure)
 	spin_unlock_irqrestore(&events_lock, flags);
 }
 
-void vmpin_event_set_major(struct vmpin_event *event)
+void vmpin_event_set_weight(struct vmpin_event *event, enum vmpin_weight weight)
 {
 	spin_lock_irq(&events_lock);
-	event->minor = false;
-	if (!list_empty(&event->by_age))
-		list_move_tail(&event->by_age, list_of(event));
+	if (!list_empty(&event->by_age)) {
+		account_of(event)->nr_by_weight[event->weight]--;
+		account_of(event)->nr_by_weight[weight]++;
+		list_move_tail(&event->by_age, &account_of(event)->events[weight]);
+	}
+	event->weight = weight;
 	spin_unlock_irq(&events_lock);
 }
 
@@ -307,11 +342,14 @@ static bool has_tag(const struct vmpin_actor *actor, u64 tag)
 static bool matches(const struct vmpin_event *event, const struct vmpin_event_filter *filter,
 		    const struct vmpin_reader *reader)
 {
+	bool is_exit = event->failure.kind == VMPIN_EVENT_KIND_EXIT;
+
 	return event->stamp > filter->after_stamp && event->tally.last_time >= filter->since &&
-	       (filter->exits || event->failure.kind != VMPIN_EVENT_KIND_EXIT) &&
+	       (filter->exits || !is_exit) &&
 	       (!filter->tag || has_tag(event->actor, filter->tag)) &&
 	       (!filter->pid || vmpin_reader_pid(reader, event->actor->pid) == filter->pid) &&
-	       vmpin_reader_sees(reader, event->actor);
+	       (vmpin_reader_sees(reader, event->actor) ||
+		(filter->withheld && !is_exit && vmpin_reader_owns(reader, event->actor)));
 }
 
 static struct vmpin_event *event_of(struct rb_node *node)

@@ -7,6 +7,7 @@
 #include "census.h"
 #include "hole.h"
 #include "relation.h"
+#include "shortage.h"
 #include "tasks.h"
 #include "usage.h"
 
@@ -14,7 +15,7 @@
 struct vmpin_failure {
 	struct pid *process;
 	struct pid *target;
-	u64 where;			/* a hole, a page or a range's start */
+	u64 where;			/* a hole, a page, a range's start or a system call */
 	u64 request;
 	u32 detail;			/* whatever else tells causes apart */
 	u16 error;
@@ -32,10 +33,7 @@ struct vmpin_findings {
 	u64 fs_size, fs_free;
 	struct vmpin_range regrown;	/* a hole */
 	const struct vmpin_census *census;
-	struct {
-		const struct vmpin_actor *actor;
-		u64 bytes;
-	} holders[3];
+	struct vmpin_holders holders;
 };
 
 /* A shared object. See enum vmpin_event_attr. */
@@ -45,7 +43,7 @@ struct vmpin_event {
 	const struct vmpin_site *site, *fault_site;
 	u32 flags;			/* enum vmpin_event_flags */
 	bool has_address, has_usage, has_relation;
-	unsigned long address, length;
+	unsigned long address, length, asked;
 	int signal, signal_code, fault_signal, fault_code;
 	unsigned int exit_status;
 	enum vmpin_fork_stage stage;
@@ -56,6 +54,8 @@ struct vmpin_event {
 	const struct vmpin_tasks *tasks;
 	const char *cgroup;
 	u64 memory_limit;
+	const struct vmpin_shortage *shortage;
+	const struct vmpin_ending *ending;
 
 	struct vmpin_capture capture;
 	struct vmpin_findings findings;
@@ -65,7 +65,7 @@ struct vmpin_event {
 	struct rb_node by_id;
 	struct hlist_node by_failure;
 	struct list_head by_age;
-	bool minor;			/* usually harmless: evicted first, and no loss then */
+	enum vmpin_weight weight;
 	u64 id, stamp, rung;
 	struct vmpin_event_tally {
 		u64 count, first_time, last_time;
@@ -79,11 +79,12 @@ struct vmpin_event {
  * task, its stack.
  */
 struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_struct *mm,
-					  struct vmpin_failure *failure, bool minor);
+					  struct vmpin_failure *failure, enum vmpin_weight weight);
 
-static inline struct vmpin_event *vmpin_event_begin(struct vmpin_failure *failure, bool minor)
+static inline struct vmpin_event *vmpin_event_begin(struct vmpin_failure *failure,
+						    enum vmpin_weight weight)
 {
-	return vmpin_event_begin_for(current, current->mm, failure, minor);
+	return vmpin_event_begin_for(current, current->mm, failure, weight);
 }
 
 /* Takes over the reference. @mm, if given, has a user and is where the address lies. */
@@ -94,16 +95,16 @@ void vmpin_event_hole_fault(const struct vmpin_range *hole, unsigned long addres
 /* Counts a part of its evidence that could not be kept. */
 void vmpin_event_detail_lost(const struct vmpin_event *event);
 void vmpin_event_set_recovered(const struct vmpin_failure *failure);
-void vmpin_event_set_major(struct vmpin_event *event);
+void vmpin_event_set_weight(struct vmpin_event *event, enum vmpin_weight weight);
 
 struct vmpin_event_filter {
 	u64 after_id, last_id;		/* the position, and where the listing ends */
 	u64 tag, since, after_stamp;
 	pid_t pid;
-	bool exits;
+	bool exits, withheld;
 };
 
-/* A reference to the next event that @reader may see, or NULL. */
+/* A reference to the next event that @reader may see, or with @withheld know of; or NULL. */
 const struct vmpin_event *vmpin_event_next(struct vmpin_event_filter *filter,
 					   const struct vmpin_reader *reader,
 					   struct vmpin_event_tally *tally);

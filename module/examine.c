@@ -144,27 +144,6 @@ static u64 bytes_held(const struct vmpin_event *event, struct mm_struct *mm)
 		     READ_ONCE(space->pin_pages[VMPIN_OWNER_XDP])) << PAGE_SHIFT;
 }
 
-static void rank_holder(struct vmpin_event *event, struct task_struct *task, struct mm_struct *mm)
-{
-	typeof(event->findings.holders[0]) *holders = event->findings.holders;
-	int i = ARRAY_SIZE(event->findings.holders) - 1;
-	u64 bytes = bytes_held(event, mm);
-	const struct vmpin_actor *actor;
-
-	if (bytes <= holders[i].bytes)
-		return;
-	actor = vmpin_actor_of(task, mm, vmpin_share_pool(event));
-	if (!actor) {
-		vmpin_event_detail_lost(event);
-		return;
-	}
-	vmpin_share_put(holders[i].actor);
-	holders[i].actor = actor;
-	holders[i].bytes = bytes;
-	for (; i && holders[i].bytes > holders[i - 1].bytes; i--)
-		swap(holders[i], holders[i - 1]);
-}
-
 static void find_holders(struct vmpin_event *event)
 {
 	struct task_struct *process;
@@ -177,7 +156,8 @@ static void find_holders(struct vmpin_event *event)
 			continue;
 		mm = get_task_mm(process);
 		if (mm) {
-			rank_holder(event, process, mm);
+			vmpin_holders_offer(&event->findings.holders, vmpin_share_pool(event),
+					    process, mm, bytes_held(event, mm));
 			mmput_async(mm);
 		}
 	}
@@ -213,9 +193,10 @@ void vmpin_examine(struct vmpin_event *event, struct mm_struct *mm)
 	case VMPIN_EVENT_KIND_UNREADABLE:
 		/* Debuggers probe unmapped addresses as a habit, but not mapped ones. */
 		if (findings->nr_vmas)
-			vmpin_event_set_major(event);
+			vmpin_event_set_weight(event, VMPIN_FAILURE);
 		break;
 	case VMPIN_EVENT_KIND_FORK:
+	case VMPIN_EVENT_KIND_MAPPING:
 		census = vmpin_census_take(mm, VMPIN_CAPTURE_PATIENCE, vmpin_share_pool(event));
 		if (IS_ERR(census))
 			vmpin_event_detail_lost(event);
@@ -231,8 +212,7 @@ void vmpin_examine_put(const struct vmpin_findings *findings)
 
 	for (i = 0; i < findings->nr_vmas; i++)
 		vmpin_share_put(findings->vmas[i].file);
-	for (i = 0; i < ARRAY_SIZE(findings->holders); i++)
-		vmpin_share_put(findings->holders[i].actor);
+	vmpin_holders_put(&findings->holders);
 	vmpin_share_put(findings->regrown.value);
 	vmpin_share_put(findings->census);
 }

@@ -13,6 +13,7 @@ extern struct vmpin_feature vmpin_feature_holes;
 extern struct vmpin_feature vmpin_feature_signals;
 extern struct vmpin_feature vmpin_feature_efault;
 extern struct vmpin_feature vmpin_feature_oom;
+extern struct vmpin_feature vmpin_feature_mappings;
 extern struct vmpin_feature vmpin_feature_fork;
 extern struct vmpin_feature vmpin_feature_fork_stages;
 extern struct vmpin_feature vmpin_feature_ptrace;

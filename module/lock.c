@@ -87,23 +87,28 @@ void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state)
 				       &key);
 }
 
-/* get_task_mm() could deadlock: some kernels run kretprobes under a lock that interrupts take. */
-struct mm_struct *vmpin_lock_task_mm(struct task_struct *task)
+/* task_lock() could deadlock: some kernels run kretprobes under a lock that interrupts take. */
+bool vmpin_lock_try_task(struct task_struct *task)
 {
-	struct mm_struct *mm = NULL;
 	int tries;
 
-	if (task->flags & PF_KTHREAD)
-		return NULL;
 	for (tries = 0; tries < 16 * TRIES_A_BURST; tries++) {
-		if (spin_trylock(&task->alloc_lock)) {
-			mm = task->mm;
-			if (mm)
-				mmget(mm);
-			spin_unlock(&task->alloc_lock);
-			break;
-		}
+		if (spin_trylock(&task->alloc_lock))
+			return true;
 		cpu_relax();
 	}
+	return false;
+}
+
+struct mm_struct *vmpin_lock_task_mm(struct task_struct *task)
+{
+	struct mm_struct *mm;
+
+	if ((task->flags & PF_KTHREAD) || !vmpin_lock_try_task(task))
+		return NULL;
+	mm = task->mm;
+	if (mm)
+		mmget(mm);
+	task_unlock(task);
 	return mm;
 }

@@ -16,6 +16,8 @@ int vmpin_lock_take(struct mm_struct *mm, unsigned long patience);
 bool vmpin_lock_is_free(struct mm_struct *mm);
 void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state);
 
+/* From a probe: task_lock(), unless it stays taken. */
+bool vmpin_lock_try_task(struct task_struct *task);
 /* From a probe: the task's mm with a user, to be dropped by mmput_async(), or NULL. */
 struct mm_struct *vmpin_lock_task_mm(struct task_struct *task);
 

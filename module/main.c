@@ -9,6 +9,7 @@
 #include "listener.h"
 #include "netlink/family.h"
 #include "probe.h"
+#include "sysctl.h"
 #include "thread.h"
 
 /* Once the probes and the interfaces are gone, nothing else can reach the records. */
@@ -26,6 +27,7 @@ static int __init vmpin_init(void)
 	int err;
 
 	vmpin_vma_init();
+	vmpin_sysctl_init();
 	err = vmpin_quota_init();
 	if (err)
 		return err;

@@ -18,6 +18,7 @@ static struct vmpin_feature *const features[] = {
 	&vmpin_feature_signals,
 	&vmpin_feature_efault,
 	&vmpin_feature_oom,
+	&vmpin_feature_mappings,
 	&vmpin_feature_fork,
 	&vmpin_feature_fork_stages,
 	&vmpin_feature_ptrace,
@@ -75,8 +76,15 @@ static int attach(struct vmpin_probe *probe)
 
 	if (err == -ENOENT && probe->alias)
 		err = attach_function(probe, probe->alias);
-	probe->attached = !err;
+	WRITE_ONCE(probe->attached, !err);
 	return err == -ENOENT && probe->optional ? 0 : err;
+}
+
+static u64 missed_by(const struct vmpin_probe *probe)
+{
+	if (!READ_ONCE(probe->attached) || probe->nests)
+		return 0;
+	return READ_ONCE(probe->kretprobe.nmissed) + READ_ONCE(probe->kretprobe.kp.nmissed);
 }
 
 static void detach(struct vmpin_probe *probe)
@@ -89,29 +97,64 @@ static void detach(struct vmpin_probe *probe)
 	} else {
 		unregister_kretprobe(&probe->kretprobe);
 	}
-	probe->attached = false;
 }
 
+/* Without the lock the sum can be too small for a moment, but never too large. */
 static u64 missed(const struct vmpin_feature *feature)
 {
-	const struct vmpin_probe *probe;
-	u64 count = feature->missed_before;
+	/* Pairs with disarm(). */
+	u64 count = smp_load_acquire(&feature->missed_before);
+	unsigned int i;
 
-	for (probe = feature->probes; probe < feature->probes + feature->nr_probes; probe++)
-		if (probe->attached && !probe->nests)
-			count += probe->kretprobe.nmissed + probe->kretprobe.kp.nmissed;
+	for (i = 0; i < feature->nr_probes; i++)
+		count += missed_by(&feature->probes[i]);
 	return count;
+}
+
+u64 vmpin_probe_missed(void)
+{
+	u64 count = 0;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(features); i++)
+		count += missed(features[i]);
+	return count;
+}
+
+bool vmpin_probe_sees_pins(void)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(features); i++)
+		if (features[i]->finds_pins && READ_ONCE(features[i]->state) == VMPIN_FEATURE_OFF)
+			return false;
+	return true;
 }
 
 static void disarm(struct vmpin_feature *feature, enum vmpin_feature_state state)
 {
-	unsigned int i = feature->nr_probes;
+	struct vmpin_probe *probe = feature->probes + feature->nr_probes;
+	u64 count;
 
-	feature->missed_before = missed(feature);
 	WRITE_ONCE(feature->state, state);
-	while (i--)
-		if (feature->probes[i].attached)
-			detach(&feature->probes[i]);
+	while (probe-- > feature->probes) {
+		if (!probe->attached)
+			continue;
+		detach(probe);
+		count = feature->missed_before + missed_by(probe);
+		WRITE_ONCE(probe->attached, false);
+		/* Pairs with missed(). */
+		smp_store_release(&feature->missed_before, count);
+	}
+}
+
+/* Every module has its folder beside this one's, in /sys/module. */
+static bool is_loaded(const char *module)
+{
+	struct kobject *folder = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, module);
+
+	kobject_put(folder);
+	return folder;
 }
 
 static void arm(struct vmpin_feature *feature)
@@ -123,7 +166,7 @@ static void arm(struct vmpin_feature *feature)
 		err = attach(&feature->probes[i]);
 	if (!err) {
 		WRITE_ONCE(feature->state, VMPIN_FEATURE_ON);
-	} else if (i == 1 && err == -ENOENT && feature->provider) {
+	} else if (i == 1 && err == -ENOENT && feature->provider && !is_loaded(feature->provider)) {
 		WRITE_ONCE(feature->state, VMPIN_FEATURE_NO_PROVIDER);
 	} else {
 		if (feature->error != err)
@@ -161,6 +204,8 @@ static bool probes_module(const struct vmpin_feature *feature, const struct modu
 {
 	const struct vmpin_probe *probe;
 
+	if (!strcmp(module->name, feature->provider))
+		return true;
 	for (probe = feature->probes; probe < feature->probes + feature->nr_probes; probe++)
 		if (probe->attached &&
 		    within_module((unsigned long)probe->kretprobe.kp.addr, module))

@@ -36,6 +36,7 @@ struct vmpin_feature {
 	unsigned int nr_probes;
 	const struct vmpin_feature *needs;
 	const char *provider;		/* the module that holds the first probe's symbol */
+	bool finds_pins;
 	bool listening_only;		/* it taxes unrelated work */
 	const bool *enabled;		/* a module parameter */
 
@@ -61,6 +62,9 @@ static inline bool vmpin_feature_on(const struct vmpin_feature *feature)
 
 /* False past the last feature. */
 bool vmpin_probe_report(unsigned int index, struct vmpin_feature_report *report);
+/* These two take no lock. */
+u64 vmpin_probe_missed(void);
+bool vmpin_probe_sees_pins(void);
 void vmpin_probe_set_listening(bool listening);
 
 int vmpin_probe_init(void);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of processes that are ranks, run under a tag, or have named a ptracer. */
+/* The table of processes of which there is something to remember, such as a rank or a tag. */
 #include <linux/hashtable.h>
+#include <linux/mm.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "env.h"
@@ -10,11 +12,16 @@
 #include "process.h"
 #include "share.h"
 
+/* Copies of a smaller parent fill no cgroup, so a shell's children need no record. */
+#define LARGE_PARENT SZ_4M
+
 struct vmpin_process {
 	struct rcu_head rcu;
 	struct hlist_node node;
 	struct pid *tgid;
 	struct vmpin_lineage lineage;
+	struct vmpin_ending *ending;
+	u64 inherited;
 	struct pid *ptracer;
 	bool ptracer_any, ptracer_seen;
 };
@@ -70,6 +77,7 @@ static void destroy(struct vmpin_process *process)
 {
 	hash_del_rcu(&process->node);
 	vmpin_process_put_lineage(&process->lineage);
+	vmpin_share_put(process->ending);
 	put_pid(process->ptracer);
 	put_pid(process->tgid);
 	vmpin_quota_free_rcu(&process->rcu);
@@ -132,6 +140,53 @@ int vmpin_process_add_tag(u64 tag)
 	return err;
 }
 
+const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task)
+{
+	const struct vmpin_ending *ending;
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = make(task);
+	if (process && !process->ending) {
+		process->ending = vmpin_share_private(pool_of(task), sizeof(*ending), NULL);
+		if (!process->ending)
+			vmpin_quota_detail_lost(pool_of(task)->account);
+	}
+	ending = process ? vmpin_share_get(process->ending) : NULL;
+	spin_unlock_irqrestore(&processes_lock, flags);
+	return ending;
+}
+
+void vmpin_process_set_ending(u32 status)
+{
+	/* The record lasts as long as any thread of the process. */
+	const struct vmpin_process *process = find(current);
+	unsigned long flags;
+
+	if (!process || !data_race(process->ending))
+		return;
+	spin_lock_irqsave(&processes_lock, flags);
+	if (!process->ending->time) {
+		process->ending->status = status;
+		/* Pairs with the readers of events. */
+		smp_store_release(&process->ending->time, ktime_get_real_ns());
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+u64 vmpin_process_inherited(struct task_struct *task)
+{
+	const struct vmpin_process *process;
+	u64 inherited;
+
+	rcu_read_lock();
+	process = find(task);
+	inherited = process ? READ_ONCE(process->inherited) : 0;
+	rcu_read_unlock();
+	return inherited;
+}
+
 void vmpin_process_set_ptracer(struct pid *tracer, bool any)
 {
 	struct vmpin_process *process;
@@ -174,14 +229,20 @@ void vmpin_process_forked(struct task_struct *parent, struct task_struct *child)
 	struct vmpin_process *process;
 	struct vmpin_lineage lineage;
 	unsigned long flags;
+	u64 inherited = 0;
 
-	if (!find(parent))
+	/* The child has not run yet, so its mm cannot change. */
+	if (child->mm && child->mm != parent->mm)
+		inherited = (u64)get_mm_counter(parent->mm, MM_ANONPAGES) << PAGE_SHIFT;
+	if (inherited < LARGE_PARENT && !find(parent))
 		return;
 	vmpin_process_get_lineage(parent, &lineage);
 	spin_lock_irqsave(&processes_lock, flags);
 	process = make(child);
-	if (process)
+	if (process) {
 		swap(process->lineage, lineage);
+		WRITE_ONCE(process->inherited, inherited < LARGE_PARENT ? 0 : inherited);
+	}
 	spin_unlock_irqrestore(&processes_lock, flags);
 	vmpin_process_put_lineage(&lineage);
 }
@@ -206,13 +267,13 @@ static void note_launcher(struct vmpin_lineage *lineage, struct task_struct *tas
 	rcu_read_unlock();
 }
 
-void vmpin_process_read_env(struct task_struct *task)
+void vmpin_process_read_program(struct task_struct *task, bool execute_only)
 {
 	const char *env = vmpin_env_read(pool_of(task));
 	struct vmpin_process *process;
 	unsigned long flags;
 
-	if (!env && !find(task))
+	if (!env && !execute_only && !find(task))
 		return;
 	spin_lock_irqsave(&processes_lock, flags);
 	/* A process that is being adopted may have gone on to another program. */
@@ -220,6 +281,8 @@ void vmpin_process_read_env(struct task_struct *task)
 	if (process) {
 		note_launcher(&process->lineage, task, env);
 		swap(process->lineage.env, env);
+		process->lineage.execute_only = execute_only;
+		WRITE_ONCE(process->inherited, 0);
 	}
 	spin_unlock_irqrestore(&processes_lock, flags);
 	vmpin_share_put(env);

@@ -12,12 +12,26 @@ struct vmpin_lineage {
 	const char *env;
 	struct pid *launcher;
 	u64 tags[VMPIN_MAX_TAGS];	/* innermost first; 0 where unused */
+	bool execute_only;		/* its user may not read its program */
+};
+
+/* How a process ended. Its events share this, so it lasts as long as any of them. */
+struct vmpin_ending {
+	u64 time;			/* 0 while the process lives; set last */
+	u32 status;			/* as wait() gives it */
 };
 
 void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage);
 void vmpin_process_put_lineage(const struct vmpin_lineage *lineage);
 bool vmpin_process_is_tagged(struct task_struct *task);
 int vmpin_process_add_tag(u64 tag);
+
+/* A reference, or NULL. */
+const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task);
+/* The current process ends with this wait status. */
+void vmpin_process_set_ending(u32 status);
+/* The anonymous bytes that it was forked with, if they were many and it has not called exec. */
+u64 vmpin_process_inherited(struct task_struct *task);
 
 /* Mirrors Yama's private record of PR_SET_PTRACER. @tracer is NULL for "nobody" and "any". */
 void vmpin_process_set_ptracer(struct pid *tracer, bool any);
@@ -26,7 +40,7 @@ bool vmpin_process_get_ptracer(struct task_struct *task, struct pid **tracer, bo
 
 void vmpin_process_forked(struct task_struct *parent, struct task_struct *child);
 /* The current mm is @task's, or was until an exec. */
-void vmpin_process_read_env(struct task_struct *task);
+void vmpin_process_read_program(struct task_struct *task, bool execute_only);
 void vmpin_process_ended(struct task_struct *task);
 
 /* When the module was loaded, in CLOCK_REALTIME nanoseconds. */

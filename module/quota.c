@@ -36,15 +36,15 @@ static unsigned int nr_accounts;
 
 static void account_init(struct vmpin_account *account, kuid_t uid)
 {
-	int kind;
+	int kind, weight;
 
 	account->uid = uid;
 	for (kind = 0; kind < VMPIN_POOL_KINDS; kind++) {
 		account->pools[kind].account = account;
 		account->pools[kind].kind = kind;
 	}
-	INIT_LIST_HEAD(&account->failures);
-	INIT_LIST_HEAD(&account->minor_events);
+	for (weight = 0; weight < VMPIN_WEIGHTS; weight++)
+		INIT_LIST_HEAD(&account->events[weight]);
 	INIT_LIST_HEAD(&account->captures);
 }
 
@@ -204,10 +204,12 @@ void vmpin_quota_detail_lost(struct vmpin_account *account)
 	count_loss(&vmpin_quota_node.details_lost, now);
 }
 
-void vmpin_quota_event_lost(struct vmpin_account *account, u64 time)
+void vmpin_quota_event_lost(struct vmpin_account *account, enum vmpin_weight weight, u64 time)
 {
-	count_loss(&account->events_lost, time);
-	count_loss(&vmpin_quota_node.events_lost, time);
+	bool clean = weight == VMPIN_CLEAN_EXIT;
+
+	count_loss(clean ? &account->exits_lost : &account->events_lost, time);
+	count_loss(clean ? &vmpin_quota_node.exits_lost : &vmpin_quota_node.events_lost, time);
 }
 
 int __init vmpin_quota_init(void)

@@ -24,15 +24,25 @@ struct vmpin_loss {
 	atomic64_t latest;
 };
 
+/* How much an event matters. When room is needed, the lesser go first. */
+enum vmpin_weight {
+	VMPIN_CLEAN_EXIT,	/* can never be an error */
+	VMPIN_FAILED_EXIT,
+	VMPIN_DOUBTFUL,		/* a refusal that programs often expect */
+	VMPIN_FAILURE,
+	VMPIN_WEIGHTS
+};
+
 /* One user, with all the user namespaces that they own. Lasts until the module goes. */
 struct vmpin_account {
 	struct hlist_node node;
 	kuid_t uid;
 	struct vmpin_pool pools[VMPIN_POOL_KINDS];
-	struct vmpin_loss details_lost, events_lost;
+	struct vmpin_loss details_lost, events_lost, exits_lost;
+	u64 missed_at;			/* probes missed calls while this user had a process */
 	/* Under the event lock, least recently seen first. */
-	struct list_head failures, minor_events;
-	unsigned long nr_events;
+	struct list_head events[VMPIN_WEIGHTS];
+	unsigned long nr_events, nr_by_weight[VMPIN_WEIGHTS];
 	struct list_head captures;	/* under the queue's lock, oldest first */
 	/* The capture worker's: the time that this user has had in its latest pass. */
 	u64 capture_pass, capture_ns;
@@ -53,7 +63,7 @@ void vmpin_quota_free(const void *object);
 void vmpin_quota_free_rcu(struct rcu_head *first_member);
 
 void vmpin_quota_detail_lost(struct vmpin_account *account);
-void vmpin_quota_event_lost(struct vmpin_account *account, u64 time);
+void vmpin_quota_event_lost(struct vmpin_account *account, enum vmpin_weight weight, u64 time);
 
 /* An allocation's size that leaves no slack in a slab object of @slab bytes. */
 #define VMPIN_QUOTA_FIT(slab)	((slab) - sizeof(void *))

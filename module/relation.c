@@ -63,11 +63,21 @@ static u32 cred_facts(const struct cred *own, const struct cred *other, bool fs_
 	       fact(vmpin_access_capable_over(own, has_cap, other->user_ns), VMPIN_FACT_CAPABLE);
 }
 
+static bool is_execute_only(struct task_struct *task)
+{
+	struct vmpin_lineage lineage;
+
+	vmpin_process_get_lineage(task, &lineage);
+	vmpin_process_put_lineage(&lineage);
+	return lineage.execute_only;
+}
+
 static u32 mm_facts(const struct cred *own, struct task_struct *target, struct mm_struct *mm)
 {
 	bool has_cap = cap_raised(own->cap_effective, CAP_SYS_PTRACE);
 
 	return fact(vmpin_task_dumpable(target, mm), VMPIN_FACT_DUMPABLE) |
+	       fact(is_execute_only(target), VMPIN_FACT_EXECUTE_ONLY) |
 	       fact(vmpin_access_capable_over(own, has_cap, vmpin_task_exec_ns(target, mm)),
 		    VMPIN_FACT_CAPABLE_MM);
 }

@@ -199,24 +199,23 @@ static u32 stack_size(const struct mm_struct *mm, unsigned long sp, const struct
 	return min(window, mm->start_stack - sp);
 }
 
-const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs)
+/* Takes over @image, which may be NULL. */
+static const struct vmpin_site *capture(struct vmpin_pool *pool, const struct vmpin_regs *regs,
+					const struct vmpin_image *image)
 {
 	const struct vmpin_site *site = NULL;
 	struct collector collector = {};
-	struct mm_struct *mm = current->mm;
 	struct vmpin_site *draft;
 	size_t size;
 
-	if (!mm || (current->flags & PF_KTHREAD))
-		return NULL;
 	if (grow(&collector)) {
 		draft = collector.site;
 		if (regs)
 			draft->regs = *regs;
 		else
 			vmpin_arch_regs(&draft->regs, current_pt_regs());
-		draft->image = vmpin_image_cached(mm);
-		draft->stack_size = stack_size(mm, draft->regs.sp, pool);
+		draft->image = image;
+		draft->stack_size = stack_size(current->mm, draft->regs.sp, pool);
 		draft->nr_words = 0;
 		filter_regs(draft, draft->image);
 		collect(&collector);
@@ -225,21 +224,30 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 		size = struct_size(draft, words, draft->nr_words);
 		site = draft->image ? vmpin_share(pool, draft, size, &site_ops) :
 				      defer(pool, draft, size);
-		vmpin_share_put(draft->image);
 		kfree(draft);
 	}
+	vmpin_share_put(image);
 	if (!site || collector.starved)
 		vmpin_quota_detail_lost(pool->account);
 	return site;
 }
 
-const struct vmpin_site *vmpin_site_of_image(struct vmpin_pool *pool)
+const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs)
+{
+	if (!current->mm || (current->flags & PF_KTHREAD))
+		return NULL;
+	return capture(pool, regs, vmpin_image_cached(current->mm));
+}
+
+const struct vmpin_site *vmpin_site_capture_now(struct vmpin_pool *pool, bool with_stack)
 {
 	struct vmpin_site draft = { .image = vmpin_image_get_now(current->mm, pool) };
 	const struct vmpin_site *site;
 
 	if (!draft.image)
 		return NULL;
+	if (with_stack)
+		return capture(pool, NULL, draft.image);
 	site = vmpin_share(pool, &draft, sizeof(draft), &site_ops);
 	vmpin_share_put(draft.image);
 	return site;

@@ -19,8 +19,8 @@ struct vmpin_site {
  * NULL, and counted as lost, without memory. Does not sleep.
  */
 const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs);
-/* A site with no stack, that only carries the current task's image. */
-const struct vmpin_site *vmpin_site_of_image(struct vmpin_pool *pool);
+/* Without the worker, or not at all. A site with no stack only carries the image. */
+const struct vmpin_site *vmpin_site_capture_now(struct vmpin_pool *pool, bool with_stack);
 
 /* While this is NULL, the words and registers are unfiltered and must not leave the kernel. */
 static inline const struct vmpin_image *vmpin_site_image(const struct vmpin_site *site)

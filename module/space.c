@@ -115,6 +115,8 @@ void vmpin_space_end(struct mm_struct *mm)
 
 bool vmpin_space_complete(const struct vmpin_space *space, enum vmpin_partial what)
 {
+	if (what == VMPIN_PARTIAL_PINS && !vmpin_probe_sees_pins())
+		return false;
 	return vmpin_feature_on(&vmpin_feature_lifetime) && !READ_ONCE(space_lost) &&
 	       !(space && test_bit(what, &space->partial));
 }

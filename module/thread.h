@@ -3,7 +3,7 @@
 #define _VMPIN_THREAD_H
 
 #include "arch.h"
-#include "pin.h"
+#include "event.h"
 
 /* Notes that one probe leaves for another. Only the thread itself touches them. */
 struct vmpin_thread {
@@ -35,6 +35,13 @@ struct vmpin_thread {
 		bool mem_open_reported;
 		pid_t pidfd_target;
 	} access;
+
+	/* The last refusal that may be tried again, and the places of those just before it. */
+	struct {
+		struct vmpin_failure failure;
+		unsigned long places[8];
+		unsigned int count;
+	} retry;
 
 	/* The last fault or abort that went to a handler. */
 	struct {

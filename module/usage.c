@@ -6,6 +6,7 @@
 
 #include "feature_list.h"
 #include "pin.h"
+#include "sysctl.h"
 #include "usage.h"
 
 #define MAX_ANCESTORS		64
@@ -68,6 +69,11 @@ void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struc
 		.heap_end = READ_ONCE(mm->brk),
 		.stack_start = READ_ONCE(mm->start_stack),
 		.stack_limit = task_rlimit(task, RLIMIT_STACK),
+		.vm_size = (u64)READ_ONCE(mm->total_vm) << PAGE_SHIFT,
+		.vm_data = (u64)READ_ONCE(mm->data_vm) << PAGE_SHIFT,
+		.size_limit = task_rlimit(task, RLIMIT_AS),
+		.data_limit = task_rlimit(task, RLIMIT_DATA),
+		.max_map_count = vmpin_sysctl_max_map_count(),
 		.pins_complete = vmpin_space_complete(space, VMPIN_PARTIAL_PINS),
 		.holes_complete = vmpin_space_complete(space, VMPIN_PARTIAL_HOLES) &&
 				  vmpin_feature_on(&vmpin_feature_holes),

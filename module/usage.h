@@ -10,6 +10,8 @@ struct vmpin_usage {
 	u64 map_count, vm_pin, vm_lck, rss, user_locked, memlock, memlock_hard;
 	u64 pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, holes;
 	u64 heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
+	u64 vm_size, vm_data, size_limit, data_limit;
+	int max_map_count;
 	struct pid *memlock_from;
 	bool ipc_lock, pins_complete, holes_complete;
 };

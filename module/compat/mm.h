@@ -33,6 +33,12 @@ static inline bool vmpin_head_maybe_pinned(struct page *head)
 #define VMPIN_FORK_COPIES_PINS false
 #endif
 
+#ifdef HAVE_MEMCG_KMEM
+#define vmpin_memcg_kernel_pages(memcg)	((u64)page_counter_read(&(memcg)->kmem))
+#else
+#define vmpin_memcg_kernel_pages(memcg)	0ULL
+#endif
+
 #ifndef HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)
 #endif

@@ -38,6 +38,12 @@ void *probe = file_user_path;
 void *probe = inode_get_mtime;
 #endif
 
+/* 6.11: only a kernel with version 1 of the memory controller has this counter. */
+#ifdef PROBE_MEMCG_KMEM
+#include <linux/memcontrol.h>
+int probe = offsetof(struct mem_cgroup, kmem);
+#endif
+
 /* 5.14: RLIMIT_NPROC is counted for each user namespace. 6.1 split the counters. */
 #ifdef PROBE_UCOUNT_NPROC
 #include <linux/user_namespace.h>

@@ -8,6 +8,7 @@
 #include "event.h"
 #include "feature_list.h"
 #include "hook/fork.h"
+#include "retry.h"
 #include "share.h"
 #include "thread.h"
 
@@ -37,18 +38,25 @@ static enum vmpin_call call_of(u64 clone_flags)
 	return clone_flags & CLONE_VFORK ? VMPIN_CALL_VFORK : VMPIN_CALL_FORK;
 }
 
-void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage)
+void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage, int syscall)
 {
 	struct vmpin_failure failure = {
 		.kind = VMPIN_EVENT_KIND_FORK,
 		.call = call_of(clone_flags),
 		.request = clone_flags & (NEW_NAMESPACES | CLONE_INTO_CGROUP),
+		.where = syscall,
 		.error = -err,
 		.detail = stage,
 	};
-	bool minor = err != -EAGAIN && err != -ENOMEM;
-	struct vmpin_event *event = vmpin_event_begin(&failure, minor);
+	bool at_limit = err == -EAGAIN || err == -ENOMEM, filtered = stage == VMPIN_STAGE_SECCOMP;
+	/* Sandboxes try namespaces and new flags to learn what the kernel allows. */
+	bool doubtful = !at_limit && (!filtered || failure.request);
+	struct vmpin_event *event;
 
+	event = vmpin_event_begin(&failure, doubtful ? VMPIN_DOUBTFUL : VMPIN_FAILURE);
+	/* A runtime that is refused clone3 may use clone. */
+	if (filtered)
+		vmpin_retry_expect(&failure, failure.call == VMPIN_CALL_THREAD);
 	if (!event)
 		return;
 	event->stage = stage;
@@ -56,7 +64,7 @@ void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage)
 	if (!event->tasks)
 		vmpin_event_detail_lost(event);
 	/* After EAGAIN too, because memory may be what refuses next. */
-	vmpin_event_submit(event, !minor && !(clone_flags & CLONE_VM) ? current->mm : NULL);
+	vmpin_event_submit(event, at_limit && !(clone_flags & CLONE_VM) ? current->mm : NULL);
 }
 
 static int on_clone_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -80,6 +88,7 @@ static int on_clone_return(struct kretprobe_instance *instance, struct pt_regs *
 {
 	enum vmpin_fork_stage stage = VMPIN_STAGE_UNKNOWN;
 	struct vmpin_thread *thread = forking_thread();
+	u64 clone_flags = *(u64 *)instance->data;
 	int err = vmpin_arch_result(regs);
 
 	if (thread) {
@@ -91,7 +100,9 @@ static int on_clone_return(struct kretprobe_instance *instance, struct pt_regs *
 	}
 	/* A fork that a signal interrupts is restarted, or its caller is being killed. */
 	if (err < 0 && err > -ERESTARTSYS && err != -EINTR && !fatal_signal_pending(current))
-		vmpin_fork_failed(*(u64 *)instance->data, err, stage);
+		vmpin_fork_failed(clone_flags, err, stage, 0);
+	else if (err > 0)
+		vmpin_retry_succeeded(VMPIN_EVENT_KIND_FORK, !!(clone_flags & CLONE_THREAD));
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "uapi/vmpin.h"
 
-void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage);
+/* @syscall is the number of a call that a filter refused. */
+void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage, int syscall);
 
 #endif

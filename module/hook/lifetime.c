@@ -7,6 +7,7 @@
 #include "compat/probed.h"
 #include "feature_list.h"
 #include "hole.h"
+#include "missed.h"
 #include "thread.h"
 
 static void on_fork(void *unused, struct task_struct *parent, struct task_struct *child)
@@ -19,14 +20,16 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *binprm)
 {
 	vmpin_thread_forget();
-	vmpin_process_read_env(task);
+	vmpin_process_read_program(task, binprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP);
 }
 
 static void on_exit(void *unused, VMPIN_PROCESS_EXIT_ARGS)
 {
 	vmpin_thread_forget();
-	if (!atomic_read(&task->signal->live))
+	if (!atomic_read(&task->signal->live)) {
+		vmpin_missed_blame(task);
 		vmpin_process_ended(task);
+	}
 }
 
 /* Every mm ends here: at exit, at exec, and when the fork that made it fails. */

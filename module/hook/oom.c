@@ -12,14 +12,17 @@
 
 static void describe_shortage(struct vmpin_event *event, const struct oom_control *control)
 {
+	struct vmpin_pool *pool = vmpin_share_pool(event);
+
+	event->shortage = vmpin_shortage_read(control->memcg, event->actor->uid, pool);
+	if (!event->shortage)
+		vmpin_event_detail_lost(event);
 	event->memory_limit = (u64)control->totalpages << PAGE_SHIFT;
 	if (control->constraint == CONSTRAINT_CPUSET ||
 	    control->constraint == CONSTRAINT_MEMORY_POLICY)
 		event->flags |= VMPIN_EVENT_RESTRICTED;
 #ifdef CONFIG_MEMCG
 	if (control->memcg) {
-		struct vmpin_pool *pool = vmpin_share_pool(event);
-
 		event->memory_limit = (u64)READ_ONCE(control->memcg->memory.max) << PAGE_SHIFT;
 		event->cgroup = vmpin_cgroup_path(control->memcg->css.cgroup, pool);
 		event->flags |= VMPIN_EVENT_IN_CGROUP;
@@ -39,7 +42,7 @@ static int on_oom_kill(struct kprobe *probe, struct pt_regs *regs)
 	if (fatal_signal_pending(victim) || (READ_ONCE(victim->signal->flags) & SIGNAL_GROUP_EXIT))
 		return 0;
 	mm = vmpin_lock_task_mm(victim);
-	event = vmpin_event_begin_for(victim, mm, &failure, false);
+	event = vmpin_event_begin_for(victim, mm, &failure, VMPIN_FAILURE);
 	if (mm)
 		mmput_async(mm);
 	if (event) {

@@ -9,6 +9,7 @@
 #include "feature_list.h"
 #include "hole.h"
 #include "hook/refusal.h"
+#include "retry.h"
 #include "thread.h"
 
 static int on_ptrace_return(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -74,6 +75,29 @@ static bool find_stop(struct vmpin_refusal *refusal, const struct vmpin_syscall 
 	return false;
 }
 
+static void stopped_at_cap(struct vmpin_refusal *refusal, const struct vmpin_syscall *call)
+{
+	unsigned long asked = vmpin_refusal_transfer_length();
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_TOO_LONG, .call = refusal->call };
+	struct vmpin_event *event;
+
+	if (asked <= MAX_RW_COUNT || !find_stop(refusal, call, MAX_RW_COUNT))
+		return;
+	rcu_read_lock();
+	failure.where = refusal->address;
+	failure.target = find_vpid(call->arg[0]);
+	event = vmpin_event_begin(&failure, VMPIN_DOUBTFUL);
+	rcu_read_unlock();
+	vmpin_retry_expect(&failure, refusal->address);
+	if (!event)
+		return;
+	event->has_address = true;
+	event->address = refusal->address;
+	event->length = asked - MAX_RW_COUNT;
+	event->asked = asked;
+	vmpin_event_submit(event, NULL);
+}
+
 static bool target_has_holes(pid_t pid)
 {
 	const struct vmpin_space *space = NULL;
@@ -102,6 +126,13 @@ static noinline void transfer_ended(long result, bool write)
 	if (in_compat_syscall())
 		return;
 	vmpin_arch_syscall(&call);
+	if (result > 0 && vmpin_retry_expected(VMPIN_EVENT_KIND_TOO_LONG) &&
+	    find_stop(&refusal, &call, 0))
+		vmpin_retry_succeeded(VMPIN_EVENT_KIND_TOO_LONG, refusal.address);
+	if (result == MAX_RW_COUNT) {
+		stopped_at_cap(&refusal, &call);
+		return;
+	}
 	if (result > 0) {
 		/* It may have run into a hole, and a short count is all that the caller gets. */
 		if (!target_has_holes(call.arg[0]) || !find_stop(&refusal, &call, result) ||
@@ -116,18 +147,23 @@ static noinline void transfer_ended(long result, bool write)
 	vmpin_refusal_record(&refusal, call.arg[0], NULL);
 }
 
+static __always_inline int on_transfer_return(unsigned long result, bool write)
+{
+	/* As an unsigned number, an errno is beyond the cap too. */
+	if (unlikely(result >= MAX_RW_COUNT || vmpin_hole_any() ||
+		     vmpin_retry_expected(VMPIN_EVENT_KIND_TOO_LONG)))
+		transfer_ended(result, write);
+	return 0;
+}
+
 static int on_readv_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	if (unlikely((long)vmpin_arch_result(regs) < 0 || vmpin_hole_any()))
-		transfer_ended(vmpin_arch_result(regs), false);
-	return 0;
+	return on_transfer_return(vmpin_arch_result(regs), false);
 }
 
 static int on_writev_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	if (unlikely((long)vmpin_arch_result(regs) < 0 || vmpin_hole_any()))
-		transfer_ended(vmpin_arch_result(regs), true);
-	return 0;
+	return on_transfer_return(vmpin_arch_result(regs), true);
 }
 
 static int on_pidfd_pid_entry(struct kretprobe_instance *instance, struct pt_regs *regs)

@@ -2,7 +2,10 @@
 /* Turns a refused access into an event, whichever call it came through. */
 #include <linux/ptrace.h>
 #include <linux/sched/mm.h>
+#include <linux/uaccess.h>
+#include <linux/uio.h>
 
+#include "arch.h"
 #include "event.h"
 #include "hook/refusal.h"
 #include "hook/yama.h"
@@ -33,6 +36,28 @@ static bool is_vm_transfer(const struct vmpin_refusal *refusal)
 	return refusal->call == VMPIN_CALL_VM_READV || refusal->call == VMPIN_CALL_VM_WRITEV;
 }
 
+static unsigned long length_of(unsigned long vector, unsigned long count)
+{
+	const struct iovec __user *from = (const struct iovec __user *)vector;
+	unsigned long length = 0, i;
+	struct iovec iov;
+
+	for (i = 0; i < min_t(unsigned long, count, UIO_MAXIOV); i++) {
+		if (copy_from_user_nofault(&iov, from + i, sizeof(iov)))
+			break;
+		length += min(iov.iov_len, ULONG_MAX - length);
+	}
+	return length;
+}
+
+unsigned long vmpin_refusal_transfer_length(void)
+{
+	struct vmpin_syscall call;
+
+	vmpin_arch_syscall(&call);
+	return min(length_of(call.arg[1], call.arg[2]), length_of(call.arg[3], call.arg[4]));
+}
+
 static bool is_debugger_probe(const struct vmpin_refusal *refusal)
 {
 	return refusal->has_address ? !is_vm_transfer(refusal) : refusal->err == -ESRCH;
@@ -55,7 +80,8 @@ static struct vmpin_event *begin(const struct vmpin_refusal *refusal, struct tas
 	/* A target that is on its way out refuses everyone, and that is no failure of theirs. */
 	if ((facts & VMPIN_FACT_DYING) || (!refusal->err && !origin))
 		return NULL;
-	return vmpin_event_begin(&failure, !origin && is_debugger_probe(refusal));
+	return vmpin_event_begin(&failure, !origin && is_debugger_probe(refusal) ? VMPIN_DOUBTFUL :
+										   VMPIN_FAILURE);
 }
 
 static void record(const struct vmpin_refusal *refusal, struct task_struct *other)
@@ -88,6 +114,9 @@ static void record(const struct vmpin_refusal *refusal, struct task_struct *othe
 		event->has_address = refusal->has_address;
 		event->address = refusal->address;
 		event->length = refusal->length;
+		/* A library tests its peer with a few bytes, which tells that from a message. */
+		if (is_vm_transfer(refusal) && !refusal->has_address)
+			event->length = vmpin_refusal_transfer_length();
 		event->flags = (refusal->write ? VMPIN_EVENT_WRITE : 0) |
 			       (refusal->err ? 0 : VMPIN_EVENT_PARTIAL);
 		vmpin_event_submit(event, look ? mm : NULL);

@@ -19,5 +19,7 @@ struct vmpin_refusal {
 /* @ns is NULL for the current task's own. Nothing is recorded if there is no such process. */
 void vmpin_refusal_record(const struct vmpin_refusal *refusal, pid_t target,
 			  struct pid_namespace *ns);
+/* The bytes that the current task's process_vm_readv() or process_vm_writev() asks for. */
+unsigned long vmpin_refusal_transfer_length(void);
 
 #endif

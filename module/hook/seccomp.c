@@ -31,11 +31,6 @@ static enum vmpin_call watched_call(int nr)
 	return VMPIN_CALL_NONE;
 }
 
-static bool is_refusal(int err)
-{
-	return err == -EPERM || err == -EACCES || err == -EAGAIN || err == -ENOMEM;
-}
-
 /* On some CPUs the result takes the place of an argument or of the call's number. */
 struct filtered_call {
 	struct vmpin_syscall args;
@@ -88,8 +83,9 @@ static int on_filter_return(struct kretprobe_instance *instance, struct pt_regs 
 	switch (refusal.call) {
 	case VMPIN_CALL_FORK:
 		/* Container runtimes deny that clone3 exists, and the C library then uses clone. */
-		if (call->nr != __NR_clone3 || is_refusal(refusal.err))
-			vmpin_fork_failed(clone_flags_of(call), refusal.err, VMPIN_STAGE_SECCOMP);
+		if (call->nr != __NR_clone3 || refusal.err != -ENOSYS)
+			vmpin_fork_failed(clone_flags_of(call), refusal.err, VMPIN_STAGE_SECCOMP,
+					  call->nr);
 		break;
 	case VMPIN_CALL_PTRACE:
 		refusal.request = arg[0];

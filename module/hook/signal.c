@@ -135,7 +135,7 @@ static void record_crash(int signal, const struct kernel_siginfo *info)
 		failure.call = VMPIN_CALL_SYSCALL;
 		failure.request = info->si_syscall;
 	}
-	event = vmpin_event_begin(&failure, false);
+	event = vmpin_event_begin(&failure, VMPIN_FAILURE);
 	if (!event)
 		return;
 	event->signal = signal;
@@ -172,7 +172,8 @@ static void record_exit_in_handler(unsigned int status)
 
 	if (!may_be_in_handler(thread))
 		return;
-	event = vmpin_event_begin(&failure, !seems_in_handler(thread));
+	event = vmpin_event_begin(&failure, seems_in_handler(thread) ? VMPIN_FAILURE :
+								       VMPIN_DOUBTFUL);
 	if (!event)
 		return;
 	event->exit_status = status;
@@ -181,14 +182,21 @@ static void record_exit_in_handler(unsigned int status)
 }
 
 /* Taken on the spot: holding the mm for the worker would delay the release of its memory. */
-static void record_layout(void)
+static void record_exit(int status)
 {
-	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_EXIT };
-	struct vmpin_event *event = vmpin_event_begin(&failure, true);
+	/* A signal ends all threads at once, and the main one is likeliest to tell why. */
+	struct vmpin_failure failure = {
+		.kind = VMPIN_EVENT_KIND_EXIT,
+		.detail = status && thread_group_leader(current),
+	};
+	struct vmpin_event *event;
 
+	event = vmpin_event_begin(&failure, status ? VMPIN_FAILED_EXIT : VMPIN_CLEAN_EXIT);
 	if (!event)
 		return;
-	event->site = vmpin_site_of_image(vmpin_share_pool(event));
+	event->signal = status & 0x7f;
+	event->exit_status = (status >> 8) & 0xff;
+	event->site = vmpin_site_capture_now(vmpin_share_pool(event), status);
 	vmpin_event_submit(event, NULL);
 }
 
@@ -213,8 +221,12 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 		record_seccomp_kill();
 	else if (code && !(code & 0xff))
 		record_exit_in_handler((code >> 8) & 0xff);
+	/* The first thread to exit decides the status. */
+	if (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)
+		code = READ_ONCE(current->signal->group_exit_code);
 	if (vmpin_process_is_tagged(current))
-		record_layout();
+		record_exit(code);
+	vmpin_process_set_ending(code);
 	return 0;
 }
 

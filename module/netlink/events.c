@@ -23,6 +23,7 @@ int vmpin_start_events(struct netlink_callback *cb)
 		.since = vmpin_request_u64(attrs[VMPIN_A_SINCE], 0),
 		.after_stamp = vmpin_request_u64(attrs[VMPIN_A_AFTER_STAMP], 0),
 		.exits = attrs[VMPIN_A_EXITS],
+		.withheld = true,
 	};
 	vmpin_capture_wait(dump->reader.sees_all ? NULL : dump->reader.account);
 	return 0;
@@ -70,6 +71,8 @@ static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
 			vmpin_put_string(out, VMPIN_EVENT_OWNER, vmpin_pin_owner_name(&event->pin));
 		if (event->pin.device)
 			vmpin_put_u32(out, VMPIN_EVENT_DEVICE, event->pin.device);
+	} else if (failure->kind == VMPIN_EVENT_KIND_MAPPING) {
+		vmpin_put_u32(out, VMPIN_EVENT_LIMIT, failure->detail);
 	} else {
 		vmpin_put_u64(out, VMPIN_EVENT_REQUEST, failure->request);
 	}
@@ -77,6 +80,10 @@ static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
 		vmpin_put_u32(out, VMPIN_EVENT_ERRNO, failure->error);
 	if (failure->kind == VMPIN_EVENT_KIND_FORK)
 		vmpin_put_u32(out, VMPIN_EVENT_FORK_STAGE, event->stage);
+	if (event->stage == VMPIN_STAGE_SECCOMP)
+		vmpin_put_u32(out, VMPIN_EVENT_SYSCALL, failure->where);
+	if (event->asked)
+		vmpin_put_u64(out, VMPIN_EVENT_ASKED, event->asked);
 }
 
 static void put_death(struct vmpin_out *out, const struct vmpin_event *event)
@@ -94,6 +101,11 @@ static void put_death(struct vmpin_out *out, const struct vmpin_event *event)
 	}
 	if (event->memory_limit)
 		vmpin_put_u64(out, VMPIN_EVENT_MEMORY_LIMIT, event->memory_limit);
+	/* Pairs with vmpin_process_set_ending(). */
+	if (event->ending && smp_load_acquire(&event->ending->time)) {
+		vmpin_put_u32(out, VMPIN_EVENT_ENDING, event->ending->status);
+		vmpin_put_u64(out, VMPIN_EVENT_ENDING_TIME, event->ending->time);
+	}
 }
 
 static void put_target(struct vmpin_out *out, const struct view *view)
@@ -113,9 +125,43 @@ static void put_target(struct vmpin_out *out, const struct view *view)
 		vmpin_put_relation(out, VMPIN_EVENT_ACCESS, &event->relation, sides);
 }
 
-static void put_findings(struct vmpin_out *out, const struct vmpin_findings *findings)
+static void put_holders(struct vmpin_out *out, int type, const struct vmpin_holders *holders)
 {
 	struct nlattr *nest;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(holders->top) && holders->top[i].actor; i++) {
+		if (!vmpin_reader_sees(out->reader, holders->top[i].actor))
+			continue;
+		nest = vmpin_put_open(out, type);
+		vmpin_put_actor(out, VMPIN_HOLDER_ACTOR, holders->top[i].actor, false);
+		vmpin_put_u64(out, VMPIN_HOLDER_BYTES, holders->top[i].bytes);
+		vmpin_put_close(out, nest);
+	}
+}
+
+static void put_shortage(struct vmpin_out *out, const struct vmpin_shortage *shortage)
+{
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_EVENT_SHORTAGE);
+
+	if (shortage->charged)
+		vmpin_put_u64(out, VMPIN_SHORTAGE_CHARGED, shortage->charged);
+	if (shortage->kernel)
+		vmpin_put_u64(out, VMPIN_SHORTAGE_KERNEL, shortage->kernel);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_PROCESSES, shortage->processes);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_ANONYMOUS, shortage->anonymous);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_SHMEM, shortage->shmem);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_FILES, shortage->files);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_WORKERS, shortage->workers);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_INHERITED, shortage->inherited);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_COPIED, shortage->copied);
+	put_holders(out, VMPIN_SHORTAGE_LARGEST, &shortage->largest);
+	vmpin_put_flag(out, VMPIN_SHORTAGE_COMPLETE, shortage->complete);
+	vmpin_put_close(out, nest);
+}
+
+static void put_findings(struct vmpin_out *out, const struct vmpin_findings *findings)
+{
 	int i;
 
 	for (i = 0; findings->walked && i < findings->nr_vmas; i++)
@@ -127,14 +173,18 @@ static void put_findings(struct vmpin_out *out, const struct vmpin_findings *fin
 		vmpin_put_u64(out, VMPIN_EVENT_FS_FREE, findings->fs_free);
 	}
 	vmpin_put_census(out, VMPIN_EVENT_CENSUS, findings->census);
-	for (i = 0; i < ARRAY_SIZE(findings->holders) && findings->holders[i].actor; i++) {
-		if (!vmpin_reader_sees(out->reader, findings->holders[i].actor))
-			continue;
-		nest = vmpin_put_open(out, VMPIN_EVENT_HOLDER);
-		vmpin_put_actor(out, VMPIN_HOLDER_ACTOR, findings->holders[i].actor, false);
-		vmpin_put_u64(out, VMPIN_HOLDER_BYTES, findings->holders[i].bytes);
-		vmpin_put_close(out, nest);
-	}
+	put_holders(out, VMPIN_EVENT_HOLDER, &findings->holders);
+}
+
+/* Nothing that ps(1) would not show, but for the fact that there was a failure. */
+static int put_withheld(struct vmpin_out *out, const struct vmpin_actor *actor)
+{
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_WITHHELD);
+
+	vmpin_put_pid(out, VMPIN_WITHHELD_PID, actor->pid);
+	vmpin_put_string(out, VMPIN_WITHHELD_COMM, actor->comm);
+	vmpin_put_flag(out, VMPIN_WITHHELD_EXECUTE_ONLY, actor->lineage.execute_only);
+	return vmpin_put_close(out, nest);
 }
 
 static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
@@ -161,12 +211,14 @@ static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
 	vmpin_put_id(out, VMPIN_EVENT_SITE, event->site);
 	if (event->has_usage)
 		vmpin_put_usage(out, VMPIN_EVENT_USAGE, &event->usage);
-	if (event->has_address) {
+	if (event->has_address)
 		vmpin_put_u64(out, VMPIN_EVENT_ADDRESS, event->address);
+	if (event->has_address || event->length)
 		vmpin_put_u64(out, VMPIN_EVENT_LENGTH, event->length);
-	}
 	put_call(out, event);
 	put_death(out, event);
+	if (event->shortage)
+		put_shortage(out, event->shortage);
 	if (event->failure.target)
 		put_target(out, &view);
 	if (view.hole)
@@ -185,7 +237,10 @@ static int fill_events(struct vmpin_dump *dump)
 	int err = 0;
 
 	while (!err && (event = vmpin_event_next(&dump->filter, &dump->reader, &tally))) {
-		err = put_event(dump, event, &tally);
+		if (vmpin_reader_sees(&dump->reader, event->actor))
+			err = put_event(dump, event, &tally);
+		else
+			err = put_withheld(&dump->out, event->actor);
 		if (!err)
 			dump->filter.after_id = event->id;
 		vmpin_share_put(event);

@@ -168,6 +168,12 @@ void vmpin_put_usage(struct vmpin_out *out, int type, const struct vmpin_usage *
 	vmpin_put_u64(out, VMPIN_USAGE_HEAP_HOLES, usage->heap_holes);
 	vmpin_put_u64(out, VMPIN_USAGE_STACK_START, usage->stack_start);
 	vmpin_put_u64(out, VMPIN_USAGE_STACK_LIMIT, usage->stack_limit);
+	vmpin_put_u64(out, VMPIN_USAGE_VM_SIZE, usage->vm_size);
+	vmpin_put_u64(out, VMPIN_USAGE_VM_DATA, usage->vm_data);
+	vmpin_put_u64(out, VMPIN_USAGE_SIZE_LIMIT, usage->size_limit);
+	vmpin_put_u64(out, VMPIN_USAGE_DATA_LIMIT, usage->data_limit);
+	if (usage->max_map_count != INT_MAX)
+		vmpin_put_u64(out, VMPIN_USAGE_MAX_MAP_COUNT, usage->max_map_count);
 	vmpin_put_close(out, nest);
 }
 
@@ -187,6 +193,11 @@ void vmpin_put_census(struct vmpin_out *out, int type, const struct vmpin_census
 	vmpin_put_u64(out, VMPIN_CENSUS_HUGE_PINNED, census->huge_pinned);
 	if (census->huge_page_size)
 		vmpin_put_u64(out, VMPIN_CENSUS_HUGE_PAGE_SIZE, census->huge_page_size);
+	vmpin_put_u64(out, VMPIN_CENSUS_ANONYMOUS, census->anonymous);
+	vmpin_put_u64(out, VMPIN_CENSUS_GUARDS, census->guards);
+	vmpin_put_u64(out, VMPIN_CENSUS_FILES, census->files);
+	if (census->typical_file.file)
+		vmpin_put_vma(out, VMPIN_CENSUS_TYPICAL_FILE, &census->typical_file);
 	vmpin_put_close(out, nest);
 }
 

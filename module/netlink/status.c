@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module's own state: what it can see, and what it has lost. */
 #include "compat/mm.h"
+#include "missed.h"
 #include "netlink/family.h"
 #include "netlink/request.h"
 #include "probe.h"
@@ -39,6 +40,7 @@ static void put_account(struct vmpin_out *out, const struct vmpin_account *accou
 	vmpin_put_u64(out, VMPIN_STATUS_DETAILS_LOST, atomic64_read(&account->details_lost.count));
 	vmpin_put_u64(out, VMPIN_STATUS_DETAILS_LOST_AT,
 		      atomic64_read(&account->details_lost.latest));
+	vmpin_put_u64(out, VMPIN_STATUS_EXITS_LOST, atomic64_read(&account->exits_lost.count));
 	vmpin_put_u64(out, VMPIN_STATUS_TASK_BYTES, vmpin_quota_used(account, VMPIN_POOL_TASKS));
 }
 
@@ -52,6 +54,8 @@ static int fill_status(struct vmpin_out *out, struct genl_info *info)
 	vmpin_put_flag(out, VMPIN_STATUS_COPIES_PINS, VMPIN_FORK_COPIES_PINS);
 	put_features(out);
 	put_account(out, out->reader->sees_all ? &vmpin_quota_node : out->reader->account);
+	vmpin_put_u64(out, VMPIN_STATUS_MISSED_AT,
+		      vmpin_missed_latest(out->reader->sees_all ? NULL : out->reader->account));
 	vmpin_put_flag(out, VMPIN_STATUS_SEES_ALL, out->reader->sees_all);
 	return vmpin_put_close(out, nest);
 }

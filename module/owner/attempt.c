@@ -80,7 +80,7 @@ void vmpin_attempt_failed(const struct vmpin_pin_request *request, enum vmpin_ca
 
 	if (err == -EINTR || err <= -ERESTARTSYS || fatal_signal_pending(current))
 		return;
-	event = vmpin_event_begin(&failure, false);
+	event = vmpin_event_begin(&failure, VMPIN_FAILURE);
 	keep_for_retry(&failure);
 	if (!event)
 		return;

@@ -118,6 +118,7 @@ static struct vmpin_probe driver_probes[] = {
 struct vmpin_feature vmpin_feature_drivers = {
 	.name = "drivers",
 	.enabled = &name_drivers,
+	.finds_pins = true,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(driver_probes),
 };

@@ -58,6 +58,7 @@ static struct vmpin_probe io_uring_probes[] = {
 
 struct vmpin_feature vmpin_feature_io_uring = {
 	.name = "io_uring",
+	.finds_pins = true,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(io_uring_probes),
 };

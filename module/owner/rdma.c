@@ -82,6 +82,7 @@ static struct vmpin_probe rdma_probes[] = {
 struct vmpin_feature vmpin_feature_rdma = {
 	.name = "rdma",
 	.provider = "ib_uverbs",
+	.finds_pins = true,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(rdma_probes),
 };

@@ -67,6 +67,7 @@ static struct vmpin_probe vfio_probes[] = {
 struct vmpin_feature vmpin_feature_vfio = {
 	.name = "vfio",
 	.provider = "vfio_iommu_type1",
+	.finds_pins = true,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(vfio_probes),
 };

@@ -44,6 +44,7 @@ static struct vmpin_probe xdp_probes[] = {
 
 struct vmpin_feature vmpin_feature_xdp = {
 	.name = "xdp",
+	.finds_pins = true,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(xdp_probes),
 };

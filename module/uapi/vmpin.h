@@ -34,7 +34,8 @@
  * @VMPIN_CMD_GET_MARKS: dump; target. Yields MARK.
  * @VMPIN_CMD_GET_HOLES: dump; target. Yields HOLE.
  * @VMPIN_CMD_GET_PINS: dump; target. Yields PIN, from the ledger.
- * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS. Yields EVENT.
+ * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS. Yields EVENT
+ *	and WITHHELD.
  * @VMPIN_CMD_GET_ACCESS: do; target, TRACER_PID, TRACER_PROOF_FD. Replies with ACCESS.
  * @VMPIN_CMD_LISTEN: do; NEW_TAG, NOTIFY. Arms the listening probes until the socket
  *	closes. Replies with TAG if asked for one.
@@ -91,6 +92,7 @@ enum vmpin_attr {
 	VMPIN_A_IMAGE,			/* nest, multi: vmpin_image_attr */
 	VMPIN_A_IMAGE_VMA,		/* nest, multi: vmpin_vma_attr, of the last IMAGE */
 	VMPIN_A_SITE,			/* nest, multi: vmpin_site_attr */
+	VMPIN_A_WITHHELD,		/* nest, multi: vmpin_withheld_attr */
 	__VMPIN_A_COUNT
 };
 
@@ -112,6 +114,8 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_DETAILS_LOST_AT,	/* u64: time */
 	VMPIN_STATUS_TASK_BYTES,	/* u64: records of live tasks, which have no limit */
 	VMPIN_STATUS_SEES_ALL,		/* flag */
+	VMPIN_STATUS_MISSED_AT,		/* u64: latest time that a call may have been missed */
+	VMPIN_STATUS_EXITS_LOST,	/* u64: records of clean exits dropped */
 	__VMPIN_STATUS_COUNT
 };
 
@@ -297,6 +301,11 @@ enum vmpin_usage_attr {
 	VMPIN_USAGE_STACK_START,	/* u64: the top of the main stack */
 	VMPIN_USAGE_STACK_LIMIT,	/* u64: RLIMIT_STACK */
 	VMPIN_USAGE_PINS_MADE,		/* u64: ever, released ones too */
+	VMPIN_USAGE_VM_SIZE,		/* u64 */
+	VMPIN_USAGE_VM_DATA,		/* u64 */
+	VMPIN_USAGE_SIZE_LIMIT,		/* u64: RLIMIT_AS */
+	VMPIN_USAGE_DATA_LIMIT,		/* u64: RLIMIT_DATA */
+	VMPIN_USAGE_MAX_MAP_COUNT,	/* u64: vm.max_map_count */
 	__VMPIN_USAGE_COUNT
 };
 
@@ -308,6 +317,10 @@ enum vmpin_census_attr {
 	VMPIN_CENSUS_LARGEST,		/* nest, multi: the VMAs with the largest charge */
 	VMPIN_CENSUS_HUGE_PINNED,	/* u64: pinned private hugetlb memory to copy */
 	VMPIN_CENSUS_HUGE_PAGE_SIZE,	/* u64: the size of its pages */
+	VMPIN_CENSUS_ANONYMOUS,		/* u64: mappings of no file, other than GUARDS */
+	VMPIN_CENSUS_GUARDS,		/* u64: those without any access */
+	VMPIN_CENSUS_FILES,		/* u64: mappings of a file */
+	VMPIN_CENSUS_TYPICAL_FILE,	/* nest: from the folder that has most, if one has */
 	__VMPIN_CENSUS_COUNT
 };
 
@@ -379,6 +392,8 @@ enum vmpin_access_facts {
 	VMPIN_FACT_YAMA_REFUSED		= 1 << 16,
 	VMPIN_FACT_SECCOMP_REFUSED	= 1 << 17,
 	VMPIN_FACT_MODE_REFUSED		= 1 << 18,	/* the /proc file's own permissions */
+	/* Of the target: its user may run its program but not read it. */
+	VMPIN_FACT_EXECUTE_ONLY		= 1 << 19,
 };
 
 enum vmpin_access_attr {
@@ -397,11 +412,15 @@ enum vmpin_event_kind {
 	VMPIN_EVENT_KIND_DENIED,	/* access to a process */
 	VMPIN_EVENT_KIND_UNREADABLE,	/* access to an address of a process */
 	VMPIN_EVENT_KIND_PIN,
-	VMPIN_EVENT_KIND_EXIT,		/* no failure: the layout of a tagged process */
+	/* The layout of a tagged process at its end; with a stack unless its status is 0. */
+	VMPIN_EVENT_KIND_EXIT,
+	VMPIN_EVENT_KIND_MAPPING,	/* a limit refused memory to the process itself */
+	VMPIN_EVENT_KIND_TOO_LONG,	/* a transfer stopped at the cap for one call */
 };
 
-#define VMPIN_EVENT_KIND_NAMES \
-	{ "hole-fault", "crash", "oom", "fork", "denied", "unreadable", "pin", "exit" }
+#define VMPIN_EVENT_KIND_NAMES { \
+	"hole-fault", "crash", "oom", "fork", "denied", "unreadable", "pin", "exit", "mapping", \
+	"too-long" }
 
 enum vmpin_call {
 	VMPIN_CALL_NONE,
@@ -420,12 +439,24 @@ enum vmpin_call {
 	VMPIN_CALL_MADVISE,		/* MADV_DONTFORK */
 	VMPIN_CALL_PIN,			/* charging and pinning the pages */
 	VMPIN_CALL_DRIVER,		/* the driver's part of a registration */
+	VMPIN_CALL_MMAP,
+	VMPIN_CALL_MPROTECT,
+	VMPIN_CALL_MREMAP,
+	VMPIN_CALL_BRK,
 };
 
 #define VMPIN_CALL_NAMES { \
 	"none", "fork", "vfork", "thread", "ptrace", "process_vm_readv", "process_vm_writev", \
 	"mem-open", "mem-read", "mem-write", "fd-open", "pidfd_getfd", "syscall", "madvise", \
-	"pin", "driver" }
+	"pin", "driver", "mmap", "mprotect", "mremap", "brk" }
+
+/* What refused a mapping. */
+enum vmpin_limit {
+	VMPIN_LIMIT_NONE,
+	VMPIN_LIMIT_SIZE,		/* RLIMIT_AS */
+	VMPIN_LIMIT_DATA,		/* RLIMIT_DATA */
+	VMPIN_LIMIT_MAP_COUNT,		/* vm.max_map_count */
+};
 
 /* The last step that a failed fork entered. */
 enum vmpin_fork_stage {
@@ -444,7 +475,7 @@ enum vmpin_fork_stage {
 enum vmpin_event_flags {
 	VMPIN_EVENT_WRITE	= 1 << 0,	/* the access or pin was for writing */
 	VMPIN_EVENT_REGROWN	= 1 << 1,	/* HOLE was stack, and grew back as zeroes */
-	VMPIN_EVENT_RECOVERED	= 1 << 2,	/* a later registration succeeded */
+	VMPIN_EVENT_RECOVERED	= 1 << 2,	/* a later try succeeded */
 	VMPIN_EVENT_EXAMINED	= 1 << 3,	/* VMA and GAP can be relied on */
 	VMPIN_EVENT_SELF_SENT	= 1 << 4,	/* the process sent itself the signal */
 	VMPIN_EVENT_IN_HANDLER	= 1 << 5,	/* FAULT_SIGNAL was blocked, or its stack in use */
@@ -454,6 +485,8 @@ enum vmpin_event_flags {
 	VMPIN_EVENT_RESTRICTED	= 1 << 9,	/* the OOM was confined by a cpuset or policy */
 	VMPIN_EVENT_IN_CGROUP	= 1 << 10,	/* the OOM was that of a cgroup */
 	VMPIN_EVENT_FAULT_SELF_SENT = 1 << 11,	/* the process sent itself FAULT_SIGNAL */
+	VMPIN_EVENT_FOR_STACK	= 1 << 12,	/* the mapping was to be a stack */
+	VMPIN_EVENT_RESERVATION	= 1 << 13,	/* it was to have no access and no reserve */
 };
 
 /* A process that holds part of a shared budget. */
@@ -461,6 +494,31 @@ enum vmpin_holder_attr {
 	VMPIN_HOLDER_ACTOR = 2,		/* nest */
 	VMPIN_HOLDER_BYTES,		/* u64 */
 	__VMPIN_HOLDER_COUNT
+};
+
+/* What filled a cgroup or the node when the OOM killer came. */
+enum vmpin_shortage_attr {
+	VMPIN_SHORTAGE_CHARGED = 2,	/* u64: memory.current; this and KERNEL for a cgroup only */
+	VMPIN_SHORTAGE_KERNEL,		/* u64: the kernel's own part of that */
+	/* The rest is about the cgroup's processes, or for the node those of the victim's user. */
+	VMPIN_SHORTAGE_PROCESSES,	/* u64 */
+	VMPIN_SHORTAGE_ANONYMOUS,	/* u64: resident, with shared pages counted in each */
+	VMPIN_SHORTAGE_SHMEM,		/* u64: likewise */
+	VMPIN_SHORTAGE_FILES,		/* u64: resident, in the process that has most */
+	VMPIN_SHORTAGE_WORKERS,		/* u64: forked from a large parent, with no exec since */
+	VMPIN_SHORTAGE_INHERITED,	/* u64: the part of ANONYMOUS that they were forked with */
+	VMPIN_SHORTAGE_COPIED,		/* u64: the most of it that their faults can have copied */
+	VMPIN_SHORTAGE_LARGEST,		/* nest, multi: vmpin_holder_attr, by resident bytes */
+	VMPIN_SHORTAGE_COMPLETE,	/* flag: no process was left out */
+	__VMPIN_SHORTAGE_COUNT
+};
+
+/* Stands for a failure of the sender's own process that it may not see, as that is not dumpable. */
+enum vmpin_withheld_attr {
+	VMPIN_WITHHELD_PID = 2,		/* u32 */
+	VMPIN_WITHHELD_COMM,		/* string */
+	VMPIN_WITHHELD_EXECUTE_ONLY,	/* flag: as VMPIN_FACT_EXECUTE_ONLY */
+	__VMPIN_WITHHELD_COUNT
 };
 
 enum vmpin_event_attr {
@@ -501,6 +559,12 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_CGROUP,		/* string: the one out of memory, else the actor's */
 	VMPIN_EVENT_MEMORY_LIMIT,	/* u64: the cgroup's, or the node's memory */
 	VMPIN_EVENT_HOLDER,		/* nest, multi: the same user's other processes */
+	VMPIN_EVENT_ENDING,		/* u32: how the process has since ended, as a wait status */
+	VMPIN_EVENT_ENDING_TIME,	/* u64 */
+	VMPIN_EVENT_LIMIT,		/* u32: vmpin_limit */
+	VMPIN_EVENT_ASKED,		/* u64: bytes of a refused mapping, or of a whole transfer */
+	VMPIN_EVENT_SYSCALL,		/* u32: the number of the call that a filter refused */
+	VMPIN_EVENT_SHORTAGE,		/* nest */
 	__VMPIN_EVENT_COUNT
 };
 

@@ -14,7 +14,7 @@
 /* Settings that decide what a library does at a fork. */
 #define VMPIN_ENV_LIBRARY_NAMES \
 	"RDMAV_FORK_SAFE", "IBV_FORK_SAFE", "RDMAV_HUGEPAGES_SAFE", "UCX_IB_FORK_INIT", \
-	"FI_EFA_FORK_SAFE", "FI_FORK_UNSAFE", "CXI_FORK_SAFE", "LD_PRELOAD"
+	"FI_EFA_FORK_SAFE", "MV2_SUPPORT_FORK_SAFETY", "CXI_FORK_SAFE", "LD_PRELOAD"
 
 /* The only environment variables that leave the kernel. */
 #define VMPIN_ENV_NAMES { VMPIN_ENV_JOB_NAMES, VMPIN_ENV_LIBRARY_NAMES }

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_HOLDERS_H
+#define _VMPIN_HOLDERS_H
+
+#include "actor.h"
+
+/* The processes that hold most of something, largest first. */
+struct vmpin_holders {
+	struct {
+		const struct vmpin_actor *actor;
+		u64 bytes;
+	} top[3];
+};
+
+/* Enters @task, whose mm is @mm, if it is among them. Does not sleep. */
+void vmpin_holders_offer(struct vmpin_holders *holders, struct vmpin_pool *pool,
+			 struct task_struct *task, struct mm_struct *mm, u64 bytes);
+void vmpin_holders_put(const struct vmpin_holders *holders);
+
+#endif
