@@ -579,8 +579,8 @@ SCENARIO(fork_under_filter)
 TEST(seccomp)
 {
 	REQUIRE_MODULE();
-	EXPECT_TRUE(mentions(all_blame(run_scenario(fork_under_filter), "fork.unknown", 1),
-			     "A seccomp filter refused"));
+	EXPECT_TRUE(mentions(all_blame(run_scenario(fork_under_filter), "fork.seccomp", 1),
+			     "answered clone with EPERM"));
 }
 
 TEST_HARNESS_MAIN

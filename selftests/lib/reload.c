@@ -69,6 +69,16 @@ void module_reload_with(const char *parameter)
 	must(!syscall(SYS_init_module, image, image_size, parameter));
 }
 
+void module_reload_without(const char *symbol)
+{
+	char *name = memmem(image, image_size, symbol, strlen(symbol) + 1);
+
+	must(name);
+	*name ^= 1;
+	module_reload_with(parameters);
+	*name ^= 1;
+}
+
 bool run_and_reload(void (*body)(void))
 {
 	pid_t child;

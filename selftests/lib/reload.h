@@ -25,5 +25,7 @@ int module_try_unload(void);
 /* Waits for the dumps and open files that hold it. */
 void module_unload(void);
 void module_reload_with(const char *parameter);
+/* With one probe's symbol misspelt, as if the kernel or its driver lacked that function. */
+void module_reload_without(const char *symbol);
 
 #endif

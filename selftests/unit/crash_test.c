@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules that decide which death is a cause, on events made by hand. */
+#include <errno.h>
 #include <signal.h>
 
 #include "arena.h"
@@ -94,6 +95,103 @@ TEST(ranks_that_give_up_on_a_dead_peer_are_not_causes)
 		EXPECT_STREQ(i == 1 || i == 2 ? "info" : "error",
 			     text_at(json_array_get(findings, i), "severity"));
 	EXPECT_TRUE(mentions(json_at(findings, "1"), "after rank 0 (pid 101) had died"));
+}
+
+/* The process's next event, a second later. */
+static struct event *then(struct events *events, struct event *event)
+{
+	event->actor = events->items->actor;
+	event->first_time = event->id * NSEC_PER_SEC;
+	event->last_time = event->first_time;
+	return event;
+}
+
+static struct event *add_refusal(struct events *events, const char *frames)
+{
+	struct event *event = add_abort(events, "8812", 0, frames);
+
+	event->kind = VMPIN_EVENT_KIND_PIN;
+	event->call = VMPIN_CALL_PIN;
+	event->owner = "rdma";
+	event->error = ENOMEM;
+	event->address = known(event->id << 24);
+	event->length = 1 << 20;
+	event->usage.memlock = known(1 << 16);
+	event->usage.vm_pin = known(0);
+	return then(events, event);
+}
+
+static struct event *add_mpi_abort(struct events *events, int rank)
+{
+	struct event *event = add_abort(events, "8812", rank,
+					"libc.so.6:_exit libmpi.so.40:PMPI_Abort solver:give_up");
+
+	event->kind = VMPIN_EVENT_KIND_EXIT;
+	event->signal = 0;
+	event->exit_status = 7;
+	return event;
+}
+
+TEST(refusals_of_one_cause_and_the_crash_after_them_are_one_finding)
+{
+	struct events events = {};
+	json_t *findings;
+
+	add_refusal(&events, "solver:send_halo");
+	add_refusal(&events, "solver:open_window");
+	add_refusal(&events, "solver:send_result");
+	then(&events, add_fault(&events, 8, "solver:send_result"));
+	findings = diagnose(&events);
+
+	ASSERT_EQ(1, json_array_size(findings));
+	EXPECT_STREQ("pin.memlock", text_at(findings, "0.cause"));
+	EXPECT_EQ(3, number_at(findings, "0.count"));
+	EXPECT_EQ(2, json_array_size(json_at(findings, "0.evidence.other_sites")));
+	EXPECT_EQ(8, number_at(findings, "0.evidence.followed_by.address"));
+	EXPECT_FALSE(mentions(findings, "program's own"));
+}
+
+TEST(a_crash_stands_alone_after_a_recovery_in_another_thread_or_much_later)
+{
+	for (int reason = 0; reason < 3; reason++) {
+		struct events events = {};
+		struct event *crash;
+
+		add_refusal(&events, "solver:send_halo")->flags = reason ? 0 : VMPIN_EVENT_RECOVERED;
+		crash = then(&events, add_fault(&events, 8, "solver:main"));
+		crash->actor.tid += reason == 1;
+		crash->first_time += reason == 2 ? 3600 * NSEC_PER_SEC : 0;
+		EXPECT_STREQ("error", text_at(diagnose(&events), "1.severity"));
+	}
+}
+
+TEST(a_crash_whose_cause_was_told_earlier_points_to_it)
+{
+	struct events events = {};
+
+	add_refusal(&events, "solver:send_halo")->wanted = false;
+	then(&events, add_abort(&events, "8812", 0, GIVING_UP));
+	EXPECT_STREQ("info", text_at(diagnose(&events), "0.severity"));
+	EXPECT_STREQ("pin.memlock", text_at(diagnose(&events), "0.follows"));
+}
+
+TEST(mpi_abort_is_a_finding_until_an_error_explains_it)
+{
+	struct events alone = {}, events = {};
+	json_t *findings;
+
+	add_mpi_abort(&alone, 1);
+	EXPECT_STREQ("job.aborted", text_at(diagnose(&alone), "0.cause"));
+	EXPECT_STREQ("warning", text_at(diagnose(&alone), "0.severity"));
+	EXPECT_TRUE(mentions(json_at(diagnose(&alone), "0.what"), "give_up"));
+
+	add_refusal(&events, "solver:send_halo");
+	then(&events, add_mpi_abort(&events, 0));
+	add_mpi_abort(&events, 1);
+	findings = diagnose(&events);
+	ASSERT_EQ(2, json_array_size(findings));
+	EXPECT_STREQ("job.aborted", text_at(findings, "0.evidence.followed_by.cause"));
+	EXPECT_STREQ("info", text_at(findings, "1.severity"));
 }
 
 TEST(a_parent_that_aborts_after_its_child_is_no_relay)

@@ -232,7 +232,7 @@ TEST(dead_children_replace_the_forecast_of_their_own_parent)
 	struct actor ancestor = stage.parent.actor;
 	struct hole lost = stage.hole;
 	struct event faults[3];
-	const struct events events = { faults, ARRAY_SIZE(faults), 0 };
+	const struct events events = { .items = faults, .count = ARRAY_SIZE(faults) };
 
 	marked_through(ARGS(VERBS));
 	predicted();

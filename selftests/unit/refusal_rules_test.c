@@ -24,7 +24,7 @@ static json_t *only_finding(void)
 
 static json_t *explain(struct event event)
 {
-	const struct events events = { &event, 1, 1 };
+	const struct events events = { .items = &event, .count = 1 };
 
 	event.wanted = true;
 	event.count = 1;

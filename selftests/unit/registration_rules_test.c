@@ -47,7 +47,7 @@ static struct mapping file_on_disk(void)
 static json_t *explain(struct event event)
 {
 	const struct node node = { .page_size = PAGE, .max_map_count = known(MAP_LIMIT) };
-	const struct events events = { &event, 1, 0 };
+	const struct events events = { .items = &event, .count = 1 };
 	json_t *findings = json_array();
 
 	diagnose_events(&node, &events, findings);

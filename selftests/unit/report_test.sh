@@ -307,7 +307,7 @@ test_a_rank_that_ended_badly_is_not_clean() {
 	{ clean_answer n0 0 && clean_answer n1 1 "$ending" && clean_answer n2 2 "$ending"; } >saved
 	{ clean_answer n3 3 "$ending" && answer n3 3; } >>saved
 	capture vmpin report saved
-	expect_words out 'unexplained: ranks 1-2 on n[1-3], job 2366439425: the command exited with status 7'
+	expect_words out 'also: ranks 1-2 on n[1-3], job 2366439425: the command exited with status 7'
 	expect_text out 'rank 0: nothing found'
 	mv out expected
 	vmpin report --json saved >merged || true

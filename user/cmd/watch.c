@@ -11,8 +11,8 @@
 #include "output/text.h"
 #include "source/enrich.h"
 
-/* A failed registration is held back this long, in case a retry succeeds. */
-#define RETRY_GRACE_MS	1000
+/* How often to look again at an event that it is too early to tell. */
+#define RECHECK_MS	500
 /* Events stay in view for at least this long, as the history of later ones. */
 #define HISTORY_NS	(10 * NSEC_PER_SEC)
 #define PAUSE_MS	100
@@ -55,7 +55,7 @@ static void print_finding(struct watch *watch, json_t *finding)
 /* Returns whether some are held back. */
 static bool choose_new(struct watch *watch, struct events *events)
 {
-	uint64_t settled = wall_ns() - RETRY_GRACE_MS * NSEC_PER_MSEC;
+	uint64_t now = wall_ns();
 	json_t *shown = json_object();
 	bool held_back = false;
 
@@ -63,7 +63,7 @@ static bool choose_new(struct watch *watch, struct events *events)
 		const char *id = scratch("%" PRIu64, event->id);
 		bool fresh = !json_object_get(watch->shown, id);
 
-		if (fresh && event->kind == VMPIN_EVENT_KIND_PIN && event->first_time > settled) {
+		if (fresh && diagnose_may_change(event, now)) {
 			held_back = true;
 			continue;
 		}
@@ -162,7 +162,7 @@ static int follow(struct watch *watch)
 	catch_signals();
 	complain("watching for failures; interrupt to stop");
 	while (!err && !stopping && !ferror(stdout)) {
-		if (poll(sources, ARRAY_SIZE(sources), held_back ? RETRY_GRACE_MS / 2 : -1) < 0)
+		if (poll(sources, ARRAY_SIZE(sources), held_back ? RECHECK_MS : -1) < 0)
 			continue;
 		if (sources[OUTPUT].revents)
 			break;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <time.h>
+
 #include "arena.h"
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
@@ -71,6 +73,15 @@ static uint64_t latest_start(struct source *source, pid_t pid)
 		if (actor->pid == pid)
 			latest = max64(latest, actor->start_time);
 	return latest;
+}
+
+/* What was lost before a process started is no gap in what is known of it. */
+static uint64_t wall_time_of(uint64_t start_time)
+{
+	struct timespec up;
+
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	return start_time ? wall_ns() - (up.tv_sec * NSEC_PER_SEC + up.tv_nsec - start_time) : 0;
 }
 
 /* A sentence to go after another, or "". */
@@ -168,7 +179,7 @@ static int why_main(const struct options *options)
 	json_t *answer, *coverage;
 	struct events events;
 	struct source source;
-	bool watched = false;
+	bool watched = false, withheld = false;
 
 	answer_open_source(&source, options, "why");
 	/* Those of other processes too: a death may only pass on, or follow from, another's. */
@@ -180,10 +191,13 @@ static int why_main(const struct options *options)
 		event->wanted = is_asked_about(options, start_time, &event->actor);
 	enrich_events(&events);
 
-	answer = answer_new(&source, COVERS_EVENTS, options->since);
+	answer = answer_new(&source, COVERS_EVENTS, max64(options->since, wall_time_of(start_time)));
 	coverage = answer_coverage(answer);
 	diagnose_events(&source.node, &events, answer_findings(answer));
-	if ((options->pid || options->job) && !names_an_error(answer))
+	/* Their environment is hidden too, so they may be of any job. */
+	if (!options->job || !names_an_error(answer))
+		withheld = coverage_withheld(coverage, &events, options->pid);
+	if ((options->pid || options->job) && !names_an_error(answer) && !withheld)
 		watched = look_for_traces(&source, coverage, options, start_time);
 	if (options->job && !json_object_get(coverage, "no_trace"))
 		json_put(coverage, "jobs_traced", json_pack("[o]", json_text(options->job)));

@@ -46,6 +46,9 @@ static void add_module(json_t *coverage, const struct module_status *module, uns
 {
 	uint64_t events_lost = module->events_lost_at >= since ? module->events_lost : 0;
 	uint64_t details_lost = module->details_lost_at >= since ? module->details_lost : 0;
+	/* An older module does not tell when, or whose, the missed calls were. */
+	bool missed_matter = !module->missed_at.known ||
+			     module->missed_at.value > (scope & COVERS_EVENTS ? since : 0);
 	json_t *off = json_array();
 	const char *names = NULL;
 	uint64_t missed = 0;
@@ -53,7 +56,7 @@ static void add_module(json_t *coverage, const struct module_status *module, uns
 	array_for_each(feature, &module->features) {
 		if (!feature->name || !matters(feature, scope))
 			continue;
-		missed += feature->missed;
+		missed += missed_matter ? feature->missed : 0;
 		if (feature->state == VMPIN_FEATURE_OFF) {
 			json_array_append_new(off, json_text(feature->name));
 			names = words_append(names, feature->name);
@@ -113,6 +116,39 @@ void coverage_process(json_t *coverage, const struct process *process)
 	if (unknown && process->usage.pins.known)
 		json_array_append_new(json_object_get(coverage, "pins_not_all_recorded"),
 				      json_count(process->actor.pid));
+}
+
+bool coverage_withheld(json_t *coverage, const struct events *events, pid_t pid)
+{
+	json_t *named = json_object(), *entries = json_array();
+	const char *lists[2] = {};
+
+	array_for_each(withheld, &events->withheld) {
+		const char *name = scratch("%d (%s)", withheld->pid, withheld->comm ?: "");
+
+		if ((pid && withheld->pid != pid) || json_object_get(named, name))
+			continue;
+		json_object_set_nocheck(named, name, json_true());
+		json_array_append_new(entries, json_pack("{si,so,sb}", "pid", withheld->pid,
+							 "comm", json_text(withheld->comm),
+							 "execute_only", withheld->execute_only));
+		lists[withheld->execute_only] = words_append(lists[withheld->execute_only], name);
+	}
+	json_decref(named);
+	json_put(coverage, "withheld", entries);
+	if (lists[true])
+		coverage_gap(coverage,
+			     "failures of pid %s are hidden from you, because the program is "
+			     "execute-only and so the process is not dumpable; for the same reason "
+			     "process_vm_readv and ptrace on it fail with EPERM. Make the program "
+			     "readable (chmod +r), or ask as root", lists[true]);
+	if (lists[false])
+		coverage_gap(coverage,
+			     "failures of pid %s are hidden from you, because the process is not "
+			     "dumpable (PR_SET_DUMPABLE, or a change of ids); for the same reason "
+			     "process_vm_readv and ptrace on it fail with EPERM. Ask as root",
+			     lists[false]);
+	return json_array_size(entries);
 }
 
 static const char *list_pids(const json_t *entries)

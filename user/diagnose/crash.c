@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "diagnose/aftermath.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 
@@ -355,6 +356,20 @@ static bool explain_fault(const struct inquiry *inquiry, const struct death *dea
 	return true;
 }
 
+/* A result that is not checked leads to a bad pointer, and one that is checked to an abort. */
+static bool explain_fallout(const struct inquiry *inquiry, const struct death *death)
+{
+	json_t *finding;
+
+	if (!inquiry->failed_call || overflowed_stack(death) ||
+	    inquiry->event->call == VMPIN_CALL_SYSCALL ||
+	    !(was_sent(death) || death->signal == SIGSEGV || death->signal == SIGTRAP))
+		return false;
+	finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_INFO);
+	aftermath_yield(inquiry, finding);
+	return true;
+}
+
 /* Interpreters repeat their frames too, so a few rounds count only if the stack ran out. */
 static struct loop runaway_loop(const struct death *death)
 {
@@ -370,7 +385,7 @@ void explain_crash(const struct inquiry *inquiry)
 {
 	static bool (*const rules[])(const struct inquiry *, const struct death *) = {
 		explain_not_a_cause, explain_regrown_stack, explain_filtered_ptrace,
-		explain_preload, explain_heap, explain_bus, explain_fault,
+		explain_preload, explain_heap, explain_bus, explain_fallout, explain_fault,
 	};
 	const struct event *event = inquiry->event;
 	struct death death = death_of(event);

@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "diagnose/aftermath.h"
 #include "diagnose/rules.h"
 
 static void (*const explainers[])(const struct inquiry *) = {
@@ -14,6 +16,9 @@ static void (*const explainers[])(const struct inquiry *) = {
 	[VMPIN_EVENT_KIND_DENIED] = explain_denied,
 	[VMPIN_EVENT_KIND_UNREADABLE] = explain_unreadable,
 	[VMPIN_EVENT_KIND_PIN] = explain_registration,
+	[VMPIN_EVENT_KIND_EXIT] = explain_exit,
+	[VMPIN_EVENT_KIND_MAPPING] = explain_mapping,
+	[VMPIN_EVENT_KIND_TOO_LONG] = explain_too_long,
 };
 
 static void (*const predictors[])(const struct inquiry *, const struct process *) = {
@@ -21,54 +26,185 @@ static void (*const predictors[])(const struct inquiry *, const struct process *
 	predict_memlock, predict_map_count, predict_denied, predict_unreadable,
 };
 
+/* A library retries a refused registration after it has freed others, and may take a moment. */
+#define RETRY_NS NSEC_PER_SEC
+
+struct diagnosis {
+	struct inquiry common;
+	json_t *findings, *by_repeat_key;
+	json_t **told;			/* the finding in which each event is told, or NULL */
+};
+
 /* The module tells failures apart by address. To a user, one call that keeps failing is one. */
 static const char *repeat_key(const struct event *event, const json_t *finding)
 {
+	const char *signature = json_get_text(finding, "signature");
 	uint64_t path = stack_path(site_stack(event->site));
 	uint64_t place = event->hole ? event->hole->start : 0;
 
 	if (!place && event->kind == VMPIN_EVENT_KIND_UNREADABLE && event->maps.count)
 		place = event->maps.items[0].start;
+	/* A library that is refused a registration tries others, from wherever it is. */
+	if (event->kind == VMPIN_EVENT_KIND_PIN) {
+		path = event->error;
+		signature = finding_signature_without_site(finding, event->site);
+	}
 	return scratch("%d %" PRIu64 " %d %" PRIx64 " %" PRIx64 " %s %s", event->actor.pid,
 		       event->actor.start_time, event->target_pid, path, place,
-		       json_get_text(finding, "severity"), json_get_text(finding, "signature"));
+		       json_get_text(finding, "severity"), signature);
 }
 
-static void add_or_count(json_t *findings, json_t *seen, const struct event *event, json_t *finding)
+static void note_other_site(json_t *first, const struct event *event, const json_t *repeat)
+{
+	json_t *evidence = json_object_get(first, "evidence"), *sites, *site;
+	const char *label = stack_label(site_stack(event->site));
+	size_t i;
+
+	if (!label || json_equal(json_object_get(first, "signature"),
+				 json_object_get(repeat, "signature")))
+		return;
+	if (!json_object_get(evidence, "other_sites"))
+		json_put(evidence, "other_sites", json_array());
+	sites = json_object_get(evidence, "other_sites");
+	json_array_foreach(sites, i, site)
+		if (!strcmp(json_string_value(site), label))
+			return;
+	json_array_append_new(sites, json_text(label));
+}
+
+/* Returns the finding that now holds it. */
+static json_t *add_or_count(struct diagnosis *diagnosis, const struct event *event, json_t *finding)
 {
 	const char *key = repeat_key(event, finding);
-	json_t *first = json_object_get(seen, key), *count;
+	json_t *first = json_object_get(diagnosis->by_repeat_key, key), *count;
 
 	if (!first) {
-		json_object_set_nocheck(seen, key, finding);
-		json_array_append(findings, finding);
-		return;
+		json_object_set_nocheck(diagnosis->by_repeat_key, key, finding);
+		json_array_append(diagnosis->findings, finding);
+		return finding;
 	}
 	count = json_object_get(first, "count");
 	json_integer_set(count, json_integer_value(count) + (json_int_t)event->count);
 	json_put(first, "last_time", json_time(event->last_time));
+	note_other_site(first, event, finding);
+	return first;
+}
+
+/* A new reference, or NULL. */
+static json_t *explain(const struct diagnosis *diagnosis, const struct event *event,
+		       json_t *failed_call)
+{
+	struct inquiry inquiry = diagnosis->common;
+	json_t *finding;
+
+	if (event->kind >= ARRAY_SIZE(explainers))
+		return NULL;
+	inquiry.actor = &event->actor;
+	inquiry.event = event;
+	inquiry.failed_call = failed_call;
+	explainers[event->kind](&inquiry);
+	finding = json_incref(json_array_get(inquiry.findings, 0));
+	json_array_clear(inquiry.findings);
+	return finding;
+}
+
+static bool is_error(const json_t *finding)
+{
+	return finding && severity_from_name(json_get_text(finding, "severity")) == SEVERITY_ERROR;
+}
+
+/* A new reference to the last error before @death, or NULL. @shown says if it is in this answer. */
+static json_t *error_before(const struct diagnosis *diagnosis, const struct event *death,
+			    bool *shown)
+{
+	const struct events *history = diagnosis->common.history;
+	json_t *last = NULL, *finding;
+	uint64_t last_time = 0;
+
+	array_for_each(call, history) {
+		if (!aftermath_follows(death, call) || call->last_time < last_time)
+			continue;
+		finding = call->wanted ? json_incref(diagnosis->told[call - history->items]) :
+					 explain(diagnosis, call, NULL);
+		if (is_error(finding)) {
+			json_decref(last);
+			last = json_incref(finding);
+			last_time = call->last_time;
+			*shown = call->wanted;
+		}
+		json_decref(finding);
+	}
+	return last;
+}
+
+static json_t *tell(struct diagnosis *diagnosis, const struct event *event)
+{
+	json_t *failed_call = NULL, *finding, *told = NULL;
+	bool shown = false;
+
+	if (aftermath_is_death(event))
+		failed_call = error_before(diagnosis, event, &shown);
+	finding = explain(diagnosis, event, failed_call);
+	if (finding && !(shown && json_object_get(finding, "follows")))
+		told = add_or_count(diagnosis, event, finding);
+	json_decref(finding);
+	json_decref(failed_call);
+	return told;
+}
+
+/* Once a job has an error, a rank's MPI_Abort is only how the job came to its end. */
+static void quiet_aborts(json_t *findings)
+{
+	json_t *failed_jobs = json_object(), *finding;
+	size_t i;
+
+	json_array_foreach(findings, i, finding)
+		if (is_error(finding))
+			json_put(failed_jobs, json_get_text(finding, "job") ?: "", json_true());
+	json_array_foreach(findings, i, finding)
+		if (!strcmp(json_get_text(finding, "cause"), cause_name(CAUSE_JOB_ABORTED)) &&
+		    json_object_get(failed_jobs, json_get_text(finding, "job") ?: ""))
+			json_put(finding, "severity", json_text(severity_name(SEVERITY_INFO)));
+	json_decref(failed_jobs);
 }
 
 void diagnose_events(const struct node *node, const struct events *events, json_t *findings)
 {
-	json_t *seen = json_object(), *fresh = json_array();
 	struct rank *ranks = xzalloc(events->count * sizeof(*ranks));
+	struct diagnosis diagnosis = {
+		.common = { .node = node, .history = events, .findings = json_array(), .ranks = ranks },
+		.findings = findings,
+		.by_repeat_key = json_object(),
+		.told = xzalloc(events->count * sizeof(json_t *)),
+	};
 
 	for (size_t i = 0; i < events->count; i++)
 		ranks[i] = rank_of(&events->items[i].actor);
-	array_for_each(event, events) {
-		const struct inquiry inquiry = { node, &event->actor, event, events, fresh, ranks };
-
-		if (!event->wanted || event->kind >= ARRAY_SIZE(explainers))
-			continue;
-		explainers[event->kind](&inquiry);
-		if (json_array_size(fresh))
-			add_or_count(findings, seen, event, json_array_get(fresh, 0));
-		json_array_clear(fresh);
-	}
+	for (size_t i = 0; i < events->count; i++)
+		if (events->items[i].wanted)
+			diagnosis.told[i] = tell(&diagnosis, &events->items[i]);
+	quiet_aborts(findings);
 	free(ranks);
-	json_decref(fresh);
-	json_decref(seen);
+	free(diagnosis.told);
+	json_decref(diagnosis.common.findings);
+	json_decref(diagnosis.by_repeat_key);
+}
+
+bool diagnose_may_change(const struct event *event, uint64_t now)
+{
+	if (event->ending_time)
+		return false;
+	switch (event->kind) {
+	case VMPIN_EVENT_KIND_MAPPING:
+	case VMPIN_EVENT_KIND_TOO_LONG:
+		return now < event->last_time + GIVING_UP_NS;
+	case VMPIN_EVENT_KIND_FORK:
+		return event->fork_stage == VMPIN_STAGE_SECCOMP && now < event->first_time + RETRY_NS;
+	case VMPIN_EVENT_KIND_PIN:
+		return now < event->first_time + RETRY_NS;
+	default:
+		return false;
+	}
 }
 
 void diagnose_process(const struct node *node, const struct process *process, json_t *findings)

@@ -8,6 +8,8 @@
 
 /* Appends the findings for the wanted events, oldest first. */
 void diagnose_events(const struct node *node, const struct events *events, json_t *findings);
+/* Whether it is too early to tell the event, as what the process does next will decide it. */
+bool diagnose_may_change(const struct event *event, uint64_t now);
 /* Appends what will, or may, go wrong. */
 void diagnose_process(const struct node *node, const struct process *process, json_t *findings);
 /* Who besides the C library defines the allocator and the mapping calls. */

@@ -123,10 +123,23 @@ void finding_sign_text(json_t *finding, const char *text)
 		 json_text(scratch("%s|%s", json_get_text(finding, "signature"), text)));
 }
 
-void finding_sign(json_t *finding, const struct site *site)
+static const char *site_signature(const struct site *site)
 {
 	const struct frame *frame = stack_application_frame(site_stack(site));
 
 	/* A raw address differs from rank to rank. */
-	finding_sign_text(finding, frame && frame->object ? stack_label(site_stack(site)) : "?");
+	return frame && frame->object ? stack_label(site_stack(site)) : "?";
+}
+
+void finding_sign(json_t *finding, const struct site *site)
+{
+	finding_sign_text(finding, site_signature(site));
+}
+
+const char *finding_signature_without_site(const json_t *finding, const struct site *site)
+{
+	const char *signature = json_get_text(finding, "signature");
+	const char *part = scratch("|%s", site_signature(site)), *at = strstr(signature, part);
+
+	return at ? scratch("%.*s%s", (int)(at - signature), signature, at + strlen(part)) : signature;
 }

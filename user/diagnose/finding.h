@@ -20,6 +20,7 @@ struct inquiry {
 	const struct events *history;
 	json_t *findings;
 	const struct rank *ranks;	/* of the history's actors, each at its event's index */
+	json_t *failed_call;		/* for a death: the error in that thread just before it */
 };
 
 enum needs { NEEDS_NOBODY, NEEDS_ADMINISTRATOR };
@@ -50,6 +51,7 @@ void finding_set_address(json_t *finding, uint64_t address);
 /* Findings fold when their signatures are equal. This adds a call site to it. */
 void finding_sign(json_t *finding, const struct site *site);
 void finding_sign_text(json_t *finding, const char *text);
+const char *finding_signature_without_site(const json_t *finding, const struct site *site);
 
 /* " now" after a setting's value, if it was read after the event. */
 static inline const char *if_later(const struct inquiry *inquiry)

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <linux/sched.h>
 #include <string.h>
+#include <sys/syscall.h>
 
+#include "diagnose/aftermath.h"
 #include "diagnose/rules.h"
 
 #define OVERCOMMIT_GUESS	0
@@ -69,8 +71,8 @@ static void say_nproc(const struct attempt *attempt, json_t *finding)
 		    words_count(tasks->user.value, "thread"), words_number(tasks->nproc.value),
 		    tasks->nproc_outer ? " for the process that made this user namespace" : "");
 	finding_fix(finding, NEEDS_NOBODY,
-		    "Raise the limit with 'ulimit -u' before the %s starts, or run fewer threads "
-		    "(OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an "
+		    "Raise the limit with bash's 'ulimit -u' before the %s starts, or run fewer "
+		    "threads (OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an "
 		    "administrator must raise nproc in limits.conf, or LimitNPROC= of the daemon "
 		    "that starts jobs.", tasks->nproc_outer ? "container" : "job");
 }
@@ -407,11 +409,39 @@ static json_t *report_deadline(const struct inquiry *inquiry)
 	return finding;
 }
 
+static json_t *report_seccomp(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	const char *call = event->syscall ? words_syscall(event->syscall) : "the call";
+	bool recovered = event->flags & VMPIN_EVENT_RECOVERED;
+	/* Sandboxes try namespaces to learn what they are allowed. */
+	bool probing = event->request && !aftermath_gave_up(inquiry);
+	json_t *finding = finding_add(inquiry, CAUSE_FORK_SECCOMP,
+				      recovered || probing ? SEVERITY_INFO : SEVERITY_ERROR);
+
+	finding_note(finding, "syscall", event->syscall ? json_text(call) : json_null());
+	finding_say(finding, "A seccomp filter answered %s with %s before the kernel looked at it, "
+			     "so no limit is involved.%s", call, words_errno(event->error),
+		    recovered ? " The thread then succeeded in another way." :
+		    event->request ? " It asked for new namespaces or another cgroup." : "");
+	if (event->syscall == SYS_clone3 && !event->request) {
+		finding_say(finding, "The C library uses clone3 from version 2.34 on, and falls back "
+				     "to clone only if the answer is ENOSYS. Old container runtimes "
+				     "refuse every call that they do not know.");
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Have the seccomp profile of the container or service allow clone3, or "
+			    "answer it with ENOSYS, as newer container runtimes do.");
+	} else {
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Allow %s in the container's or service's seccomp profile.", call);
+	}
+	return finding;
+}
+
 static json_t *report_unknown(const struct attempt *attempt, const struct event *event)
 {
 	/* Sandboxes try namespaces and new flags to learn what the kernel allows. */
-	bool probing = event->error != EAGAIN && event->error != ENOMEM &&
-		       (event->fork_stage != VMPIN_STAGE_SECCOMP || event->request);
+	bool probing = event->error != EAGAIN && event->error != ENOMEM;
 	json_t *finding, *ruled_out = json_array();
 	const char *list = NULL;
 
@@ -421,12 +451,7 @@ static json_t *report_unknown(const struct attempt *attempt, const struct event 
 	}
 	finding = finding_add(attempt->inquiry, CAUSE_FORK_UNKNOWN,
 			      probing ? SEVERITY_INFO : SEVERITY_ERROR);
-	if (event->fork_stage == VMPIN_STAGE_SECCOMP) {
-		finding_say(finding,
-			    "A seccomp filter refused the call before the kernel looked at it.");
-		finding_fix(finding, NEEDS_NOBODY,
-			    "Allow the call in the container's or service's seccomp profile.");
-	} else if (event->fork_stage == VMPIN_STAGE_OUT_OF_MEMORY) {
+	if (event->fork_stage == VMPIN_STAGE_OUT_OF_MEMORY) {
 		finding_say(finding, "The kernel, or the job's memory cgroup, had no memory left "
 				     "for the child's tables.");
 		finding_fix(finding, NEEDS_NOBODY, SPAWN ", or ask for more memory.");
@@ -462,7 +487,8 @@ void explain_fork(const struct inquiry *inquiry)
 					 event->call == VMPIN_CALL_FORK };
 	size_t step = step_that_failed(&attempt, event);
 
-	finding_what(step == STEP_NONE ? report_unknown(&attempt, event) : report(&attempt, step),
+	finding_what(event->fork_stage == VMPIN_STAGE_SECCOMP ? report_seccomp(inquiry) :
+		     step == STEP_NONE ? report_unknown(&attempt, event) : report(&attempt, step),
 		     "%s failed with %s%s", words_call(event), words_errno(event->error),
 		     words_in(event->site));
 }

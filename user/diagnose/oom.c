@@ -2,21 +2,107 @@
 /* crash.oom */
 #include "diagnose/rules.h"
 
-const char *name_holders(json_t *finding, const struct event *event)
+/* A part of the memory is worth naming from this share of the whole on. */
+#define NOTABLE(whole) ((whole) / 10)
+
+static const char *list_holders(json_t *finding, const char *key, const struct holders *holders)
 {
-	json_t *holders = json_array();
+	json_t *entries = json_array();
 	const char *names = NULL;
 
-	array_for_each(holder, &event->holders) {
+	array_for_each(holder, holders) {
 		json_t *entry = evidence_process(holder->actor.pid, &holder->actor);
 
 		json_put(entry, "bytes", json_count(holder->bytes));
-		json_array_append_new(holders, entry);
+		json_array_append_new(entries, entry);
 		names = words_append(names, scratch("pid %d (%s, %s)", holder->actor.pid,
 						    holder->actor.comm, words_size(holder->bytes)));
 	}
-	finding_note(finding, "other_holders", holders);
+	finding_note(finding, key, entries);
 	return names;
+}
+
+const char *name_holders(json_t *finding, const struct event *event)
+{
+	return list_holders(finding, "other_holders", &event->holders);
+}
+
+static uint64_t less(uint64_t a, uint64_t b)
+{
+	return a - min64(a, b);
+}
+
+/* Faults have other causes too, so the copies must also fit in what the rest leaves of the whole. */
+static uint64_t copied_by_workers(const struct shortage *shortage, uint64_t whole)
+{
+	uint64_t own = less(shortage->anonymous, shortage->inherited);
+
+	return min64(shortage->copied, less(whole, own + shortage->kernel.value));
+}
+
+/* At least this much is charged to the cgroup and resident in none of its processes. */
+static uint64_t unmapped(const struct shortage *shortage)
+{
+	/* The workers share what they inherited, and their parent may have gone. */
+	uint64_t anonymous = less(shortage->anonymous, shortage->inherited) + shortage->copied +
+			     shortage->inherited / max64(shortage->workers, 1);
+
+	return !shortage->complete ? 0 :
+	       less(shortage->charged.value, min64(anonymous, shortage->anonymous) +
+		    shortage->shmem + shortage->files + shortage->kernel.value);
+}
+
+static void say_copies(json_t *finding, const struct shortage *shortage, uint64_t copied)
+{
+	finding_sign_text(finding, "copies");
+	finding_note(finding, "forked_workers", json_count(shortage->workers));
+	finding_note(finding, "copied_from_parent", json_count(copied));
+	finding_say(finding,
+		    "About %s went to copy-on-write: %s wrote to the %s that %s forked with, and "
+		    "so got a copy of each page. That is inferred from the page faults. In Python, "
+		    "merely reading an object writes to its reference count.",
+		    words_size(copied), words_count(shortage->workers, "worker"),
+		    words_size(shortage->inherited / max64(shortage->workers, 1)),
+		    shortage->workers == 1 ? "it was" : "each was");
+	finding_fix(finding, NEEDS_NOBODY,
+		    "Keep what the workers share in memory that they only read (in Python, an array "
+		    "or tensor in place of a list or dict of objects), or start fewer. Otherwise,");
+}
+
+static void say_contents(json_t *finding, const struct event *event, uint64_t pinned)
+{
+	const struct shortage *shortage = event->shortage;
+	uint64_t whole = shortage->charged.value ?: event->memory_limit.value;
+	uint64_t copied = copied_by_workers(shortage, whole), hidden = unmapped(shortage);
+	const char *largest = list_holders(finding, "largest_processes", &shortage->largest);
+
+	finding_note(finding, "memory.current", json_maybe(shortage->charged));
+	finding_note(finding, "kernel_memory", json_maybe(shortage->kernel));
+	finding_note(finding, "processes", json_count(shortage->processes));
+	finding_note(finding, "RssAnon", json_count(shortage->anonymous));
+	finding_note(finding, "RssShmem", json_count(shortage->shmem));
+	finding_say(finding,
+		    "%s had %s%s process%s, with %s of private and %s of shared memory resident; a "
+		    "page that several have counts in each.%s",
+		    shortage->charged.known ? "The cgroup" : "Its user",
+		    shortage->complete ? "" : "at least ", words_number(shortage->processes),
+		    shortage->processes == 1 ? "" : "es", words_size(shortage->anonymous),
+		    words_size(shortage->shmem),
+		    largest && shortage->processes > 1 ? scratch(" The largest: %s.", largest) : "");
+	if (shortage->kernel.value > NOTABLE(whole))
+		finding_say(finding, "The kernel held %s for it, such as page tables and pipes.",
+			    words_size(shortage->kernel.value));
+	if (copied > NOTABLE(whole))
+		say_copies(finding, shortage, copied);
+	/* Pins that outlive their mapping are told apart. */
+	if (less(hidden, pinned) <= NOTABLE(whole))
+		return;
+	finding_note(finding, "in_no_process", json_count(hidden));
+	finding_say(finding, "At least %s was in no process's memory. What cannot be reclaimed there "
+			     "is mostly files in /dev/shm or another tmpfs.", words_size(hidden));
+	if (copied <= NOTABLE(whole))
+		finding_fix(finding, NEEDS_NOBODY, "Remove the job's files from /dev/shm and any "
+			    "other tmpfs once they are done with, or keep them on disk. Otherwise,");
 }
 
 void explain_oom(const struct inquiry *inquiry)
@@ -63,6 +149,8 @@ void explain_oom(const struct inquiry *inquiry)
 	if (holders)
 		finding_say(finding, "The same user's processes with the most pinned: %s.",
 			    holders);
+	if (event->shortage)
+		say_contents(finding, event, pinned);
 
 	if (pinned > usage->rss.value)
 		finding_fix(finding, NEEDS_NOBODY,

@@ -30,6 +30,15 @@ void predict_unreadable(const struct inquiry *inquiry, const struct process *pro
 void explain_registration(const struct inquiry *inquiry);
 void predict_map_count(const struct inquiry *inquiry, const struct process *process);
 
+/* mapping.c */
+void explain_mapping(const struct inquiry *inquiry);
+
+/* too_long.c */
+void explain_too_long(const struct inquiry *inquiry);
+
+/* abort.c */
+void explain_exit(const struct inquiry *inquiry);
+
 /* memlock.c */
 void predict_memlock(const struct inquiry *inquiry, const struct process *process);
 

@@ -22,6 +22,7 @@
 	X(FORK_CGROUP_PIDS, "fork.cgroup-pids", \
 	  "the cgroup has as many threads as pids.max allows", NULL) \
 	X(FORK_THREAD_LIMIT, "fork.thread-limit", "the node has no room for another thread", NULL) \
+	X(FORK_SECCOMP, "fork.seccomp", "a seccomp filter refused a new process or thread", NULL) \
 	X(FORK_UNKNOWN, "fork.unknown", "fork failed, and no known cause fits", "fork would fail") \
 	X(PTRACE_DONTCOPY, "ptrace.dontcopy", \
 	  "the address is in memory that the target did not inherit", \
@@ -46,6 +47,8 @@
 	  "the tracer's seccomp filter may refuse the call") \
 	X(PTRACE_LSM, "ptrace.lsm", "a security module refused access to another process", \
 	  "a security module may refuse this tracer") \
+	X(PTRACE_TOO_LONG, "ptrace.too-long", \
+	  "a transfer stopped at the most that one call can move", NULL) \
 	X(PTRACE_UNKNOWN, "ptrace.unknown", \
 	  "access to another process failed, and no known cause fits", \
 	  "the kernel would refuse this tracer") \
@@ -60,13 +63,17 @@
 	X(PIN_STALE, "pin.stale", NULL, \
 	  "a device holds pages that are no longer at their address") \
 	X(PIN_UNKNOWN, "pin.unknown", "a registration failed, and no known cause fits", NULL) \
+	X(MM_ADDRESS_SPACE, "mm.address-space", \
+	  "a limit on address space refused memory to a process", NULL) \
+	X(MM_MAP_COUNT, "mm.map-count", "a process has as many mappings as it may have", NULL) \
 	X(MM_LOCK_STUCK, "mm.lock-stuck", "a process's mmap lock is stuck", NULL) \
 	X(CRASH_PRELOAD, "crash.preload", \
 	  "libraries that replace the same functions collided", NULL) \
 	X(CRASH_HEAP, "crash.heap", "the allocator found its heap damaged", NULL) \
 	X(CRASH_BUS, "crash.bus", "a mapped page could not be supplied", NULL) \
 	X(CRASH_OOM, "crash.oom", "the OOM killer ended a process", NULL) \
-	X(CRASH_FAULT, "crash.fault", "a process crashed", NULL)
+	X(CRASH_FAULT, "crash.fault", "a process crashed", NULL) \
+	X(JOB_ABORTED, "job.aborted", "a rank ended the job with MPI_Abort", NULL)
 
 #define CAUSE_CONSTANT(constant, name, happened, predicted) CAUSE_##constant,
 enum cause { CAUSES(CAUSE_CONSTANT) CAUSE_COUNT };

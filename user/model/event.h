@@ -10,6 +10,18 @@ struct holder {
 	uint64_t bytes;
 };
 
+struct holders {
+	struct holder *items;		/* largest first */
+	size_t count, capacity;
+};
+
+struct shortage {
+	struct maybe charged, kernel;
+	uint64_t processes, anonymous, shmem, files, workers, inherited, copied;
+	struct holders largest;
+	bool complete;
+};
+
 struct event {
 	uint64_t id, first_time, last_time, count;
 	uint32_t kind, flags;
@@ -30,7 +42,13 @@ struct event {
 	struct tasks tasks;
 	struct census census;
 	char *owner, *cgroup;
-	ARRAY(struct holder) holders;
+	struct holders holders;
+	struct shortage *shortage;
+	uint32_t exit_status, limit, syscall;
+	uint64_t asked;
+	/* What became of the process. The time is 0 while it lives, or if its end was not seen. */
+	uint64_t ending_time;
+	uint32_t ending;		/* a wait status: 0 after a clean exit */
 
 	/* Added by the program. */
 	bool wanted;			/* the others are only the history around it */
@@ -38,9 +56,17 @@ struct event {
 	struct contests contests;
 };
 
+/* A failure of the reader's own process, which is not dumpable and so may not be shown. */
+struct withheld {
+	pid_t pid;
+	char *comm;
+	bool execute_only;
+};
+
 struct events {
 	struct event *items;		/* oldest first */
 	size_t count, capacity;
+	ARRAY(struct withheld) withheld;
 };
 
 #endif

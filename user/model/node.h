@@ -19,6 +19,7 @@ struct module_status {
 	ARRAY(struct feature) features;
 	uint64_t task_bytes, state_bytes, state_limit, evidence_bytes, evidence_limit;
 	uint64_t events, events_lost, events_lost_at, details_lost, details_lost_at;
+	struct maybe missed_at, exits_lost;
 };
 
 struct huge_pool {
@@ -48,6 +49,7 @@ struct pids_levels {
 struct node {
 	char *host, *kernel;
 	uint64_t page_size;
+	uint64_t time;				/* when this was read */
 	const struct module_status *module;	/* NULL without the module */
 	/* Whether fork copies pinned pages, huge ones too: "copy-on-fork" of `rdma system`. */
 	struct maybe copies_pins;

@@ -24,11 +24,14 @@ struct usage {
 	struct maybe pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, holes;
 	bool pins_complete, holes_complete;
 	struct maybe heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
+	struct maybe vm_size, vm_data, size_limit, data_limit, max_map_count;
 };
 
 struct census {
 	struct maybe hidden_bytes, hidden_ranges, charge, huge_pinned, huge_page_size;
 	struct mappings largest;	/* by size */
+	struct maybe anonymous, guards, files;
+	struct mapping *typical_file;
 };
 
 struct tasks {

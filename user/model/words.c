@@ -34,7 +34,11 @@ static const struct name syscalls[] = {
 	SYSCALL(writev), SYSCALL(execve), SYSCALL(execveat), SYSCALL(openat), SYSCALL(chdir),
 	SYSCALL(sendto), SYSCALL(sendmsg), SYSCALL(recvfrom), SYSCALL(recvmsg), SYSCALL(ioctl),
 	SYSCALL(futex), SYSCALL(ptrace), SYSCALL(process_vm_readv), SYSCALL(process_vm_writev),
-	SYSCALL(pidfd_getfd), SYSCALL(clone), SYSCALL(clone3), {}
+	SYSCALL(pidfd_getfd), SYSCALL(clone), SYSCALL(clone3),
+#ifdef SYS_fork
+	SYSCALL(fork), SYSCALL(vfork),
+#endif
+	{}
 };
 
 static const char *look_up(const struct name *names, uint64_t number, const char *kind)
@@ -99,6 +103,11 @@ const char *words_signal(int signal)
 	return name ? scratch("SIG%s", name) : scratch("signal %d", signal);
 }
 
+const char *words_syscall(uint64_t number)
+{
+	return look_up(syscalls, number, "system call");
+}
+
 const char *words_call(const struct event *event)
 {
 	static const char *const calls[] = VMPIN_CALL_NAMES;
@@ -117,7 +126,7 @@ const char *words_call(const struct event *event)
 	case VMPIN_CALL_FD_OPEN:
 		return scratch("open of /proc/%d/fd/N", event->target_pid);
 	case VMPIN_CALL_SYSCALL:
-		return look_up(syscalls, event->request, "system call");
+		return words_syscall(event->request);
 	case VMPIN_CALL_MADVISE:
 		return "madvise(MADV_DONTFORK)";
 	case VMPIN_CALL_PIN:

@@ -16,6 +16,7 @@ const char *words_size_limit(struct maybe limit);
 const char *words_address(uint64_t address);
 const char *words_errno(uint32_t error);
 const char *words_signal(int signal);
+const char *words_syscall(uint64_t number);
 /* "ptrace(PTRACE_PEEKTEXT)", "fork", "write" */
 const char *words_call(const struct event *event);
 /* " in send_field (solver.c:41)", or "" without a stack */

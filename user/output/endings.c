@@ -44,6 +44,34 @@ void endings_merge(json_t *by_key, const json_t *entries)
 	}
 }
 
+/* A rank's helpers have its number too. Its own process is the last of them to end. */
+json_t *endings_of_ranks(const struct events *events, const char *node)
+{
+	json_t *by_rank = json_object(), *by_key = json_object(), *entries = json_array(), *entry;
+	const char *key;
+
+	array_for_each(event, events) {
+		json_t *job = event->kind == VMPIN_EVENT_KIND_EXIT ? jobs_entry(&event->actor) : NULL;
+		int status = W_EXITCODE(event->exit_status, event->signal);
+
+		if (!job)
+			continue;
+		key = scratch("%s %s", fold_job_key(job),
+			      ranges_of_numbers(json_object_get(job, "ranks")));
+		json_put(by_rank, key, status ? json_pack("[o]", endings_entry(job, node, status)) :
+						json_array());
+		json_decref(job);
+	}
+	json_object_foreach(by_rank, key, entry)
+		endings_merge(by_key, entry);
+	endings_sort(by_key);
+	json_object_foreach(by_key, key, entry)
+		json_array_append(entries, entry);
+	json_decref(by_rank);
+	json_decref(by_key);
+	return entries;
+}
+
 void endings_sort(json_t *by_key)
 {
 	const char *key;

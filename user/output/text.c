@@ -248,28 +248,44 @@ static json_t *other_ranks(const json_t *job, const json_t *by_job)
 	return clean;
 }
 
+/* A new object with an array for each job: its ranks whose end a finding explains. */
+static json_t *explained_ranks(const json_t *folded)
+{
+	json_t *explained = jobs_ranks_with(folded, SEVERITY_ERROR), *finding;
+	size_t i;
+
+	json_array_foreach(folded, i, finding)
+		if (is_alarm(finding) &&
+		    !strcmp(text_at(finding, "cause"), cause_name(CAUSE_JOB_ABORTED)))
+			jobs_add_ranks(explained, finding);
+	return explained;
+}
+
 static bool print_endings(const struct page *page, const json_t *endings, const json_t *folded)
 {
-	json_t *explained = jobs_ranks_with(folded, SEVERITY_ERROR), *ending;
-	bool printed = false;
+	json_t *explained = explained_ranks(folded), *ending;
+	bool printed = false, unexplained = false;
 	size_t i;
 
 	json_array_foreach(endings, i, ending) {
 		json_t *rest = json_copy(ending), *ranks = other_ranks(ending, explained);
+		/* Launchers end the other ranks once one has failed. */
+		bool follows = json_object_get(explained, fold_job_key(ending));
 
 		json_put(rest, "ranks", json_incref(ranks));
 		if (json_array_size(ranks) || !json_array_size(json_object_get(ending, "ranks"))) {
-			page_paragraph(page, "unexplained: ", STYLE_YELLOW,
+			page_paragraph(page, follows ? "also: " : "unexplained: ", STYLE_YELLOW,
 				       scratch("%s%s%s: the command %s", describe_place(rest),
 					       page->dated && *job_at(ending) ? ", job " : "",
 					       page->dated ? job_at(ending) : "",
 					       endings_describe(ending)));
 			printed = true;
+			unexplained |= !follows;
 		}
 		json_decref(ranks);
 		json_decref(rest);
 	}
-	if (printed)
+	if (unexplained)
 		page_paragraph(page, "  ", NULL,
 			       "vmpin saw no crash, OOM kill or refused call there that explains it. It "
 			       "does not see a program's own errors, or what happened on another node: "
@@ -287,6 +303,11 @@ static bool print_clean_ranks(const struct page *page, const json_t *answer, con
 
 	json_array_foreach(json_object_get(answer, "endings"), i, ending)
 		jobs_add_ranks(failed, ending);
+	/* A death that only follows another's is info, and a death all the same. */
+	json_array_foreach(folded, i, ending)
+		if (!strncmp(text_at(ending, "cause"), "crash.", strlen("crash.")) ||
+		    !strcmp(text_at(ending, "cause"), cause_name(CAUSE_JOB_ABORTED)))
+			jobs_add_ranks(failed, ending);
 	json_array_foreach(jobs, i, job) {
 		json_t *clean = other_ranks(job, failed);
 
@@ -343,6 +364,8 @@ static const char *describe_silence(const json_t *coverage)
 {
 	if (json_is_true(json_object_get(coverage, "left_open")))
 		return "no answer: see below";
+	if (json_array_size(json_object_get(coverage, "withheld")))
+		return "nothing that you may see: see below";
 	return json_is_true(json_object_get(coverage, "no_trace")) ? "no trace: see below" :
 								     "nothing found";
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/pins.h"
+#include "model/rank.h"
 #include "source/node.h"
 #include "source/procfs.h"
 #include "source/procfs/sleepers.h"
@@ -100,10 +101,21 @@ static bool suggests_interposers(const struct site *site)
 		stack_find_function(stack, "dlvsym"));
 }
 
+/* Unwinding reads every library of the process, and a script may have thousands of failed tests. */
+static bool may_be_abort(const struct event *event)
+{
+	if (!event->site || !event->site->image || !(event->exit_status || event->signal))
+		return false;
+	array_for_each(mapping, &event->site->image->code)
+		if (mapping->name && strstr(base_name(mapping->name), "libmpi"))
+			return true;
+	return rank_of(&event->actor).number.known;
+}
+
 void enrich_events(struct events *events)
 {
 	array_for_each(event, events)
-		if (event->wanted && event->kind != VMPIN_EVENT_KIND_EXIT)
+		if (event->wanted && (event->kind != VMPIN_EVENT_KIND_EXIT || may_be_abort(event)))
 			ask_about_event(event);
 	resolve();
 

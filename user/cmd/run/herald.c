@@ -20,7 +20,7 @@ static bool choose_unjudged(struct herald *herald, struct events *events)
 	array_for_each(event, events) {
 		const char *id = scratch("%" PRIu64, event->id);
 
-		if (event->first_time > settled) {
+		if (event->first_time > settled || diagnose_may_change(event, wall_ns())) {
 			young = true;
 			continue;
 		}

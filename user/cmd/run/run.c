@@ -26,7 +26,6 @@ struct session {
 	struct herald herald;
 	bool ended;			/* false in an observer whose parent was killed */
 	int status;			/* the job's wait status, once it has ended */
-	ARRAY(uint64_t) missed_before;	/* by each feature */
 	char *file_name;
 	char *node;			/* the scheduler's name for it, or NULL */
 	int file;
@@ -62,6 +61,7 @@ static bool explain_events(struct session *session, json_t *answer, struct event
 	}
 	enrich_events(events);
 	diagnose_events(&session->source.node, events, answer_findings(answer));
+	coverage_withheld(answer_coverage(answer), events, 0);
 	return pinned;
 }
 
@@ -82,19 +82,7 @@ static void note_staleness(struct session *session, json_t *answer, bool pinned)
 			     "staleness was not examined: no check took place while the job ran");
 }
 
-/* Calls that were missed before the job began are no gap in what is known of it. */
-static void discount_earlier_misses(struct session *session)
-{
-	const struct module_status *status = &session->source.status;
-
-	for (size_t i = 0; i < status->features.count && i < session->missed_before.count; i++) {
-		uint64_t *missed = &status->features.items[i].missed;
-
-		*missed -= min64(*missed, session->missed_before.items[i]);
-	}
-}
-
-static void note_ending(const struct session *session, json_t *answer)
+static void note_ending(const struct session *session, json_t *answer, const struct events *events)
 {
 	json_t *coverage = answer_coverage(answer), *jobs = json_object_get(answer, "jobs");
 	const char *node = session->node ?: session->source.node.host;
@@ -107,14 +95,14 @@ static void note_ending(const struct session *session, json_t *answer)
 				       "what failed later");
 		return;
 	}
-	if (!session->status || json_object_get(coverage, "blind") ||
-	    answer_status(answer, SEVERITY_ERROR) == EXIT_FOUND)
+	if (!session->status || json_object_get(coverage, "blind") || events->withheld.count)
 		return;
+	endings = endings_of_ranks(events, node);
 	/* A launcher's status does not say which rank it is from, so none of them is clean. */
-	endings = json_array();
-	for (size_t i = 0; i < max64(json_array_size(jobs), 1); i++)
-		json_array_append_new(endings,
-				      endings_entry(json_array_get(jobs, i), node, session->status));
+	if (!json_array_size(endings) && answer_status(answer, SEVERITY_ERROR) != EXIT_FOUND)
+		for (size_t i = 0; i < max64(json_array_size(jobs), 1); i++)
+			json_array_append_new(endings, endings_entry(json_array_get(jobs, i), node,
+								     session->status));
 	json_put(answer, "endings", endings);
 }
 
@@ -131,7 +119,6 @@ static json_t *make_answer(struct session *session, bool *pinned)
 		err = module_read_events(&source->link, &filter, &events);
 	/* For the losses and the settings as they are after the job. */
 	source_refresh(source);
-	discount_earlier_misses(session);
 	answer = answer_new(source, COVERS_EVENTS, session->job.started);
 	coverage = answer_coverage(answer);
 	answer_findings(answer);
@@ -146,7 +133,7 @@ static json_t *make_answer(struct session *session, bool *pinned)
 		note_staleness(session, answer, *pinned);
 	}
 	answer_finish(answer);
-	note_ending(session, answer);
+	note_ending(session, answer, &events);
 	return answer;
 }
 
@@ -265,8 +252,6 @@ static int run_main(const struct options *options)
 	session.is_rank = rank.number.known;
 	session.node = rank.node ? xstrdup(rank.node) : NULL;
 	source_open(&session.source, true);
-	array_for_each(feature, &session.source.status.features)
-		*array_add(&session.missed_before) = feature->missed;
 	if (options->file)
 		session.file_name = file_expand(options->file, session.source.node.host, &rank);
 	job_start(&session.job, options->arguments, &session.source);
@@ -288,7 +273,6 @@ static int run_main(const struct options *options)
 		give_answer(&session);
 	free(session.node);
 	free(session.file_name);
-	free(session.missed_before.items);
 	source_close(&session.source);
 	job_exit_like(session.status);
 }

@@ -76,6 +76,8 @@ static const struct field status_fields[] = {
 	[VMPIN_STATUS_DETAILS_LOST_AT] = PLAIN(NUMBER, module_status, details_lost_at),
 	[VMPIN_STATUS_TASK_BYTES] = PLAIN(NUMBER, module_status, task_bytes),
 	[VMPIN_STATUS_SEES_ALL] = PLAIN(FLAG, module_status, sees_all),
+	[VMPIN_STATUS_MISSED_AT] = PLAIN(MAYBE, module_status, missed_at),
+	[VMPIN_STATUS_EXITS_LOST] = PLAIN(MAYBE, module_status, exits_lost),
 };
 
 SET(status, module_status);
@@ -195,6 +197,11 @@ static const struct field usage_fields[] = {
 	[VMPIN_USAGE_STACK_START] = PLAIN(MAYBE, usage, stack_start),
 	[VMPIN_USAGE_STACK_LIMIT] = PLAIN(MAYBE, usage, stack_limit),
 	[VMPIN_USAGE_PINS_MADE] = PLAIN(MAYBE, usage, pins_made),
+	[VMPIN_USAGE_VM_SIZE] = PLAIN(MAYBE, usage, vm_size),
+	[VMPIN_USAGE_VM_DATA] = PLAIN(MAYBE, usage, vm_data),
+	[VMPIN_USAGE_SIZE_LIMIT] = PLAIN(MAYBE, usage, size_limit),
+	[VMPIN_USAGE_DATA_LIMIT] = PLAIN(MAYBE, usage, data_limit),
+	[VMPIN_USAGE_MAX_MAP_COUNT] = PLAIN(MAYBE, usage, max_map_count),
 };
 
 SET(usage, usage);
@@ -206,6 +213,10 @@ static const struct field census_fields[] = {
 	[VMPIN_CENSUS_LARGEST] = FIELD(NESTS, census, largest, &vma_set),
 	[VMPIN_CENSUS_HUGE_PINNED] = PLAIN(MAYBE, census, huge_pinned),
 	[VMPIN_CENSUS_HUGE_PAGE_SIZE] = PLAIN(MAYBE, census, huge_page_size),
+	[VMPIN_CENSUS_ANONYMOUS] = PLAIN(MAYBE, census, anonymous),
+	[VMPIN_CENSUS_GUARDS] = PLAIN(MAYBE, census, guards),
+	[VMPIN_CENSUS_FILES] = PLAIN(MAYBE, census, files),
+	[VMPIN_CENSUS_TYPICAL_FILE] = FIELD(NEST_POINTER, census, typical_file, &vma_set),
 };
 
 SET(census, census);
@@ -274,6 +285,30 @@ static const struct field holder_fields[] = {
 
 SET(holder, holder);
 
+static const struct field shortage_fields[] = {
+	[VMPIN_SHORTAGE_CHARGED] = PLAIN(MAYBE, shortage, charged),
+	[VMPIN_SHORTAGE_KERNEL] = PLAIN(MAYBE, shortage, kernel),
+	[VMPIN_SHORTAGE_PROCESSES] = PLAIN(NUMBER, shortage, processes),
+	[VMPIN_SHORTAGE_ANONYMOUS] = PLAIN(NUMBER, shortage, anonymous),
+	[VMPIN_SHORTAGE_SHMEM] = PLAIN(NUMBER, shortage, shmem),
+	[VMPIN_SHORTAGE_FILES] = PLAIN(NUMBER, shortage, files),
+	[VMPIN_SHORTAGE_WORKERS] = PLAIN(NUMBER, shortage, workers),
+	[VMPIN_SHORTAGE_INHERITED] = PLAIN(NUMBER, shortage, inherited),
+	[VMPIN_SHORTAGE_COPIED] = PLAIN(NUMBER, shortage, copied),
+	[VMPIN_SHORTAGE_LARGEST] = FIELD(NESTS, shortage, largest, &holder_set),
+	[VMPIN_SHORTAGE_COMPLETE] = PLAIN(FLAG, shortage, complete),
+};
+
+SET(shortage, shortage);
+
+static const struct field withheld_fields[] = {
+	[VMPIN_WITHHELD_PID] = PLAIN(NUMBER, withheld, pid),
+	[VMPIN_WITHHELD_COMM] = PLAIN(TEXT, withheld, comm),
+	[VMPIN_WITHHELD_EXECUTE_ONLY] = PLAIN(FLAG, withheld, execute_only),
+};
+
+SET(withheld, withheld);
+
 static const struct field event_fields[] = {
 	[VMPIN_EVENT_ID] = PLAIN(NUMBER, event, id),
 	[VMPIN_EVENT_KIND] = PLAIN(NUMBER, event, kind),
@@ -310,6 +345,13 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_CGROUP] = PLAIN(TEXT, event, cgroup),
 	[VMPIN_EVENT_MEMORY_LIMIT] = PLAIN(MAYBE, event, memory_limit),
 	[VMPIN_EVENT_HOLDER] = FIELD(NESTS, event, holders, &holder_set),
+	[VMPIN_EVENT_EXIT_STATUS] = PLAIN(NUMBER, event, exit_status),
+	[VMPIN_EVENT_ENDING] = PLAIN(NUMBER, event, ending),
+	[VMPIN_EVENT_ENDING_TIME] = PLAIN(NUMBER, event, ending_time),
+	[VMPIN_EVENT_LIMIT] = PLAIN(NUMBER, event, limit),
+	[VMPIN_EVENT_ASKED] = PLAIN(NUMBER, event, asked),
+	[VMPIN_EVENT_SYSCALL] = PLAIN(NUMBER, event, syscall),
+	[VMPIN_EVENT_SHORTAGE] = FIELD(NEST_POINTER, event, shortage, &shortage_set),
 };
 
 SET(event, event);
@@ -449,6 +491,9 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 	case VMPIN_A_EVENT:
 		return decode_into(decoder, &event_set, attr,
 				   decoder->events ? arena_add(decoder->events) : NULL);
+	case VMPIN_A_WITHHELD:
+		return decode_into(decoder, &withheld_set, attr,
+				   decoder->events ? arena_add(&decoder->events->withheld) : NULL);
 	case VMPIN_A_TAG:
 		return copy_number(attr, &decoder->tag, sizeof(decoder->tag));
 	case VMPIN_A_UNLOADING:

@@ -83,6 +83,7 @@ void node_read(struct node *node)
 	uname(&names);
 	node->host = arena_strdup(names.nodename);
 	node->kernel = arena_strdup(names.release);
+	node->time = wall_ns();
 	node->page_size = sysconf(_SC_PAGESIZE);
 	node->copies_pins = rdma_copies_pins();
 	node->ptrace_scope = sysfile_number("/proc/sys/kernel/yama/ptrace_scope");

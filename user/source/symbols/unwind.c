@@ -36,6 +36,10 @@ static bool step_without_rules(struct thread *thread, const struct place *place)
 	} else if (image && !thread->in_call && !mappings_find(&image->code, thread->ip)) {
 		/* A call through a bad pointer. */
 		step_from_entry(thread);
+	} else if (image && !thread->in_call && place->object && !place->object->problem &&
+		   object_is_c_library(place->object)) {
+		/* clone and clone3 end their rules before the call, for the child's sake. */
+		step_from_entry(thread);
 	} else {
 		return false;
 	}
