@@ -295,4 +295,24 @@ TEST(older_kernels_say_enomem_at_the_map_limit)
 	EXPECT_STREQ("absent", text_at(explain(event), "evidence.property"));
 }
 
+TEST(the_map_limit_at_the_failure_counts)
+{
+	struct event event = refusal(NULL, ENOMEM, NULL);
+
+	event.call = VMPIN_CALL_MADVISE;
+	event.usage.map_count = known(1000);
+	event.usage.max_map_count = known(1000);
+	json_t *finding = explain(event);
+
+	EXPECT_STREQ("pin.map-count", text_at(finding, "cause"));
+	EXPECT_TRUE(mentions(finding, "vm.max_map_count was 1,000."));
+
+	/* It has been lowered since. */
+	event.usage.map_count = known(MAP_LIMIT);
+	event.usage.max_map_count = known(2UL * MAP_LIMIT);
+	finding = explain(event);
+	EXPECT_STREQ("pin.unknown", text_at(finding, "cause"));
+	EXPECT_TRUE(mentions(json_at(finding, "evidence.ruled_out"), "max_map_count"));
+}
+
 TEST_HARNESS_MAIN

@@ -7,17 +7,27 @@
 
 #include "diagnose/forksafe.h"
 
+/* As it was at the failure if the module could read it, else as it is now. */
+static struct maybe map_limit(const struct inquiry *inquiry, const struct usage *usage)
+{
+	return usage->max_map_count.known ? usage->max_map_count : inquiry->node->max_map_count;
+}
+
 /* @marker is who splits the mappings in fork-safe mode, or NULL if nobody does. */
 static void say_map_count(const struct inquiry *inquiry, json_t *finding, const struct usage *usage,
 			  const struct registrant *marker)
 {
-	struct maybe limit = inquiry->node->max_map_count;
+	struct maybe limit = map_limit(inquiry, usage);
+	bool at_failure = inquiry->event && usage->max_map_count.known;
 
 	finding_note(finding, "map_count", json_maybe(usage->map_count));
-	finding_note_now(finding, "vm.max_map_count", json_maybe(limit));
-	finding_say(finding, "The process %s %s, and vm.max_map_count is%s %s. %s",
+	if (at_failure)
+		finding_note(finding, "vm.max_map_count", json_maybe(limit));
+	finding_note_now(finding, "vm.max_map_count", json_maybe(inquiry->node->max_map_count));
+	finding_say(finding, "The process %s %s, and vm.max_map_count %s %s. %s",
 		    inquiry->event ? "had" : "has", words_count(usage->map_count.value, "mapping"),
-		    if_later(inquiry), limit.known ? words_number(limit.value) : "unknown",
+		    at_failure ? "was" : scratch("is%s", if_later(inquiry)),
+		    limit.known ? words_number(limit.value) : "unknown",
 		    marker ? "In fork-safe mode each registration can split a mapping in three." :
 			     "At the limit mmap, mprotect and madvise fail.");
 	finding_fix(finding, NEEDS_NOBODY, "%s fewer, larger buffers.",
@@ -40,7 +50,7 @@ static bool may_be_refused_split(const struct event *event)
 static json_t *map_count(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
-	struct maybe limit = inquiry->node->max_map_count;
+	struct maybe limit = map_limit(inquiry, &event->usage);
 	bool at_limit = limit.known && event->usage.map_count.value >= limit.value;
 	json_t *finding;
 
@@ -150,7 +160,9 @@ static json_t *unknown(const struct inquiry *inquiry, enum severity severity)
 	json_t *finding = finding_add(inquiry, CAUSE_PIN_UNKNOWN, severity);
 	json_t *ruled_out = json_pack("[s]", "RLIMIT_MEMLOCK");
 	bool examined = inquiry->event->flags & VMPIN_EVENT_EXAMINED;
-	bool split = may_be_refused_split(inquiry->event);
+	/* The limit as it is now rules nothing out: it may have been raised since. */
+	bool split = may_be_refused_split(inquiry->event) &&
+		     !inquiry->event->usage.max_map_count.known;
 
 	if (!split)
 		json_array_append_new(ruled_out, json_string("vm.max_map_count"));
