@@ -5,6 +5,7 @@
 #include <linux/ptrace.h>
 
 #include "diagnose/rules.h"
+#include "diagnose/single_copy.h"
 
 #define HAS(fact)	(!!(request->access->facts & VMPIN_FACT_##fact))
 
@@ -14,6 +15,7 @@ struct request {
 	enum vmpin_call call;
 	bool traceme;			/* the caller is the target */
 	const char *target;		/* "pid 12" */
+	enum recovery recovery;
 };
 
 static bool attaches(const struct request *request)
@@ -48,41 +50,38 @@ static bool is_stranger(const struct request *request)
 	return !request->traceme && !request->access->target && !HAS(SAME_IDS) && !HAS(CAPABLE);
 }
 
-/* The switch that makes the library in the stack do without the call. NULL if none is there. */
-static const char *library_switch(const struct request *request)
+static void say_recovery(const struct request *request, json_t *finding)
 {
-	static const struct {
-		const char *object, *setting;
-	} switches[] = {
-		{ "libuct", "set UCX_TLS=^cma" },
-		{ "mca_btl_vader", "give mpirun '--mca btl_vader_single_copy_mechanism none'" },
-		{ "libpsm2", "set PSM2_KASSIST_MODE=none" },
-		{ "libfabric", "set FI_SHM_DISABLE_CMA=1" },
-		{ "mca_smsc", "give mpirun '--mca smsc ^cma'" },
-		{ "libopen-pal", "give mpirun '--mca smsc ^cma' (before Open MPI 5, '--mca "
-				 "btl_vader_single_copy_mechanism none')" },
-	};
-	const struct event *event = request->inquiry->event;
-	const struct stack *stack = site_stack(event ? event->site : NULL);
+	bool probe = request->recovery == RECOVERY_PROBE;
 
+	finding_note(finding, "recovery", json_text(probe ? "probe" : "fallback"));
 	if (request->call == VMPIN_CALL_FD_OPEN)
-		return stack_find_object(stack, "libuct") ? "set UCX_POSIX_USE_PROC_LINK=n" : NULL;
-	if (request->call != VMPIN_CALL_VM_READV && request->call != VMPIN_CALL_VM_WRITEV)
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
-		if (stack_find_object(stack, switches[i].object))
-			return switches[i].setting;
-	return NULL;
+		finding_say(finding, "The library was testing whether it can share this peer's "
+				     "memory. It takes another transport, which may be slower.");
+	else
+		finding_say(finding,
+			    "The library %s, so single copy is off for this peer: large messages "
+			    "are copied twice, which is slower.",
+			    probe ? "was testing whether it can reach its peer's memory" :
+				    "sent the data another way");
 }
 
 static void offer_library_switch(const struct request *request, json_t *finding)
 {
-	const char *setting = library_switch(request);
+	const struct event *event = request->inquiry->event;
+	const char *setting = event ? single_copy_switch(event) : NULL;
 
-	if (setting)
+	if (!setting)
+		return;
+	if (request->recovery == RECOVERY_NONE)
 		finding_fix(finding, NEEDS_NOBODY,
 			    "The MPI library can do without this call, at some cost in speed: %s. "
 			    "Or,", setting);
+	else if (request->recovery == RECOVERY_FALLBACK)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "To spare the library the attempt, %s. To regain the speed,", setting);
+	else if (request->call == VMPIN_CALL_FD_OPEN)
+		finding_fix(finding, NEEDS_NOBODY, "To share the memory by name, %s. Or,", setting);
 }
 
 static bool seccomp_refuses(const struct request *request)
@@ -146,13 +145,15 @@ static void say_dumpable(const struct request *request, json_t *finding)
 	finding_note(finding, "PR_GET_DUMPABLE", json_integer(0));
 	finding_say(finding,
 		    "The kernel makes a process not dumpable when it changes its ids, or runs a "
-		    "program that is set-id, has file capabilities or is not readable; "
-		    "PR_SET_DUMPABLE does it too. Only CAP_SYS_PTRACE reaches %s then%s.",
+		    "program that is set-id, has file capabilities or is execute-only (its "
+		    "user may not read it); PR_SET_DUMPABLE does it too. Only CAP_SYS_PTRACE "
+		    "reaches %s then%s.",
 		    request->target,
 		    goes_through_procfs(request) ? ", and its /proc files belong to root" : "");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Have the target call prctl(PR_SET_DUMPABLE, 1) after its last change of ids, "
-		    "or run a plain, readable copy of its program.");
+		    "or run a plain copy of its program. If that program is execute-only, it is "
+		    "enough that its owner makes it readable ('chmod a+r').");
 }
 
 static bool namespace_refuses(const struct request *request)
@@ -304,8 +305,11 @@ static size_t first_refusing(const struct request *request, size_t from)
 
 static json_t *add(const struct request *request, enum cause cause, enum severity severity)
 {
-	json_t *finding = finding_add(request->inquiry, cause, severity);
+	json_t *finding = finding_add(request->inquiry, cause,
+				      request->recovery ? SEVERITY_INFO : severity);
 
+	if (request->recovery)
+		say_recovery(request, finding);
 	finding_note(finding, "tracer_credentials", evidence_creds(request->access->tracer));
 	finding_note(finding, "target_credentials", evidence_creds(request->access->target));
 	offer_library_switch(request, finding);
@@ -482,7 +486,7 @@ void explain_denied(const struct inquiry *inquiry)
 	bool traceme = event->call == VMPIN_CALL_PTRACE && event->request == PTRACE_TRACEME;
 	const struct request request = {
 		inquiry, &event->access, event->call, traceme,
-		traceme ? "the caller" : name_target(event)
+		traceme ? "the caller" : name_target(event), single_copy_recovery(inquiry)
 	};
 	bool names_pid = goes_through_procfs(&request);
 
@@ -505,7 +509,7 @@ void explain_seccomp(const struct inquiry *inquiry, json_t *finding)
 void predict_denied(const struct inquiry *inquiry, const struct process *process)
 {
 	const struct request whole = {
-		inquiry, process->access, VMPIN_CALL_PTRACE, false, "this process"
+		inquiry, process->access, VMPIN_CALL_PTRACE, false, "this process", RECOVERY_NONE
 	};
 	const struct request *request = &whole;
 	json_t *finding;

@@ -4,6 +4,7 @@
 
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
+#include "diagnose/single_copy.h"
 
 #define MAPPINGS_LISTED 256
 
@@ -93,13 +94,25 @@ static json_t *unmapped(const struct inquiry *inquiry)
 	return finding;
 }
 
+static json_t *probe(const struct inquiry *inquiry, const struct mapping *mapping)
+{
+	json_t *finding = finding_add(inquiry, mapping ? CAUSE_PTRACE_UNKNOWN :
+							 CAUSE_PTRACE_UNMAPPED, SEVERITY_INFO);
+
+	finding_note(finding, "recovery", json_text("probe"));
+	finding_say(finding, "The library was testing whether it may reach its peer's memory, with "
+			     "a few bytes at an address that need not exist there. It may.");
+	finding_fix(finding, NEEDS_NOBODY, "None is needed.");
+	return finding;
+}
+
 static json_t *turned_undumpable(const struct inquiry *inquiry)
 {
 	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_NOT_DUMPABLE, SEVERITY_ERROR);
 
 	finding_say(finding,
 		    "The target is not dumpable, so even its tracer cannot read its memory. A "
-		    "change of ids, an unreadable program or PR_SET_DUMPABLE does that.");
+		    "change of ids, an execute-only program or PR_SET_DUMPABLE does that.");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Have the target call prctl(PR_SET_DUMPABLE, 1), or run a plain, readable copy "
 		    "of its program.");
@@ -143,6 +156,8 @@ static json_t *judge(const struct inquiry *inquiry, const struct mapping *mappin
 	bool write = event->flags & VMPIN_EVENT_WRITE;
 	json_t *finding;
 
+	if (single_copy_recovery(inquiry) == RECOVERY_PROBE)
+		return probe(inquiry, mapping);
 	if (event->call == VMPIN_CALL_PTRACE &&
 	    !(event->access.facts & (VMPIN_FACT_DUMPABLE | VMPIN_FACT_CAPABLE_MM)))
 		return turned_undumpable(inquiry);
