@@ -24,7 +24,7 @@ unexport CMD
 demo: export DEMO_COMMAND := $(value CMD)
 
 .PHONY: all module user man install install-module install-user install-dkms uninstall deb rpm
-.PHONY: demo test test-all bench lint deps clean help
+.PHONY: demo test test-stacks test-all bench lint deps clean help
 
 all: module user man ## build vmpin.ko for the running kernel (or KDIR=), user/vmpin and vmpin(8)
 
@@ -87,7 +87,10 @@ demo: ## explain a failing MPI job in a guest, or run CMD='...' there under vmpi
 test: deps ## lint, and run the tests on 6.1 (or KERNELS='6.1 6.12')
 	@selftests/guest/check -l $(addprefix -k ,$(KERNELS))
 
-test-all: deps ## the same with the slow tests, on every supported kernel and CPU
+test-stacks: deps ## run today's MPI libraries and PyTorch, from conda-forge, healthy and failing
+	@selftests/guest/check $(addprefix -k ,$(KERNELS)) $(wildcard selftests/stacks/*_test.sh)
+
+test-all: test-stacks ## both, with the slow tests, on every supported kernel and CPU
 	@selftests/deps packages cluster
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 

@@ -33,7 +33,7 @@ PROGRAMS := $(filter-out programs/lib%,$(basename $(wildcard $(addprefix program
 ifdef CROSS_COMPILE
 PROGRAMS := $(filter-out programs/lib% programs/mpi_% %_32,$(basename $(wildcard programs/*.c)))
 endif
-SCRIPTS := run $(wildcard lib/*.sh programs/*.sh programs/*.py)
+SCRIPTS := run $(wildcard lib/*.sh programs/*.sh programs/*.py stacks/*.py)
 FILES := vmpin $(SCRIPTS) $(LIBRARIES) $(PROGRAMS) $(TESTS)
 
 .PHONY: all benchmarks run_tests install fixture lint-flags clean FORCE
@@ -83,7 +83,7 @@ $(TREE)/vmpin: ../user/vmpin | $(OBJ)
 	install $< $@
 
 $(addprefix $(TREE)/,$(SCRIPTS) $(filter %.sh,$(TESTS))): $(TREE)/%: % | $(OBJ)
-	install $< $@
+	install -D $< $@
 
 $(OBJ)/lib/%.o: lib/%.c | $(OBJ)
 	$(CC) $(COMPILE) -c -o $@ $<
