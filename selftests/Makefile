@@ -82,7 +82,7 @@ $(OBJ)/sanitized/libvmpin.a: FORCE
 $(TREE)/vmpin: ../user/vmpin | $(OBJ)
 	install $< $@
 
-$(addprefix $(TREE)/,$(SCRIPTS) $(filter %.sh,$(TESTS))): $(TREE)/%: % | $(OBJ)
+$(addprefix $(TREE)/,$(SCRIPTS) $(sort $(filter %.sh,$(TESTS)))): $(TREE)/%: % | $(OBJ)
 	install -D $< $@
 
 $(OBJ)/lib/%.o: lib/%.c | $(OBJ)

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Jobs on the stacks that stacks/prepare fetched, and what vmpin must say of them.
 # A job has two ranks. Each leaves "resting.PID" when its work is done, and waits for "go".
 
-CASE_TIME_LIMIT=600
 # The window of stacks/exchange.c is larger, and what a library registers as it starts is smaller.
 TIGHT_MEMLOCK_KIB=65536
 readonly ALARMS='[.findings[] | select(.severity != "info")]'
@@ -17,7 +16,6 @@ use_stack() {
 	require_disposable
 	[[ -e $SELFTESTS/stacks/$1 ]] || skip "needs 'make test-stacks'"
 	PREFIX=$(realpath "$SELFTESTS/stacks/$1")
-	# shellcheck disable=SC2034 # for the tests
 	EXCHANGE=$SELFTESTS/stacks/$1-exchange
 	PATH=$PREFIX/bin:$PATH
 	# The cache is in somebody's home. This changes only the guest's view of it.
@@ -47,6 +45,13 @@ ranks_rest_or_job_ended() {
 	((${#resting[@]} == 2)) || ! kill -0 "$1" 2>/dev/null
 }
 
+# ask COMMAND JOB: leave the answer in a file named after the command.
+ask() {
+	local answer=$1
+
+	as_user vmpin "$1" --json --verbose --job "$2" >"$answer" || true
+}
+
 # run_job COMMAND...: as a user's Slurm job, after the shell command in $BEFORE. Sets $status, and
 # leaves the answers in "run", "why" and "check", and what the epilog wrote in "epilog".
 run_job() {
@@ -58,13 +63,13 @@ run_job() {
 	as_user bash -ec "${BEFORE:-}"$'\n''exec "$@"' - \
 		vmpin run --output run -- env SLURM_JOB_ID=$job "$@" >out 2>err &
 	runner=$!
-	trap 'head -c 6000 out err; ps -eo pid,stat,time,wchan,args | tail; exit 1' TERM
+	trap 'head -c 6000 out err; ls; exit 1' TERM
 	await ranks_rest_or_job_ended $runner
-	as_user vmpin check --json --verbose --job $job >check || true
+	ask check $job
 	touch go
 	status=0
 	wait $runner || status=$?
-	as_user vmpin why --json --verbose --job $job >why || true
+	ask why $job
 	env -i SLURM_JOB_ID=$job SLURM_JOB_WORK_DIR="$PWD/epilog" SLURM_JOB_UID="$USER_ID" \
 		SLURM_JOB_GID="$USER_ID" VMPIN_TIMEOUT=600 "$VMPIN_SOURCE/contrib/slurm/vmpin-epilog"
 	head -c 6000 out err

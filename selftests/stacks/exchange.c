@@ -48,13 +48,17 @@ static void rest(void)
 {
 	char name[32];
 	FILE *file;
+	int arrived;
 
 	snprintf(name, sizeof(name), "resting.%d", getpid());
 	file = fopen(name, "w");
 	if (!file || fclose(file))
 		MPI_Abort(MPI_COMM_WORLD, 4);
-	while (access("go", F_OK))
-		usleep(200000);
+	while (access("go", F_OK)) {
+		/* The peer may still wait for what the library here has queued. */
+		MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
+		usleep(50000);
+	}
 }
 
 /*

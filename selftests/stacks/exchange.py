@@ -21,4 +21,5 @@ window.Free()
 
 open(f"resting.{os.getpid()}", "w").close()
 while not os.path.exists("go"):
-    time.sleep(0.2)
+    world.Iprobe()
+    time.sleep(0.05)

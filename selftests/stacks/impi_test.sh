@@ -14,6 +14,7 @@ over() {
 	export I_MPI_ROOT=$PREFIX FI_PROVIDER_PATH=$PREFIX/lib I_MPI_FABRICS=$1
 }
 
+# It registers its buffers with the device, and reaches a local peer through shared memory.
 over_psm3() {
 	over ofi
 	require_rdma
@@ -37,9 +38,8 @@ test_own_single_copy_fails_on_a_refusal() {
 	refusal_is_cured I_MPI_SHM_CMA "${LAUNCH[@]}" "$EXCHANGE" undumpable
 }
 
-test_psm3_rxe_is_healthy() {
+test_psm3_is_healthy() {
 	over_psm3
-	export PSM3_DEVICES=self,nic
 	is_healthy "${LAUNCH[@]}" "$EXCHANGE"
 }
 
@@ -48,9 +48,8 @@ test_psm3_recovers_from_a_refusal() {
 	does_without_single_copy "${LAUNCH[@]}" "$EXCHANGE" undumpable
 }
 
-test_psm3_rxe_over_memlock() {
+test_psm3_over_memlock() {
 	over_psm3
-	export PSM3_DEVICES=self,nic
 	TIGHT_MEMLOCK_KIB=64 memlock_is_cured 'MPI_Init, from main' "${LAUNCH[@]}" "$EXCHANGE"
 }
 
