@@ -194,6 +194,16 @@ TEST(mpi_abort_is_a_finding_until_an_error_explains_it)
 	EXPECT_STREQ("info", text_at(findings, "1.severity"));
 }
 
+TEST(a_fault_inside_mpi_is_not_called_the_programs_own)
+{
+	struct events events = {};
+
+	add_fault(&events, 8, "libfabric.so.1:close libmpi.so.12:MPI_Finalize solver:main");
+	add_fault(&events, 8, "solver:main");
+	EXPECT_FALSE(mentions(json_at(diagnose(&events), "0"), "program's own"));
+	EXPECT_TRUE(mentions(json_at(diagnose(&events), "1"), "program's own"));
+}
+
 TEST(a_parent_that_aborts_after_its_child_is_no_relay)
 {
 	struct events events = {};

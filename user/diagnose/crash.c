@@ -328,8 +328,10 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 				    "An integer division by zero, or a floating-point trap." :
 				    "The processor trapped.");
 		finding_fix(finding, NEEDS_NOBODY,
-			    "The bug is the program's own: start at the top of the stack, with a "
-			    "debugger or -fsanitize=address.");
+			    "%s: start at the top of the stack, with a debugger or "
+			    "-fsanitize=address.", stack_transport_frame(site_stack(death->site)) ?
+			    "The bug is in a communication library, or in what it was passed" :
+			    "The bug is the program's own");
 	}
 }
 

@@ -51,12 +51,22 @@ static void advise(const struct node *node, json_t *finding, const struct pin *p
 			    "'--mca mpi_leave_pinned 0' turns Open MPI's cache off.");
 }
 
+/* UCX's cache notes an unmap at once, but deregisters only when it is next used. */
+static bool awaits_release(const struct process *process, const struct pin *pin)
+{
+	json_t *interposers = diagnose_interposers(process);
+	bool hooks_intact = !json_array_size(interposers);
+
+	json_decref(interposers);
+	return hooks_intact && stack_find_object(site_stack(pin->site), "libucs");
+}
+
 static json_t *report(const struct inquiry *inquiry, const struct process *process,
 		      const struct pin *pin)
 {
-	bool replaced = pin->replaced_pages;
+	bool replaced = pin->replaced_pages, deferred = replaced && awaits_release(process, pin);
 	json_t *finding = finding_add(inquiry, CAUSE_PIN_STALE,
-				      replaced ? SEVERITY_WARNING : SEVERITY_INFO);
+				      replaced && !deferred ? SEVERITY_WARNING : SEVERITY_INFO);
 	uint64_t first = replaced ? pin->first_replaced : pin->first_unmapped;
 
 	if (replaced && pin->unmapped_pages)
@@ -72,6 +82,10 @@ static json_t *report(const struct inquiry *inquiry, const struct process *proce
 		     words_address(first), words_size(pin->length), pin->owner,
 		     words_in(pin->site));
 	finding_say(finding, "%s",
+		    deferred ? "The address now holds other memory, while the device still has the "
+			       "old pages. UCX's cache releases those late. It does harm only if "
+			       "UCX missed the unmap, and no library is seen to displace its "
+			       "hooks." :
 		    replaced ? "The address now holds other memory, while the device still has the "
 			       "old pages. A transfer through this registration succeeds, and its "
 			       "data goes to pages that the process cannot see." :
