@@ -30,6 +30,8 @@ ucx_over_rxe() {
 	require_rdma
 	export UCX_TLS=rc_verbs,ud_verbs,self UCX_IB_GID_INDEX=1 UCX_UD_VERBS_ETH_DGID_CHECK=n
 	export UCX_RC_VERBS_RX_QUEUE_LEN=256 UCX_UD_VERBS_RX_QUEUE_LEN=256
+	# Otherwise closing an endpoint needs the peer, and MPICH can hang in MPI_Finalize.
+	export UCX_RC_TX_CQ_MODERATION=0
 }
 
 libfabric_over_rxe() {
