@@ -87,19 +87,6 @@ void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state)
 				       &key);
 }
 
-/* task_lock() could deadlock: some kernels run kretprobes under a lock that interrupts take. */
-bool vmpin_lock_try_task(struct task_struct *task)
-{
-	int tries;
-
-	for (tries = 0; tries < 16 * TRIES_A_BURST; tries++) {
-		if (spin_trylock(&task->alloc_lock))
-			return true;
-		cpu_relax();
-	}
-	return false;
-}
-
 struct mm_struct *vmpin_lock_task_mm(struct task_struct *task)
 {
 	struct mm_struct *mm;

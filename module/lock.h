@@ -4,6 +4,7 @@
 
 #include <linux/mm_types.h>
 #include <linux/pid.h>
+#include <linux/sched/task.h>
 
 struct vmpin_lock_state {
 	u64 progress;
@@ -16,8 +17,19 @@ int vmpin_lock_take(struct mm_struct *mm, unsigned long patience);
 bool vmpin_lock_is_free(struct mm_struct *mm);
 void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state);
 
-/* From a probe: task_lock(), unless it stays taken. */
-bool vmpin_lock_try_task(struct task_struct *task);
+/* For a probe, as task_lock() could deadlock: some run under a lock that interrupts take. */
+static __always_inline bool vmpin_lock_try_task(struct task_struct *task)
+{
+	int tries = 1024;
+
+	while (!spin_trylock(&task->alloc_lock)) {
+		if (!tries--)
+			return false;
+		cpu_relax();
+	}
+	return true;
+}
+
 /* From a probe: the task's mm with a user, to be dropped by mmput_async(), or NULL. */
 struct mm_struct *vmpin_lock_task_mm(struct task_struct *task);
 

@@ -149,7 +149,8 @@ const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task)
 	spin_lock_irqsave(&processes_lock, flags);
 	process = make(task);
 	if (process && !process->ending) {
-		process->ending = vmpin_share_private(pool_of(task), sizeof(*ending), NULL);
+		WRITE_ONCE(process->ending,
+			   vmpin_share_private(pool_of(task), sizeof(*ending), NULL));
 		if (!process->ending)
 			vmpin_quota_detail_lost(pool_of(task)->account);
 	}
@@ -164,7 +165,7 @@ void vmpin_process_set_ending(u32 status)
 	const struct vmpin_process *process = find(current);
 	unsigned long flags;
 
-	if (!process || !data_race(process->ending))
+	if (!process || !READ_ONCE(process->ending))
 		return;
 	spin_lock_irqsave(&processes_lock, flags);
 	if (!process->ending->time) {

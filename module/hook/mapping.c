@@ -82,8 +82,8 @@ static unsigned long pages_in(unsigned long bytes)
 /* The pages that MAP_FIXED would replace. If there are too many mappings to tell, all of them. */
 static unsigned long replaced(struct mm_struct *mm, unsigned long start, unsigned long pages)
 {
-	unsigned long end = start + (pages << PAGE_SHIFT), bytes = 0, count = 0;
 	VMA_ITERATOR(vmi, mm, start);
+	unsigned long end = start + (pages << PAGE_SHIFT), bytes = 0, count = 0;
 	struct vm_area_struct *vma;
 
 	if (end <= start)

@@ -26,6 +26,17 @@ static bool is_linker_entry(const struct place *place)
 	return place->object && !place->object->problem && object_is_dynamic_linker(place->object);
 }
 
+/* After a call through a bad pointer; and in clone, which ends its rules early for the child. */
+static bool is_as_at_entry(const struct thread *thread, const struct place *place)
+{
+	const struct image *image = thread->site->image;
+
+	if (!image || thread->in_call)
+		return false;
+	return !mappings_find(&image->code, thread->ip) ||
+	       (place->object && !place->object->problem && object_is_c_library(place->object));
+}
+
 static bool step_without_rules(struct thread *thread, const struct place *place)
 {
 	const struct image *image = thread->site->image;
@@ -33,12 +44,7 @@ static bool step_without_rules(struct thread *thread, const struct place *place)
 	if (place->object && !strcmp(place->object->path, "[vdso]")) {
 		if (!step_from_vdso(thread))
 			return false;
-	} else if (image && !thread->in_call && !mappings_find(&image->code, thread->ip)) {
-		/* A call through a bad pointer. */
-		step_from_entry(thread);
-	} else if (image && !thread->in_call && place->object && !place->object->problem &&
-		   object_is_c_library(place->object)) {
-		/* clone and clone3 end their rules before the call, for the child's sake. */
+	} else if (is_as_at_entry(thread, place)) {
 		step_from_entry(thread);
 	} else {
 		return false;
