@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "util.h"
+#include "lib/util.h"
 
 static const struct command *const commands[] = {
 	&command_run, &command_why, &command_watch, &command_check, &command_ps, &command_maps,

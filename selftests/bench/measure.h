@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "util.h"
+#include "lib/util.h"
 
 #define MIB (1UL << 20)
 #define GIB (1UL << 30)

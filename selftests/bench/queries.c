@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arena.h"
 #include "bench/measure.h"
+#include "lib/arena.h"
 #include "lib/must.h"
 #include "source/module.h"
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "arena.h"
 #include "diagnose/diagnose.h"
 #include "lib/answer.h"
+#include "lib/arena.h"
 #include "lib/harness.h"
 
 #define STACK_TOP	0x7ffd00100000

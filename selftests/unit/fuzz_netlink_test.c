@@ -6,10 +6,10 @@
 #include <netlink/msg.h>
 #include <sys/stat.h>
 
-#include "arena.h"
 #include "diagnose/address.h"
 #include "diagnose/coverage.h"
 #include "diagnose/diagnose.h"
+#include "lib/arena.h"
 #include "model/pins.h"
 #include "output/fold.h"
 #include "output/prometheus.h"

@@ -2,8 +2,8 @@
 /* Options, their values and pasted addresses, damaged. */
 #include <errno.h>
 
-#include "arena.h"
 #include "cmd/values.h"
+#include "lib/arena.h"
 #include "model/address.h"
 /* The harness has a struct of this name too. */
 #define command subcommand

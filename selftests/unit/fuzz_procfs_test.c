@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parsers of procfs text, on damaged copies of what the kernel writes. */
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/parse/mountinfo.h"
 #include "source/parse/smaps.h"
 #include "source/parse/task.h"

@@ -4,8 +4,8 @@
 #define command subcommand
 #include "cmd/command.h"
 #undef command
-#include "json.h"
-#include "util.h"
+#include "lib/json.h"
+#include "lib/util.h"
 
 #include "lib/fuzz.h"
 #include "lib/harness.h"

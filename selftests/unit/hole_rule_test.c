@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whom fork.dontcopy blames, what it advises, and when a prediction is a warning. */
-#include "diagnose/dontcopy.h"
+#include "diagnose/fork/dontcopy.h"
 #include "diagnose/rules.h"
 #include "lib/test.h"
 

@@ -2,7 +2,7 @@
 /* The parsers of procfs text, on what kernels print and on what they never would. */
 #include <sys/sysmacros.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/parse/mountinfo.h"
 #include "source/parse/smaps.h"
 #include "source/parse/task.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the page scan adds to the ledger, and what it must not be taken to show. */
-#include "arena.h"
+#include "lib/arena.h"
 #include "model/pin_index.h"
 #include "model/pins.h"
 

@@ -2,9 +2,9 @@
 /* Inputs that are large in two ways at once, on which work that grows with the product shows. */
 #include <signal.h>
 
-#include "arena.h"
 #include "diagnose/address.h"
 #include "diagnose/diagnose.h"
+#include "lib/arena.h"
 #include "model/pins.h"
 #include "output/table.h"
 

@@ -2,7 +2,7 @@
 /* Who holds an mmap lock and who waits for it, judged from where threads sleep. */
 #include <pthread.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/parse/span.h"
 #include "source/procfs/posture.h"
 #include "source/procfs/sleepers.h"

@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "cmd/values.h"
-#include "util.h"
+#include "lib/util.h"
 
 #include "lib/harness.h"
 

@@ -5,12 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arena.h"
 #include "cmd/answer.h"
 #include "diagnose/address.h"
+#include "lib/arena.h"
 #include "model/address.h"
 #include "output/page.h"
-#include "source/symbols.h"
+#include "symbols/symbols.h"
 
 #define MAX_ADDRESSES	65536
 #define MAX_INPUT	(16 << 20)

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "arena.h"
 #include "cmd/values.h"
+#include "lib/arena.h"
 #include "model/rank.h"
 #include "output/fold.h"
 #include "output/jobs.h"

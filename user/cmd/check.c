@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
-#include "arena.h"
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/dontcopy.h"
+#include "diagnose/fork/dontcopy.h"
+#include "lib/arena.h"
 #include "source/enrich.h"
 
 static bool read_access(struct source *source, struct process *process, pid_t tracer)

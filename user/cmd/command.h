@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "lib/complain.h"
 #include "model/cause.h"
 #include "output/table.h"
 

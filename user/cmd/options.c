@@ -8,7 +8,7 @@
 
 #include "cmd/command.h"
 #include "cmd/values.h"
-#include "util.h"
+#include "lib/util.h"
 
 #define ALWAYS			(TAKES(HELP) | TAKES(JSON))
 #define FIRST_LONG_ONLY		256

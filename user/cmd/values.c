@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <time.h>
 
-#include "util.h"
+#include "lib/util.h"
 
 #define SPACE		" \t\r\n"
 #define LARGEST_PID	4194304

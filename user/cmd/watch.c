@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "arena.h"
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
+#include "lib/arena.h"
 #include "output/text.h"
 #include "source/enrich.h"
 

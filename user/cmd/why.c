@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <time.h>
 
-#include "arena.h"
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
-#include "escape.h"
+#include "lib/arena.h"
+#include "lib/escape.h"
 #include "model/rank.h"
 #include "model/words.h"
 #include "output/jobs.h"

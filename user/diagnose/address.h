@@ -3,7 +3,7 @@
 #ifndef VMPIN_DIAGNOSE_ADDRESS_H
 #define VMPIN_DIAGNOSE_ADDRESS_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/pin_index.h"
 
 struct address_space {

@@ -3,7 +3,7 @@
 #ifndef VMPIN_DIAGNOSE_COVERAGE_H
 #define VMPIN_DIAGNOSE_COVERAGE_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/event.h"
 
 enum coverage_scope {

@@ -3,7 +3,7 @@
 #ifndef VMPIN_DIAGNOSE_DIAGNOSE_H
 #define VMPIN_DIAGNOSE_DIAGNOSE_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/event.h"
 
 /* Appends the findings for the wanted events, oldest first. */

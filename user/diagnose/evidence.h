@@ -3,7 +3,7 @@
 #ifndef VMPIN_DIAGNOSE_EVIDENCE_H
 #define VMPIN_DIAGNOSE_EVIDENCE_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/event.h"
 
 json_t *evidence_frames(const struct frame *frames, size_t count);

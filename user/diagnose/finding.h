@@ -6,7 +6,7 @@
 #ifndef VMPIN_DIAGNOSE_FINDING_H
 #define VMPIN_DIAGNOSE_FINDING_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/cause.h"
 #include "model/event.h"
 #include "model/rank.h"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 
 #define HEX_DIGITS	"0123456789abcdefABCDEF"
 #define WORD_CHARS	HEX_DIGITS "ghijklmnopqrstuvwxyzGHIJKLMNOPQRSTUVWXYZ_+#./-"

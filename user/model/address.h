@@ -3,7 +3,7 @@
 #ifndef VMPIN_MODEL_ADDRESS_H
 #define VMPIN_MODEL_ADDRESS_H
 
-#include "util.h"
+#include "lib/util.h"
 
 struct addresses {
 	uint64_t *items;

@@ -5,8 +5,8 @@
 
 #include <uapi/vmpin.h>
 
-#include "maybe.h"
-#include "util.h"
+#include "lib/maybe.h"
+#include "lib/util.h"
 
 struct blob {
 	void *data;

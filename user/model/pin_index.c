@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/pin_index.h"
 
-#include "arena.h"
+#include "lib/arena.h"
 
 static int compare_ends(const void *a, const void *b)
 {

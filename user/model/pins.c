@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "model/pin_index.h"
 
 #define PINS_A_HOLE 4

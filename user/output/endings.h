@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_ENDINGS_H
 #define VMPIN_OUTPUT_ENDINGS_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/event.h"
 
 /* A wait status, as an object with "status" and "signal". One of them is null. */

@@ -3,8 +3,8 @@
 #ifndef VMPIN_OUTPUT_FOLD_H
 #define VMPIN_OUTPUT_FOLD_H
 
-#include "json.h"
-#include "util.h"
+#include "lib/json.h"
+#include "lib/util.h"
 
 /* All zeroes is an empty one. */
 struct fold {

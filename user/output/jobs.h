@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_JOBS_H
 #define VMPIN_OUTPUT_JOBS_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/cause.h"
 #include "model/process.h"
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 #include <uniwidth.h>
 
-#include "escape.h"
-#include "util.h"
+#include "lib/escape.h"
+#include "lib/util.h"
 
 #define WIDEST		92
 #define NARROWEST	40

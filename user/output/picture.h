@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_PICTURE_H
 #define VMPIN_OUTPUT_PICTURE_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "output/page.h"
 
 /* @hole is a finding's evidence.hole. @address may be NULL. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/util.h"
 #include "model/words.h"
-#include "util.h"
 
 /* Longer runs of digits are part of the name. */
 #define MAX_HOST_DIGITS 9

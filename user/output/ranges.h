@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_RANGES_H
 #define VMPIN_OUTPUT_RANGES_H
 
-#include "json.h"
+#include "lib/json.h"
 
 /* "0-62,64", for an array of numbers in order. A scratch string. */
 const char *ranges_of_numbers(const json_t *numbers);

@@ -4,9 +4,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "escape.h"
+#include "lib/escape.h"
+#include "lib/util.h"
 #include "output/ranges.h"
-#include "util.h"
 
 void remarks_add(json_t *remarks, const char *text, const char *host)
 {

@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_REMARKS_H
 #define VMPIN_OUTPUT_REMARKS_H
 
-#include "json.h"
+#include "lib/json.h"
 
 /* @remarks is an object, empty at first. @host is NULL for a remark about the input itself. */
 void remarks_add(json_t *remarks, const char *text, const char *host);

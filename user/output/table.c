@@ -7,8 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "lib/complain.h"
+#include "lib/util.h"
 #include "model/words.h"
-#include "util.h"
 
 #define NARROWEST_WRAP	24
 /* libsmartcols takes about a kilobyte a row, so a longer table is printed in parts. */

@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_TABLE_H
 #define VMPIN_OUTPUT_TABLE_H
 
-#include "json.h"
+#include "lib/json.h"
 
 enum column_kind {
 	COLUMN_TEXT,

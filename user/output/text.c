@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "escape.h"
+#include "lib/escape.h"
 #include "model/cause.h"
 #include "model/words.h"
 #include "output/endings.h"

@@ -3,7 +3,7 @@
 #ifndef VMPIN_OUTPUT_TEXT_H
 #define VMPIN_OUTPUT_TEXT_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "output/page.h"
 
 /* A member for a finding that the reader has been given already. It gets a short reminder. */

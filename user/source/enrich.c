@@ -8,7 +8,7 @@
 #include "source/node.h"
 #include "source/procfs.h"
 #include "source/procfs/sleepers.h"
-#include "source/symbols.h"
+#include "symbols/symbols.h"
 
 /* A process may hide tens of thousands of ranges, and only the first are shown in full. */
 #define MAX_RANGES_WITH_VARIABLES 256

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/node.h"
 
 /* A lock on which nothing has moved for this long is stuck. */

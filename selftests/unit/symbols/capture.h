@@ -13,8 +13,8 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "arena.h"
-#include "source/symbols.h"
+#include "lib/arena.h"
+#include "symbols/symbols.h"
 
 #include "lib/test.h"
 

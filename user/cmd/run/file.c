@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/complain.h"
+
 #define LONGEST_PART 96
 
 /* A job's id is its user's text, and must not choose the folder or pass for an option. */

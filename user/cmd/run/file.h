@@ -3,7 +3,7 @@
 #ifndef VMPIN_CMD_RUN_FILE_H
 #define VMPIN_CMD_RUN_FILE_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "model/rank.h"
 
 /* Expands %h, %r, %j and %%, each to one harmless part of a name. The caller frees the result. */

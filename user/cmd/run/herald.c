@@ -3,8 +3,9 @@
 
 #include <inttypes.h>
 
-#include "arena.h"
 #include "diagnose/diagnose.h"
+#include "lib/arena.h"
+#include "lib/complain.h"
 #include "model/cause.h"
 #include "output/fold.h"
 #include "output/text.h"

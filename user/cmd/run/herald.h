@@ -3,7 +3,7 @@
 #ifndef VMPIN_CMD_RUN_HERALD_H
 #define VMPIN_CMD_RUN_HERALD_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "source/source.h"
 
 /* How often to look. An event is also left alone this long, in case the job recovers from it. */

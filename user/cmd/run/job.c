@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/complain.h"
+
 /* A launcher that cancels a job may signal twice, and the answer should survive that. */
 #define ANSWER_GRACE_NS (2 * NSEC_PER_SEC)
 

@@ -6,13 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arena.h"
 #include "cmd/answer.h"
 #include "cmd/run/file.h"
 #include "cmd/run/herald.h"
 #include "cmd/run/job.h"
 #include "cmd/run/sampler.h"
 #include "diagnose/diagnose.h"
+#include "lib/arena.h"
 #include "output/endings.h"
 #include "output/fold.h"
 #include "output/text.h"

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "arena.h"
 #include "diagnose/coverage.h"
 #include "diagnose/diagnose.h"
+#include "lib/arena.h"
 #include "source/enrich.h"
 
 static void find_members(struct source *source, uint64_t tag, struct pids *members)

@@ -3,7 +3,7 @@
 #ifndef VMPIN_CMD_RUN_SAMPLER_H
 #define VMPIN_CMD_RUN_SAMPLER_H
 
-#include "json.h"
+#include "lib/json.h"
 #include "source/source.h"
 
 struct sampler {

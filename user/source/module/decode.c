@@ -5,7 +5,7 @@
 #include <netlink/attr.h>
 #include <string.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 
 enum field_kind {
 	FIELD_UNUSED,

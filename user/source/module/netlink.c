@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/complain.h"
+
 typedef int (*payload_reader)(void *context, const void *attributes, size_t length);
 
 static int last_error(void)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 
 /* Once a lock has been seen free, how long a dump waits for it each time. */
 #define DUMP_TIMEOUT_MS 500

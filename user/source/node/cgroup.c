@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/parse/mountinfo.h"
 #include "source/sysfile.h"
 

@@ -9,7 +9,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "model/stack.h"
 #include "source/node.h"
 #include "source/sysfile.h"

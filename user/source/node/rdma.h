@@ -3,7 +3,7 @@
 #ifndef VMPIN_SOURCE_NODE_RDMA_H
 #define VMPIN_SOURCE_NODE_RDMA_H
 
-#include "maybe.h"
+#include "lib/maybe.h"
 
 /* "copy-on-fork" of `rdma system`. Unknown unless ib_core is loaded. */
 struct maybe rdma_copies_pins(void);

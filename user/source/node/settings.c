@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/node/rdma.h"
 #include "source/sysfile.h"
 

@@ -3,7 +3,7 @@
 
 #include <sys/sysmacros.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 
 /* The kernel drops the lock between reads, so a later entry may cover earlier ones. */
 static void make_room(struct smaps *smaps, uint64_t start)

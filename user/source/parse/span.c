@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 
 static void drop(struct span *span, size_t length)
 {

@@ -3,8 +3,8 @@
 #ifndef VMPIN_SOURCE_PARSE_SPAN_H
 #define VMPIN_SOURCE_PARSE_SPAN_H
 
-#include "maybe.h"
-#include "util.h"
+#include "lib/maybe.h"
+#include "lib/util.h"
 
 struct span {
 	const char *at;

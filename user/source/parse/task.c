@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 
 /* Numbered as in proc(5). */
 enum stat_field {

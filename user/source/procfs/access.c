@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/procfs/task.h"
 #include "source/sysfile.h"
 

@@ -10,8 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "source/procfs/fetcher.h"
-
 #define EXIT_PATIENCE_MS	500
 
 struct delivery {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/parse/mountinfo.h"
 #include "source/sysfile.h"
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/parse/smaps.h"
 #include "source/procfs/fetch.h"
 #include "source/procfs/roster.h"

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 #include "source/procfs/fetch.h"
 #include "source/procfs/mounts.h"
 #include "source/procfs/posture.h"

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "arena.h"
+#include "lib/arena.h"
 
 #define LARGEST_COUNT	3
 

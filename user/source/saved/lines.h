@@ -3,7 +3,7 @@
 #ifndef VMPIN_SOURCE_SAVED_LINES_H
 #define VMPIN_SOURCE_SAVED_LINES_H
 
-#include "util.h"
+#include "lib/util.h"
 
 #define LONGEST_LABEL 255
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistr.h>
 
-#include "escape.h"
+#include "lib/escape.h"
 
 /* Their text is kept under the second key. No key of the input is like it, as keys are escaped. */
 static const struct {

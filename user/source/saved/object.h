@@ -3,8 +3,8 @@
 #ifndef VMPIN_SOURCE_SAVED_OBJECT_H
 #define VMPIN_SOURCE_SAVED_OBJECT_H
 
-#include "json.h"
-#include "util.h"
+#include "lib/json.h"
+#include "lib/util.h"
 
 #define SAVED_DEPTH 64
 

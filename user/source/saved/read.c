@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "json.h"
+#include "lib/json.h"
 #include "source/saved.h"
 #include "source/saved/lines.h"
 

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+/* fork.dontcopy */
+#include "diagnose/fork/dontcopy.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "diagnose/diagnose.h"
+#include "diagnose/hole.h"
+#include "diagnose/rules.h"
+
+/* A handler that reports a fault and returns, as UCX's does, dies by the same instruction. */
+static bool faulted_again_to_die(const struct inquiry *inquiry)
+{
+	array_for_each(later, inquiry->history)
+		if (later->kind == VMPIN_EVENT_KIND_CRASH &&
+		    actor_same(&later->actor, inquiry->actor))
+			return inquiry->event->count == 2 && !later->fault_signal &&
+			       later->address.value == inquiry->event->address.value;
+	return false;
+}
+
+static const char *say_fault(const struct event *event)
+{
+	const char *at = event->address.known ?
+			 scratch(" at %s", words_address(event->address.value)) : "";
+
+	return scratch("%s%s%s",
+		       event->signal ? words_signal(event->signal) :
+				       scratch("%s got EFAULT", words_call(event)),
+		       at, words_in(event->site));
+}
+
+void explain_hole_fault(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	json_t *finding;
+
+	if (!event->hole)
+		return;
+	finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	if (faulted_again_to_die(inquiry)) {
+		json_put(finding, "count", json_count(1));
+		json_object_del(finding, "last_time");
+	}
+	if (event->signal)
+		finding_note(finding, "signal", json_text(words_signal(event->signal)));
+	finding_what(finding, "%s", say_fault(event));
+	explain_hole(inquiry, finding, event->hole);
+}
+
+/* The ranges of one process that one call site hid in one kind of memory. */
+struct group {
+	const struct hole *first;
+	const char *kind;		/* NULL if they take nothing from anybody */
+	bool routine;
+	uint64_t count, bytes, bystanders;
+};
+
+/* From the application's frame outwards: a library reaches one mark by many paths. */
+static uint64_t path_to_mark(const struct hole *hole)
+{
+	const struct stack *stack = site_stack(hole->mark_site);
+	const struct frame *frame = stack_application_frame(stack);
+	size_t skipped = frame ? frame - stack->items : 0;
+
+	if (!frame)
+		return 0;
+	return stack_path(&(struct stack){
+		.items = stack->items + skipped, .count = stack->count - skipped
+	});
+}
+
+/*
+ * Whether healthy jobs have such holes too. UCX caches the registration of every large transfer,
+ * MPI's own scratch space included. And none of these calls is handed a buffer of the
+ * application's: they make pools and queues.
+ */
+static bool is_routine(const struct hole *hole)
+{
+	static const char *const makers[] = {
+		"opal_free_list_grow", "ofi_bufpool_grow", "ibv_open_device", "ibv_create_",
+		"MPI_Init", "PMPI_Init",
+	};
+
+	array_for_each(frame, site_stack(hole->mark_site)) {
+		if (frame_in(frame, "libuct"))
+			return true;
+		for (size_t i = 0; frame->function && i < ARRAY_SIZE(makers); i++)
+			if (!strncmp(frame->function, makers[i], strlen(makers[i])))
+				return true;
+	}
+	return false;
+}
+
+static void predict_group(const struct inquiry *inquiry, const struct group *group)
+{
+	const struct hole *hole = group->first;
+	bool risky = group->kind && !group->routine;
+	json_t *finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY,
+				      risky ? SEVERITY_WARNING : SEVERITY_INFO);
+
+	finding_set_address(finding, hole->start);
+	json_put(finding, "count", json_count(group->count));
+	finding_sign_text(finding, group->kind ?: "own");
+	finding_what(finding, "%s of %s at %s %s VM_DONTCOPY", words_size(hole->end - hole->start),
+		     mapping_label(hole->mapping), words_address(hole->start),
+		     group->count == 1 ? "is" :
+		     scratch("and %s like it are", words_count(group->count - 1, "range")));
+	explain_hole(inquiry, finding, hole);
+	finding_note(finding, "hidden_bytes", json_count(group->bytes));
+	finding_note(finding, "bystander_bytes",
+		     hole->pinned_bytes.known ? json_count(group->bystanders) : json_null());
+	if (!group->kind)
+		finding_say(finding,
+			    "No other heap, stack, data or text is known to share these pages, so "
+			    "only a child that uses this memory itself would fault.");
+	else if (marker_of(hole) == MARKER_UCX)
+		finding_say(finding,
+			    "Healthy jobs have these too: UCX keeps its pools and the buffers of "
+			    "past transfers registered. It drops the idle ones just before a fork, "
+			    "so a child may fault on that %s only next to one that is in use.",
+			    group->kind);
+	else if (group->routine)
+		finding_say(finding,
+			    "These are the library's own buffers, which healthy jobs have too. A "
+			    "child would fault only on the %s that shares their first and last "
+			    "pages, and only if it did not exec at once.",
+			    group->kind);
+	else
+		finding_say(finding,
+			    "A child that is forked now and does not exec at once %s if it touches "
+			    "that %s.",
+			    strcmp(group->kind, "stack") ? "faults" : "reads zeroes", group->kind);
+}
+
+void predict_holes(const struct inquiry *inquiry, const struct process *process)
+{
+	ARRAY(struct group) groups = {};
+	json_t *positions = json_object();
+
+	array_for_each(hole, &process->hidden) {
+		const char *kind = takes_from_others(inquiry, hole);
+		bool routine = is_routine(hole);
+		struct group *group;
+		size_t position;
+		char key[32];
+
+		snprintf(key, sizeof(key), "%" PRIx64 " %s %d", path_to_mark(hole), kind ?: "",
+			 routine);
+		if (!json_object_get(positions, key))
+			json_put(positions, key, json_count(groups.count));
+		position = json_get_number(positions, key);
+		if (position >= groups.count)
+			*array_add(&groups) = (struct group){
+				.first = hole, .kind = kind, .routine = routine
+			};
+		group = &groups.items[position];
+		group->count++;
+		group->bytes += hole->end - hole->start;
+		group->bystanders += bystanders_of(inquiry, hole).value;
+	}
+	array_for_each(group, &groups)
+		predict_group(inquiry, group);
+	json_decref(positions);
+	free(groups.items);
+}
+
+bool lost_to_hole_of(const struct event *event, const struct actor *parent)
+{
+	return (event->kind == VMPIN_EVENT_KIND_HOLE_FAULT ||
+		(event->kind == VMPIN_EVENT_KIND_CRASH && (event->flags & VMPIN_EVENT_REGROWN))) &&
+	       event->hole && event->hole->parent && actor_same(event->hole->parent, parent);
+}
+
+/* The children that failed in the holes that one call site made. */
+struct casualties {
+	uint64_t path;
+	const struct event *latest;
+	json_t *children;		/* a set, of pids with their start times */
+};
+
+static void explain_casualties(const struct node *node, const struct casualties *lost,
+			       json_t *findings)
+{
+	const struct event *event = lost->latest;
+	const struct inquiry inquiry = {
+		.node = node, .actor = event->hole->parent, .event = event, .findings = findings
+	};
+	json_t *finding = finding_add(&inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	size_t count = json_object_size(lost->children);
+
+	json_put(finding, "count", json_count(1));
+	json_object_del(finding, "last_time");
+	finding_note(finding, "children", json_count(count));
+	finding_note(finding, "latest_child", evidence_process(event->actor.pid, &event->actor));
+	finding_what(finding, "%s pid %d at %s: %s",
+		     count == 1 ? "a child has failed in memory that it hid," :
+		     scratch("%s children have failed in memory that it hid, the latest",
+			     words_number(count)),
+		     event->actor.pid, json_local_time(json_get_text(finding, "time")),
+		     say_fault(event));
+	explain_hole(&inquiry, finding, event->hole);
+	if (event->flags & VMPIN_EVENT_REGROWN)
+		finding_say(finding, "That range was part of the stack, where the child read "
+				     "zeroes; that its crash follows from this is inferred.");
+}
+
+void diagnose_parent(const struct node *node, const struct process *process,
+		     const struct events *events, json_t *findings)
+{
+	ARRAY(struct casualties) sites = {};
+	struct process rest = *process;
+
+	array_for_each(event, events) {
+		struct casualties *lost = NULL;
+
+		if (!lost_to_hole_of(event, &process->actor))
+			continue;
+		array_for_each(site, &sites)
+			if (site->path == path_to_mark(event->hole))
+				lost = site;
+		if (!lost) {
+			lost = array_add(&sites);
+			lost->path = path_to_mark(event->hole);
+			lost->children = json_object();
+		}
+		lost->latest = event;
+		json_put(lost->children,
+			 scratch("%d %" PRIu64, event->actor.pid, event->actor.start_time),
+			 json_true());
+	}
+	array_for_each(lost, &sites) {
+		explain_casualties(node, lost, findings);
+		json_decref(lost->children);
+	}
+
+	/* What has happened needs no prediction. */
+	rest.hidden = (typeof(rest.hidden)){};
+	array_for_each(hole, &process->hidden) {
+		bool told = false;
+
+		array_for_each(lost, &sites)
+			told |= lost->path == path_to_mark(hole);
+		if (!told)
+			*array_add(&rest.hidden) = *hole;
+	}
+	diagnose_process(node, &rest, findings);
+	free(rest.hidden.items);
+	free(sites.items);
+}

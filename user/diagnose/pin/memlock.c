@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/* pin.memlock */
+#include <errno.h>
+#include <string.h>
+
+#include "diagnose/pin/registration.h"
+
+/* What RLIMIT_MEMLOCK is held against, which differs between owners. */
+struct budget {
+	const char *counter, *scope;
+	struct maybe charged;
+};
+
+static struct budget budget_of(const char *owner, const struct usage *usage)
+{
+	if (!strcmp(owner, "io_uring") || !strcmp(owner, "xdp"))
+		return (struct budget){ "user_locked_vm", "user", usage->user_locked };
+	if (!strcmp(owner, "vfio"))
+		return (struct budget){ "VmLck", "process", usage->vm_lck };
+	return (struct budget){ "VmPin", "process", usage->vm_pin };
+}
+
+static bool cgroup_has(const char *cgroup, const char *text)
+{
+	return cgroup && strstr(cgroup, text);
+}
+
+static const char *service_of(const char *cgroup)
+{
+	const char *end = cgroup ? strstr(cgroup, ".service") : NULL, *start = end;
+
+	/* With cgroup v2, slurmd moves its jobs out of its own unit. */
+	if (cgroup_has(cgroup, "slurmstepd.scope"))
+		return "slurmd.service";
+	if (!end)
+		return NULL;
+	while (start > cgroup && start[-1] != '/')
+		start--;
+	/* The user's own manager did go through PAM. */
+	if (!strncmp(start, "user@", strlen("user@")))
+		return NULL;
+	return scratch("%.*s.service", (int)(end - start), start);
+}
+
+static bool in_pod(const char *cgroup)
+{
+	return cgroup_has(cgroup, "kubepods");
+}
+
+/* Apptainer and Enroot make no limits of their own, so they need no advice of their own. */
+static bool in_container(const char *cgroup)
+{
+	return in_pod(cgroup) || cgroup_has(cgroup, "/docker-") || cgroup_has(cgroup, "/docker/") ||
+	       cgroup_has(cgroup, "/libpod");
+}
+
+/*
+ * "vmpin run" changes no limit, but is the oldest ancestor to have one that was set as it started.
+ * Once that ancestor has gone, it cannot be told from a script of the job.
+ */
+static bool source_may_be_vmpin(const struct actor *actor, const struct usage *usage)
+{
+	if (usage->memlock_from == actor->pid)
+		return false;
+	return usage->memlock_from_comm ? !strcmp(usage->memlock_from_comm, "vmpin") :
+					  actor->tags.count;
+}
+
+static void say_source(json_t *finding, const struct actor *actor, const struct usage *usage,
+		       const char *service)
+{
+	bool named = usage->memlock_from && !source_may_be_vmpin(actor, usage);
+	const char *comm = named ? usage->memlock_from_comm : NULL;
+
+	finding_note(finding, "limit_from",
+		     json_pack("{so,so,so}",
+			       "pid", named ? json_count(usage->memlock_from) : json_null(),
+			       "comm_now", json_text(comm),
+			       "service", json_text(service)));
+	if (usage->memlock_from == actor->pid)
+		finding_say(finding, "Its parent has another limit, so the process set this one "
+				     "itself, or was given it as it started.");
+	else if (usage->memlock_from)
+		finding_say(finding, "It inherited the limit from %s.%s",
+			    named ? scratch("pid %d%s", usage->memlock_from,
+					    comm ? scratch(" (%s)", comm) : "") :
+			    usage->memlock_from_comm ? "whatever started the job" :
+						       "whatever started the job, or a script in it",
+			    !service || usage->memlock_hard.value == UNLIMITED ? "" :
+				    scratch(" It runs under %s, and what systemd starts ignores "
+					    "limits.conf.", service));
+}
+
+static void fix_hard_limit(json_t *finding, const char *cgroup)
+{
+	const char *service = service_of(cgroup);
+
+	if (in_pod(cgroup))
+		finding_fix(finding, NEEDS_ADMINISTRATOR,
+			    "A Kubernetes pod inherits the limit: an administrator can set "
+			    "LimitMEMLOCK=infinity for the containerd or crio service and restart "
+			    "it. A container that runs as root can add the capability IPC_LOCK "
+			    "instead.");
+	else if (in_container(cgroup))
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Start the container with '--ulimit memlock=-1:-1'. A rootless one "
+			    "gets no more than its user's hard limit, which an administrator sets "
+			    "in /etc/security/limits.conf.");
+	else if (service)
+		finding_fix(finding, NEEDS_ADMINISTRATOR,
+			    "An administrator can set LimitMEMLOCK=infinity for %s ('systemctl "
+			    "edit') and restart it.",
+			    service);
+	else
+		finding_fix(finding, NEEDS_ADMINISTRATOR,
+			    "An administrator can put '* - memlock unlimited' in "
+			    "/etc/security/limits.conf for logins, and set LimitMEMLOCK=infinity "
+			    "for a daemon that systemd starts, such as slurmd.");
+	/* A container's cgroup reads so from inside it, and on a node with only cgroup v1. */
+	if (cgroup && !strcmp(cgroup, "/"))
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Under Docker or Podman, pass '--ulimit memlock=-1:-1' instead.");
+}
+
+static void say_memlock_source(json_t *finding, const struct actor *actor,
+			       const struct usage *usage, const char *cgroup, uint64_t needed)
+{
+	bool below_hard = usage->memlock.value < usage->memlock_hard.value;
+	bool slurm = actor_getenv(actor, "SLURM_JOB_ID");
+	/* These set the limit between fork and exec, which looks as if the process had done it. */
+	bool given = in_container(cgroup) || (slurm && below_hard);
+
+	finding_note(finding, "RLIMIT_MEMLOCK", json_limit(usage->memlock));
+	finding_note(finding, "RLIMIT_MEMLOCK_hard", json_limit(usage->memlock_hard));
+	say_source(finding, actor, usage, in_container(cgroup) ? NULL : service_of(cgroup));
+
+	if (below_hard && usage->memlock_hard.value >= needed)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Run 'ulimit -l hard' in bash just before the program starts, on each "
+			    "node: the hard limit is %s.",
+			    words_size_limit(usage->memlock_hard));
+	else if (usage->memlock_from == actor->pid && !given)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Drop the setrlimit or 'ulimit -l' that lowers it, if that is yours.");
+	if (usage->memlock_hard.value != UNLIMITED)
+		fix_hard_limit(finding, cgroup);
+	if (slurm)
+		finding_fix(finding, NEEDS_ADMINISTRATOR,
+			    "Slurm gives a job the soft limit of the submitting shell, unless "
+			    "slurm.conf has PropagateResourceLimitsExcept=MEMLOCK or the job is "
+			    "started with --propagate=NONE, which applies to every limit.");
+}
+
+json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
+{
+	const struct event *event = inquiry->event;
+	const struct usage *usage = &event->usage;
+	uint64_t page = inquiry->node->page_size, asked = rounded(event, page), most = asked;
+	struct budget budget = budget_of(event->owner ?: "", usage);
+	uint32_t refusal = owned_by(event, "xdp") ? ENOBUFS : ENOMEM;
+	struct obstacle next = first_obstacle(event, page);
+	const char *holders, *details = "";
+	json_t *finding;
+
+	/* io_uring charges each huge page whole. */
+	if (owned_by(event, "io_uring"))
+		most = rounded(event, event->maps.count && event->maps.items->huge_page_size ?
+					      event->maps.items->huge_page_size :
+					      page / sizeof(uint64_t) * page);
+	if (event->call != VMPIN_CALL_PIN || usage->ipc_lock || !is_finite(usage->memlock) ||
+	    !(event->error == refusal || (event->error == EPERM && !usage->memlock.value)) ||
+	    budget.charged.value + most <= usage->memlock.value)
+		return NULL;
+
+	finding = finding_add(inquiry, CAUSE_PIN_MEMLOCK, severity);
+	finding_note(finding, "asked", json_count(asked));
+	finding_note(finding, "charged", json_maybe(budget.charged));
+	finding_note(finding, "counter", json_text(budget.counter));
+	finding_note(finding, "budget_of", json_text(budget.scope));
+	finding_note(finding, "pins", json_maybe(usage->pins));
+	holders = name_holders(finding, event);
+	if (budget.charged.value + asked <= usage->memlock.value)
+		details = " io_uring charges a huge page whole, however little of it is "
+			  "registered.";
+	if (usage->pins.value)
+		details = scratch("%s This process held %s of %s in all, and overlaps count twice.",
+				  details, words_count(usage->pins.value, "pin"),
+				  words_size(usage->pin_bytes.value));
+	if (holders)
+		details = scratch("%s The budget is shared with %s.", details, holders);
+	finding_say(finding,
+		    "It asked for %s, the %s had %s charged already (%s), and RLIMIT_MEMLOCK "
+		    "is %s.%s", words_size(asked), budget.scope, words_size_limit(budget.charged),
+		    budget.counter, words_size(usage->memlock.value), details);
+	if (next.property) {
+		finding_say(finding, "A higher limit alone would not do. %s", next.reason);
+		finding_fix(finding, NEEDS_NOBODY, "%s", next.fix);
+	}
+	say_memlock_source(finding, inquiry->actor, usage, event->cgroup,
+			   budget.charged.value + asked);
+	if (usage->pins.value && asked <= usage->memlock.value)
+		finding_fix(finding, NEEDS_NOBODY,
+			    "Or deregister what is no longer used: 'vmpin pins --by site' shows "
+			    "leaks.");
+	return finding;
+}
+
+void predict_memlock(const struct inquiry *inquiry, const struct process *process)
+{
+	const struct usage *usage = &process->usage;
+	struct budget budget = budget_of("rdma", usage);
+	json_t *finding;
+
+	array_for_each(pin, &process->pins) {
+		struct budget other = budget_of(pin->owner, usage);
+
+		if (other.charged.value > budget.charged.value)
+			budget = other;
+	}
+	if (usage->ipc_lock || !is_finite(usage->memlock) || !budget.charged.value ||
+	    budget.charged.value < NEAR(usage->memlock.value))
+		return;
+	finding = finding_add(inquiry, CAUSE_PIN_MEMLOCK, SEVERITY_WARNING);
+	finding_what(finding, "%s of %s is charged to the %s (%s)",
+		     words_size(budget.charged.value), words_size(usage->memlock.value),
+		     budget.scope, budget.counter);
+	finding_note(finding, "charged", json_maybe(budget.charged));
+	finding_note(finding, "counter", json_text(budget.counter));
+	finding_say(finding, "A registration that goes over RLIMIT_MEMLOCK will fail. Overlapping "
+			     "ones count twice.");
+	say_memlock_source(finding, inquiry->actor, usage, process->tasks.cgroup,
+			   usage->memlock.value);
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/* pin.unpinnable */
+#include <errno.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "diagnose/pin/registration.h"
+
+static bool is_gpu(const struct mapping *mapping)
+{
+	static const char *const devices[] = { "/dev/nvidia", "/dev/kfd", "/dev/dri/" };
+
+	for (size_t i = 0; mapping->name && i < ARRAY_SIZE(devices); i++)
+		if (!strncmp(mapping->name, devices[i], strlen(devices[i])))
+			return true;
+	return false;
+}
+
+static struct obstacle obstacle_of(const struct mapping *mapping, const char *property,
+				   const char *reason, const char *fix)
+{
+	return (struct obstacle){
+		property,
+		scratch("The mapping at %s (%s) %s.", words_address(mapping->start),
+			mapping_label(mapping), reason),
+		fix, mapping
+	};
+}
+
+/* What every kernel refuses. */
+static struct obstacle obstacle_in(const struct event *event, const struct mapping *mapping,
+				   uint64_t page_size)
+{
+	bool write = event->flags & VMPIN_EVENT_WRITE, shared = mapping->flags & VMPIN_VM(MAYSHARE);
+	uint64_t end = min64(event->address.value + event->length, mapping->end);
+	bool optional = owned_by(event, "vfio") || (owned_by(event, "rdma") && !shared);
+
+	/* VFIO can map raw frames without pinning them. */
+	if (owned_by(event, "vfio") && (mapping->flags & VMPIN_VM(PFNMAP)))
+		return (struct obstacle){};
+	if (is_gpu(mapping))
+		return obstacle_of(mapping, "GPU", "belongs to a GPU's driver",
+				   "Register it as a dma-buf (ibv_reg_dmabuf_mr), or stage the "
+				   "data in host memory. Peer memory needs an administrator to "
+				   "load the GPU's module for it.");
+	if (mapping_is_device(mapping))
+		return obstacle_of(mapping, "I/O",
+				   scratch("is %s, and has no pages that can be pinned",
+					   mapping_forbids(mapping, READER_PTRACE, false)),
+				   "Copy the data into ordinary memory, and register that.");
+	if (!(mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
+		return obstacle_of(mapping, "inaccessible",
+				   "is PROT_NONE, as guard pages, reserved space and a GPU's "
+				   "addresses are",
+				   "Check the length, or mprotect the range before registering "
+				   "it.");
+	if (write && !(mapping->flags & VMPIN_VM(WRITE)))
+		return obstacle_of(mapping, "read-only",
+				   "is read-only, and the registration lets the device write",
+				   optional ?
+				   "Register it without write access, or make it writable first." :
+				   "Make it writable first, or register a writable copy.");
+	if (mapping->file_size.known && S_ISREG(mapping->file_mode) &&
+	    ((mapping->offset + (end - 1 - mapping->start)) & ~(page_size - 1)) >=
+	    mapping->file_size.value)
+		return obstacle_of(mapping, "past the end of the file",
+				   "reaches past the end of its file",
+				   "Extend the file with ftruncate before registering it.");
+	return (struct obstacle){};
+}
+
+/* What only some kernels refuse, and so is blamed only when nothing else is in the way. */
+static struct obstacle likely_obstacle_in(const struct event *event, const struct mapping *mapping)
+{
+	bool in_memory = mapping->fs_magic == TMPFS_MAGIC || mapping->fs_magic == HUGETLBFS_MAGIC;
+	bool write = event->flags & VMPIN_EVENT_WRITE, shared = mapping->flags & VMPIN_VM(MAYSHARE);
+
+	if (owned_by(event, "rdma") && shared && !(mapping->flags & VMPIN_VM(WRITE)))
+		return obstacle_of(mapping, "read-only",
+				   "is shared and read-only, and before Linux 6.2 RDMA asks for "
+				   "write access even to read",
+				   "Map it MAP_PRIVATE, or make it writable first.");
+	if (S_ISREG(mapping->file_mode) && !in_memory &&
+	    ((shared && write) || event->error == EOPNOTSUPP))
+		return obstacle_of(mapping, "file-backed",
+				   "is a file's, which this kernel does not let a device hold for "
+				   "long",
+				   "Use anonymous memory, or a file on tmpfs or hugetlbfs, and "
+				   "copy to and from the file.");
+	return (struct obstacle){};
+}
+
+struct obstacle first_obstacle(const struct event *event, uint64_t page_size)
+{
+	array_for_each(mapping, &event->maps) {
+		struct obstacle obstacle = obstacle_in(event, mapping, page_size);
+
+		/* madvise minds nothing but a gap. */
+		if (obstacle.property && event->call == VMPIN_CALL_PIN &&
+		    (!event->gap.known || mapping->start < event->gap.value))
+			return obstacle;
+	}
+	if (!event->gap.known)
+		return (struct obstacle){};
+	return (struct obstacle){
+		.property = "absent",
+		.reason = scratch("Nothing is mapped at %s, %s.", words_address(event->gap.value),
+				  event->gap.value == event->address.value ?
+					  "where the range starts" :
+					  scratch("%s into the range",
+						  words_size(event->gap.value -
+							     event->address.value))),
+		.fix = "Check the address and the length: all of the range must be mapped while it "
+		       "is registered.",
+	};
+}
+
+static struct obstacle blamed_obstacle(const struct event *event, uint64_t page_size)
+{
+	struct obstacle obstacle = {};
+
+	if (event->error != EOPNOTSUPP)
+		obstacle = first_obstacle(event, page_size);
+	/* Only XDP says ENOMEM for a page that it could not pin. */
+	if (event->error == ENOMEM && !owned_by(event, "xdp"))
+		return obstacle.mapping ? (struct obstacle){} : obstacle;
+	array_for_each(mapping, &event->maps)
+		if (!obstacle.property)
+			obstacle = likely_obstacle_in(event, mapping);
+	return obstacle;
+}
+
+json_t *explain_unpinnable(const struct inquiry *inquiry, enum severity severity)
+{
+	const struct event *event = inquiry->event;
+	struct obstacle obstacle = blamed_obstacle(event, inquiry->node->page_size);
+	json_t *finding;
+
+	if (!obstacle.property || event->call == VMPIN_CALL_DRIVER ||
+	    (event->error != EFAULT && event->error != EOPNOTSUPP && event->error != ENOMEM))
+		return NULL;
+	finding = finding_add(inquiry, CAUSE_PIN_UNPINNABLE, severity);
+	finding_sign_text(finding, obstacle.property);
+	finding_note(finding, "property", json_text(obstacle.property));
+	if (obstacle.mapping)
+		finding_note(finding, "mapping", evidence_mapping(obstacle.mapping));
+	else
+		finding_note(finding, "first_unmapped", json_address(event->gap.value));
+	finding_say(finding, "%s", obstacle.reason);
+	finding_fix(finding, NEEDS_NOBODY, "%s", obstacle.fix);
+	return finding;
+}

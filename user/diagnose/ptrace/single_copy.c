@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "diagnose/ptrace/single_copy.h"
+
+#include <fnmatch.h>
+
+#include "diagnose/aftermath.h"
+
+/* UCX tests a peer with 16 bytes, Intel MPI with 8 and libfabric with 4. */
+#define LONGEST_PROBE	16
+/* UCX's test names NULL, or a variable on its own stack: no more than this above the pointer. */
+#define OWN_FRAME_BYTES	4096
+
+#define OPEN_MPI_4	"give mpirun '--mca btl_vader_single_copy_mechanism none'"
+#define OPEN_MPI_5	"give mpirun '--mca smsc ^cma'"
+#define MPICH		"set MPIR_CVAR_CH4_CMA_ENABLE=0"
+#define PSM3		"set PSM3_KASSIST_MODE=none"
+#define SHM		"set FI_SHM_DISABLE_CMA=1"
+
+enum habit {
+	PROBES_FIRST,	/* if at all; a refused transfer then fails */
+	RESENDS,	/* does not probe; sends a refused message through shared buffers */
+	MAY_RESEND,	/* the same, but older releases then fail an assertion */
+};
+
+/* The first row that fits counts. A function's name tells a provider that is built in. */
+static const struct library {
+	const char *object, *function;
+	enum habit habit;
+	const char *setting;
+} libraries[] = {
+	{ "libuct*", NULL, PROBES_FIRST,
+	  "set UCX_TLS=^cma (in a list of your own, put mm in place of sm, shm and cma)" },
+	{ "mca_btl_vader*", NULL, RESENDS, OPEN_MPI_4 },
+	{ "libopen-pal.so.[1-4]*", NULL, RESENDS, OPEN_MPI_4 },
+	{ "mca_smsc*", NULL, RESENDS, OPEN_MPI_5 },
+	{ "libopen-pal*", NULL, RESENDS, OPEN_MPI_5 },
+	{ "libpsm2*", NULL, MAY_RESEND, "set PSM2_KASSIST_MODE=none" },
+	{ "libpsm3*", NULL, MAY_RESEND, PSM3 },
+	{ "libshm-fi*", NULL, PROBES_FIRST, SHM },
+	{ "libfabric*", "psm3_*", MAY_RESEND, PSM3 },
+	{ "libfabric*", "smr_*", PROBES_FIRST, SHM },
+	{ "libfabric*", "sm2_*", PROBES_FIRST, "set FI_PROVIDER=^sm2" },
+	{ "libfabric*", NULL, PROBES_FIRST,
+	  SHM " for libfabric's shm provider, or PSM3_KASSIST_MODE=none for psm3" },
+	{ "libmpi*", "MPIDI_CMA_*", PROBES_FIRST, MPICH },
+	{ "libmpi*", NULL, PROBES_FIRST,
+	  MPICH " for MPICH and MVAPICH 4, I_MPI_SHM_CMA=0 for Intel MPI, MV2_SMP_USE_CMA=0 for "
+	  "MVAPICH2, or MPICH_SMP_SINGLE_COPY_MODE=NONE for Cray MPICH" },
+};
+
+static bool has_function(const struct stack *stack, const char *pattern)
+{
+	array_for_each(frame, stack)
+		if (frame->function && !fnmatch(pattern, frame->function, 0))
+			return true;
+	return false;
+}
+
+/* The library that made the call itself, and not those that it works for. */
+static const struct library *library_of(const struct stack *stack)
+{
+	const struct frame *caller = stack_transport_frame(stack);
+
+	for (const struct library *row = libraries;
+	     caller && row < libraries + ARRAY_SIZE(libraries); row++)
+		if (!fnmatch(row->object, base_name(caller->object), 0) &&
+		    (!row->function || has_function(stack, row->function)))
+			return row;
+	return NULL;
+}
+
+static bool is_transfer(const struct event *event)
+{
+	return event->call == VMPIN_CALL_VM_READV || event->call == VMPIN_CALL_VM_WRITEV;
+}
+
+static bool ended_well(const struct event *event)
+{
+	return event->ending_time && !event->ending;
+}
+
+/* No peer would have handed out this address as a buffer's. */
+static bool names_no_buffer(const struct event *event)
+{
+	return !event->address.value || event->address.value - event->site->sp < OWN_FRAME_BYTES;
+}
+
+static bool is_probe(const struct event *event, const struct stack *stack, bool gave_up)
+{
+	if (!event->length || event->length > LONGEST_PROBE)
+		return false;
+	/* A one-sided access can be as short, and a job does not survive a bad address in one. */
+	return !event->address.known || names_no_buffer(event) || !gave_up ||
+	       has_function(stack, "*MPI_Init*");
+}
+
+/* A one-sided access has no receiver to send the data another way. */
+static bool is_one_sided(const struct stack *stack)
+{
+	static const char *const calls[] = {
+		"MPI_Win_*", "MPI_*[Pp]ut", "MPI_*[Gg]et", "MPI_*ccumulate", "MPI_*_and_*"
+	};
+	const char *call = stack_mpi_call(stack);
+
+	for (size_t i = 0; call && i < ARRAY_SIZE(calls); i++)
+		if (!fnmatch(calls[i], call, 0))
+			return true;
+	return false;
+}
+
+enum recovery single_copy_recovery(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	const struct stack *stack = site_stack(event->site);
+	const struct library *library = library_of(stack);
+	enum habit habit = library ? library->habit : PROBES_FIRST;
+	bool gave_up;
+
+	if (!stack_transport_frame(stack))
+		return RECOVERY_NONE;
+	gave_up = aftermath_gave_up(inquiry);
+	/* A library that needs a peer's segment and cannot open it gives up at once. */
+	if (event->call == VMPIN_CALL_FD_OPEN)
+		return !gave_up || has_function(stack, "*reachable*") ? RECOVERY_PROBE :
+									RECOVERY_NONE;
+	if (!is_transfer(event))
+		return RECOVERY_NONE;
+	if (habit == PROBES_FIRST && is_probe(event, stack, gave_up))
+		return RECOVERY_PROBE;
+	/* A transfer from a bad address is a bug, whether or not the job notices. */
+	if (event->kind != VMPIN_EVENT_KIND_DENIED)
+		return RECOVERY_NONE;
+	if (ended_well(event) || (habit == RESENDS && !is_one_sided(stack)) ||
+	    (habit == MAY_RESEND && !gave_up))
+		return RECOVERY_FALLBACK;
+	return RECOVERY_NONE;
+}
+
+const char *single_copy_switch(const struct event *event)
+{
+	const struct stack *stack = site_stack(event->site);
+	const struct library *library = library_of(stack);
+
+	if (event->call == VMPIN_CALL_FD_OPEN)
+		return stack_find_object(stack, "libuct") ? "set UCX_POSIX_USE_PROC_LINK=n" : NULL;
+	return library && is_transfer(event) ? library->setting : NULL;
+}

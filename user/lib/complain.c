@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/complain.h"
+
+#include <stdlib.h>
+
+#include "lib/escape.h"
+#include "lib/json.h"
+
+static bool json_errors;
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	fprintf(stderr, "vmpin: %s\n", escape(vscratch(format, args)));
+	va_end(args);
+}
+
+void fail_as_json(void)
+{
+	json_errors = true;
+}
+
+static void print_as_json(const char *message)
+{
+	json_t *error = json_pack("{si,so}", "schema", JSON_SCHEMA, "error", json_text(message));
+
+	json_print(error, stdout);
+	json_decref(error);
+}
+
+_Noreturn void fail(const char *format, ...)
+{
+	const char *text;
+	va_list args;
+
+	va_start(args, format);
+	text = vscratch(format, args);
+	va_end(args);
+	complain("%s", text);
+	if (json_errors)
+		print_as_json(text);
+	exit(EXIT_NO_ANSWER);
+}

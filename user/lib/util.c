@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/util.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static ARRAY(char *) scratches;
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fputs("vmpin: out of memory\n", stderr);
+		exit(EXIT_NO_ANSWER);
+	}
+	return memory;
+}
+
+void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size)
+{
+	char *memory;
+
+	memcpy(&memory, items, sizeof(memory));
+	if (*count == *capacity) {
+		*capacity = *capacity ? 2 * *capacity : 4;
+		memory = checked(reallocarray(memory, *capacity, item_size));
+		memcpy(items, &memory, sizeof(memory));
+	}
+	return memset(memory + (*count)++ * item_size, 0, item_size);
+}
+
+void array_sort(void *items, size_t count, size_t item_size,
+		int (*compare)(const void *, const void *))
+{
+	if (count)
+		qsort(items, count, item_size, compare);
+}
+
+void *xzalloc(size_t size)
+{
+	return checked(calloc(1, size ?: 1));
+}
+
+void *xrealloc(void *memory, size_t size)
+{
+	return checked(realloc(memory, size));
+}
+
+void *xmemdup(const void *data, size_t size)
+{
+	return size ? memcpy(checked(malloc(size)), data, size) : NULL;
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+FILE *xmemstream(char **text, size_t *size)
+{
+	return checked(open_memstream(text, size));
+}
+
+PRINTF_LIKE(1, 0) static char *compose(const char *format, va_list args)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = compose(format, args);
+	va_end(args);
+	return text;
+}
+
+const char *vscratch(const char *format, va_list args)
+{
+	char *text = compose(format, args);
+
+	*array_add(&scratches) = text;
+	return text;
+}
+
+const char *scratch(const char *format, ...)
+{
+	const char *text;
+	va_list args;
+
+	va_start(args, format);
+	text = vscratch(format, args);
+	va_end(args);
+	return text;
+}
+
+void scratch_release(void)
+{
+	array_for_each(text, &scratches)
+		free(*text);
+	scratches.count = 0;
+}
+
+static uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+uint64_t wall_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME);
+}
+
+uint64_t monotonic_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Allocation that cannot fail, growing arrays, and clocks. */
+#ifndef VMPIN_LIB_UTIL_H
+#define VMPIN_LIB_UTIL_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(at, first)	__attribute__((format(printf, at, first)))
+
+#define EXIT_CLEAN	0
+#define EXIT_FOUND	1
+#define EXIT_NO_ANSWER	2
+
+#define NSEC_PER_SEC	1000000000ULL
+#define NSEC_PER_MSEC	1000000ULL
+
+/* A growing array. All zeroes is an empty one. */
+#define ARRAY(type)	struct { typeof(type *) items; size_t count, capacity; }
+
+/* Appends a zeroed item and gives its address, which is good until the next append. */
+#define array_add(array) \
+	((typeof((array)->items))array_grow(&(array)->items, &(array)->count, \
+					    &(array)->capacity, sizeof(*(array)->items)))
+
+#define array_for_each(item, array) \
+	for (typeof((array)->items + 0) item = (array)->items; \
+	     item && item < (array)->items + (array)->count; item++)
+
+/* The first index below @count for which @before is false, if it is true up to some point. */
+#define partition_point(index, count, before) ({			\
+	size_t low_ = 0, high_ = (count);				\
+									\
+	while (low_ < high_) {						\
+		size_t index = (low_ + high_) / 2;			\
+									\
+		if (before)						\
+			low_ = index + 1;				\
+		else							\
+			high_ = index;					\
+	}								\
+	low_;								\
+})
+
+void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size);
+void array_sort(void *items, size_t count, size_t item_size,
+		int (*compare)(const void *, const void *));
+
+void *xzalloc(size_t size);
+void *xrealloc(void *memory, size_t size);
+void *xmemdup(const void *data, size_t size);
+char *xstrdup(const char *text);
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
+FILE *xmemstream(char **text, size_t *size);
+
+/* A string that lasts until the next scratch_release(), for composing messages. */
+const char *scratch(const char *format, ...) PRINTF_LIKE(1, 2);
+const char *vscratch(const char *format, va_list args) PRINTF_LIKE(1, 0);
+void scratch_release(void);
+
+uint64_t wall_ns(void);
+uint64_t monotonic_ns(void);
+
+static inline uint64_t min64(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t max64(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline int compare64(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+#endif

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/place.h"
+
+#include <elf.h>
+#include <unistd.h>
+
+#include "lib/arena.h"
+
+/* A debug file's offsets are its own, so only a mapping of the whole text shows where it is. */
+static struct maybe bias_from_size(const struct object *object, const struct mapping *mapping)
+{
+	uint64_t page_mask = sysconf(_SC_PAGESIZE) - 1;
+
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct segment *segment = &object->segments[i];
+		uint64_t start = segment->address & ~page_mask;
+		uint64_t end = (segment->address + segment->memory_size + page_mask) & ~page_mask;
+
+		if ((segment->flags & PF_X) && end - start == mapping->end - mapping->start)
+			return known(mapping->start - start);
+	}
+	return (struct maybe){ 0 };
+}
+
+static struct maybe bias_from_offset(const struct object *object, const struct mapping *mapping)
+{
+	uint64_t end_offset = mapping->offset + (mapping->end - mapping->start);
+	const struct segment *best = NULL;
+
+	/* Segments can share a page of the file. The mapping is executable, so text wins. */
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct segment *segment = &object->segments[i];
+
+		if (segment->offset < end_offset &&
+		    mapping->offset < segment->offset + segment->file_size &&
+		    (!best || (segment->flags & ~best->flags & PF_X)))
+			best = segment;
+	}
+	if (!best)
+		return (struct maybe){ 0 };
+	return known(mapping->start - mapping->offset + best->offset - best->address);
+}
+
+static struct place place_of(const struct image *image, const struct mapping *mapping)
+{
+	struct place place = { .mapping = mapping };
+
+	if (!mapping->name)
+		return place;
+	place.object = object_get(image, mapping);
+	place.bias = place.object->problem ? bias_from_size(place.object, mapping) :
+					     bias_from_offset(place.object, mapping);
+	return place;
+}
+
+static bool overlaps(const struct place *place, uint64_t first, uint64_t last)
+{
+	for (size_t i = 0; place->bias.known && i < place->object->segment_count; i++) {
+		const struct segment *segment = &place->object->segments[i];
+		uint64_t start = segment->address + place->bias.value;
+
+		if (start <= last && first < start + segment->memory_size)
+			return true;
+	}
+	return false;
+}
+
+/* The index of the last mapping that starts at or below the address, or 0. */
+static size_t mapping_below(const struct mappings *code, uint64_t address)
+{
+	return (partition_point(i, code->count, code->items[i].start <= address) ?: 1) - 1;
+}
+
+struct place place_find(const struct image *image, uint64_t address)
+{
+	const struct mapping *mapping;
+	size_t below;
+
+	if (!image)
+		return (struct place){ 0 };
+	mapping = mappings_find(&image->code, address);
+	if (mapping)
+		return place_of(image, mapping);
+	/* Data, or text that the image lacks, belongs to the code next to it on either side. */
+	below = mapping_below(&image->code, address);
+	for (size_t i = below; i < min64(below + 2, image->code.count); i++) {
+		struct place place = place_of(image, &image->code.items[i]);
+
+		if (overlaps(&place, address, address))
+			return place;
+	}
+	return (struct place){ 0 };
+}
+
+struct cursor place_ask(const struct place *place, enum request type, uint64_t address,
+			uint64_t argument)
+{
+	if (!place->bias.known)
+		return (struct cursor){ 0 };
+	return object_ask(place->object, type, address - place->bias.value, argument);
+}
+
+void place_add_frames(const struct place *place, uint64_t address, uint64_t lookup,
+		      bool with_lines, struct stack *stack)
+{
+	struct cursor reply = place_ask(place, REQUEST_DESCRIBE, lookup, with_lines);
+	struct frame frame = { .address = address };
+	uint64_t symbol;
+
+	if (place->object) {
+		frame.object = place->object->path;
+		frame.build_id = place->object->build_id;
+		frame.problem = reply.left ? NULL : place->object->problem;
+		frame.offset = known(place->bias.known ? address - place->bias.value :
+				     address - place->mapping->start + place->mapping->offset);
+	}
+	symbol = wire_get_number(&reply);
+	do {
+		frame.function = wire_get_text(&reply);
+		frame.file = wire_get_text(&reply);
+		frame.line = wire_get_number(&reply);
+		frame.inlined = reply.left;
+		frame.symbol_offset = frame.function ? frame.offset.value - symbol : 0;
+		*arena_add(stack) = frame;
+	} while (reply.left);
+}
+
+static void add_variables(const struct place *place, uint64_t start, uint64_t end,
+			  struct variables *variables)
+{
+	uint64_t bias = place->bias.value;
+	struct cursor reply = place_ask(place, REQUEST_VARIABLES, max64(start, bias), end - bias);
+
+	while (reply.left && variables->count < MAX_VARIABLES) {
+		struct variable variable = { .name = wire_get_text(&reply) };
+
+		variable.address = wire_get_number(&reply) + bias;
+		variable.size = wire_get_number(&reply);
+		if (variable.name)
+			*arena_add(variables) = variable;
+	}
+}
+
+void place_list_variables(const struct image *image, uint64_t start, uint64_t end,
+			  struct variables *variables)
+{
+	struct maybe last_bias = { 0 };
+	size_t stop;
+
+	if (!image || start >= end)
+		return;
+	stop = min64(mapping_below(&image->code, end - 1) + 2, image->code.count);
+	for (size_t i = mapping_below(&image->code, start);
+	     i < stop && variables->count < MAX_VARIABLES; i++) {
+		struct place place = place_of(image, &image->code.items[i]);
+
+		/* The pieces of one object have one bias. */
+		if (!overlaps(&place, start, end - 1) ||
+		    (last_bias.known && last_bias.value == place.bias.value))
+			continue;
+		add_variables(&place, start, end, variables);
+		last_bias = place.bias;
+	}
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/server.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "symbols/cfi.h"
+#include "symbols/find.h"
+#include "symbols/lines.h"
+#include "symbols/names.h"
+#include "symbols/symtab.h"
+
+/* By the numbers that the program gave them. */
+static ARRAY(struct elf_file *) files;
+
+static void put_segments(const struct elf_file *file, struct message *reply)
+{
+	ARRAY(struct segment) segments = { 0 };
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
+		if (header.p_type == PT_LOAD)
+			*array_add(&segments) = (struct segment){
+				.address = header.p_vaddr,
+				.memory_size = header.p_memsz,
+				.offset = header.p_offset,
+				.file_size = header.p_filesz,
+				.flags = header.p_flags,
+			};
+	wire_put_blob(reply, segments.items, segments.count * sizeof(*segments.items));
+	free(segments.items);
+}
+
+static struct elf_file *open_file(struct cursor *request, struct message *reply)
+{
+	pid_t pid = wire_get_number(request);
+	uint64_t start_time = wire_get_number(request);
+	const char *name = wire_get_text(request);
+	const struct identity *identity = wire_get_blob(request).data;
+	const char *problem;
+	struct elf_file *file = find_mapped_file(pid, start_time, name, identity, &problem);
+
+	wire_put_text(reply, problem);
+	if (file) {
+		wire_put_blob(reply, file->build_id.data, file->build_id.size);
+		wire_put_number(reply, elf_file_is_program(file));
+		put_segments(file, reply);
+	}
+	return file;
+}
+
+static void describe(struct elf_file *file, uint64_t address, bool with_dwarf,
+		     struct message *reply)
+{
+	const struct symbol *symbol = symtab_find(file, address);
+	bool is_data = symbol && !symbol->is_function;
+
+	wire_put_number(reply, symbol ? symbol->address : address);
+	if (with_dwarf && !is_data && lines_put_frames(file, address, symbol, reply))
+		return;
+	wire_put_text(reply, symbol ? name_of_symbol(symbol) : NULL);
+	wire_put_text(reply, NULL);
+	wire_put_number(reply, 0);
+}
+
+static void answer(struct cursor *request, struct message *reply)
+{
+	enum request type = wire_get_number(request);
+	uint64_t number, first, second;
+
+	/* By then the program has given up. */
+	alarm(wire_get_number(request) + 1);
+	number = wire_get_number(request);
+	if (type == REQUEST_OPEN) {
+		while (files.count <= number)
+			array_add(&files);
+		files.items[number] = open_file(request, reply);
+		return;
+	}
+	first = wire_get_number(request);
+	second = wire_get_number(request);
+	if (type == REQUEST_RULES)
+		cfi_put_rules(files.items[number], first, reply);
+	else if (type == REQUEST_DESCRIBE)
+		describe(files.items[number], first, second, reply);
+	else if (type == REQUEST_VARIABLES)
+		symtab_put_variables(files.items[number], first, second, reply);
+	else
+		symtab_put_common_exports(files.items[number], files.items[first], reply);
+}
+
+void server_run(int socket)
+{
+	struct message reply = { 0 };
+	struct cursor request;
+
+	elf_version(EV_CURRENT);
+	while (wire_send(socket, &reply)) {
+		alarm(0);
+		if (wire_receive(socket, 0, &request))
+			break;
+		reply.size = 0;
+		answer(&request, &reply);
+		scratch_release();
+	}
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Questions wait here, so that all of them share the readers and what those have read. */
+#include "symbols/symbols.h"
+
+#include "symbols/contests.h"
+#include "symbols/place.h"
+#include "symbols/unwind.h"
+
+/* Exactly one of the answers is set. */
+struct question {
+	const struct image *image;
+	uint64_t start, end;
+	struct site *site;
+	struct frame *frame;
+	struct variables *variables;
+	struct contests *contests;
+};
+
+static ARRAY(struct question) questions;
+
+void symbols_unwind(struct site *site)
+{
+	if (site && !site->stack.count)
+		array_add(&questions)->site = site;
+}
+
+void symbols_describe(const struct image *image, struct frame *frame)
+{
+	*array_add(&questions) = (struct question){ .image = image, .frame = frame };
+}
+
+void symbols_list_variables(const struct image *image, uint64_t start, uint64_t end,
+			    struct variables *variables)
+{
+	*array_add(&questions) = (struct question){
+		.image = image, .start = start, .end = end, .variables = variables,
+	};
+}
+
+void symbols_list_contests(const struct image *image, struct contests *contests)
+{
+	*array_add(&questions) = (struct question){ .image = image, .contests = contests };
+}
+
+/* As addr2line does, this names the innermost of the functions that are inlined there. */
+static void describe(const struct image *image, struct frame *frame)
+{
+	struct place place = place_find(image, frame->address);
+	struct stack frames = { 0 };
+
+	place_add_frames(&place, frame->address, frame->address, true, &frames);
+	*frame = frames.items[0];
+}
+
+static void answer(const struct question *question)
+{
+	if (question->site && !question->site->stack.count)
+		unwind_site(question->site);
+	else if (question->frame)
+		describe(question->image, question->frame);
+	else if (question->variables && !question->variables->count)
+		place_list_variables(question->image, question->start, question->end,
+				     question->variables);
+	else if (question->contests && !question->contests->count)
+		contests_list(question->image, question->contests);
+}
+
+void symbols_resolve(void)
+{
+	array_for_each(question, &questions)
+		answer(question);
+	questions.count = 0;
+	objects_forget();
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The ELF symbols of a file and of its debug file. */
+#ifndef VMPIN_SYMBOLS_SYMTAB_H
+#define VMPIN_SYMBOLS_SYMTAB_H
+
+#include "symbols/elf_file.h"
+#include "symbols/wire.h"
+
+/* The symbol that holds the address, under its best known name; or NULL. */
+const struct symbol *symtab_find(struct elf_file *file, uint64_t address);
+void symtab_put_variables(struct elf_file *file, uint64_t start, uint64_t end,
+			  struct message *reply);
+void symtab_put_common_exports(struct elf_file *file, struct elf_file *other,
+			       struct message *reply);
+
+#endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/unwind.h"
+
+#include <string.h>
+
+#include "symbols/place.h"
+#include "symbols/step.h"
+
+#define MAX_FRAMES	256
+
+/* A frame on the stack, before it has names and its inlined calls. */
+struct call {
+	struct place place;
+	uint64_t address, lookup;
+	bool interrupted;
+};
+
+static bool is_in_c_library(const struct call *call)
+{
+	return call->place.object && object_is_c_library(call->place.object);
+}
+
+/* It runs the libraries' constructors, and is the dynamic linker's only caller without rules. */
+static bool is_linker_entry(const struct place *place)
+{
+	return place->object && !place->object->problem && object_is_dynamic_linker(place->object);
+}
+
+/* After a call through a bad pointer; and in clone, which ends its rules early for the child. */
+static bool is_as_at_entry(const struct thread *thread, const struct place *place)
+{
+	const struct image *image = thread->site->image;
+
+	if (!image || thread->in_call)
+		return false;
+	return !mappings_find(&image->code, thread->ip) ||
+	       (place->object && !place->object->problem && object_is_c_library(place->object));
+}
+
+static bool step_without_rules(struct thread *thread, const struct place *place)
+{
+	const struct image *image = thread->site->image;
+
+	if (place->object && !strcmp(place->object->path, "[vdso]")) {
+		if (!step_from_vdso(thread))
+			return false;
+	} else if (is_as_at_entry(thread, place)) {
+		step_from_entry(thread);
+	} else {
+		return false;
+	}
+	/* These are guesses, so a caller counts only if it is code. */
+	return !thread->in_call || mappings_find(&image->code, thread->ip);
+}
+
+/* Fills in @call, and moves to its caller if there is one. */
+static bool step(struct thread *thread, struct call *call, bool *complete)
+{
+	struct cursor rules, head;
+	enum frame_kind kind;
+
+	call->address = thread->ip;
+	call->lookup = thread->ip - thread->in_call;
+	call->place = place_find(thread->site->image, call->lookup);
+	if (!thread->machine)
+		return false;
+	rules = place_ask(&call->place, REQUEST_RULES, call->lookup, 0);
+	if (!rules.left) {
+		*complete = thread->in_call && is_linker_entry(&call->place);
+		return step_without_rules(thread, &call->place);
+	}
+	head = rules;
+	kind = wire_get_number(&head);
+	/* No call leads to a signal trampoline: the kernel made up that return address. */
+	if (kind == FRAME_SIGNAL)
+		call->lookup = call->address;
+	*complete = kind == FRAME_OUTERMOST;
+	/* A signal may have come at address 0, but nothing returns there. */
+	return !*complete && step_by_rules(thread, rules) && (thread->ip || !thread->in_call);
+}
+
+static size_t find_calls(struct site *site, struct call calls[MAX_FRAMES])
+{
+	struct thread thread;
+	size_t count = 0;
+
+	step_begin(&thread, site);
+	do {
+		calls[count].interrupted = count && !thread.in_call;
+	} while (step(&thread, &calls[count++], &site->stack.complete) && count < MAX_FRAMES);
+	return count;
+}
+
+void unwind_site(struct site *site)
+{
+	struct stack *stack = &site->stack;
+	struct call calls[MAX_FRAMES];
+	size_t count = find_calls(site, calls);
+	/*
+	 * Inflating the C library's DWARF costs more than all else. Most stacks hold only its
+	 * start-up code and a system call, for which names will do.
+	 */
+	bool deep_in_libc = count > 1 && is_in_c_library(&calls[0]) && is_in_c_library(&calls[1]);
+
+	for (const struct call *call = calls; call < calls + count; call++) {
+		size_t first = stack->count;
+
+		place_add_frames(&call->place, call->address, call->lookup,
+				 deep_in_libc || !is_in_c_library(call), stack);
+		stack->items[first].interrupted = call->interrupted;
+		if (stack->count > MAX_FRAMES) {
+			stack->count = MAX_FRAMES;
+			stack->complete = false;
+			break;
+		}
+	}
+}
