@@ -29,7 +29,7 @@ static void value_round(void)
 	pid_t pid;
 
 	must(value_parse_pid(text, &pid) || (pid > 0 && pid == strtoll(text, NULL, 10)));
-	must(value_parse_span(text, &span) || span <= NSEC_PER_SEC * 86400 * 365 * 100);
+	must(value_parse_duration(text, &span) || span <= NSEC_PER_SEC * 86400 * 365 * 100);
 	must(!value_parse_time(text, NOW, &time) == !value_parse_time(padded, NOW, &padded_time));
 	must(time <= NOW && time == padded_time);
 	free(text);

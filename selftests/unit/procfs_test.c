@@ -74,7 +74,7 @@ TEST(describes_a_child)
 	EXPECT_TRUE(before <= process.actor.start_time && process.actor.start_time <= after);
 	EXPECT_EQ(12288, process.usage.memlock.value);
 	EXPECT_EQ(child, process.usage.memlock_from);
-	EXPECT_EQ(77, process.tasks.nproc.value);
+	EXPECT_EQ(77, process.limits.nproc.value);
 	EXPECT_TRUE(process.usage.vm_pin.known);
 	EXPECT_FALSE(process.usage.map_count.known);
 	EXPECT_EQ(NULL, process.lock);
@@ -125,8 +125,8 @@ TEST(maps_have_flags_and_raw_names)
 	mapping = mappings_find(&process.maps, (uintptr_t)code);
 	ASSERT_NE(NULL, mapping);
 	EXPECT_CONTAINS(mapping->name, "/two\nlines (deleted)");
-	EXPECT_EQ(3 * PAGE_BYTES, process.census.hidden_bytes.value);
-	EXPECT_EQ(1, process.census.hidden_ranges.value);
+	EXPECT_EQ(3 * PAGE_BYTES, process.totals.hidden_bytes.value);
+	EXPECT_EQ(1, process.totals.hidden_ranges.value);
 	EXPECT_EQ(process.maps.count, process.usage.map_count.value);
 	EXPECT_EQ(getpid(), process.image.pid);
 	EXPECT_NE(NULL, mappings_find(&process.image.code, (uintptr_t)read_one));
@@ -136,7 +136,7 @@ TEST(maps_have_flags_and_raw_names)
 	EXPECT_STREQ("[stack]", mapping->name);
 }
 
-TEST(census_ranks_what_a_fork_would_charge)
+TEST(totals_ranks_what_a_fork_would_charge)
 {
 	const size_t pages = 32 * MIB / PAGE_BYTES;
 	char *third = map_pages(pages), *first = map_pages(pages + 2);
@@ -146,12 +146,12 @@ TEST(census_ranks_what_a_fork_would_charge)
 
 	must(!madvise(hidden, (pages + 3) * PAGE_BYTES, MADV_DONTFORK));
 	ASSERT_EQ(0, read_one(getpid(), PROCFS_MAPS, &process));
-	largest = &process.census.largest;
+	largest = &process.totals.largest;
 	ASSERT_EQ(3, largest->count);
 	EXPECT_EQ((uintptr_t)first, largest->items[0].start);
 	EXPECT_EQ((uintptr_t)second, largest->items[1].start);
 	EXPECT_EQ((uintptr_t)third, largest->items[2].start);
-	EXPECT_GT(process.census.charge.value, 96 * MIB);
+	EXPECT_GT(process.totals.charge.value, 96 * MIB);
 }
 
 TEST(reads_every_mapping_of_a_large_process)

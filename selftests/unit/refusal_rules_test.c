@@ -61,7 +61,7 @@ static struct event refused_fork(enum vmpin_fork_stage stage, int error)
 {
 	return (struct event){
 		.kind = VMPIN_EVENT_KIND_FORK, .call = VMPIN_CALL_FORK, .error = error,
-		.fork_stage = stage, .tasks.node = known(500),
+		.fork_stage = stage, .limits.node = known(500),
 	};
 }
 
@@ -116,10 +116,10 @@ TEST(a_half_used_nproc_is_not_blamed_once_threads_max_is_raised)
 	struct event event = refused_fork(VMPIN_STAGE_LIMITS, EAGAIN);
 
 	node.threads_max = known(100000);
-	event.tasks.nproc = known(400);
-	event.tasks.user = known(250);
+	event.limits.nproc = known(400);
+	event.limits.user = known(250);
 	EXPECT_STREQ("fork.thread-limit", text_at(explain(event), "cause"));
-	event.tasks.user = known(398);
+	event.limits.user = known(398);
 	EXPECT_STREQ("fork.nproc", text_at(explain(event), "cause"));
 }
 
@@ -130,10 +130,10 @@ TEST(memory_is_mentioned_next_by_what_was_committed_then)
 	node.overcommit_memory = known(2);
 	node.commit_limit = known(4 * GIB);
 	node.committed = known(0);
-	event.tasks.nproc = known(4);
-	event.tasks.user = known(4);
-	event.tasks.committed = known(3 * GIB);
-	event.census.charge = known(2 * GIB);
+	event.limits.nproc = known(4);
+	event.limits.user = known(4);
+	event.limits.committed = known(3 * GIB);
+	event.totals.charge = known(2 * GIB);
 	EXPECT_STREQ("fork.overcommit", text_at(explain(event), "evidence.next"));
 }
 
@@ -152,7 +152,7 @@ TEST(no_limit_is_blamed_for_the_scheduler_or_for_real_shortage)
 {
 	struct event event = refused_fork(VMPIN_STAGE_SCHEDULER, EAGAIN);
 
-	event.tasks.deadline = true;
+	event.limits.deadline = true;
 	EXPECT_TRUE(mentions(explain(event), "SCHED_DEADLINE"));
 	node.overcommit_memory = known(2);
 	EXPECT_STREQ("fork.unknown",

@@ -4,47 +4,47 @@
 
 #include "lib/arena.h"
 #include "source/parse/span.h"
-#include "source/procfs/posture.h"
+#include "source/procfs/lock_role.h"
 #include "source/procfs/sleepers.h"
 
 #include "lib/test.h"
 
 /* @frames are parted by commas, innermost first. */
-static enum posture posture_in(char state, const char *frames)
+static enum lock_role role_in(char state, const char *frames)
 {
 	struct sleeper sleeper = { .state = state };
 	struct span rest = span_of(frames);
 
 	while (rest.length)
 		*arena_add(&sleeper.kernel_stack) = span_copy(span_take(&rest, ','));
-	return posture_of(&sleeper);
+	return lock_role_of(&sleeper);
 }
 
 TEST(a_waiter_is_known_with_or_without_semaphore_frames)
 {
-	EXPECT_EQ(POSTURE_QUEUED, posture_in('D', "vm_mmap_pgoff+0x8b/0x180,do_syscall_64"));
-	EXPECT_EQ(POSTURE_QUEUED, posture_in('D', "rwsem_down_read_slowpath+0x1/0x2,"
-						  "__access_remote_vm.isra.0+0x1/0x2"));
-	EXPECT_EQ(POSTURE_OTHER, posture_in('D', "rwsem_down_write_slowpath+0x1/0x2,path_openat"));
+	EXPECT_EQ(ROLE_QUEUED, role_in('D', "vm_mmap_pgoff+0x8b/0x180,do_syscall_64"));
+	EXPECT_EQ(ROLE_QUEUED, role_in('D', "rwsem_down_read_slowpath+0x1/0x2,"
+					    "__access_remote_vm.isra.0+0x1/0x2"));
+	EXPECT_EQ(ROLE_OTHER, role_in('D', "rwsem_down_write_slowpath+0x1/0x2,path_openat"));
 }
 
 TEST(a_holder_sleeps_below_the_function_that_took_the_lock)
 {
-	EXPECT_EQ(POSTURE_GET_PAGES, posture_in('S', "request_wait_answer+0x1/0x2 [fuse],"
-						     "handle_mm_fault,__get_user_pages"));
-	EXPECT_EQ(POSTURE_FAULT, posture_in('D', "folio_wait_bit_common,do_user_addr_fault"));
-	EXPECT_EQ(POSTURE_OTHER, posture_in('S', "handle_userfault,handle_mm_fault"));
+	EXPECT_EQ(ROLE_GET_PAGES, role_in('S', "request_wait_answer+0x1/0x2 [fuse],"
+					       "handle_mm_fault,__get_user_pages"));
+	EXPECT_EQ(ROLE_FAULT, role_in('D', "folio_wait_bit_common,do_user_addr_fault"));
+	EXPECT_EQ(ROLE_OTHER, role_in('S', "handle_userfault,handle_mm_fault"));
 }
 
 TEST(wchan_serves_without_a_stack)
 {
 	struct sleeper sleeper = { .state = 'D', .wchan = "do_mprotect_pkey" };
 
-	EXPECT_EQ(POSTURE_QUEUED, posture_of(&sleeper));
+	EXPECT_EQ(ROLE_QUEUED, lock_role_of(&sleeper));
 	sleeper.wchan = "folio_wait_bit_common";
-	EXPECT_EQ(POSTURE_PAGE_WAIT, posture_of(&sleeper));
+	EXPECT_EQ(ROLE_PAGE_WAIT, lock_role_of(&sleeper));
 	sleeper.wchan = NULL;
-	EXPECT_EQ(POSTURE_OTHER, posture_of(&sleeper));
+	EXPECT_EQ(ROLE_OTHER, lock_role_of(&sleeper));
 }
 
 static void *sleep_for_ever(void *unused)

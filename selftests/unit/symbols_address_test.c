@@ -91,22 +91,22 @@ TEST(variables_overlap_the_range)
 	}
 }
 
-TEST(contests_are_in_lookup_order)
+TEST(overrides_are_in_lookup_order)
 {
 	static const char *const order[] = { "subject", "first.so", "plugin.so", "libc.so.6" };
-	struct contests contests = { 0 };
+	struct overrides overrides = { 0 };
 
 	REQUIRE_SOURCE();
 	build_subject("\"$S/plugin.c\" -Wl,--no-as-needed -lm");
 	build_plugin("");
 	shell("cp plugin.so first.so");
-	symbols_list_contests(&capture("preload")->image, &contests);
+	symbols_list_overrides(&capture("preload")->image, &overrides);
 	symbols_resolve();
-	ASSERT_EQ(1, contests.count);
-	EXPECT_STREQ("munlockall", contests.items[0].symbol);
-	ASSERT_EQ(ARRAY_SIZE(order), contests.items[0].objects.count);
+	ASSERT_EQ(1, overrides.count);
+	EXPECT_STREQ("munlockall", overrides.items[0].symbol);
+	ASSERT_EQ(ARRAY_SIZE(order), overrides.items[0].objects.count);
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		EXPECT_STREQ(order[i], base_name(contests.items[0].objects.items[i]));
+		EXPECT_STREQ(order[i], base_name(overrides.items[0].objects.items[i]));
 }
 
 TEST_HARNESS_MAIN

@@ -139,12 +139,12 @@ TEST(lengths_of_time)
 {
 	uint64_t span;
 
-	EXPECT_EQ(NULL, value_parse_span("90", &span));
+	EXPECT_EQ(NULL, value_parse_duration("90", &span));
 	EXPECT_EQ(90 * NSEC_PER_SEC, span);
-	EXPECT_EQ(NULL, value_parse_span("500ms", &span));
+	EXPECT_EQ(NULL, value_parse_duration("500ms", &span));
 	EXPECT_EQ(500 * NSEC_PER_MSEC, span);
-	EXPECT_NE(NULL, value_parse_span("-1s", &span));
-	EXPECT_NE(NULL, value_parse_span("1.2.3s", &span));
+	EXPECT_NE(NULL, value_parse_duration("-1s", &span));
+	EXPECT_NE(NULL, value_parse_duration("1.2.3s", &span));
 }
 
 TEST(pids)

@@ -107,8 +107,8 @@ static void add_rows(struct table *table, const struct process *process)
 		}
 		json_object_update(row, members_for(kinds, mapping));
 		json_put(row, "ptrace",
-			 json_boolean(!mapping_forbids(mapping, READER_PTRACE, false)));
-		json_put(row, "core", json_boolean(!mapping_forbids(mapping, READER_CORE, false)));
+			 json_boolean(!mapping_forbids(mapping, ROUTE_PTRACE, false)));
+		json_put(row, "core", json_boolean(!mapping_forbids(mapping, ROUTE_CORE, false)));
 		if (process->scanned)
 			add_pinned(row, process, mapping, &next_pinned);
 		table_add(table, row);

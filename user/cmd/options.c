@@ -171,7 +171,7 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 		options->file = value;
 		return *value ? NULL : "is empty: name a file";
 	case OPTION_CHECK:
-		return value_parse_span(value, &options->check_interval) ?:
+		return value_parse_duration(value, &options->check_interval) ?:
 		       options->check_interval < SHORTEST_INTERVAL ? "is under 10ms" : NULL;
 	case OPTION_PID:
 		return value_parse_pid(value, &options->pid);

@@ -27,7 +27,7 @@ static bool is_notable(const struct process *process)
 	const struct usage *usage = &process->usage;
 
 	return rank_of(&process->actor).number.known || usage->pins.value || usage->vm_pin.value ||
-	       usage->holes.value || process->census.hidden_bytes.value || process->lock;
+	       usage->holes.value || process->totals.hidden_bytes.value || process->lock;
 }
 
 static json_t *row_of(const struct process *process)
@@ -49,7 +49,7 @@ static json_t *row_of(const struct process *process)
 			 "pinned", json_maybe(usage->pin_bytes),
 			 "VmPin", json_maybe(usage->vm_pin),
 			 "RLIMIT_MEMLOCK", json_limit(usage->memlock),
-			 "hidden", json_maybe(process->census.hidden_bytes),
+			 "hidden", json_maybe(process->totals.hidden_bytes),
 			 "holes", json_maybe(usage->holes),
 			 "map_count", json_maybe(usage->map_count),
 			 "lock",
@@ -67,7 +67,7 @@ static int ps_main(const struct options *options)
 
 	answer_open_source(&source, options, NULL);
 	answer = answer_new(&source, COVERS_PINS, UINT64_MAX);
-	answer_read(&source, NULL, 0, PART_CENSUS, &reading);
+	answer_read(&source, NULL, 0, PART_TOTALS, &reading);
 	answer_note_skipped(&source, answer, &reading, false);
 	array_for_each(process, &reading.processes)
 		if (is_notable(process) && answer_selects(options, &process->actor)) {

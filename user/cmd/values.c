@@ -60,7 +60,7 @@ static double unit_seconds(const char *word, size_t length)
 	return 0;
 }
 
-const char *value_parse_span(const char *text, uint64_t *nanoseconds)
+const char *value_parse_duration(const char *text, uint64_t *nanoseconds)
 {
 	static const char problem[] = "is not a length of time: try 500ms, 10s, 5m or 1h";
 	double seconds = 0;
@@ -96,12 +96,12 @@ const char *value_parse_span(const char *text, uint64_t *nanoseconds)
 static const char *parse_first(const char *text, const char *const *formats, struct tm *parts)
 {
 	for (; *formats; formats++) {
-		struct tm attempt = *parts;
-		const char *rest = strptime(text, *formats, &attempt);
+		struct tm trial = *parts;
+		const char *rest = strptime(text, *formats, &trial);
 
 		/* A short year would make a day or a month of something else pass for one. */
-		if (rest && attempt.tm_year >= 70) {
-			*parts = attempt;
+		if (rest && trial.tm_year >= 70) {
+			*parts = trial;
 			return rest;
 		}
 	}
@@ -206,7 +206,7 @@ static const char *parse_date(const char *text, time_t now, time_t *time)
 	return normal.tm_mday == parts.tm_mday ? NULL : "is not a day of that month";
 }
 
-static const char *parse_relative(const char *text, uint64_t *span)
+static const char *parse_relative(const char *text, uint64_t *duration)
 {
 	size_t length = strlen(text);
 
@@ -214,7 +214,7 @@ static const char *parse_relative(const char *text, uint64_t *span)
 		text = scratch("%.*s", (int)(length - strlen("ago")), text);
 	if (!strncasecmp(text, "a ", 2) || !strncasecmp(text, "an ", 3))
 		text = scratch("1%s", strchr(text, ' '));
-	return value_parse_span(text + (*text == '-'), span);
+	return value_parse_duration(text + (*text == '-'), duration);
 }
 
 /* Eight digits are a date. */
@@ -230,16 +230,16 @@ static bool is_bare_number(const char *text)
 const char *value_parse_time(const char *text, uint64_t now, uint64_t *time)
 {
 	const char *problem;
-	uint64_t span = 0;
+	uint64_t duration = 0;
 	time_t seconds;
 	char *end;
 
 	text = value_trim(text);
 	if (is_bare_number(text))
 		return "needs a unit: write 10m or 2h, or @SECONDS since the epoch";
-	problem = strcasecmp(text, "now") ? parse_relative(text, &span) : NULL;
+	problem = strcasecmp(text, "now") ? parse_relative(text, &duration) : NULL;
 	if (!problem && text[strspn(text, "0123456789.")]) {
-		*time = now - min64(span, now);
+		*time = now - min64(duration, now);
 		return NULL;
 	}
 	if (problem && (strstr(problem, "months") || strstr(problem, "years")))

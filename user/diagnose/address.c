@@ -106,7 +106,7 @@ static void add_mapping(json_t *row, const struct mapping *mapping, uint64_t add
 	json_put(row, "end", json_address(mapping->end));
 	json_put(row, "flags", evidence_flags(mapping->flags));
 	json_put(row, "child", json_text(mapping_child_gets(mapping)));
-	json_put(row, "ptrace", json_boolean(!mapping_forbids(mapping, READER_PTRACE, false)));
+	json_put(row, "ptrace", json_boolean(!mapping_forbids(mapping, ROUTE_PTRACE, false)));
 }
 
 static void add_symbol(json_t *row, const struct frame *frame)

@@ -13,7 +13,7 @@ static void (*const explainers[])(const struct inquiry *) = {
 	[VMPIN_EVENT_KIND_CRASH] = explain_crash,
 	[VMPIN_EVENT_KIND_OOM] = explain_oom,
 	[VMPIN_EVENT_KIND_FORK] = explain_fork,
-	[VMPIN_EVENT_KIND_DENIED] = explain_denied,
+	[VMPIN_EVENT_KIND_DENIED] = explain_denial,
 	[VMPIN_EVENT_KIND_UNREADABLE] = explain_unreadable,
 	[VMPIN_EVENT_KIND_PIN] = explain_registration,
 	[VMPIN_EVENT_KIND_EXIT] = explain_exit,
@@ -23,7 +23,7 @@ static void (*const explainers[])(const struct inquiry *) = {
 
 static void (*const predictors[])(const struct inquiry *, const struct process *) = {
 	predict_stuck, predict_stale, predict_holes, predict_inheritance, predict_fork,
-	predict_memlock, predict_map_count, predict_denied, predict_unreadable,
+	predict_memlock, predict_map_count, predict_denial, predict_unreadable,
 };
 
 /* A library retries a refused registration after it has freed others, and may take a moment. */
@@ -214,7 +214,7 @@ void diagnose_process(const struct node *node, const struct process *process, js
 	};
 
 	if (process->unseen) {
-		predict_denied(&inquiry, process);
+		predict_denial(&inquiry, process);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(predictors); i++)

@@ -105,11 +105,11 @@ json_t *evidence_creds(const struct creds *creds)
 			 "label_now", json_text(creds->label));
 }
 
-json_t *evidence_contest(const struct contest *contest)
+json_t *evidence_override(const struct override *override)
 {
 	json_t *objects = json_array();
 
-	array_for_each(object, &contest->objects)
+	array_for_each(object, &override->objects)
 		json_array_append_new(objects, json_text(*object));
-	return json_pack("{so,so}", "symbol", json_text(contest->symbol), "objects", objects);
+	return json_pack("{so,so}", "symbol", json_text(override->symbol), "objects", objects);
 }

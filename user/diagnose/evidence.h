@@ -14,6 +14,6 @@ json_t *evidence_mapping(const struct mapping *mapping);
 json_t *evidence_pin(const struct pin *pin);
 json_t *evidence_process(pid_t pid, const struct actor *actor);
 json_t *evidence_creds(const struct creds *creds);
-json_t *evidence_contest(const struct contest *contest);
+json_t *evidence_override(const struct override *override);
 
 #endif

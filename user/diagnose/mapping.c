@@ -84,28 +84,28 @@ static json_t *address_space(const struct inquiry *inquiry, enum severity severi
 	return finding;
 }
 
-static void say_kinds(const struct census *census, json_t *finding)
+static void say_kinds(const struct totals *totals, json_t *finding)
 {
-	uint64_t anonymous = census->anonymous.value + census->guards.value;
+	uint64_t anonymous = totals->anonymous.value + totals->guards.value;
 
-	finding_note(finding, "anonymous_mappings", json_maybe(census->anonymous));
-	finding_note(finding, "guard_mappings", json_maybe(census->guards));
-	finding_note(finding, "file_mappings", json_maybe(census->files));
-	if (!census->files.known)
+	finding_note(finding, "anonymous_mappings", json_maybe(totals->anonymous));
+	finding_note(finding, "guard_mappings", json_maybe(totals->guards));
+	finding_note(finding, "file_mappings", json_maybe(totals->files));
+	if (!totals->files.known)
 		return;
-	if (census->files.value > anonymous) {
-		finding_note(finding, "mapping", evidence_mapping(census->typical_file));
+	if (totals->files.value > anonymous) {
+		finding_note(finding, "mapping", evidence_mapping(totals->typical_file));
 		finding_say(finding, "Most of them, %s, map files or shared memory%s.",
-			    words_number(census->files.value), !census->typical_file ? "" :
-			    scratch(", such as %s", mapping_label(census->typical_file)));
+			    words_number(totals->files.value), !totals->typical_file ? "" :
+			    scratch(", such as %s", mapping_label(totals->typical_file)));
 		finding_fix(finding, NEEDS_NOBODY, "Unmap those that are no longer used.");
 		return;
 	}
 	finding_say(finding,
 		    "Most of them, %s, are anonymous memory. Of those, %s allow no access, as the "
 		    "guards of stacks and buffers do, and %s are kept apart by MADV_DONTFORK.",
-		    words_number(anonymous), words_number(census->guards.value),
-		    words_number(min64(census->hidden_ranges.value, anonymous)));
+		    words_number(anonymous), words_number(totals->guards.value),
+		    words_number(min64(totals->hidden_ranges.value, anonymous)));
 	finding_fix(finding, NEEDS_NOBODY, "Map fewer, larger pieces, and free those that are done "
 					   "with; a thread keeps its stack until it is joined.");
 }
@@ -120,7 +120,7 @@ static json_t *map_count(const struct inquiry *inquiry, enum severity severity)
 	finding_say(finding, "The process had %s, and vm.max_map_count was %s. Free memory plays "
 			     "no part.", words_count(usage->map_count.value, "mapping"),
 		    words_number(usage->max_map_count.value));
-	say_kinds(&inquiry->event->census, finding);
+	say_kinds(&inquiry->event->totals, finding);
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
 		    "An administrator can raise the limit with 'sysctl vm.max_map_count=%" PRIu64 "'.",
 		    min64(4 * usage->max_map_count.value, INT32_MAX));

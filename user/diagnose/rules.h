@@ -17,10 +17,10 @@ void predict_inheritance(const struct inquiry *inquiry, const struct process *pr
 void explain_fork(const struct inquiry *inquiry);
 void predict_fork(const struct inquiry *inquiry, const struct process *process);
 
-/* denied.c */
-void explain_denied(const struct inquiry *inquiry);
+/* denial.c */
+void explain_denial(const struct inquiry *inquiry);
 void explain_seccomp(const struct inquiry *inquiry, json_t *finding);
-void predict_denied(const struct inquiry *inquiry, const struct process *process);
+void predict_denial(const struct inquiry *inquiry, const struct process *process);
 
 /* unreadable.c */
 void explain_unreadable(const struct inquiry *inquiry);

@@ -39,8 +39,8 @@ struct event {
 	struct hole *hole;
 	struct mappings maps;
 	struct maybe fs_size, fs_free, memory_limit;
-	struct tasks tasks;
-	struct census census;
+	struct fork_limits limits;
+	struct totals totals;
 	char *owner, *cgroup;
 	struct holders holders;
 	struct shortage *shortage;
@@ -53,7 +53,7 @@ struct event {
 	/* Added by the program. */
 	bool wanted;			/* the others are only the history around it */
 	const char *device_name;
-	struct contests contests;
+	struct overrides overrides;
 };
 
 /* A failure of the reader's own process, which is not dumpable and so may not be shown. */

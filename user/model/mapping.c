@@ -71,7 +71,7 @@ static const char *ptrace_forbids(uint64_t flags, bool write)
 	return "no write";
 }
 
-const char *mapping_forbids(const struct mapping *mapping, enum mapping_reader reader, bool write)
+const char *mapping_forbids(const struct mapping *mapping, enum mapping_route route, bool write)
 {
 	uint64_t flags = mapping->flags;
 
@@ -80,13 +80,13 @@ const char *mapping_forbids(const struct mapping *mapping, enum mapping_reader r
 		flags &= ~VMPIN_VM(DONTDUMP);
 	if (is_secret(mapping))
 		return "secret memory";
-	if (reader == READER_CORE && (flags & VMPIN_VM(DONTDUMP)))
+	if (route == ROUTE_CORE && (flags & VMPIN_VM(DONTDUMP)))
 		return "VM_DONTDUMP";
 	if (flags & VMPIN_VM(IO))
 		return "VM_IO";
 	if (flags & VMPIN_VM(PFNMAP))
 		return "VM_PFNMAP";
-	if (reader != READER_PROCESS_VM)
+	if (route != ROUTE_PROCESS_VM)
 		return ptrace_forbids(flags, write);
 	if (write)
 		return flags & VMPIN_VM(WRITE) ? NULL : "no write";

@@ -30,10 +30,10 @@ struct mappings {
 	size_t count, capacity;
 };
 
-enum mapping_reader {
-	READER_PTRACE,
-	READER_PROCESS_VM,
-	READER_CORE,
+enum mapping_route {
+	ROUTE_PTRACE,
+	ROUTE_PROCESS_VM,
+	ROUTE_CORE,
 };
 
 /* The kernel's VM_ name in lower case; NULL past the last flag. */
@@ -44,7 +44,7 @@ uint64_t flag_from_smaps(const char *code);
 /* What a forked child gets: "copy", "shared", "zeroes" or "nothing". */
 const char *mapping_child_gets(const struct mapping *mapping);
 /* The flag or property that forbids the access, or NULL if it is allowed. */
-const char *mapping_forbids(const struct mapping *mapping, enum mapping_reader reader, bool write);
+const char *mapping_forbids(const struct mapping *mapping, enum mapping_route route, bool write);
 bool mapping_is_device(const struct mapping *mapping);
 /* Its name, or "anonymous memory". */
 const char *mapping_label(const struct mapping *mapping);

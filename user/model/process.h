@@ -27,14 +27,14 @@ struct usage {
 	struct maybe vm_size, vm_data, size_limit, data_limit, max_map_count;
 };
 
-struct census {
+struct totals {
 	struct maybe hidden_bytes, hidden_ranges, charge, huge_pinned, huge_page_size;
 	struct mappings largest;	/* by size */
 	struct maybe anonymous, guards, files;
 	struct mapping *typical_file;
 };
 
-struct tasks {
+struct fork_limits {
 	struct maybe user, nproc, node, committed;
 	bool nproc_outer, nproc_exempt, deadline;
 	char *cgroup;
@@ -127,8 +127,8 @@ struct lock {
 struct process {
 	struct actor actor;
 	struct usage usage;
-	struct census census;
-	struct tasks tasks;
+	struct totals totals;
+	struct fork_limits limits;
 	bool unseen;			/* only its name and access are known */
 	struct lock *lock;		/* NULL if the lock was free */
 	struct mappings maps;		/* for a check, only those with notable flags */
@@ -142,7 +142,7 @@ struct process {
 	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */
 	pid_t tracer;
 	struct access *access;		/* for that tracer; NULL if not asked */
-	struct contests contests;
+	struct overrides overrides;
 };
 
 struct pids {

@@ -59,13 +59,13 @@ struct variables {
 };
 
 /* One function that several objects define, in the dynamic linker's order as far as it is known. */
-struct contest {
+struct override {
 	char *symbol;
 	ARRAY(char *) objects;
 };
 
-struct contests {
-	struct contest *items;
+struct overrides {
+	struct override *items;
 	size_t count, capacity;
 };
 

@@ -83,7 +83,7 @@ static void ask_about_event(struct event *event)
 
 	if (event->kind == VMPIN_EVENT_KIND_PIN || event->kind == VMPIN_EVENT_KIND_FORK) {
 		name_memlock_origin(&event->usage);
-		node_read_pids_levels(event->tasks.cgroup, &event->tasks.levels);
+		node_read_pids_levels(event->limits.cgroup, &event->limits.levels);
 	}
 	event->device_name = name_device(event->device);
 	if (event->kind == VMPIN_EVENT_KIND_DENIED && event->access.tracer)
@@ -123,9 +123,9 @@ void enrich_events(struct events *events)
 		if (!event->wanted || event->kind != VMPIN_EVENT_KIND_CRASH)
 			continue;
 		if (suggests_interposers(event->fault_site))
-			symbols_list_contests(event->fault_site->image, &event->contests);
+			symbols_list_overrides(event->fault_site->image, &event->overrides);
 		else if (suggests_interposers(event->site))
-			symbols_list_contests(event->site->image, &event->contests);
+			symbols_list_overrides(event->site->image, &event->overrides);
 	}
 	resolve();
 }
@@ -155,25 +155,25 @@ static void ask_about_process(struct process *process, bool named)
 	/* Reading every library of every daemon would make a check of the whole node slow. */
 	if (process->image.code.count && (named || process->actor.env.size || process->pins.count ||
 					  process->usage.vm_pin.value))
-		symbols_list_contests(&process->image, &process->contests);
+		symbols_list_overrides(&process->image, &process->overrides);
 }
 
 void enrich_for_check(struct processes *processes, bool named)
 {
-	const struct tasks *last = NULL;
+	const struct fork_limits *last = NULL;
 	bool any_lock = false;
 
 	array_for_each(process, processes) {
-		struct tasks *tasks = &process->tasks;
+		struct fork_limits *limits = &process->limits;
 
 		any_lock |= process->lock && process->lock->stuck;
 		ask_about_process(process, named);
 		name_memlock_origin(&process->usage);
-		if (last && tasks->cgroup && !strcmp(last->cgroup, tasks->cgroup))
-			tasks->levels = last->levels;
+		if (last && limits->cgroup && !strcmp(last->cgroup, limits->cgroup))
+			limits->levels = last->levels;
 		else
-			node_read_pids_levels(tasks->cgroup, &tasks->levels);
-		last = tasks->cgroup ? tasks : last;
+			node_read_pids_levels(limits->cgroup, &limits->levels);
+		last = limits->cgroup ? limits : last;
 	}
 	if (any_lock)
 		sleepers_read(processes->items, processes->count);

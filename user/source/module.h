@@ -7,7 +7,7 @@
 
 /* What to read of a process, beyond its actor and its counters. */
 enum process_parts {
-	PART_CENSUS		= 1 << 0,
+	PART_TOTALS		= 1 << 0,
 	PART_MAPS		= 1 << 1,
 	PART_NOTABLE_MAPS	= 1 << 2,	/* the source may leave out plain ones */
 	PART_IMAGE		= 1 << 3,	/* with either kind of maps */
@@ -17,7 +17,7 @@ enum process_parts {
 	PART_HOLES		= 1 << 7,
 };
 
-#define PARTS_FOR_CHECK (PART_CENSUS | PART_NOTABLE_MAPS | PART_IMAGE | PART_PINS | PART_MARKS | \
+#define PARTS_FOR_CHECK (PART_TOTALS | PART_NOTABLE_MAPS | PART_IMAGE | PART_PINS | PART_MARKS | \
 			 PART_HOLES)
 
 /* Zeroes select everything but exits. */

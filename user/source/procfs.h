@@ -12,9 +12,9 @@
 /* Every process in /proc but the reader, in order. */
 void procfs_list(struct pids *pids);
 
-/* What to read beyond usage, tasks and the actor with its environment. */
+/* What to read beyond usage, fork limits and the actor with its environment. */
 enum procfs_parts {
-	PROCFS_MAPS = 1 << 0,		/* maps with flags, census and image, from smaps */
+	PROCFS_MAPS = 1 << 0,		/* maps with flags, totals and image, from smaps */
 };
 
 /*

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An ELF file that the reader has open. What is derived from it is made at first use. */
+/* An ELF file that the server has open. What is derived from it is made at first use. */
 #ifndef VMPIN_SYMBOLS_ELF_FILE_H
 #define VMPIN_SYMBOLS_ELF_FILE_H
 
@@ -33,7 +33,7 @@ struct elf_file {
 
 /* Opens @root@path if it is a regular ELF file. Otherwise NULL, and errno says why. */
 struct elf_file *elf_file_open(const char *root, const char *path);
-/* The reader's own, which is that of every process of its word size. */
+/* The server's own, which is that of every process of its word size. */
 struct elf_file *elf_file_vdso(void);
 
 bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, size_t size);

@@ -9,44 +9,44 @@
 #define MAX_NESTING	128
 
 /* The code of a unit or of a function. */
-struct span {
+struct die_range {
 	uint64_t start, end;
 	Dwarf_Die die;
-	struct spans *functions;	/* of a unit, once it was asked about */
+	struct die_ranges *functions;	/* of a unit, once it was asked about */
 };
 
-struct spans {
-	struct span *items;
+struct die_ranges {
+	struct die_range *items;
 	size_t count, capacity;
 };
 
 /* dwarf_addrdie() needs .debug_aranges, which clang does not write. */
 struct units {
-	struct spans spans;
+	struct die_ranges ranges;
 };
 
-static int add_spans(Dwarf_Die *die, void *list)
+static int add_ranges(Dwarf_Die *die, void *list)
 {
-	struct spans *spans = list;
+	struct die_ranges *ranges = list;
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
 
 	/* The linker leaves the code that it discarded at address 0. */
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
 		if (start)
-			*array_add(spans) = (struct span){ start, end, *die, NULL };
+			*array_add(ranges) = (struct die_range){ start, end, *die, NULL };
 	return DWARF_CB_OK;
 }
 
-static struct span *find_span(const struct spans *spans, uint64_t address)
+static struct die_range *find_range(const struct die_ranges *ranges, uint64_t address)
 {
-	array_for_each(span, spans)
-		if (span->start <= address && address < span->end)
-			return span;
+	array_for_each(range, ranges)
+		if (range->start <= address && address < range->end)
+			return range;
 	return NULL;
 }
 
-static struct span *find_unit(struct elf_file *file, uint64_t address)
+static struct die_range *find_unit(struct elf_file *file, uint64_t address)
 {
 	if (!file->units) {
 		Dwarf *dwarf = debug_file_dwarf(file);
@@ -55,22 +55,23 @@ static struct span *find_unit(struct elf_file *file, uint64_t address)
 
 		file->units = xzalloc(sizeof(*file->units));
 		while (dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
-			add_spans(&die, &file->units->spans);
+			add_ranges(&die, &file->units->ranges);
 	}
-	return find_span(&file->units->spans, address);
+	return find_range(&file->units->ranges, address);
 }
 
-static struct span *find_function(struct elf_file *file, struct span *unit, uint64_t address)
+static struct die_range *find_function(struct elf_file *file, struct die_range *unit,
+				       uint64_t address)
 {
 	if (!unit->functions) {
-		struct spans *functions = xzalloc(sizeof(*functions));
+		struct die_ranges *functions = xzalloc(sizeof(*functions));
 
-		dwarf_getfuncs(&unit->die, add_spans, functions, 0);
-		array_for_each(span, &file->units->spans)
-			if (span->die.addr == unit->die.addr)
-				span->functions = functions;
+		dwarf_getfuncs(&unit->die, add_ranges, functions, 0);
+		array_for_each(range, &file->units->ranges)
+			if (range->die.addr == unit->die.addr)
+				range->functions = functions;
 	}
-	return find_span(unit->functions, address);
+	return find_range(unit->functions, address);
 }
 
 /* The function, then each call that is inlined into the one before. */
@@ -130,7 +131,7 @@ static void put_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct message *repl
 bool lines_put_frames(struct elf_file *file, uint64_t address, const struct symbol *symbol,
 		      struct message *reply)
 {
-	struct span *unit = find_unit(file, address), *function;
+	struct die_range *unit = find_unit(file, address), *function;
 	Dwarf_Die calls[MAX_NESTING];
 	size_t count;
 

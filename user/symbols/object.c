@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "lib/arena.h"
+#include "symbols/client.h"
 #include "symbols/names.h"
-#include "symbols/reader.h"
 
 #define OPEN_SECONDS	2
 #define READ_SECONDS	30
@@ -51,7 +51,7 @@ static void give_up(struct object *object, const char *problem)
 {
 	object->problem = arena_strdup(problem);
 	object->given_up = true;
-	object->reader = NULL;
+	object->client = NULL;
 }
 
 static struct message begin_request(const struct object *object, enum request type,
@@ -65,7 +65,7 @@ static struct message begin_request(const struct object *object, enum request ty
 	return request;
 }
 
-static int call_open(const struct object *object, struct reader *reader, struct cursor *reply)
+static int call_open(const struct object *object, struct client *client, struct cursor *reply)
 {
 	struct message request = begin_request(object, REQUEST_OPEN, OPEN_SECONDS);
 	const struct mapping *mapping = object->mapping;
@@ -87,17 +87,17 @@ static int call_open(const struct object *object, struct reader *reader, struct 
 	wire_put_number(&request, object->image->start_time);
 	wire_put_text(&request, object->path);
 	wire_put_blob(&request, &identity, sizeof(identity));
-	error = reader_call(reader, &request, OPEN_SECONDS, reply);
+	error = client_call(client, &request, OPEN_SECONDS, reply);
 	free(request.data);
 	return error;
 }
 
-static void take_file(struct object *object, struct reader *reader, struct cursor *reply)
+static void take_file(struct object *object, struct client *client, struct cursor *reply)
 {
 	struct blob build_id, segments;
 
 	object->problem = wire_get_text(reply);
-	object->reader = reply->left ? reader : NULL;
+	object->client = reply->left ? client : NULL;
 	build_id = wire_get_blob(reply);
 	if (!object->build_id)
 		object->build_id = arena_strdup(name_of_build_id(build_id.data, build_id.size));
@@ -109,7 +109,7 @@ static void take_file(struct object *object, struct reader *reader, struct curso
 
 static void open_object(struct object *object)
 {
-	struct reader *reader;
+	struct client *client;
 	struct cursor reply;
 	int error;
 
@@ -117,12 +117,12 @@ static void open_object(struct object *object)
 		give_up(object, NO_ANSWER);
 		return;
 	}
-	reader = reader_for(object->image);
-	if (!reader) {
+	client = client_for(object->image);
+	if (!client) {
 		give_up(object, "no process could be started to read it");
 		return;
 	}
-	error = call_open(object, reader, &reply);
+	error = call_open(object, client, &reply);
 	if (error == -ETIMEDOUT)
 		*array_add(&dead_mounts) = (struct dead_mount){
 			.device = object->mapping->device,
@@ -132,7 +132,7 @@ static void open_object(struct object *object)
 	if (error)
 		give_up(object, error == -ETIMEDOUT ? NO_ANSWER : "damaged");
 	else
-		take_file(object, reader, &reply);
+		take_file(object, client, &reply);
 }
 
 static bool is_same_file(const struct mapping *a, const struct mapping *b)
@@ -144,7 +144,7 @@ static bool is_same_file(const struct mapping *a, const struct mapping *b)
 	       (!a->build_id.size || !memcmp(a->build_id.data, b->build_id.data, a->build_id.size));
 }
 
-/* A vDSO, unless it is that of a 32-bit process, is the same as the reader's own. */
+/* A vDSO, unless it is that of a 32-bit process, is the same as the server's own. */
 static bool can_be_opened(const struct mapping *mapping)
 {
 	return mapping->name[0] == '/' ||
@@ -179,7 +179,7 @@ struct object *object_get(const struct image *image, const struct mapping *mappi
 		    can_be_opened(object->mapping) != can_be_opened(mapping))
 			continue;
 		/* This process may still be alive, and lead to a file that the last could not. */
-		if (object->problem && !object->reader && !object->given_up &&
+		if (object->problem && !object->client && !object->given_up &&
 		    object->image->pid != image->pid) {
 			object->image = image;
 			object->mapping = mapping;
@@ -190,12 +190,12 @@ struct object *object_get(const struct image *image, const struct mapping *mappi
 	return add_object(image, mapping);
 }
 
-/* Another file may have cost the reader its life. */
+/* Another file may have cost the server its life. */
 static bool is_open(struct object *object)
 {
-	if (object->reader && object->reader != reader_for(object->image))
+	if (object->client && object->client != client_for(object->image))
 		open_object(object);
-	return object->reader;
+	return object->client;
 }
 
 static int compare_replies(const void *left, const void *right)
@@ -220,7 +220,7 @@ struct cursor object_ask(struct object *object, enum request type, uint64_t firs
 	request = begin_request(object, type, READ_SECONDS);
 	wire_put_number(&request, first);
 	wire_put_number(&request, second);
-	error = reader_call(object->reader, &request, READ_SECONDS, &reply.cursor);
+	error = client_call(object->client, &request, READ_SECONDS, &reply.cursor);
 	free(request.data);
 	if (error)
 		give_up(object, error == -ETIMEDOUT ? "takes too long to read" : "damaged");
@@ -241,7 +241,7 @@ void objects_forget(void)
 	array_for_each(object, &objects)
 		tdestroy((*object)->replies, free);
 	objects.count = 0;
-	readers_dismiss();
+	clients_dismiss();
 }
 
 static bool is_named(const struct object *object, const char *const *prefixes)

@@ -19,14 +19,14 @@ struct object {
 	uint64_t number;
 	const struct image *image;	/* through which it was sought */
 	const struct mapping *mapping;
-	struct reader *reader;		/* that has it open */
+	struct client *client;		/* that has it open */
 	bool given_up;
 	void *replies;
 };
 
 /* Opens the file of a mapping that has a name. */
 struct object *object_get(const struct image *image, const struct mapping *mapping);
-/* Each question reaches the reader once. The reply is empty if the file gives none. */
+/* Each question reaches the server once. The reply is empty if the file gives none. */
 struct cursor object_ask(struct object *object, enum request type, uint64_t first, uint64_t second);
 struct cursor object_ask_common_exports(struct object *object, struct object *other);
 void objects_forget(void);

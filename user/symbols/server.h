@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The reader's side of the wire. Only code that is reached from here touches a file. */
+/* The server's side of the wire. Only code that is reached from here touches a file. */
 #ifndef VMPIN_SYMBOLS_SERVER_H
 #define VMPIN_SYMBOLS_SERVER_H
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Questions wait here, so that all of them share the readers and what those have read. */
+/* Questions wait here, so that all of them share the servers and what those have read. */
 #include "symbols/symbols.h"
 
-#include "symbols/contests.h"
+#include "symbols/overrides.h"
 #include "symbols/place.h"
 #include "symbols/unwind.h"
 
@@ -13,7 +13,7 @@ struct question {
 	struct site *site;
 	struct frame *frame;
 	struct variables *variables;
-	struct contests *contests;
+	struct overrides *overrides;
 };
 
 static ARRAY(struct question) questions;
@@ -37,9 +37,9 @@ void symbols_list_variables(const struct image *image, uint64_t start, uint64_t 
 	};
 }
 
-void symbols_list_contests(const struct image *image, struct contests *contests)
+void symbols_list_overrides(const struct image *image, struct overrides *overrides)
 {
-	*array_add(&questions) = (struct question){ .image = image, .contests = contests };
+	*array_add(&questions) = (struct question){ .image = image, .overrides = overrides };
 }
 
 /* As addr2line does, this names the innermost of the functions that are inlined there. */
@@ -61,8 +61,8 @@ static void answer(const struct question *question)
 	else if (question->variables && !question->variables->count)
 		place_list_variables(question->image, question->start, question->end,
 				     question->variables);
-	else if (question->contests && !question->contests->count)
-		contests_list(question->image, question->contests);
+	else if (question->overrides && !question->overrides->count)
+		overrides_list(question->image, question->overrides);
 }
 
 void symbols_resolve(void)

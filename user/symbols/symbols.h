@@ -26,7 +26,7 @@ void symbols_list_variables(const struct image *image, uint64_t start, uint64_t 
  * The functions that the C library (or libdl or libpthread) exports and another object of the
  * image exports too. The C library comes last among their objects.
  */
-void symbols_list_contests(const struct image *image, struct contests *contests);
+void symbols_list_overrides(const struct image *image, struct overrides *overrides);
 
 void symbols_resolve(void);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the program and its reader, the process that opens files for it, say to each other.
+ * What the program and its server, the process that opens files for it, say to each other.
  * A message is a row of numbers, texts and blobs. Its addresses are the file's own, so that one
  * answer serves every process that maps the file.
  */

@@ -125,7 +125,7 @@ static void normalize_time(json_t *finding)
 
 static void parse_details(struct merge *merge, json_t *finding)
 {
-	if (!object_parse_details(finding))
+	if (!scan_parse_details(finding))
 		merge_problem(merge, scratch("the details of a finding from %s are not valid JSON, "
 					     "and were left out",
 					     json_get_text(finding, "node") ?: "an unknown node"));

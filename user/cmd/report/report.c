@@ -51,7 +51,7 @@ static void print(const json_t *report, const struct options *options)
 static int run(const struct options *options)
 {
 	struct merge merge;
-	const struct saved_reader reader = { take_answer, take_problem, &merge };
+	const struct saved_visitor visitor = { take_answer, take_problem, &merge };
 	json_t *report;
 	int status;
 
@@ -59,9 +59,9 @@ static int run(const struct options *options)
 		fail("report needs saved answers: name their files, or pipe them in");
 	merge_start(&merge);
 	for (int i = 0; i < options->count; i++)
-		saved_read(&reader, options->arguments[i]);
+		saved_read(&visitor, options->arguments[i]);
 	if (!options->count)
-		saved_read(&reader, "-");
+		saved_read(&visitor, "-");
 	report = merge_finish(&merge, options->json);
 	if (!merge.answers)
 		fail_without_answers(answer_coverage(report));

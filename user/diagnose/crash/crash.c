@@ -245,7 +245,7 @@ static bool overflowed_stack(const struct death *death)
 	return !death->mapping || !(death->mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE)));
 }
 
-static const char *describe_access(const struct inquiry *inquiry, const struct death *death)
+static const char *describe_fault(const struct inquiry *inquiry, const struct death *death)
 {
 	const struct mapping *mapping = death->mapping;
 
@@ -312,7 +312,7 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 		finding_say(finding,
 			    "%s The fault came inside %s, which suggests a bad pointer passed to "
 			    "it, or earlier damage to the heap.",
-			    describe_access(inquiry, death),
+			    describe_fault(inquiry, death),
 			    allocator_in(site_stack(death->site))->function);
 		finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	} else if (death->signal == SIGILL) {
@@ -323,7 +323,7 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 	} else {
 		finding_say(finding, "%s",
 			    death->signal == SIGSEGV ?
-				    describe_access(inquiry, death) :
+				    describe_fault(inquiry, death) :
 			    death->signal == SIGFPE ?
 				    "An integer division by zero, or a floating-point trap." :
 				    "The processor trapped.");

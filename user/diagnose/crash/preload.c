@@ -4,16 +4,17 @@
 
 #include "diagnose/rules.h"
 
-/* The contest, if the frame is another object's version of a C library function. */
-static const struct contest *interposes(const struct contests *contests, const struct frame *frame)
+/* The override, if the frame is another object's version of a C library function. */
+static const struct override *interposes(const struct overrides *overrides,
+					 const struct frame *frame)
 {
 	if (!frame->function || !frame->object)
 		return NULL;
-	array_for_each(contest, contests)
-		for (size_t i = 0; !strcmp(contest->symbol, frame->function) &&
-		     i + 1 < contest->objects.count; i++)
-			if (!strcmp(contest->objects.items[i], frame->object))
-				return contest;
+	array_for_each(override, overrides)
+		for (size_t i = 0; !strcmp(override->symbol, frame->function) &&
+		     i + 1 < override->objects.count; i++)
+			if (!strcmp(override->objects.items[i], frame->object))
+				return override;
 	return NULL;
 }
 
@@ -33,16 +34,16 @@ bool explain_preload(const struct inquiry *inquiry, const struct death *death)
 	const char *preload = actor_getenv(inquiry->actor, "LD_PRELOAD");
 	const struct stack *stack = site_stack(death->site);
 	struct loop suspects = suspects_in(stack, death->loop);
-	json_t *contested = json_object(), *symbols, *finding, *contest;
+	json_t *contested = json_object(), *symbols, *finding, *override;
 	const char *names = NULL, *name;
 
 	for (size_t i = suspects.first; i < suspects.first + suspects.length; i++) {
 		const struct frame *frame = &stack->items[i];
-		const struct contest *found = interposes(&inquiry->event->contests, frame);
+		const struct override *found = interposes(&inquiry->event->overrides, frame);
 
 		if (!found || json_object_get(contested, found->symbol))
 			continue;
-		json_put(contested, found->symbol, evidence_contest(found));
+		json_put(contested, found->symbol, evidence_override(found));
 		names = words_append(names, scratch("%s replaces %s", base_name(frame->object),
 						    found->symbol));
 	}
@@ -53,8 +54,8 @@ bool explain_preload(const struct inquiry *inquiry, const struct death *death)
 
 	finding = crash_finding(inquiry, death, CAUSE_CRASH_PRELOAD, SEVERITY_ERROR);
 	symbols = json_array();
-	json_object_foreach(contested, name, contest)
-		json_array_append(symbols, contest);
+	json_object_foreach(contested, name, override)
+		json_array_append(symbols, override);
 	json_decref(contested);
 	finding_note(finding, "contested", symbols);
 	finding_note(finding, "LD_PRELOAD", json_text(preload));

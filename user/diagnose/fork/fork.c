@@ -17,11 +17,11 @@
 
 #define SPAWN "Start the child with posix_spawn (or system or popen), which copies no memory"
 
-struct attempt {
+struct forker {
 	const struct inquiry *inquiry;
 	const struct node *node;
-	const struct tasks *tasks;
-	const struct census *census;
+	const struct fork_limits *limits;
+	const struct totals *totals;
 	bool copies_memory;
 };
 
@@ -32,20 +32,20 @@ static uint64_t room(struct maybe used, struct maybe limit)
 	return limit.value - min64(used.value, limit.value);
 }
 
-static uint64_t nproc_room(const struct attempt *attempt)
+static uint64_t nproc_room(const struct forker *forker)
 {
-	return attempt->tasks->nproc_exempt ? UNLIMITED :
-					      room(attempt->tasks->user, attempt->tasks->nproc);
+	return forker->limits->nproc_exempt ? UNLIMITED :
+					      room(forker->limits->user, forker->limits->nproc);
 }
 
-static struct maybe node_threads(const struct attempt *attempt)
+static struct maybe node_threads(const struct forker *forker)
 {
-	return attempt->tasks->node.known ? attempt->tasks->node : attempt->node->threads;
+	return forker->limits->node.known ? forker->limits->node : forker->node->threads;
 }
 
-static struct maybe committed(const struct attempt *attempt)
+static struct maybe committed(const struct forker *forker)
 {
-	return attempt->inquiry->event ? attempt->tasks->committed : attempt->node->committed;
+	return forker->inquiry->event ? forker->limits->committed : forker->node->committed;
 }
 
 static bool nearly_full(uint64_t count, uint64_t left)
@@ -53,49 +53,49 @@ static bool nearly_full(uint64_t count, uint64_t left)
 	return left <= max64(count / 8, min64(count, COUNT_SLACK));
 }
 
-static bool nproc_refuses(const struct attempt *attempt)
+static bool nproc_refuses(const struct forker *forker)
 {
-	return !nproc_room(attempt);
+	return !nproc_room(forker);
 }
 
-static void say_nproc(const struct attempt *attempt, json_t *finding)
+static void say_nproc(const struct forker *forker, json_t *finding)
 {
-	const struct tasks *tasks = attempt->tasks;
+	const struct fork_limits *limits = forker->limits;
 
-	finding_note(finding, "RLIMIT_NPROC", json_limit(tasks->nproc));
-	finding_note(finding, "user_threads", json_maybe(tasks->user));
+	finding_note(finding, "RLIMIT_NPROC", json_limit(limits->nproc));
+	finding_note(finding, "user_threads", json_maybe(limits->user));
 	finding_say(finding,
 		    "User %u %s %s on this node, in all their jobs and logins, and RLIMIT_NPROC is "
 		    "%s%s.",
-		    attempt->inquiry->actor->uid, attempt->inquiry->event ? "had" : "has",
-		    words_count(tasks->user.value, "thread"), words_number(tasks->nproc.value),
-		    tasks->nproc_outer ? " for the process that made this user namespace" : "");
+		    forker->inquiry->actor->uid, forker->inquiry->event ? "had" : "has",
+		    words_count(limits->user.value, "thread"), words_number(limits->nproc.value),
+		    limits->nproc_outer ? " for the process that made this user namespace" : "");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Raise the limit with bash's 'ulimit -u' before the %s starts, or run fewer "
 		    "threads (OMP_NUM_THREADS, OPENBLAS_NUM_THREADS). Above the hard limit an "
 		    "administrator must raise nproc in limits.conf, or LimitNPROC= of the daemon "
-		    "that starts jobs.", tasks->nproc_outer ? "container" : "job");
+		    "that starts jobs.", limits->nproc_outer ? "container" : "job");
 }
 
-static bool threads_max_refuses(const struct attempt *attempt)
+static bool threads_max_refuses(const struct forker *forker)
 {
-	return !room(node_threads(attempt), attempt->node->threads_max);
+	return !room(node_threads(forker), forker->node->threads_max);
 }
 
-static void say_node_limit(const struct attempt *attempt, json_t *finding, const char *setting,
+static void say_node_limit(const struct forker *forker, json_t *finding, const char *setting,
 			   struct maybe limit, uint64_t reserved)
 {
-	struct maybe threads = node_threads(attempt);
+	struct maybe threads = node_threads(forker);
 
 	finding_sign_text(finding, setting);
 	finding_note(finding, "limit", json_text(setting));
 	finding_note(finding, "node_threads", json_maybe(threads));
 	finding_note_now(finding, setting, json_maybe(limit));
 	finding_say(finding, "The node %s %s, and %s is%s %s.",
-		    attempt->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
-		    setting, if_later(attempt->inquiry),
+		    forker->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
+		    setting, if_later(forker->inquiry),
 		    limit.known ? words_number(limit.value) : "unknown");
-	if (attempt->inquiry->event && limit.known &&
+	if (forker->inquiry->event && limit.known &&
 	    !nearly_full(threads.value + reserved, room(known(threads.value + reserved), limit)))
 		finding_say(finding, "That leaves room, so it seems to have been raised since.");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
@@ -104,41 +104,41 @@ static void say_node_limit(const struct attempt *attempt, json_t *finding, const
 		    setting);
 }
 
-static void say_threads_max(const struct attempt *attempt, json_t *finding)
+static void say_threads_max(const struct forker *forker, json_t *finding)
 {
-	say_node_limit(attempt, finding, "kernel.threads-max", attempt->node->threads_max, 0);
+	say_node_limit(forker, finding, "kernel.threads-max", forker->node->threads_max, 0);
 }
 
-static bool pid_max_refuses(const struct attempt *attempt)
+static bool pid_max_refuses(const struct forker *forker)
 {
-	return room(node_threads(attempt), attempt->node->pid_max) <= 1;
+	return room(node_threads(forker), forker->node->pid_max) <= 1;
 }
 
-static void say_pid_max(const struct attempt *attempt, json_t *finding)
+static void say_pid_max(const struct forker *forker, json_t *finding)
 {
-	say_node_limit(attempt, finding, "kernel.pid_max", attempt->node->pid_max, RESERVED_PIDS);
+	say_node_limit(forker, finding, "kernel.pid_max", forker->node->pid_max, RESERVED_PIDS);
 	finding_say(finding, "%sPids below %d are not reused, and zombies keep theirs.",
-		    attempt->inquiry->event ? "No pid was free. " : "", RESERVED_PIDS);
+		    forker->inquiry->event ? "No pid was free. " : "", RESERVED_PIDS);
 }
 
-static struct maybe cgroup_count(const struct tasks *tasks, size_t level)
+static struct maybe cgroup_count(const struct fork_limits *limits, size_t level)
 {
 	uint32_t count;
 
-	if ((level + 1) * sizeof(count) > tasks->cgroup_counts.size)
-		return tasks->levels.items[level].current;
-	memcpy(&count, (const uint32_t *)tasks->cgroup_counts.data + level, sizeof(count));
+	if ((level + 1) * sizeof(count) > limits->cgroup_counts.size)
+		return limits->levels.items[level].current;
+	memcpy(&count, (const uint32_t *)limits->cgroup_counts.data + level, sizeof(count));
 	return known(count);
 }
 
 /* The level that is nearest its limit, or the number of levels if none has one. */
-static size_t tightest_level(const struct tasks *tasks, uint64_t *least_room)
+static size_t tightest_level(const struct fork_limits *limits, uint64_t *least_room)
 {
-	size_t tightest = tasks->levels.count;
+	size_t tightest = limits->levels.count;
 
 	*least_room = UNLIMITED;
-	for (size_t level = 0; level < tasks->levels.count; level++) {
-		uint64_t left = room(cgroup_count(tasks, level), tasks->levels.items[level].max);
+	for (size_t level = 0; level < limits->levels.count; level++) {
+		uint64_t left = room(cgroup_count(limits, level), limits->levels.items[level].max);
 
 		if (left < *least_room) {
 			*least_room = left;
@@ -148,22 +148,22 @@ static size_t tightest_level(const struct tasks *tasks, uint64_t *least_room)
 	return tightest;
 }
 
-static bool cgroup_refuses(const struct attempt *attempt)
+static bool cgroup_refuses(const struct forker *forker)
 {
 	uint64_t left;
 
-	tightest_level(attempt->tasks, &left);
+	tightest_level(forker->limits, &left);
 	return !left;
 }
 
-static void say_cgroup(const struct attempt *attempt, json_t *finding)
+static void say_cgroup(const struct forker *forker, json_t *finding)
 {
-	const struct tasks *tasks = attempt->tasks;
-	const char *path = tasks->cgroup ?: "its cgroup";
+	const struct fork_limits *limits = forker->limits;
+	const char *path = limits->cgroup ?: "its cgroup";
 	uint64_t left;
-	size_t level = tightest_level(tasks, &left);
+	size_t level = tightest_level(limits, &left);
 
-	if (attempt->inquiry->event && (attempt->inquiry->event->request & CLONE_INTO_CGROUP)) {
+	if (forker->inquiry->event && (forker->inquiry->event->request & CLONE_INTO_CGROUP)) {
 		finding_say(finding,
 			    "The child was to start in another cgroup (CLONE_INTO_CGROUP), and "
 			    "pids.max of that one or of one above it refused.");
@@ -173,17 +173,17 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 		return;
 	}
 	/* A limit that is far from full now is not the one that refused. */
-	if (level < tasks->levels.count && nearly_full(cgroup_count(tasks, level).value, left)) {
-		path = tasks->levels.items[level].path;
-		finding_note(finding, "pids.current", json_maybe(cgroup_count(tasks, level)));
-		finding_note_now(finding, "pids.max", json_limit(tasks->levels.items[level].max));
+	if (level < limits->levels.count && nearly_full(cgroup_count(limits, level).value, left)) {
+		path = limits->levels.items[level].path;
+		finding_note(finding, "pids.current", json_maybe(cgroup_count(limits, level)));
+		finding_note_now(finding, "pids.max", json_limit(limits->levels.items[level].max));
 		finding_say(finding, "The cgroup %s %s %s, and its pids.max is%s %s.", path,
-			    attempt->inquiry->event ? "had" : "has",
-			    words_count(cgroup_count(tasks, level).value, "thread"),
-			    if_later(attempt->inquiry),
-			    words_number(tasks->levels.items[level].max.value));
+			    forker->inquiry->event ? "had" : "has",
+			    words_count(cgroup_count(limits, level).value, "thread"),
+			    if_later(forker->inquiry),
+			    words_number(limits->levels.items[level].max.value));
 	} else {
-		struct maybe count = tasks->levels.count ? cgroup_count(tasks, 0) :
+		struct maybe count = limits->levels.count ? cgroup_count(limits, 0) :
 							   (struct maybe){};
 
 		finding_note(finding, "pids.current", json_maybe(count));
@@ -204,37 +204,37 @@ static void say_cgroup(const struct attempt *attempt, json_t *finding)
 		    "threads.", path);
 }
 
-static bool overcommit_refuses(const struct attempt *attempt)
+static bool overcommit_refuses(const struct forker *forker)
 {
-	const struct mappings *largest = &attempt->census->largest;
-	const struct node *node = attempt->node;
+	const struct mappings *largest = &forker->totals->largest;
+	const struct node *node = forker->node;
 
-	if (!attempt->copies_memory || !node->overcommit_memory.known ||
-	    !attempt->census->charge.known)
+	if (!forker->copies_memory || !node->overcommit_memory.known ||
+	    !forker->totals->charge.known)
 		return false;
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
-		return attempt->census->charge.value > room(committed(attempt), node->commit_limit);
+		return forker->totals->charge.value > room(committed(forker), node->commit_limit);
 	return node->overcommit_memory.value == OVERCOMMIT_GUESS && largest->count &&
 	       node->memory.known &&
 	       largest->items->end - largest->items->start > node->memory.value + node->swap.value;
 }
 
-static void say_overcommit(const struct attempt *attempt, json_t *finding)
+static void say_overcommit(const struct forker *forker, json_t *finding)
 {
-	const struct inquiry *inquiry = attempt->inquiry;
-	const struct census *census = attempt->census;
-	const struct node *node = attempt->node;
-	struct maybe before = committed(attempt);
+	const struct inquiry *inquiry = forker->inquiry;
+	const struct totals *totals = forker->totals;
+	const struct node *node = forker->node;
+	struct maybe before = committed(forker);
 	json_t *largest = json_array();
 	const char *list = NULL;
 
-	array_for_each(mapping, &census->largest) {
+	array_for_each(mapping, &totals->largest) {
 		json_array_append_new(largest, evidence_mapping(mapping));
 		list = words_append(list,
 				    scratch("%s of %s", words_size(mapping->end - mapping->start),
 					    mapping_label(mapping)));
 	}
-	finding_note(finding, "charge", json_maybe(census->charge));
+	finding_note(finding, "charge", json_maybe(totals->charge));
 	finding_note(finding, "Committed_AS", json_maybe(before));
 	finding_note(finding, "largest_mappings", largest);
 	finding_note_now(finding, "CommitLimit", json_maybe(node->commit_limit));
@@ -245,14 +245,14 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 	finding_say(finding,
 		    "A child is charged for all of its parent's private writable memory, used or "
 		    "not: %s%s.",
-		    words_size_limit(census->charge), list ? scratch(", above all %s", list) : "");
+		    words_size_limit(totals->charge), list ? scratch(", above all %s", list) : "");
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
 		finding_say(finding,
 			    "vm.overcommit_memory is%s 2 (strict), with a CommitLimit of %s, of "
 			    "which %s %s committed already.",
 			    if_later(inquiry), words_size_limit(node->commit_limit),
 			    words_size_limit(before), inquiry->event ? "was" : "is");
-	else if (overcommit_refuses(attempt))
+	else if (overcommit_refuses(forker))
 		finding_say(finding,
 			    "vm.overcommit_memory is%s 0, which refuses any one mapping larger "
 			    "than memory and swap together (%s).",
@@ -263,7 +263,7 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 			    "and the kernel was not out of memory. %s was committed then; "
 			    "vm.overcommit_memory is now %s, so the settings seem to have changed.",
 			    words_size_limit(before), words_number(node->overcommit_memory.value));
-	if (node->overcommit_memory.value == OVERCOMMIT_NEVER && !overcommit_refuses(attempt))
+	if (node->overcommit_memory.value == OVERCOMMIT_NEVER && !overcommit_refuses(forker))
 		finding_say(finding, "The kernel also holds back vm.admin_reserve_kbytes and "
 				     "vm.user_reserve_kbytes. If those do not make up the "
 				     "difference, the limit has been raised since.");
@@ -272,10 +272,10 @@ static void say_overcommit(const struct attempt *attempt, json_t *finding)
 			  "that, an administrator can add swap or relax vm.overcommit_memory.");
 }
 
-static uint64_t huge_pages_needed(const struct census *census)
+static uint64_t huge_pages_needed(const struct totals *totals)
 {
-	return census->huge_page_size.value ?
-		       census->huge_pinned.value / census->huge_page_size.value :
+	return totals->huge_page_size.value ?
+		       totals->huge_pinned.value / totals->huge_page_size.value :
 		       0;
 }
 
@@ -285,37 +285,37 @@ static uint64_t huge_pages_spare(const struct huge_pool *pool)
 	       min64(pool->surplus, pool->overcommit);
 }
 
-static bool hugetlb_refuses(const struct attempt *attempt)
+static bool hugetlb_refuses(const struct forker *forker)
 {
-	const struct huge_pool *pool = node_huge_pool(attempt->node,
-						      attempt->census->huge_page_size.value);
+	const struct huge_pool *pool = node_huge_pool(forker->node,
+						      forker->totals->huge_page_size.value);
 
-	return attempt->copies_memory && attempt->node->copies_pins.value && pool &&
-	       huge_pages_needed(attempt->census) > huge_pages_spare(pool);
+	return forker->copies_memory && forker->node->copies_pins.value && pool &&
+	       huge_pages_needed(forker->totals) > huge_pages_spare(pool);
 }
 
-static void say_hugetlb(const struct attempt *attempt, json_t *finding)
+static void say_hugetlb(const struct forker *forker, json_t *finding)
 {
-	const struct census *census = attempt->census;
-	const struct huge_pool *pool = node_huge_pool(attempt->node, census->huge_page_size.value);
-	uint64_t needed = huge_pages_needed(census);
+	const struct totals *totals = forker->totals;
+	const struct huge_pool *pool = node_huge_pool(forker->node, totals->huge_page_size.value);
+	uint64_t needed = huge_pages_needed(totals);
 
 	finding_note(finding, "pinned_huge_pages", needed ? json_count(needed) : json_null());
-	finding_note(finding, "huge_page_size", json_maybe(census->huge_page_size));
+	finding_note(finding, "huge_page_size", json_maybe(totals->huge_page_size));
 	finding_say(finding,
 		    "A fork copies pinned private huge pages at once, so that the parent keeps "
 		    "those that the device uses.%s",
 		    needed ? scratch(" That takes %s of %s.", words_count(needed, "page"),
-				     words_size(census->huge_page_size.value)) :
+				     words_size(totals->huge_page_size.value)) :
 			     "");
 	if (pool) {
 		finding_note_now(finding, "HugePages_Free", json_count(pool->free));
 		finding_note_now(finding, "HugePages_Rsvd", json_count(pool->reserved));
 		finding_note_now(finding, "HugePages_Total", json_count(pool->total));
 		finding_say(finding, "The pool%s has %s to spare, of %s%s.",
-			    if_later(attempt->inquiry), words_number(huge_pages_spare(pool)),
+			    if_later(forker->inquiry), words_number(huge_pages_spare(pool)),
 			    words_number(pool->total),
-			    attempt->inquiry->event ?
+			    forker->inquiry->event ?
 				    "; if the process has ended, its own are among them" :
 				    "");
 	}
@@ -328,8 +328,8 @@ static void say_hugetlb(const struct attempt *attempt, json_t *finding)
 static const struct step {
 	enum cause cause;
 	const char *name;
-	bool (*refuses)(const struct attempt *attempt);
-	void (*say)(const struct attempt *attempt, json_t *finding);
+	bool (*refuses)(const struct forker *forker);
+	void (*say)(const struct forker *forker, json_t *finding);
 } steps[] = {
 	{ CAUSE_FORK_NPROC, "RLIMIT_NPROC", nproc_refuses, say_nproc },
 	{ CAUSE_FORK_THREAD_LIMIT, "kernel.threads-max", threads_max_refuses, say_threads_max },
@@ -344,20 +344,20 @@ enum {
 	STEP_NONE
 };
 
-static size_t first_refusing(const struct attempt *attempt, size_t from)
+static size_t first_refusing(const struct forker *forker, size_t from)
 {
-	while (from < STEP_NONE && !steps[from].refuses(attempt))
+	while (from < STEP_NONE && !steps[from].refuses(forker))
 		from++;
 	return from;
 }
 
-static json_t *report(const struct attempt *attempt, size_t step)
+static json_t *report(const struct forker *forker, size_t step)
 {
-	json_t *finding = finding_add(attempt->inquiry, steps[step].cause,
-				      certain(attempt->inquiry));
-	size_t next = first_refusing(attempt, step + 1);
+	json_t *finding = finding_add(forker->inquiry, steps[step].cause,
+				      certain(forker->inquiry));
+	size_t next = first_refusing(forker, step + 1);
 
-	steps[step].say(attempt, finding);
+	steps[step].say(forker, finding);
 	if (next != STEP_NONE) {
 		finding_note(finding, "next", json_text(cause_name(steps[next].cause)));
 		finding_say(finding, "Once that is fixed, %s would refuse next [%s].",
@@ -366,7 +366,7 @@ static json_t *report(const struct attempt *attempt, size_t step)
 	return finding;
 }
 
-static size_t step_that_failed(const struct attempt *attempt, const struct event *event)
+static size_t step_that_failed(const struct forker *forker, const struct event *event)
 {
 	bool limit = event->error == EAGAIN, memory = event->error == ENOMEM;
 	size_t step;
@@ -376,8 +376,8 @@ static size_t step_that_failed(const struct attempt *attempt, const struct event
 		if (!limit)
 			return STEP_NONE;
 		/* Threads come and go before the count is taken, so the nearer limit it is. */
-		if (nearly_full(attempt->tasks->user.value, nproc_room(attempt)) &&
-		    nproc_room(attempt) <= room(node_threads(attempt), attempt->node->threads_max))
+		if (nearly_full(forker->limits->user.value, nproc_room(forker)) &&
+		    nproc_room(forker) <= room(node_threads(forker), forker->node->threads_max))
 			return STEP_NPROC;
 		return STEP_THREADS_MAX;
 	case VMPIN_STAGE_MEMORY:
@@ -389,7 +389,7 @@ static size_t step_that_failed(const struct attempt *attempt, const struct event
 	case VMPIN_STAGE_CGROUP:
 		return limit ? STEP_CGROUP : STEP_NONE;
 	case VMPIN_STAGE_UNKNOWN:
-		step = first_refusing(attempt, 0);
+		step = first_refusing(forker, 0);
 		return (step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? memory : limit) ?
 			       step :
 			       STEP_NONE;
@@ -438,18 +438,18 @@ static json_t *report_seccomp(const struct inquiry *inquiry)
 	return finding;
 }
 
-static json_t *report_unknown(const struct attempt *attempt, const struct event *event)
+static json_t *report_unknown(const struct forker *forker, const struct event *event)
 {
 	/* Sandboxes try namespaces and new flags to learn what the kernel allows. */
 	bool probing = event->error != EAGAIN && event->error != ENOMEM;
 	json_t *finding, *ruled_out = json_array();
 	const char *list = NULL;
 
-	if (event->error == EAGAIN && attempt->tasks->deadline) {
+	if (event->error == EAGAIN && forker->limits->deadline) {
 		json_decref(ruled_out);
-		return report_deadline(attempt->inquiry);
+		return report_deadline(forker->inquiry);
 	}
-	finding = finding_add(attempt->inquiry, CAUSE_FORK_UNKNOWN,
+	finding = finding_add(forker->inquiry, CAUSE_FORK_UNKNOWN,
 			      probing ? SEVERITY_INFO : SEVERITY_ERROR);
 	if (event->fork_stage == VMPIN_STAGE_OUT_OF_MEMORY) {
 		finding_say(finding, "The kernel, or the job's memory cgroup, had no memory left "
@@ -483,29 +483,29 @@ static json_t *report_unknown(const struct attempt *attempt, const struct event 
 void explain_fork(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
-	const struct attempt attempt = { inquiry, inquiry->node, &event->tasks, &event->census,
+	const struct forker forker = { inquiry, inquiry->node, &event->limits, &event->totals,
 					 event->call == VMPIN_CALL_FORK };
-	size_t step = step_that_failed(&attempt, event);
+	size_t step = step_that_failed(&forker, event);
 
 	finding_what(event->fork_stage == VMPIN_STAGE_SECCOMP ? report_seccomp(inquiry) :
-		     step == STEP_NONE ? report_unknown(&attempt, event) : report(&attempt, step),
+		     step == STEP_NONE ? report_unknown(&forker, event) : report(&forker, step),
 		     "%s failed with %s%s", words_call(event), words_errno(event->error),
 		     words_in(event->site));
 }
 
 void predict_fork(const struct inquiry *inquiry, const struct process *process)
 {
-	const struct attempt attempt = {
-		inquiry, inquiry->node, &process->tasks, &process->census, true
+	const struct forker forker = {
+		inquiry, inquiry->node, &process->limits, &process->totals, true
 	};
-	size_t step = first_refusing(&attempt, 0);
+	size_t step = first_refusing(&forker, 0);
 
-	if (process->tasks.deadline && step > STEP_THREADS_MAX)
+	if (process->limits.deadline && step > STEP_THREADS_MAX)
 		finding_what(report_deadline(inquiry), "a fork now would fail with EAGAIN");
 	else if (step != STEP_NONE)
-		finding_what(report(&attempt, step), "a fork now would fail with %s",
+		finding_what(report(&forker, step), "a fork now would fail with %s",
 			     step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? "ENOMEM" : "EAGAIN");
 	/* How many of the threads have reserved pids is not known. */
-	else if (room(node_threads(&attempt), attempt.node->pid_max) <= RESERVED_PIDS)
-		finding_what(report(&attempt, STEP_PID_MAX), "a fork now may fail with EAGAIN");
+	else if (room(node_threads(&forker), forker.node->pid_max) <= RESERVED_PIDS)
+		finding_what(report(&forker, STEP_PID_MAX), "a fork now may fail with EAGAIN");
 }

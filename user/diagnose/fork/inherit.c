@@ -95,7 +95,7 @@ static void predict_copy_on_write(const struct inquiry *inquiry, const struct pr
 		if ((mapping->flags & relevant) != VMPIN_VM(HUGETLB))
 			continue;
 		pin = first_pin_on(&process->pins, mapping, &next);
-		if (!pin && (process->usage.pins_complete || !process->census.huge_pinned.value))
+		if (!pin && (process->usage.pins_complete || !process->totals.huge_pinned.value))
 			continue;
 		finding = add(inquiry, CAUSE_FORK_COW_PINNED, mapping, pin, SEVERITY_WARNING);
 		finding_what(finding, "private huge pages at %s are pinned%s",

@@ -4,7 +4,7 @@
 
 #include "diagnose/diagnose.h"
 
-static bool concerns_memory(const struct contest *contest)
+static bool concerns_memory(const struct override *override)
 {
 	static const char *const symbols[] = {
 		"malloc", "calloc", "realloc", "free", "posix_memalign", "mmap", "mmap64", "munmap",
@@ -12,7 +12,7 @@ static bool concerns_memory(const struct contest *contest)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
-		if (!strcmp(contest->symbol, symbols[i]))
+		if (!strcmp(override->symbol, symbols[i]))
 			return true;
 	return false;
 }
@@ -21,11 +21,11 @@ json_t *diagnose_interposers(const struct process *process)
 {
 	json_t *interposers = json_array(), *by_object = json_object();
 
-	array_for_each(contest, &process->contests) {
+	array_for_each(override, &process->overrides) {
 		/* The last object is the C library. */
-		for (size_t i = 0; concerns_memory(contest) && i + 1 < contest->objects.count;
+		for (size_t i = 0; concerns_memory(override) && i + 1 < override->objects.count;
 		     i++) {
-			const char *object = contest->objects.items[i];
+			const char *object = override->objects.items[i];
 			json_t *symbols = json_object_get(by_object, object);
 
 			if (!symbols) {
@@ -37,7 +37,7 @@ json_t *diagnose_interposers(const struct process *process)
 								"object", json_text(object),
 								"symbols", symbols));
 			}
-			json_array_append_new(symbols, json_text(contest->symbol));
+			json_array_append_new(symbols, json_text(override->symbol));
 		}
 	}
 	json_decref(by_object);

@@ -228,6 +228,6 @@ void predict_memlock(const struct inquiry *inquiry, const struct process *proces
 	finding_note(finding, "counter", json_text(budget.counter));
 	finding_say(finding, "A registration that goes over RLIMIT_MEMLOCK will fail. Overlapping "
 			     "ones count twice.");
-	say_memlock_source(finding, inquiry->actor, usage, process->tasks.cgroup,
+	say_memlock_source(finding, inquiry->actor, usage, process->limits.cgroup,
 			   usage->memlock.value);
 }

@@ -47,7 +47,7 @@ static struct obstacle obstacle_in(const struct event *event, const struct mappi
 	if (mapping_is_device(mapping))
 		return obstacle_of(mapping, "I/O",
 				   scratch("is %s, and has no pages that can be pinned",
-					   mapping_forbids(mapping, READER_PTRACE, false)),
+					   mapping_forbids(mapping, ROUTE_PTRACE, false)),
 				   "Copy the data into ordinary memory, and register that.");
 	if (!(mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
 		return obstacle_of(mapping, "inaccessible",

@@ -16,7 +16,7 @@ static bool is_transfer(const struct event *event)
 static json_t *io_mapping(const struct inquiry *inquiry, const struct mapping *mapping,
 			  enum severity severity)
 {
-	const char *flag = mapping_forbids(mapping, READER_PTRACE, false);
+	const char *flag = mapping_forbids(mapping, ROUTE_PTRACE, false);
 	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_IO_MAPPING, severity);
 
 	finding_note(finding, "forbidden_by", json_text(flag));
@@ -56,7 +56,7 @@ static json_t *protection(const struct inquiry *inquiry, const struct mapping *m
 	const struct event *event = inquiry->event;
 	bool write = event->flags & VMPIN_EVENT_WRITE;
 	json_t *finding = finding_add(inquiry, CAUSE_PTRACE_PROTECTION, SEVERITY_ERROR);
-	bool ptrace_may = !mapping_forbids(mapping, READER_PTRACE, write);
+	bool ptrace_may = !mapping_forbids(mapping, ROUTE_PTRACE, write);
 
 	finding_note(finding, "forbidden_by", json_text(write ? "no VM_WRITE" : "no VM_READ"));
 	finding_say(finding, "The target has %s mapped without %s.%s", mapping_label(mapping),
@@ -172,8 +172,8 @@ static json_t *judge(const struct inquiry *inquiry, const struct mapping *mappin
 		return kernel_data(inquiry, mapping);
 	if (mapping && mapping_is_device(mapping))
 		return io_mapping(inquiry, mapping, SEVERITY_ERROR);
-	if (mapping && mapping_forbids(mapping, event->call == VMPIN_CALL_PTRACE ? READER_PTRACE :
-				       READER_PROCESS_VM, write) &&
+	if (mapping && mapping_forbids(mapping, event->call == VMPIN_CALL_PTRACE ? ROUTE_PTRACE :
+				       ROUTE_PROCESS_VM, write) &&
 	    (is_transfer(event) || !mapping->file_size.known ||
 	     mapping->offset + (event->address.value - mapping->start) < mapping->file_size.value))
 		return protection(inquiry, mapping);

@@ -206,34 +206,34 @@ static const struct field usage_fields[] = {
 
 SET(usage, usage);
 
-static const struct field census_fields[] = {
-	[VMPIN_CENSUS_HIDDEN_BYTES] = PLAIN(MAYBE, census, hidden_bytes),
-	[VMPIN_CENSUS_HIDDEN_RANGES] = PLAIN(MAYBE, census, hidden_ranges),
-	[VMPIN_CENSUS_CHARGE] = PLAIN(MAYBE, census, charge),
-	[VMPIN_CENSUS_LARGEST] = FIELD(NESTS, census, largest, &vma_set),
-	[VMPIN_CENSUS_HUGE_PINNED] = PLAIN(MAYBE, census, huge_pinned),
-	[VMPIN_CENSUS_HUGE_PAGE_SIZE] = PLAIN(MAYBE, census, huge_page_size),
-	[VMPIN_CENSUS_ANONYMOUS] = PLAIN(MAYBE, census, anonymous),
-	[VMPIN_CENSUS_GUARDS] = PLAIN(MAYBE, census, guards),
-	[VMPIN_CENSUS_FILES] = PLAIN(MAYBE, census, files),
-	[VMPIN_CENSUS_TYPICAL_FILE] = FIELD(NEST_POINTER, census, typical_file, &vma_set),
+static const struct field totals_fields[] = {
+	[VMPIN_CENSUS_HIDDEN_BYTES] = PLAIN(MAYBE, totals, hidden_bytes),
+	[VMPIN_CENSUS_HIDDEN_RANGES] = PLAIN(MAYBE, totals, hidden_ranges),
+	[VMPIN_CENSUS_CHARGE] = PLAIN(MAYBE, totals, charge),
+	[VMPIN_CENSUS_LARGEST] = FIELD(NESTS, totals, largest, &vma_set),
+	[VMPIN_CENSUS_HUGE_PINNED] = PLAIN(MAYBE, totals, huge_pinned),
+	[VMPIN_CENSUS_HUGE_PAGE_SIZE] = PLAIN(MAYBE, totals, huge_page_size),
+	[VMPIN_CENSUS_ANONYMOUS] = PLAIN(MAYBE, totals, anonymous),
+	[VMPIN_CENSUS_GUARDS] = PLAIN(MAYBE, totals, guards),
+	[VMPIN_CENSUS_FILES] = PLAIN(MAYBE, totals, files),
+	[VMPIN_CENSUS_TYPICAL_FILE] = FIELD(NEST_POINTER, totals, typical_file, &vma_set),
 };
 
-SET(census, census);
+SET(totals, totals);
 
-static const struct field tasks_fields[] = {
-	[VMPIN_TASKS_USER] = PLAIN(MAYBE, tasks, user),
-	[VMPIN_TASKS_NPROC] = PLAIN(MAYBE, tasks, nproc),
-	[VMPIN_TASKS_NPROC_OUTER] = PLAIN(FLAG, tasks, nproc_outer),
-	[VMPIN_TASKS_NPROC_EXEMPT] = PLAIN(FLAG, tasks, nproc_exempt),
-	[VMPIN_TASKS_NODE] = PLAIN(MAYBE, tasks, node),
-	[VMPIN_TASKS_CGROUP] = PLAIN(TEXT, tasks, cgroup),
-	[VMPIN_TASKS_CGROUP_COUNTS] = PLAIN(BLOB, tasks, cgroup_counts),
-	[VMPIN_TASKS_COMMITTED] = PLAIN(MAYBE, tasks, committed),
-	[VMPIN_TASKS_DEADLINE] = PLAIN(FLAG, tasks, deadline),
+static const struct field limits_fields[] = {
+	[VMPIN_TASKS_USER] = PLAIN(MAYBE, fork_limits, user),
+	[VMPIN_TASKS_NPROC] = PLAIN(MAYBE, fork_limits, nproc),
+	[VMPIN_TASKS_NPROC_OUTER] = PLAIN(FLAG, fork_limits, nproc_outer),
+	[VMPIN_TASKS_NPROC_EXEMPT] = PLAIN(FLAG, fork_limits, nproc_exempt),
+	[VMPIN_TASKS_NODE] = PLAIN(MAYBE, fork_limits, node),
+	[VMPIN_TASKS_CGROUP] = PLAIN(TEXT, fork_limits, cgroup),
+	[VMPIN_TASKS_CGROUP_COUNTS] = PLAIN(BLOB, fork_limits, cgroup_counts),
+	[VMPIN_TASKS_COMMITTED] = PLAIN(MAYBE, fork_limits, committed),
+	[VMPIN_TASKS_DEADLINE] = PLAIN(FLAG, fork_limits, deadline),
 };
 
-SET(tasks, tasks);
+SET(limits, fork_limits);
 
 static const struct field lock_fields[] = {
 	[VMPIN_LOCK_PROGRESS] = PLAIN(NUMBER, lock, progress),
@@ -246,8 +246,8 @@ SET(lock, lock);
 static const struct field process_fields[] = {
 	[VMPIN_PROCESS_ACTOR] = FIELD(NEST, process, actor, &actor_set),
 	[VMPIN_PROCESS_USAGE] = FIELD(NEST, process, usage, &usage_set),
-	[VMPIN_PROCESS_CENSUS] = FIELD(NEST, process, census, &census_set),
-	[VMPIN_PROCESS_TASKS] = FIELD(NEST, process, tasks, &tasks_set),
+	[VMPIN_PROCESS_CENSUS] = FIELD(NEST, process, totals, &totals_set),
+	[VMPIN_PROCESS_TASKS] = FIELD(NEST, process, limits, &limits_set),
 	[VMPIN_PROCESS_LOCK] = FIELD(NEST_POINTER, process, lock, &lock_set),
 };
 
@@ -338,8 +338,8 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_FS_SIZE] = PLAIN(MAYBE, event, fs_size),
 	[VMPIN_EVENT_FS_FREE] = PLAIN(MAYBE, event, fs_free),
 	[VMPIN_EVENT_FORK_STAGE] = PLAIN(NUMBER, event, fork_stage),
-	[VMPIN_EVENT_TASKS] = FIELD(NEST, event, tasks, &tasks_set),
-	[VMPIN_EVENT_CENSUS] = FIELD(NEST, event, census, &census_set),
+	[VMPIN_EVENT_TASKS] = FIELD(NEST, event, limits, &limits_set),
+	[VMPIN_EVENT_CENSUS] = FIELD(NEST, event, totals, &totals_set),
 	[VMPIN_EVENT_OWNER] = PLAIN(TEXT, event, owner),
 	[VMPIN_EVENT_DEVICE] = PLAIN(NUMBER, event, device),
 	[VMPIN_EVENT_CGROUP] = PLAIN(TEXT, event, cgroup),

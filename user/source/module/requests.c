@@ -95,14 +95,14 @@ static int call_for(struct netlink *link, struct nl_msg *request, struct process
 }
 
 static int read_summary(struct netlink *link, const struct subject *subject,
-			struct process *process, bool census)
+			struct process *process, bool totals)
 {
 	struct nl_msg *request = request_about(link, VMPIN_CMD_GET_PROCESS, subject, 0);
 	int err;
 
 	*process = (struct process){ .actor.pid = subject->pid };
 	err = call_for(link, request, process);
-	if (err || process->lock || !census)
+	if (err || process->lock || !totals)
 		return err;
 	request = request_about(link, VMPIN_CMD_GET_PROCESS, subject, DUMP_TIMEOUT_MS);
 	nla_put_flag(request, VMPIN_A_CENSUS);
@@ -141,7 +141,7 @@ static int read_parts(struct netlink *link, const struct subject *subject, struc
 		{ VMPIN_CMD_GET_PINNED, parts & PART_SCAN },
 		{ VMPIN_CMD_GET_PINS, (parts & PART_PINS) && process->usage.pins.value },
 		{ VMPIN_CMD_GET_MARKS,
-		  (parts & PART_MARKS) && process->census.hidden_ranges.value },
+		  (parts & PART_MARKS) && process->totals.hidden_ranges.value },
 		{ VMPIN_CMD_GET_HOLES, (parts & PART_HOLES) && process->usage.holes.value },
 	};
 	int err = 0;
@@ -160,7 +160,7 @@ int module_read_process(struct netlink *link, bool sees_all, struct process *pro
 			unsigned int parts)
 {
 	struct subject subject = subject_open(process->actor.pid, sees_all);
-	int err = read_summary(link, &subject, process, parts & PART_CENSUS);
+	int err = read_summary(link, &subject, process, parts & PART_TOTALS);
 
 	if (!err && !process->lock)
 		err = read_parts(link, &subject, process, parts);

@@ -98,7 +98,7 @@ static pid_t start_fetcher(const struct fetch *fetch, const int ends[2])
 	return child;
 }
 
-/* A reader that even a fatal signal cannot wake keeps its end open, and is not waited for. */
+/* A fetcher that even a fatal signal cannot wake keeps its end open, and is not waited for. */
 static void stop_fetcher(pid_t child, int socket)
 {
 	struct pollfd hangup = { .fd = socket };
@@ -111,7 +111,7 @@ static void stop_fetcher(pid_t child, int socket)
 void fetch_run(const struct fetch *fetch)
 {
 	struct delivery *deliveries = xzalloc(fetch->count * sizeof(*deliveries));
-	const struct fetch_result no_reader = { .error = -EAGAIN };
+	const struct fetch_result no_fetcher = { .error = -EAGAIN };
 	int ends[2];
 
 	if (fetch->count && !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
@@ -126,6 +126,6 @@ void fetch_run(const struct fetch *fetch)
 	}
 	for (size_t i = 0; i < fetch->count; i++)
 		if (!deliveries[i].done)
-			deliver_result(fetch, &deliveries[i], i, &no_reader);
+			deliver_result(fetch, &deliveries[i], i, &no_fetcher);
 	free(deliveries);
 }

@@ -11,7 +11,7 @@
 /* An exec that is not stuck is over long before. */
 #define EXEC_PATIENCE_MS	200
 
-/* Readers sleep side by side, so all the tids that block cost one patience together. */
+/* Fetchers sleep side by side, so all the tids that block cost one patience together. */
 void fetch_run(const struct fetch *fetch);
 
 #endif

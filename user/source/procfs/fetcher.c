@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Reader threads take the tids in turn, and the main thread watches them. One reader serves a
+ * Fetcher threads take the tids in turn, and the main thread watches them. One fetcher serves a
  * healthy node. Whenever all are asleep their number doubles, so that a thousand stuck processes
  * are reached in ten steps.
  */
@@ -23,10 +23,10 @@
 #define TICK_MS		5
 /* Shorter sleeps are ordinary contention, of which a large process may have any amount. */
 #define LONG_SLEEP_NS	(50 * NSEC_PER_MSEC)
-#define READER_STACK	(256 * 1024)
+#define FETCHER_STACK	(256 * 1024)
 #define ABANDONED	UINT64_MAX
 
-struct reader {
+struct fetcher {
 	/* The number of the call that it is in; 0 between calls; or ABANDONED. */
 	_Atomic uint64_t call;
 	_Atomic size_t index;
@@ -39,10 +39,10 @@ struct reader {
 	bool announced;
 };
 
-enum reader_state {
-	READER_BUSY,
-	READER_ASLEEP,
-	READER_ABANDONED,
+enum fetcher_state {
+	FETCHER_BUSY,
+	FETCHER_ASLEEP,
+	FETCHER_ABANDONED,
 };
 
 static const struct fetch *order;
@@ -55,30 +55,30 @@ static void tell(const void *message, size_t size)
 		_exit(1);
 }
 
-static void enter_call(struct reader *reader)
+static void enter_call(struct fetcher *fetcher)
 {
-	reader->call = ++reader->calls;
+	fetcher->call = ++fetcher->calls;
 }
 
 /* The call's result or negative errno; -ECANCELED if the main thread has given up on it. */
-static ssize_t leave_call(struct reader *reader, ssize_t result)
+static ssize_t leave_call(struct fetcher *fetcher, ssize_t result)
 {
-	if (atomic_exchange(&reader->call, 0) == ABANDONED)
+	if (atomic_exchange(&fetcher->call, 0) == ABANDONED)
 		return -ECANCELED;
 	return result < 0 ? -errno : result;
 }
 
-static int send_contents(struct reader *reader, int fd, size_t limit)
+static int send_contents(struct fetcher *fetcher, int fd, size_t limit)
 {
 	struct fetcher_message message;
 	size_t length = 0;
 	ssize_t got;
 
-	message.header = (struct fetcher_header){ reader->index, FETCHER_TEXT,
-						  { .file = reader->file } };
+	message.header = (struct fetcher_header){ fetcher->index, FETCHER_TEXT,
+						  { .file = fetcher->file } };
 	while (limit) {
-		enter_call(reader);
-		got = leave_call(reader, read(fd, message.text + length,
+		enter_call(fetcher);
+		got = leave_call(fetcher, read(fd, message.text + length,
 					      min64(limit, sizeof(message.text) - length)));
 		if (got < 0)
 			return got;
@@ -94,17 +94,17 @@ static int send_contents(struct reader *reader, int fd, size_t limit)
 	return 0;
 }
 
-static int send_file(struct reader *reader, pid_t tid, const struct fetch_file *file)
+static int send_file(struct fetcher *fetcher, pid_t tid, const struct fetch_file *file)
 {
 	char path[64];
 	int fd, error;
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", tid, file->name);
-	enter_call(reader);
+	enter_call(fetcher);
 	fd = open(path, O_RDONLY);
-	error = leave_call(reader, fd);
+	error = leave_call(fetcher, fd);
 	if (error >= 0)
-		error = send_contents(reader, fd, file->limit);
+		error = send_contents(fetcher, fd, file->limit);
 	if (fd >= 0)
 		close(fd);
 	return error;
@@ -112,20 +112,20 @@ static int send_file(struct reader *reader, pid_t tid, const struct fetch_file *
 
 static void *read_files(void *argument)
 {
-	struct reader *reader = argument;
+	struct fetcher *fetcher = argument;
 	size_t index;
 
-	reader->tid = syscall(SYS_gettid);
-	/* With a table each, the descriptors of sleeping readers do not add up to RLIMIT_NOFILE. */
+	fetcher->tid = syscall(SYS_gettid);
+	/* With a table each, the descriptors of sleeping fetchers do not add up to RLIMIT_NOFILE. */
 	unshare(CLONE_FILES);
 	while ((index = next_index++) < order->count) {
 		struct fetcher_header header = { .index = index, .news = FETCHER_RESULT };
 		struct fetch_result *result = &header.result;
 
-		reader->index = index;
+		fetcher->index = index;
 		for (; result->file < order->file_count; result->file++) {
-			reader->file = result->file;
-			result->error = send_file(reader, order->tids[index],
+			fetcher->file = result->file;
+			result->error = send_file(fetcher, order->tids[index],
 						  &order->files[result->file]);
 			if (result->error)
 				break;
@@ -136,85 +136,85 @@ static void *read_files(void *argument)
 	return NULL;
 }
 
-static bool is_running(const struct reader *reader)
+static bool is_running(const struct fetcher *fetcher)
 {
 	struct task_stat stat;
 
-	return parse_stat(sysfile_read("/proc/self/task/%d/stat", reader->tid), &stat) &&
+	return parse_stat(sysfile_read("/proc/self/task/%d/stat", fetcher->tid), &stat) &&
 	       stat.state == 'R';
 }
 
-/* Keeps count of the reader's sleep over its present tid. False if it is awake. */
-static bool time_sleep(struct reader *reader, uint64_t call)
+/* Keeps count of the fetcher's sleep over its present tid. False if it is awake. */
+static bool time_sleep(struct fetcher *fetcher, uint64_t call)
 {
-	size_t index = reader->index;
+	size_t index = fetcher->index;
 
-	if (call && call == reader->sleeping_call) {
-		reader->sleep_ns = monotonic_ns() - reader->sleep_start;
+	if (call && call == fetcher->sleeping_call) {
+		fetcher->sleep_ns = monotonic_ns() - fetcher->sleep_start;
 		return true;
 	}
-	if (reader->sleep_ns >= LONG_SLEEP_NS)
-		reader->earlier_sleeps_ns += reader->sleep_ns;
-	reader->sleep_ns = 0;
-	if (index != reader->watched_index) {
-		reader->watched_index = index;
-		reader->earlier_sleeps_ns = 0;
-		reader->announced = false;
+	if (fetcher->sleep_ns >= LONG_SLEEP_NS)
+		fetcher->earlier_sleeps_ns += fetcher->sleep_ns;
+	fetcher->sleep_ns = 0;
+	if (index != fetcher->watched_index) {
+		fetcher->watched_index = index;
+		fetcher->earlier_sleeps_ns = 0;
+		fetcher->announced = false;
 	}
-	if (!call || is_running(reader))
+	if (!call || is_running(fetcher))
 		return false;
-	reader->sleeping_call = call;
-	reader->sleep_start = monotonic_ns();
+	fetcher->sleeping_call = call;
+	fetcher->sleep_start = monotonic_ns();
 	return true;
 }
 
-static enum reader_state watch(struct reader *reader)
+static enum fetcher_state watch(struct fetcher *fetcher)
 {
 	struct fetcher_header header = { .news = FETCHER_WAIT };
 	struct fetch_result *result = &header.result;
-	uint64_t call = reader->call;
+	uint64_t call = fetcher->call;
 
 	if (call == ABANDONED)
-		return READER_ABANDONED;
-	if (!time_sleep(reader, call))
-		return READER_BUSY;
+		return FETCHER_ABANDONED;
+	if (!time_sleep(fetcher, call))
+		return FETCHER_BUSY;
 
-	header.index = reader->watched_index;
-	result->waited_ms = (reader->earlier_sleeps_ns + reader->sleep_ns) / NSEC_PER_MSEC;
-	if (!reader->announced && result->waited_ms >= order->patience_ms / 10) {
-		reader->announced = true;
+	header.index = fetcher->watched_index;
+	result->waited_ms = (fetcher->earlier_sleeps_ns + fetcher->sleep_ns) / NSEC_PER_MSEC;
+	if (!fetcher->announced && result->waited_ms >= order->patience_ms / 10) {
+		fetcher->announced = true;
 		tell(&header, sizeof(header));
 	}
 	if (result->waited_ms < order->patience_ms)
-		return READER_ASLEEP;
+		return FETCHER_ASLEEP;
 
 	header.news = FETCHER_RESULT;
 	result->error = -ETIMEDOUT;
-	result->file = reader->file;
-	result->unbroken = reader->sleep_ns > reader->earlier_sleeps_ns;
+	result->file = fetcher->file;
+	result->unbroken = fetcher->sleep_ns > fetcher->earlier_sleeps_ns;
 	/* One call may get the lock after a short sleep, and then walk a huge mapping. */
-	if (is_running(reader) ||
-	    !atomic_compare_exchange_strong(&reader->call, &call, ABANDONED)) {
-		reader->sleeping_call = 0;
-		reader->sleep_ns = 0;
-		return READER_BUSY;
+	if (is_running(fetcher) ||
+	    !atomic_compare_exchange_strong(&fetcher->call, &call, ABANDONED)) {
+		fetcher->sleeping_call = 0;
+		fetcher->sleep_ns = 0;
+		return FETCHER_BUSY;
 	}
 	tell(&header, sizeof(header));
-	return READER_ABANDONED;
+	return FETCHER_ABANDONED;
 }
 
 /* Returns how many were started. */
-static size_t start_readers(struct reader *readers, size_t count)
+static size_t start_fetchers(struct fetcher *fetchers, size_t count)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
 	size_t started = 0;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, READER_STACK);
+	pthread_attr_setstacksize(&attributes, FETCHER_STACK);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	while (started < count && next_index < order->count &&
-	       !pthread_create(&thread, &attributes, read_files, &readers[started]))
+	       !pthread_create(&thread, &attributes, read_files, &fetchers[started]))
 		started++;
 	pthread_attr_destroy(&attributes);
 	return started;
@@ -222,13 +222,13 @@ static size_t start_readers(struct reader *readers, size_t count)
 
 _Noreturn void fetcher_main(const struct fetch *fetch, int socket)
 {
-	struct reader *readers = xzalloc(fetch->count * sizeof(*readers));
+	struct fetcher *fetchers = xzalloc(fetch->count * sizeof(*fetchers));
 	struct pollfd dismissal = { .fd = socket, .events = POLLIN };
 	size_t count = 0, abandoned;
 
 	order = fetch;
 	parent = socket;
-	/* Whoever reads vmpin's output must not have to wait for a reader that cannot die. */
+	/* Whoever reads vmpin's output must not have to wait for a fetcher that cannot die. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fd != socket)
 			close(fd);
@@ -237,13 +237,13 @@ _Noreturn void fetcher_main(const struct fetch *fetch, int socket)
 
 		abandoned = 0;
 		for (size_t i = 0; i < count; i++) {
-			enum reader_state state = watch(&readers[i]);
+			enum fetcher_state state = watch(&fetchers[i]);
 
-			busy |= state == READER_BUSY;
-			abandoned += state == READER_ABANDONED;
+			busy |= state == FETCHER_BUSY;
+			abandoned += state == FETCHER_ABANDONED;
 		}
 		if (!busy)
-			count += start_readers(readers + count,
+			count += start_fetchers(fetchers + count,
 					       min64(count ?: 1, fetch->count - count));
 	} while (abandoned < count && poll(&dismissal, 1, TICK_MS) <= 0);
 	_exit(0);

@@ -13,7 +13,7 @@ struct fetch_file {
 };
 
 struct fetch_result {
-	int error;			/* -ETIMEDOUT if the reader slept for too long */
+	int error;			/* -ETIMEDOUT if the fetcher slept for too long */
 	unsigned int file;		/* that failed; the later ones were not tried */
 	uint32_t waited_ms;
 	bool unbroken;			/* most of that was one sleep, which never ended */
@@ -24,15 +24,15 @@ struct fetch {
 	size_t count;
 	const struct fetch_file *files;
 	unsigned int file_count;
-	/* How long a reader may sleep. Time that it spends running does not count. */
+	/* How long a fetcher may sleep. Time that it spends running does not count. */
 	uint32_t patience_ms;
 	void *context;
 	/* Returns how much of @text it used. The rest comes again with the next piece. */
 	size_t (*on_text)(void *context, size_t index, unsigned int file, struct span text,
 			  bool last);
-	/* Optional: the reader has slept for a tenth of the patience. */
+	/* Optional: the fetcher has slept for a tenth of the patience. */
 	void (*on_wait)(void *context, size_t index);
-	/* Optional: once for each tid, last. The error is -EAGAIN if no reader could be started. */
+	/* Optional: once for each tid, last. The error is -EAGAIN if no fetcher could be started. */
 	void (*on_result)(void *context, size_t index, const struct fetch_result *result);
 };
 

@@ -11,7 +11,7 @@
 #include "lib/arena.h"
 #include "source/parse/smaps.h"
 #include "source/procfs/fetch.h"
-#include "source/procfs/roster.h"
+#include "source/procfs/pid_table.h"
 #include "source/procfs/survey.h"
 #include "source/procfs/task.h"
 #include "source/sysfile.h"
@@ -41,9 +41,9 @@ struct subject {
 	struct smaps smaps;
 };
 
-struct reading {
+struct batch {
 	ARRAY(struct subject) subjects;
-	struct roster roster;
+	struct pid_table table;
 	unsigned int parts;
 	bool ids_are_global;		/* the reader is in the initial user namespace */
 };
@@ -89,12 +89,12 @@ static void use_limits(struct process *process, struct span text)
 	process->usage.memlock = limits.memlock;
 	process->usage.memlock_hard = limits.memlock_hard;
 	process->usage.stack_limit = limits.stack;
-	process->tasks.nproc = limits.nproc;
+	process->limits.nproc = limits.nproc;
 }
 
 static size_t use_text(void *context, size_t index, unsigned int file, struct span text, bool last)
 {
-	struct subject *subject = &((struct reading *)context)->subjects.items[index];
+	struct subject *subject = &((struct batch *)context)->subjects.items[index];
 
 	if (file == FILE_SMAPS)
 		return parse_smaps(text, &subject->smaps);
@@ -105,7 +105,7 @@ static size_t use_text(void *context, size_t index, unsigned int file, struct sp
 	else if (file == FILE_LIMITS)
 		use_limits(subject->process, text);
 	else if (file == FILE_CGROUP)
-		subject->process->tasks.cgroup = parse_cgroup(text);
+		subject->process->limits.cgroup = parse_cgroup(text);
 	else if (file == FILE_ENVIRON)
 		subject->process->actor.env = parse_environ(text);
 	return text.length;
@@ -117,12 +117,12 @@ static bool stat_answers(const struct subject *subject)
 	return subject->stat.state;
 }
 
-static void use_status(struct reading *reading, const struct subject *subject)
+static void use_status(struct batch *batch, const struct subject *subject)
 {
 	const struct creds *creds = &subject->status.creds;
 	struct process *process = subject->process;
 	struct usage *usage = &process->usage;
-	struct tasks *tasks = &process->tasks;
+	struct fork_limits *limits = &process->limits;
 	bool capable = creds->effective && stat_answers(subject) &&
 		       task_user_ns(subject->tid) == INITIAL_USER_NS;
 
@@ -133,14 +133,14 @@ static void use_status(struct reading *reading, const struct subject *subject)
 	usage->rss = subject->status.resident;
 	usage->ipc_lock = capable && has_capability(creds, CAP_IPC_LOCK);
 	if (usage->memlock.known)
-		usage->memlock_from = roster_memlock_origin(&reading->roster, &process->actor,
-							    usage->memlock.value);
-	tasks->user = roster_user_threads(&reading->roster, creds->uid);
-	tasks->nproc_exempt = (!creds->uid && reading->ids_are_global) ||
+		usage->memlock_from = pid_table_memlock_origin(&batch->table, &process->actor,
+							       usage->memlock.value);
+	limits->user = pid_table_user_threads(&batch->table, creds->uid);
+	limits->nproc_exempt = (!creds->uid && batch->ids_are_global) ||
 			      (capable && (has_capability(creds, CAP_SYS_RESOURCE) ||
 					   has_capability(creds, CAP_SYS_ADMIN)));
 	/* SCHED_RESET_ON_FORK would show as a flag beside the policy. */
-	tasks->deadline = sched_getscheduler(subject->tid) == SCHED_DEADLINE;
+	limits->deadline = sched_getscheduler(subject->tid) == SCHED_DEADLINE;
 }
 
 static int use_maps(struct subject *subject)
@@ -171,7 +171,7 @@ static bool read_stat_again(const struct subject *subject, struct task_stat *sta
 
 static void note_wait(void *context, size_t index)
 {
-	struct subject *subject = &((struct reading *)context)->subjects.items[index];
+	struct subject *subject = &((struct batch *)context)->subjects.items[index];
 
 	read_stat_again(subject, &subject->stat);
 }
@@ -215,25 +215,25 @@ static int failure_of(const struct fetch_result *result)
 
 static void use_result(void *context, size_t index, const struct fetch_result *result)
 {
-	struct reading *reading = context;
-	struct subject *subject = &reading->subjects.items[index];
+	struct batch *batch = context;
+	struct subject *subject = &batch->subjects.items[index];
 
 	*subject->error = failure_of(result);
 	if (*subject->error)
 		return;
-	use_status(reading, subject);
+	use_status(batch, subject);
 	if (result->error == -ETIMEDOUT)
 		use_lock(subject, result);
-	else if (reading->parts & PROCFS_MAPS)
+	else if (batch->parts & PROCFS_MAPS)
 		*subject->error = use_maps(subject);
 }
 
-static void add_subject(struct reading *reading, struct process *process, int *error)
+static void add_subject(struct batch *batch, struct process *process, int *error)
 {
 	struct subject subject = { .process = process, .error = error };
 	pid_t pid = process->actor.pid;
 
-	subject.tid = roster_status(&reading->roster, pid, &subject.status) ?:
+	subject.tid = pid_table_status(&batch->table, pid, &subject.status) ?:
 		      task_find_live(pid, &subject.status);
 	if (subject.tid < 0) {
 		*error = subject.tid;
@@ -241,7 +241,7 @@ static void add_subject(struct reading *reading, struct process *process, int *e
 	}
 	/* The id of a thread stands for its process. */
 	process->actor.pid = subject.status.tgid;
-	*array_add(&reading->subjects) = subject;
+	*array_add(&batch->subjects) = subject;
 }
 
 void procfs_read(struct process *processes, int *errors, size_t count, unsigned int parts)
@@ -255,16 +255,16 @@ void procfs_read(struct process *processes, int *errors, size_t count, unsigned 
 		[FILE_SMAPS] = { "smaps", parts & PROCFS_MAPS ? SIZE_MAX : 0 },
 		[FILE_ENVIRON] = { "environ", LONGEST_ENVIRON },
 	};
-	struct reading reading = {
+	struct batch batch = {
 		.parts = parts,
 		.ids_are_global = task_user_ns(getpid()) == INITIAL_USER_NS,
 	};
 	struct pids tids = {};
 
-	roster_read(&reading.roster);
+	pid_table_read(&batch.table);
 	for (size_t i = 0; i < count; i++)
-		add_subject(&reading, &processes[i], &errors[i]);
-	array_for_each(subject, &reading.subjects)
+		add_subject(&batch, &processes[i], &errors[i]);
+	array_for_each(subject, &batch.subjects)
 		*array_add(&tids) = subject->tid;
 	fetch_run(&(const struct fetch){
 		.tids = tids.items,
@@ -272,14 +272,14 @@ void procfs_read(struct process *processes, int *errors, size_t count, unsigned 
 		.files = files,
 		.file_count = FILE_COUNT,
 		.patience_ms = LOCK_PATIENCE_MS,
-		.context = &reading,
+		.context = &batch,
 		.on_text = use_text,
 		.on_wait = note_wait,
 		.on_result = use_result,
 	});
 	free(tids.items);
-	free(reading.subjects.items);
-	roster_free(&reading.roster);
+	free(batch.subjects.items);
+	pid_table_free(&batch.table);
 }
 
 char *procfs_read_comm(pid_t pid)

@@ -6,8 +6,8 @@
 
 #include "lib/arena.h"
 #include "source/procfs/fetch.h"
+#include "source/procfs/lock_role.h"
 #include "source/procfs/mounts.h"
-#include "source/procfs/posture.h"
 #include "source/procfs/task.h"
 #include "source/sysfile.h"
 
@@ -25,7 +25,7 @@ enum file_id {
 /* A thread that may have a part in some stuck lock. */
 struct thread {
 	struct sleeper sleeper;
-	enum posture posture;
+	enum lock_role role;
 	bool answers;
 	pid_t reads;			/* the process whose memory it reads through /proc */
 };
@@ -153,7 +153,7 @@ static void read_threads(struct scene *scene)
 		.on_text = use_text,
 	});
 	array_for_each(thread, &scene->threads)
-		thread->posture = posture_of(&thread->sleeper);
+		thread->role = lock_role_of(&thread->sleeper);
 	free(tids.items);
 	free(pids.items);
 }
@@ -170,15 +170,15 @@ static pid_t guess_holder(const struct scene *scene, pid_t pid, pid_t latest)
 	const struct thread *named = NULL, *best = NULL;
 
 	array_for_each(thread, &scene->threads) {
-		if (thread->sleeper.state == 'R' || thread->posture == POSTURE_QUEUED)
+		if (thread->sleeper.state == 'R' || thread->role == ROLE_QUEUED)
 			continue;
 		if (thread->sleeper.tid == latest)
 			named = thread;
 		if (works_on(thread, pid) &&
-		    thread->posture > (best ? best->posture : POSTURE_QUEUED))
+		    thread->role > (best ? best->role : ROLE_QUEUED))
 			best = thread;
 	}
-	if (named && (!best || named->sleeper.state == 'D' || named->posture >= best->posture))
+	if (named && (!best || named->sleeper.state == 'D' || named->role >= best->role))
 		return latest;
 	return best ? best->sleeper.tid : 0;
 }
@@ -200,7 +200,7 @@ static enum precedence precedence_of(const struct thread *thread, const struct p
 		return PRECEDENCE_UNLISTED;
 	if (thread->sleeper.state != 'D')
 		return PRECEDENCE_IDLE;
-	return thread->posture == POSTURE_QUEUED ? PRECEDENCE_QUEUED : PRECEDENCE_BLOCKED;
+	return thread->role == ROLE_QUEUED ? PRECEDENCE_QUEUED : PRECEDENCE_BLOCKED;
 }
 
 static void describe_lock(const struct scene *scene, const struct process *process)
@@ -216,7 +216,7 @@ static void describe_lock(const struct scene *scene, const struct process *proce
 			    lock->threads.count < MAX_THREADS)
 				*arena_add(&lock->threads) = thread->sleeper;
 	array_for_each(thread, &scene->threads)
-		if (works_on(thread, pid) && thread->posture == POSTURE_QUEUED &&
+		if (works_on(thread, pid) && thread->role == ROLE_QUEUED &&
 		    thread->sleeper.tid != lock->holder)
 			*arena_add(&lock->queued) = thread->sleeper;
 	array_for_each(thread, &scene->threads) {

@@ -33,20 +33,20 @@ static void rank_by_size(struct mappings *largest, const struct mapping *mapping
 	largest->items[place] = *mapping;
 }
 
-static void take_census(const struct mappings *maps, struct census *census)
+static void add_up(const struct mappings *maps, struct totals *totals)
 {
-	*census = (struct census){
+	*totals = (struct totals){
 		.hidden_bytes = known(0),
 		.hidden_ranges = known(0),
 		.charge = known(0),
 	};
 	array_for_each(mapping, maps) {
 		if (mapping->flags & VMPIN_VM(DONTCOPY)) {
-			census->hidden_bytes.value += size_of(mapping);
-			census->hidden_ranges.value++;
+			totals->hidden_bytes.value += size_of(mapping);
+			totals->hidden_ranges.value++;
 		} else if (mapping->flags & VMPIN_VM(ACCOUNT)) {
-			census->charge.value += size_of(mapping);
-			rank_by_size(&census->largest, mapping);
+			totals->charge.value += size_of(mapping);
+			rank_by_size(&totals->largest, mapping);
 		}
 	}
 }
@@ -56,7 +56,7 @@ void survey_maps(struct process *process)
 	const struct actor *actor = &process->actor;
 	struct usage *usage = &process->usage;
 
-	take_census(&process->maps, &process->census);
+	add_up(&process->maps, &process->totals);
 	process->image = (struct image){
 		.pid = actor->pid,
 		.start_time = actor->start_time,

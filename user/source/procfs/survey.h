@@ -5,7 +5,7 @@
 
 #include "model/process.h"
 
-/* From the actor and maps, fills the census, the image, the map count and the heap's end. */
+/* From the actor and maps, fills the totals, the image, the map count and the heap's end. */
 void survey_maps(struct process *process);
 
 #endif

@@ -26,7 +26,7 @@ struct stream {
 	char *label, *text;
 	size_t length, capacity;
 	ARRAY(struct line_start) lines;
-	struct object object;		/* the one that is open, if it has a length */
+	struct scan scan;		/* the one that is open, if it has a length */
 	size_t start, at;		/* of that object, and of what is not yet parsed */
 	bool outermost;			/* that object is surely not part of another */
 	bool damaged;			/* what follows may be the remains of a cut answer */
@@ -36,7 +36,7 @@ struct stream {
 };
 
 struct file {
-	const struct saved_reader *reader;
+	const struct saved_visitor *visitor;
 	const char *name;
 	ARRAY(struct stream) streams;
 	json_t *labels;			/* indexes into @streams */
@@ -47,9 +47,9 @@ static void name_problem(struct file *file, uint64_t line, const char *label, co
 {
 	if (++file->problems > PROBLEMS_NAMED)
 		return;
-	file->reader->problem(file->reader->context,
-			      scratch("%s, line %" PRIu64 "%s: %s", file->name, line,
-				      *label ? scratch(" (%s)", label) : "", text));
+	file->visitor->problem(file->visitor->context,
+			       scratch("%s, line %" PRIu64 "%s: %s", file->name, line,
+				       *label ? scratch(" (%s)", label) : "", text));
 }
 
 static uint64_t line_at(const struct stream *stream, size_t offset)
@@ -123,7 +123,7 @@ static void deliver(struct file *file, struct stream *stream, json_t *object)
 				  " reads up to schema %d: use a newer vmpin",
 				  json_integer_value(schema), JSON_SCHEMA);
 	else
-		problem = file->reader->answer(file->reader->context, &answer);
+		problem = file->visitor->answer(file->visitor->context, &answer);
 	if (problem)
 		name_problem(file, line_at(stream, stream->start), stream->label, problem);
 	file->answers++;
@@ -142,14 +142,14 @@ static void forget_text(struct stream *stream)
 	};
 }
 
-static void pass_cut_answer(struct file *file, struct stream *stream, enum object_state state)
+static void pass_cut_answer(struct file *file, struct stream *stream, enum scan_state state)
 {
 	/* In one that closed, the fault may be anywhere. */
-	uint64_t line = line_at(stream, state == OBJECT_CLOSED ? stream->start : stream->at - 1);
+	uint64_t line = line_at(stream, state == SCAN_CLOSED ? stream->start : stream->at - 1);
 
 	note_damage(file, stream,
 		    scratch("the answer is cut off%s%s, and was left out",
-			    state != OBJECT_OPEN ? " or is not valid JSON" : "",
+			    state != SCAN_OPEN ? " or is not valid JSON" : "",
 			    line == line_at(stream, stream->start) ? "" :
 			    scratch(" at line %" PRIu64, line)));
 	/* The next answer may have been taken for a part of this one. */
@@ -170,20 +170,20 @@ static void pass_deep_nesting(struct file *file, struct stream *stream)
 
 static void parse(struct file *file, struct stream *stream, bool last)
 {
-	while (stream->object.length || find_object(file, stream)) {
+	while (stream->scan.length || find_object(file, stream)) {
 		const char *text = stream->text + stream->start;
-		enum object_state state = object_scan(&stream->object, text,
-						      stream->length - stream->start);
+		enum scan_state state = scan_text(&stream->scan, text,
+						  stream->length - stream->start);
 		json_t *value;
 
-		if (state == OBJECT_OPEN && !last)
+		if (state == SCAN_OPEN && !last)
 			return;
-		stream->at = stream->start + stream->object.length;
-		value = state == OBJECT_CLOSED ? object_parse(&stream->object, text) : NULL;
-		object_reset(&stream->object);
+		stream->at = stream->start + stream->scan.length;
+		value = state == SCAN_CLOSED ? scan_parse(&stream->scan, text) : NULL;
+		scan_reset(&stream->scan);
 		if (value)
 			deliver(file, stream, value);
-		else if (state == OBJECT_TOO_DEEP)
+		else if (state == SCAN_TOO_DEEP)
 			pass_deep_nesting(file, stream);
 		else
 			pass_cut_answer(file, stream, state);
@@ -287,7 +287,7 @@ static void read_lines(struct file *file, int fd)
 	if (err)
 		name_problem(file, reached + 1, "", describe_error(err));
 	array_for_each(stream, &file->streams)
-		if (stream->object.length)
+		if (stream->scan.length)
 			parse(file, stream, true);
 	name_silent_streams(file);
 	if (!file->answers && !file->problems)
@@ -297,21 +297,21 @@ static void read_lines(struct file *file, int fd)
 					   "it is empty: was vmpin ended before it could answer?");
 }
 
-void saved_read(const struct saved_reader *reader, const char *path)
+void saved_read(const struct saved_visitor *visitor, const char *path)
 {
 	bool standard = !strcmp(path, "-");
-	struct file file = { .reader = reader, .name = standard ? "standard input" : path };
+	struct file file = { .visitor = visitor, .name = standard ? "standard input" : path };
 	int fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0) {
-		reader->problem(reader->context, scratch("%s: %s", path, describe_error(-errno)));
+		visitor->problem(visitor->context, scratch("%s: %s", path, describe_error(-errno)));
 		return;
 	}
 	file.labels = json_object();
 	read_lines(&file, fd);
 	if (file.problems > PROBLEMS_NAMED)
-		reader->problem(reader->context, scratch("%s: %" PRIu64 " more problems", file.name,
-							 file.problems - PROBLEMS_NAMED));
+		visitor->problem(visitor->context, scratch("%s: %" PRIu64 " more problems", file.name,
+							   file.problems - PROBLEMS_NAMED));
 	array_for_each(stream, &file.streams)
 		free(stream->label);
 	free(file.streams.items);

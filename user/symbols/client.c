@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/reader.h"
+#include "symbols/client.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -17,13 +17,13 @@
 #define START_SECONDS	5
 #define NO_GROUP	65534
 
-struct reader {
+struct client {
 	uid_t uid;
-	enum { READER_READY, READER_GONE, READER_NEVER_STARTED } state;
+	enum { CLIENT_READY, CLIENT_GONE, CLIENT_NEVER_STARTED } state;
 	int socket;
 };
 
-static ARRAY(struct reader *) readers;
+static ARRAY(struct client *) clients;
 
 /* For a user without an account, as in a container. */
 static gid_t process_group(const struct image *image)
@@ -55,7 +55,7 @@ static void restore_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void run_reader(int socket, uid_t uid, const struct image *image)
+static _Noreturn void run_server(int socket, uid_t uid, const struct image *image)
 {
 	restore_signals();
 	alarm(START_SECONDS + 1);
@@ -72,10 +72,10 @@ static _Noreturn void run_reader(int socket, uid_t uid, const struct image *imag
 }
 
 /*
- * The reader is an orphan from birth, so nobody waits for one that is stuck and the caller's own
+ * The server is an orphan from birth, so nobody waits for one that is stuck and the caller's own
  * wait() never meets it. It ends when its socket closes, or by its own alarm.
  */
-static bool start(struct reader *reader, const struct image *image)
+static bool start(struct client *client, const struct image *image)
 {
 	struct cursor greeting;
 	int ends[2];
@@ -86,7 +86,7 @@ static bool start(struct reader *reader, const struct image *image)
 	child = fork();
 	if (!child) {
 		if (!fork())
-			run_reader(ends[1], reader->uid, image);
+			run_server(ends[1], client->uid, image);
 		_exit(0);
 	}
 	close(ends[1]);
@@ -96,50 +96,50 @@ static bool start(struct reader *reader, const struct image *image)
 		close(ends[0]);
 		return false;
 	}
-	reader->socket = ends[0];
+	client->socket = ends[0];
 	return true;
 }
 
-struct reader *reader_for(const struct image *image)
+struct client *client_for(const struct image *image)
 {
 	uid_t uid = geteuid() ?: image->uid;
-	struct reader *reader;
+	struct client *client;
 
-	array_for_each(old, &readers)
-		if ((*old)->uid == uid && (*old)->state != READER_GONE)
-			return (*old)->state == READER_READY ? *old : NULL;
-	reader = arena_alloc(sizeof(*reader));
-	*array_add(&readers) = reader;
-	reader->uid = uid;
-	reader->state = start(reader, image) ? READER_READY : READER_NEVER_STARTED;
-	return reader->state == READER_READY ? reader : NULL;
+	array_for_each(old, &clients)
+		if ((*old)->uid == uid && (*old)->state != CLIENT_GONE)
+			return (*old)->state == CLIENT_READY ? *old : NULL;
+	client = arena_alloc(sizeof(*client));
+	*array_add(&clients) = client;
+	client->uid = uid;
+	client->state = start(client, image) ? CLIENT_READY : CLIENT_NEVER_STARTED;
+	return client->state == CLIENT_READY ? client : NULL;
 }
 
-static void dismiss(struct reader *reader)
+static void dismiss(struct client *client)
 {
-	if (reader->state == READER_READY)
-		close(reader->socket);
-	reader->state = READER_GONE;
+	if (client->state == CLIENT_READY)
+		close(client->socket);
+	client->state = CLIENT_GONE;
 }
 
-int reader_call(struct reader *reader, const struct message *request, unsigned int seconds,
+int client_call(struct client *client, const struct message *request, unsigned int seconds,
 		struct cursor *reply)
 {
 	uint64_t deadline = monotonic_ns() + seconds * NSEC_PER_SEC;
 	int error = -EPIPE;
 
-	if (reader->state == READER_READY && wire_send(reader->socket, request))
-		error = wire_receive(reader->socket, deadline, reply);
+	if (client->state == CLIENT_READY && wire_send(client->socket, request))
+		error = wire_receive(client->socket, deadline, reply);
 	if (error) {
-		dismiss(reader);
+		dismiss(client);
 		*reply = (struct cursor){ 0 };
 	}
 	return error;
 }
 
-void readers_dismiss(void)
+void clients_dismiss(void)
 {
-	array_for_each(reader, &readers)
-		dismiss(*reader);
-	readers.count = 0;
+	array_for_each(client, &clients)
+		dismiss(*client);
+	clients.count = 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/saved/object.h"
+#include "source/saved/scan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,75 +24,75 @@ static bool is_bulky_key(const char *text, size_t end)
 	return false;
 }
 
-static void scan_string(struct object *object, const char *text, size_t length)
+static void scan_string(struct scan *scan, const char *text, size_t length)
 {
-	bool escaped = object->escaped;
-	size_t at = object->length;
+	bool escaped = scan->escaped;
+	size_t at = scan->length;
 
 	for (; at < length && (escaped || text[at] != '"'); at++)
 		if (text[at] != '\n')
 			escaped = !escaped && text[at] == '\\';
-	object->escaped = escaped;
-	object->in_string = at == length;
-	object->after_bulky_key = !object->bulk_depth && is_bulky_key(text, at);
-	object->length = at + !object->in_string;
+	scan->escaped = escaped;
+	scan->in_string = at == length;
+	scan->after_bulky_key = !scan->bulk_depth && is_bulky_key(text, at);
+	scan->length = at + !scan->in_string;
 }
 
-static enum object_state enter(struct object *object, bool array)
+static enum scan_state enter(struct scan *scan, bool array)
 {
-	bool in_array = object->arrays & 1;
+	bool in_array = scan->arrays & 1;
 
-	if (object->depth && object->last != ':' &&
-	    !(in_array && (object->last == '[' || object->last == ',')))
-		return OBJECT_BAD;
-	if (object->depth == SAVED_DEPTH)
-		return OBJECT_TOO_DEEP;
-	object->depth++;
-	object->arrays = object->arrays << 1 | array;
-	if (object->after_bulky_key && object->last == ':') {
-		array_add(&object->bulks)->start = object->length - 1;
-		object->bulk_depth = object->depth;
+	if (scan->depth && scan->last != ':' &&
+	    !(in_array && (scan->last == '[' || scan->last == ',')))
+		return SCAN_BAD;
+	if (scan->depth == SAVED_DEPTH)
+		return SCAN_TOO_DEEP;
+	scan->depth++;
+	scan->arrays = scan->arrays << 1 | array;
+	if (scan->after_bulky_key && scan->last == ':') {
+		array_add(&scan->bulks)->start = scan->length - 1;
+		scan->bulk_depth = scan->depth;
 	}
-	object->after_bulky_key = false;
-	return OBJECT_OPEN;
+	scan->after_bulky_key = false;
+	return SCAN_OPEN;
 }
 
-static enum object_state leave(struct object *object, bool array)
+static enum scan_state leave(struct scan *scan, bool array)
 {
-	if ((object->arrays & 1) != array)
-		return OBJECT_BAD;
-	if (object->depth == object->bulk_depth) {
-		object->bulks.items[object->bulks.count - 1].end = object->length;
-		object->bulk_depth = 0;
+	if ((scan->arrays & 1) != array)
+		return SCAN_BAD;
+	if (scan->depth == scan->bulk_depth) {
+		scan->bulks.items[scan->bulks.count - 1].end = scan->length;
+		scan->bulk_depth = 0;
 	}
-	object->arrays >>= 1;
-	return --object->depth ? OBJECT_OPEN : OBJECT_CLOSED;
+	scan->arrays >>= 1;
+	return --scan->depth ? SCAN_OPEN : SCAN_CLOSED;
 }
 
 /* It knows enough grammar to stop soon after a cut, where other text goes on. */
-enum object_state object_scan(struct object *object, const char *text, size_t length)
+enum scan_state scan_text(struct scan *scan, const char *text, size_t length)
 {
-	enum object_state state = OBJECT_OPEN;
+	enum scan_state state = SCAN_OPEN;
 
-	while (state == OBJECT_OPEN && object->length < length) {
+	while (state == SCAN_OPEN && scan->length < length) {
 		char next;
 
-		if (object->in_string) {
-			scan_string(object, text, length);
+		if (scan->in_string) {
+			scan_string(scan, text, length);
 			continue;
 		}
-		next = text[object->length++];
+		next = text[scan->length++];
 		if (next == ' ' || next == '\t' || next == '\r' || next == '\n')
 			continue;
 		if (next == '{' || next == '[')
-			state = enter(object, next == '[');
+			state = enter(scan, next == '[');
 		else if (next == '}' || next == ']')
-			state = leave(object, next == ']');
+			state = leave(scan, next == ']');
 		else if (next != ',' && next != ':' &&
-			 (object->last == '"' || object->last == '}' || object->last == ']'))
-			state = OBJECT_BAD;
-		object->in_string = next == '"';
-		object->last = next;
+			 (scan->last == '"' || scan->last == '}' || scan->last == ']'))
+			state = SCAN_BAD;
+		scan->in_string = next == '"';
+		scan->last = next;
 	}
 	return state;
 }
@@ -129,19 +129,19 @@ static json_t *load(const char *text, size_t length)
 }
 
 /* Each bulk gives way to an array that holds its index. */
-static json_t *load_without_bulks(const struct object *object, const char *text)
+static json_t *load_without_bulks(const struct scan *scan, const char *text)
 {
 	size_t size, at = 0;
 	json_t *value;
 	char *joined;
 	FILE *to = xmemstream(&joined, &size);
 
-	array_for_each(bulk, &object->bulks) {
+	array_for_each(bulk, &scan->bulks) {
 		join_lines(to, text + at, bulk->start - at);
-		fprintf(to, "[%td]", bulk - object->bulks.items);
+		fprintf(to, "[%td]", bulk - scan->bulks.items);
 		at = bulk->end;
 	}
-	join_lines(to, text + at, object->length - at);
+	join_lines(to, text + at, scan->length - at);
 	fclose(to);
 	if (u8_check((uint8_t *)joined, size)) {
 		uint8_t *raw = (uint8_t *)joined, *end = raw + size;
@@ -156,16 +156,16 @@ static json_t *load_without_bulks(const struct object *object, const char *text)
 	return value;
 }
 
-static void keep_bulks(json_t *value, const struct object *object, const char *text)
+static void keep_bulks(json_t *value, const struct scan *scan, const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
 		const json_t *index = json_array_get(json_object_get(value, bulky[i].key), 0);
 		const struct bulk *bulk;
 
 		if (!json_is_integer(index) ||
-		    (size_t)json_integer_value(index) >= object->bulks.count)
+		    (size_t)json_integer_value(index) >= scan->bulks.count)
 			continue;
-		bulk = &object->bulks.items[json_integer_value(index)];
+		bulk = &scan->bulks.items[json_integer_value(index)];
 		json_put(value, bulky[i].unparsed,
 			 json_stringn_nocheck(text + bulk->start, bulk->end - bulk->start));
 		json_put(value, bulky[i].key, json_null());
@@ -173,7 +173,7 @@ static void keep_bulks(json_t *value, const struct object *object, const char *t
 }
 
 /* Returns @value as vmpin would have written it, in a new reference. */
-static json_t *tidy(json_t *value, const struct object *object, const char *text)
+static json_t *tidy(json_t *value, const struct scan *scan, const char *text)
 {
 	const char *key, *string = json_string_value(value);
 	double real = json_real_value(value);
@@ -188,11 +188,11 @@ static json_t *tidy(json_t *value, const struct object *object, const char *text
 	    real == (double)(json_int_t)real)
 		return json_integer((json_int_t)real);
 	json_array_foreach(value, i, inner)
-		json_array_set_new(value, i, tidy(inner, object, text));
+		json_array_set_new(value, i, tidy(inner, scan, text));
 	if (!json_is_object(value))
 		return json_incref(value);
 	json_object_foreach_safe(value, next, key, inner) {
-		inner = tidy(inner, object, text);
+		inner = tidy(inner, scan, text);
 		if (escape(key) == key) {
 			json_object_iter_set_new(value, json_object_key_to_iter(key), inner);
 			continue;
@@ -203,31 +203,31 @@ static json_t *tidy(json_t *value, const struct object *object, const char *text
 	}
 	json_object_update(value, renamed);
 	json_decref(renamed);
-	keep_bulks(value, object, text);
+	keep_bulks(value, scan, text);
 	return json_incref(value);
 }
 
-json_t *object_parse(const struct object *object, const char *text)
+json_t *scan_parse(const struct scan *scan, const char *text)
 {
-	json_t *raw = load_without_bulks(object, text);
-	json_t *value = raw ? tidy(raw, object, text) : NULL;
+	json_t *raw = load_without_bulks(scan, text);
+	json_t *value = raw ? tidy(raw, scan, text) : NULL;
 
 	json_decref(raw);
 	return value;
 }
 
-bool object_parse_details(json_t *finding)
+bool scan_parse_details(json_t *finding)
 {
 	bool valid = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
 		const json_t *text = json_object_get(finding, bulky[i].unparsed);
-		const struct object whole = { .length = json_string_length(text) };
+		const struct scan whole = { .length = json_string_length(text) };
 		json_t *value;
 
 		if (!text)
 			continue;
-		value = object_parse(&whole, json_string_value(text));
+		value = scan_parse(&whole, json_string_value(text));
 		valid &= value != NULL;
 		json_put(finding, bulky[i].key, value ?: json_null());
 		json_object_del(finding, bulky[i].unparsed);
@@ -235,8 +235,8 @@ bool object_parse_details(json_t *finding)
 	return valid;
 }
 
-void object_reset(struct object *object)
+void scan_reset(struct scan *scan)
 {
-	free(object->bulks.items);
-	*object = (struct object){};
+	free(scan->bulks.items);
+	*scan = (struct scan){};
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/contests.h"
+#include "symbols/overrides.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,23 +90,23 @@ static int compare_claims(const void *left, const void *right)
 	       compare64(a->entrant->address, b->entrant->address);
 }
 
-static void group_claims(struct claims *claims, struct contests *contests)
+static void group_claims(struct claims *claims, struct overrides *overrides)
 {
-	struct contest *contest = NULL;
+	struct override *override = NULL;
 
 	array_sort(claims->items, claims->count, sizeof(*claims->items), compare_claims);
 	array_for_each(claim, claims) {
-		if (!contest || strcmp(contest->symbol, claim->symbol)) {
-			contest = arena_add(contests);
-			contest->symbol = claim->symbol;
+		if (!override || strcmp(override->symbol, claim->symbol)) {
+			override = arena_add(overrides);
+			override->symbol = claim->symbol;
 		} else if (claim->entrant == claim[-1].entrant) {
 			continue;
 		}
-		*arena_add(&contest->objects) = claim->entrant->object->path;
+		*arena_add(&override->objects) = claim->entrant->object->path;
 	}
 }
 
-void contests_list(const struct image *image, struct contests *contests)
+void overrides_list(const struct image *image, struct overrides *overrides)
 {
 	struct entrants entrants = { 0 };
 	struct claims claims = { 0 };
@@ -121,7 +121,7 @@ void contests_list(const struct image *image, struct contests *contests)
 			if (!object_is_c_library(rival->object))
 				add_claims(rival, library, &claims);
 	}
-	group_claims(&claims, contests);
+	group_claims(&claims, overrides);
 	free(claims.items);
 	free(entrants.items);
 }

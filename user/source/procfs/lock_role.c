@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/procfs/posture.h"
+#include "source/procfs/lock_role.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -69,25 +69,25 @@ static bool stack_is_queued(const struct sleeper *sleeper)
 	return false;
 }
 
-static enum posture posture_of_wchan(const char *wchan)
+static enum lock_role role_of_wchan(const char *wchan)
 {
 	if (is_among(wchan, semaphore_functions) || is_among(wchan, lock_takers))
-		return POSTURE_QUEUED;
-	return is_among(wchan, page_waits) ? POSTURE_PAGE_WAIT : POSTURE_OTHER;
+		return ROLE_QUEUED;
+	return is_among(wchan, page_waits) ? ROLE_PAGE_WAIT : ROLE_OTHER;
 }
 
-enum posture posture_of(const struct sleeper *sleeper)
+enum lock_role lock_role_of(const struct sleeper *sleeper)
 {
 	bool uninterruptible = sleeper->state == 'D';
 
 	if (!sleeper->kernel_stack.count)
-		return uninterruptible && sleeper->wchan ? posture_of_wchan(sleeper->wchan) :
-							   POSTURE_OTHER;
+		return uninterruptible && sleeper->wchan ? role_of_wchan(sleeper->wchan) :
+							   ROLE_OTHER;
 	if (uninterruptible && stack_is_queued(sleeper))
-		return POSTURE_QUEUED;
+		return ROLE_QUEUED;
 	if (stack_has(sleeper, userfault))
-		return POSTURE_OTHER;
+		return ROLE_OTHER;
 	if (stack_has(sleeper, page_getters))
-		return POSTURE_GET_PAGES;
-	return stack_has(sleeper, fault_handlers) ? POSTURE_FAULT : POSTURE_OTHER;
+		return ROLE_GET_PAGES;
+	return stack_has(sleeper, fault_handlers) ? ROLE_FAULT : ROLE_OTHER;
 }
