@@ -217,7 +217,7 @@ TEST(mountinfo_has_optional_and_empty_fields)
 /* The copy has the exact size, so that the sanitizer sees any read past it. */
 static bool survives(const char *bytes, size_t length)
 {
-	char *copy = xmemdup(bytes, length);
+	char *copy = xcopy(bytes, length);
 	struct span text = { copy, length };
 	struct sleeper sleeper = {};
 	struct task_status status;

@@ -3,6 +3,7 @@
 
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/evidence.h"
 #include "diagnose/fork/dontcopy.h"
 #include "lib/arena.h"
 #include "source/enrich.h"
@@ -111,7 +112,7 @@ static int check_main(const struct options *options)
 
 	answer_findings(answer);
 	array_for_each(process, &reading.processes) {
-		json_t *own = diagnose_interposers(process);
+		json_t *own = evidence_interposers(process);
 
 		json_array_extend(interposers, own);
 		json_decref(own);

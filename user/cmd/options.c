@@ -268,7 +268,7 @@ static const char *reject(const struct command *command, const struct grammar *g
 /* A first pass, so that even an error in an earlier option comes out as JSON. */
 static void look_for_json(const struct grammar *grammar, int argc, char **argv)
 {
-	char **copy = xmemdup(argv, (argc + 1) * sizeof(*argv));
+	char **copy = xcopy(argv, (argc + 1) * sizeof(*argv));
 	int code;
 
 	optind = 0;

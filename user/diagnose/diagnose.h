@@ -12,7 +12,5 @@ void diagnose_events(const struct node *node, const struct events *events, json_
 bool diagnose_may_change(const struct event *event, uint64_t now);
 /* Appends what will, or may, go wrong. */
 void diagnose_process(const struct node *node, const struct process *process, json_t *findings);
-/* Who besides the C library defines the allocator and the mapping calls. */
-json_t *diagnose_interposers(const struct process *process);
 
 #endif

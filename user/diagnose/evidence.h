@@ -15,5 +15,7 @@ json_t *evidence_pin(const struct pin *pin);
 json_t *evidence_process(pid_t pid, const struct actor *actor);
 json_t *evidence_creds(const struct creds *creds);
 json_t *evidence_override(const struct override *override);
+/* Who besides the C library defines the allocator and the mapping calls. */
+json_t *evidence_interposers(const struct process *process);
 
 #endif

@@ -48,7 +48,7 @@ static void *grow_large(void *items, size_t *count, size_t *capacity, size_t ite
 			slot = large;
 	if (!slot) {
 		slot = array_add(&large_arrays);
-		memory = xmemdup(memory, *count * item_size);
+		memory = xcopy(memory, *count * item_size);
 	}
 	item = array_grow(&memory, count, capacity, item_size);
 	*slot = memory;

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "lib/maybe.h"
+#include "lib/util.h"
 
 #define JSON_SCHEMA 1
 

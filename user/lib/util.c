@@ -47,7 +47,7 @@ void *xrealloc(void *memory, size_t size)
 	return checked(realloc(memory, size));
 }
 
-void *xmemdup(const void *data, size_t size)
+void *xcopy(const void *data, size_t size)
 {
 	return size ? memcpy(checked(malloc(size)), data, size) : NULL;
 }

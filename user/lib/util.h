@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Allocation that cannot fail, growing arrays, and clocks. */
+/* Allocation that cannot fail, growing arrays, numbers that may be unknown, and clocks. */
 #ifndef VMPIN_LIB_UTIL_H
 #define VMPIN_LIB_UTIL_H
 
@@ -18,6 +18,24 @@
 
 #define NSEC_PER_SEC	1000000000ULL
 #define NSEC_PER_MSEC	1000000ULL
+
+#define UNLIMITED UINT64_MAX
+
+/* A fact that a source cannot supply is unknown, never zero. All zeroes is unknown. */
+struct maybe {
+	uint64_t value;
+	bool known;
+};
+
+static inline struct maybe known(uint64_t value)
+{
+	return (struct maybe){ .value = value, .known = true };
+}
+
+static inline bool is_finite(struct maybe limit)
+{
+	return limit.known && limit.value != UNLIMITED;
+}
 
 /* A growing array. All zeroes is an empty one. */
 #define ARRAY(type)	struct { typeof(type *) items; size_t count, capacity; }
@@ -52,7 +70,7 @@ void array_sort(void *items, size_t count, size_t item_size,
 
 void *xzalloc(size_t size);
 void *xrealloc(void *memory, size_t size);
-void *xmemdup(const void *data, size_t size);
+void *xcopy(const void *data, size_t size);
 char *xstrdup(const char *text);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 FILE *xmemstream(char **text, size_t *size);

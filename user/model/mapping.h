@@ -5,7 +5,6 @@
 
 #include <uapi/vmpin.h>
 
-#include "lib/maybe.h"
 #include "lib/util.h"
 
 struct blob {

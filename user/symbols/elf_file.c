@@ -28,7 +28,7 @@ static struct elf_file *wrap(Elf *elf, const char *root, const char *path)
 	file->path = xstrdup(path);
 	size = dwelf_elf_gnu_build_id(elf, &build_id);
 	if (size > 0)
-		file->build_id = (struct blob){ xmemdup(build_id, size), size };
+		file->build_id = (struct blob){ xcopy(build_id, size), size };
 	*array_add(&open_files) = file;
 	return file;
 }
@@ -100,7 +100,7 @@ struct elf_file *elf_file_vdso(void)
 		return NULL;
 	memcpy(&header, vdso, sizeof(header));
 	size = header.e_shoff + header.e_shnum * header.e_shentsize;
-	return wrap(elf_memory(xmemdup(vdso, size), size), "", "/");
+	return wrap(elf_memory(xcopy(vdso, size), size), "", "/");
 }
 
 bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, size_t size)

@@ -28,7 +28,7 @@ struct elf_file {
 	Dwarf *dwarf;
 	Dwarf_CFI *cfi;
 	struct symtab *symtab;
-	struct units *units;
+	struct die_ranges *units;
 };
 
 /* Opens @root@path if it is a regular ELF file. Otherwise NULL, and errno says why. */

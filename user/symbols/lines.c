@@ -20,11 +20,6 @@ struct die_ranges {
 	size_t count, capacity;
 };
 
-/* dwarf_addrdie() needs .debug_aranges, which clang does not write. */
-struct units {
-	struct die_ranges ranges;
-};
-
 static int add_ranges(Dwarf_Die *die, void *list)
 {
 	struct die_ranges *ranges = list;
@@ -46,6 +41,7 @@ static struct die_range *find_range(const struct die_ranges *ranges, uint64_t ad
 	return NULL;
 }
 
+/* dwarf_addrdie() needs .debug_aranges, which clang does not write. */
 static struct die_range *find_unit(struct elf_file *file, uint64_t address)
 {
 	if (!file->units) {
@@ -55,9 +51,9 @@ static struct die_range *find_unit(struct elf_file *file, uint64_t address)
 
 		file->units = xzalloc(sizeof(*file->units));
 		while (dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
-			add_ranges(&die, &file->units->ranges);
+			add_ranges(&die, file->units);
 	}
-	return find_range(&file->units->ranges, address);
+	return find_range(file->units, address);
 }
 
 static struct die_range *find_function(struct elf_file *file, struct die_range *unit,
@@ -67,7 +63,7 @@ static struct die_range *find_function(struct elf_file *file, struct die_range *
 		struct die_ranges *functions = xzalloc(sizeof(*functions));
 
 		dwarf_getfuncs(&unit->die, add_ranges, functions, 0);
-		array_for_each(range, &file->units->ranges)
+		array_for_each(range, file->units)
 			if (range->die.addr == unit->die.addr)
 				range->functions = functions;
 	}

@@ -2,17 +2,16 @@
 #include "symbols/names.h"
 
 #include <dwarf.h>
+#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "symbols/demangle.h"
 
 #define FORTRAN_MODULE_MARK	"_MOD_"
 #define MAX_REFERENCES		8
 
 static const char *demangle(const char *name)
 {
-	char *plain = demangle_cplusplus(name);
+	char *plain = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI);
 	const char *mark = strstr(name, FORTRAN_MODULE_MARK);
 
 	if (plain)

@@ -225,7 +225,7 @@ struct cursor object_ask(struct object *object, enum request type, uint64_t firs
 	if (error)
 		give_up(object, error == -ETIMEDOUT ? "takes too long to read" : "damaged");
 	else
-		tsearch(xmemdup(&reply, sizeof(reply)), &object->replies, compare_replies);
+		tsearch(xcopy(&reply, sizeof(reply)), &object->replies, compare_replies);
 	return reply.cursor;
 }
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/step.h"
 
+#include <dwarf.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "symbols/expression.h"
 
 #define RED_ZONE		512
 
@@ -41,17 +41,149 @@ void step_begin(struct thread *thread, const struct site *site)
 	thread->regs[thread->machine->sp] = site->sp;
 }
 
+/* The DWARF expressions that compilers and C libraries use in call frame information. */
+#define MAX_DEPTH	16
+
+struct result {
+	uint64_t value;
+	bool is_address;		/* of the stack word that holds the value */
+};
+
+struct evaluation {
+	const struct site *site;
+	const uint64_t *regs;
+	uint64_t cfa;
+	uint64_t values[MAX_DEPTH];
+	size_t depth;
+	bool is_address, failed;
+};
+
+static int compare_offsets(const void *offset, const void *item)
+{
+	const struct vmpin_stack_word *word = item;
+
+	return compare64(*(const uint64_t *)offset, word->offset);
+}
+
+/* 0 for a word that was not captured. */
+static uint64_t read_stack(const struct site *site, uint64_t address)
+{
+	const struct vmpin_stack_word *word = NULL;
+	uint64_t offset = address - site->sp;
+
+	if (site->words.size)
+		word = bsearch(&offset, site->words.data, site->words.size / sizeof(*word),
+			       sizeof(*word), compare_offsets);
+	return word ? (uint64_t)word->high << 32 | word->low : 0;
+}
+
+static void push(struct evaluation *state, uint64_t value)
+{
+	if (state->depth < MAX_DEPTH)
+		state->values[state->depth++] = value;
+	else
+		state->failed = true;
+}
+
+static uint64_t pop(struct evaluation *state)
+{
+	if (state->depth)
+		return state->values[--state->depth];
+	state->failed = true;
+	return 0;
+}
+
+static void push_register(struct evaluation *state, uint64_t number, uint64_t offset)
+{
+	if (number < GENERAL_COLUMNS)
+		push(state, state->regs[number] + offset);
+	else
+		state->failed = true;
+}
+
+static void combine(struct evaluation *state, uint8_t atom)
+{
+	uint64_t right = pop(state), left = pop(state);
+
+	if (atom == DW_OP_plus)
+		push(state, left + right);
+	else if (atom == DW_OP_minus)
+		push(state, left - right);
+	else if (atom == DW_OP_mul)
+		push(state, left * right);
+	else if (atom == DW_OP_and)
+		push(state, left & right);
+	else if (atom == DW_OP_shl && right < 64)
+		push(state, left << right);
+	else if (atom == DW_OP_ge)
+		push(state, (int64_t)left >= (int64_t)right);
+	else
+		state->failed = true;
+}
+
+static void execute(struct evaluation *state, const Dwarf_Op *op)
+{
+	switch (op->atom) {
+	case DW_OP_lit0 ... DW_OP_lit31:
+		push(state, op->atom - DW_OP_lit0);
+		break;
+	case DW_OP_const1u ... DW_OP_consts:
+		push(state, op->number);
+		break;
+	case DW_OP_breg0 ... DW_OP_breg31:
+		push_register(state, op->atom - DW_OP_breg0, op->number);
+		break;
+	case DW_OP_bregx:
+		push_register(state, op->number, op->number2);
+		break;
+	case DW_OP_regx:
+		push_register(state, op->number, 0);
+		state->is_address = false;
+		break;
+	case DW_OP_call_frame_cfa:
+		push(state, state->cfa);
+		break;
+	case DW_OP_plus_uconst:
+		push(state, pop(state) + op->number);
+		break;
+	case DW_OP_deref:
+		push(state, read_stack(state->site, pop(state)));
+		break;
+	case DW_OP_drop:
+		pop(state);
+		break;
+	case DW_OP_stack_value:
+		state->is_address = false;
+		break;
+	default:
+		combine(state, op->atom);
+	}
+}
+
+/* @ops is Dwarf_Op[], and @regs has the general registers. */
+static bool evaluate(struct blob ops, const struct site *site, const uint64_t *regs,
+		     uint64_t cfa, struct result *result)
+{
+	struct evaluation state = { .site = site, .regs = regs, .cfa = cfa, .is_address = true };
+
+	for (size_t i = 0; i < ops.size / sizeof(Dwarf_Op); i++)
+		execute(&state, (const Dwarf_Op *)ops.data + i);
+	result->value = pop(&state);
+	result->is_address = state.is_address;
+	return !state.failed;
+}
+
 static bool apply_rule(const struct thread *thread, struct blob rule, uint64_t cfa, uint64_t *value)
 {
 	struct result result;
 
-	if (!expression_evaluate(rule, thread->site, thread->regs, cfa, &result))
+	if (!evaluate(rule, thread->site, thread->regs, cfa, &result))
 		return false;
 	if (!result.is_address)
 		*value = result.value;
 	/* Rules still name a slot that an epilogue has popped: the register has its value back. */
 	else if (result.value >= thread->site->sp || thread->site->sp - result.value > RED_ZONE)
-		*value = expression_read_stack(thread->site, result.value);
+		*value = read_stack(thread->site, result.value);
 	return true;
 }
 
@@ -62,7 +194,7 @@ bool step_by_rules(struct thread *thread, struct cursor rules)
 	struct thread caller = *thread;
 	struct result cfa;
 
-	if (!expression_evaluate(wire_get_blob(&rules), thread->site, thread->regs, 0, &cfa))
+	if (!evaluate(wire_get_blob(&rules), thread->site, thread->regs, 0, &cfa))
 		return false;
 	caller.regs[machine->sp] = cfa.value;
 	caller.ip = machine->link && !thread->in_call ? thread->regs[machine->link] : 0;
@@ -84,7 +216,7 @@ static void pop_return_address(struct thread *thread)
 {
 	uint64_t *sp = &thread->regs[thread->machine->sp];
 
-	thread->ip = expression_read_stack(thread->site, *sp);
+	thread->ip = read_stack(thread->site, *sp);
 	*sp += thread->machine->word_size;
 }
 
@@ -101,7 +233,7 @@ static void leave_i386_vsyscall(struct thread *thread)
 {
 	uint64_t *sp = &thread->regs[thread->machine->sp];
 
-	thread->regs[I386_EBP] = expression_read_stack(thread->site, *sp);
+	thread->regs[I386_EBP] = read_stack(thread->site, *sp);
 	*sp += I386_VSYSCALL_FRAME;
 	step_from_entry(thread);
 }
@@ -110,12 +242,12 @@ static void leave_i386_signal(struct thread *thread)
 {
 	const struct site *site = thread->site;
 	uint64_t sp = thread->regs[thread->machine->sp];
-	bool has_siginfo = expression_read_stack(site, sp + 4) == sp + I386_SIGINFO;
+	bool has_siginfo = read_stack(site, sp + 4) == sp + I386_SIGINFO;
 	uint64_t context = sp + (has_siginfo ? I386_RT_SIGCONTEXT : I386_SIGCONTEXT);
 
 	for (int i = 0; i < 8; i++)
-		thread->regs[i] = expression_read_stack(site, context + I386_SAVED_EAX - 4 * i);
-	thread->ip = expression_read_stack(site, context + I386_SAVED_EIP);
+		thread->regs[i] = read_stack(site, context + I386_SAVED_EAX - 4 * i);
+	thread->ip = read_stack(site, context + I386_SAVED_EIP);
 	thread->in_call = false;
 }
 
@@ -124,15 +256,15 @@ static void leave_aarch64_signal(struct thread *thread)
 	uint64_t saved = thread->regs[thread->machine->sp] + AARCH64_SAVED_X0;
 
 	for (int i = 0; i < GENERAL_COLUMNS; i++, saved += 8)
-		thread->regs[i] = expression_read_stack(thread->site, saved);
-	thread->ip = expression_read_stack(thread->site, saved);
+		thread->regs[i] = read_stack(thread->site, saved);
+	thread->ip = read_stack(thread->site, saved);
 	thread->in_call = false;
 }
 
 /* A function with a frame has saved its return address beside the frame pointer. */
 static bool is_in_aarch64_leaf(const struct thread *thread)
 {
-	return expression_read_stack(thread->site, thread->regs[AARCH64_FP] + 8) !=
+	return read_stack(thread->site, thread->regs[AARCH64_FP] + 8) !=
 	       thread->regs[thread->machine->link];
 }
 

@@ -2,12 +2,11 @@
 /* pin.stale */
 #include <inttypes.h>
 
-#include "diagnose/diagnose.h"
 #include "diagnose/rules.h"
 
 static void name_interposers(json_t *finding, const struct process *process)
 {
-	json_t *interposers = diagnose_interposers(process), *entry;
+	json_t *interposers = evidence_interposers(process), *entry;
 	const char *names = NULL;
 	size_t i;
 
@@ -54,7 +53,7 @@ static void advise(const struct node *node, json_t *finding, const struct pin *p
 /* UCX's cache notes an unmap at once, but deregisters only when it is next used. */
 static bool awaits_release(const struct process *process, const struct pin *pin)
 {
-	json_t *interposers = diagnose_interposers(process);
+	json_t *interposers = evidence_interposers(process);
 	bool hooks_intact = !json_array_size(interposers);
 
 	json_decref(interposers);

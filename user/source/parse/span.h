@@ -3,7 +3,6 @@
 #ifndef VMPIN_SOURCE_PARSE_SPAN_H
 #define VMPIN_SOURCE_PARSE_SPAN_H
 
-#include "lib/maybe.h"
 #include "lib/util.h"
 
 struct span {

@@ -33,7 +33,7 @@ static void deliver_text(const struct fetch *fetch, struct delivery *delivery,
 	used = fetch->on_text(fetch->context, header->index, header->result.file, text, last);
 	free(delivery->unused);
 	delivery->length = last ? 0 : text.length - used;
-	delivery->unused = xmemdup(text.at + used, delivery->length);
+	delivery->unused = xcopy(text.at + used, delivery->length);
 	free(joined);
 }
 
