@@ -6,12 +6,11 @@
 #include <pwd.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/arena.h"
+#include "lib/child.h"
 #include "symbols/server.h"
 
 #define START_SECONDS	5
@@ -20,7 +19,7 @@
 struct client {
 	uid_t uid;
 	enum { CLIENT_READY, CLIENT_GONE, CLIENT_NEVER_STARTED } state;
-	int socket;
+	struct child server;
 };
 
 static ARRAY(struct client *) clients;
@@ -55,54 +54,39 @@ static void restore_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void run_server(int socket, uid_t uid, const struct image *image)
+/* Root reads each user's files as that user. */
+static uid_t uid_for(const struct image *image)
+{
+	return geteuid() ?: image->uid;
+}
+
+static void run_server(const void *image)
 {
 	restore_signals();
 	alarm(START_SECONDS + 1);
-	if (dup2(socket, STDIN_FILENO) < 0)
-		_exit(1);
-	closefrom(STDIN_FILENO + 1);
-	if (setsid() < 0 || chdir("/") || (uid != geteuid() && !become_owner(image)))
-		_exit(1);
+	if (setsid() < 0 || chdir("/") || (uid_for(image) != geteuid() && !become_owner(image)))
+		return;
 	/* It has a copy of the program's memory, with other users' evidence in it. */
-	if (prctl(PR_SET_DUMPABLE, 0))
-		_exit(1);
-	server_run(STDIN_FILENO);
-	_exit(0);
+	if (!prctl(PR_SET_DUMPABLE, 0))
+		server_run();
 }
 
-/*
- * The server is an orphan from birth, so nobody waits for one that is stuck and the caller's own
- * wait() never meets it. It ends when its socket closes, or by its own alarm.
- */
-static bool start(struct client *client, const struct image *image)
+static int receive(struct client *client, unsigned int seconds, struct cursor *reply)
 {
-	struct cursor greeting;
-	int ends[2];
-	pid_t child;
+	int error = wire_receive(client->server.socket, monotonic_ns() + seconds * NSEC_PER_SEC,
+				 reply);
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return false;
-	child = fork();
-	if (!child) {
-		if (!fork())
-			run_server(ends[1], client->uid, image);
-		_exit(0);
+	if (error) {
+		child_stop(&client->server, error == -ETIMEDOUT);
+		client->state = CLIENT_GONE;
 	}
-	close(ends[1]);
-	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	if (wire_receive(ends[0], monotonic_ns() + START_SECONDS * NSEC_PER_SEC, &greeting)) {
-		close(ends[0]);
-		return false;
-	}
-	client->socket = ends[0];
-	return true;
+	return error;
 }
 
 struct client *client_for(const struct image *image)
 {
-	uid_t uid = geteuid() ?: image->uid;
+	uid_t uid = uid_for(image);
+	struct cursor greeting;
 	struct client *client;
 
 	array_for_each(old, &clients)
@@ -111,35 +95,28 @@ struct client *client_for(const struct image *image)
 	client = arena_alloc(sizeof(*client));
 	*array_add(&clients) = client;
 	client->uid = uid;
-	client->state = start(client, image) ? CLIENT_READY : CLIENT_NEVER_STARTED;
-	return client->state == CLIENT_READY ? client : NULL;
-}
-
-static void dismiss(struct client *client)
-{
-	if (client->state == CLIENT_READY)
-		close(client->socket);
-	client->state = CLIENT_GONE;
+	if (child_start(&client->server, run_server, image) &&
+	    !receive(client, START_SECONDS, &greeting))
+		return client;
+	client->state = CLIENT_NEVER_STARTED;
+	return NULL;
 }
 
 int client_call(struct client *client, const struct message *request, unsigned int seconds,
 		struct cursor *reply)
 {
-	uint64_t deadline = monotonic_ns() + seconds * NSEC_PER_SEC;
-	int error = -EPIPE;
-
-	if (client->state == CLIENT_READY && wire_send(client->socket, request))
-		error = wire_receive(client->socket, deadline, reply);
-	if (error) {
-		dismiss(client);
-		*reply = (struct cursor){ 0 };
-	}
-	return error;
+	*reply = (struct cursor){ 0 };
+	if (client->state != CLIENT_READY)
+		return -EPIPE;
+	/* If the server has gone, the reply says so. */
+	child_send(client->server.socket, request->data, request->size);
+	return receive(client, seconds, reply);
 }
 
 void clients_dismiss(void)
 {
 	array_for_each(client, &clients)
-		dismiss(*client);
+		if ((*client)->state == CLIENT_READY)
+			child_stop(&(*client)->server, false);
 	clients.count = 0;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "lib/child.h"
 #include "symbols/cfi.h"
 #include "symbols/find.h"
 #include "symbols/lines.h"
@@ -89,15 +90,15 @@ static void answer(struct cursor *request, struct message *reply)
 		symtab_put_common_exports(files.items[number], files.items[first], reply);
 }
 
-void server_run(int socket)
+void server_run(void)
 {
 	struct message reply = { 0 };
 	struct cursor request;
 
 	elf_version(EV_CURRENT);
-	while (wire_send(socket, &reply)) {
+	while (child_send(PARENT_SOCKET, reply.data, reply.size)) {
 		alarm(0);
-		if (wire_receive(socket, 0, &request))
+		if (wire_receive(PARENT_SOCKET, 0, &request))
 			break;
 		reply.size = 0;
 		answer(&request, &reply);

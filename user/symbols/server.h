@@ -4,6 +4,6 @@
 #define VMPIN_SYMBOLS_SERVER_H
 
 /* Greets, then answers requests until the socket closes. */
-void server_run(int socket);
+void server_run(void);
 
 #endif

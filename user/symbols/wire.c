@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/wire.h"
 
-#include <errno.h>
-#include <poll.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "lib/arena.h"
-
-#define MAX_MESSAGE	(16 << 20)
+#include "lib/child.h"
 
 /* Every item is padded, so that arrays can be read in place. */
 static size_t padded(size_t size)
@@ -78,50 +75,12 @@ char *wire_get_text(struct cursor *cursor)
 	return text && !text[blob.size - 1] ? text : NULL;
 }
 
-bool wire_send(int socket, const struct message *message)
-{
-	uint64_t size = message->size;
-	struct iovec parts[] = { { &size, sizeof(size) }, { message->data, size } };
-	struct msghdr header = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
-
-	return sendmsg(socket, &header, MSG_NOSIGNAL) == (ssize_t)(sizeof(size) + size);
-}
-
-static int receive_bytes(int socket, uint64_t deadline, void *buffer, size_t size)
-{
-	struct pollfd input = { .fd = socket, .events = POLLIN };
-	size_t done = 0;
-
-	while (done < size) {
-		ssize_t got = recv(socket, (char *)buffer + done, size - done,
-				   deadline ? MSG_DONTWAIT : 0);
-		uint64_t now;
-
-		if (got > 0) {
-			done += got;
-			continue;
-		}
-		if (!got || (errno != EAGAIN && errno != EINTR))
-			return -EPIPE;
-		if (!deadline)
-			continue;
-		now = monotonic_ns();
-		if (now >= deadline)
-			return -ETIMEDOUT;
-		poll(&input, 1, (deadline - now) / NSEC_PER_MSEC + 1);
-	}
-	return 0;
-}
-
 int wire_receive(int socket, uint64_t deadline, struct cursor *cursor)
 {
-	uint64_t size;
-	int error = receive_bytes(socket, deadline, &size, sizeof(size));
+	void *message = NULL;
+	ssize_t size = child_receive(socket, deadline, &message);
 
-	if (error)
-		return error;
-	if (size > MAX_MESSAGE)
-		return -EPIPE;
-	*cursor = (struct cursor){ arena_alloc(size), size };
-	return receive_bytes(socket, deadline, cursor->next, size);
+	*cursor = size < 0 ? (struct cursor){} : (struct cursor){ arena_memdup(message, size), size };
+	free(message);
+	return size < 0 ? size : 0;
 }

@@ -71,8 +71,7 @@ uint64_t wire_get_number(struct cursor *cursor);
 struct blob wire_get_blob(struct cursor *cursor);
 char *wire_get_text(struct cursor *cursor);
 
-bool wire_send(int socket, const struct message *message);
-/* Into the arena. Returns 0, -ETIMEDOUT at @deadline (monotonic; 0 for none), or -EPIPE. */
+/* Into the arena. Returns 0, or an error of child_receive() with an empty @cursor. */
 int wire_receive(int socket, uint64_t deadline, struct cursor *cursor);
 
 #endif

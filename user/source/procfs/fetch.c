@@ -1,16 +1,267 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * In the child, fetcher threads take the tids in turn, and the main thread watches them. One
+ * fetcher serves a healthy node. Whenever all are asleep their number doubles, so that a thousand
+ * stuck processes are reached in ten steps.
+ */
 #include "source/procfs/fetch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#define EXIT_PATIENCE_MS	500
+#include "lib/child.h"
+#include "source/parse/task.h"
+#include "source/sysfile.h"
+
+#define TICK_MS		5
+/* Shorter sleeps are ordinary contention, of which a large process may have any amount. */
+#define LONG_SLEEP_NS	(50 * NSEC_PER_MSEC)
+#define FETCHER_STACK	(256 * 1024)
+#define ABANDONED	UINT64_MAX
+
+enum fetcher_news {
+	FETCHER_TEXT,
+	FETCHER_LAST_TEXT,
+	FETCHER_WAIT,
+	FETCHER_RESULT,
+};
+
+struct fetcher_header {
+	size_t index;
+	enum fetcher_news news;
+	struct fetch_result result;	/* of text, only .file */
+};
+
+struct fetcher_message {
+	struct fetcher_header header;
+	char text[32768];
+};
+
+struct fetcher {
+	/* The number of the call that it is in; 0 between calls; or ABANDONED. */
+	_Atomic uint64_t call;
+	_Atomic size_t index;
+	_Atomic unsigned int file;
+	_Atomic pid_t tid;
+	uint64_t calls;
+	/* The rest is the main thread's. */
+	size_t watched_index;
+	uint64_t sleeping_call, sleep_start, sleep_ns, earlier_sleeps_ns;
+	bool announced;
+};
+
+enum fetcher_state {
+	FETCHER_BUSY,
+	FETCHER_ASLEEP,
+	FETCHER_ABANDONED,
+};
+
+static const struct fetch *order;
+static _Atomic size_t next_index;
+
+static void tell(const void *message, size_t size)
+{
+	if (!child_send(PARENT_SOCKET, message, size))
+		_exit(1);
+}
+
+static void enter_call(struct fetcher *fetcher)
+{
+	fetcher->call = ++fetcher->calls;
+}
+
+/* The call's result or negative errno; -ECANCELED if the main thread has given up on it. */
+static ssize_t leave_call(struct fetcher *fetcher, ssize_t result)
+{
+	if (atomic_exchange(&fetcher->call, 0) == ABANDONED)
+		return -ECANCELED;
+	return result < 0 ? -errno : result;
+}
+
+static int send_contents(struct fetcher *fetcher, int fd, size_t limit)
+{
+	struct fetcher_message message;
+	size_t length = 0;
+	ssize_t got;
+
+	message.header = (struct fetcher_header){ fetcher->index, FETCHER_TEXT,
+						  { .file = fetcher->file } };
+	while (limit) {
+		enter_call(fetcher);
+		got = leave_call(fetcher, read(fd, message.text + length,
+					      min64(limit, sizeof(message.text) - length)));
+		if (got < 0)
+			return got;
+		length += got;
+		limit = got ? limit - got : 0;
+		if (!limit)
+			message.header.news = FETCHER_LAST_TEXT;
+		if (!limit || length == sizeof(message.text)) {
+			tell(&message, sizeof(message.header) + length);
+			length = 0;
+		}
+	}
+	return 0;
+}
+
+static int send_file(struct fetcher *fetcher, pid_t tid, const struct fetch_file *file)
+{
+	char path[64];
+	int fd, error;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, file->name);
+	enter_call(fetcher);
+	fd = open(path, O_RDONLY);
+	error = leave_call(fetcher, fd);
+	if (error >= 0)
+		error = send_contents(fetcher, fd, file->limit);
+	if (fd >= 0)
+		close(fd);
+	return error;
+}
+
+static void *read_files(void *argument)
+{
+	struct fetcher *fetcher = argument;
+	size_t index;
+
+	fetcher->tid = syscall(SYS_gettid);
+	/* With a table each, the descriptors of sleeping threads do not add up to RLIMIT_NOFILE. */
+	unshare(CLONE_FILES);
+	while ((index = next_index++) < order->count) {
+		struct fetcher_header header = { .index = index, .news = FETCHER_RESULT };
+		struct fetch_result *result = &header.result;
+
+		fetcher->index = index;
+		for (; result->file < order->file_count; result->file++) {
+			fetcher->file = result->file;
+			result->error = send_file(fetcher, order->tids[index],
+						  &order->files[result->file]);
+			if (result->error)
+				break;
+		}
+		if (result->error != -ECANCELED)
+			tell(&header, sizeof(header));
+	}
+	return NULL;
+}
+
+static bool is_running(const struct fetcher *fetcher)
+{
+	struct task_stat stat;
+
+	return parse_stat(sysfile_read("/proc/self/task/%d/stat", fetcher->tid), &stat) &&
+	       stat.state == 'R';
+}
+
+/* Keeps count of the fetcher's sleep over its present tid. False if it is awake. */
+static bool time_sleep(struct fetcher *fetcher, uint64_t call)
+{
+	size_t index = fetcher->index;
+
+	if (call && call == fetcher->sleeping_call) {
+		fetcher->sleep_ns = monotonic_ns() - fetcher->sleep_start;
+		return true;
+	}
+	if (fetcher->sleep_ns >= LONG_SLEEP_NS)
+		fetcher->earlier_sleeps_ns += fetcher->sleep_ns;
+	fetcher->sleep_ns = 0;
+	if (index != fetcher->watched_index) {
+		fetcher->watched_index = index;
+		fetcher->earlier_sleeps_ns = 0;
+		fetcher->announced = false;
+	}
+	if (!call || is_running(fetcher))
+		return false;
+	fetcher->sleeping_call = call;
+	fetcher->sleep_start = monotonic_ns();
+	return true;
+}
+
+static enum fetcher_state watch(struct fetcher *fetcher)
+{
+	struct fetcher_header header = { .news = FETCHER_WAIT };
+	struct fetch_result *result = &header.result;
+	uint64_t call = fetcher->call;
+
+	if (call == ABANDONED)
+		return FETCHER_ABANDONED;
+	if (!time_sleep(fetcher, call))
+		return FETCHER_BUSY;
+
+	header.index = fetcher->watched_index;
+	result->waited_ms = (fetcher->earlier_sleeps_ns + fetcher->sleep_ns) / NSEC_PER_MSEC;
+	if (!fetcher->announced && result->waited_ms >= order->patience_ms / 10) {
+		fetcher->announced = true;
+		tell(&header, sizeof(header));
+	}
+	if (result->waited_ms < order->patience_ms)
+		return FETCHER_ASLEEP;
+
+	header.news = FETCHER_RESULT;
+	result->error = -ETIMEDOUT;
+	result->file = fetcher->file;
+	result->unbroken = fetcher->sleep_ns > fetcher->earlier_sleeps_ns;
+	/* One call may get the lock after a short sleep, and then walk a huge mapping. */
+	if (is_running(fetcher) ||
+	    !atomic_compare_exchange_strong(&fetcher->call, &call, ABANDONED)) {
+		fetcher->sleeping_call = 0;
+		fetcher->sleep_ns = 0;
+		return FETCHER_BUSY;
+	}
+	tell(&header, sizeof(header));
+	return FETCHER_ABANDONED;
+}
+
+/* Returns how many were started. */
+static size_t start_fetchers(struct fetcher *fetchers, size_t count)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	size_t started = 0;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, FETCHER_STACK);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	while (started < count && next_index < order->count &&
+	       !pthread_create(&thread, &attributes, read_files, &fetchers[started]))
+		started++;
+	pthread_attr_destroy(&attributes);
+	return started;
+}
+
+static void watch_fetchers(const void *context)
+{
+	const struct fetch *fetch = context;
+	struct fetcher *fetchers = xzalloc(fetch->count * sizeof(*fetchers));
+	struct pollfd dismissal = { .fd = PARENT_SOCKET, .events = POLLIN };
+	size_t count = 0, abandoned;
+
+	order = fetch;
+	do {
+		bool busy = false;
+
+		abandoned = 0;
+		for (size_t i = 0; i < count; i++) {
+			enum fetcher_state state = watch(&fetchers[i]);
+
+			busy |= state == FETCHER_BUSY;
+			abandoned += state == FETCHER_ABANDONED;
+		}
+		if (!busy)
+			count += start_fetchers(fetchers + count,
+					       min64(count ?: 1, fetch->count - count));
+	} while (abandoned < count && poll(&dismissal, 1, TICK_MS) <= 0);
+}
 
 struct delivery {
 	char *unused;			/* text that on_text() has left for later */
@@ -46,83 +297,41 @@ static void deliver_result(const struct fetch *fetch, struct delivery *delivery,
 		fetch->on_result(fetch->context, index, result);
 }
 
+/* The child keeps the time, since only it can tell a thread that sleeps from one that runs. */
 static void receive(const struct fetch *fetch, struct delivery *deliveries, int socket)
 {
-	struct fetcher_message message;
-	const struct fetcher_header *header = &message.header;
 	size_t left = fetch->count;
+	void *message = NULL;
+	ssize_t size;
 
-	while (left) {
-		ssize_t size = TEMP_FAILURE_RETRY(recv(socket, &message, sizeof(message), 0));
-		struct delivery *delivery;
-		struct span text;
+	while (left && (size = child_receive(socket, 0, &message)) > 0) {
+		const struct fetcher_header *header = message;
+		struct delivery *delivery = &deliveries[header->index];
 
-		if (size <= 0)
-			return;
-		delivery = &deliveries[header->index];
 		if (delivery->done)
 			continue;
-		switch (header->news) {
-		case FETCHER_TEXT:
-		case FETCHER_LAST_TEXT:
-			text.at = message.text;
-			text.length = size - offsetof(struct fetcher_message, text);
-			deliver_text(fetch, delivery, header, text);
-			break;
-		case FETCHER_WAIT:
-			if (fetch->on_wait)
-				fetch->on_wait(fetch->context, header->index);
-			break;
-		case FETCHER_RESULT:
+		if (header->news == FETCHER_RESULT) {
 			deliver_result(fetch, delivery, header->index, &header->result);
 			left--;
-			break;
+		} else if (header->news != FETCHER_WAIT) {
+			deliver_text(fetch, delivery, header,
+				     (struct span){ (const char *)(header + 1), size - sizeof(*header) });
+		} else if (fetch->on_wait) {
+			fetch->on_wait(fetch->context, header->index);
 		}
 	}
-}
-
-/* The caller's signal handlers must not run in the child. */
-static pid_t start_fetcher(const struct fetch *fetch, const int ends[2])
-{
-	sigset_t all, before;
-	pid_t child;
-
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &before);
-	child = fork();
-	if (!child) {
-		close(ends[0]);
-		fetcher_main(fetch, ends[1]);
-	}
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	return child;
-}
-
-/* A fetcher that even a fatal signal cannot wake keeps its end open, and is not waited for. */
-static void stop_fetcher(pid_t child, int socket)
-{
-	struct pollfd hangup = { .fd = socket };
-
-	shutdown(socket, SHUT_WR);
-	if (TEMP_FAILURE_RETRY(poll(&hangup, 1, EXIT_PATIENCE_MS)) > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	free(message);
 }
 
 void fetch_run(const struct fetch *fetch)
 {
 	struct delivery *deliveries = xzalloc(fetch->count * sizeof(*deliveries));
 	const struct fetch_result no_fetcher = { .error = -EAGAIN };
-	int ends[2];
+	struct child child;
 
-	if (fetch->count && !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
-		pid_t child = start_fetcher(fetch, ends);
-
-		close(ends[1]);
-		if (child > 0) {
-			receive(fetch, deliveries, ends[0]);
-			stop_fetcher(child, ends[0]);
-		}
-		close(ends[0]);
+	if (fetch->count && child_start(&child, watch_fetchers, fetch)) {
+		receive(fetch, deliveries, child.socket);
+		child_stop(&child, false);
 	}
 	for (size_t i = 0; i < fetch->count; i++)
 		if (!deliveries[i].done)
