@@ -4,16 +4,19 @@
 
 #include "cmd/answer.h"
 #include "diagnose/evidence.h"
+#include "model/owner.h"
 #include "model/pins.h"
 #include "model/words.h"
 #include "output/text.h"
 #include "source/enrich.h"
 
+#define OWNER_LISTED(name, ...) name ", "
+
 static const struct column columns[] = {
 	{ "PID", "pid", COLUMN_NUMBER, "the process" },
 	{ "START", "start", COLUMN_ADDRESS, "first byte" },
 	{ "LENGTH", "length", COLUMN_SIZE, "as it was registered" },
-	{ "OWNER", "owner", COLUMN_TEXT, "rdma, io_uring, vfio, xdp, a driver, or unknown" },
+	{ "OWNER", "owner", COLUMN_TEXT, OWNERS(OWNER_LISTED) "a driver, or unknown" },
 	{ "DEVICE", "device", COLUMN_TEXT, "where it is known" },
 	{ "WRITE", "writable", COLUMN_TEXT, "whether the device may write" },
 	{ "AGE", "age", COLUMN_AGE, "since it was made" },
@@ -166,9 +169,9 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 {
 	struct pin_totals totals = pins_total(&process->pins, page_size);
 	const struct usage *usage = &process->usage;
-	uint64_t chargeable = totals.rdma + totals.io_uring, charged = usage->vm_pin.value;
-	uint64_t uncharged = totals.other + chargeable - min64(charged, chargeable);
-	uint64_t unexplained = charged - min64(charged, chargeable);
+	uint64_t explained = min64(usage->vm_pin.value, totals.chargeable);
+	uint64_t uncharged = totals.recorded - explained;
+	uint64_t unexplained = usage->vm_pin.value - explained;
 	json_t *reasons = json_array();
 
 	add_reason(reasons, totals.recorded - totals.distinct, "counts again where pins overlap");

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "model/owner.h"
 #include "model/pins.h"
 #include "model/words.h"
 
@@ -31,13 +32,11 @@ void coverage_note(json_t *coverage, const char *format, ...)
 
 static bool matters(const struct feature *feature, unsigned int scope)
 {
-	static const char *const for_pins[] = {
-		"lifetime", "marks", "rdma", "io_uring", "vfio", "xdp", "drivers"
-	};
+	const char *name = feature->name;
 
-	for (size_t i = 0; (scope & COVERS_PINS) && i < ARRAY_SIZE(for_pins); i++)
-		if (!strcmp(feature->name, for_pins[i]))
-			return true;
+	if ((scope & COVERS_PINS) && (owner_named(name)->name || !strcmp(name, "drivers") ||
+				      !strcmp(name, "lifetime") || !strcmp(name, "marks")))
+		return true;
 	return scope & COVERS_EVENTS;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/arena.h"
+#include "model/owner.h"
 #include "model/pin_index.h"
 
 #define PINS_A_HOLE 4
@@ -156,10 +157,10 @@ static bool may_pin_shared(const struct process *process, const struct pins *unk
 			   uint64_t page_size)
 {
 	struct pin_totals totals = pins_total(&process->pins, page_size);
-	uint64_t accounted = totals.rdma + totals.io_uring;
+	uint64_t accounted = totals.chargeable;
 
-	/* io_uring charges huge pages whole, and no other owner escapes a complete ledger. */
-	if (totals.io_uring && process->usage.pins_complete)
+	/* Whole huge pages explain the excess, and no other owner escapes a complete ledger. */
+	if (totals.overcharged && process->usage.pins_complete)
 		return false;
 	array_for_each(pin, unknown)
 		if (!(pin->scan_flags & VMPIN_PINNED_SHARED))
@@ -191,6 +192,7 @@ struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
 	struct extents live = {}, stale = {};
 
 	array_for_each(pin, pins) {
+		const struct owner *owner = owner_named(pin->owner);
 		struct extent pages = pages_of(pin, page_size);
 		uint64_t size = pages.end - pages.start;
 
@@ -199,12 +201,8 @@ struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
 			continue;
 		}
 		totals.recorded += size;
-		if (!strcmp(pin->owner, "rdma"))
-			totals.rdma += size;
-		else if (!strcmp(pin->owner, "io_uring"))
-			totals.io_uring += size;
-		else
-			totals.other += size;
+		totals.chargeable += owner->in_vm_pin ? size : 0;
+		totals.overcharged |= size && owner->charges_huge_pages;
 		totals.stale += (pin->replaced_pages + pin->unmapped_pages) * page_size;
 		extents_add((pin->replaced_pages + pin->unmapped_pages) * page_size == size ?
 			    &stale : &live, pages);

@@ -10,9 +10,10 @@ struct pin_totals {
 	uint64_t count;
 	uint64_t recorded;		/* by the ledger, overlaps counted each time */
 	uint64_t distinct;		/* the same, each page once */
-	uint64_t rdma, io_uring, other;	/* recorded, by owner */
+	uint64_t chargeable;		/* recorded, of owners that VmPin counts */
 	uint64_t stale;
 	uint64_t unknown;		/* found by the scan alone */
+	bool overcharged;		/* VmPin may count whole huge pages for some */
 };
 
 /* Whether VmPin counts more than the ledger can account for. */

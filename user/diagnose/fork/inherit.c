@@ -4,6 +4,7 @@
 
 #include "diagnose/forksafe.h"
 #include "diagnose/rules.h"
+#include "model/owner.h"
 #include "model/pins.h"
 
 /* Mappings are asked about in order, so @next moves past the pins that end before them all. */
@@ -106,7 +107,7 @@ static void predict_copy_on_write(const struct inquiry *inquiry, const struct pr
 		finding_fix(finding, NEEDS_NOBODY,
 			    "Map the buffer MAP_SHARED, mark it MADV_DONTFORK, or start children "
 			    "with posix_spawn. Linux 5.12 and later copy such pages.");
-		if (pin && (!strcmp(pin->owner, "rdma") || fork_safe_library(pin->site)))
+		if (pin && (owner_named(pin->owner)->is_verbs || fork_safe_library(pin->site)))
 			fix_mark_huge_pages(finding,
 					    (struct registrant){ inquiry->actor, pin->site }, true);
 		return;

@@ -11,11 +11,11 @@ struct budget {
 	struct maybe charged;
 };
 
-static struct budget budget_of(const char *owner, const struct usage *usage)
+static struct budget budget_of(enum counter counter, const struct usage *usage)
 {
-	if (!strcmp(owner, "io_uring") || !strcmp(owner, "xdp"))
+	if (counter == COUNTER_USER)
 		return (struct budget){ "user_locked_vm", "user", usage->user_locked };
-	if (!strcmp(owner, "vfio"))
+	if (counter == COUNTER_VM_LCK)
 		return (struct budget){ "VmLck", "process", usage->vm_lck };
 	return (struct budget){ "VmPin", "process", usage->vm_pin };
 }
@@ -156,19 +156,19 @@ json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 	const struct event *event = inquiry->event;
 	const struct usage *usage = &event->usage;
 	uint64_t page = inquiry->node->page_size, asked = rounded(event, page), most = asked;
-	struct budget budget = budget_of(event->owner ?: "", usage);
-	uint32_t refusal = owned_by(event, "xdp") ? ENOBUFS : ENOMEM;
+	const struct owner *owner = owner_of(event);
+	struct budget budget = budget_of(owner->counter, usage);
+	uint32_t at_limit = owner->says_enobufs ? ENOBUFS : ENOMEM;
 	struct obstacle next = first_obstacle(event, page);
 	const char *holders, *details = "";
 	json_t *finding;
 
-	/* io_uring charges each huge page whole. */
-	if (owned_by(event, "io_uring"))
+	if (owner->charges_huge_pages)
 		most = rounded(event, event->maps.count && event->maps.items->huge_page_size ?
 					      event->maps.items->huge_page_size :
 					      page / sizeof(uint64_t) * page);
 	if (event->call != VMPIN_CALL_PIN || usage->ipc_lock || !is_finite(usage->memlock) ||
-	    !(event->error == refusal || (event->error == EPERM && !usage->memlock.value)) ||
+	    !(event->error == at_limit || (event->error == EPERM && !usage->memlock.value)) ||
 	    budget.charged.value + most <= usage->memlock.value)
 		return NULL;
 
@@ -180,8 +180,8 @@ json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 	finding_note(finding, "pins", json_maybe(usage->pins));
 	holders = name_holders(finding, event);
 	if (budget.charged.value + asked <= usage->memlock.value)
-		details = " io_uring charges a huge page whole, however little of it is "
-			  "registered.";
+		details = scratch(" %s charges a huge page whole, however little of it is "
+				  "registered.", event->owner);
 	if (usage->pins.value)
 		details = scratch("%s This process held %s of %s in all, and overlaps count twice.",
 				  details, words_count(usage->pins.value, "pin"),
@@ -208,11 +208,11 @@ json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 void predict_memlock(const struct inquiry *inquiry, const struct process *process)
 {
 	const struct usage *usage = &process->usage;
-	struct budget budget = budget_of("rdma", usage);
+	struct budget budget = budget_of(COUNTER_VM_PIN, usage);
 	json_t *finding;
 
 	array_for_each(pin, &process->pins) {
-		struct budget other = budget_of(pin->owner, usage);
+		struct budget other = budget_of(owner_named(pin->owner)->counter, usage);
 
 		if (other.charged.value > budget.charged.value)
 			budget = other;

@@ -94,44 +94,20 @@ static json_t *hugetlb_alignment(const struct inquiry *inquiry, enum severity se
 
 static const char *driver_fix(const struct event *event)
 {
-	static const struct {
-		const char *owner;
-		uint32_t error;
-		const char *fix;
-	} fixes[] = {
-		{ "rdma", EINVAL,
-		  "Check the access flags (remote write and atomics need IBV_ACCESS_LOCAL_WRITE), "
-		  "and the length against max_mr_size in 'ibv_devinfo -v'. Some drivers also say "
-		  "EINVAL when they are out of regions." },
-		{ "rdma", EOPNOTSUPP,
-		  "Drop the access flags that this device lacks, such as IBV_ACCESS_ON_DEMAND." },
-		{ "rdma", EAGAIN,
-		  "This is how a cgroup's hca_object limit refuses. Deregister what is no longer "
-		  "used, or have an administrator raise it in rdma.max." },
-		{ "vfio", EEXIST,
-		  "Choose an IOVA range that overlaps no other, or unmap the old one first." },
-		{ "vfio", EINVAL,
-		  "Align the address, the IOVA and the size to the IOMMU's page size, and keep the "
-		  "IOVA inside the ranges that VFIO_IOMMU_GET_INFO gives." },
-		{ "vfio", ENOSPC,
-		  "Unmap what is no longer used, or map fewer, larger buffers. An administrator "
-		  "can raise dma_entry_limit of vfio_iommu_type1." },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(fixes); i++)
-		if (owned_by(event, fixes[i].owner) && event->error == fixes[i].error)
-			return fixes[i].fix;
+	for (const struct error_fix *row = owner_of(event)->fixes; row && row->fix; row++)
+		if (row->error == event->error)
+			return row->fix;
 	return scratch("Deregister what is no longer used ('vmpin pins --by site' shows leaks), or "
 		       "register fewer, larger buffers.%s",
-		       owned_by(event, "rdma") ? " 'ibv_devinfo -v' gives max_mr and max_mr_size." :
-						 "");
+		       !owner_of(event)->is_verbs ? "" :
+		       " 'ibv_devinfo -v' gives max_mr and max_mr_size.");
 }
 
 static json_t *driver_refusal(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
 	const struct usage *usage = &event->usage;
-	bool rdma = owned_by(event, "rdma"), pinned = event->flags & VMPIN_EVENT_PINNED;
+	bool rdma = owner_of(event)->is_verbs, pinned = event->flags & VMPIN_EVENT_PINNED;
 	struct maybe regions = rdma ? usage->rdma_pins : usage->pins;
 	struct maybe bytes = rdma ? usage->rdma_bytes : usage->pin_bytes;
 	json_t *finding;

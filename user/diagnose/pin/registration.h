@@ -3,16 +3,15 @@
 #ifndef VMPIN_DIAGNOSE_PIN_REGISTRATION_H
 #define VMPIN_DIAGNOSE_PIN_REGISTRATION_H
 
-#include <string.h>
-
 #include "diagnose/rules.h"
+#include "model/owner.h"
 
 /* "Near" a limit is within a tenth of it. */
 #define NEAR(limit) ((limit) - (limit) / 10)
 
-static inline bool owned_by(const struct event *event, const char *owner)
+static inline const struct owner *owner_of(const struct event *event)
 {
-	return event->owner && !strcmp(event->owner, owner);
+	return owner_named(event->owner);
 }
 
 /* The size of the range, once it is widened to multiples of @unit. */

@@ -34,10 +34,10 @@ static struct obstacle obstacle_in(const struct event *event, const struct mappi
 {
 	bool write = event->flags & VMPIN_EVENT_WRITE, shared = mapping->flags & VMPIN_VM(MAYSHARE);
 	uint64_t end = min64(event->address.value + event->length, mapping->end);
-	bool optional = owned_by(event, "vfio") || (owned_by(event, "rdma") && !shared);
+	const struct owner *owner = owner_of(event);
+	bool optional = owner->may_only_read || (owner->is_verbs && !shared);
 
-	/* VFIO can map raw frames without pinning them. */
-	if (owned_by(event, "vfio") && (mapping->flags & VMPIN_VM(PFNMAP)))
+	if (owner->maps_frames && (mapping->flags & VMPIN_VM(PFNMAP)))
 		return (struct obstacle){};
 	if (is_gpu(mapping))
 		return obstacle_of(mapping, "GPU", "belongs to a GPU's driver",
@@ -76,7 +76,7 @@ static struct obstacle likely_obstacle_in(const struct event *event, const struc
 	bool in_memory = mapping->fs_magic == TMPFS_MAGIC || mapping->fs_magic == HUGETLBFS_MAGIC;
 	bool write = event->flags & VMPIN_EVENT_WRITE, shared = mapping->flags & VMPIN_VM(MAYSHARE);
 
-	if (owned_by(event, "rdma") && shared && !(mapping->flags & VMPIN_VM(WRITE)))
+	if (owner_of(event)->is_verbs && shared && !(mapping->flags & VMPIN_VM(WRITE)))
 		return obstacle_of(mapping, "read-only",
 				   "is shared and read-only, and before Linux 6.2 RDMA asks for "
 				   "write access even to read",
@@ -122,8 +122,7 @@ static struct obstacle blamed_obstacle(const struct event *event, uint64_t page_
 
 	if (event->error != EOPNOTSUPP)
 		obstacle = first_obstacle(event, page_size);
-	/* Only XDP says ENOMEM for a page that it could not pin. */
-	if (event->error == ENOMEM && !owned_by(event, "xdp"))
+	if (event->error == ENOMEM && !owner_of(event)->says_enobufs)
 		return obstacle.mapping ? (struct obstacle){} : obstacle;
 	array_for_each(mapping, &event->maps)
 		if (!obstacle.property)
