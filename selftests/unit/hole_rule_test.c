@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whom fork.dontcopy blames, what it advises, and when a prediction is a warning. */
-#include "diagnose/fork/dontcopy.h"
+#include "diagnose/diagnose.h"
 #include "diagnose/rules.h"
 #include "lib/test.h"
 
@@ -62,9 +62,9 @@ static const json_t *fault_at(uint64_t address)
 	};
 
 	json_array_clear(stage.findings);
-	explain_hole_fault(&(struct inquiry){ .node = &stage.node, .actor = &event.actor,
-					      .event = &event, .history = &(struct events){},
-					      .findings = stage.findings });
+	rule_dontcopy.explain(&(struct inquiry){ .node = &stage.node, .actor = &event.actor,
+						 .event = &event, .history = &(struct events){},
+						 .findings = stage.findings });
 	return json_array_get(stage.findings, 0);
 }
 
@@ -79,8 +79,8 @@ static const json_t *predicted(void)
 	stage.parent.hidden.items = &stage.hole;
 	stage.parent.hidden.count = 1;
 	json_array_clear(stage.findings);
-	predict_holes(&(struct inquiry){ .node = &stage.node, .actor = &stage.parent.actor,
-					 .findings = stage.findings }, &stage.parent);
+	rule_dontcopy.predict(&(struct inquiry){ .node = &stage.node, .actor = &stage.parent.actor,
+						 .findings = stage.findings }, &stage.parent);
 	return json_array_get(stage.findings, 0);
 }
 
@@ -196,10 +196,10 @@ TEST(a_transfer_into_the_callers_own_hole_is_one_finding)
 		.history = &history, .findings = stage.findings,
 	};
 
-	explain_unreadable(&inquiry);
+	rule_unreadable.explain(&inquiry);
 	EXPECT_EQ(0, json_array_size(stage.findings));
 	calls[0].actor.pid = 12;
-	explain_unreadable(&inquiry);
+	rule_unreadable.explain(&inquiry);
 	EXPECT_EQ(1, json_array_size(stage.findings));
 }
 

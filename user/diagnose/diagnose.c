@@ -6,25 +6,12 @@
 #include <string.h>
 
 #include "diagnose/aftermath.h"
+#include "diagnose/fork/dontcopy.h"
 #include "diagnose/rules.h"
 
-static void (*const explainers[])(const struct inquiry *) = {
-	[VMPIN_EVENT_KIND_HOLE_FAULT] = explain_hole_fault,
-	[VMPIN_EVENT_KIND_CRASH] = explain_crash,
-	[VMPIN_EVENT_KIND_OOM] = explain_oom,
-	[VMPIN_EVENT_KIND_FORK] = explain_fork,
-	[VMPIN_EVENT_KIND_DENIED] = explain_denial,
-	[VMPIN_EVENT_KIND_UNREADABLE] = explain_unreadable,
-	[VMPIN_EVENT_KIND_PIN] = explain_registration,
-	[VMPIN_EVENT_KIND_EXIT] = explain_exit,
-	[VMPIN_EVENT_KIND_MAPPING] = explain_mapping,
-	[VMPIN_EVENT_KIND_TOO_LONG] = explain_too_long,
-};
+#define RULE_OF(constant, name, rule, ...) &rule_##rule,
 
-static void (*const predictors[])(const struct inquiry *, const struct process *) = {
-	predict_stuck, predict_stale, predict_holes, predict_inheritance, predict_fork,
-	predict_memlock, predict_map_count, predict_denial, predict_unreadable,
-};
+static const struct rule *const rules[] = { CAUSES(RULE_OF) };
 
 /* A library retries a refused registration after it has freed others, and may take a moment. */
 #define RETRY_NS NSEC_PER_SEC
@@ -34,6 +21,15 @@ struct diagnosis {
 	json_t *findings, *by_repeat_key;
 	json_t **told;			/* the finding in which each event is told, or NULL */
 };
+
+/* Causes that the kernel checks in turn have one rule between them. */
+static bool is_first_of_rule(enum cause cause)
+{
+	for (enum cause earlier = 0; earlier < cause; earlier++)
+		if (rules[earlier] == rules[cause])
+			return false;
+	return true;
+}
 
 /* The module tells failures apart by address. To a user, one call that keeps failing is one. */
 static const char *repeat_key(const struct event *event, const json_t *finding)
@@ -97,12 +93,12 @@ static json_t *explain(const struct diagnosis *diagnosis, const struct event *ev
 	struct inquiry inquiry = diagnosis->common;
 	json_t *finding;
 
-	if (event->kind >= ARRAY_SIZE(explainers))
-		return NULL;
 	inquiry.actor = &event->actor;
 	inquiry.event = event;
 	inquiry.failed_call = failed_call;
-	explainers[event->kind](&inquiry);
+	for (size_t i = 0; i < CAUSE_COUNT && !json_array_size(inquiry.findings); i++)
+		if (rules[i]->kind == event->kind && rules[i]->explain && is_first_of_rule(i))
+			rules[i]->explain(&inquiry);
 	finding = json_incref(json_array_get(inquiry.findings, 0));
 	json_array_clear(inquiry.findings);
 	return finding;
@@ -172,7 +168,8 @@ void diagnose_events(const struct node *node, const struct events *events, json_
 {
 	struct rank *ranks = xzalloc(events->count * sizeof(*ranks));
 	struct diagnosis diagnosis = {
-		.common = { .node = node, .history = events, .findings = json_array(), .ranks = ranks },
+		.common = { .node = node, .history = events, .findings = json_array(),
+			    .rules = rules, .ranks = ranks },
 		.findings = findings,
 		.by_repeat_key = json_object(),
 		.told = xzalloc(events->count * sizeof(json_t *)),
@@ -214,9 +211,20 @@ void diagnose_process(const struct node *node, const struct process *process, js
 	};
 
 	if (process->unseen) {
-		predict_denial(&inquiry, process);
+		rule_denial.predict(&inquiry, process);
 		return;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(predictors); i++)
-		predictors[i](&inquiry, process);
+	for (size_t i = 0; i < CAUSE_COUNT; i++)
+		if (rules[i]->predict && is_first_of_rule(i))
+			rules[i]->predict(&inquiry, process);
+}
+
+void diagnose_parent(const struct node *node, const struct process *process,
+		     const struct events *events, json_t *findings)
+{
+	struct process rest = *process;
+
+	explain_children(node, &rest, events, findings);
+	diagnose_process(node, &rest, findings);
+	free(rest.hidden.items);
 }

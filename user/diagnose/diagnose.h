@@ -12,5 +12,8 @@ void diagnose_events(const struct node *node, const struct events *events, json_
 bool diagnose_may_change(const struct event *event, uint64_t now);
 /* Appends what will, or may, go wrong. */
 void diagnose_process(const struct node *node, const struct process *process, json_t *findings);
+/* As diagnose_process(), but a hole in which children have failed is an error, not a forecast. */
+void diagnose_parent(const struct node *node, const struct process *process,
+		     const struct events *events, json_t *findings);
 
 #endif

@@ -112,6 +112,23 @@ void finding_note_now(json_t *finding, const char *key, json_t *value)
 	json_put(json_object_get(evidence, "now"), key, value);
 }
 
+const char *finding_holders(json_t *finding, const char *key, const struct holders *holders)
+{
+	json_t *entries = json_array();
+	const char *names = NULL;
+
+	array_for_each(holder, holders) {
+		json_t *entry = evidence_process(holder->actor.pid, &holder->actor);
+
+		json_put(entry, "bytes", json_count(holder->bytes));
+		json_array_append_new(entries, entry);
+		names = words_append(names, scratch("pid %d (%s, %s)", holder->actor.pid,
+						    holder->actor.comm, words_size(holder->bytes)));
+	}
+	finding_note(finding, key, entries);
+	return names;
+}
+
 void finding_set_address(json_t *finding, uint64_t address)
 {
 	json_put(finding, "address", json_address(address));

@@ -19,6 +19,7 @@ struct inquiry {
 	const struct event *event;	/* NULL for a prediction */
 	const struct events *history;
 	json_t *findings;
+	const struct rule *const *rules;	/* by cause */
 	const struct rank *ranks;	/* of the history's actors, each at its event's index */
 	json_t *failed_call;		/* for a death: the error in that thread just before it */
 };
@@ -47,6 +48,8 @@ void finding_fix(json_t *finding, enum needs needs, const char *format, ...) PRI
 void finding_note(json_t *finding, const char *key, json_t *value);
 /* A setting that was read when vmpin ran, which for an event is later. */
 void finding_note_now(json_t *finding, const char *key, json_t *value);
+/* Notes them, and returns "pid 12 (app, 4 MiB), ..." or NULL. */
+const char *finding_holders(json_t *finding, const char *key, const struct holders *holders);
 void finding_set_address(json_t *finding, uint64_t address);
 /* Findings fold when their signatures are equal. This adds a call site to it. */
 void finding_sign(json_t *finding, const struct site *site);

@@ -14,7 +14,7 @@
 /* malloc tries to reserve a new arena, and goes on without. What it was asked for says more. */
 static bool is_spare_arena(const struct event *event)
 {
-	return (event->flags & VMPIN_EVENT_RESERVATION) && allocator_in(site_stack(event->site));
+	return (event->flags & VMPIN_EVENT_RESERVATION) && stack_allocator(site_stack(event->site));
 }
 
 static bool is_last_refusal(const struct inquiry *inquiry)
@@ -127,7 +127,7 @@ static json_t *map_count(const struct inquiry *inquiry, enum severity severity)
 	return finding;
 }
 
-void explain_mapping(const struct inquiry *inquiry)
+static void explain_mapping(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	bool recovered = event->flags & VMPIN_EVENT_RECOVERED, fatal;
@@ -148,3 +148,5 @@ void explain_mapping(const struct inquiry *inquiry)
 			    "The process was not seen to fail right after it, so it seems to have "
 			    "done without.");
 }
+
+const struct rule rule_mapping = { .kind = VMPIN_EVENT_KIND_MAPPING, .explain = explain_mapping };

@@ -136,7 +136,7 @@ static void say_mounts(json_t *finding, const struct lock *lock)
 			    "in /sys/fs/fuse/connections");
 }
 
-void predict_stuck(const struct inquiry *inquiry, const struct process *process)
+static void predict_stuck(const struct inquiry *inquiry, const struct process *process)
 {
 	const struct lock *lock = process->lock;
 	json_t *finding;
@@ -152,3 +152,5 @@ void predict_stuck(const struct inquiry *inquiry, const struct process *process)
 	say_mounts(finding, lock);
 	say_queue(finding, lock);
 }
+
+const struct rule rule_stuck = { .predict = predict_stuck };

@@ -72,7 +72,8 @@ bool child_send(int socket, const void *message, size_t size)
 		for (struct iovec *part = parts; sent > 0; part++) {
 			size_t done = min64(sent, part->iov_len);
 
-			*part = (struct iovec){ (char *)part->iov_base + done, part->iov_len - done };
+			part->iov_base += done;
+			part->iov_len -= done;
 			sent -= done;
 		}
 	}

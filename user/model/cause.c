@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define CAUSE_ENTRY(constant, name, happened, predicted) { name, happened, predicted },
+#define CAUSE_ENTRY(constant, name, rule, happened, predicted) { name, happened, predicted },
 
 static const struct {
 	const char *name, *happened, *predicted;

@@ -5,77 +5,91 @@
 
 #include <stdbool.h>
 
-/* X(constant, name, summary once it has happened, summary as a prediction) */
+/*
+ * X(constant, name, its rule in diagnose/, summary once it has happened, summary as a prediction)
+ * Rules are tried, and predictions listed, in this order.
+ */
 #define CAUSES(X) \
-	X(FORK_DONTCOPY, "fork.dontcopy", \
+	X(MM_LOCK_STUCK, "mm.lock-stuck", stuck, "a process's mmap lock is stuck", NULL) \
+	X(PIN_STALE, "pin.stale", stale, NULL, \
+	  "a device holds pages that are no longer at their address") \
+	X(FORK_DONTCOPY, "fork.dontcopy", dontcopy, \
 	  "a forked child touched memory that it did not inherit", \
 	  "a forked child may lack part of this process's memory") \
-	X(FORK_WIPEONFORK, "fork.wipeonfork", NULL, "a forked child will read zeroes here") \
-	X(FORK_COW_PINNED, "fork.cow-pinned", NULL, \
+	X(FORK_WIPEONFORK, "fork.wipeonfork", inherit, NULL, \
+	  "a forked child will read zeroes here") \
+	X(FORK_COW_PINNED, "fork.cow-pinned", inherit, NULL, \
 	  "a fork may move this process off its pinned pages") \
-	X(FORK_PINNED_HUGETLB, "fork.pinned-hugetlb", \
+	X(FORK_PINNED_HUGETLB, "fork.pinned-hugetlb", fork, \
 	  "fork had too few huge pages to copy the pinned ones", \
 	  "fork would have too few huge pages to copy the pinned ones") \
-	X(FORK_OVERCOMMIT, "fork.overcommit", "fork was refused the memory that it must reserve", \
+	X(FORK_OVERCOMMIT, "fork.overcommit", fork, \
+	  "fork was refused the memory that it must reserve", \
 	  "fork would be refused the memory that it must reserve") \
-	X(FORK_NPROC, "fork.nproc", "the user has as many threads as RLIMIT_NPROC allows", NULL) \
-	X(FORK_CGROUP_PIDS, "fork.cgroup-pids", \
+	X(FORK_NPROC, "fork.nproc", fork, "the user has as many threads as RLIMIT_NPROC allows", \
+	  NULL) \
+	X(FORK_CGROUP_PIDS, "fork.cgroup-pids", fork, \
 	  "the cgroup has as many threads as pids.max allows", NULL) \
-	X(FORK_THREAD_LIMIT, "fork.thread-limit", "the node has no room for another thread", NULL) \
-	X(FORK_SECCOMP, "fork.seccomp", "a seccomp filter refused a new process or thread", NULL) \
-	X(FORK_UNKNOWN, "fork.unknown", "fork failed, and no known cause fits", "fork would fail") \
-	X(PTRACE_DONTCOPY, "ptrace.dontcopy", \
-	  "the address is in memory that the target did not inherit", \
-	  "this process lacks memory that its parent had") \
-	X(PTRACE_UNMAPPED, "ptrace.unmapped", "the target has nothing at that address", NULL) \
-	X(PTRACE_PROTECTION, "ptrace.protection", \
-	  "the protection of the target's mapping forbids the access", NULL) \
-	X(PTRACE_IO_MAPPING, "ptrace.io-mapping", \
-	  "the address is in a mapping that no other process can read", \
-	  "this process has mappings that no debugger can read") \
-	X(PTRACE_YAMA, "ptrace.yama", "Yama refused access to another process", \
+	X(FORK_THREAD_LIMIT, "fork.thread-limit", fork, "the node has no room for another thread", \
+	  NULL) \
+	X(FORK_SECCOMP, "fork.seccomp", fork, "a seccomp filter refused a new process or thread", \
+	  NULL) \
+	X(FORK_UNKNOWN, "fork.unknown", fork, "fork failed, and no known cause fits", \
+	  "fork would fail") \
+	X(PIN_MEMLOCK, "pin.memlock", memlock, "a registration went over the locked-memory limit", \
+	  "this process is near its locked-memory limit") \
+	X(PIN_MAP_COUNT, "pin.map-count", map_count, \
+	  "a registration went over the limit on mappings", \
+	  "this process is near the limit on mappings") \
+	X(PIN_HUGETLB_ALIGNMENT, "pin.hugetlb-alignment", hugetlb_alignment, \
+	  "fork-safe mode cannot mark part of a huge page", NULL) \
+	X(PIN_UNPINNABLE, "pin.unpinnable", unpinnable, "this memory cannot be registered", NULL) \
+	X(PIN_DEVICE, "pin.device", device, "the device's driver refused a registration", NULL) \
+	X(PIN_UNKNOWN, "pin.unknown", registration, \
+	  "a registration failed, and no known cause fits", NULL) \
+	X(PTRACE_YAMA, "ptrace.yama", denial, "Yama refused access to another process", \
 	  "Yama would refuse this tracer") \
-	X(PTRACE_CREDENTIALS, "ptrace.credentials", \
+	X(PTRACE_CREDENTIALS, "ptrace.credentials", denial, \
 	  "the target has other ids or more capabilities", NULL) \
-	X(PTRACE_NOT_DUMPABLE, "ptrace.not-dumpable", "the target is not dumpable", NULL) \
-	X(PTRACE_USER_NAMESPACE, "ptrace.user-namespace", \
+	X(PTRACE_NOT_DUMPABLE, "ptrace.not-dumpable", denial, "the target is not dumpable", NULL) \
+	X(PTRACE_USER_NAMESPACE, "ptrace.user-namespace", denial, \
 	  "the target is in another user namespace", NULL) \
-	X(PTRACE_ALREADY_TRACED, "ptrace.already-traced", "the target already has a tracer", NULL) \
-	X(PTRACE_NOT_STOPPED, "ptrace.not-stopped", \
+	X(PTRACE_ALREADY_TRACED, "ptrace.already-traced", denial, \
+	  "the target already has a tracer", NULL) \
+	X(PTRACE_NOT_STOPPED, "ptrace.not-stopped", denial, \
 	  "the target is not a stopped tracee of this thread", NULL) \
-	X(PTRACE_SECCOMP, "ptrace.seccomp", "a seccomp filter refused the call", \
+	X(PTRACE_SECCOMP, "ptrace.seccomp", denial, "a seccomp filter refused the call", \
 	  "the tracer's seccomp filter may refuse the call") \
-	X(PTRACE_LSM, "ptrace.lsm", "a security module refused access to another process", \
+	X(PTRACE_LSM, "ptrace.lsm", denial, "a security module refused access to another process", \
 	  "a security module may refuse this tracer") \
-	X(PTRACE_TOO_LONG, "ptrace.too-long", \
-	  "a transfer stopped at the most that one call can move", NULL) \
-	X(PTRACE_UNKNOWN, "ptrace.unknown", \
+	X(PTRACE_UNKNOWN, "ptrace.unknown", denial, \
 	  "access to another process failed, and no known cause fits", \
 	  "the kernel would refuse this tracer") \
-	X(PIN_MEMLOCK, "pin.memlock", "a registration went over the locked-memory limit", \
-	  "this process is near its locked-memory limit") \
-	X(PIN_MAP_COUNT, "pin.map-count", "a registration went over the limit on mappings", \
-	  "this process is near the limit on mappings") \
-	X(PIN_HUGETLB_ALIGNMENT, "pin.hugetlb-alignment", \
-	  "fork-safe mode cannot mark part of a huge page", NULL) \
-	X(PIN_UNPINNABLE, "pin.unpinnable", "this memory cannot be registered", NULL) \
-	X(PIN_DEVICE, "pin.device", "the device's driver refused a registration", NULL) \
-	X(PIN_STALE, "pin.stale", NULL, \
-	  "a device holds pages that are no longer at their address") \
-	X(PIN_UNKNOWN, "pin.unknown", "a registration failed, and no known cause fits", NULL) \
-	X(MM_ADDRESS_SPACE, "mm.address-space", \
+	X(PTRACE_DONTCOPY, "ptrace.dontcopy", unreadable, \
+	  "the address is in memory that the target did not inherit", \
+	  "this process lacks memory that its parent had") \
+	X(PTRACE_UNMAPPED, "ptrace.unmapped", unreadable, \
+	  "the target has nothing at that address", NULL) \
+	X(PTRACE_PROTECTION, "ptrace.protection", unreadable, \
+	  "the protection of the target's mapping forbids the access", NULL) \
+	X(PTRACE_IO_MAPPING, "ptrace.io-mapping", unreadable, \
+	  "the address is in a mapping that no other process can read", \
+	  "this process has mappings that no debugger can read") \
+	X(PTRACE_TOO_LONG, "ptrace.too-long", too_long, \
+	  "a transfer stopped at the most that one call can move", NULL) \
+	X(MM_ADDRESS_SPACE, "mm.address-space", mapping, \
 	  "a limit on address space refused memory to a process", NULL) \
-	X(MM_MAP_COUNT, "mm.map-count", "a process has as many mappings as it may have", NULL) \
-	X(MM_LOCK_STUCK, "mm.lock-stuck", "a process's mmap lock is stuck", NULL) \
-	X(CRASH_PRELOAD, "crash.preload", \
+	X(MM_MAP_COUNT, "mm.map-count", mapping, "a process has as many mappings as it may have", \
+	  NULL) \
+	X(CRASH_PRELOAD, "crash.preload", preload, \
 	  "libraries that replace the same functions collided", NULL) \
-	X(CRASH_HEAP, "crash.heap", "the allocator found its heap damaged", NULL) \
-	X(CRASH_BUS, "crash.bus", "a mapped page could not be supplied", NULL) \
-	X(CRASH_OOM, "crash.oom", "the OOM killer ended a process", NULL) \
-	X(CRASH_FAULT, "crash.fault", "a process crashed", NULL) \
-	X(JOB_ABORTED, "job.aborted", "a rank ended the job with MPI_Abort", NULL)
+	X(CRASH_HEAP, "crash.heap", heap, "the allocator found its heap damaged", NULL) \
+	X(CRASH_BUS, "crash.bus", bus, "a mapped page could not be supplied", NULL) \
+	X(CRASH_FAULT, "crash.fault", crash, "a process crashed", NULL) \
+	X(CRASH_OOM, "crash.oom", oom, "the OOM killer ended a process", NULL) \
+	X(JOB_ABORTED, "job.aborted", abort, "a rank ended the job with MPI_Abort", NULL)
 
-#define CAUSE_CONSTANT(constant, name, happened, predicted) CAUSE_##constant,
+#define CAUSE_CONSTANT(constant, ...) CAUSE_##constant,
 enum cause { CAUSES(CAUSE_CONSTANT) CAUSE_COUNT };
 
 enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_ERROR };

@@ -30,7 +30,7 @@ struct owner {
 	bool says_enobufs;		/* at the limit, and ENOMEM for a page that it cannot pin */
 	bool maps_frames;		/* of a VM_PFNMAP mapping, without pinning them */
 	bool may_only_read;		/* any mapping can be registered without write access */
-	bool is_verbs;			/* reached through libibverbs, under the RDMA core's rules */
+	bool is_verbs;			/* under the rules of libibverbs and the RDMA core */
 	const struct error_fix *fixes;	/* may be NULL */
 };
 

@@ -149,6 +149,27 @@ static const struct frame *find_mpi_call(const struct stack *stack)
 	return call;
 }
 
+const struct frame *stack_allocator(const struct stack *stack)
+{
+	static const char *const functions[] = {
+		"realloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
+		"malloc_trim", "malloc_usable_size", "malloc", "free", "cfree",
+		/* The C library's report, which remains when the entry point was a tail call. */
+		"malloc_printerr",
+	};
+	const struct frame *frame = NULL;
+
+	for (size_t i = 0; !frame && i < ARRAY_SIZE(functions); i++)
+		frame = stack_find_function(stack, functions[i]);
+	if (!frame)
+		return NULL;
+	/* A watchdog's handler can abort while the allocator merely happened to be running. */
+	for (size_t i = frame - stack->items; i && !frame_is(&stack->items[i], "abort"); i--)
+		if (stack->items[i].interrupted)
+			return NULL;
+	return frame;
+}
+
 const char *stack_mpi_call(const struct stack *stack)
 {
 	static const char *const fortran_endings[] = { "_", "_", "_f08ts", "_f08", "_f" };

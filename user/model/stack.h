@@ -81,6 +81,8 @@ const struct frame *stack_find_function(const struct stack *stack, const char *f
 const struct frame *stack_application_frame(const struct stack *stack);
 /* The innermost frame of an MPI or RDMA library, if it was acting and not the application. */
 const struct frame *stack_transport_frame(const struct stack *stack);
+/* The allocator function that was running, or NULL. */
+const struct frame *stack_allocator(const struct stack *stack);
 /* The MPI call that the thread is in, as C spells it: "MPI_Abort". Or NULL. */
 const char *stack_mpi_call(const struct stack *stack);
 /* A cycle of calls that goes round at least twice, as runaway recursion does. */

@@ -80,7 +80,8 @@ int wire_receive(int socket, uint64_t deadline, struct cursor *cursor)
 	void *message = NULL;
 	ssize_t size = child_receive(socket, deadline, &message);
 
-	*cursor = size < 0 ? (struct cursor){} : (struct cursor){ arena_memdup(message, size), size };
+	cursor->left = size < 0 ? 0 : size;
+	cursor->next = arena_memdup(message, cursor->left);
 	free(message);
 	return size < 0 ? size : 0;
 }

@@ -3,7 +3,7 @@
 #include "diagnose/aftermath.h"
 #include "diagnose/rules.h"
 
-void explain_exit(const struct inquiry *inquiry)
+static void explain_exit(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	json_t *finding;
@@ -26,3 +26,5 @@ void explain_exit(const struct inquiry *inquiry)
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Read what this rank printed last, and the code that calls MPI_Abort.");
 }
+
+const struct rule rule_abort = { .kind = VMPIN_EVENT_KIND_EXIT, .explain = explain_exit };

@@ -70,7 +70,7 @@ static void say_file(const struct inquiry *inquiry, json_t *finding, const struc
 	}
 }
 
-bool explain_bus(const struct inquiry *inquiry, const struct death *death)
+static bool explain_bus(const struct inquiry *inquiry, const struct death *death)
 {
 	const struct mapping *mapping = death->mapping;
 	json_t *finding;
@@ -96,3 +96,5 @@ bool explain_bus(const struct inquiry *inquiry, const struct death *death)
 	}
 	return true;
 }
+
+const struct rule rule_bus = { .crash = explain_bus };

@@ -308,12 +308,12 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 			    death->signal == SIGABRT ? ", as abort and a failed assertion do" : "");
 		finding_fix(finding, NEEDS_NOBODY,
 			    "Read what it printed last, and the code at the top of the stack.");
-	} else if (death->signal == SIGSEGV && allocator_in(site_stack(death->site))) {
+	} else if (death->signal == SIGSEGV && stack_allocator(site_stack(death->site))) {
 		finding_say(finding,
 			    "%s The fault came inside %s, which suggests a bad pointer passed to "
 			    "it, or earlier damage to the heap.",
 			    describe_fault(inquiry, death),
-			    allocator_in(site_stack(death->site))->function);
+			    stack_allocator(site_stack(death->site))->function);
 		finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	} else if (death->signal == SIGILL) {
 		finding_say(finding, "The processor does not know the instruction.");
@@ -335,7 +335,7 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 	}
 }
 
-static bool explain_fault(const struct inquiry *inquiry, const struct death *death)
+static void explain_fault(const struct inquiry *inquiry, const struct death *death)
 {
 	json_t *finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_ERROR);
 	const struct usage *usage = &inquiry->event->usage;
@@ -355,7 +355,6 @@ static bool explain_fault(const struct inquiry *inquiry, const struct death *dea
 	else
 		finding_say(finding, "Fork flags were not the cause: the process lacked none of "
 				     "its parent's memory.");
-	return true;
 }
 
 /* A result that is not checked leads to a bad pointer, and one that is checked to an abort. */
@@ -383,12 +382,8 @@ static struct loop runaway_loop(const struct death *death)
 	return (struct loop){};
 }
 
-void explain_crash(const struct inquiry *inquiry)
+static void explain_crash(const struct inquiry *inquiry)
 {
-	static bool (*const rules[])(const struct inquiry *, const struct death *) = {
-		explain_not_a_cause, explain_regrown_stack, explain_filtered_ptrace,
-		explain_preload, explain_heap, explain_bus, explain_fallout, explain_fault,
-	};
 	const struct event *event = inquiry->event;
 	struct death death = death_of(event);
 
@@ -397,6 +392,14 @@ void explain_crash(const struct inquiry *inquiry)
 	    (event->hole && death.address.known && !(event->flags & VMPIN_EVENT_REGROWN)))
 		return;
 	death.loop = runaway_loop(&death);
-	for (size_t i = 0; !rules[i](inquiry, &death); i++)
-		;
+	if (explain_not_a_cause(inquiry, &death) || explain_regrown_stack(inquiry, &death) ||
+	    explain_filtered_ptrace(inquiry, &death))
+		return;
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (inquiry->rules[cause]->crash && inquiry->rules[cause]->crash(inquiry, &death))
+			return;
+	if (!explain_fallout(inquiry, &death))
+		explain_fault(inquiry, &death);
 }
+
+const struct rule rule_crash = { .kind = VMPIN_EVENT_KIND_CRASH, .explain = explain_crash };

@@ -4,30 +4,9 @@
 
 #include "diagnose/rules.h"
 
-const struct frame *allocator_in(const struct stack *stack)
+static bool explain_heap(const struct inquiry *inquiry, const struct death *death)
 {
-	static const char *const functions[] = {
-		"realloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
-		"malloc_trim", "malloc_usable_size", "malloc", "free", "cfree",
-		/* The C library's report, which remains when the entry point was a tail call. */
-		"malloc_printerr",
-	};
-	const struct frame *frame = NULL;
-
-	for (size_t i = 0; !frame && i < ARRAY_SIZE(functions); i++)
-		frame = stack_find_function(stack, functions[i]);
-	if (!frame)
-		return NULL;
-	/* A watchdog's handler can abort while the allocator merely happened to be running. */
-	for (size_t i = frame - stack->items; i && !frame_is(&stack->items[i], "abort"); i--)
-		if (stack->items[i].interrupted)
-			return NULL;
-	return frame;
-}
-
-bool explain_heap(const struct inquiry *inquiry, const struct death *death)
-{
-	const struct frame *allocator = allocator_in(site_stack(death->site));
+	const struct frame *allocator = stack_allocator(site_stack(death->site));
 	const struct usage *usage = &inquiry->event->usage;
 	json_t *finding;
 
@@ -60,3 +39,5 @@ bool explain_heap(const struct inquiry *inquiry, const struct death *death)
 	finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
 	return true;
 }
+
+const struct rule rule_heap = { .crash = explain_heap };

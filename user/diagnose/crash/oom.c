@@ -5,28 +5,6 @@
 /* A part of the memory is worth naming from this share of the whole on. */
 #define NOTABLE(whole) ((whole) / 10)
 
-static const char *list_holders(json_t *finding, const char *key, const struct holders *holders)
-{
-	json_t *entries = json_array();
-	const char *names = NULL;
-
-	array_for_each(holder, holders) {
-		json_t *entry = evidence_process(holder->actor.pid, &holder->actor);
-
-		json_put(entry, "bytes", json_count(holder->bytes));
-		json_array_append_new(entries, entry);
-		names = words_append(names, scratch("pid %d (%s, %s)", holder->actor.pid,
-						    holder->actor.comm, words_size(holder->bytes)));
-	}
-	finding_note(finding, key, entries);
-	return names;
-}
-
-const char *name_holders(json_t *finding, const struct event *event)
-{
-	return list_holders(finding, "other_holders", &event->holders);
-}
-
 static uint64_t less(uint64_t a, uint64_t b)
 {
 	return a - min64(a, b);
@@ -74,7 +52,7 @@ static void say_contents(json_t *finding, const struct event *event, uint64_t pi
 	const struct shortage *shortage = event->shortage;
 	uint64_t whole = shortage->charged.value ?: event->memory_limit.value;
 	uint64_t copied = copied_by_workers(shortage, whole), hidden = unmapped(shortage);
-	const char *largest = list_holders(finding, "largest_processes", &shortage->largest);
+	const char *largest = finding_holders(finding, "largest_processes", &shortage->largest);
 
 	finding_note(finding, "memory.current", json_maybe(shortage->charged));
 	finding_note(finding, "kernel_memory", json_maybe(shortage->kernel));
@@ -105,14 +83,14 @@ static void say_contents(json_t *finding, const struct event *event, uint64_t pi
 			    "other tmpfs once they are done with, or keep them on disk. Otherwise,");
 }
 
-void explain_oom(const struct inquiry *inquiry)
+static void explain_oom(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	const struct usage *usage = &event->usage;
 	uint64_t pinned = max64(usage->vm_pin.value, usage->pin_bytes.value);
 	json_t *finding = finding_add(inquiry, CAUSE_CRASH_OOM, SEVERITY_ERROR);
 	bool in_cgroup = event->flags & VMPIN_EVENT_IN_CGROUP;
-	const char *holders = name_holders(finding, event);
+	const char *holders = finding_holders(finding, "other_holders", &event->holders);
 	const char *limit = words_size_limit(event->memory_limit);
 
 	finding_what(finding, "killed when %s ran out of memory",
@@ -160,3 +138,5 @@ void explain_oom(const struct inquiry *inquiry)
 		    "Ask for more memory (--mem under Slurm), or use less." :
 		    "Use less memory on this node, with fewer ranks on it or a smaller problem.");
 }
+
+const struct rule rule_oom = { .kind = VMPIN_EVENT_KIND_OOM, .explain = explain_oom };

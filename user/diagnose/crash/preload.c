@@ -29,7 +29,7 @@ static struct loop suspects_in(const struct stack *stack, struct loop loop)
 	return (struct loop){ lookup - stack->items, stack->items + stack->count - lookup };
 }
 
-bool explain_preload(const struct inquiry *inquiry, const struct death *death)
+static bool explain_preload(const struct inquiry *inquiry, const struct death *death)
 {
 	const char *preload = actor_getenv(inquiry->actor, "LD_PRELOAD");
 	const struct stack *stack = site_stack(death->site);
@@ -72,3 +72,5 @@ bool explain_preload(const struct inquiry *inquiry, const struct death *death)
 			      "Link without one of these libraries");
 	return true;
 }
+
+const struct rule rule_preload = { .crash = explain_preload };

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diagnose/diagnose.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 
@@ -32,7 +31,7 @@ static const char *say_fault(const struct event *event)
 		       at, words_in(event->site));
 }
 
-void explain_hole_fault(const struct inquiry *inquiry)
+static void explain_hole_fault(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	json_t *finding;
@@ -135,7 +134,7 @@ static void predict_group(const struct inquiry *inquiry, const struct group *gro
 			    strcmp(group->kind, "stack") ? "faults" : "reads zeroes", group->kind);
 }
 
-void predict_holes(const struct inquiry *inquiry, const struct process *process)
+static void predict_holes(const struct inquiry *inquiry, const struct process *process)
 {
 	ARRAY(struct group) groups = {};
 	json_t *positions = json_object();
@@ -207,11 +206,11 @@ static void explain_casualties(const struct node *node, const struct casualties 
 				     "zeroes; that its crash follows from this is inferred.");
 }
 
-void diagnose_parent(const struct node *node, const struct process *process,
-		     const struct events *events, json_t *findings)
+void explain_children(const struct node *node, struct process *process,
+		      const struct events *events, json_t *findings)
 {
 	ARRAY(struct casualties) sites = {};
-	struct process rest = *process;
+	typeof(process->hidden) rest = {};
 
 	array_for_each(event, events) {
 		struct casualties *lost = NULL;
@@ -237,16 +236,18 @@ void diagnose_parent(const struct node *node, const struct process *process,
 	}
 
 	/* What has happened needs no prediction. */
-	rest.hidden = (typeof(rest.hidden)){};
 	array_for_each(hole, &process->hidden) {
 		bool told = false;
 
 		array_for_each(lost, &sites)
 			told |= lost->path == path_to_mark(hole);
 		if (!told)
-			*array_add(&rest.hidden) = *hole;
+			*array_add(&rest) = *hole;
 	}
-	diagnose_process(node, &rest, findings);
-	free(rest.hidden.items);
+	process->hidden = rest;
 	free(sites.items);
 }
+
+const struct rule rule_dontcopy = {
+	.kind = VMPIN_EVENT_KIND_HOLE_FAULT, .explain = explain_hole_fault, .predict = predict_holes
+};

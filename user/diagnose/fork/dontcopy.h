@@ -8,8 +8,8 @@
 
 /* Whether the event is a descendant's failure in a range that @parent kept from it. */
 bool lost_to_hole_of(const struct event *event, const struct actor *parent);
-/* As diagnose_process(), but a hole in which children have failed is an error, not a forecast. */
-void diagnose_parent(const struct node *node, const struct process *process,
-		     const struct events *events, json_t *findings);
+/* Appends their failures, and leaves the other holes in process->hidden. The caller frees those. */
+void explain_children(const struct node *node, struct process *process,
+		      const struct events *events, json_t *findings);
 
 #endif

@@ -480,7 +480,7 @@ static json_t *report_unknown(const struct forker *forker, const struct event *e
 	return finding;
 }
 
-void explain_fork(const struct inquiry *inquiry)
+static void explain_fork(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	const struct forker forker = { inquiry, inquiry->node, &event->limits, &event->totals,
@@ -493,7 +493,7 @@ void explain_fork(const struct inquiry *inquiry)
 		     words_in(event->site));
 }
 
-void predict_fork(const struct inquiry *inquiry, const struct process *process)
+static void predict_fork(const struct inquiry *inquiry, const struct process *process)
 {
 	const struct forker forker = {
 		inquiry, inquiry->node, &process->limits, &process->totals, true
@@ -509,3 +509,7 @@ void predict_fork(const struct inquiry *inquiry, const struct process *process)
 	else if (room(node_threads(&forker), forker.node->pid_max) <= RESERVED_PIDS)
 		finding_what(report(&forker, STEP_PID_MAX), "a fork now may fail with EAGAIN");
 }
+
+const struct rule rule_fork = {
+	.kind = VMPIN_EVENT_KIND_FORK, .explain = explain_fork, .predict = predict_fork
+};

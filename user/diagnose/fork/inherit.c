@@ -114,8 +114,10 @@ static void predict_copy_on_write(const struct inquiry *inquiry, const struct pr
 	}
 }
 
-void predict_inheritance(const struct inquiry *inquiry, const struct process *process)
+static void predict_inheritance(const struct inquiry *inquiry, const struct process *process)
 {
 	predict_wipes(inquiry, process);
 	predict_copy_on_write(inquiry, process);
 }
+
+const struct rule rule_inherit = { .predict = predict_inheritance };

@@ -151,7 +151,7 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 			    "started with --propagate=NONE, which applies to every limit.");
 }
 
-json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
+static json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
 	const struct usage *usage = &event->usage;
@@ -178,7 +178,7 @@ json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 	finding_note(finding, "counter", json_text(budget.counter));
 	finding_note(finding, "budget_of", json_text(budget.scope));
 	finding_note(finding, "pins", json_maybe(usage->pins));
-	holders = name_holders(finding, event);
+	holders = finding_holders(finding, "other_holders", &event->holders);
 	if (budget.charged.value + asked <= usage->memlock.value)
 		details = scratch(" %s charges a huge page whole, however little of it is "
 				  "registered.", event->owner);
@@ -205,7 +205,7 @@ json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 	return finding;
 }
 
-void predict_memlock(const struct inquiry *inquiry, const struct process *process)
+static void predict_memlock(const struct inquiry *inquiry, const struct process *process)
 {
 	const struct usage *usage = &process->usage;
 	struct budget budget = budget_of(COUNTER_VM_PIN, usage);
@@ -231,3 +231,5 @@ void predict_memlock(const struct inquiry *inquiry, const struct process *proces
 	say_memlock_source(finding, inquiry->actor, usage, process->limits.cgroup,
 			   usage->memlock.value);
 }
+
+const struct rule rule_memlock = { .registration = explain_memlock, .predict = predict_memlock };

@@ -170,18 +170,18 @@ static const char *why_harmless(const struct event *event)
 	return NULL;
 }
 
-void explain_registration(const struct inquiry *inquiry)
+static void explain_registration(const struct inquiry *inquiry)
 {
-	static json_t *(*const rules[])(const struct inquiry *, enum severity) = {
-		explain_memlock, map_count, hugetlb_alignment, explain_unpinnable, driver_refusal,
-		unknown,
-	};
 	const struct event *event = inquiry->event;
 	const char *harmless = why_harmless(event);
+	enum severity severity = harmless ? SEVERITY_INFO : SEVERITY_ERROR;
 	json_t *finding = NULL;
 
-	for (size_t i = 0; !finding; i++)
-		finding = rules[i](inquiry, harmless ? SEVERITY_INFO : SEVERITY_ERROR);
+	for (enum cause cause = 0; cause < CAUSE_COUNT && !finding; cause++)
+		if (inquiry->rules[cause]->registration)
+			finding = inquiry->rules[cause]->registration(inquiry, severity);
+	if (!finding)
+		finding = unknown(inquiry, severity);
 	if (harmless)
 		finding_say(finding, "%s", harmless);
 	finding_note(finding, "owner", json_text(event->owner));
@@ -195,7 +195,7 @@ void explain_registration(const struct inquiry *inquiry)
 		     words_errno(event->error), words_in(event->site));
 }
 
-void predict_map_count(const struct inquiry *inquiry, const struct process *process)
+static void predict_map_count(const struct inquiry *inquiry, const struct process *process)
 {
 	struct maybe limit = inquiry->node->max_map_count;
 	size_t marks = process->hidden.count;
@@ -214,3 +214,10 @@ void predict_map_count(const struct inquiry *inquiry, const struct process *proc
 	say_map_count(inquiry, finding, &process->usage,
 		      marks >= process->usage.map_count.value / 10 ? &marker : NULL);
 }
+
+const struct rule rule_map_count = { .registration = map_count, .predict = predict_map_count };
+const struct rule rule_hugetlb_alignment = { .registration = hugetlb_alignment };
+const struct rule rule_device = { .registration = driver_refusal };
+const struct rule rule_registration = {
+	.kind = VMPIN_EVENT_KIND_PIN, .explain = explain_registration
+};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the rules for a failed registration share. Each returns NULL if its cause does not fit. */
+/* What the rules for a failed registration share. */
 #ifndef VMPIN_DIAGNOSE_PIN_REGISTRATION_H
 #define VMPIN_DIAGNOSE_PIN_REGISTRATION_H
 
@@ -28,11 +28,7 @@ struct obstacle {
 	const struct mapping *mapping;
 };
 
-/* memlock.c */
-json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity);
-
 /* unpinnable.c */
 struct obstacle first_obstacle(const struct event *event, uint64_t page_size);
-json_t *explain_unpinnable(const struct inquiry *inquiry, enum severity severity);
 
 #endif

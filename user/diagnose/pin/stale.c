@@ -96,7 +96,7 @@ static json_t *report(const struct inquiry *inquiry, const struct process *proce
 	return finding;
 }
 
-void predict_stale(const struct inquiry *inquiry, const struct process *process)
+static void predict_stale(const struct inquiry *inquiry, const struct process *process)
 {
 	json_t *by_site = json_object();
 
@@ -117,3 +117,5 @@ void predict_stale(const struct inquiry *inquiry, const struct process *process)
 	}
 	json_decref(by_site);
 }
+
+const struct rule rule_stale = { .predict = predict_stale };

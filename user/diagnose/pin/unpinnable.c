@@ -130,7 +130,7 @@ static struct obstacle blamed_obstacle(const struct event *event, uint64_t page_
 	return obstacle;
 }
 
-json_t *explain_unpinnable(const struct inquiry *inquiry, enum severity severity)
+static json_t *explain_unpinnable(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
 	struct obstacle obstacle = blamed_obstacle(event, inquiry->node->page_size);
@@ -150,3 +150,5 @@ json_t *explain_unpinnable(const struct inquiry *inquiry, enum severity severity
 	finding_fix(finding, NEEDS_NOBODY, "%s", obstacle.fix);
 	return finding;
 }
+
+const struct rule rule_unpinnable = { .registration = explain_unpinnable };

@@ -480,7 +480,7 @@ static const char *name_target(const struct event *event)
 		       event->target ? scratch(" (%s)", event->target->comm) : "");
 }
 
-void explain_denial(const struct inquiry *inquiry)
+static void explain_denial(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	bool traceme = event->call == VMPIN_CALL_PTRACE && event->request == PTRACE_TRACEME;
@@ -506,7 +506,7 @@ void explain_seccomp(const struct inquiry *inquiry, json_t *finding)
 	say_seccomp(&request, finding);
 }
 
-void predict_denial(const struct inquiry *inquiry, const struct process *process)
+static void predict_denial(const struct inquiry *inquiry, const struct process *process)
 {
 	const struct request whole = {
 		inquiry, process->access, VMPIN_CALL_PTRACE, false, "this process", RECOVERY_NONE
@@ -536,3 +536,7 @@ void predict_denial(const struct inquiry *inquiry, const struct process *process
 	finding_note(finding, "tracer", evidence_process(process->tracer, NULL));
 	finding_what(finding, "if pid %d attaches to it", process->tracer);
 }
+
+const struct rule rule_denial = {
+	.kind = VMPIN_EVENT_KIND_DENIED, .explain = explain_denial, .predict = predict_denial
+};

@@ -5,7 +5,7 @@
 #include "diagnose/aftermath.h"
 #include "diagnose/rules.h"
 
-void explain_too_long(const struct inquiry *inquiry)
+static void explain_too_long(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	bool continued = event->flags & VMPIN_EVENT_RECOVERED;
@@ -31,3 +31,7 @@ void explain_too_long(const struct inquiry *inquiry)
 		    "Call again for the rest after a short count. If the call is an MPI library's, "
 		    "send messages of under 2 GiB, or take a newer release of it.");
 }
+
+const struct rule rule_too_long = {
+	.kind = VMPIN_EVENT_KIND_TOO_LONG, .explain = explain_too_long
+};

@@ -193,7 +193,7 @@ static bool failed_on_own_hole(const struct inquiry *inquiry)
 	return false;
 }
 
-void explain_unreadable(const struct inquiry *inquiry)
+static void explain_unreadable(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	const struct mapping *mapping = event->maps.count ? event->maps.items : NULL;
@@ -252,8 +252,13 @@ static void predict_io_mappings(const struct inquiry *inquiry, const struct proc
 	json_decref(listed);
 }
 
-void predict_unreadable(const struct inquiry *inquiry, const struct process *process)
+static void predict_unreadable(const struct inquiry *inquiry, const struct process *process)
 {
 	predict_holes_in_target(inquiry, process);
 	predict_io_mappings(inquiry, process);
 }
+
+const struct rule rule_unreadable = {
+	.kind = VMPIN_EVENT_KIND_UNREADABLE, .explain = explain_unreadable,
+	.predict = predict_unreadable
+};

@@ -307,6 +307,7 @@ static void receive(const struct fetch *fetch, struct delivery *deliveries, int 
 	while (left && (size = child_receive(socket, 0, &message)) > 0) {
 		const struct fetcher_header *header = message;
 		struct delivery *delivery = &deliveries[header->index];
+		struct span text = { (const char *)(header + 1), size - sizeof(*header) };
 
 		if (delivery->done)
 			continue;
@@ -314,8 +315,7 @@ static void receive(const struct fetch *fetch, struct delivery *deliveries, int 
 			deliver_result(fetch, delivery, header->index, &header->result);
 			left--;
 		} else if (header->news != FETCHER_WAIT) {
-			deliver_text(fetch, delivery, header,
-				     (struct span){ (const char *)(header + 1), size - sizeof(*header) });
+			deliver_text(fetch, delivery, header, text);
 		} else if (fetch->on_wait) {
 			fetch->on_wait(fetch->context, header->index);
 		}

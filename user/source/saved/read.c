@@ -310,8 +310,9 @@ void saved_read(const struct saved_visitor *visitor, const char *path)
 	file.labels = json_object();
 	read_lines(&file, fd);
 	if (file.problems > PROBLEMS_NAMED)
-		visitor->problem(visitor->context, scratch("%s: %" PRIu64 " more problems", file.name,
-							   file.problems - PROBLEMS_NAMED));
+		visitor->problem(visitor->context,
+				 scratch("%s: %" PRIu64 " more problems", file.name,
+					 file.problems - PROBLEMS_NAMED));
 	array_for_each(stream, &file.streams)
 		free(stream->label);
 	free(file.streams.items);
