@@ -11,23 +11,15 @@
 
 void coverage_gap(json_t *coverage, const char *format, ...)
 {
-	va_list args;
-
 	json_put(coverage, "complete", json_false());
-	va_start(args, format);
 	json_array_append_new(json_object_get(coverage, "gaps"),
-			      json_text(vscratch(format, args)));
-	va_end(args);
+			      json_text(scratch_arguments(format)));
 }
 
 void coverage_note(json_t *coverage, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
 	json_array_append_new(json_object_get(coverage, "notes"),
-			      json_text(vscratch(format, args)));
-	va_end(args);
+			      json_text(scratch_arguments(format)));
 }
 
 static bool matters(const struct feature *feature, unsigned int scope)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diagnose/evidence.h"
 
-#include <string.h>
-
 #include "model/rank.h"
 
 static void put_text(json_t *object, const char *key, const char *text)
@@ -121,13 +119,10 @@ static bool concerns_memory(const struct override *override)
 {
 	static const char *const symbols[] = {
 		"malloc", "calloc", "realloc", "free", "posix_memalign", "mmap", "mmap64", "munmap",
-		"mremap", "madvise", "brk", "sbrk", "shmat", "shmdt",
+		"mremap", "madvise", "brk", "sbrk", "shmat", "shmdt", NULL
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
-		if (!strcmp(override->symbol, symbols[i]))
-			return true;
-	return false;
+	return matches_any(override->symbol, symbols);
 }
 
 json_t *evidence_interposers(const struct process *process)

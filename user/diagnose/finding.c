@@ -2,7 +2,6 @@
 #include "diagnose/finding.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "diagnose/evidence.h"
@@ -61,34 +60,22 @@ json_t *finding_add(const struct inquiry *inquiry, enum cause cause, enum severi
 
 void finding_what(json_t *finding, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	json_put(finding, "what", json_text(vscratch(format, args)));
-	va_end(args);
+	json_put(finding, "what", json_text(scratch_arguments(format)));
 }
 
 void finding_say(json_t *finding, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
 	json_array_append_new(json_object_get(finding, "explanation"),
-			      json_text(vscratch(format, args)));
-	va_end(args);
+			      json_text(scratch_arguments(format)));
 }
 
 void finding_fix(json_t *finding, enum needs needs, const char *format, ...)
 {
-	const char *before = json_get_text(finding, "fix"), *text;
-	va_list args;
+	const char *before = json_get_text(finding, "fix"), *text = scratch_arguments(format);
 
 	if (!*before)
 		json_put(finding, "needs_administrator",
 			 json_boolean(needs == NEEDS_ADMINISTRATOR));
-	va_start(args, format);
-	text = vscratch(format, args);
-	va_end(args);
 	if (!*before)
 		json_put(finding, "fix", json_text(text));
 	else if (before[strlen(before) - 1] == ',' && (islower(text[1]) || text[1] == ' '))

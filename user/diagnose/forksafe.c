@@ -14,7 +14,7 @@ static bool has_loaded(struct registrant who, const char *library)
 {
 	if (who.site && who.site->image)
 		array_for_each(code, &who.site->image->code)
-			if (code->name && !strncmp(base_name(code->name), library, strlen(library)))
+			if (code->name && starts_with(base_name(code->name), library))
 				return true;
 	return false;
 }
@@ -39,7 +39,7 @@ static bool on_efa(struct registrant who)
 {
 	array_for_each(frame, site_stack(who.site))
 		if (frame_in(frame, "libefa") ||
-		    (frame->function && !strncmp(frame->function, "efa_", strlen("efa_"))))
+		    starts_with(frame->function, "efa_"))
 			return true;
 	return actor_getenv(who.actor, "FI_EFA_FORK_SAFE");
 }

@@ -10,11 +10,7 @@ static bool json_errors;
 
 void complain(const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	fprintf(stderr, "vmpin: %s\n", escape(vscratch(format, args)));
-	va_end(args);
+	fprintf(stderr, "vmpin: %s\n", escape(scratch_arguments(format)));
 }
 
 void fail_as_json(void)
@@ -32,12 +28,8 @@ static void print_as_json(const char *message)
 
 _Noreturn void fail(const char *format, ...)
 {
-	const char *text;
-	va_list args;
+	const char *text = scratch_arguments(format);
 
-	va_start(args, format);
-	text = vscratch(format, args);
-	va_end(args);
 	complain("%s", text);
 	if (json_errors)
 		print_as_json(text);

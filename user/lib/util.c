@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/util.h"
 
-#include <stdio.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -90,13 +90,7 @@ const char *vscratch(const char *format, va_list args)
 
 const char *scratch(const char *format, ...)
 {
-	const char *text;
-	va_list args;
-
-	va_start(args, format);
-	text = vscratch(format, args);
-	va_end(args);
-	return text;
+	return scratch_arguments(format);
 }
 
 void scratch_release(void)
@@ -104,6 +98,19 @@ void scratch_release(void)
 	array_for_each(text, &scratches)
 		free(*text);
 	scratches.count = 0;
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+	return text && !strncmp(text, prefix, strlen(prefix));
+}
+
+bool matches_any(const char *text, const char *const *patterns)
+{
+	for (; text && *patterns; patterns++)
+		if (!fnmatch(*patterns, text, 0))
+			return true;
+	return false;
 }
 
 static uint64_t clock_ns(clockid_t clock)

@@ -78,7 +78,21 @@ FILE *xmemstream(char **text, size_t *size);
 /* A string that lasts until the next scratch_release(), for composing messages. */
 const char *scratch(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *vscratch(const char *format, va_list args) PRINTF_LIKE(1, 0);
+/* The same, from the arguments of a function that is like printf(). */
+#define scratch_arguments(format) ({		\
+	const char *text_;			\
+	va_list args_;				\
+						\
+	va_start(args_, format);		\
+	text_ = vscratch(format, args_);	\
+	va_end(args_);				\
+	text_;					\
+})
 void scratch_release(void);
+
+/* Both are false if @text is NULL. The patterns are the shell's, and end with NULL. */
+bool starts_with(const char *text, const char *prefix);
+bool matches_any(const char *text, const char *const *patterns);
 
 uint64_t wall_ns(void);
 uint64_t monotonic_ns(void);

@@ -71,7 +71,7 @@ static struct maybe size_of(const struct actor *actor, const struct launcher *la
 	const char *variable = launcher->size_variable;
 
 	/* PMIx has no variable for it, but the namespace shows when the ranks are Slurm's. */
-	if (!variable && job && !strncmp(job, of_srun, strlen(of_srun)))
+	if (!variable && starts_with(job, of_srun))
 		variable = "SLURM_STEP_NUM_TASKS";
 	return parse_number(setting(actor, variable));
 }

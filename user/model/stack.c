@@ -2,14 +2,13 @@
 #include "model/stack.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
 /* What every program stands on. It calls the application back: main, threads, comparisons. */
 static const char *const language_runtimes[] = {
 	"[[]vdso]", "ld-linux*", "ld-2.*", "ld64.so*", "libc.so*", "libc-2.*", "libpthread*",
-	"libdl[.-]*", "libstdc++*", "libgcc_s*", "libgfortran*", "libgomp*",
+	"libdl[.-]*", "libstdc++*", "libgcc_s*", "libgfortran*", "libgomp*", NULL
 };
 
 /*
@@ -19,7 +18,7 @@ static const char *const language_runtimes[] = {
 static const char *const transports[] = {
 	"libmpi*", "libopen-*", "libmca_*", "mca_*", "libpmix*", "libuc[cmpst][._]*", "lib[nr]ccl*",
 	"libfabric*", "lib*-fi.so*", "libpsm*", "libcxi*", "libibverbs*", "librdmacm*",
-	"lib*-rdmav[0-9]*", "libmlx*", "libefa*", "liburing*", "libxdp*", "libbpf*",
+	"lib*-rdmav[0-9]*", "libmlx*", "libefa*", "liburing*", "libxdp*", "libbpf*", NULL
 };
 
 const char *base_name(const char *path)
@@ -31,7 +30,7 @@ const char *base_name(const char *path)
 
 bool frame_in(const struct frame *frame, const char *prefix)
 {
-	return frame->object && !strncmp(base_name(frame->object), prefix, strlen(prefix));
+	return frame->object && starts_with(base_name(frame->object), prefix);
 }
 
 bool frame_in_c_library(const struct frame *frame)
@@ -40,7 +39,7 @@ bool frame_in_c_library(const struct frame *frame)
 	       frame_in(frame, "libpthread") || frame_in(frame, "[vdso]");
 }
 
-bool frame_is(const struct frame *frame, const char *function)
+static bool frame_is(const struct frame *frame, const char *function)
 {
 	return frame->function && !strcmp(frame->function, function);
 }
@@ -61,22 +60,9 @@ const struct frame *stack_find_function(const struct stack *stack, const char *f
 	return NULL;
 }
 
-static bool frame_in_any(const struct frame *frame, const char *const *patterns, size_t count)
+bool frame_in_any(const struct frame *frame, const char *const *patterns)
 {
-	for (size_t i = 0; frame->object && i < count; i++)
-		if (!fnmatch(patterns[i], base_name(frame->object), 0))
-			return true;
-	return false;
-}
-
-static bool in_language_runtime(const struct frame *frame)
-{
-	return frame_in_any(frame, language_runtimes, ARRAY_SIZE(language_runtimes));
-}
-
-static bool in_transport(const struct frame *frame)
-{
-	return frame_in_any(frame, transports, ARRAY_SIZE(transports));
+	return frame->object && matches_any(base_name(frame->object), patterns);
 }
 
 /* MPI reserves its C names everywhere, but a program may well have an mpi_setup of its own. */
@@ -85,7 +71,8 @@ static bool is_mpi_call(const struct frame *frame)
 	const char *name = frame->function ?: "";
 
 	name += *name == 'P' || *name == 'p';
-	return !strncmp(name, "MPI_", 4) || (!strncmp(name, "mpi_", 4) && in_transport(frame));
+	return starts_with(name, "MPI_") ||
+	       (starts_with(name, "mpi_") && frame_in_any(frame, transports));
 }
 
 /* Whether a transport called into this library, and the application's own calls did not pass it. */
@@ -98,7 +85,7 @@ static bool serves_transport(const struct stack *stack, const struct frame *fram
 	if (frame == stack->items || !strstr(base_name(frame->object), ".so"))
 		return false;
 	for (caller = frame + 1; caller < end && !caller->interrupted; caller++) {
-		if (in_transport(caller))
+		if (frame_in_any(caller, transports))
 			called = true;
 		else if (called && caller->object && !strcmp(caller->object, frame->object))
 			return false;
@@ -110,10 +97,11 @@ static bool serves_transport(const struct stack *stack, const struct frame *fram
 static bool is_runtime(const struct stack *stack, const struct frame *frame)
 {
 	/* Functions that a system header inlined into the application. */
-	if (frame->file && !strncmp(frame->file, "/usr/include/", strlen("/usr/include/")))
+	if (starts_with(frame->file, "/usr/include/"))
 		return true;
-	return !frame->object || in_language_runtime(frame) || in_transport(frame) ||
-	       is_mpi_call(frame) || serves_transport(stack, frame);
+	return !frame->object || frame_in_any(frame, language_runtimes) ||
+	       frame_in_any(frame, transports) || is_mpi_call(frame) ||
+	       serves_transport(stack, frame);
 }
 
 const struct frame *stack_application_frame(const struct stack *stack)
@@ -127,7 +115,7 @@ const struct frame *stack_application_frame(const struct stack *stack)
 const struct frame *stack_transport_frame(const struct stack *stack)
 {
 	array_for_each(frame, stack) {
-		if (in_transport(frame))
+		if (frame_in_any(frame, transports))
 			return frame;
 		if (!is_runtime(stack, frame))
 			break;

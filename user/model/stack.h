@@ -74,7 +74,8 @@ const char *base_name(const char *path);
 /* Whether the frame's object has a base name that starts with @prefix. */
 bool frame_in(const struct frame *frame, const char *prefix);
 bool frame_in_c_library(const struct frame *frame);
-bool frame_is(const struct frame *frame, const char *function);
+/* Whether that base name matches one of the patterns, as in matches_any(). */
+bool frame_in_any(const struct frame *frame, const char *const *patterns);
 const struct frame *stack_find_object(const struct stack *stack, const char *prefix);
 const struct frame *stack_find_function(const struct stack *stack, const char *function);
 /* The innermost frame outside libc, transports and what they call; failing that, the innermost. */

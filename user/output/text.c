@@ -60,7 +60,7 @@ static void print_stacks(const struct page *page, const json_t *finding, bool ve
 	const json_t *hole = json_object_get(evidence, "hole");
 	size_t most = verbose ? SIZE_MAX : FRAMES_SHOWN, i;
 
-	if (verbose || !strncmp(text_at(finding, "cause"), "crash.", strlen("crash.")))
+	if (verbose || starts_with(text_at(finding, "cause"), "crash."))
 		print_stack(page, "stack:", json_object_get(evidence, "stack"), most);
 	print_stack(page, "then this loop, over and over:", json_object_get(evidence, "loop"),
 		    most);
@@ -305,7 +305,7 @@ static bool print_clean_ranks(const struct page *page, const json_t *answer, con
 		jobs_add_ranks(failed, ending);
 	/* A death that only follows another's is info, and a death all the same. */
 	json_array_foreach(folded, i, ending)
-		if (!strncmp(text_at(ending, "cause"), "crash.", strlen("crash.")) ||
+		if (starts_with(text_at(ending, "cause"), "crash.") ||
 		    !strcmp(text_at(ending, "cause"), cause_name(CAUSE_JOB_ABORTED)))
 			jobs_add_ranks(failed, ending);
 	json_array_foreach(jobs, i, job) {

@@ -244,34 +244,28 @@ void objects_forget(void)
 	clients_dismiss();
 }
 
-static bool is_named(const struct object *object, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (!strncmp(base_name(object->path), *prefixes, strlen(*prefixes)))
-			return true;
-	return false;
-}
-
 bool object_is_c_library(const struct object *object)
 {
-	static const char *const prefixes[] = {
-		"libc.so", "libc-2.", "libdl.so", "libdl-2.", "libpthread.so", "libpthread-2.", NULL
+	static const char *const names[] = {
+		"libc.so*", "libc-2.*", "libdl.so*", "libdl-2.*", "libpthread.so*",
+		"libpthread-2.*", NULL
 	};
 
-	return is_named(object, prefixes);
+	return matches_any(base_name(object->path), names);
 }
 
 bool object_is_dynamic_linker(const struct object *object)
 {
-	static const char *const prefixes[] = { "ld-linux", "ld-2.", "ld64.so", NULL };
+	static const char *const names[] = { "ld-linux*", "ld-2.*", "ld64.so*", NULL };
 
-	return is_named(object, prefixes);
+	return matches_any(base_name(object->path), names);
 }
 
 bool object_comes_with_c_library(const struct object *object)
 {
-	static const char *const prefixes[] = { "libm.so", "libm-2.", "librt.so", "librt-2.",
-						NULL };
+	static const char *const names[] = {
+		"libm.so*", "libm-2.*", "librt.so*", "librt-2.*", NULL
+	};
 
-	return is_named(object, prefixes) || object_is_dynamic_linker(object);
+	return matches_any(base_name(object->path), names) || object_is_dynamic_linker(object);
 }

@@ -214,7 +214,7 @@ static void excuse_nodes_without_trace(struct merge *merge)
 		const char *start = jobs_no_trace(job);
 
 		json_object_foreach_safe(merge->gaps, next, gap, hosts)
-			if (!strncmp(gap, start, strlen(start)))
+			if (starts_with(gap, start))
 				json_object_del(merge->gaps, gap);
 	}
 }

@@ -128,18 +128,14 @@ static bool relays_child(const struct inquiry *inquiry, const struct death *deat
 static bool aborted_by_transport(const struct death *death)
 {
 	static const char *const transports[] = {
-		"libuc", "libmpi", "libopen-", "mca_", "libfabric", "libpsm", "libpmix", "libnccl"
+		"libuc*", "libmpi*", "libopen-*", "mca_*", "libfabric*", "libpsm*", "libpmix*",
+		"libnccl*", NULL
 	};
 
-	array_for_each(frame, site_stack(death->site)) {
-		if (frame_in_c_library(frame) || frame_in(frame, "libstdc++") ||
-		    frame_in(frame, "libgcc_s"))
-			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(transports); i++)
-			if (frame_in(frame, transports[i]))
-				return death->signal == SIGABRT;
-		break;
-	}
+	array_for_each(frame, site_stack(death->site))
+		if (!frame_in_c_library(frame) && !frame_in(frame, "libstdc++") &&
+		    !frame_in(frame, "libgcc_s"))
+			return death->signal == SIGABRT && frame_in_any(frame, transports);
 	return false;
 }
 

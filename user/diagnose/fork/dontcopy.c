@@ -79,17 +79,13 @@ static uint64_t path_to_mark(const struct hole *hole)
 static bool is_routine(const struct hole *hole)
 {
 	static const char *const makers[] = {
-		"opal_free_list_grow", "ofi_bufpool_grow", "ibv_open_device", "ibv_create_",
-		"MPI_Init", "PMPI_Init",
+		"opal_free_list_grow*", "ofi_bufpool_grow*", "ibv_open_device*", "ibv_create_*",
+		"MPI_Init*", "PMPI_Init*", NULL
 	};
 
-	array_for_each(frame, site_stack(hole->mark_site)) {
-		if (frame_in(frame, "libuct"))
+	array_for_each(frame, site_stack(hole->mark_site))
+		if (frame_in(frame, "libuct") || matches_any(frame->function, makers))
 			return true;
-		for (size_t i = 0; frame->function && i < ARRAY_SIZE(makers); i++)
-			if (!strncmp(frame->function, makers[i], strlen(makers[i])))
-				return true;
-	}
 	return false;
 }
 

@@ -37,7 +37,7 @@ static const char *service_of(const char *cgroup)
 	while (start > cgroup && start[-1] != '/')
 		start--;
 	/* The user's own manager did go through PAM. */
-	if (!strncmp(start, "user@", strlen("user@")))
+	if (starts_with(start, "user@"))
 		return NULL;
 	return scratch("%.*s.service", (int)(end - start), start);
 }

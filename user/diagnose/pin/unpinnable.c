@@ -2,19 +2,15 @@
 /* pin.unpinnable */
 #include <errno.h>
 #include <linux/magic.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "diagnose/pin/registration.h"
 
 static bool is_gpu(const struct mapping *mapping)
 {
-	static const char *const devices[] = { "/dev/nvidia", "/dev/kfd", "/dev/dri/" };
+	static const char *const devices[] = { "/dev/nvidia*", "/dev/kfd*", "/dev/dri/*", NULL };
 
-	for (size_t i = 0; mapping->name && i < ARRAY_SIZE(devices); i++)
-		if (!strncmp(mapping->name, devices[i], strlen(devices[i])))
-			return true;
-	return false;
+	return matches_any(mapping->name, devices);
 }
 
 static struct obstacle obstacle_of(const struct mapping *mapping, const char *property,

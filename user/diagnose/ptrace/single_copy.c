@@ -98,14 +98,10 @@ static bool is_probe(const struct event *event, const struct stack *stack, bool 
 static bool is_one_sided(const struct stack *stack)
 {
 	static const char *const calls[] = {
-		"MPI_Win_*", "MPI_*[Pp]ut", "MPI_*[Gg]et", "MPI_*ccumulate", "MPI_*_and_*"
+		"MPI_Win_*", "MPI_*[Pp]ut", "MPI_*[Gg]et", "MPI_*ccumulate", "MPI_*_and_*", NULL
 	};
-	const char *call = stack_mpi_call(stack);
 
-	for (size_t i = 0; call && i < ARRAY_SIZE(calls); i++)
-		if (!fnmatch(calls[i], call, 0))
-			return true;
-	return false;
+	return matches_any(stack_mpi_call(stack), calls);
 }
 
 enum recovery single_copy_recovery(const struct inquiry *inquiry)

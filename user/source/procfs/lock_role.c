@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/procfs/lock_role.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -47,10 +46,7 @@ static bool is_among(const char *frame, const char *const *patterns)
 
 	/* Without the offset, or a suffix such as ".constprop.0". */
 	snprintf(function, sizeof(function), "%.*s", (int)strcspn(frame, "+. "), frame);
-	for (; *patterns; patterns++)
-		if (!fnmatch(*patterns, function, 0))
-			return true;
-	return false;
+	return matches_any(function, patterns);
 }
 
 static bool stack_has(const struct sleeper *sleeper, const char *const *patterns)

@@ -34,7 +34,7 @@ static int refill(struct lines *lines)
 	return lines->total > lines->longest_file ? -EFBIG : 0;
 }
 
-static bool starts_with(const struct line *line, const char *text)
+static bool line_starts(const struct line *line, const char *text)
 {
 	return line->length >= strlen(text) && !memcmp(line->text, text, strlen(text));
 }
@@ -64,7 +64,7 @@ static void take_label(struct line *line)
 	*(char *)mempcpy(line->label, text + start, end - start) = '\0';
 	drop(line, end + 1);
 	/* Any further space may be part of a broken string. */
-	drop(line, starts_with(line, " "));
+	drop(line, line_starts(line, " "));
 }
 
 int lines_next(struct lines *lines, struct line *line)
@@ -91,13 +91,13 @@ int lines_next(struct lines *lines, struct line *line)
 	line->text = lines->buffer + lines->start;
 	line->length = length;
 	lines->start += length + !!newline;
-	if (!lines->number && (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff") ||
-			       starts_with(line, "\x1f\x8b")))
+	if (!lines->number && (line_starts(line, "\xff\xfe") || line_starts(line, "\xfe\xff") ||
+			       line_starts(line, "\x1f\x8b")))
 		return -EILSEQ;
 	lines->number++;
 	while (line->length && line->text[line->length - 1] == '\r')
 		line->length--;
-	if (starts_with(line, BYTE_ORDER_MARK))
+	if (line_starts(line, BYTE_ORDER_MARK))
 		drop(line, strlen(BYTE_ORDER_MARK));
 	take_label(line);
 	return 1;
