@@ -27,8 +27,9 @@ struct rule {
 	void (*predict)(const struct inquiry *inquiry, const struct process *process);
 };
 
-#define RULE_DECLARATION(constant, name, id, ...) extern const struct rule rule_##id;
-CAUSES(RULE_DECLARATION)
+/* Declares every rule. The last one only closes the list. */
+#define RULE_NAME(constant, name, id, ...) rule_##id,
+extern const struct rule CAUSES(RULE_NAME) rule_crash;
 
 /* crash/crash.c */
 json_t *crash_finding(const struct inquiry *inquiry, const struct death *death, enum cause cause,

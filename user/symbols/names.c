@@ -2,9 +2,13 @@
 #include "symbols/names.h"
 
 #include <dwarf.h>
-#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The rest of libiberty declares an xstrdup() and its like, as util.h does. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
+#include <libiberty/demangle.h>
 
 #define FORTRAN_MODULE_MARK	"_MOD_"
 #define MAX_REFERENCES		8
