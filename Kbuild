@@ -2,18 +2,10 @@
 
 obj-m := vmpin.o
 
-vmpin-y := $(addprefix module/, \
-	main.o probe.o quota.o share.o capture.o access.o \
-	lock.o vma.o file.o pagetable.o scan.o usage.o census.o tasks.o cgroup.o relation.o \
-	actor.o env.o process.o adopt.o thread.o space.o span.o hole.o pin.o frames.o stale.o \
-	site.o image.o event.o examine.o listener.o holders.o shortage.o retry.o missed.o sysctl.o \
-	hook/mapping.o \
-	hook/lifetime.o hook/madvise.o hook/fork.o hook/signal.o hook/efault.o hook/oom.o \
-	hook/refusal.o hook/ptrace.o hook/procmem.o hook/open.o hook/seccomp.o hook/yama.o \
-	owner/attempt.o owner/rdma.o owner/io_uring.o owner/vfio.o owner/xdp.o owner/driver.o \
-	netlink/family.o netlink/request.o netlink/dump.o netlink/put.o netlink/live.o \
-	netlink/events.o netlink/status.o \
-	debugfs/files.o debugfs/node.o debugfs/target.o)
+vmpin-folders := . base mm task ledger event probe probe/hook probe/owner query query/netlink \
+	query/debugfs
+vmpin-y := $(patsubst $(src)/%.c,%.o,$(subst /./,/,$(sort \
+	$(wildcard $(vmpin-folders:%=$(src)/module/%/*.c)))))
 
 ccflags-y := -std=gnu11 -I$(src)/module -I$(obj)/module
 

@@ -2,22 +2,28 @@
 /* vmpin collects the kernel state behind fork, ptrace and pinning failures. It explains nothing. */
 #include <linux/module.h>
 
-#include "adopt.h"
-#include "capture.h"
-#include "debugfs/files.h"
-#include "event.h"
-#include "listener.h"
-#include "netlink/family.h"
-#include "probe.h"
-#include "sysctl.h"
-#include "thread.h"
+#include "event/recorder.h"
+#include "ledger/ledger.h"
+#include "mm/sysctl.h"
+#include "probe/adopt.h"
+#include "probe/features.h"
+#include "probe/thread.h"
+#include "query/debugfs/files.h"
+#include "query/netlink/family.h"
+#include "query/netlink/listener.h"
+
+/* The worker is kept from the end of an mm by a probe, so it stops first. */
+static void stop_watching(void)
+{
+	vmpin_visit_stop();
+	vmpin_features_uninit();
+}
 
 /* Once the probes and the interfaces are gone, nothing else can reach the records. */
 static void forget_all(void)
 {
-	vmpin_capture_drain();
-	vmpin_space_uninit();
-	vmpin_event_uninit();
+	vmpin_ledger_uninit();
+	vmpin_recorder_uninit();
 	vmpin_thread_uninit();
 	vmpin_process_uninit();
 }
@@ -31,13 +37,15 @@ static int __init vmpin_init(void)
 	err = vmpin_quota_init();
 	if (err)
 		return err;
-	err = vmpin_capture_init();
-	if (err)
-		goto err_capture;
+	err = -ENOMEM;
+	vmpin_worker = alloc_workqueue("vmpin", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!vmpin_worker)
+		goto err_worker;
 	err = vmpin_listener_init();
 	if (err)
 		goto err_listener;
-	err = vmpin_probe_init();
+	vmpin_recorder_init(vmpin_listener_ring);
+	err = vmpin_features_init();
 	if (err)
 		goto err_probe;
 	vmpin_process_init();
@@ -49,13 +57,13 @@ static int __init vmpin_init(void)
 	return 0;
 
 err_family:
-	vmpin_probe_uninit();
+	stop_watching();
 	forget_all();
 err_probe:
 	vmpin_listener_uninit();
 err_listener:
-	vmpin_capture_uninit();
-err_capture:
+	destroy_workqueue(vmpin_worker);
+err_worker:
 	vmpin_quota_uninit();
 	return err;
 }
@@ -63,12 +71,12 @@ err_capture:
 static void __exit vmpin_exit(void)
 {
 	vmpin_debugfs_uninit();
-	vmpin_probe_uninit();
+	stop_watching();
 	vmpin_listener_dismiss_all();
 	vmpin_family_uninit();
 	vmpin_listener_uninit();
 	forget_all();
-	vmpin_capture_uninit();
+	destroy_workqueue(vmpin_worker);
 	vmpin_quota_uninit();
 }
 

@@ -27,10 +27,16 @@ static inline bool vmpin_head_maybe_pinned(struct page *head)
 #endif
 }
 
+/* Whether fork copies pinned pages, huge ones too. In a kernel of neither shape, both are false. */
 #if defined(HAVE_PAGE_NEEDS_COW) || defined(HAVE_FOLIO_NEEDS_COW)
 #define VMPIN_FORK_COPIES_PINS true
 #else
 #define VMPIN_FORK_COPIES_PINS false
+#endif
+#ifdef HAVE_MM_HAS_PINNED
+#define VMPIN_FORK_SHARES_PINS (!VMPIN_FORK_COPIES_PINS)
+#else
+#define VMPIN_FORK_SHARES_PINS false
 #endif
 
 #ifdef HAVE_MEMCG_KMEM

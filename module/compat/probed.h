@@ -6,7 +6,7 @@
 #include <linux/err.h>
 #include <linux/uaccess.h>
 
-#include "arch.h"
+#include "compat/arch.h"
 #include "compat/features.h"
 
 #ifdef HAVE_EXIT_GROUP_DEAD

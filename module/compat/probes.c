@@ -28,6 +28,11 @@ void *probe = page_needs_cow_for_dma;
 void *probe = folio_needs_cow_for_dma;
 #endif
 
+/* Until 5.13. Without the helper above, this is a kernel that copies only small pinned pages. */
+#ifdef PROBE_MM_HAS_PINNED
+int probe = offsetof(struct mm_struct, has_pinned);
+#endif
+
 /* 6.7: f_path of a file on overlayfs names the layer below. */
 #ifdef PROBE_FILE_USER_PATH
 void *probe = file_user_path;

@@ -116,6 +116,7 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_SEES_ALL,		/* flag */
 	VMPIN_STATUS_MISSED_AT,		/* u64: latest time that a call may have been missed */
 	VMPIN_STATUS_EXITS_LOST,	/* u64: records of clean exits dropped */
+	VMPIN_STATUS_SHARES_PINS,	/* flag: COPIES_PINS is absent because it is not so */
 	__VMPIN_STATUS_COUNT
 };
 
@@ -309,7 +310,10 @@ enum vmpin_usage_attr {
 	__VMPIN_USAGE_COUNT
 };
 
-/* Sums over the VMAs: what a fork would leave out, charge and copy. */
+/*
+ * Sums over the VMAs: what a fork would leave out, charge and copy. If a process ended before all
+ * were counted, there are only the numbers of each kind among those that were.
+ */
 enum vmpin_census_attr {
 	VMPIN_CENSUS_HIDDEN_BYTES = 2,	/* u64: VM_DONTCOPY */
 	VMPIN_CENSUS_HIDDEN_RANGES,	/* u64 */

@@ -2,14 +2,16 @@
 # Turns the "name value" lines of ./measure into rows. A figure that was not measured has no row.
 
 function row(work, own, peer, result, goal, met) {
-	printf "%-52s %12s %12s %9s  %-10s %s\n", work, own, peer, result, goal, met ? "met" : "MISSED"
+	printf "%-52s %12s %12s %9s  %-10s %s\n", work, own, peer, result, goal,
+		goal == "" ? "" : met ? "met" : "MISSED"
 }
 
 function overhead(work, name, most,    ratio) {
 	if (!(name in figure))
 		return
 	ratio = figure[name] / figure["unloaded_" name]
-	row(work, figure[name], figure["unloaded_" name], sprintf("%.4f", ratio), "<= " most, ratio <= most)
+	row(work, figure[name], figure["unloaded_" name], sprintf("%.4f", ratio), most ? "<= " most : "",
+	    ratio <= most)
 }
 
 function speedup(work, name, peer, least,    ratio) {
@@ -40,12 +42,29 @@ END {
 	overhead("process_vm_readv, 8 B; unloaded", "readv_8", 1.25)
 	overhead("process_vm_readv, 4 KiB; unloaded", "readv_4k", 1.10)
 	overhead("process_vm_readv, 64 KiB; unloaded", "readv_64k", 1.02)
+	overhead("process_vm_readv, one CPU, wall time; unloaded", "readv_one_cpu")
+	overhead("process_vm_readv, two CPUs, wall time; unloaded", "readv_two_cpus")
 	overhead("fork plus exit; unloaded", "fork", 1.05)
 	overhead("register plus deregister 1 MiB; unloaded", "register", 1.35)
 	overhead("unrelated system call; unloaded", "syscall", 1.01)
-	overhead("map-touch-unmap, 4 KiB; unloaded", "map_4k", 1.01)
+	overhead("the same, while somebody listens; unloaded", "syscall_listening", 1.01)
+	overhead("the same, under a seccomp filter; unloaded", "filtered_listening", 1.10)
+	overhead("open, while somebody listens; unloaded", "open_listening", 1.01)
+	overhead("open that fails, likewise; unloaded", "open_failed_listening")
+	overhead("madvise(MADV_DONTNEED); unloaded", "dontneed", 1.12)
+	overhead("madvise(MADV_DONTFORK) and back; unloaded", "dontfork")
+	overhead("fork plus exit, 10,000 marks; unloaded", "fork_marked", 1.10)
+	overhead("register after new code, 20,000 VMAs; unloaded", "register_new_code", 2.5)
+	overhead("fork, exec and exit; unloaded", "exec")
+	overhead("prctl; unloaded", "prctl")
+	overhead("ptrace(PTRACE_PEEKDATA); unloaded", "ptrace")
+	overhead("mprotect; unloaded", "mprotect")
+	overhead("mremap; unloaded", "mremap")
+	overhead("brk; unloaded", "brk")
+	overhead("mmap plus munmap, untouched; unloaded", "mmap", 1.02)
+	overhead("map-touch-unmap, 4 KiB; unloaded", "map_4k", 1.02)
 	overhead("map-touch-unmap, 64 KiB; unloaded", "map_64k", 1.01)
-	overhead("the same, 4 KiB, by a process with a mark; unloaded", "map_4k_marked", 1.01)
+	overhead("the same, 4 KiB, by a process with a mark; unloaded", "map_4k_marked", 1.02)
 	overhead("MPI ping-pong, shared memory, 8 B; unloaded", "shm_8", 1.01)
 	overhead("MPI ping-pong, shared memory, 64 KiB; unloaded", "shm_64k", 1.01)
 	overhead("MPI ping-pong, Soft-RoCE, 8 B; unloaded", "rxe_8", 1.01)

@@ -18,6 +18,7 @@
 #define NESTED_FORKS	530
 #define FORK_STACK	16384
 #define TWO_DAYS	(2L * 24 * 3600)
+#define ALL_KPROBES	"/sys/kernel/debug/kprobes/enabled"
 
 #define vmpin_as(uid, ...)							\
 	run_command("setpriv", text_of("--reuid=%d", uid), text_of("--regid=%d", uid),	\
@@ -241,6 +242,30 @@ TEST(a_loaded_driver_that_lacks_a_symbol_is_a_gap)
 	REQUIRE_RELOAD();
 	REQUIRE_RDMA();
 	EXPECT_TRUE(run_and_reload(lack_a_symbol));
+}
+
+static bool forks_are_a_gap(void)
+{
+	return mentions(json_at(vmpin("why", "--json")->json, "coverage.probes_off"), "fork");
+}
+
+static void crash_without_kprobes(void)
+{
+	file_write(ALL_KPROBES, "0");
+	must(run_command("sh", "-c", "kill -ABRT $$")->status == 128 + SIGABRT);
+	must(forks_are_a_gap());
+
+	module_reload_with("");
+	file_write(ALL_KPROBES, "1");
+	must(forks_are_a_gap());
+}
+
+TEST(kprobes_that_an_administrator_has_silenced_are_a_gap)
+{
+	REQUIRE_RELOAD();
+	set_node_file(ALL_KPROBES, "1");
+	EXPECT_TRUE(run_and_reload(crash_without_kprobes));
+	EXPECT_FALSE(forks_are_a_gap());
 }
 
 TEST(the_owner_of_an_execute_only_program_is_told_why_it_is_hidden)

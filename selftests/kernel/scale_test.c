@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every command still answers, and rightly, at ten times the size of a large job. */
 #include <liburing.h>
+#include <sched.h>
 
 #include "lib/provoke.h"
 #include "lib/query.h"
@@ -12,8 +13,6 @@
 #define PINS_A_RING	10000
 #define GIB		(1UL << 30)
 #define MAX_HOLES	32768
-/* Crashes at once. Thousands of runnable tasks would starve RCU's thread on two emulated CPUs. */
-#define WAVE		100
 
 /* The full sizes take half an hour under emulation, so only one kind of guest tries them. */
 static size_t scaled(size_t full)
@@ -171,6 +170,8 @@ SCENARIO(many_ranks)
 		must(child >= 0);
 		if (!child) {
 			must(!madvise(page, PAGE_BYTES, MADV_DONTFORK));
+			/* So many runnable tasks would starve RCU's thread, with any module or none. */
+			must(!sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){}));
 			raise(SIGSTOP);
 			abort();
 		}
@@ -178,12 +179,10 @@ SCENARIO(many_ranks)
 		children[i] = child;
 	}
 	hold();
-	for (size_t first = 0; first < PROCESSES; first += WAVE) {
-		for (size_t i = first; i < first + WAVE; i++)
-			must(!kill(children[i], SIGCONT));
-		for (size_t i = first; i < first + WAVE; i++)
-			must(wait_for(children[i]) == 128 + SIGABRT);
-	}
+	for (size_t i = 0; i < PROCESSES; i++)
+		must(!kill(children[i], SIGCONT));
+	for (size_t i = 0; i < PROCESSES; i++)
+		must(wait_for(children[i]) == 128 + SIGABRT);
 	free(children);
 }
 

@@ -70,3 +70,8 @@ void fixture_hold_mmap_lock(unsigned int milliseconds)
 {
 	must(!ioctl(device(), VMPIN_FIXTURE_HOLD_LOCK, (unsigned long)milliseconds));
 }
+
+void fixture_hold_mappings_of(int fd)
+{
+	must(!ioctl(device(), VMPIN_FIXTURE_HOLD_MAPPINGS, (unsigned long)fd));
+}

@@ -20,5 +20,7 @@ int fixture_unpin(const void *address);
 
 /* Holds this process's mmap lock for writing, until the time is up or a fatal signal comes. */
 void fixture_hold_mmap_lock(unsigned int milliseconds);
+/* Holds the lock on a file's mappings, until a fatal signal comes. */
+void fixture_hold_mappings_of(int fd);
 
 #endif

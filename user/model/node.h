@@ -15,7 +15,7 @@ struct feature {
 struct module_status {
 	uint32_t page_size;
 	uint64_t loaded, stamp;
-	bool copies_pins, sees_all;
+	bool copies_pins, shares_pins, sees_all;
 	ARRAY(struct feature) features;
 	uint64_t task_bytes, state_bytes, state_limit, evidence_bytes, evidence_limit;
 	uint64_t events, events_lost, events_lost_at, details_lost, details_lost_at;

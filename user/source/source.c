@@ -22,7 +22,9 @@ void source_refresh(struct source *source)
 	if (source->module_error)
 		return;
 	source->node.module = &source->status;
-	source->node.copies_pins = known(source->status.copies_pins);
+	/* For a kernel that the module cannot place, what RDMA says of it stands. */
+	if (source->status.copies_pins || source->status.shares_pins)
+		source->node.copies_pins = known(source->status.copies_pins);
 }
 
 void source_open(struct source *source, bool use_module)

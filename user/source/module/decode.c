@@ -64,6 +64,7 @@ static const struct field status_fields[] = {
 	[VMPIN_STATUS_LOADED] = PLAIN(NUMBER, module_status, loaded),
 	[VMPIN_STATUS_STAMP] = PLAIN(NUMBER, module_status, stamp),
 	[VMPIN_STATUS_COPIES_PINS] = PLAIN(FLAG, module_status, copies_pins),
+	[VMPIN_STATUS_SHARES_PINS] = PLAIN(FLAG, module_status, shares_pins),
 	[VMPIN_STATUS_FEATURE] = FIELD(NESTS, module_status, features, &feature_set),
 	[VMPIN_STATUS_STATE_BYTES] = PLAIN(NUMBER, module_status, state_bytes),
 	[VMPIN_STATUS_STATE_LIMIT] = PLAIN(NUMBER, module_status, state_limit),

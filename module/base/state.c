@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The little that every layer shares. */
+#include <linux/cache.h>
+
+#include "base/state.h"
+
+struct workqueue_struct *vmpin_worker;
+unsigned int vmpin_blindness __read_mostly = ~0U;
+
+noinline void vmpin_canary(bool *fired)
+{
+	barrier_data(fired);
+}

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that differs between CPUs. */
+#ifndef _VMPIN_COMPAT_ARCH_H
+#define _VMPIN_COMPAT_ARCH_H
+
+#include <linux/compat.h>
+#include <linux/elf-em.h>
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
+#include <asm/syscall.h>
+
+#if defined(CONFIG_X86_64)
+#define VMPIN_ARCH_REGS 17
+#else
+#define VMPIN_ARCH_REGS 33
+#endif
+
+/* User registers, numbered as DWARF does. No padding: sites are compared as bytes. */
+struct vmpin_regs {
+	u32 machine;
+	u32 word_size;
+	u64 ip, sp;
+	u64 gpr[VMPIN_ARCH_REGS];
+};
+
+#if defined(CONFIG_X86_64)
+
+#define VMPIN_SYSCALL(name)		"__x64_sys_" #name
+#define VMPIN_COMPAT_SYSCALL(name)	"__ia32_sys_" #name
+/* Called once a kernel access to user memory has faulted for good. */
+#define VMPIN_EFAULT_SYMBOL		"fixup_exception"
+
+static inline unsigned long vmpin_arch_efault_address(struct pt_regs *regs)
+{
+	return regs_get_kernel_argument(regs, 3);
+}
+
+/* At a function's entry: the address that it will return to. */
+static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
+{
+	return *(unsigned long *)kernel_stack_pointer(regs);
+}
+
+static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
+{
+	if (user_64bit_mode(r))
+		*to = (struct vmpin_regs){ EM_X86_64, 8, r->ip, r->sp, {
+			r->ax, r->dx, r->cx, r->bx, r->si, r->di, r->bp, r->sp, r->r8, r->r9,
+			r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->ip } };
+	else
+		*to = (struct vmpin_regs){ EM_386, 4, (u32)r->ip, (u32)r->sp, {
+			(u32)r->ax, (u32)r->cx, (u32)r->dx, (u32)r->bx, (u32)r->sp, (u32)r->bp,
+			(u32)r->si, (u32)r->di, (u32)r->ip } };
+}
+
+#elif defined(CONFIG_ARM64)
+
+#define VMPIN_SYSCALL(name)		"__arm64_sys_" #name
+#define VMPIN_EFAULT_SYMBOL		"__do_kernel_fault"
+
+static inline unsigned long vmpin_arch_efault_address(struct pt_regs *regs)
+{
+	return untagged_addr(regs_get_kernel_argument(regs, 0));
+}
+
+static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
+{
+	return procedure_link_pointer(regs);
+}
+
+static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
+{
+	*to = (struct vmpin_regs){ EM_AARCH64, 8, r->pc, user_stack_pointer(r) };
+	if (compat_user_mode(r)) {
+		to->machine = EM_ARM;
+		to->word_size = 4;
+		return;
+	}
+	memcpy(to->gpr, r->regs, sizeof(r->regs));
+	to->gpr[31] = r->sp;
+}
+
+/*
+ * Return addresses may be signed, in the bits between the address and bit 55. The top byte stays,
+ * or every number on the stack would pass for an address and crowd out the real ones.
+ */
+#define vmpin_arch_strip(word)	((word) & ~(BIT_ULL(55) - TASK_SIZE_64))
+
+#elif defined(CONFIG_PPC64)
+
+#define VMPIN_SYSCALL(name)		"sys_" #name
+#define VMPIN_EFAULT_SYMBOL		"bad_page_fault"
+
+static inline unsigned long vmpin_arch_efault_address(struct pt_regs *regs)
+{
+	return ((struct pt_regs *)regs->gpr[3])->dar;
+}
+
+static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
+{
+	return regs->link;
+}
+
+static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
+{
+	bool narrow = is_32bit_task();
+
+	*to = (struct vmpin_regs){ narrow ? EM_PPC : EM_PPC64, narrow ? 4 : 8, r->nip, r->gpr[1] };
+	memcpy(to->gpr, r->gpr, sizeof(r->gpr));
+	to->gpr[32] = r->link;
+}
+
+#ifndef CONFIG_HAVE_FUNCTION_ARG_ACCESS_API
+#define regs_get_kernel_argument(regs, n)	((regs)->gpr[3 + (n)])
+#endif
+
+/* regs_return_value() is for system calls: it negates by a flag that functions leave undefined. */
+#define vmpin_arch_result(regs)	((regs)->gpr[3])
+
+/* pte_lockptr() needs an unexported function. Tables of either level keep a lock in their page. */
+#define vmpin_arch_pte_lockptr(mm, pmdp)	pmd_lockptr(mm, (pmd_t *)pmd_page_vaddr(*(pmdp)))
+
+/* pud_pfn() breaks the build here, until kernels that have transparent pages of that size. */
+#define vmpin_arch_pud_pfn(pud)	pte_pfn(pud_pte(pud))
+
+#else
+#error "vmpin supports x86-64, arm64 and ppc64"
+#endif
+
+#ifndef vmpin_arch_result
+#define vmpin_arch_result(regs)	regs_return_value(regs)
+#endif
+#ifndef vmpin_arch_strip
+#define vmpin_arch_strip(word)	(word)
+#endif
+#ifndef vmpin_arch_pte_lockptr
+#define vmpin_arch_pte_lockptr(mm, pmdp)	pte_lockptr(mm, pmdp)
+#endif
+#ifndef vmpin_arch_pud_pfn
+#define vmpin_arch_pud_pfn(pud)	pud_pfn(pud)
+#endif
+
+/* The arguments of the system call that the current task is in. */
+struct vmpin_syscall {
+	unsigned long arg[6];
+};
+
+static inline void vmpin_arch_syscall(struct vmpin_syscall *call)
+{
+	int i;
+
+	syscall_get_arguments(current, current_pt_regs(), call->arg);
+	if (in_compat_syscall())
+		for (i = 0; i < ARRAY_SIZE(call->arg); i++)
+			call->arg[i] = (u32)call->arg[i];
+}
+
+/* The same for one of them, for a hot path. */
+static __always_inline unsigned long vmpin_arch_syscall_arg(int n)
+{
+	unsigned long arg[6];
+
+	syscall_get_arguments(current, current_pt_regs(), arg);
+	return arg[n];
+}
+
+/* Negative outside a system call. */
+static inline int vmpin_arch_syscall_nr(void)
+{
+	return syscall_get_nr(current, current_pt_regs());
+}
+
+#endif

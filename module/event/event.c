@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes the record of a failure: what every kind has, and the visit that completes it. */
+#include "base/counted.h"
+#include "event/event.h"
+#include "event/examine.h"
+#include "event/recorder.h"
+#include "ledger/site.h"
+
+static void release(const void *object)
+{
+	const struct vmpin_event *event = object;
+
+	vmpin_counted_put(event->actor);
+	vmpin_counted_put(event->target);
+	vmpin_counted_put(event->site);
+	vmpin_counted_put(event->fault_site);
+	vmpin_counted_put(event->hole.value);
+	vmpin_counted_put(event->limits);
+	vmpin_counted_put(event->cgroup);
+	vmpin_counted_put(event->shortage);
+	vmpin_counted_put(event->ending);
+	vmpin_holders_put(&event->holders);
+	vmpin_examine_put(&event->examination);
+}
+
+static const struct vmpin_counted_ops event_ops = { .release = release };
+
+/* Signals are seen under the signal lock, and a file cannot be named with that held. */
+static bool is_seen_locked(const struct vmpin_failure *failure)
+{
+	return failure->kind == VMPIN_EVENT_KIND_CRASH ||
+	       (failure->kind == VMPIN_EVENT_KIND_HOLE_FAULT && !failure->call);
+}
+
+static void add_common(struct vmpin_event *event, struct task_struct *task, struct mm_struct *mm)
+{
+	unsigned int flags = is_seen_locked(&event->failure) ? VMPIN_SITE_LOCKED : 0;
+
+	if (event->failure.kind != VMPIN_EVENT_KIND_EXIT)
+		event->ending = vmpin_process_get_ending(task);
+	event->has_usage = mm;
+	if (mm)
+		vmpin_usage_read(&event->usage, task, mm);
+	if (event->weight == VMPIN_CLEAN_EXIT)
+		flags |= VMPIN_SITE_IMAGE_ONLY;
+	if (task == current && event->failure.kind != VMPIN_EVENT_KIND_OOM)
+		event->site = vmpin_site_capture(vmpin_counted_pool(event), NULL, flags);
+}
+
+struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_struct *mm,
+					  struct vmpin_failure *failure, enum vmpin_weight weight)
+{
+	struct vmpin_account *account = vmpin_quota_task_account(task);
+	struct vmpin_pool *pool = &account->pools[VMPIN_POOL_EVIDENCE];
+	struct vmpin_event *event;
+	int err;
+
+	rcu_read_lock();
+	failure->born = vmpin_pid_of(task, PIDTYPE_TGID).born;
+	rcu_read_unlock();
+	failure->pid = task->tgid;
+	err = vmpin_recorder_admit(account, failure, weight);
+	if (err == -EEXIST)
+		return NULL;
+
+	event = err ? NULL : vmpin_counted_new(pool, sizeof(*event), &event_ops);
+	if (event)
+		event->actor = vmpin_actor_of(task, mm, pool);
+	if (!event || !event->actor) {
+		vmpin_quota_event_lost(account, weight, ktime_get_real_ns());
+		vmpin_counted_put(event);
+		return NULL;
+	}
+	event->failure = *failure;
+	event->weight = weight;
+	INIT_LIST_HEAD(&event->by_age);
+	add_common(event, task, mm);
+	return event;
+}
+
+static int examine(struct vmpin_visit *visit, struct mm_struct *mm)
+{
+	return vmpin_examine_step(container_of(visit, struct vmpin_event, visit), mm);
+}
+
+static void end_examination(struct vmpin_visit *visit, int err)
+{
+	struct vmpin_event *event = container_of(visit, struct vmpin_event, visit);
+
+	/* The kinds of the mappings that were counted tell of the rest. */
+	if (err && !(event->failure.kind == VMPIN_EVENT_KIND_MAPPING && event->examination.totals))
+		vmpin_event_detail_lost(event);
+	/* Debuggers probe unmapped addresses as a habit, but not mapped ones. */
+	if (event->failure.kind == VMPIN_EVENT_KIND_UNREADABLE && event->examination.nr_vmas)
+		vmpin_recorder_set_weight(event, VMPIN_FAILURE);
+	/* Pairs with vmpin_event_examination(). */
+	smp_store_release(&event->examined, true);
+	vmpin_counted_put(event);
+}
+
+void vmpin_event_submit(struct vmpin_event *event, struct mm_struct *mm)
+{
+	event->examined = !mm;
+	event->visit = (struct vmpin_visit){
+		examine, end_examination, vmpin_counted_pool(event)->account
+	};
+	/* First, so that a query which finds the event also finds the visit to wait for. */
+	if (mm)
+		vmpin_visit_start(&vmpin_counted_get(event)->visit, mm,
+				  !is_seen_locked(&event->failure));
+	vmpin_recorder_add(event);
+}
+
+void vmpin_event_hole_fault(const struct vmpin_range *hole, unsigned long address, int signal)
+{
+	const struct vmpin_origin *origin = hole->value;
+	struct vmpin_failure failure = {
+		.kind = VMPIN_EVENT_KIND_HOLE_FAULT,
+		.where = origin->vma.start,
+		.call = signal ? VMPIN_CALL_NONE : VMPIN_CALL_SYSCALL,
+		.request = signal ? 0 : vmpin_arch_syscall_nr(),
+		.error = signal ? 0 : EFAULT,
+	};
+	struct vmpin_event *event = vmpin_event_begin(&failure, VMPIN_FAILURE);
+
+	if (!event) {
+		vmpin_counted_put(origin);
+		return;
+	}
+	event->hole = *hole;
+	event->has_address = true;
+	event->address = address;
+	event->signal = signal;
+	event->signal_code = signal ? SEGV_MAPERR : 0;
+	vmpin_event_submit(event, NULL);
+}
+
+void vmpin_event_detail_lost(const struct vmpin_event *event)
+{
+	vmpin_quota_detail_lost(vmpin_counted_pool(event)->account);
+}
+
+static bool is_neighbour(struct task_struct *process, void *context)
+{
+	const struct vmpin_event *event = context;
+
+	return process->tgid != event->failure.pid &&
+	       uid_eq(__task_cred(process)->uid, event->actor->uid);
+}
+
+static u64 bytes_held(const struct vmpin_event *event, struct mm_struct *mm)
+{
+	const struct vmpin_space *space = vmpin_space_find(mm);
+	u64 pages = 0;
+	int owner;
+
+	if (event->failure.kind == VMPIN_EVENT_KIND_OOM)
+		return atomic64_read(&mm->pinned_vm) << PAGE_SHIFT;
+	for (owner = 0; space && owner < VMPIN_NR_OWNERS; owner++)
+		if (VMPIN_OWNERS_BY_USER & BIT(owner))
+			pages += READ_ONCE(space->pin_pages[owner]);
+	return pages << PAGE_SHIFT;
+}
+
+static void offer_holder(struct task_struct *process, void *context)
+{
+	struct vmpin_event *event = context;
+
+	vmpin_holders_offer(&event->holders, vmpin_counted_pool(event), process, process->mm,
+			    bytes_held(event, process->mm));
+}
+
+void vmpin_event_find_holders(struct vmpin_event *event)
+{
+	if (!vmpin_holders_walk(is_neighbour, offer_holder, event))
+		vmpin_event_detail_lost(event);
+}

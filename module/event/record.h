@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_EVENT_RECORD_H
+#define _VMPIN_EVENT_RECORD_H
+
+#include "ledger/hole.h"
+#include "ledger/usage.h"
+#include "ledger/visit.h"
+#include "mm/totals.h"
+#include "task/fork_limits.h"
+#include "task/relation.h"
+#include "task/shortage.h"
+
+/* What makes two failures one. Compared as bytes, so it has no padding. */
+struct vmpin_failure {
+	u64 born;			/* with @pid, the process */
+	pid_t pid, target;		/* in the initial namespace */
+	u64 where;			/* a hole, a page, a range's start or a system call */
+	u64 request;
+	u32 detail;			/* whatever else tells causes apart */
+	u16 error;
+	u8 kind;			/* enum vmpin_event_kind */
+	u8 call;			/* enum vmpin_call */
+};
+
+/* What a visit finds out, under the mmap lock. */
+struct vmpin_examination {
+	struct vmpin_vma vmas[4];
+	unsigned int nr_vmas;
+	bool walked;			/* @vmas and @gap can be relied on */
+	bool has_gap;
+	unsigned long gap, covered;	/* all below @covered is mapped, or the gap is known */
+	u64 fs_size, fs_free;
+	struct vmpin_range regrown;	/* a hole */
+	struct vmpin_totals *totals;
+};
+
+/* A counted object. See enum vmpin_event_attr. */
+struct vmpin_event {
+	struct vmpin_failure failure;
+	const struct vmpin_actor *actor, *target;
+	struct vmpin_pid target_pid;
+	const struct vmpin_site *site, *fault_site;
+	u32 flags;			/* enum vmpin_event_flags */
+	bool has_address, has_usage, has_relation;
+	unsigned long address, length, asked;
+	int signal, signal_code, fault_signal, fault_code;
+	unsigned int exit_status;
+	enum vmpin_fork_stage stage;
+	struct vmpin_usage usage;
+	struct vmpin_relation relation;
+	struct vmpin_range hole;
+	struct vmpin_pin_request pin;
+	const struct vmpin_fork_limits *limits;
+	const char *cgroup;
+	u64 memory_limit;
+	const struct vmpin_shortage *shortage;
+	struct vmpin_holders holders;
+	const struct vmpin_ending *ending;
+
+	struct vmpin_visit visit;
+	struct vmpin_examination examination;
+	bool examined;			/* read it with vmpin_event_examination() */
+
+	/* Under the recorder's lock. */
+	struct rb_node by_id;
+	struct hlist_node by_failure;
+	struct list_head by_age;
+	enum vmpin_weight weight;
+	u64 id, stamp, rung;
+	struct vmpin_event_tally {
+		u64 count, first_time, last_time;
+		bool recovered;
+	} tally;
+};
+
+static inline const struct vmpin_examination *vmpin_event_examination(const struct vmpin_event *event)
+{
+	/* Pairs with the end of the examination. */
+	return smp_load_acquire(&event->examined) ? &event->examination : NULL;
+}
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Remembers which frames were pinned, without holding them, to tell later if a pin is stale. */
+#include <linux/log2.h>
+
+#include "ledger/frames.h"
+#include "mm/pagetable.h"
+
+#define MIN_CHUNK	64UL
+#define MAX_CHUNK	1024UL
+/* Page-table entries: 1 GiB of small pages. */
+#define MAX_READ	(1UL << 18)
+
+/* Consecutive frames, in six bytes so that even scattered pages cost less than eight. */
+struct run {
+	u32 pfn_low;
+	u8 pfn_high;
+	u8 extra_pages;
+} __packed;
+
+struct vmpin_chunk {
+	struct vmpin_chunk *next;
+	u8 count, capacity;
+	struct run runs[];
+} __packed;
+
+static unsigned long run_pfn(const struct run *run)
+{
+	return (unsigned long)run->pfn_high << 32 | run->pfn_low;
+}
+
+struct writer {
+	struct vmpin_frames *frames;
+	struct vmpin_pool *pool;
+	unsigned long total;
+};
+
+static noinline struct vmpin_chunk *add_chunk(const struct writer *writer)
+{
+	struct vmpin_frames *frames = writer->frames;
+	unsigned long left = writer->total - frames->pages;
+	size_t size = rounddown_pow_of_two(min(8 * left + MIN_CHUNK, MAX_CHUNK));
+	struct vmpin_chunk *chunk;
+
+	/* Huge pages need few runs, so the first chunk is never large. */
+	size = VMPIN_QUOTA_FIT(frames->first ? size : min(size, 4 * MIN_CHUNK));
+	chunk = vmpin_quota_alloc(writer->pool, size);
+	if (!chunk)
+		return NULL;
+	chunk->capacity = (size - sizeof(*chunk)) / sizeof(struct run);
+	if (frames->last)
+		frames->last->next = chunk;
+	else
+		frames->first = chunk;
+	frames->last = chunk;
+	return chunk;
+}
+
+static __always_inline int add_run(const struct writer *writer, unsigned long pfn,
+				   unsigned long pages)
+{
+	struct vmpin_chunk *chunk = writer->frames->last;
+
+	if (unlikely(!chunk || chunk->count == chunk->capacity)) {
+		chunk = add_chunk(writer);
+		if (!chunk)
+			return -ENOMEM;
+	}
+	if (unlikely(pfn >> 40))
+		pfn = VMPIN_NO_FRAME;
+	chunk->runs[chunk->count++] = (struct run){ pfn, pfn >> 32, pages - 1 };
+	writer->frames->pages += pages;
+	return 0;
+}
+
+static int note_ptes(const struct writer *writer, const pte_t *ptes, unsigned long pages)
+{
+	unsigned long first = vmpin_frame_of(READ_ONCE(ptes[0])), length = 1, i;
+
+	for (i = 1; i < pages; i++) {
+		unsigned long pfn = vmpin_frame_of(READ_ONCE(ptes[i]));
+
+		if (pfn == first + length && length < VMPIN_MAX_RUN && first != VMPIN_NO_FRAME) {
+			length++;
+			continue;
+		}
+		if (add_run(writer, first, length))
+			return -ENOMEM;
+		first = pfn;
+		length = 1;
+	}
+	return add_run(writer, first, length);
+}
+
+static int note_consecutive(const struct writer *writer, unsigned long pfn, unsigned long pages)
+{
+	unsigned long done;
+
+	for (done = 0; done < pages; done += VMPIN_MAX_RUN)
+		if (add_run(writer, pfn == VMPIN_NO_FRAME ? pfn : pfn + done,
+			    min(pages - done, VMPIN_MAX_RUN)))
+			return -ENOMEM;
+	return 0;
+}
+
+int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsigned long start,
+		      unsigned long pages)
+{
+	const struct writer writer = { frames, pool, pages };
+	unsigned long end = start + (pages << PAGE_SHIFT), spent = 0, flags;
+	int err = 0;
+
+	while (frames->pages < pages && spent < MAX_READ && !err) {
+		unsigned long addr = start + (frames->pages << PAGE_SHIFT), count;
+		struct vmpin_table table;
+
+		local_irq_save(flags);
+		vmpin_table_find(&table, current->mm, addr, pud_addr_end(addr, end));
+		count = (table.end - addr) >> PAGE_SHIFT;
+		if (table.kind == VMPIN_TABLE_PTES) {
+			err = note_ptes(&writer, table.ptes, count);
+			spent += count;
+		} else {
+			if (table.kind != VMPIN_TABLE_FRAMES)
+				table.pfn = VMPIN_NO_FRAME;
+			err = note_consecutive(&writer, table.pfn, count);
+			spent += DIV_ROUND_UP(count, VMPIN_MAX_RUN);
+		}
+		local_irq_restore(flags);
+	}
+	return err;
+}
+
+void vmpin_frames_free(struct vmpin_frames *frames)
+{
+	struct vmpin_chunk *chunk, *next;
+
+	for (chunk = frames->first; chunk; chunk = next) {
+		next = chunk->next;
+		vmpin_quota_free(chunk);
+	}
+}
+
+unsigned long vmpin_frames_take(struct vmpin_frames_cursor *cursor, unsigned long most,
+				unsigned long *pfn)
+{
+	const struct run *run;
+	unsigned long pages;
+
+	if (!cursor->chunk) {
+		*pfn = VMPIN_UNNOTED;
+		return min(VMPIN_MAX_RUN, most);
+	}
+	run = &cursor->chunk->runs[cursor->run];
+	pages = min(run->extra_pages + 1UL - cursor->offset, most);
+	*pfn = run_pfn(run) == VMPIN_NO_FRAME ? VMPIN_NO_FRAME : run_pfn(run) + cursor->offset;
+	cursor->offset += pages;
+	if (cursor->offset <= run->extra_pages)
+		return pages;
+	cursor->offset = 0;
+	if (++cursor->run == cursor->chunk->count)
+		*cursor = (struct vmpin_frames_cursor){ .chunk = cursor->chunk->next };
+	return pages;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_LEDGER_FRAMES_H
+#define _VMPIN_LEDGER_FRAMES_H
+
+#include <linux/mm.h>
+
+#include "base/quota.h"
+
+/* Stands for a frame that could not be read. Nothing is concluded from it. */
+#define VMPIN_NO_FRAME	0UL
+/* And this for those past the last one noted. */
+#define VMPIN_UNNOTED	ULONG_MAX
+#define VMPIN_MAX_RUN	256UL
+
+/* The page frames that a range had when it was pinned, from its first page on. */
+struct vmpin_frames {
+	struct vmpin_chunk *first, *last;
+	unsigned long pages;
+};
+
+/* A position among them, which starts at the first chunk. */
+struct vmpin_frames_cursor {
+	const struct vmpin_chunk *chunk;
+	unsigned int run, offset;
+};
+
+static __always_inline unsigned long vmpin_frame_of(pte_t pte)
+{
+	return pte_present(pte) ? pte_pfn(pte) : VMPIN_NO_FRAME;
+}
+
+/*
+ * Notes the frames of the @pages pages at @start in the current mm, or of as many as about a
+ * millisecond allows. Any noted later might no longer be the pinned ones. Does not sleep.
+ */
+int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsigned long start,
+		      unsigned long pages);
+
+/* Steps over consecutive frames from *@pfn, @most or VMPIN_MAX_RUN at most, and counts them. */
+unsigned long vmpin_frames_take(struct vmpin_frames_cursor *cursor, unsigned long most,
+				unsigned long *pfn);
+
+void vmpin_frames_free(struct vmpin_frames *frames);
+
+#endif

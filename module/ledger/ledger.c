@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What concerns all the parts of a space at once. */
+#include "base/counted.h"
+#include "ledger/hole.h"
+#include "ledger/ledger.h"
+#include "ledger/mark.h"
+#include "ledger/site.h"
+#include "ledger/visit.h"
+
+void vmpin_ledger_unmap(struct vmpin_space *space, unsigned long start, unsigned long end)
+{
+	const struct vmpin_image *outdated = NULL;
+	unsigned long flags;
+
+	spin_lock_irqsave(&space->lock, flags);
+	vmpin_mark_erase(space, start, end);
+	/* From here on, that nothing is mapped there is the process's own doing. */
+	vmpin_hole_erase(space, start, end);
+	if (space->image && vmpin_image_overlaps(space->image, start, end)) {
+		swap(space->image, outdated);
+		space->sweep = (struct vmpin_sweep){};
+	}
+	spin_unlock_irqrestore(&space->lock, flags);
+	vmpin_counted_put(outdated);
+}
+
+/* Only the release of a pin can still reach the space, under RCU. */
+static void tear_down(struct work_struct *work)
+{
+	struct vmpin_space *space = container_of(work, struct vmpin_space, teardown);
+
+	vmpin_visit_cancel_all(space);
+	vmpin_pin_forget_all(space);
+	vmpin_mark_forget_all(space);
+	vmpin_counted_put(space->holes);
+	vmpin_counted_put(space->bequest);
+	vmpin_counted_put(space->image);
+	vmpin_quota_free(space->failed_pins);
+	vmpin_quota_free_rcu(&space->rcu);
+}
+
+void vmpin_ledger_end(struct vmpin_space *space)
+{
+	vmpin_visit_last(space);
+	vmpin_space_unlink(space);
+	INIT_WORK(&space->teardown, tear_down);
+	queue_work(vmpin_worker, &space->teardown);
+}
+
+void vmpin_ledger_uninit(void)
+{
+	vmpin_space_for_each(vmpin_ledger_end);
+	drain_workqueue(vmpin_worker);
+}

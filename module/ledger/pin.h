@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_LEDGER_PIN_H
+#define _VMPIN_LEDGER_PIN_H
+
+#include "ledger/space.h"
+#include "ledger/stale.h"
+
+/* A pin as its owner asked for it. */
+struct vmpin_pin_request {
+	unsigned long start, length;
+	const char *driver;		/* a counted string, for VMPIN_OWNER_DRIVER */
+	u32 device;
+	u8 owner;			/* enum vmpin_owner */
+	bool writable;
+};
+
+/* A copy of what the ledger knows of a pin. It holds references to the site and the driver. */
+struct vmpin_pin_facts {
+	struct vmpin_pin_request request;
+	const struct vmpin_site *site;
+	u64 time;
+};
+
+struct vmpin_pin_report {
+	struct vmpin_pin_facts facts;
+	enum vmpin_pin_state state;
+	struct vmpin_staleness staleness;
+};
+
+/* A position among a space's pins, which are ordered by start and then by age. */
+struct vmpin_pin_cursor {
+	unsigned long start;
+	u64 id;
+	unsigned long patience;		/* for the mmap lock; spent once it has run out */
+};
+
+/* The current task has pinned this. @key is what the owner will name at the release. */
+void vmpin_pin_add(const struct vmpin_pin_request *request, unsigned long key);
+/* One more release will come before the last. */
+void vmpin_pin_hold(enum vmpin_owner owner, unsigned long key);
+/* From any context. An unknown key is no error: the pin may be older than the module. */
+void vmpin_pin_release(enum vmpin_owner owner, unsigned long key);
+void vmpin_pin_forget_all(struct vmpin_space *space);
+
+/* Offers each pin after the cursor, checked for staleness, until @sink returns an errno. */
+int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
+		   int (*sink)(const struct vmpin_pin_report *, void *), void *context);
+
+/* The pins on a range. */
+struct vmpin_pin_summary {
+	unsigned long count;
+	unsigned long bytes;		/* of the range, that they cover */
+	bool complete;			/* else there were too many to count */
+};
+
+#define VMPIN_PINS_COUNTED 1024
+
+/* Counts @most of them, with interrupts off, and copies the first @room to @facts. */
+struct vmpin_pin_summary vmpin_pin_summarize(struct vmpin_space *space, unsigned long start,
+					     unsigned long end, unsigned long most,
+					     struct vmpin_pin_facts *facts, unsigned int room);
+void vmpin_pin_get_facts(const struct vmpin_pin_facts *facts);
+void vmpin_pin_put_facts(const struct vmpin_pin_facts *facts);
+
+const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request);
+
+#endif

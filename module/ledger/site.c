@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Captures user stacks. Only words that point into code or into the stack itself are kept: that
+ * is enough to unwind, hides the program's data, and makes the stacks of one call site equal.
+ */
+#include <linux/fs_struct.h>
+#include <linux/mount.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "base/counted.h"
+#include "ledger/site.h"
+#include "ledger/visit.h"
+#include "mm/lock.h"
+#include "mm/pagetable.h"
+
+/* Registrations are frequent and failures are rare, so a failure looks past larger frames. */
+#define STATE_WINDOW	SZ_16K
+#define FAILURE_WINDOW	SZ_128K
+
+#define FEW_WORDS	128U
+#define MAX_WORDS	2048U
+
+/* Smaller numbers are not addresses. */
+#define LOWEST_ADDRESS	SZ_4K
+
+/* The mappings that one stack searches for code, besides those that it points into. */
+#define FIRST_SWEEP	VMPIN_VMAS_A_SLICE
+#define LATER_SWEEP	32
+
+struct pending_site {
+	struct vmpin_visit visit;
+	struct vmpin_site *site;
+};
+
+static void hold(const void *object)
+{
+	vmpin_counted_get(((const struct vmpin_site *)object)->image);
+}
+
+static void release(const void *object)
+{
+	vmpin_counted_put(((const struct vmpin_site *)object)->image);
+}
+
+static const struct vmpin_counted_ops site_ops = { .hold = hold, .release = release };
+
+static __always_inline bool may_be_address(u64 word)
+{
+	return word - LOWEST_ADDRESS < TASK_SIZE_MAX - LOWEST_ADDRESS;
+}
+
+/* Without an image, all that might be code stays until there is one. */
+static bool worth_keeping(const struct vmpin_site *site, const struct vmpin_image *image, u64 word)
+{
+	if (!may_be_address(word))
+		return false;
+	return word - site->regs.sp <= site->stack_size || !image ||
+	       vmpin_image_overlaps(image, word - 1, word + 1);
+}
+
+static void filter_regs(struct vmpin_site *site, const struct vmpin_image *image)
+{
+	int i;
+
+	for (i = 0; i < VMPIN_ARCH_REGS; i++) {
+		u64 word = vmpin_arch_strip(site->regs.gpr[i]);
+
+		site->regs.gpr[i] = worth_keeping(site, image, word) ? word : 0;
+	}
+}
+
+struct collector {
+	struct vmpin_site *site;
+	unsigned int capacity;
+	bool starved;
+};
+
+static bool grow(struct collector *collector)
+{
+	unsigned int capacity = max(4 * collector->capacity, FEW_WORDS);
+	struct vmpin_site *site;
+
+	if (capacity > MAX_WORDS)
+		return false;
+	site = krealloc(collector->site, struct_size(site, words, capacity),
+			GFP_ATOMIC | __GFP_NOWARN);
+	collector->starved = !site;
+	if (!site)
+		return false;
+	collector->site = site;
+	collector->capacity = capacity;
+	return true;
+}
+
+static noinline bool offer(struct collector *collector, u64 word, u32 offset)
+{
+	if (!worth_keeping(collector->site, collector->site->image, word))
+		return true;
+	if (collector->site->nr_words == collector->capacity && !grow(collector))
+		return false;
+	collector->site->words[collector->site->nr_words++] =
+		(struct vmpin_stack_word){ offset, lower_32_bits(word), upper_32_bits(word) };
+	return true;
+}
+
+static bool collect_page(struct collector *collector, const void *data, u32 offset, u32 length)
+{
+	const u64 span = TASK_SIZE_MAX - LOWEST_ADDRESS;
+	u32 at;
+
+	if (collector->site->regs.word_size == sizeof(u32)) {
+		for (at = 0; at + sizeof(u32) <= length; at += sizeof(u32))
+			if (!offer(collector, *(const u32 *)(data + at), offset + at))
+				return false;
+		return true;
+	}
+	/* Every registration pays for this loop. */
+	for (at = 0; at + sizeof(u64) <= length; at += sizeof(u64)) {
+		u64 word = vmpin_arch_strip(*(const u64 *)(data + at));
+
+		if (word - LOWEST_ADDRESS < span && !offer(collector, word, offset + at))
+			return false;
+	}
+	return true;
+}
+
+/* Pages that are not there are skipped: after an overflow, sp itself is unmapped. */
+static void collect(struct collector *collector)
+{
+	unsigned long sp = collector->site->regs.sp, end = sp + collector->site->stack_size;
+	unsigned long addr = ALIGN(sp, collector->site->regs.word_size), next;
+	bool room = true;
+
+	/* A process can put any number in its stack pointer, and rounding the largest up wraps. */
+	if (addr < sp)
+		return;
+	for (; addr < end && room; addr = next) {
+		struct page *page = vmpin_table_get_page(addr);
+
+		next = min(end, (addr & PAGE_MASK) + PAGE_SIZE);
+		if (!page)
+			continue;
+		room = collect_page(collector, page_address(page) + offset_in_page(addr), addr - sp,
+				    next - addr);
+		put_page(page);
+	}
+}
+
+static u64 word_at(const struct vmpin_site *site, unsigned int i)
+{
+	return (u64)site->words[i].high << 32 | site->words[i].low;
+}
+
+/* A reference to the space's image, or NULL. New code changes exec_vm, and a munmap drops it. */
+static const struct vmpin_image *get_image(struct vmpin_space *space, struct vmpin_sweep *sweep)
+{
+	const struct vmpin_image *image;
+	unsigned long flags;
+
+	*sweep = (struct vmpin_sweep){};
+	if (!space)
+		return NULL;
+	spin_lock_irqsave(&space->lock, flags);
+	image = vmpin_counted_get(space->image);
+	*sweep = space->sweep;
+	spin_unlock_irqrestore(&space->lock, flags);
+	return image;
+}
+
+/* Unless another thread has changed it since it was @base. */
+static void keep_image(struct vmpin_space *space, const struct vmpin_image *base,
+		       const struct vmpin_image *image, const struct vmpin_sweep *sweep)
+{
+	unsigned long flags;
+
+	vmpin_counted_get(image);
+	spin_lock_irqsave(&space->lock, flags);
+	if (space->image == base) {
+		swap(space->image, image);
+		space->sweep = *sweep;
+	}
+	spin_unlock_irqrestore(&space->lock, flags);
+	vmpin_counted_put(image);
+}
+
+static void add_pointed_at(struct vmpin_image_draft *draft, const struct vmpin_site *site)
+{
+	unsigned int i;
+
+	vmpin_image_add_at(draft, site->regs.ip);
+	for (i = 0; i < VMPIN_ARCH_REGS + site->nr_words; i++) {
+		u64 word = i < VMPIN_ARCH_REGS ? site->regs.gpr[i] : word_at(site, i - VMPIN_ARCH_REGS);
+
+		if (word && word - site->regs.sp > site->stack_size)
+			vmpin_image_add_at(draft, word);
+	}
+}
+
+/* Under the mmap lock: an image that has all the code which the site points into, or NULL. */
+static const struct vmpin_image *image_for(const struct vmpin_site *site, struct mm_struct *mm,
+					   struct vmpin_pool *pool)
+{
+	struct vmpin_space *space = vmpin_space_find(mm);
+	struct vmpin_image_draft draft = { mm, pool };
+	/* Evidence must be freed by evicting events, so a live process may not hold on to it. */
+	bool lasting = space && pool->kind == VMPIN_POOL_STATE;
+	const struct vmpin_image *image;
+	struct vmpin_sweep sweep;
+
+	draft.base = get_image(space, &sweep);
+	if (draft.base && sweep.done_for == mm->exec_vm)
+		return draft.base;
+	if (!sweep.next || !lasting)
+		sweep = (struct vmpin_sweep){ .began_with = mm->exec_vm };
+	sweep.next = vmpin_image_add_from(&draft, sweep.next,
+					  lasting && draft.base ? LATER_SWEEP : FIRST_SWEEP);
+	if (!sweep.next)
+		sweep.done_for = sweep.began_with;
+	if (sweep.done_for != mm->exec_vm)
+		add_pointed_at(&draft, site);
+
+	image = vmpin_image_finish(&draft);
+	if (image && lasting)
+		keep_image(space, draft.base, image, &sweep);
+	vmpin_counted_put(draft.base);
+	return image;
+}
+
+/* Under the mmap lock: gives the site its image, and drops the words that are no code. */
+static int filter(struct vmpin_site *site, struct mm_struct *mm, struct vmpin_pool *pool)
+{
+	const struct vmpin_image *image = image_for(site, mm, pool);
+	unsigned int i, kept = 0;
+
+	if (!image)
+		return -ENOMEM;
+	for (i = 0; i < site->nr_words; i++)
+		if (worth_keeping(site, image, word_at(site, i)))
+			site->words[kept++] = site->words[i];
+	site->nr_words = kept;
+	filter_regs(site, image);
+	/* Pairs with vmpin_site_image(). */
+	smp_store_release(&site->image, image);
+	return 0;
+}
+
+static int filter_pending(struct vmpin_visit *visit, struct mm_struct *mm)
+{
+	struct vmpin_site *site = container_of(visit, struct pending_site, visit)->site;
+
+	return filter(site, mm, vmpin_counted_pool(site));
+}
+
+static void end_pending(struct vmpin_visit *visit, int err)
+{
+	struct pending_site *pending = container_of(visit, struct pending_site, visit);
+
+	if (err)
+		vmpin_quota_detail_lost(visit->account);
+	vmpin_counted_put(pending->site);
+	vmpin_quota_free(pending);
+}
+
+/* Without the mmap lock, the site is finished in place by a later visit. */
+static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpin_site *draft,
+				      size_t size)
+{
+	struct pending_site *pending = vmpin_quota_alloc(pool, sizeof(*pending));
+	struct vmpin_site *site = pending ? vmpin_counted_new(pool, size, &site_ops) : NULL;
+
+	if (!site) {
+		vmpin_quota_free(pending);
+		return NULL;
+	}
+	memcpy(site, draft, size);
+	pending->site = vmpin_counted_get(site);
+	pending->visit = (struct vmpin_visit){ filter_pending, end_pending, pool->account };
+	vmpin_visit_start(&pending->visit, current->mm, false);
+	return site;
+}
+
+static u32 stack_size(const struct mm_struct *mm, unsigned long sp, const struct vmpin_pool *pool)
+{
+	unsigned long window = pool->kind == VMPIN_POOL_STATE ? STATE_WINDOW : FAILURE_WINDOW;
+
+	if (sp >= TASK_SIZE_MAX - window)
+		window = sp < TASK_SIZE_MAX ? TASK_SIZE_MAX - sp : 0;
+	/* Above the main stack's first frame are the arguments and the environment. */
+	return min(window, mm->start_stack - sp);
+}
+
+static const struct vmpin_image *get_current_image(struct mm_struct *mm)
+{
+	struct vmpin_sweep sweep;
+	const struct vmpin_image *image = get_image(vmpin_space_find(mm), &sweep);
+
+	if (sweep.done_for == READ_ONCE(mm->exec_vm))
+		return image;
+	vmpin_counted_put(image);
+	return NULL;
+}
+
+/* It would name files from its own root, and the worker names them as the node knows them. */
+static bool is_in_chroot(void)
+{
+	bool confined;
+
+	rcu_read_lock();
+	confined = !current->fs ||
+		   READ_ONCE(current->fs->root.dentry) != READ_ONCE(current->fs->root.mnt)->mnt_root;
+	rcu_read_unlock();
+	return confined;
+}
+
+static void begin(struct vmpin_site *draft, struct vmpin_pool *pool, const struct vmpin_regs *regs,
+		  unsigned int flags)
+{
+	*draft = (struct vmpin_site){ .image = get_current_image(current->mm) };
+	if (flags & VMPIN_SITE_IMAGE_ONLY)
+		return;
+	if (regs)
+		draft->regs = *regs;
+	else
+		vmpin_arch_regs(&draft->regs, current_pt_regs());
+	draft->stack_size = stack_size(current->mm, draft->regs.sp, pool);
+	filter_regs(draft, draft->image);
+}
+
+const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs,
+					    unsigned int flags)
+{
+	const struct vmpin_site *site = NULL;
+	struct collector collector = {};
+	struct mm_struct *mm = current->mm;
+	struct vmpin_site *draft;
+	size_t size;
+
+	if (!mm || (current->flags & PF_KTHREAD))
+		return NULL;
+	if (grow(&collector)) {
+		begin(collector.site, pool, regs, flags);
+		if (collector.site->stack_size)
+			collect(&collector);
+		draft = collector.site;
+		if (!draft->image && !(flags & VMPIN_SITE_LOCKED) && !is_in_chroot() &&
+		    vmpin_lock_try(mm)) {
+			collector.starved |= !!filter(draft, mm, pool);
+			mmap_read_unlock(mm);
+		}
+		size = struct_size(draft, words, draft->nr_words);
+		site = draft->image ? vmpin_counted_intern(pool, draft, size, &site_ops) :
+				      defer(pool, draft, size);
+		vmpin_counted_put(draft->image);
+		kfree(draft);
+	}
+	if (!site || collector.starved)
+		vmpin_quota_detail_lost(pool->account);
+	return site;
+}

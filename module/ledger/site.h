@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_LEDGER_SITE_H
+#define _VMPIN_LEDGER_SITE_H
+
+#include "compat/arch.h"
+#include "mm/image.h"
+
+/* A user stack, reduced to what an unwinder needs. */
+struct vmpin_site {
+	const struct vmpin_image *image;	/* read it with vmpin_site_image() */
+	struct vmpin_regs regs;
+	u32 stack_size;				/* how far above sp a stack pointer may point */
+	u32 nr_words;
+	struct vmpin_stack_word words[];
+};
+
+enum vmpin_site_flags {
+	VMPIN_SITE_LOCKED	= 1 << 0,	/* the caller holds a spinlock */
+	VMPIN_SITE_IMAGE_ONLY	= 1 << 1,
+};
+
+/*
+ * The current task's stack, from @regs or from where it entered the kernel, as a counted object.
+ * NULL, and counted as lost, without memory. Does not sleep.
+ */
+const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs,
+					    unsigned int flags);
+
+/* While this is NULL, the words and registers are unfiltered and must not leave the kernel. */
+static inline const struct vmpin_image *vmpin_site_image(const struct vmpin_site *site)
+{
+	/* Pairs with the store that ends the filtering. */
+	return smp_load_acquire(&site->image);
+}
+
+#endif

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of address spaces of which there is something to remember. */
+#include <linux/hashtable.h>
+#include <linux/sched/mm.h>
+
+#include "ledger/space.h"
+
+static DEFINE_HASHTABLE(spaces, 12);
+static DEFINE_SPINLOCK(spaces_lock);
+/* Once a space could not be made, the lack of one no longer means that there is nothing. */
+static bool space_lost;
+
+static noinline struct vmpin_space *search(const struct mm_struct *mm)
+{
+	struct vmpin_space *space;
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(spaces, space, node, (unsigned long)mm)
+		if (space->mm == mm)
+			break;
+	rcu_read_unlock();
+	return space;
+}
+
+/* Every munmap() on the node asks, and nearly always of an empty bucket. */
+struct vmpin_space *vmpin_space_find(const struct mm_struct *mm)
+{
+	if (hlist_empty(&spaces[hash_min((unsigned long)mm, HASH_BITS(spaces))]))
+		return NULL;
+	return search(mm);
+}
+
+struct vmpin_space *vmpin_space_make(struct mm_struct *mm, struct vmpin_account *account)
+{
+	struct vmpin_space *space = vmpin_space_find(mm);
+	unsigned long flags;
+
+	if (space || vmpin_is_blind(VMPIN_BLIND_TO_ENDS))
+		return space;
+
+	spin_lock_irqsave(&spaces_lock, flags);
+	space = vmpin_space_find(mm);
+	if (!space) {
+		space = vmpin_quota_alloc(&account->pools[VMPIN_POOL_TASKS], sizeof(*space));
+		if (space) {
+			/* If its end were ever missed, the key must not pass to another mm. */
+			mmgrab(mm);
+			space->mm = mm;
+			spin_lock_init(&space->lock);
+			INIT_LIST_HEAD(&space->visits);
+			INIT_LIST_HEAD(&space->in_queue);
+			hash_add_rcu(spaces, &space->node, (unsigned long)mm);
+		}
+	}
+	spin_unlock_irqrestore(&spaces_lock, flags);
+
+	if (!space) {
+		WRITE_ONCE(space_lost, true);
+		vmpin_quota_detail_lost(account);
+	}
+	return space;
+}
+
+struct vmpin_space *vmpin_space_current(void)
+{
+	if (!current->mm)
+		return NULL;
+	return vmpin_space_make(current->mm, vmpin_quota_account(current_real_cred()));
+}
+
+void vmpin_space_unlink(struct vmpin_space *space)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&spaces_lock, flags);
+	hash_del_rcu(&space->node);
+	spin_unlock_irqrestore(&spaces_lock, flags);
+	/* Never the last reference when called from the probe: __mmput() has one. */
+	mmdrop(space->mm);
+}
+
+void vmpin_space_for_each(void (*act)(struct vmpin_space *space))
+{
+	struct vmpin_space *space;
+	struct hlist_node *next;
+	int bucket;
+
+	hash_for_each_safe(spaces, bucket, next, space, node)
+		act(space);
+}
+
+bool vmpin_space_complete(const struct vmpin_space *space, enum vmpin_partial what)
+{
+	unsigned int kind = what == VMPIN_PARTIAL_PINS ? VMPIN_BLIND_TO_PINS : VMPIN_BLIND_TO_HOLES;
+
+	return !vmpin_is_blind(VMPIN_BLIND_TO_ENDS | kind) && !READ_ONCE(space_lost) &&
+	       !(space && test_bit(what, &space->partial));
+}
+
+void vmpin_space_dropped(struct vmpin_space *space, enum vmpin_partial what)
+{
+	set_bit(what, &space->partial);
+	vmpin_quota_detail_lost(vmpin_quota_pool_of(space)->account);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_LEDGER_SPACE_H
+#define _VMPIN_LEDGER_SPACE_H
+
+#include <linux/mm_types.h>
+#include <linux/spinlock.h>
+
+#include "base/ranges.h"
+#include "base/state.h"
+#include "ledger/owner.h"
+
+/* Bits of vmpin_space.partial: some of these were dropped, or are older than the module. */
+enum vmpin_partial {
+	VMPIN_PARTIAL_PINS,
+	VMPIN_PARTIAL_HOLES,
+};
+
+/* What is remembered of one address space. It lives as long as the mm has users. */
+struct vmpin_space {
+	struct rcu_head rcu;
+	struct hlist_node node;
+	struct mm_struct *mm;
+	struct work_struct purge, teardown;
+	unsigned long partial;
+
+	/* Under the lock of visit.c. */
+	struct list_head visits, in_queue;
+	unsigned long last_visited;	/* jiffies */
+
+	spinlock_t lock;		/* guards the rest; pins are released from interrupts */
+	u64 version;			/* grows when marks, holes or pins change */
+	struct vmpin_ranges marks;	/* values: struct vmpin_site */
+	const struct vmpin_hole_set *holes;
+	struct rb_root_cached pins;
+	u64 last_pin_id;
+	unsigned long nr_pins[VMPIN_NR_OWNERS], pin_pages[VMPIN_NR_OWNERS];
+	struct vmpin_failed_pins *failed_pins;
+
+	/* Its code. All mappings are searched for that in a sweep, of which each stack does a part. */
+	const struct vmpin_image *image;
+	struct vmpin_sweep {
+		unsigned long next;
+		unsigned long began_with, done_for;	/* values of the mm's exec_vm */
+	} sweep;
+
+	/* The holes of its latest child, and a digest of all that decided them. Under the mmap lock. */
+	const struct vmpin_hole_set *bequest;
+	u64 bequest_digest;
+};
+
+/* The caller holds a user of @mm, which keeps the space alive. */
+struct vmpin_space *vmpin_space_find(const struct mm_struct *mm);
+struct vmpin_space *vmpin_space_make(struct mm_struct *mm, struct vmpin_account *account);
+/* The current task's, made if need be. */
+struct vmpin_space *vmpin_space_current(void);
+/* Takes it out of the table, and lets go of its mm. */
+void vmpin_space_unlink(struct vmpin_space *space);
+/* For the end of the module, when nothing else runs. */
+void vmpin_space_for_each(void (*act)(struct vmpin_space *space));
+
+bool vmpin_space_complete(const struct vmpin_space *space, enum vmpin_partial what);
+void vmpin_space_dropped(struct vmpin_space *space, enum vmpin_partial what);
+
+#endif

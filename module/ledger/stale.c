@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Compares the frames that were pinned with those that are mapped now. Where none was noted, a
+ * page that nobody has pinned cannot be the one.
+ */
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+
+#include "ledger/stale.h"
+#include "mm/pagetable.h"
+#include "mm/scan.h"
+
+/* In page-table entries, for one hold of the mmap lock. */
+#define WORK_A_SLICE	4096
+#define WORK_A_PIECE	16
+
+struct comparison {
+	struct vmpin_frames_cursor frames;
+	unsigned long addr;		/* of the next frame */
+	unsigned long work;
+	struct vmpin_staleness *result;
+};
+
+/* Pages that had consecutive frames, and lie in one VMA or in none. */
+struct piece {
+	unsigned long addr, pfn, pages;
+};
+
+static struct piece next_piece(struct comparison *comparison, unsigned long end)
+{
+	struct piece piece = { .addr = comparison->addr };
+
+	piece.pages = vmpin_frames_take(&comparison->frames, (end - piece.addr) >> PAGE_SHIFT,
+					&piece.pfn);
+	comparison->addr += piece.pages << PAGE_SHIFT;
+	comparison->work += piece.pages + WORK_A_PIECE;
+	return piece;
+}
+
+static void count_pages(unsigned long *count, unsigned long *first, unsigned long addr,
+			unsigned long pages)
+{
+	if (!*count || addr < *first)
+		*first = addr;
+	*count += pages;
+}
+
+static void count_gap(struct comparison *comparison, unsigned long end)
+{
+	struct vmpin_staleness *result = comparison->result;
+	struct piece piece = next_piece(comparison, end);
+
+	if (piece.pfn != VMPIN_NO_FRAME)
+		count_pages(&result->unmapped, &result->first_unmapped, piece.addr, piece.pages);
+}
+
+/* Whether a fault at @addr would map the pinned frame again. */
+static bool would_return(struct vm_area_struct *vma, unsigned long addr, unsigned long pfn)
+{
+	struct address_space *mapping;
+	struct page *cached;
+	bool same;
+
+	if (!vma->vm_ops)
+		return false;
+	/* A driver's pages are in no cache that could be asked. */
+	if (!vma->vm_file || !S_ISREG(file_inode(vma->vm_file)->i_mode) || !pfn_valid(pfn) ||
+	    (vma->vm_flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)))
+		return true;
+
+	mapping = vma->vm_file->f_mapping;
+	/* The cache index of a huge page changed its unit in 6.7, so ask the page. */
+	if (vma->vm_flags & VM_HUGETLB)
+		return READ_ONCE(compound_head(pfn_to_page(pfn))->mapping) == mapping;
+
+	cached = find_get_page(mapping, vma->vm_pgoff + ((addr - vma->vm_start) >> PAGE_SHIFT));
+	if (!cached)
+		return false;
+	same = page_to_pfn(cached) == pfn;
+	put_page(cached);
+	return same;
+}
+
+static void judge_absent(struct vmpin_staleness *result, struct vm_area_struct *vma,
+			 unsigned long addr, unsigned long pfn)
+{
+	if (pfn == VMPIN_UNNOTED && vma->vm_ops)
+		return;
+	if (would_return(vma, addr, pfn))
+		result->same++;
+	else if (!vmpin_table_confirm_empty(vma, addr))
+		return;
+	/* Allocators give memory back by putting an inaccessible placeholder there. */
+	else if (vma->vm_flags & VM_ACCESS_FLAGS)
+		count_pages(&result->replaced, &result->first_replaced, addr, 1);
+	else
+		count_pages(&result->unmapped, &result->first_unmapped, addr, 1);
+}
+
+/* A zero page's pins are not counted, and a frame of a device has no count. */
+static bool has_pin_count(const struct vm_area_struct *vma, unsigned long pfn)
+{
+	return pfn != VMPIN_NO_FRAME && !(vma->vm_flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)) &&
+	       pfn_valid(pfn) && !is_zero_pfn(pfn) && (vma->vm_ops || PageAnon(pfn_to_page(pfn)));
+}
+
+/* Sets the bits of the piece's pages that have no entry in the table. */
+static void compare_table(struct vmpin_staleness *result, const struct piece *piece,
+			  const struct vm_area_struct *vma, const struct vmpin_table *table,
+			  unsigned long addr, unsigned long *absent)
+{
+	unsigned long first = (addr - piece->addr) >> PAGE_SHIFT, i;
+
+	for (i = 0; addr < table->end && table->kind != VMPIN_TABLE_AWAY; i++, addr += PAGE_SIZE) {
+		bool none = table->kind == VMPIN_TABLE_EMPTY;
+		unsigned long pfn = VMPIN_NO_FRAME;
+
+		if (table->kind == VMPIN_TABLE_PTES) {
+			pte_t pte = READ_ONCE(table->ptes[i]);
+
+			none = pte_none(pte);
+			pfn = vmpin_frame_of(pte);
+		} else if (table->kind == VMPIN_TABLE_FRAMES) {
+			pfn = table->pfn + i;
+		}
+
+		if (none)
+			__set_bit(first + i, absent);
+		else if (piece->pfn == VMPIN_UNNOTED ? !has_pin_count(vma, pfn) : pfn == VMPIN_NO_FRAME)
+			continue;
+		else if (piece->pfn == VMPIN_UNNOTED ? vmpin_scan_is_pinned(pfn, vma) :
+						       pfn == piece->pfn + first + i)
+			result->same++;
+		else
+			count_pages(&result->replaced, &result->first_replaced, addr, 1);
+	}
+}
+
+static void compare_piece(struct comparison *comparison, struct vm_area_struct *vma,
+			  unsigned long end)
+{
+	const struct piece piece = next_piece(comparison, end);
+	DECLARE_BITMAP(absent, VMPIN_MAX_RUN) = {};
+	struct vmpin_table table;
+	unsigned long addr, i;
+
+	if (piece.pfn == VMPIN_NO_FRAME)
+		return;
+	local_irq_disable();
+	for (addr = piece.addr; addr < comparison->addr; addr = table.end) {
+		vmpin_table_find(&table, vma->vm_mm, addr, comparison->addr);
+		compare_table(comparison->result, &piece, vma, &table, addr, absent);
+	}
+	local_irq_enable();
+
+	for_each_set_bit(i, absent, piece.pages)
+		judge_absent(comparison->result, vma, piece.addr + (i << PAGE_SHIFT),
+			     piece.pfn == VMPIN_UNNOTED ? piece.pfn : piece.pfn + i);
+}
+
+static int compare_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+{
+	unsigned long end = min(vma->vm_end, cursor->end);
+	struct comparison *comparison = context;
+	int ret = 0;
+
+	if (!vmpin_table_try_hold(vma))
+		return VMPIN_VMA_BLOCKED;
+	while (!ret && comparison->addr < end) {
+		if (comparison->addr < vma->vm_start)
+			count_gap(comparison, min(vma->vm_start, end));
+		else
+			compare_piece(comparison, vma, end);
+		if (comparison->work >= WORK_A_SLICE) {
+			comparison->work = 0;
+			cursor->addr = comparison->addr;
+			ret = VMPIN_VMA_YIELD;
+		}
+	}
+	vmpin_table_release(vma);
+	return ret;
+}
+
+int vmpin_stale_compare(const struct vmpin_frames *frames, struct vmpin_cursor *cursor,
+			unsigned long start, unsigned long pages, struct vmpin_staleness *result)
+{
+	struct comparison comparison = {
+		.frames.chunk = frames->first,
+		.addr = start,
+		.result = result,
+	};
+	int err;
+
+	cursor->addr = start;
+	cursor->end = start + (pages << PAGE_SHIFT);
+	err = vmpin_vma_walk(cursor, compare_vma, &comparison);
+	while (!err && comparison.addr < cursor->end) {
+		count_gap(&comparison, cursor->end);
+		cond_resched();
+	}
+	return err;
+}

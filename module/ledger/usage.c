@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A process's memory counters, beside the ledger's. */
+#include <linux/sched/signal.h>
+#include <linux/sched/user.h>
+#include <linux/user_namespace.h>
+
+#include "ledger/hole_set.h"
+#include "ledger/pin.h"
+#include "ledger/usage.h"
+#include "mm/sysctl.h"
+
+#define MAX_ANCESTORS		64
+#define MAX_HEAP_HOLES		1024
+
+/* Limits are inherited, so the oldest ancestor that has this one is where to change it. */
+static struct vmpin_pid limit_source(struct task_struct *task)
+{
+	unsigned long limit = task_rlimit(task, RLIMIT_MEMLOCK);
+	int depth;
+
+	for (depth = 0; depth < MAX_ANCESTORS && pid_alive(task); depth++) {
+		struct task_struct *parent = rcu_dereference(task->real_parent);
+
+		if (!parent->pid || task_rlimit(parent, RLIMIT_MEMLOCK) != limit)
+			break;
+		task = parent;
+	}
+	return vmpin_pid_of(task, PIDTYPE_TGID);
+}
+
+static void read_ledger(struct vmpin_usage *usage, struct vmpin_space *space)
+{
+	const struct vmpin_range *hole;
+	unsigned long flags;
+	int owner;
+
+	usage->heap_pins = vmpin_pin_summarize(space, usage->heap_start, usage->heap_end,
+					       VMPIN_PINS_COUNTED, NULL, 0).count;
+
+	spin_lock_irqsave(&space->lock, flags);
+	for (owner = 0; owner < VMPIN_NR_OWNERS; owner++) {
+		usage->pins += space->nr_pins[owner];
+		usage->pin_bytes += (u64)space->pin_pages[owner] << PAGE_SHIFT;
+	}
+	usage->rdma_pins = space->nr_pins[VMPIN_OWNER_RDMA];
+	usage->rdma_bytes = (u64)space->pin_pages[VMPIN_OWNER_RDMA] << PAGE_SHIFT;
+	usage->pins_made = space->last_pin_id;
+	usage->holes = space->holes ? space->holes->count : 0;
+	for (hole = vmpin_hole_set_find(space->holes, usage->heap_start);
+	     hole && max_t(u64, hole->start, usage->heap_start) < usage->heap_end &&
+	     usage->heap_holes < MAX_HEAP_HOLES; hole = vmpin_hole_set_find(space->holes, hole->end))
+		usage->heap_holes++;
+	spin_unlock_irqrestore(&space->lock, flags);
+}
+
+void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struct mm_struct *mm)
+{
+	struct vmpin_space *space = vmpin_space_find(mm);
+	const struct cred *cred;
+
+	*usage = (struct vmpin_usage){
+		.map_count = READ_ONCE(mm->map_count),
+		.vm_pin = atomic64_read(&mm->pinned_vm) << PAGE_SHIFT,
+		.vm_lck = (u64)READ_ONCE(mm->locked_vm) << PAGE_SHIFT,
+		.rss = (u64)get_mm_rss(mm) << PAGE_SHIFT,
+		.memlock = task_rlimit(task, RLIMIT_MEMLOCK),
+		.memlock_hard = task_rlimit_max(task, RLIMIT_MEMLOCK),
+		.heap_start = READ_ONCE(mm->start_brk),
+		.heap_end = READ_ONCE(mm->brk),
+		.stack_start = READ_ONCE(mm->start_stack),
+		.stack_limit = task_rlimit(task, RLIMIT_STACK),
+		.vm_size = (u64)READ_ONCE(mm->total_vm) << PAGE_SHIFT,
+		.vm_data = (u64)READ_ONCE(mm->data_vm) << PAGE_SHIFT,
+		.size_limit = task_rlimit(task, RLIMIT_AS),
+		.data_limit = task_rlimit(task, RLIMIT_DATA),
+		.max_map_count = vmpin_sysctl_max_map_count(),
+		.pins_complete = vmpin_space_complete(space, VMPIN_PARTIAL_PINS),
+		.holes_complete = vmpin_space_complete(space, VMPIN_PARTIAL_HOLES),
+	};
+	rcu_read_lock();
+	cred = __task_cred(task);
+	usage->user_locked = (u64)atomic_long_read(&cred->user->locked_vm) << PAGE_SHIFT;
+	usage->ipc_lock = cred->user_ns == &init_user_ns &&
+			  cap_raised(cred->cap_effective, CAP_IPC_LOCK);
+	usage->memlock_from = limit_source(task);
+	rcu_read_unlock();
+	if (space)
+		read_ledger(usage, space);
+}

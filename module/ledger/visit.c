@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Looks at an address space for a probe that cannot do so itself.
+ *
+ * The worker never holds a user of the mm, or the memory would outlive the parent's wait(). The
+ * probe on the mm's end keeps the two apart instead: it waits for the step under way, and takes the
+ * remaining ones in the dying process. Whatever is wanted of a dying process is such a step.
+ */
+#include <linux/mm.h>
+#include <linux/wait.h>
+
+#include "ledger/visit.h"
+#include "mm/lock.h"
+
+/* A lock that could not be had for this long is stuck, and nothing more is waited for. */
+#define LOCK_DEADLINE	(2 * HZ)
+#define LAST_STEPS	24
+
+static void visit_all(struct work_struct *work);
+
+static DECLARE_DELAYED_WORK(visit_work, visit_all);
+static DECLARE_WAIT_QUEUE_HEAD(visits_done);
+/* The spaces that have visits. They take turns, so a flood delays only itself. */
+static LIST_HEAD(queue);
+static unsigned long queue_length;
+static const struct vmpin_space *visited;
+static DEFINE_SPINLOCK(queue_lock);
+/* Held by the worker for a step. It nests outside the queue's lock. */
+static DEFINE_SPINLOCK(step_lock);
+static bool stopped;
+
+static int step(struct vmpin_visit *visit, struct mm_struct *mm)
+{
+	int err;
+
+	if (!vmpin_lock_try(mm))
+		return -EBUSY;
+	err = visit->step(visit, mm);
+	mmap_read_unlock(mm);
+	return err;
+}
+
+static bool is_unfinished(int err)
+{
+	return err == -EAGAIN || err == -EBUSY;
+}
+
+static void end(struct vmpin_visit *visit, int err)
+{
+	struct vmpin_account *account = visit->account;
+
+	visit->end(visit, err);
+	atomic_dec(&vmpin_quota_node.visits);
+	if (atomic_dec_and_test(&account->visits))
+		wake_up_all(&visits_done);
+}
+
+void vmpin_visit_start(struct vmpin_visit *visit, struct mm_struct *mm, bool now)
+{
+	int err = now ? step(visit, mm) : -EAGAIN;
+	struct vmpin_space *space = is_unfinished(err) ? vmpin_space_make(mm, visit->account) : NULL;
+	unsigned long flags;
+
+	if (!space) {
+		visit->end(visit, err);
+		return;
+	}
+	atomic_inc(&visit->account->visits);
+	atomic_inc(&vmpin_quota_node.visits);
+
+	spin_lock_irqsave(&queue_lock, flags);
+	list_add_tail(&visit->node, &space->visits);
+	if (list_empty(&space->in_queue)) {
+		space->last_visited = jiffies;
+		list_add_tail(&space->in_queue, &queue);
+		queue_length++;
+	}
+	if (!stopped)
+		mod_delayed_work(vmpin_worker, &visit_work, 0);
+	spin_unlock_irqrestore(&queue_lock, flags);
+}
+
+static void leave_queue(struct vmpin_space *space)
+{
+	lockdep_assert_held(&queue_lock);
+	if (!list_empty(&space->in_queue))
+		queue_length--;
+	list_del_init(&space->in_queue);
+}
+
+/* Returns whether it got anywhere. */
+static bool visit_next(void)
+{
+	struct vmpin_visit *visit = NULL;
+	struct vmpin_space *space;
+	bool over;
+	int err;
+
+	spin_lock(&step_lock);
+	spin_lock_irq(&queue_lock);
+	space = stopped ? NULL : list_first_entry_or_null(&queue, struct vmpin_space, in_queue);
+	if (space) {
+		list_move_tail(&space->in_queue, &queue);
+		visit = list_first_entry(&space->visits, struct vmpin_visit, node);
+	}
+	visited = space;
+	spin_unlock_irq(&queue_lock);
+	if (!space) {
+		spin_unlock(&step_lock);
+		return false;
+	}
+
+	/* Without its probe, the end of the mm would not wait for this. */
+	err = vmpin_kprobes_fire() && atomic_read(&space->mm->mm_users) ? step(visit, space->mm) :
+									  -EBUSY;
+
+	spin_lock_irq(&queue_lock);
+	if (err != -EBUSY)
+		space->last_visited = jiffies;
+	over = !is_unfinished(err) || time_after(jiffies, space->last_visited + LOCK_DEADLINE);
+	if (over)
+		list_del(&visit->node);
+	if (list_empty(&space->visits))
+		leave_queue(space);
+	visited = NULL;
+	spin_unlock_irq(&queue_lock);
+	spin_unlock(&step_lock);
+
+	if (over)
+		end(visit, err);
+	return over || err != -EBUSY;
+}
+
+static void visit_all(struct work_struct *work)
+{
+	unsigned long in_vain = 0;
+
+	while (in_vain < READ_ONCE(queue_length)) {
+		in_vain = visit_next() ? 0 : in_vain + 1;
+		cond_resched();
+	}
+	spin_lock_irq(&queue_lock);
+	if (queue_length && !stopped)
+		queue_delayed_work(vmpin_worker, &visit_work, 1);
+	spin_unlock_irq(&queue_lock);
+}
+
+void vmpin_visit_last(struct vmpin_space *space)
+{
+	struct vmpin_visit *visit;
+	unsigned long flags;
+	bool under_way;
+	int left, err;
+
+	spin_lock_irqsave(&queue_lock, flags);
+	leave_queue(space);
+	under_way = visited == space;
+	/* A driver can drop the last user so late in an exit that no file can be named any more. */
+	left = stopped || !current->fs ? 0 : LAST_STEPS;
+	spin_unlock_irqrestore(&queue_lock, flags);
+	if (under_way) {
+		spin_lock(&step_lock);
+		spin_unlock(&step_lock);
+	}
+
+	/* The latest first, as they tell of the death, and then each in turn. */
+	while (left-- && !list_empty(&space->visits)) {
+		visit = list_last_entry(&space->visits, struct vmpin_visit, node);
+		err = step(visit, space->mm);
+		if (is_unfinished(err)) {
+			list_move(&visit->node, &space->visits);
+		} else {
+			list_del(&visit->node);
+			end(visit, err);
+		}
+	}
+}
+
+void vmpin_visit_cancel_all(struct vmpin_space *space)
+{
+	struct vmpin_visit *visit, *next;
+
+	list_for_each_entry_safe(visit, next, &space->visits, node) {
+		end(visit, -ESRCH);
+		cond_resched();
+	}
+}
+
+void vmpin_visit_wait(struct vmpin_account *account)
+{
+	account = account ?: &vmpin_quota_node;
+	wait_event_killable_timeout(visits_done, !atomic_read(&account->visits), HZ);
+}
+
+void vmpin_visit_stop(void)
+{
+	spin_lock_irq(&queue_lock);
+	stopped = true;
+	spin_unlock_irq(&queue_lock);
+	cancel_delayed_work_sync(&visit_work);
+}

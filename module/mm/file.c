@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Names and identifies mapped files from what is cached. It never waits for a file system. */
+#include <linux/elf.h>
+#include <linux/pagemap.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "base/counted.h"
+#include "compat/mm.h"
+#include "mm/file.h"
+
+#define BUFFER_SIZE	SZ_4K
+#define GNU_BUILD_ID	3
+/* Linkers put it among the first, and a probe has no time for a crafted file's thousands. */
+#define MAX_HEADERS	24
+#define MAX_NOTES	8
+
+struct vmpin_file_buffer {
+	/* What the description is of: neighbouring VMAs often map the same file. */
+	const struct file *of;
+	bool of_code;
+	bool details;
+	u64 description[];
+};
+
+#define NAME_SPACE (BUFFER_SIZE - sizeof(struct vmpin_file_buffer) - sizeof(struct vmpin_file))
+
+struct vmpin_file_buffer *vmpin_file_buffer_alloc(gfp_t gfp, bool details)
+{
+	struct vmpin_file_buffer *buffer = kmalloc(BUFFER_SIZE, gfp | __GFP_NOWARN);
+
+	if (buffer) {
+		buffer->of = NULL;
+		buffer->details = details;
+	}
+	return buffer;
+}
+
+/*
+ * The page can be written meanwhile, so each field is copied out once and then checked. Some file
+ * systems take their pages out of the kernel's own mapping.
+ */
+static bool fetch(void *to, const void *page, u64 offset, size_t size)
+{
+	return offset <= PAGE_SIZE - size && !copy_from_kernel_nofault(to, page + offset, size);
+}
+
+static void find_build_id(struct vmpin_file *file, const void *page, u64 at, u64 size)
+{
+	u64 end = at + min_t(u64, size, PAGE_SIZE);
+	struct {
+		Elf32_Nhdr header;
+		char name[4];
+	} note;
+	int left = MAX_NOTES;
+
+	while (left-- && at < end && fetch(&note, page, at, sizeof(note))) {
+		u32 length = note.header.n_descsz;
+
+		at += sizeof(note.header) + ALIGN((u64)note.header.n_namesz, 4);
+		if (note.header.n_type == GNU_BUILD_ID && note.header.n_namesz == 4 &&
+		    !memcmp(note.name, "GNU", 4) && length <= sizeof(file->build_id) &&
+		    fetch(file->build_id, page, at, length)) {
+			file->build_id_size = length;
+			return;
+		}
+		at += ALIGN((u64)length, 4);
+	}
+}
+
+static void parse_elf(struct vmpin_file *file, const void *page)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} elf;
+	Elf32_Phdr narrow;
+	Elf64_Phdr wide;
+	unsigned int i;
+
+	if (!fetch(&elf, page, 0, sizeof(elf)) || memcmp(elf.wide.e_ident, ELFMAG, SELFMAG))
+		return;
+
+	if (elf.wide.e_ident[EI_CLASS] == ELFCLASS64) {
+		for (i = 0; i < elf.wide.e_phnum && i < MAX_HEADERS && !file->build_id_size &&
+		     fetch(&wide, page, elf.wide.e_phoff + i * sizeof(wide), sizeof(wide)); i++)
+			if (wide.p_type == PT_NOTE)
+				find_build_id(file, page, wide.p_offset, wide.p_filesz);
+		return;
+	}
+	for (i = 0; i < elf.narrow.e_phnum && i < MAX_HEADERS && !file->build_id_size &&
+	     fetch(&narrow, page, elf.narrow.e_phoff + i * sizeof(narrow), sizeof(narrow)); i++)
+		if (narrow.p_type == PT_NOTE)
+			find_build_id(file, page, narrow.p_offset, narrow.p_filesz);
+}
+
+static void read_build_id(struct vmpin_file *file, struct address_space *mapping)
+{
+	struct page *page = find_get_page(mapping, 0);
+
+	if (!page)
+		return;
+	if (PageUptodate(page) && !PageHWPoison(page))
+		parse_elf(file, page_address(page));
+	put_page(page);
+}
+
+static void describe_file(struct vmpin_file *file, struct file *mapped, bool details, bool code)
+{
+	const struct path *path = file_user_path(mapped);
+	const struct inode *seen = d_inode(path->dentry);
+	struct inode *inode = file_inode(mapped);
+	const char *name = d_path(path, file->name, NAME_SPACE);
+
+	if (IS_ERR(name))
+		name = "(name too long)";
+	memmove(file->name, name, strlen(name) + 1);
+	file->inode = seen->i_ino;
+	file->device = new_encode_dev(seen->i_sb->s_dev);
+	file->fs_magic = inode->i_sb->s_magic;
+	file->mode = inode->i_mode & S_IFMT;
+	if (!details || !S_ISREG(inode->i_mode))
+		return;
+
+	file->has_details = true;
+	file->size = i_size_read(inode);
+	file->mtime = inode_get_mtime(inode).tv_sec;
+	if (code)
+		read_build_id(file, mapped->f_mapping);
+}
+
+static const char *special_name(struct vm_area_struct *vma)
+{
+	const struct mm_struct *mm = vma->vm_mm;
+
+	if (vma->vm_ops && vma->vm_ops->name)
+		return vma->vm_ops->name(vma);
+	if (vma->vm_start < mm->brk && vma->vm_end > mm->start_brk)
+		return "[heap]";
+	if (vma->vm_start <= mm->start_stack && vma->vm_end >= mm->start_stack)
+		return "[stack]";
+	return NULL;
+}
+
+const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
+					     struct vmpin_file_buffer *buffer)
+{
+	struct vmpin_file *file = (struct vmpin_file *)buffer->description;
+	bool code = buffer->details && (vma->vm_flags & VM_EXEC);
+	struct file *mapped = vma->vm_file;
+	const char *name = mapped ? NULL : special_name(vma);
+
+	if (!mapped && !name)
+		return NULL;
+	/* No reference keeps the old file, so its address alone could be another's by now. */
+	if (mapped && buffer->of == mapped && buffer->of_code == code &&
+	    file->inode == file_inode(mapped)->i_ino)
+		return file;
+
+	memset(file, 0, sizeof(*file));
+	buffer->of = mapped;
+	buffer->of_code = code;
+	if (mapped)
+		describe_file(file, mapped, buffer->details, code);
+	else
+		snprintf(file->name, NAME_SPACE, "%s", name);
+	return file;
+}
+
+const struct vmpin_file *vmpin_file_share(struct vmpin_pool *pool, const struct vmpin_file *file)
+{
+	return vmpin_counted_intern(pool, file, sizeof(*file) + strlen(file->name) + 1, NULL);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_MM_FILE_H
+#define _VMPIN_MM_FILE_H
+
+#include <linux/mm_types.h>
+
+#include "base/quota.h"
+#include "uapi/vmpin.h"
+
+/* What is behind a VMA: a file, or with inode 0 just a name such as "[heap]". */
+struct vmpin_file {
+	u64 inode, size, mtime;
+	u32 device, fs_magic, mode;
+	u16 has_details;		/* size, mtime and build id */
+	u16 build_id_size;
+	u8 build_id[VMPIN_MAX_BUILD_ID];
+	char name[];
+};
+
+/* Space for one description at a time. */
+struct vmpin_file_buffer;
+
+struct vmpin_file_buffer *vmpin_file_buffer_alloc(gfp_t gfp, bool details);
+
+/* Under the mmap lock; does not sleep. NULL for plain anonymous memory. */
+const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
+					     struct vmpin_file_buffer *buffer);
+/* A lasting, shared copy. */
+const struct vmpin_file *vmpin_file_share(struct vmpin_pool *pool, const struct vmpin_file *file);
+
+#endif

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Snapshots of a process's executable mappings. */
+#include <linux/mm.h>
+#include <linux/slab.h>
+
+#include "base/counted.h"
+#include "compat/mm.h"
+#include "mm/image.h"
+
+/* These fill 2 KiB and 32 KiB. Code past the larger goes without symbols. */
+#define FEW_MAPPINGS	63U
+#define MAX_MAPPINGS	1020U
+
+static void hold(const void *object)
+{
+	const struct vmpin_image *image = object;
+	unsigned long i;
+
+	for (i = 0; i < image->count; i++)
+		vmpin_counted_get(image->code[i].file);
+}
+
+static void release(const void *object)
+{
+	const struct vmpin_image *image = object;
+	unsigned long i;
+
+	for (i = 0; i < image->count; i++)
+		vmpin_counted_put(image->code[i].file);
+}
+
+static const struct vmpin_counted_ops image_ops = { .hold = hold, .release = release };
+
+static const struct vmpin_image empty;
+
+/* The position of the first entry that ends above @addr. */
+static unsigned long search(const struct vmpin_image *image, unsigned long addr)
+{
+	unsigned long low = 0, high = image->count;
+
+	while (low < high) {
+		unsigned long middle = (low + high) / 2;
+
+		if (image->code[middle].end <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool vmpin_image_overlaps(const struct vmpin_image *image, unsigned long start, unsigned long end)
+{
+	unsigned long i = search(image, start);
+
+	return i < image->count && image->code[i].start < end;
+}
+
+static const struct vmpin_image *so_far(const struct vmpin_image_draft *draft)
+{
+	return draft->copy ?: draft->base ?: &empty;
+}
+
+static int make_room(struct vmpin_image_draft *draft)
+{
+	const struct vmpin_image *old = so_far(draft);
+	unsigned int capacity = clamp_t(unsigned int, 2 * old->count + 1, FEW_MAPPINGS, MAX_MAPPINGS);
+	struct vmpin_image *image;
+
+	if (!draft->buffer)
+		draft->buffer = vmpin_file_buffer_alloc(GFP_ATOMIC, true);
+	if (!draft->buffer)
+		return -ENOMEM;
+	if (old->count < draft->capacity)
+		return 0;
+	image = kmalloc(struct_size(image, code, capacity), GFP_ATOMIC | __GFP_NOWARN);
+	if (!image)
+		return -ENOMEM;
+	image->count = old->count;
+	memcpy(image->code, old->code, old->count * sizeof(*old->code));
+	if (!draft->copy)
+		hold(image);
+	kfree(draft->copy);
+	draft->copy = image;
+	draft->capacity = capacity;
+	return 0;
+}
+
+/* It takes the place of what was known of that range. */
+static void insert(struct vmpin_image *image, const struct vmpin_vma *vma)
+{
+	unsigned long first = search(image, vma->start), after = first;
+
+	for (; after < image->count && image->code[after].start < vma->end; after++)
+		vmpin_counted_put(image->code[after].file);
+	memmove(image->code + first + 1, image->code + after,
+		(image->count - after) * sizeof(*image->code));
+	image->count += first + 1 - after;
+	image->code[first] = (struct vmpin_code){ vma->start, vma->end, vma->offset, vma->file };
+}
+
+static bool is_known(const struct vmpin_image *image, const struct vm_area_struct *vma)
+{
+	const struct vmpin_code *code = image->code + search(image, vma->vm_start);
+
+	if (code == image->code + image->count || code->start != vma->vm_start ||
+	    code->end != vma->vm_end)
+		return false;
+	return !vma->vm_file ||
+	       (code->offset == (u64)vma->vm_pgoff << PAGE_SHIFT &&
+		code->file->inode == d_inode(file_user_path(vma->vm_file)->dentry)->i_ino);
+}
+
+static int add_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+{
+	struct vmpin_image_draft *draft = context;
+	struct vmpin_vma kept;
+
+	if (!(vma->vm_flags & VM_EXEC) || !vma->vm_ops || draft->err ||
+	    so_far(draft)->count == MAX_MAPPINGS || is_known(so_far(draft), vma))
+		return 0;
+	draft->err = make_room(draft) ?: vmpin_vma_keep(&kept, vma, draft->buffer, draft->pool);
+	if (!draft->err && kept.file)
+		insert(draft->copy, &kept);
+	return 0;
+}
+
+void vmpin_image_add_at(struct vmpin_image_draft *draft, unsigned long addr)
+{
+	struct vm_area_struct *vma;
+
+	/* Neighbouring words of a stack often point into the same mapping. */
+	if (addr >= draft->known_start && addr < draft->known_end)
+		return;
+	vma = find_vma(draft->mm, addr);
+	if (!vma || addr < vma->vm_start)
+		return;
+	draft->known_start = vma->vm_start;
+	draft->known_end = vma->vm_end;
+	add_vma(vma, NULL, draft);
+}
+
+unsigned long vmpin_image_add_from(struct vmpin_image_draft *draft, unsigned long addr,
+				   unsigned int most)
+{
+	struct vmpin_cursor cursor = { draft->mm, addr, ULONG_MAX };
+
+	return vmpin_vma_slice(&cursor, most, add_vma, draft) ? cursor.addr : 0;
+}
+
+const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft)
+{
+	const struct vmpin_image *image = so_far(draft), *result = NULL;
+
+	if (!draft->err && image == draft->base)
+		result = vmpin_counted_get(image);
+	else if (!draft->err)
+		result = vmpin_counted_intern(draft->pool, image,
+					      struct_size(image, code, image->count), &image_ops);
+	if (draft->copy)
+		release(draft->copy);
+	kfree(draft->copy);
+	kfree(draft->buffer);
+	return result;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_MM_IMAGE_H
+#define _VMPIN_MM_IMAGE_H
+
+#include "mm/vma.h"
+
+struct vmpin_code {
+	unsigned long start, end;
+	u64 offset;
+	const struct vmpin_file *file;
+};
+
+/* Where a process had its code: what turns its addresses into symbols once it has gone. */
+struct vmpin_image {
+	unsigned long count;
+	struct vmpin_code code[];	/* by address */
+};
+
+/* Adds mappings to an image, under the mmap lock. Set the first three members, and zero the rest. */
+struct vmpin_image_draft {
+	struct mm_struct *mm;
+	struct vmpin_pool *pool;
+	const struct vmpin_image *base;	/* may be NULL */
+
+	struct vmpin_image *copy;	/* made at the first change */
+	unsigned int capacity;
+	struct vmpin_file_buffer *buffer;
+	unsigned long known_start, known_end;
+	int err;
+};
+
+/* Adds the code at @addr, if there is any. */
+void vmpin_image_add_at(struct vmpin_image_draft *draft, unsigned long addr);
+/* Adds the code among @most mappings from @addr on. Returns where to go on, or 0 at the end. */
+unsigned long vmpin_image_add_from(struct vmpin_image_draft *draft, unsigned long addr,
+				   unsigned int most);
+/* A counted object, or NULL without memory. */
+const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft);
+
+bool vmpin_image_overlaps(const struct vmpin_image *image, unsigned long start, unsigned long end);
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds pinned pages by their counts, whoever pinned them and whenever. */
+#include "compat/mm.h"
+#include "mm/pagetable.h"
+#include "mm/scan.h"
+
+/* In page-table entries, for one hold of the mmap lock. */
+#define WORK_A_SLICE	4096
+#define WORK_A_TABLE	16
+
+#define NOT_PINNED	(-1)
+
+static int classify_held(struct page *head, const struct vm_area_struct *vma)
+{
+	int flags = PageAnon(head) ? 0 : VMPIN_PINNED_SHARED;
+	int mapcount;
+
+	/* Only the huge zero page is like that, and every mapping of it would count. */
+	if (!vma->vm_ops && !PageAnon(head))
+		return NOT_PINNED;
+	if (!vmpin_head_maybe_pinned(head))
+		return NOT_PINNED;
+	if (PageCompound(head))
+		return flags | VMPIN_PINNED_UPPER_BOUND;
+
+	/* A small page counts pins and mappings together, and 1024 mappings look like a pin. */
+	mapcount = atomic_read(&head->_mapcount) + 1;
+	if (page_ref_count(head) - mapcount < (int)GUP_PIN_COUNTING_BIAS)
+		return NOT_PINNED;
+	return mapcount > 1 ? VMPIN_PINNED_SHARED : flags;
+}
+
+/* NOT_PINNED, or enum vmpin_pinned_flags. The reference keeps a huge page from being split. */
+static int classify(struct page *page, const struct vm_area_struct *vma)
+{
+	struct page *head = compound_head(page);
+	int result = NOT_PINNED;
+
+	if (!get_page_unless_zero(head))
+		return NOT_PINNED;
+	if (compound_head(page) == head)
+		result = classify_held(head, vma);
+	put_page(head);
+	return result;
+}
+
+bool vmpin_scan_is_pinned(unsigned long pfn, const struct vm_area_struct *vma)
+{
+	return pfn_valid(pfn) && classify(pfn_to_page(pfn), vma) != NOT_PINNED;
+}
+
+int vmpin_scan_flush(struct vmpin_scan *scan)
+{
+	int err = scan->run.end ? scan->sink(&scan->run, scan->context) : 0;
+
+	if (!err)
+		scan->run.end = 0;
+	return err;
+}
+
+static int add(struct vmpin_scan *scan, unsigned long start, unsigned long end, int flags)
+{
+	if (!scan->run.end || scan->run.end != start || scan->run.flags != flags) {
+		int err = vmpin_scan_flush(scan);
+
+		if (err)
+			return err;
+		scan->run.start = start;
+		scan->run.flags = flags;
+	}
+	scan->run.end = end;
+	return 0;
+}
+
+static int scan_ptes(struct vmpin_scan *scan, const struct vmpin_table *table,
+		     const struct vm_area_struct *vma, unsigned long *position)
+{
+	unsigned long start = *position, pages = (table->end - start) >> PAGE_SHIFT, i;
+	const struct page *last_head = NULL;
+	int flags = NOT_PINNED;
+
+	for (i = 0; i < pages; i++) {
+		pte_t pte = READ_ONCE(table->ptes[i]);
+		struct page *page;
+		int err;
+
+		/* The zero page is special, as are frames without a struct page. */
+		if (!pte_present(pte) || pte_special(pte))
+			continue;
+		page = pfn_to_page(pte_pfn(pte));
+		if (likely(!PageCompound(page) && page_ref_count(page) < GUP_PIN_COUNTING_BIAS))
+			continue;
+		if (compound_head(page) != last_head) {
+			last_head = compound_head(page);
+			flags = classify(page, vma);
+		}
+		if (flags == NOT_PINNED)
+			continue;
+		*position = start + (i << PAGE_SHIFT);
+		err = add(scan, *position, *position + PAGE_SIZE, flags);
+		if (err)
+			return err;
+	}
+	scan->work += pages;
+	return 0;
+}
+
+static int scan_table(struct vmpin_scan *scan, const struct vm_area_struct *vma,
+		      unsigned long *position, unsigned long end)
+{
+	struct vmpin_table table;
+	unsigned long irq_flags;
+	int flags, err = 0;
+
+	local_irq_save(irq_flags);
+	vmpin_table_find(&table, vma->vm_mm, *position, end);
+	if (table.kind == VMPIN_TABLE_PTES) {
+		err = scan_ptes(scan, &table, vma, position);
+	} else if (table.kind == VMPIN_TABLE_FRAMES && pfn_valid(table.pfn)) {
+		flags = classify(pfn_to_page(table.pfn), vma);
+		if (flags != NOT_PINNED)
+			err = add(scan, *position, table.end, flags);
+	}
+	local_irq_restore(irq_flags);
+
+	if (!err)
+		*position = table.end;
+	scan->work += WORK_A_TABLE;
+	return err;
+}
+
+int vmpin_scan_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+{
+	unsigned long end = min(vma->vm_end, cursor->end);
+	struct vmpin_scan *scan = context;
+	int ret = 0;
+
+	if (vma->vm_flags & (VM_IO | VM_PFNMAP))
+		return 0;
+	if (!vmpin_table_try_hold(vma))
+		return VMPIN_VMA_BLOCKED;
+	cursor->addr = max(cursor->addr, vma->vm_start);
+	while (!ret && cursor->addr < end) {
+		ret = scan_table(scan, vma, &cursor->addr, end);
+		if (!ret &&
+		    (scan->work >= WORK_A_SLICE || rwsem_is_contended(&vma->vm_mm->mmap_lock))) {
+			scan->work = 0;
+			ret = VMPIN_VMA_YIELD;
+		}
+	}
+	vmpin_table_release(vma);
+	return ret;
+}
+
+int vmpin_scan_run(struct vmpin_scan *scan, struct vmpin_cursor *cursor)
+{
+	cursor->addr &= PAGE_MASK;
+	cursor->end = PAGE_ALIGN(min(cursor->end, TASK_SIZE_MAX));
+	return vmpin_vma_walk(cursor, vmpin_scan_vma, scan) ?: vmpin_scan_flush(scan);
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Walks and describes VMAs. No page table is read here. */
+#include <linux/hugetlb.h>
+#include <linux/sched/signal.h>
+
+#include "compat/mm.h"
+#include "mm/lock.h"
+#include "mm/vma.h"
+
+/* With a writer waiting, a slice ends after this many. */
+#define VMAS_IF_WANTED	32
+/* A target could otherwise spend all the patience before each of a thousand slices. */
+#define LONG_WAITS	8
+
+/* vmpin's flags for each value of each nibble of vm_flags. */
+static u64 flag_table[BITS_PER_LONG / 4][16] __ro_after_init;
+
+static void __init add_flag(unsigned long vm_flag, int bit)
+{
+	int nibble, value;
+
+	for (nibble = 0; nibble < ARRAY_SIZE(flag_table); nibble++)
+		for (value = 0; value < 16; value++)
+			if (((unsigned long)value << (4 * nibble)) & vm_flag)
+				flag_table[nibble][value] |= BIT_ULL(bit);
+}
+
+void __init vmpin_vma_init(void)
+{
+#define KERNEL_FLAG(bit, NAME, name)	\
+	[bit] = VM_##NAME,
+	const unsigned long kernel_flags[] = { VMPIN_VM_FLAGS(KERNEL_FLAG) };
+	int bit;
+
+	for (bit = 0; bit < ARRAY_SIZE(kernel_flags); bit++)
+		add_flag(kernel_flags[bit], bit);
+}
+
+u64 vmpin_vma_flags(const struct vm_area_struct *vma)
+{
+	unsigned long left = vma->vm_flags;
+	u64 flags = 0;
+	int nibble;
+
+	for (nibble = 0; left; nibble++, left >>= 4)
+		flags |= flag_table[nibble][left & 15];
+	return flags;
+}
+
+void vmpin_vma_describe(struct vmpin_vma *to, struct vm_area_struct *vma,
+			struct vmpin_file_buffer *buffer)
+{
+	*to = (struct vmpin_vma){
+		.start = vma->vm_start,
+		.end = vma->vm_end,
+		.offset = vma->vm_file ? (u64)vma->vm_pgoff << PAGE_SHIFT : 0,
+		.flags = vmpin_vma_flags(vma),
+		.huge_page_size = vma->vm_flags & VM_HUGETLB ? vma_kernel_pagesize(vma) : 0,
+		.file = vmpin_file_describe(vma, buffer),
+	};
+}
+
+int vmpin_vma_keep(struct vmpin_vma *to, struct vm_area_struct *vma,
+		   struct vmpin_file_buffer *buffer, struct vmpin_pool *pool)
+{
+	vmpin_vma_describe(to, vma, buffer);
+	if (!to->file)
+		return 0;
+	to->file = vmpin_file_share(pool, to->file);
+	return to->file ? 0 : -ENOMEM;
+}
+
+static int walk_slice(struct vmpin_cursor *cursor, unsigned int most, vmpin_vma_visitor visit,
+		      void *context, bool polite)
+{
+	VMA_ITERATOR(vmi, cursor->mm, cursor->addr);
+	struct vm_area_struct *vma;
+	unsigned int seen = 0;
+	int ret;
+
+	for_each_vma_range(vmi, vma, cursor->end) {
+		ret = visit(vma, cursor, context);
+		if (ret)
+			return ret;
+		cursor->addr = vma->vm_end;
+		if (++seen == most)
+			return VMPIN_VMA_YIELD;
+		if (polite && !(seen % VMAS_IF_WANTED) &&
+		    rwsem_is_contended(&cursor->mm->mmap_lock))
+			return VMPIN_VMA_YIELD;
+	}
+	cursor->addr = cursor->end;
+	return 0;
+}
+
+static bool is_spent(const struct vmpin_cursor *cursor)
+{
+	return cursor->waited > LONG_WAITS * cursor->patience;
+}
+
+int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *context)
+{
+	unsigned long last_progress = jiffies;
+
+	while (cursor->addr < cursor->end) {
+		unsigned long began = jiffies;
+		int ret = vmpin_lock_take(cursor->mm, is_spent(cursor) ? 0 : cursor->patience);
+
+		cursor->waited += jiffies - began;
+		if (ret)
+			return ret;
+		ret = walk_slice(cursor, VMPIN_VMAS_A_SLICE, visit, context, true);
+		mmap_read_unlock(cursor->mm);
+		if (ret < 0)
+			return ret;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		if (ret != VMPIN_VMA_BLOCKED) {
+			last_progress = jiffies;
+			cond_resched();
+			continue;
+		}
+		if (is_spent(cursor) || time_after(jiffies, last_progress + cursor->patience))
+			return -EBUSY;
+		schedule_timeout_killable(1);
+		cursor->waited++;
+	}
+	return 0;
+}
+
+int vmpin_vma_slice(struct vmpin_cursor *cursor, unsigned int most, vmpin_vma_visitor visit,
+		    void *context)
+{
+	int ret = cursor->addr < cursor->end ? walk_slice(cursor, most, visit, context, false) : 0;
+
+	if (ret == VMPIN_VMA_BLOCKED)
+		return -EBUSY;
+	return ret == VMPIN_VMA_YIELD ? -EAGAIN : ret;
+}

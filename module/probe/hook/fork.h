@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROBE_HOOK_FORK_H
+#define _VMPIN_PROBE_HOOK_FORK_H
+
+#include "uapi/vmpin.h"
+
+/* @syscall is the number of a call that a filter refused. */
+void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage, int syscall);
+
+#endif

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What all owners of pins share: a success goes into the ledger, and a failure is an event. */
+#include <linux/file.h>
+#include <linux/fs.h>
+
+#include "base/counted.h"
+#include "event/event.h"
+#include "event/recorder.h"
+#include "probe/owner/registration.h"
+#include "task/cgroup.h"
+
+#define REMEMBERED_FAILURES 8
+
+/* A space's latest refusals. They only name their events, which so can be evicted. */
+struct vmpin_failed_pins {
+	unsigned int count;		/* ever; the array is a ring */
+	struct vmpin_failure failures[REMEMBERED_FAILURES];
+};
+
+u32 vmpin_registration_device(void)
+{
+	int nr = vmpin_arch_syscall_nr();
+	struct vmpin_syscall call;
+	struct file *file;
+	u32 device = 0;
+
+	if (in_compat_syscall() || (nr != __NR_ioctl && nr != __NR_write))
+		return 0;
+	vmpin_arch_syscall(&call);
+	file = fget(call.arg[0]);
+	if (!file)
+		return 0;
+	if (S_ISCHR(file_inode(file)->i_mode))
+		device = new_encode_dev(file_inode(file)->i_rdev);
+	fput(file);
+	return device;
+}
+
+static void remember(struct vmpin_failed_pins *failed, const struct vmpin_failure *failure)
+{
+	int i;
+
+	for (i = 0; i < REMEMBERED_FAILURES; i++)
+		if (!memcmp(&failed->failures[i], failure, sizeof(*failure)))
+			return;
+	failed->failures[failed->count++ % REMEMBERED_FAILURES] = *failure;
+}
+
+static void keep_for_retry(const struct vmpin_failure *failure)
+{
+	struct vmpin_space *space = vmpin_space_current();
+	struct vmpin_pool *pool;
+	unsigned long flags;
+
+	if (!space)
+		return;
+	pool = vmpin_quota_pool_of(space);
+	spin_lock_irqsave(&space->lock, flags);
+	if (!space->failed_pins)
+		WRITE_ONCE(space->failed_pins,
+			   vmpin_quota_alloc(pool, sizeof(*space->failed_pins)));
+	if (space->failed_pins)
+		remember(space->failed_pins, failure);
+	else
+		vmpin_quota_detail_lost(pool->account);
+	spin_unlock_irqrestore(&space->lock, flags);
+}
+
+void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmpin_call call, int err,
+			       u32 flags)
+{
+	struct vmpin_failure failure = {
+		.kind = VMPIN_EVENT_KIND_PIN,
+		.call = call,
+		.where = request->start,
+		.request = request->length,
+		.detail = request->owner << 1 | request->writable,
+		.error = -err,
+	};
+	struct vmpin_event *event;
+
+	if (err == -EINTR || err <= -ERESTARTSYS || fatal_signal_pending(current))
+		return;
+	event = vmpin_event_begin(&failure, VMPIN_FAILURE);
+	keep_for_retry(&failure);
+	if (!event)
+		return;
+	event->pin = *request;
+	event->has_address = request->length;
+	event->address = request->start;
+	event->length = request->length;
+	event->flags = flags | (request->writable ? VMPIN_EVENT_WRITE : 0);
+	event->cgroup = vmpin_cgroup_own_path(vmpin_counted_pool(event));
+	if (call == VMPIN_CALL_PIN && (VMPIN_OWNERS_BY_USER & BIT(request->owner)))
+		vmpin_event_find_holders(event);
+	vmpin_event_submit(event, current->mm);
+}
+
+static bool is_retry(const struct vmpin_pin_request *request, const struct vmpin_failure *failure)
+{
+	unsigned long start = failure->where, length = failure->request;
+
+	if (!failure->pid || failure->detail >> 1 != request->owner)
+		return false;
+	return !length ||
+	       (request->start < start + length && start < request->start + request->length);
+}
+
+void vmpin_registration_succeeded(const struct vmpin_pin_request *request)
+{
+	struct vmpin_space *space = vmpin_space_find(current->mm);
+	struct vmpin_failure failure;
+	unsigned long flags;
+	int i;
+
+	if (!space || !READ_ONCE(space->failed_pins))
+		return;
+	for (i = 0; i < REMEMBERED_FAILURES; i++) {
+		spin_lock_irqsave(&space->lock, flags);
+		failure = space->failed_pins->failures[i];
+		spin_unlock_irqrestore(&space->lock, flags);
+		if (is_retry(request, &failure))
+			vmpin_recorder_set_recovered(&failure);
+	}
+}
+
+int vmpin_registration_begin(struct kretprobe_instance *instance,
+			     const struct vmpin_pin_request *request)
+{
+	struct vmpin_thread *thread;
+
+	if (!current->mm || (current->flags & PF_KTHREAD))
+		return 1;
+	*vmpin_registration_request(instance) = *request;
+	vmpin_registration_request(instance)->start = untagged_addr(request->start);
+	thread = vmpin_thread_make();
+	if (thread) {
+		thread->registration.active = true;
+		thread->registration.key = NULL;
+	}
+	return 0;
+}
+
+int vmpin_registration_end(struct kretprobe_instance *instance, const void *key)
+{
+	const struct vmpin_pin_request *request = vmpin_registration_request(instance);
+	struct vmpin_thread *thread = vmpin_thread_find();
+
+	if (thread)
+		thread->registration.active = false;
+	if (IS_ERR(key))
+		vmpin_registration_failed(request, VMPIN_CALL_PIN, PTR_ERR(key), 0);
+	else if (key)
+		vmpin_pin_add(request, (unsigned long)key);
+	/* RDMA has yet to hear from the driver. */
+	if (!IS_ERR_OR_NULL(key) && request->owner != VMPIN_OWNER_RDMA)
+		vmpin_registration_succeeded(request);
+	return 0;
+}

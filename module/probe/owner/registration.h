@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROBE_OWNER_REGISTRATION_H
+#define _VMPIN_PROBE_OWNER_REGISTRATION_H
+
+#include <linux/kprobes.h>
+
+#include "ledger/pin.h"
+#include "probe/thread.h"
+
+/* An owner's entry handler keeps the request in its kretprobe instance. */
+#define VMPIN_REGISTRATION_PROBE(name, entry, handler) \
+	.symbol = name, .enter = entry, .after = handler, \
+	.data_size = sizeof(struct vmpin_pin_request)
+
+static inline struct vmpin_pin_request *vmpin_registration_request(struct kretprobe_instance *instance)
+{
+	return (struct vmpin_pin_request *)instance->data;
+}
+
+/* For an entry handler, whose result it returns: the current task starts to pin. */
+int vmpin_registration_begin(struct kretprobe_instance *instance,
+			     const struct vmpin_pin_request *request);
+/* For the return handler: @key names the new pin, or is an ERR_PTR, or NULL if there is none. */
+int vmpin_registration_end(struct kretprobe_instance *instance, const void *key);
+
+/* @flags are enum vmpin_event_flags. A request of no length is one whose range is not known. */
+void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmpin_call call, int err,
+			       u32 flags);
+
+/* A library that retries, or probes, and then succeeds has made no error. */
+void vmpin_registration_succeeded(const struct vmpin_pin_request *request);
+
+/* The character device on which the current task is in an ioctl or write, or 0. */
+u32 vmpin_registration_device(void);
+
+#endif

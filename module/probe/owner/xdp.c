@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The packet buffers of AF_XDP sockets. */
+#include <linux/if_xdp.h>
+
+#include "probe/features.h"
+#include "probe/owner/registration.h"
+
+static int on_create_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct xdp_umem_reg *area = (void *)regs_get_kernel_argument(regs, 0);
+	const struct vmpin_pin_request request = {
+		.owner = VMPIN_OWNER_XDP,
+		.start = area->addr,
+		.length = area->len,
+		.writable = true,
+	};
+
+	return vmpin_registration_begin(instance, &request);
+}
+
+static int on_create_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return vmpin_registration_end(instance, (void *)vmpin_arch_result(regs));
+}
+
+/* Sockets and their pools share the buffer. The function that frees it is inlined, so this counts. */
+static int on_get(struct kprobe *probe, struct pt_regs *regs)
+{
+	vmpin_pin_hold(VMPIN_OWNER_XDP, regs_get_kernel_argument(regs, 0));
+	return 0;
+}
+
+static int on_put(struct kprobe *probe, struct pt_regs *regs)
+{
+	vmpin_pin_release(VMPIN_OWNER_XDP, regs_get_kernel_argument(regs, 0));
+	return 0;
+}
+
+static struct vmpin_probe xdp_probes[] = {
+	{ .symbol = "xdp_put_umem", .before = on_put, .optional = !IS_ENABLED(CONFIG_XDP_SOCKETS) },
+	{ .symbol = "xdp_get_umem", .before = on_get, .optional = !IS_ENABLED(CONFIG_XDP_SOCKETS) },
+	{
+		VMPIN_REGISTRATION_PROBE("xdp_umem_create", on_create_entry, on_create_return),
+		.optional = !IS_ENABLED(CONFIG_XDP_SOCKETS),
+	},
+};
+
+struct vmpin_feature vmpin_feature_xdp = {
+	.name = "xdp",
+	.sees = VMPIN_BLIND_TO_PINS,
+	.needs = &vmpin_feature_lifetime,
+	VMPIN_PROBES(xdp_probes),
+};

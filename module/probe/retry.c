@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A thread that is refused, tries again in another way and succeeds has made no error. */
+#include "event/recorder.h"
+#include "probe/retry.h"
+#include "probe/thread.h"
+
+void vmpin_retry_expect(const struct vmpin_failure *failure, unsigned long place)
+{
+	struct vmpin_thread *thread = vmpin_thread_make();
+
+	if (!thread)
+		return;
+	if (thread->retry.failure.kind != failure->kind)
+		thread->retry.count = 0;
+	thread->retry.failure = *failure;
+	thread->retry.places[thread->retry.count++ % ARRAY_SIZE(thread->retry.places)] = place;
+}
+
+static struct vmpin_thread *expecting(enum vmpin_event_kind kind)
+{
+	struct vmpin_thread *thread = vmpin_thread_find();
+
+	return thread && thread->retry.count && thread->retry.failure.kind == kind ? thread : NULL;
+}
+
+bool vmpin_retry_expected(enum vmpin_event_kind kind)
+{
+	return expecting(kind);
+}
+
+void vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long place)
+{
+	struct vmpin_thread *thread = expecting(kind);
+	unsigned int i;
+
+	for (i = 0; thread && i < thread->retry.count && i < ARRAY_SIZE(thread->retry.places); i++)
+		if (thread->retry.places[i] == place) {
+			vmpin_recorder_set_recovered(&thread->retry.failure);
+			thread->retry.count = 0;
+		}
+}

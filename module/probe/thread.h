@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROBE_THREAD_H
+#define _VMPIN_PROBE_THREAD_H
+
+#include "compat/arch.h"
+#include "event/record.h"
+
+/* Notes that one probe leaves for another. Only the thread itself touches them. */
+struct vmpin_thread {
+	struct rcu_head rcu;
+	struct hlist_node node;
+	const struct task_struct *task;
+
+	struct {
+		bool active, out_of_memory;
+		enum vmpin_fork_stage stage;
+	} fork;
+
+	/* Inside the call of a known owner of pins. */
+	struct {
+		bool active;
+		const void *key;
+		unsigned long start, length;
+	} registration;
+
+	/* The pin inside the RDMA registration that is under way. */
+	struct {
+		struct vmpin_pin_request request;
+		bool pinned, failed;
+	} region;
+
+	struct {
+		const struct signal_struct *yama_target;	/* only compared */
+		unsigned long yama_time;
+		bool mem_open_reported, link_refused;
+		pid_t pidfd_target;
+	} denial;
+
+	/* The last refusal that may be tried again, and the places of those just before it. */
+	struct {
+		struct vmpin_failure failure;
+		unsigned long places[8];
+		unsigned int count;
+	} retry;
+
+	/* The last fault or abort that went to a handler. */
+	struct {
+		int signal, code;
+		bool self_sent;
+		unsigned long address;
+		struct vmpin_regs regs;
+	} fault;
+};
+
+/* The current thread's. Both give NULL in an interrupt. */
+struct vmpin_thread *vmpin_thread_find(void);
+struct vmpin_thread *vmpin_thread_make(void);
+/* The current thread exits or calls exec. */
+void vmpin_thread_forget(void);
+
+void vmpin_thread_uninit(void);
+
+#endif

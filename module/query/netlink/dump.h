@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_QUERY_NETLINK_DUMP_H
+#define _VMPIN_QUERY_NETLINK_DUMP_H
+
+#include "mm/scan.h"
+#include "query/netlink/put.h"
+
+/* A dump in progress. Between its messages it holds no lock and no user of the target's mm. */
+struct vmpin_dump {
+	struct vmpin_out out;
+	struct vmpin_reader reader;
+	struct vmpin_target target;
+	u8 command;
+
+	struct xarray ids;
+	u32 last_id;
+	/* An image can be longer than a message. */
+	const struct vmpin_image *open_image;
+	unsigned long open_position;
+
+	struct vmpin_cursor cursor;
+	u64 any_flags;
+	struct vmpin_file_buffer *buffer;
+	struct vmpin_scan scan;
+	struct vmpin_pin_cursor pin_cursor;
+	struct vmpin_event_cursor events;
+	struct {
+		u64 tag, since, after_stamp;
+		pid_t pid;
+		bool exits;
+	} filter;
+};
+
+/* For a start callback: the new dump or an ERR_PTR, and the request's validated attributes. */
+struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr **attrs);
+
+/* Writes one message with @fill, which returns -EMSGSIZE when it has more for the next. */
+int vmpin_dump_message(struct sk_buff *skb, struct netlink_callback *cb,
+		       int (*fill)(struct vmpin_dump *dump));
+
+/* These write the definitions that an item will refer to, unless the dump has them already. */
+int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *site);
+int vmpin_dump_define_hole(struct vmpin_dump *dump, const struct vmpin_range *hole);
+
+#endif

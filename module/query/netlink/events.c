@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Requests about recorded events. */
+#include <linux/ptrace.h>
+#include <linux/random.h>
+
+#include "base/counted.h"
+#include "query/netlink/dump.h"
+#include "query/netlink/family.h"
+#include "query/netlink/listener.h"
+#include "query/netlink/request.h"
+
+static bool has_tag(const struct vmpin_actor *actor, u64 tag)
+{
+	int i;
+
+	for (i = 0; i < VMPIN_MAX_TAGS; i++)
+		if (actor->lineage.tags[i] == tag)
+			return true;
+	return false;
+}
+
+static bool is_asked_for(const struct vmpin_event *event, const void *context)
+{
+	bool is_exit = event->failure.kind == VMPIN_EVENT_KIND_EXIT;
+	const struct vmpin_actor *actor = event->actor;
+	const struct vmpin_dump *dump = context;
+
+	return event->stamp > dump->filter.after_stamp &&
+	       event->tally.last_time >= dump->filter.since && (dump->filter.exits || !is_exit) &&
+	       (!dump->filter.tag || has_tag(actor, dump->filter.tag)) &&
+	       (!dump->filter.pid || vmpin_reader_pid(&dump->reader, &actor->pid) == dump->filter.pid) &&
+	       (vmpin_reader_sees(&dump->reader, actor) ||
+		(!is_exit && vmpin_reader_owns(&dump->reader, actor)));
+}
+
+int vmpin_start_events(struct netlink_callback *cb)
+{
+	struct nlattr *attrs[__VMPIN_A_COUNT];
+	struct vmpin_dump *dump = vmpin_dump_start(cb, attrs);
+
+	if (IS_ERR(dump))
+		return PTR_ERR(dump);
+	dump->events = (struct vmpin_event_cursor){ 0, vmpin_recorder_stamp(), is_asked_for, dump };
+	dump->filter = (typeof(dump->filter)){
+		.pid = attrs[VMPIN_A_PID] ? nla_get_u32(attrs[VMPIN_A_PID]) : 0,
+		.tag = vmpin_request_u64(attrs[VMPIN_A_TAG], 0),
+		.since = vmpin_request_u64(attrs[VMPIN_A_SINCE], 0),
+		.after_stamp = vmpin_request_u64(attrs[VMPIN_A_AFTER_STAMP], 0),
+		.exits = attrs[VMPIN_A_EXITS],
+	};
+	vmpin_visit_wait(dump->reader.sees_all ? NULL : dump->reader.account);
+	return 0;
+}
+
+/* What of an event one reader gets. */
+struct view {
+	const struct vmpin_event *event;
+	const struct vmpin_examination *examination;	/* NULL if withheld or not ready */
+	const struct vmpin_range *hole;
+	bool sees_target;
+	u32 flags;
+};
+
+static struct view view_of(const struct vmpin_event *event, const struct vmpin_reader *reader)
+{
+	struct view view = {
+		.event = event,
+		.sees_target = event->target && vmpin_reader_sees(reader, event->target),
+		.flags = event->flags,
+	};
+
+	/* The address lies in the target, so all that is known of it is the target's. */
+	if (event->failure.target && !view.sees_target)
+		return view;
+	view.examination = vmpin_event_examination(event);
+	if (view.examination && view.examination->walked)
+		view.flags |= VMPIN_EVENT_EXAMINED;
+	if (event->hole.value) {
+		view.hole = &event->hole;
+	} else if (view.examination && view.examination->regrown.value) {
+		view.hole = &view.examination->regrown;
+		view.flags |= VMPIN_EVENT_REGROWN;
+	}
+	return view;
+}
+
+static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
+{
+	const struct vmpin_failure *failure = &event->failure;
+
+	vmpin_put_u32(out, VMPIN_EVENT_CALL, failure->call);
+	if (failure->kind == VMPIN_EVENT_KIND_PIN) {
+		if (failure->call != VMPIN_CALL_MADVISE)
+			vmpin_put_string(out, VMPIN_EVENT_OWNER, vmpin_pin_owner_name(&event->pin));
+		if (event->pin.device)
+			vmpin_put_u32(out, VMPIN_EVENT_DEVICE, event->pin.device);
+	} else if (failure->kind == VMPIN_EVENT_KIND_MAPPING) {
+		vmpin_put_u32(out, VMPIN_EVENT_LIMIT, failure->detail);
+	} else {
+		vmpin_put_u64(out, VMPIN_EVENT_REQUEST, failure->request);
+	}
+	if (failure->error)
+		vmpin_put_u32(out, VMPIN_EVENT_ERRNO, failure->error);
+	if (failure->kind == VMPIN_EVENT_KIND_FORK)
+		vmpin_put_u32(out, VMPIN_EVENT_FORK_STAGE, event->stage);
+	if (event->stage == VMPIN_STAGE_SECCOMP)
+		vmpin_put_u32(out, VMPIN_EVENT_SYSCALL, failure->where);
+	if (event->asked)
+		vmpin_put_u64(out, VMPIN_EVENT_ASKED, event->asked);
+}
+
+static void put_death(struct vmpin_out *out, const struct vmpin_event *event)
+{
+	if (event->signal) {
+		vmpin_put_u32(out, VMPIN_EVENT_SIGNAL, event->signal);
+		vmpin_put_u32(out, VMPIN_EVENT_SIGNAL_CODE, event->signal_code);
+	}
+	if (event->exit_status)
+		vmpin_put_u32(out, VMPIN_EVENT_EXIT_STATUS, event->exit_status);
+	if (event->fault_signal) {
+		vmpin_put_u32(out, VMPIN_EVENT_FAULT_SIGNAL, event->fault_signal);
+		vmpin_put_u32(out, VMPIN_EVENT_FAULT_CODE, event->fault_code);
+		vmpin_put_id(out, VMPIN_EVENT_FAULT_SITE, event->fault_site);
+	}
+	if (event->memory_limit)
+		vmpin_put_u64(out, VMPIN_EVENT_MEMORY_LIMIT, event->memory_limit);
+	/* Pairs with vmpin_process_set_ending(). */
+	if (event->ending && smp_load_acquire(&event->ending->time)) {
+		vmpin_put_u32(out, VMPIN_EVENT_ENDING, event->ending->status);
+		vmpin_put_u64(out, VMPIN_EVENT_ENDING_TIME, event->ending->time);
+	}
+}
+
+static void put_target(struct vmpin_out *out, const struct view *view)
+{
+	const struct vmpin_event *event = view->event;
+	enum vmpin_sides sides = VMPIN_BOTH_SIDES;
+
+	vmpin_put_pid(out, VMPIN_EVENT_TARGET_PID, &event->target_pid);
+	if (view->sees_target)
+		vmpin_put_actor(out, VMPIN_EVENT_TARGET, event->target, true);
+	else if (event->failure.call == VMPIN_CALL_PTRACE &&
+		 event->failure.request == PTRACE_TRACEME)
+		sides = VMPIN_TARGET_SIDE;
+	else
+		sides = VMPIN_TRACER_SIDE;
+	if (event->has_relation)
+		vmpin_put_relation(out, VMPIN_EVENT_ACCESS, &event->relation, sides);
+}
+
+static void put_holders(struct vmpin_out *out, int type, const struct vmpin_holders *holders)
+{
+	struct nlattr *nest;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(holders->top) && holders->top[i].actor; i++) {
+		if (!vmpin_reader_sees(out->reader, holders->top[i].actor))
+			continue;
+		nest = vmpin_put_open(out, type);
+		vmpin_put_actor(out, VMPIN_HOLDER_ACTOR, holders->top[i].actor, false);
+		vmpin_put_u64(out, VMPIN_HOLDER_BYTES, holders->top[i].bytes);
+		vmpin_put_close(out, nest);
+	}
+}
+
+static void put_shortage(struct vmpin_out *out, const struct vmpin_shortage *shortage)
+{
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_EVENT_SHORTAGE);
+
+	if (shortage->charged)
+		vmpin_put_u64(out, VMPIN_SHORTAGE_CHARGED, shortage->charged);
+	if (shortage->kernel)
+		vmpin_put_u64(out, VMPIN_SHORTAGE_KERNEL, shortage->kernel);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_PROCESSES, shortage->processes);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_ANONYMOUS, shortage->anonymous);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_SHMEM, shortage->shmem);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_FILES, shortage->files);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_WORKERS, shortage->workers);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_INHERITED, shortage->inherited);
+	vmpin_put_u64(out, VMPIN_SHORTAGE_COPIED, shortage->copied);
+	put_holders(out, VMPIN_SHORTAGE_LARGEST, &shortage->largest);
+	vmpin_put_flag(out, VMPIN_SHORTAGE_COMPLETE, shortage->complete);
+	vmpin_put_close(out, nest);
+}
+
+static void put_examination(struct vmpin_out *out, const struct vmpin_examination *examination)
+{
+	int i;
+
+	for (i = 0; examination->walked && i < examination->nr_vmas; i++)
+		vmpin_put_vma(out, VMPIN_EVENT_VMA, &examination->vmas[i]);
+	if (examination->walked && examination->has_gap)
+		vmpin_put_u64(out, VMPIN_EVENT_GAP, examination->gap);
+	if (examination->fs_size) {
+		vmpin_put_u64(out, VMPIN_EVENT_FS_SIZE, examination->fs_size);
+		vmpin_put_u64(out, VMPIN_EVENT_FS_FREE, examination->fs_free);
+	}
+	vmpin_put_totals(out, VMPIN_EVENT_CENSUS, examination->totals);
+}
+
+/* Nothing that ps(1) would not show, but for the fact that there was a failure. */
+static int put_withheld(struct vmpin_out *out, const struct vmpin_actor *actor)
+{
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_WITHHELD);
+
+	vmpin_put_pid(out, VMPIN_WITHHELD_PID, &actor->pid);
+	vmpin_put_string(out, VMPIN_WITHHELD_COMM, actor->comm);
+	vmpin_put_flag(out, VMPIN_WITHHELD_EXECUTE_ONLY, actor->lineage.execute_only);
+	return vmpin_put_close(out, nest);
+}
+
+static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
+		     const struct vmpin_event_tally *tally)
+{
+	const struct view view = view_of(event, &dump->reader);
+	struct vmpin_out *out = &dump->out;
+	struct nlattr *nest;
+
+	vmpin_dump_define_site(dump, event->site);
+	vmpin_dump_define_site(dump, event->fault_site);
+	if (view.hole)
+		vmpin_dump_define_hole(dump, view.hole);
+
+	nest = vmpin_put_open(out, VMPIN_A_EVENT);
+	vmpin_put_u64(out, VMPIN_EVENT_ID, event->id);
+	vmpin_put_u32(out, VMPIN_EVENT_KIND, event->failure.kind);
+	vmpin_put_u32(out, VMPIN_EVENT_FLAGS,
+		      view.flags | (tally->recovered ? VMPIN_EVENT_RECOVERED : 0));
+	vmpin_put_u64(out, VMPIN_EVENT_FIRST_TIME, tally->first_time);
+	vmpin_put_u64(out, VMPIN_EVENT_LAST_TIME, tally->last_time);
+	vmpin_put_u64(out, VMPIN_EVENT_COUNT, tally->count);
+	vmpin_put_actor(out, VMPIN_EVENT_ACTOR, event->actor, true);
+	vmpin_put_id(out, VMPIN_EVENT_SITE, event->site);
+	if (event->has_usage)
+		vmpin_put_usage(out, VMPIN_EVENT_USAGE, &event->usage);
+	if (event->has_address)
+		vmpin_put_u64(out, VMPIN_EVENT_ADDRESS, event->address);
+	if (event->has_address || event->length)
+		vmpin_put_u64(out, VMPIN_EVENT_LENGTH, event->length);
+	put_call(out, event);
+	put_death(out, event);
+	put_holders(out, VMPIN_EVENT_HOLDER, &event->holders);
+	if (event->shortage)
+		put_shortage(out, event->shortage);
+	if (event->failure.target)
+		put_target(out, &view);
+	if (view.hole)
+		vmpin_put_hole(out, VMPIN_EVENT_HOLE, view.hole);
+	vmpin_put_fork_limits(out, VMPIN_EVENT_TASKS, event->limits);
+	vmpin_put_string(out, VMPIN_EVENT_CGROUP, event->cgroup);
+	if (view.examination)
+		put_examination(out, view.examination);
+	return vmpin_put_close(out, nest);
+}
+
+static int fill_events(struct vmpin_dump *dump)
+{
+	const struct vmpin_event *event;
+	struct vmpin_event_tally tally;
+	int err = 0;
+
+	while (!err && (event = vmpin_recorder_next(&dump->events, &tally))) {
+		if (vmpin_reader_sees(&dump->reader, event->actor))
+			err = put_event(dump, event, &tally);
+		else
+			err = put_withheld(&dump->out, event->actor);
+		if (!err)
+			dump->events.after_id = event->id;
+		vmpin_counted_put(event);
+	}
+	return err;
+}
+
+int vmpin_dump_events(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return vmpin_dump_message(skb, cb, fill_events);
+}
+
+static int fill_listen(struct vmpin_out *out, struct genl_info *info)
+{
+	/* Random, so that it says nothing of how many others there have been. */
+	u64 tag = get_random_u64() | 1;
+	int err;
+
+	err = vmpin_listener_add(genl_info_net(info), info->snd_portid,
+				 info->attrs[VMPIN_A_NOTIFY]);
+	if (err == -EUSERS)
+		NL_SET_ERR_MSG_MOD(info->extack, "this user has too many listeners");
+	if (err || !info->attrs[VMPIN_A_NEW_TAG])
+		return err;
+
+	err = vmpin_process_add_tag(tag);
+	if (err == -EMLINK)
+		NL_SET_ERR_MSG_MOD(info->extack, "tags are nested too deeply");
+	vmpin_put_u64(out, VMPIN_A_TAG, tag);
+	return err;
+}
+
+int vmpin_listen(struct sk_buff *skb, struct genl_info *info)
+{
+	return vmpin_request_reply(skb, info, fill_listen);
+}

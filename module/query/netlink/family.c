@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The generic netlink family: its operations and their policies. */
+#include <linux/module.h>
+
+#include "query/netlink/family.h"
+#include "uapi/vmpin.h"
+
+#define TARGET_POLICY \
+	[VMPIN_A_PID] = NLA_POLICY_MIN(NLA_U32, 1), \
+	[VMPIN_A_PROOF_FD] = { .type = NLA_U32 }, \
+	[VMPIN_A_TIMEOUT_MS] = NLA_POLICY_MAX(NLA_U32, VMPIN_MAX_TIMEOUT_MS)
+
+#define RANGE_POLICY \
+	[VMPIN_A_START] = { .type = NLA_U64 }, \
+	[VMPIN_A_END] = { .type = NLA_U64 }
+
+/* Rejects every attribute. Old kernels let an operation without a policy accept them all. */
+static const struct nla_policy empty_policy[VMPIN_PAD + 1];
+
+static const struct nla_policy target_policy[] = { TARGET_POLICY };
+
+static const struct nla_policy process_policy[] = {
+	TARGET_POLICY,
+	[VMPIN_A_CENSUS] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy maps_policy[] = {
+	TARGET_POLICY,
+	RANGE_POLICY,
+	[VMPIN_A_ANY_FLAGS] = { .type = NLA_U64 },
+	[VMPIN_A_FILE_DETAILS] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy pinned_policy[] = { TARGET_POLICY, RANGE_POLICY };
+
+static const struct nla_policy access_policy[] = {
+	TARGET_POLICY,
+	[VMPIN_A_TRACER_PID] = NLA_POLICY_MIN(NLA_U32, 1),
+	[VMPIN_A_TRACER_PROOF_FD] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy events_policy[] = {
+	[VMPIN_A_PID] = NLA_POLICY_MIN(NLA_U32, 1),
+	[VMPIN_A_TAG] = { .type = NLA_U64 },
+	[VMPIN_A_SINCE] = { .type = NLA_U64 },
+	[VMPIN_A_AFTER_STAMP] = { .type = NLA_U64 },
+	[VMPIN_A_EXITS] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy listen_policy[] = {
+	[VMPIN_A_NEW_TAG] = { .type = NLA_FLAG },
+	[VMPIN_A_NOTIFY] = { .type = NLA_FLAG },
+};
+
+#define POLICY(rules)	.policy = (rules), .maxattr = ARRAY_SIZE(rules) - 1
+#define DO(name, handler, rules) \
+	{ .cmd = VMPIN_CMD_##name, .doit = (handler), POLICY(rules) }
+#define DUMP(name, first, handler, rules) \
+	{ .cmd = VMPIN_CMD_##name, .start = (first), .dumpit = (handler), \
+	  .done = vmpin_dump_done, POLICY(rules) }
+
+static const struct genl_ops operations[] = {
+	DO(GET_STATUS, vmpin_get_status, empty_policy),
+	DO(GET_PROCESS, vmpin_get_process, process_policy),
+	DUMP(GET_MAPS, vmpin_start_target, vmpin_dump_maps, maps_policy),
+	DUMP(GET_PINNED, vmpin_start_target, vmpin_dump_pinned, pinned_policy),
+	DUMP(GET_MARKS, vmpin_start_target, vmpin_dump_ranges, target_policy),
+	DUMP(GET_HOLES, vmpin_start_target, vmpin_dump_ranges, target_policy),
+	DUMP(GET_PINS, vmpin_start_target, vmpin_dump_pins, target_policy),
+	DUMP(GET_EVENTS, vmpin_start_events, vmpin_dump_events, events_policy),
+	DO(GET_ACCESS, vmpin_get_access, access_policy),
+	DO(LISTEN, vmpin_listen, listen_policy),
+};
+
+struct genl_family vmpin_family __ro_after_init = {
+	.name = VMPIN_GENL_NAME,
+	.version = VMPIN_GENL_VERSION,
+	.module = THIS_MODULE,
+	.ops = operations,
+	.n_ops = ARRAY_SIZE(operations),
+	/* Containers have their own network namespace. */
+	.netnsok = true,
+	/* A query may wait for a lock, and must not hold up every other family. */
+	.parallel_ops = true,
+};
+
+void vmpin_family_notify(struct net *net, u32 portid, bool unloading)
+{
+	struct sk_buff *skb = genlmsg_new(nla_total_size(0), GFP_KERNEL);
+	void *header = skb ? genlmsg_put(skb, 0, 0, &vmpin_family, 0, VMPIN_CMD_NOTIFY) : NULL;
+
+	if (!header || (unloading && nla_put_flag(skb, VMPIN_A_UNLOADING))) {
+		nlmsg_free(skb);
+		return;
+	}
+	genlmsg_end(skb, header);
+	/* A full socket has been rung already. */
+	genlmsg_unicast(net, skb, portid);
+}
+
+int __init vmpin_family_init(void)
+{
+	return genl_register_family(&vmpin_family);
+}
+
+void vmpin_family_uninit(void)
+{
+	genl_unregister_family(&vmpin_family);
+}

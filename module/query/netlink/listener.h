@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_QUERY_NETLINK_LISTENER_H
+#define _VMPIN_QUERY_NETLINK_LISTENER_H
+
+#include <net/net_namespace.h>
+
+#include "task/actor.h"
+
+/* The current task's socket listens until it closes. @notify asks for VMPIN_CMD_NOTIFY. */
+int vmpin_listener_add(struct net *net, u32 portid, bool notify);
+/* Tells those who may see @actor that there is news. Does not sleep. */
+void vmpin_listener_ring(const struct vmpin_actor *actor);
+
+int vmpin_listener_init(void);
+/* Tells the listeners that the module is going, and takes no more. */
+void vmpin_listener_dismiss_all(void);
+void vmpin_listener_uninit(void);
+
+#endif

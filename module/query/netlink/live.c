@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Requests about a live process. */
+#include <linux/sched/mm.h>
+
+#include "base/counted.h"
+#include "ledger/mark.h"
+#include "mm/lock.h"
+#include "query/netlink/dump.h"
+#include "query/netlink/family.h"
+#include "query/netlink/request.h"
+
+static void put_lock(struct vmpin_out *out, struct mm_struct *mm)
+{
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_PROCESS_LOCK);
+	struct vmpin_lock_state state;
+
+	vmpin_lock_describe(mm, &state);
+	vmpin_put_u64(out, VMPIN_LOCK_PROGRESS, state.progress);
+	vmpin_put_pid(out, VMPIN_LOCK_HOLDER, &state.holder);
+	vmpin_put_flag(out, VMPIN_LOCK_WRITER, state.writer);
+	vmpin_put_close(out, nest);
+}
+
+/* A lock that cannot be had is part of the answer, not a failure to give one. */
+static int put_locked_part(struct vmpin_out *out, struct mm_struct *mm, struct vmpin_pool *pool,
+			   struct nlattr **attrs)
+{
+	unsigned long patience = vmpin_request_patience(attrs[VMPIN_A_TIMEOUT_MS]);
+	const struct vmpin_totals *totals;
+	int err;
+
+	if (attrs[VMPIN_A_CENSUS]) {
+		totals = vmpin_totals_take(mm, patience, pool);
+		err = PTR_ERR_OR_ZERO(totals);
+		if (!err) {
+			vmpin_put_totals(out, VMPIN_PROCESS_CENSUS, totals);
+			vmpin_counted_put(totals);
+		}
+	} else {
+		err = vmpin_lock_take(mm, patience);
+		if (!err)
+			mmap_read_unlock(mm);
+	}
+	if (err != -EBUSY)
+		return err;
+	put_lock(out, mm);
+	return 0;
+}
+
+static int put_process(struct vmpin_out *out, const struct vmpin_target *target,
+		       struct nlattr **attrs)
+{
+	/* Freed before the reply is sent, so a full quota need not stand in the way. */
+	struct vmpin_pool *pool = &out->reader->account->pools[VMPIN_POOL_TASKS];
+	const struct vmpin_actor *actor = vmpin_actor_of(target->task, target->mm, pool);
+	const struct vmpin_fork_limits *limits = vmpin_fork_limits_read(target->task, false, pool);
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_PROCESS);
+	struct vmpin_usage usage;
+	int err = actor && limits ? 0 : -ENOMEM;
+
+	vmpin_usage_read(&usage, target->task, target->mm);
+	/* After an exec, what was read may belong to a program that the reader cannot see. */
+	smp_rmb();
+	if (!err && READ_ONCE(target->task->mm) != target->mm)
+		err = -ESRCH;
+	if (!err) {
+		vmpin_put_actor(out, VMPIN_PROCESS_ACTOR, actor, true);
+		vmpin_put_usage(out, VMPIN_PROCESS_USAGE, &usage);
+		vmpin_put_fork_limits(out, VMPIN_PROCESS_TASKS, limits);
+		err = put_locked_part(out, target->mm, pool, attrs);
+	}
+	vmpin_put_close(out, nest);
+	vmpin_counted_put(limits);
+	vmpin_counted_put(actor);
+	return err;
+}
+
+static int fill_process(struct vmpin_out *out, struct genl_info *info)
+{
+	struct vmpin_target target;
+	int err = vmpin_request_target(&target, out->reader, info->attrs[VMPIN_A_PID],
+				       info->attrs[VMPIN_A_PROOF_FD], info->extack);
+
+	if (err)
+		return err;
+	err = -ESRCH;
+	if (mmget_not_zero(target.mm)) {
+		err = put_process(out, &target, info->attrs);
+		mmput_async(target.mm);
+	}
+	vmpin_target_put(&target);
+	return err;
+}
+
+int vmpin_get_process(struct sk_buff *skb, struct genl_info *info)
+{
+	return vmpin_request_reply(skb, info, fill_process);
+}
+
+static int fill_access(struct vmpin_out *out, struct genl_info *info)
+{
+	struct vmpin_target tracer = {}, target = {};
+	struct vmpin_relation relation;
+	int err;
+
+	err = vmpin_request_target(&tracer, out->reader, info->attrs[VMPIN_A_TRACER_PID],
+				   info->attrs[VMPIN_A_TRACER_PROOF_FD], info->extack) ?:
+	      vmpin_request_target(&target, out->reader, info->attrs[VMPIN_A_PID],
+				   info->attrs[VMPIN_A_PROOF_FD], info->extack);
+	if (!err) {
+		vmpin_relation_read(&relation, tracer.task, target.task, target.mm, false);
+		vmpin_put_relation(out, VMPIN_A_ACCESS, &relation, VMPIN_BOTH_SIDES);
+	}
+	vmpin_target_put(&target);
+	vmpin_target_put(&tracer);
+	return err;
+}
+
+int vmpin_get_access(struct sk_buff *skb, struct genl_info *info)
+{
+	return vmpin_request_reply(skb, info, fill_access);
+}
+
+static int put_pinned(const struct vmpin_pinned *range, void *context)
+{
+	struct vmpin_out *out = context;
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_PINNED);
+
+	vmpin_put_u64(out, VMPIN_PINNED_START, range->start);
+	vmpin_put_u64(out, VMPIN_PINNED_END, range->end);
+	vmpin_put_u32(out, VMPIN_PINNED_FLAGS, range->flags);
+	return vmpin_put_close(out, nest);
+}
+
+int vmpin_start_target(struct netlink_callback *cb)
+{
+	struct nlattr *attrs[__VMPIN_A_COUNT];
+	struct vmpin_dump *dump = vmpin_dump_start(cb, attrs);
+	int err;
+
+	if (IS_ERR(dump))
+		return PTR_ERR(dump);
+	err = vmpin_request_target(&dump->target, &dump->reader, attrs[VMPIN_A_PID],
+				   attrs[VMPIN_A_PROOF_FD], cb->extack);
+	if (!err && dump->command == VMPIN_CMD_GET_MAPS) {
+		dump->buffer = vmpin_file_buffer_alloc(GFP_KERNEL_ACCOUNT,
+						       attrs[VMPIN_A_FILE_DETAILS]);
+		err = dump->buffer ? 0 : -ENOMEM;
+	}
+	if (err) {
+		vmpin_dump_done(cb);
+		return err;
+	}
+	dump->cursor = (struct vmpin_cursor){
+		.mm = dump->target.mm,
+		.addr = vmpin_request_u64(attrs[VMPIN_A_START], 0),
+		.end = vmpin_request_u64(attrs[VMPIN_A_END], ULONG_MAX),
+		.patience = vmpin_request_patience(attrs[VMPIN_A_TIMEOUT_MS]),
+	};
+	dump->any_flags = vmpin_request_u64(attrs[VMPIN_A_ANY_FLAGS], 0);
+	dump->scan = (struct vmpin_scan){ .sink = put_pinned, .context = &dump->out };
+	dump->pin_cursor.patience = dump->cursor.patience;
+	/* Only these carry stacks, which may still wait for a visit. */
+	if (dump->command != VMPIN_CMD_GET_MAPS && dump->command != VMPIN_CMD_GET_PINNED)
+		vmpin_visit_wait(vmpin_quota_task_account(dump->target.task));
+	return 0;
+}
+
+static int put_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+{
+	struct vmpin_dump *dump = context;
+	struct vmpin_vma described;
+
+	if (dump->any_flags && !(dump->any_flags & vmpin_vma_flags(vma)))
+		return 0;
+	vmpin_vma_describe(&described, vma, dump->buffer);
+	return vmpin_put_vma(&dump->out, VMPIN_A_VMA, &described);
+}
+
+static int fill_maps(struct vmpin_dump *dump)
+{
+	return vmpin_vma_walk(&dump->cursor, put_vma, dump);
+}
+
+int vmpin_dump_maps(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return vmpin_dump_message(skb, cb, fill_maps);
+}
+
+static int fill_pinned(struct vmpin_dump *dump)
+{
+	return vmpin_scan_run(&dump->scan, &dump->cursor);
+}
+
+int vmpin_dump_pinned(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return vmpin_dump_message(skb, cb, fill_pinned);
+}
+
+static int put_mark(struct vmpin_dump *dump, const struct vmpin_range *mark)
+{
+	struct vmpin_out *out = &dump->out;
+	struct nlattr *nest;
+
+	vmpin_dump_define_site(dump, mark->value);
+	nest = vmpin_put_open(out, VMPIN_A_MARK);
+	vmpin_put_u64(out, VMPIN_MARK_START, mark->start);
+	vmpin_put_u64(out, VMPIN_MARK_END, mark->end);
+	vmpin_put_id(out, VMPIN_MARK_SITE, mark->value);
+	return vmpin_put_close(out, nest);
+}
+
+static int put_hole(struct vmpin_dump *dump, const struct vmpin_range *hole)
+{
+	return vmpin_dump_define_hole(dump, hole) ?: vmpin_put_hole(&dump->out, VMPIN_A_HOLE, hole);
+}
+
+static int fill_ranges(struct vmpin_dump *dump)
+{
+	struct vmpin_space *space = vmpin_space_find(dump->target.mm);
+	bool marks = dump->command == VMPIN_CMD_GET_MARKS;
+	struct vmpin_range range;
+	int err = 0;
+
+	while (!err && space &&
+	       (marks ? vmpin_mark_find(space, dump->cursor.addr, ULONG_MAX, &range) :
+			vmpin_hole_find(space->mm, dump->cursor.addr, ULONG_MAX, &range))) {
+		err = marks ? put_mark(dump, &range) : put_hole(dump, &range);
+		vmpin_counted_put(range.value);
+		if (!err)
+			dump->cursor.addr = range.end;
+	}
+	return err;
+}
+
+int vmpin_dump_ranges(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return vmpin_dump_message(skb, cb, fill_ranges);
+}
+
+static int put_pin(const struct vmpin_pin_report *pin, void *context)
+{
+	struct vmpin_dump *dump = context;
+
+	return vmpin_dump_define_site(dump, pin->facts.site) ?:
+	       vmpin_put_pin(&dump->out, VMPIN_A_PIN, pin);
+}
+
+static int fill_pins(struct vmpin_dump *dump)
+{
+	return vmpin_pin_walk(dump->target.mm, &dump->pin_cursor, put_pin, dump);
+}
+
+int vmpin_dump_pins(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return vmpin_dump_message(skb, cb, fill_pins);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_QUERY_NETLINK_REQUEST_H
+#define _VMPIN_QUERY_NETLINK_REQUEST_H
+
+#include <net/genetlink.h>
+
+#include "query/netlink/put.h"
+
+/* Takes the sender as the reader. */
+int vmpin_request_reader(struct vmpin_reader *reader, const struct sk_buff *request,
+			 struct netlink_ext_ack *extack);
+int vmpin_request_target(struct vmpin_target *target, const struct vmpin_reader *reader,
+			 const struct nlattr *pid, const struct nlattr *proof_fd,
+			 struct netlink_ext_ack *extack);
+/* In jiffies. */
+unsigned long vmpin_request_patience(const struct nlattr *timeout_ms);
+
+static inline u64 vmpin_request_u64(const struct nlattr *attr, u64 otherwise)
+{
+	return attr ? nla_get_u64(attr) : otherwise;
+}
+
+/* Answers a request with one message, which @fill writes or refuses with an errno. */
+int vmpin_request_reply(struct sk_buff *request, struct genl_info *info,
+			int (*fill)(struct vmpin_out *out, struct genl_info *info));
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The permission rule: who may see a live process, and who a past event. */
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/user_namespace.h>
+
+#include "query/reader.h"
+
+void vmpin_reader_get(struct vmpin_reader *reader)
+{
+	reader->cred = get_current_cred();
+	reader->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	reader->pid_ns_born = vmpin_pid_ns_born(reader->pid_ns);
+	reader->account = vmpin_quota_account(reader->cred);
+	reader->sees_own_ns = ns_capable_noaudit(reader->cred->user_ns, CAP_SYS_PTRACE);
+	reader->sees_all = reader->sees_own_ns && reader->cred->user_ns == &init_user_ns;
+}
+
+void vmpin_reader_put(struct vmpin_reader *reader)
+{
+	put_pid_ns(reader->pid_ns);
+	put_cred(reader->cred);
+}
+
+/* The place of the actor's user namespace of that level, or -1 if it has none or it was not kept. */
+static int slot_of(const struct vmpin_actor *actor, unsigned int level)
+{
+	if (level > actor->user_level || (level >= VMPIN_NS_LEVELS && level != actor->user_level))
+		return -1;
+	return min_t(unsigned int, level, VMPIN_NS_LEVELS) - 1;
+}
+
+/*
+ * Whether the actor was in @ns or below. The number of a namespace that has gone is reused, so
+ * this is also true of an earlier one, if the same users owned it and all those above it.
+ */
+static bool was_within(const struct vmpin_actor *actor, const struct user_namespace *ns)
+{
+	int slot = ns->level ? slot_of(actor, ns->level) : 0;
+
+	if (ns->level && (slot < 0 || actor->user_ns[slot].inum != ns->ns.inum))
+		return false;
+	for (; ns->level; ns = ns->parent) {
+		slot = slot_of(actor, ns->level);
+		if (slot >= 0 && !uid_eq(actor->user_ns[slot].owner, ns->owner))
+			return false;
+	}
+	return true;
+}
+
+/* A namespace's root can become any user that it maps, so an earlier one gives nothing away. */
+static bool is_capable_over(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+{
+	struct user_namespace *ns = reader->cred->user_ns;
+	int below = slot_of(actor, ns->level + 1);
+
+	if (!was_within(actor, ns))
+		return false;
+	return (below >= 0 && uid_eq(actor->user_ns[below].owner, reader->cred->euid)) ||
+	       (reader->sees_own_ns && kuid_has_mapping(ns, actor->uid));
+}
+
+bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+{
+	const struct cred *cred = reader->cred;
+
+	if (!vmpin_reader_pid(reader, &actor->pid) || !actor->one_uid ||
+	    !uid_eq(actor->uid, cred->fsuid))
+		return false;
+	/* Root without its capabilities is not the user who had them. */
+	if (actor->user_level == cred->user_ns->level && was_within(actor, cred->user_ns))
+		return cap_issubset(actor->permitted, cred->cap_effective);
+	return cap_isclear(actor->permitted);
+}
+
+bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+{
+	if (!vmpin_reader_pid(reader, &actor->pid))
+		return false;
+	if (reader->sees_all)
+		return true;
+	return actor->dumpable && (is_capable_over(reader, actor) || vmpin_reader_owns(reader, actor));
+}
+
+pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid *pid)
+{
+	return vmpin_pid_in(pid, reader->pid_ns, reader->pid_ns_born);
+}
+
+/*
+ * ptrace_may_access() is not exported, and a copy would skip the security modules. procfs runs it
+ * when auxv is opened and keeps the mm that it allowed, so that file is the reader's proof.
+ */
+static bool proves(int fd, const struct mm_struct *mm)
+{
+	struct file *file = fd < 0 ? NULL : fget(fd);
+	bool valid;
+
+	if (!file)
+		return false;
+	valid = file_inode(file)->i_sb->s_magic == PROC_SUPER_MAGIC &&
+		!strcmp(file->f_path.dentry->d_name.name, "auxv") && file->private_data == mm;
+	fput(file);
+	return valid;
+}
+
+/* The first thread may have exited while others run. */
+static struct task_struct *get_live_thread(struct pid *pid)
+{
+	struct task_struct *task, *thread, *live = NULL;
+
+	rcu_read_lock();
+	task = pid_task(pid, PIDTYPE_PID);
+	if (task) {
+		live = task;
+		for_each_thread(task, thread)
+			if (!READ_ONCE(live->mm))
+				live = thread;
+		get_task_struct(live);
+	}
+	rcu_read_unlock();
+	return live;
+}
+
+int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *reader,
+		     struct pid *pid, int proof_fd)
+{
+	struct task_struct *task = get_live_thread(pid);
+	struct mm_struct *mm;
+	int err = 0;
+
+	if (!task)
+		return -ESRCH;
+	mm = get_task_mm(task);
+	if (!mm)
+		err = task->flags & PF_KTHREAD ? -ENODATA : -ESRCH;
+	else if (!reader->sees_all && !proves(proof_fd, mm))
+		err = -EACCES;
+
+	if (err) {
+		put_task_struct(task);
+	} else {
+		mmgrab(mm);
+		*target = (struct vmpin_target){ .task = task, .mm = mm };
+	}
+	if (mm)
+		mmput_async(mm);
+	return err;
+}
+
+void vmpin_target_put(struct vmpin_target *target)
+{
+	if (!target->task)
+		return;
+	mmdrop(target->mm);
+	put_task_struct(target->task);
+	target->task = NULL;
+}

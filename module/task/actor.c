@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Snapshots of identity. They keep numbers only: a reference would keep a container alive. */
+#include "base/counted.h"
+#include "compat/task.h"
+#include "task/actor.h"
+
+static void hold(const void *object)
+{
+	vmpin_counted_get(((const struct vmpin_actor *)object)->lineage.env);
+}
+
+static void release(const void *object)
+{
+	vmpin_process_put_lineage(&((const struct vmpin_actor *)object)->lineage);
+}
+
+static const struct vmpin_counted_ops actor_ops = { .hold = hold, .release = release };
+
+static void note_user_ns(struct vmpin_actor *actor, const struct user_namespace *ns)
+{
+	actor->user_level = ns->level;
+	for (; ns->level; ns = ns->parent) {
+		unsigned int slot = min(ns->level, VMPIN_NS_LEVELS) - 1;
+
+		if (actor->user_ns[slot].inum)
+			continue;
+		actor->user_ns[slot].inum = ns->ns.inum;
+		actor->user_ns[slot].owner = ns->owner;
+	}
+}
+
+const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_struct *mm,
+					 struct vmpin_pool *pool)
+{
+	const struct task_struct *leader;
+	const struct vmpin_actor *kept;
+	struct vmpin_actor actor;
+	const struct cred *cred;
+
+	/* Equal ones are stored once, so the padding counts too. */
+	memset(&actor, 0, sizeof(actor));
+	vmpin_process_get_lineage(task, &actor.lineage);
+
+	rcu_read_lock();
+	actor.pid = vmpin_pid_of(task, PIDTYPE_TGID);
+	actor.tid = vmpin_pid_of(task, PIDTYPE_PID);
+	actor.parent = vmpin_pid_of(vmpin_process_parent(task), PIDTYPE_TGID);
+	if (pid_alive(task)) {
+		leader = READ_ONCE(task->group_leader);
+		actor.start_time = leader->start_boottime;
+		actor.forked = leader->flags & PF_FORKNOEXEC;
+		memcpy(actor.comm, leader->comm, sizeof(actor.comm) - 1);
+	}
+	cred = __task_cred(task);
+	actor.uid = cred->uid;
+	actor.one_uid = uid_eq(cred->uid, cred->euid) && uid_eq(cred->uid, cred->suid);
+	actor.permitted = cred->cap_permitted;
+	note_user_ns(&actor, cred->user_ns);
+	/* Pairs with commit_creds(), which clears dumpability before it publishes new ids. */
+	smp_rmb();
+	actor.dumpable = mm && vmpin_task_dumpable(task, mm) && READ_ONCE(task->mm) == mm;
+	rcu_read_unlock();
+
+	kept = vmpin_counted_intern(pool, &actor, sizeof(actor), &actor_ops);
+	release(&actor);
+	return kept;
+}

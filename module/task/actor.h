@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_TASK_ACTOR_H
+#define _VMPIN_TASK_ACTOR_H
+
+#include "base/quota.h"
+#include "task/process.h"
+
+/* A thread as it was at one moment, with all that decides who may later be told of it. */
+struct vmpin_actor {
+	struct vmpin_pid pid, tid, parent;
+	u64 start_time;
+	char comm[TASK_COMM_LEN];
+	bool forked;
+	struct vmpin_lineage lineage;
+
+	kuid_t uid;
+	bool one_uid;			/* real, effective and saved agree */
+	bool dumpable;
+	kernel_cap_t permitted;
+	/* Its user namespace and those above, without the initial one, placed as in a vmpin_pid. */
+	unsigned int user_level;
+	struct {
+		u32 inum;
+		kuid_t owner;
+	} user_ns[VMPIN_NS_LEVELS];
+};
+
+/* A counted object, or NULL. @mm is the task's; without one it counts as not dumpable. */
+const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_struct *mm,
+					 struct vmpin_pool *pool);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_TASK_CGROUP_H
+#define _VMPIN_TASK_CGROUP_H
+
+#include <linux/cgroup.h>
+
+#include "base/quota.h"
+
+/* Counted strings, or NULL. Neither sleeps. */
+const char *vmpin_cgroup_path(struct cgroup *cgroup, struct vmpin_pool *pool);
+const char *vmpin_cgroup_own_path(struct vmpin_pool *pool);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_TASK_ENV_H
+#define _VMPIN_TASK_ENV_H
+
+#include "base/quota.h"
+
+/*
+ * The variables of VMPIN_ENV_NAMES that the current mm was started with, as a counted object of
+ * NAME=value strings. NULL if there are none. Does not sleep.
+ */
+const char *vmpin_env_read(struct vmpin_pool *pool);
+
+/* The value that follows @prefix, which ends in '=', or NULL. @env may be NULL. */
+const char *vmpin_env_find(const char *env, const char *prefix);
+
+#endif

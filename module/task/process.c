@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of processes of which there is something to remember, such as a rank or a tag. */
+#include <linux/hashtable.h>
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "base/counted.h"
+#include "base/state.h"
+#include "task/env.h"
+#include "task/process.h"
+
+/* Copies of a smaller parent fill no cgroup, so a shell's children need no record. */
+#define LARGE_PARENT SZ_4M
+
+struct vmpin_process {
+	struct rcu_head rcu;
+	struct hlist_node node;
+	struct pid *tgid;
+	struct vmpin_lineage lineage;
+	struct vmpin_ending *ending;
+	u64 inherited;
+	struct vmpin_pid ptracer;
+	bool ptracer_any, ptracer_seen;
+};
+
+u64 vmpin_process_epoch __read_mostly;
+/* Every PR_SET_PTRACER of a process that started after this time has been seen. */
+static u64 watched_since = U64_MAX;
+
+static DEFINE_HASHTABLE(processes, 12);
+/* Guards the records' contents too. Only the test for a record goes without it. */
+static DEFINE_SPINLOCK(processes_lock);
+
+static struct vmpin_process *find(struct task_struct *task)
+{
+	struct vmpin_process *process;
+	const struct pid *tgid;
+
+	rcu_read_lock();
+	tgid = task_tgid(task);
+	hash_for_each_possible_rcu(processes, process, node, (unsigned long)tgid)
+		if (process->tgid == tgid)
+			break;
+	rcu_read_unlock();
+	return process;
+}
+
+static struct vmpin_pool *pool_of(struct task_struct *task)
+{
+	return &vmpin_quota_task_account(task)->pools[VMPIN_POOL_TASKS];
+}
+
+static struct vmpin_process *make(struct task_struct *task)
+{
+	struct vmpin_process *process = find(task);
+
+	lockdep_assert_held(&processes_lock);
+	/* The exit of the last thread takes the lock after it has counted itself out. */
+	if (process || vmpin_is_blind(VMPIN_BLIND_TO_ENDS) || !atomic_read(&task->signal->live))
+		return process;
+
+	process = vmpin_quota_alloc(pool_of(task), sizeof(*process));
+	if (!process) {
+		vmpin_quota_detail_lost(pool_of(task)->account);
+		return NULL;
+	}
+	process->tgid = get_task_pid(task, PIDTYPE_TGID);
+	hash_add_rcu(processes, &process->node, (unsigned long)process->tgid);
+	return process;
+}
+
+static void destroy(struct vmpin_process *process)
+{
+	hash_del_rcu(&process->node);
+	vmpin_process_put_lineage(&process->lineage);
+	vmpin_counted_put(process->ending);
+	put_pid(process->tgid);
+	vmpin_quota_free_rcu(&process->rcu);
+}
+
+void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage)
+{
+	const struct vmpin_process *process;
+	unsigned long flags;
+
+	memset(lineage, 0, sizeof(*lineage));
+	if (!find(task))
+		return;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = find(task);
+	if (process) {
+		*lineage = process->lineage;
+		vmpin_counted_get(lineage->env);
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+void vmpin_process_put_lineage(const struct vmpin_lineage *lineage)
+{
+	vmpin_counted_put(lineage->env);
+}
+
+bool vmpin_process_is_tagged(struct task_struct *task)
+{
+	const struct vmpin_process *process;
+	bool tagged;
+
+	rcu_read_lock();
+	process = find(task);
+	tagged = process && READ_ONCE(process->lineage.tags[0]);
+	rcu_read_unlock();
+	return tagged;
+}
+
+int vmpin_process_add_tag(u64 tag)
+{
+	struct vmpin_process *process;
+	int err = 0;
+
+	spin_lock_irq(&processes_lock);
+	process = make(current);
+	if (!process) {
+		err = vmpin_is_blind(VMPIN_BLIND_TO_ENDS) ? -EOPNOTSUPP : -ENOMEM;
+	} else if (process->lineage.tags[VMPIN_MAX_TAGS - 1]) {
+		err = -EMLINK;
+	} else {
+		memmove(&process->lineage.tags[1], &process->lineage.tags[0],
+			(VMPIN_MAX_TAGS - 1) * sizeof(tag));
+		WRITE_ONCE(process->lineage.tags[0], tag);
+	}
+	spin_unlock_irq(&processes_lock);
+	return err;
+}
+
+const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task)
+{
+	const struct vmpin_ending *ending;
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = make(task);
+	if (process && !process->ending) {
+		WRITE_ONCE(process->ending,
+			   vmpin_counted_new(pool_of(task), sizeof(*ending), NULL));
+		if (!process->ending)
+			vmpin_quota_detail_lost(pool_of(task)->account);
+	}
+	ending = process ? vmpin_counted_get(process->ending) : NULL;
+	spin_unlock_irqrestore(&processes_lock, flags);
+	return ending;
+}
+
+void vmpin_process_set_ending(u32 status)
+{
+	/* The record lasts as long as any thread of the process. */
+	const struct vmpin_process *process = find(current);
+	unsigned long flags;
+
+	if (!process || !READ_ONCE(process->ending))
+		return;
+	spin_lock_irqsave(&processes_lock, flags);
+	if (!process->ending->time) {
+		process->ending->status = status;
+		/* Pairs with the readers of events. */
+		smp_store_release(&process->ending->time, ktime_get_real_ns());
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+u64 vmpin_process_inherited(struct task_struct *task)
+{
+	const struct vmpin_process *process;
+	u64 inherited;
+
+	rcu_read_lock();
+	process = find(task);
+	inherited = process ? READ_ONCE(process->inherited) : 0;
+	rcu_read_unlock();
+	return inherited;
+}
+
+void vmpin_process_set_ptracer(const struct vmpin_pid *tracer, bool any)
+{
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = make(current);
+	if (process) {
+		process->ptracer = *tracer;
+		process->ptracer_any = any;
+		process->ptracer_seen = true;
+	} else {
+		watched_since = ktime_get_ns();
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+bool vmpin_process_get_ptracer(struct task_struct *task, struct vmpin_pid *tracer, bool *any)
+{
+	const struct vmpin_process *process;
+	unsigned long flags;
+	bool known;
+
+	rcu_read_lock();
+	spin_lock_irqsave(&processes_lock, flags);
+	process = find(task);
+	known = !vmpin_is_blind(VMPIN_BLIND_TO_PTRACERS) && pid_alive(task) &&
+		(task->group_leader->start_time > watched_since ||
+		 (process && process->ptracer_seen));
+	*tracer = process ? process->ptracer : (struct vmpin_pid){};
+	*any = process && process->ptracer_any;
+	spin_unlock_irqrestore(&processes_lock, flags);
+	rcu_read_unlock();
+	return known;
+}
+
+void vmpin_process_forked(struct task_struct *parent, struct task_struct *child)
+{
+	struct vmpin_process *process;
+	struct vmpin_lineage lineage;
+	unsigned long flags;
+	u64 inherited = 0;
+
+	/* The child has not run yet, so its mm cannot change. */
+	if (child->mm && child->mm != parent->mm)
+		inherited = (u64)get_mm_counter(parent->mm, MM_ANONPAGES) << PAGE_SHIFT;
+	if (inherited < LARGE_PARENT && !find(parent))
+		return;
+	vmpin_process_get_lineage(parent, &lineage);
+	spin_lock_irqsave(&processes_lock, flags);
+	process = make(child);
+	if (process) {
+		swap(process->lineage, lineage);
+		WRITE_ONCE(process->inherited, inherited < LARGE_PARENT ? 0 : inherited);
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+	vmpin_process_put_lineage(&lineage);
+}
+
+static const char *pmi_rank(const char *env)
+{
+	return vmpin_env_find(env, "PMI_RANK=") ?: vmpin_env_find(env, "PMI_ID=");
+}
+
+/* PMI has no job id, so the job is known by the process that gave out the ranks. */
+static void note_launcher(struct vmpin_lineage *lineage, struct task_struct *task, const char *env)
+{
+	const char *inherited = pmi_rank(lineage->env), *rank = pmi_rank(env);
+
+	if (rank && inherited && !strcmp(rank, inherited))
+		return;
+	rcu_read_lock();
+	lineage->launcher = vmpin_pid_of(rank ? vmpin_process_parent(task) : NULL, PIDTYPE_TGID);
+	rcu_read_unlock();
+}
+
+void vmpin_process_read_program(struct task_struct *task, bool execute_only)
+{
+	const char *env = vmpin_env_read(pool_of(task));
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	if (!env && !execute_only && !find(task))
+		return;
+	spin_lock_irqsave(&processes_lock, flags);
+	/* A process that is being adopted may have gone on to another program. */
+	process = READ_ONCE(task->mm) == current->mm ? make(task) : NULL;
+	if (process) {
+		note_launcher(&process->lineage, task, env);
+		swap(process->lineage.env, env);
+		process->lineage.execute_only = execute_only;
+		WRITE_ONCE(process->inherited, 0);
+	}
+	spin_unlock_irqrestore(&processes_lock, flags);
+	vmpin_counted_put(env);
+}
+
+void vmpin_process_ended(struct task_struct *task)
+{
+	struct vmpin_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&processes_lock, flags);
+	process = find(task);
+	if (process)
+		destroy(process);
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+void __init vmpin_process_init(void)
+{
+	vmpin_process_epoch = ktime_get_real_ns();
+	spin_lock_irq(&processes_lock);
+	watched_since = ktime_get_ns();
+	spin_unlock_irq(&processes_lock);
+}
+
+void vmpin_process_uninit(void)
+{
+	struct vmpin_process *process;
+	struct hlist_node *next;
+	int bucket;
+
+	hash_for_each_safe(processes, bucket, next, process, node)
+		destroy(process);
+}

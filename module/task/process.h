@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_TASK_PROCESS_H
+#define _VMPIN_TASK_PROCESS_H
+
+#include <linux/sched/signal.h>
+
+#include "base/pid.h"
+#include "uapi/vmpin.h"
+
+/* What a process hands down to its children. It holds a reference to @env. */
+struct vmpin_lineage {
+	const char *env;
+	struct vmpin_pid launcher;
+	u64 tags[VMPIN_MAX_TAGS];	/* innermost first; 0 where unused */
+	bool execute_only;		/* its user may not read its program */
+};
+
+/* How a process ended. Its events share this, so it lasts as long as any of them. */
+struct vmpin_ending {
+	u64 time;			/* 0 while the process lives; set last */
+	u32 status;			/* as wait() gives it */
+};
+
+/* Under RCU. NULL once the task has been reaped. */
+static inline struct task_struct *vmpin_process_parent(const struct task_struct *task)
+{
+	return pid_alive(task) ? rcu_dereference(task->real_parent) : NULL;
+}
+
+void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage);
+void vmpin_process_put_lineage(const struct vmpin_lineage *lineage);
+bool vmpin_process_is_tagged(struct task_struct *task);
+int vmpin_process_add_tag(u64 tag);
+
+/* A reference, or NULL. */
+const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task);
+/* The current process ends with this wait status. */
+void vmpin_process_set_ending(u32 status);
+/* The anonymous bytes that it was forked with, if they were many and it has not called exec. */
+u64 vmpin_process_inherited(struct task_struct *task);
+
+/* Mirrors Yama's private record of PR_SET_PTRACER. @tracer is none for "nobody" and "any". */
+void vmpin_process_set_ptracer(const struct vmpin_pid *tracer, bool any);
+/* False if it is not known. */
+bool vmpin_process_get_ptracer(struct task_struct *task, struct vmpin_pid *tracer, bool *any);
+
+void vmpin_process_forked(struct task_struct *parent, struct task_struct *child);
+/* The current mm is @task's, or was until an exec. */
+void vmpin_process_read_program(struct task_struct *task, bool execute_only);
+void vmpin_process_ended(struct task_struct *task);
+
+/* When the module was loaded, in CLOCK_REALTIME nanoseconds. */
+extern u64 vmpin_process_epoch;
+
+/* Once the probes are armed. */
+void vmpin_process_init(void);
+void vmpin_process_uninit(void);
+
+#endif
