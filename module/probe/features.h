@@ -10,10 +10,10 @@
 	X(lifetime) X(marks) X(holes) X(signals) X(efault) X(oom) X(mappings) X(fork) \
 	X(fork_stages) X(ptrace) X(pidfd) X(yama) X(proc_mem) X(proc_open) X(seccomp)
 
-#define __VMPIN_HOOK(name) extern struct vmpin_feature vmpin_feature_##name;
+#define __VMPIN_HOOK(name) vmpin_feature_##name,
 #define __VMPIN_OWNER_HOOK(constant, name, feature, by_user) __VMPIN_HOOK(feature)
-VMPIN_HOOKS(__VMPIN_HOOK)
-VMPIN_OWNERS(__VMPIN_OWNER_HOOK)
+extern struct vmpin_feature VMPIN_HOOKS(__VMPIN_HOOK) VMPIN_OWNERS(__VMPIN_OWNER_HOOK)
+	vmpin_feature_lifetime;
 
 struct vmpin_feature_report {
 	const char *name, *provider, *failed_symbol;
