@@ -11,8 +11,10 @@ echo '127.0.0.1 localhost guest' >/etc/hosts
 ip link set lo up
 
 stty -F "/dev/$OUTPUT_TTY" -onlcr cols "$columns"
+# This fails if vm has given this boot up as stalled.
+mkdir "$state/decided" || exec busybox poweroff -f
 (cd "$folder" && "${command[@]}") </dev/null >"/dev/$OUTPUT_TTY" 2>&1
-echo $? >/out/.status
+echo $? >"$state/status"
 sync
 
 # Changing a terminal's settings waits until its output has drained.
