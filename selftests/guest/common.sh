@@ -140,7 +140,7 @@ libraries_checksum() {
 # unpack_linux_source DIR: Debian's 6.12, from the suite that is open. DIR/linux is the tree.
 unpack_linux_source() {
 	mkdir -p "$1/linux"
-	(cd "$1" && apt-get "${APT[@]}" -q download linux-source-6.12)
+	(cd "$1" && apt-get "${APT[@]}" -qq download linux-source-6.12)
 	dpkg-deb --fsys-tarfile "$1"/*.deb | tar -xO ./usr/src/linux-source-6.12.tar.xz |
 		tar -xJ --strip-components=1 -C "$1/linux"
 }
