@@ -85,6 +85,15 @@ TEST(dwz_files_are_followed)
 	EXPECT_OUTLINE(unwind(subject), " crash with_array main * .");
 }
 
+/* Without vmpin's own search, which is what the case tests. */
+static bool has_debug_file(const struct mapping *mapping)
+{
+	const char *id = shell("readelf -n '%s' | sed -n 's/.*Build ID: //p' | tr -d '\\n'",
+			       mapping->name);
+
+	return *id && !access(text_of("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2), R_OK);
+}
+
 TEST(the_installed_debug_file_stands_in)
 {
 	struct subject *subject;
@@ -94,8 +103,9 @@ TEST(the_installed_debug_file_stands_in)
 	REQUIRE_SOURCE();
 	build_subject("");
 	subject = capture("heap");
+	REQUIRE(has_debug_file(code_of(subject, "libc.so.6")), "needs libc6-dbg");
 	frame = stack_find_function(unwind(subject), "malloc_printerr");
-	REQUIRE(frame, "needs libc6-dbg");
+	ASSERT_NE(NULL, frame);
 	EXPECT_STREQ("malloc.c", base_name(frame->file));
 	address = frame->address - 1;
 	code_of(subject, "libc.so.6")->name = "/nowhere/libc.so.6";
