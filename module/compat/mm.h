@@ -27,6 +27,16 @@ static inline bool vmpin_head_maybe_pinned(struct page *head)
 #endif
 }
 
+/* It stays the same while the page is pinned, and counts up through a mapping. */
+static inline unsigned long vmpin_page_index(struct page *page)
+{
+#ifdef HAVE_FOLIO_PINNED
+	return page_folio(page)->index + folio_page_idx(page_folio(page), page);
+#else
+	return compound_head(page)->index + page_to_pfn(page) - page_to_pfn(compound_head(page));
+#endif
+}
+
 /* Whether fork copies pinned pages, huge ones too. In a kernel of neither shape, both are false. */
 #if defined(HAVE_PAGE_NEEDS_COW) || defined(HAVE_FOLIO_NEEDS_COW)
 #define VMPIN_FORK_COPIES_PINS true

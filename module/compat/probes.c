@@ -33,6 +33,24 @@ void *probe = folio_needs_cow_for_dma;
 int probe = offsetof(struct mm_struct, has_pinned);
 #endif
 
+/* 5.13 */
+#ifdef PROBE_UNPIN_RANGE
+void *probe = unpin_user_page_range_dirty_lock;
+#endif
+
+/* 5.11: an ftrace callback's registers have a type of their own. 6.2 added accessors. */
+#ifdef PROBE_FTRACE_REGS
+#include <linux/ftrace.h>
+int probe = FTRACE_OPS_FL_RECURSION;
+#endif
+#ifdef PROBE_FTRACE_REGS_ARGUMENT
+#include <linux/ftrace.h>
+static inline unsigned long probe(struct ftrace_regs *regs)
+{
+	return ftrace_regs_get_argument(regs, 0);
+}
+#endif
+
 /* 6.7: f_path of a file on overlayfs names the layer below. */
 #ifdef PROBE_FILE_USER_PATH
 void *probe = file_user_path;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The evidence for an event that needs the mmap lock. Nothing here sleeps. */
 #include <linux/magic.h>
+#include <linux/major.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/statfs.h>
@@ -88,6 +89,50 @@ static int survey_address(struct vmpin_event *event, struct mm_struct *mm)
 	return 0;
 }
 
+static int survey_device(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+{
+	const struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
+	struct survey *survey = context;
+	struct vmpin_examination *examination = &survey->event->examination;
+	struct vmpin_vma kept;
+	unsigned int i;
+	dev_t driver;
+
+	if (!inode || !S_ISCHR(inode->i_mode))
+		return 0;
+	driver = imajor(inode) == MISC_MAJOR ? inode->i_rdev : MKDEV(imajor(inode), 0);
+	for (i = 0; i < examination->nr_devices; i++)
+		if (examination->devices[i].driver == driver)
+			return 0;
+	if (i == ARRAY_SIZE(examination->devices))
+		return 0;
+	if (vmpin_vma_keep(&kept, vma, survey->buffer, vmpin_counted_pool(survey->event)))
+		return -ENOMEM;
+	examination->devices[i].file = kept.file;
+	examination->devices[i].driver = driver;
+	examination->nr_devices += !!kept.file;
+	return 0;
+}
+
+/* Drivers keep addresses for their device's memory by mapping them without any access. */
+static int survey_devices(struct vmpin_event *event, struct mm_struct *mm)
+{
+	struct vmpin_examination *examination = &event->examination;
+	struct vmpin_cursor cursor = { mm, examination->devices_sought, ULONG_MAX };
+	struct survey survey = { event };
+	int err;
+
+	if (!examination->nr_vmas || (examination->vmas[0].flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
+		return 0;
+	survey.buffer = vmpin_file_buffer_alloc(GFP_ATOMIC, false);
+	if (!survey.buffer)
+		return -ENOMEM;
+	err = vmpin_vma_slice(&cursor, VMPIN_VMAS_A_SLICE, survey_device, &survey);
+	examination->devices_sought = cursor.addr;
+	kfree(survey.buffer);
+	return err;
+}
+
 /* A hole in the main stack gives no fault: the stack grows into it, and the child reads zeroes. */
 static void find_regrown_hole(struct vmpin_examination *examination, struct mm_struct *mm)
 {
@@ -111,7 +156,7 @@ static void find_regrown_hole(struct vmpin_examination *examination, struct mm_s
 int vmpin_examine_step(struct vmpin_event *event, struct mm_struct *mm)
 {
 	struct vmpin_examination *examination = &event->examination;
-	int err = event->has_address ? survey_address(event, mm) : 0;
+	int err = event->has_address && !examination->walked ? survey_address(event, mm) : 0;
 
 	if (err)
 		return err;
@@ -119,6 +164,9 @@ int vmpin_examine_step(struct vmpin_event *event, struct mm_struct *mm)
 	case VMPIN_EVENT_KIND_CRASH:
 		find_regrown_hole(examination, mm);
 		return 0;
+	case VMPIN_EVENT_KIND_PIN:
+	case VMPIN_EVENT_KIND_UNREADABLE:
+		return survey_devices(event, mm);
 	case VMPIN_EVENT_KIND_FORK:
 	case VMPIN_EVENT_KIND_MAPPING:
 		if (!examination->totals)
@@ -135,6 +183,8 @@ void vmpin_examine_put(const struct vmpin_examination *examination)
 
 	for (i = 0; i < examination->nr_vmas; i++)
 		vmpin_counted_put(examination->vmas[i].file);
+	for (i = 0; i < examination->nr_devices; i++)
+		vmpin_counted_put(examination->devices[i].file);
 	vmpin_counted_put(examination->regrown.value);
 	vmpin_counted_put(examination->totals);
 }

@@ -30,6 +30,13 @@ struct vmpin_examination {
 	bool has_gap;
 	unsigned long gap, covered;	/* all below @covered is mapped, or the gap is known */
 	u64 fs_size, fs_free;
+	/* One mapped file of each character driver, among those below @devices_sought. */
+	struct {
+		const struct vmpin_file *file;
+		dev_t driver;
+	} devices[6];
+	unsigned int nr_devices;
+	unsigned long devices_sought;
 	struct vmpin_range regrown;	/* a hole */
 	struct vmpin_totals *totals;
 };

@@ -21,7 +21,7 @@ struct vmpin_chunk {
 	struct vmpin_chunk *next;
 	u8 count, capacity;
 	struct run runs[];
-} __packed;
+};
 
 static unsigned long run_pfn(const struct run *run)
 {
@@ -31,13 +31,14 @@ static unsigned long run_pfn(const struct run *run)
 struct writer {
 	struct vmpin_frames *frames;
 	struct vmpin_pool *pool;
-	unsigned long total;
+	unsigned long before, total;
 };
 
 static noinline struct vmpin_chunk *add_chunk(const struct writer *writer)
 {
 	struct vmpin_frames *frames = writer->frames;
-	unsigned long left = writer->total - frames->pages;
+	/* A pin that has grown may go on growing. */
+	unsigned long left = max(writer->total - frames->pages, writer->before);
 	size_t size = rounddown_pow_of_two(min(8 * left + MIN_CHUNK, MAX_CHUNK));
 	struct vmpin_chunk *chunk;
 
@@ -46,7 +47,7 @@ static noinline struct vmpin_chunk *add_chunk(const struct writer *writer)
 	chunk = vmpin_quota_alloc(writer->pool, size);
 	if (!chunk)
 		return NULL;
-	chunk->capacity = (size - sizeof(*chunk)) / sizeof(struct run);
+	chunk->capacity = (size - offsetof(struct vmpin_chunk, runs)) / sizeof(struct run);
 	if (frames->last)
 		frames->last->next = chunk;
 	else
@@ -105,12 +106,12 @@ static int note_consecutive(const struct writer *writer, unsigned long pfn, unsi
 int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsigned long start,
 		      unsigned long pages)
 {
-	const struct writer writer = { frames, pool, pages };
-	unsigned long end = start + (pages << PAGE_SHIFT), spent = 0, flags;
+	const struct writer writer = { frames, pool, frames->pages, pages };
+	unsigned long end = start + (pages << PAGE_SHIFT), flags;
 	int err = 0;
 
-	while (frames->pages < pages && spent < MAX_READ && !err) {
-		unsigned long addr = start + (frames->pages << PAGE_SHIFT), count;
+	while (frames->pages < pages && frames->spent < MAX_READ) {
+		unsigned long addr = start + ((unsigned long)frames->pages << PAGE_SHIFT), count;
 		struct vmpin_table table;
 
 		local_irq_save(flags);
@@ -118,14 +119,16 @@ int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsi
 		count = (table.end - addr) >> PAGE_SHIFT;
 		if (table.kind == VMPIN_TABLE_PTES) {
 			err = note_ptes(&writer, table.ptes, count);
-			spent += count;
+			frames->spent += count;
 		} else {
 			if (table.kind != VMPIN_TABLE_FRAMES)
 				table.pfn = VMPIN_NO_FRAME;
 			err = note_consecutive(&writer, table.pfn, count);
-			spent += DIV_ROUND_UP(count, VMPIN_MAX_RUN);
+			frames->spent += DIV_ROUND_UP(count, VMPIN_MAX_RUN);
 		}
 		local_irq_restore(flags);
+		if (err)
+			frames->spent = MAX_READ;
 	}
 	return err;
 }
@@ -146,6 +149,9 @@ unsigned long vmpin_frames_take(struct vmpin_frames_cursor *cursor, unsigned lon
 	const struct run *run;
 	unsigned long pages;
 
+	/* Only now, so that a cursor at the end stays good when frames are added. */
+	if (cursor->chunk && cursor->run == READ_ONCE(cursor->chunk->count))
+		*cursor = (struct vmpin_frames_cursor){ .chunk = READ_ONCE(cursor->chunk->next) };
 	if (!cursor->chunk) {
 		*pfn = VMPIN_UNNOTED;
 		return min(VMPIN_MAX_RUN, most);
@@ -154,10 +160,9 @@ unsigned long vmpin_frames_take(struct vmpin_frames_cursor *cursor, unsigned lon
 	pages = min(run->extra_pages + 1UL - cursor->offset, most);
 	*pfn = run_pfn(run) == VMPIN_NO_FRAME ? VMPIN_NO_FRAME : run_pfn(run) + cursor->offset;
 	cursor->offset += pages;
-	if (cursor->offset <= run->extra_pages)
-		return pages;
-	cursor->offset = 0;
-	if (++cursor->run == cursor->chunk->count)
-		*cursor = (struct vmpin_frames_cursor){ .chunk = cursor->chunk->next };
+	if (cursor->offset > run->extra_pages) {
+		cursor->offset = 0;
+		cursor->run++;
+	}
 	return pages;
 }

@@ -15,7 +15,8 @@
 /* The page frames that a range had when it was pinned, from its first page on. */
 struct vmpin_frames {
 	struct vmpin_chunk *first, *last;
-	unsigned long pages;
+	u32 pages;
+	u32 spent;		/* page-table entries read */
 };
 
 /* A position among them, which starts at the first chunk. */
@@ -31,7 +32,8 @@ static __always_inline unsigned long vmpin_frame_of(pte_t pte)
 
 /*
  * Notes the frames of the @pages pages at @start in the current mm, or of as many as about a
- * millisecond allows. Any noted later might no longer be the pinned ones. Does not sleep.
+ * millisecond allows. Any noted later might no longer be the pinned ones. A further call, with more
+ * pages, goes on from there and does not disturb a reader of the earlier ones. Does not sleep.
  */
 int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsigned long start,
 		      unsigned long pages);

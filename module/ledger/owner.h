@@ -11,6 +11,8 @@
 	X(IO_URING, "io_uring", io_uring, true) \
 	X(VFIO, "vfio", vfio, false) \
 	X(XDP, "xdp", xdp, true) \
+	X(IOMMUFD, "iommufd", iommufd, true) \
+	X(HFI1, "hfi1", hfi1, false) \
 	X(DRIVER, "unknown", drivers, false)
 
 #define __VMPIN_OWNER(constant, name, feature, by_user) VMPIN_OWNER_##constant,

@@ -15,6 +15,7 @@ struct vmpin_pin {
 	u64 id;
 	struct vmpin_pin_facts facts;
 	struct vmpin_frames frames;
+	struct vmpin_pieces *pieces;	/* if it is released by its pages */
 	refcount_t refs;		/* one for each tree, and those of readers */
 	unsigned int holders;		/* releases to come, under the keys' lock */
 };
@@ -24,6 +25,7 @@ static_assert(sizeof(struct vmpin_pin) <= VMPIN_QUOTA_FIT(192));
 static struct rb_root keys = RB_ROOT;
 /* Never held together with a space's lock. */
 static DEFINE_SPINLOCK(keys_lock);
+static atomic_long_t node_pages;
 
 #define OWNER_NAME(constant, name, feature, by_user) name,
 
@@ -31,35 +33,39 @@ const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request)
 {
 	static const char *const names[] = { VMPIN_OWNERS(OWNER_NAME) };
 
-	return request->driver ?: names[request->owner];
+	return request->owner == VMPIN_OWNER_DRIVER ? request->driver : names[request->owner];
 }
 
-static unsigned long first_page(const struct vmpin_pin *pin)
+unsigned long vmpin_pin_node_pages(void)
 {
-	return pin->span.start & PAGE_MASK;
+	return max(atomic_long_read(&node_pages) - (long)vmpin_pieces_node_released(), 0L);
 }
 
-static unsigned long nr_pages(const struct vmpin_pin *pin)
+static unsigned long first_page(const struct vmpin_pin_request *request)
 {
-	return (pin->span.last >> PAGE_SHIFT) - (pin->span.start >> PAGE_SHIFT) + 1;
+	return request->start & PAGE_MASK;
+}
+
+static unsigned long nr_pages(const struct vmpin_pin_request *request)
+{
+	return PFN_UP(request->start + request->length) - PFN_DOWN(request->start);
 }
 
 void vmpin_pin_get_facts(const struct vmpin_pin_facts *facts)
 {
 	vmpin_counted_get(facts->site);
-	vmpin_counted_get(facts->request.driver);
 }
 
 void vmpin_pin_put_facts(const struct vmpin_pin_facts *facts)
 {
 	vmpin_counted_put(facts->site);
-	vmpin_counted_put(facts->request.driver);
 }
 
 static void pin_put(struct vmpin_pin *pin)
 {
 	if (!refcount_dec_and_test(&pin->refs))
 		return;
+	vmpin_pieces_free(pin->pieces);
 	vmpin_frames_free(&pin->frames);
 	vmpin_pin_put_facts(&pin->facts);
 	vmpin_quota_free(pin);
@@ -102,32 +108,48 @@ static bool unlink_key(struct vmpin_pin *pin)
 	return true;
 }
 
+static struct rb_root_cached *tree_of(struct vmpin_space *space, bool unpinned)
+{
+	return unpinned ? &space->unpinned : &space->pins;
+}
+
+/* @sign is 1 as it joins the space, and -1 as it leaves. */
+static void count_in_space(const struct vmpin_pin *pin, long sign)
+{
+	const struct vmpin_pin_request *request = &pin->facts.request;
+	long pages = sign * nr_pages(request);
+	struct vmpin_space *space = pin->space;
+
+	space->version++;
+	if (request->kind == VMPIN_KIND_PINNED) {
+		space->nr_pins[request->owner] += sign;
+		space->pin_pages[request->owner] += pages;
+		atomic_long_add(pages, &node_pages);
+	} else {
+		space->nr_unpinned += sign;
+		space->peer_pages += request->kind == VMPIN_KIND_PEER ? pages : 0;
+	}
+}
+
 static void link_span(struct vmpin_pin *pin)
 {
-	struct vmpin_space *space = pin->space;
-	unsigned long flags;
+	const struct vmpin_pin_request *request = &pin->facts.request;
 
-	spin_lock_irqsave(&space->lock, flags);
-	pin->id = ++space->last_pin_id;
-	space->version++;
-	interval_tree_insert(&pin->span, &space->pins);
-	space->nr_pins[pin->facts.request.owner]++;
-	space->pin_pages[pin->facts.request.owner] += nr_pages(pin);
-	spin_unlock_irqrestore(&space->lock, flags);
+	lockdep_assert_held(&pin->space->lock);
+	pin->span.start = request->start;
+	pin->span.last = request->start + request->length - 1;
+	interval_tree_insert(&pin->span, tree_of(pin->space, request->kind));
+	count_in_space(pin, 1);
 }
 
 static bool unlink_span(struct vmpin_pin *pin)
 {
-	struct vmpin_space *space = pin->space;
-
-	lockdep_assert_held(&space->lock);
+	lockdep_assert_held(&pin->space->lock);
 	if (RB_EMPTY_NODE(&pin->span.rb))
 		return false;
-	space->version++;
-	interval_tree_remove(&pin->span, &space->pins);
+	interval_tree_remove(&pin->span, tree_of(pin->space, pin->facts.request.kind));
 	RB_CLEAR_NODE(&pin->span.rb);
-	space->nr_pins[pin->facts.request.owner]--;
-	space->pin_pages[pin->facts.request.owner] -= nr_pages(pin);
+	count_in_space(pin, -1);
 	return true;
 }
 
@@ -169,41 +191,119 @@ static void release(enum vmpin_owner owner, unsigned long key, bool for_all)
 	rcu_read_unlock();
 }
 
-void vmpin_pin_add(const struct vmpin_pin_request *request, unsigned long key)
+static void note_frames(struct vmpin_pin *pin, const struct vmpin_pin_request *request)
+{
+	struct vmpin_pool *pool = vmpin_quota_pool_of(pin);
+
+	if (request->kind == VMPIN_KIND_PINNED &&
+	    vmpin_frames_note(&pin->frames, pool, first_page(request), nr_pages(request)))
+		vmpin_quota_detail_lost(pool->account);
+}
+
+/* Returns a reference, or NULL. */
+static struct vmpin_pin *add(const struct vmpin_pin_request *request, unsigned long key, bool by_pages)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
 	struct vmpin_space *space;
 	struct vmpin_pin *pin;
+	unsigned long flags;
 
-	if (!request->length || request->start >= TASK_SIZE_MAX ||
-	    request->length > TASK_SIZE_MAX - request->start)
-		return;
+	if (!request->length || request->start + request->length < request->start ||
+	    request->start + request->length > (unsigned long)PAGE_MASK)
+		return NULL;
 	space = vmpin_space_current();
 	if (!space)
-		return;
-	/* An owner's key is an object's address: if it is known, a release was missed. */
-	if (request->owner != VMPIN_OWNER_DRIVER)
-		release(request->owner, key, true);
-
+		return NULL;
 	pin = vmpin_quota_alloc(pool, sizeof(*pin));
-	if (!pin) {
+	if (pin && by_pages)
+		pin->pieces = vmpin_pieces_new(pool, request->owner, key);
+	if (!pin || (by_pages && !pin->pieces)) {
+		vmpin_quota_free(pin);
 		vmpin_space_dropped(space, VMPIN_PARTIAL_PINS);
-		return;
+		return NULL;
 	}
-	pin->facts.request = *request;
-	pin->facts.time = ktime_get_real_ns();
-	vmpin_pin_get_facts(&pin->facts);
-	pin->facts.site = vmpin_site_capture(pool, NULL, 0);
-	pin->span.start = request->start;
-	pin->span.last = request->start + request->length - 1;
+	pin->facts = (struct vmpin_pin_facts){
+		*request, vmpin_site_capture(pool, NULL, 0), ktime_get_real_ns()
+	};
 	pin->key = key;
 	pin->space = space;
 	pin->holders = 1;
-	refcount_set(&pin->refs, 2);
-	if (vmpin_frames_note(&pin->frames, pool, first_page(pin), nr_pages(pin)))
-		vmpin_quota_detail_lost(pool->account);
+	refcount_set(&pin->refs, 3);
+	note_frames(pin, request);
+
+	spin_lock_irqsave(&space->lock, flags);
+	pin->id = ++space->last_pin_id;
 	link_span(pin);
+	spin_unlock_irqrestore(&space->lock, flags);
 	link_key(pin);
+	return pin;
+}
+
+void vmpin_pin_add(const struct vmpin_pin_request *request, unsigned long key)
+{
+	struct vmpin_pin *pin;
+
+	/* An owner's key is an object's address: if it is known, a release was missed. */
+	release(request->owner, key, true);
+	pin = add(request, key, false);
+	if (pin)
+		pin_put(pin);
+}
+
+/* Returns a reference to the pin, if @more continues it. Only the thread that made it asks. */
+static struct vmpin_pin *extend(unsigned long key, const struct vmpin_pin_request *more)
+{
+	struct vmpin_pin_request whole;
+	struct vmpin_pin *pin;
+	unsigned long flags;
+
+	spin_lock_irqsave(&keys_lock, flags);
+	pin = find_key(more->owner, key);
+	if (pin && (pin->space->mm != current->mm || pin->span.last + 1 != more->start ||
+		    pin->facts.request.driver != more->driver))
+		pin = NULL;
+	if (pin)
+		refcount_inc(&pin->refs);
+	spin_unlock_irqrestore(&keys_lock, flags);
+	if (!pin)
+		return NULL;
+
+	whole = pin->facts.request;
+	whole.length += more->length;
+	note_frames(pin, &whole);
+	spin_lock_irqsave(&pin->space->lock, flags);
+	if (unlink_span(pin)) {
+		pin->facts.request.length = whole.length;
+		link_span(pin);
+	}
+	spin_unlock_irqrestore(&pin->space->lock, flags);
+	return pin;
+}
+
+unsigned long vmpin_pin_add_pages(const struct vmpin_pin_request *request, unsigned int driver,
+				  struct page *const *pages, unsigned long key)
+{
+	/* Small numbers, which no object's address is. */
+	static atomic_long_t last_key;
+	struct vmpin_pin *pin = key ? extend(key, request) : NULL;
+	int err;
+
+	pin = pin ?: add(request, atomic_long_inc_return(&last_key), true);
+	if (!pin)
+		return 0;
+	key = pin->key;
+	err = vmpin_pieces_add(pin->pieces, &pin->frames, driver, pages, nr_pages(request));
+	if (err == -ENOMEM)
+		vmpin_space_dropped(pin->space, VMPIN_PARTIAL_PINS);
+	if (err)
+		release(request->owner, key, true);
+	pin_put(pin);
+	return key;
+}
+
+void vmpin_pin_release_pages(const struct vmpin_page_batch *batch)
+{
+	vmpin_pieces_release(batch, vmpin_pin_release);
 }
 
 void vmpin_pin_hold(enum vmpin_owner owner, unsigned long key)
@@ -239,7 +339,7 @@ void vmpin_pin_forget_all(struct vmpin_space *space)
 
 	for (;;) {
 		spin_lock_irq(&space->lock);
-		pin = pin_of(rb_first_cached(&space->pins));
+		pin = pin_of(rb_first_cached(&space->pins) ?: rb_first_cached(&space->unpinned));
 		if (pin)
 			unlink_span(pin);
 		spin_unlock_irq(&space->lock);
@@ -256,13 +356,15 @@ void vmpin_pin_forget_all(struct vmpin_space *space)
 	}
 }
 
-static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_pin_cursor *cursor)
+/* A pin can still grow, so its facts are copied here. */
+static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_pin_cursor *cursor,
+				  struct vmpin_pin_facts *facts)
 {
 	struct vmpin_pin *next = NULL;
 	const struct rb_node *node;
 
 	spin_lock_irq(&space->lock);
-	for (node = space->pins.rb_root.rb_node; node;) {
+	for (node = tree_of(space, cursor->unpinned)->rb_root.rb_node; node;) {
 		struct vmpin_pin *pin = pin_of(node);
 
 		if (pin->span.start > cursor->start ||
@@ -273,8 +375,10 @@ static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_
 			node = node->rb_right;
 		}
 	}
-	if (next)
+	if (next) {
 		refcount_inc(&next->refs);
+		*facts = next->facts;
+	}
 	spin_unlock_irq(&space->lock);
 	return next;
 }
@@ -282,7 +386,7 @@ static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_
 /* Past its noted frames a pin is judged by pin counts, for which a later pin could stand in. */
 static bool counts_are_its_own(const struct vmpin_pin *pin)
 {
-	unsigned long start = first_page(pin) + (pin->frames.pages << PAGE_SHIFT);
+	unsigned long start = first_page(&pin->facts.request) + PFN_PHYS(pin->frames.pages);
 	struct interval_tree_node *span;
 	int left = VMPIN_PINS_COUNTED;
 
@@ -294,30 +398,43 @@ static bool counts_are_its_own(const struct vmpin_pin *pin)
 	return !span;
 }
 
-static bool is_live(const struct vmpin_pin *pin, const struct vmpin_staleness *staleness)
+static bool is_live(const struct vmpin_pin *pin, unsigned long pages, unsigned long same)
 {
-	if (pin->frames.pages == nr_pages(pin))
-		return staleness->same;
-	return staleness->same == nr_pages(pin) && counts_are_its_own(pin);
+	if (READ_ONCE(pin->frames.pages) >= pages)
+		return same;
+	return same == pages && counts_are_its_own(pin);
 }
 
 static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_pin_report *report)
 {
+	const struct vmpin_pin_request *request = &report->facts.request;
 	struct vmpin_staleness *staleness = &report->staleness;
+	unsigned long moved;
 	int err;
 
-	err = vmpin_stale_compare(&pin->frames, vmas, first_page(pin), nr_pages(pin), staleness);
+	if (request->kind != VMPIN_KIND_PINNED) {
+		report->state = VMPIN_PIN_LIVE;
+		return 0;
+	}
+	err = vmpin_stale_compare(&pin->frames, vmas, first_page(request), nr_pages(request),
+				  staleness);
 	if (err == -EBUSY)
 		vmas->patience = 0;
 	else if (err)
 		return err;
+	if (pin->pieces)
+		report->released_pages = vmpin_pieces_verify(pin->pieces, vmpin_pin_release);
 
-	if (staleness->replaced || staleness->unmapped)
+	/* Pages that were given back may rightly have moved. */
+	moved = staleness->replaced + staleness->unmapped;
+	if (moved > report->released_pages)
 		report->state = VMPIN_PIN_STALE;
-	else if (!err && is_live(pin, staleness))
+	else if (moved)
+		*staleness = (struct vmpin_staleness){};
+	else if (!err && is_live(pin, nr_pages(request), staleness->same))
 		report->state = VMPIN_PIN_LIVE;
-	staleness->first_replaced = max(staleness->first_replaced, pin->span.start);
-	staleness->first_unmapped = max(staleness->first_unmapped, pin->span.start);
+	staleness->first_replaced = max(staleness->first_replaced, request->start);
+	staleness->first_unmapped = max(staleness->first_unmapped, request->start);
 	return 0;
 }
 
@@ -339,15 +456,18 @@ int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
 	struct vmpin_pin *pin;
 	int err = 0;
 
-	while (!err && space && (pin = get_next(space, cursor))) {
-		struct vmpin_pin_report report = { .facts = pin->facts };
+	while (!err && space) {
+		struct vmpin_pin_report report = {};
 
+		pin = get_next(space, cursor, &report.facts);
+		if (!pin)
+			break;
 		err = check(pin, &vmas, &report);
 		/* Pages that were released during the check may rightly have moved. */
 		if (!err && still_held(pin))
 			err = sink(&report, context);
 		if (!err) {
-			cursor->start = pin->span.start;
+			cursor->start = report.facts.request.start;
 			cursor->id = pin->id;
 		}
 		pin_put(pin);

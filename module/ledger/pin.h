@@ -2,19 +2,21 @@
 #ifndef _VMPIN_LEDGER_PIN_H
 #define _VMPIN_LEDGER_PIN_H
 
+#include "ledger/piece.h"
 #include "ledger/space.h"
 #include "ledger/stale.h"
 
 /* A pin as its owner asked for it. */
 struct vmpin_pin_request {
 	unsigned long start, length;
-	const char *driver;		/* a counted string, for VMPIN_OWNER_DRIVER */
+	const char *driver;		/* its module's name, if it pins for itself; never freed */
 	u32 device;
 	u8 owner;			/* enum vmpin_owner */
+	u8 kind;			/* enum vmpin_pin_kind */
 	bool writable;
 };
 
-/* A copy of what the ledger knows of a pin. It holds references to the site and the driver. */
+/* A copy of what the ledger knows of a pin. It holds a reference to the site. */
 struct vmpin_pin_facts {
 	struct vmpin_pin_request request;
 	const struct vmpin_site *site;
@@ -25,17 +27,27 @@ struct vmpin_pin_report {
 	struct vmpin_pin_facts facts;
 	enum vmpin_pin_state state;
 	struct vmpin_staleness staleness;
+	unsigned long released_pages;
 };
 
 /* A position among a space's pins, which are ordered by start and then by age. */
 struct vmpin_pin_cursor {
 	unsigned long start;
 	u64 id;
+	bool unpinned;			/* among the registrations that hold no page */
 	unsigned long patience;		/* for the mmap lock; spent once it has run out */
 };
 
 /* The current task has pinned this. @key is what the owner will name at the release. */
 void vmpin_pin_add(const struct vmpin_pin_request *request, unsigned long key);
+/*
+ * The same for a driver that has no key and will give back @pages themselves. They join the pin
+ * @key, which may be 0, if they continue it. Returns the key of their pin.
+ */
+unsigned long vmpin_pin_add_pages(const struct vmpin_pin_request *request, unsigned int driver,
+				  struct page *const *pages, unsigned long key);
+/* From any context. A pin leaves with its last page. */
+void vmpin_pin_release_pages(const struct vmpin_page_batch *batch);
 /* One more release will come before the last. */
 void vmpin_pin_hold(enum vmpin_owner owner, unsigned long key);
 /* From any context. An unknown key is no error: the pin may be older than the module. */
@@ -62,6 +74,8 @@ struct vmpin_pin_summary vmpin_pin_summarize(struct vmpin_space *space, unsigned
 void vmpin_pin_get_facts(const struct vmpin_pin_facts *facts);
 void vmpin_pin_put_facts(const struct vmpin_pin_facts *facts);
 
+/* The pages that all pins on the node hold, each as often as it is pinned. */
+unsigned long vmpin_pin_node_pages(void);
 const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request);
 
 #endif

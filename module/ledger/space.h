@@ -31,9 +31,10 @@ struct vmpin_space {
 	u64 version;			/* grows when marks, holes or pins change */
 	struct vmpin_ranges marks;	/* values: struct vmpin_site */
 	const struct vmpin_hole_set *holes;
-	struct rb_root_cached pins;
+	struct rb_root_cached pins, unpinned;
 	u64 last_pin_id;
 	unsigned long nr_pins[VMPIN_NR_OWNERS], pin_pages[VMPIN_NR_OWNERS];
+	unsigned long nr_unpinned, peer_pages;
 	struct vmpin_failed_pins *failed_pins;
 
 	/* Its code. All mappings are searched for that in a sweep, of which each stack does a part. */

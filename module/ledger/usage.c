@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A process's memory counters, beside the ledger's. */
+/* The kernel's counts of memory, a process's and the node's, beside the ledger's. */
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 #include <linux/user_namespace.h>
@@ -7,7 +7,9 @@
 #include "ledger/hole_set.h"
 #include "ledger/pin.h"
 #include "ledger/usage.h"
+#include "mm/scan.h"
 #include "mm/sysctl.h"
+#include "task/holders.h"
 
 #define MAX_ANCESTORS		64
 #define MAX_HEAP_HOLES		1024
@@ -44,6 +46,8 @@ static void read_ledger(struct vmpin_usage *usage, struct vmpin_space *space)
 	}
 	usage->rdma_pins = space->nr_pins[VMPIN_OWNER_RDMA];
 	usage->rdma_bytes = (u64)space->pin_pages[VMPIN_OWNER_RDMA] << PAGE_SHIFT;
+	usage->unpinned = space->nr_unpinned;
+	usage->peer_bytes = (u64)space->peer_pages << PAGE_SHIFT;
 	usage->pins_made = space->last_pin_id;
 	usage->holes = space->holes ? space->holes->count : 0;
 	for (hole = vmpin_hole_set_find(space->holes, usage->heap_start);
@@ -86,4 +90,33 @@ void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struc
 	rcu_read_unlock();
 	if (space)
 		read_ledger(usage, space);
+}
+
+static bool any_process(struct task_struct *process, void *context)
+{
+	return true;
+}
+
+static void add_unrecorded_charge(struct task_struct *process, void *context)
+{
+	const struct vmpin_space *space = vmpin_space_find(process->mm);
+	s64 pages = atomic64_read(&process->mm->pinned_vm);
+	struct vmpin_node_usage *usage = context;
+	int owner;
+
+	for (owner = 0; space && owner < VMPIN_NR_OWNERS; owner++)
+		pages -= READ_ONCE(space->pin_pages[owner]);
+	if (space)
+		pages -= READ_ONCE(space->peer_pages);
+	usage->charged += max_t(s64, pages, 0) << PAGE_SHIFT;
+}
+
+void vmpin_usage_read_node(struct vmpin_node_usage *usage)
+{
+	*usage = (struct vmpin_node_usage){
+		.pinned = (u64)vmpin_scan_node_pins() << PAGE_SHIFT,
+		.recorded = (u64)vmpin_pin_node_pages() << PAGE_SHIFT,
+	};
+	if (usage->pinned > usage->recorded)
+		vmpin_holders_walk(any_process, add_unrecorded_charge, usage);
 }

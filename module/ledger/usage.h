@@ -9,7 +9,7 @@
 /* See enum vmpin_usage_attr. */
 struct vmpin_usage {
 	u64 map_count, vm_pin, vm_lck, rss, user_locked, memlock, memlock_hard;
-	u64 pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, holes;
+	u64 pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, unpinned, peer_bytes, holes;
 	u64 heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
 	u64 vm_size, vm_data, size_limit, data_limit;
 	int max_map_count;
@@ -19,5 +19,12 @@ struct vmpin_usage {
 
 /* Needs a user of @mm and no lock. Does not sleep. */
 void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struct mm_struct *mm);
+
+/* See VMPIN_STATUS_NODE_PINNED. */
+struct vmpin_node_usage {
+	u64 pinned, recorded, charged;
+};
+
+void vmpin_usage_read_node(struct vmpin_node_usage *usage);
 
 #endif

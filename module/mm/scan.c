@@ -49,6 +49,39 @@ bool vmpin_scan_is_pinned(unsigned long pfn, const struct vm_area_struct *vma)
 	return pfn_valid(pfn) && classify(pfn_to_page(pfn), vma) != NOT_PINNED;
 }
 
+bool vmpin_scan_has_no_pin(unsigned long pfn)
+{
+	struct page *page = pfn_to_online_page(pfn), *head;
+	bool none;
+
+	if (!page)
+		return false;
+	head = compound_head(page);
+	/* A pinned page is neither free nor being split. */
+	if (!get_page_unless_zero(head))
+		return true;
+	none = compound_head(page) != head || !vmpin_head_maybe_pinned(head);
+	put_page(head);
+	return none;
+}
+
+/* /proc/vmstat lags by what each CPU has not yet added to the total. */
+unsigned long vmpin_scan_node_pins(void)
+{
+	long pins = atomic_long_read(&vm_node_stat[NR_FOLL_PIN_ACQUIRED]) -
+		    atomic_long_read(&vm_node_stat[NR_FOLL_PIN_RELEASED]);
+	const struct per_cpu_nodestat *pending;
+	int node, cpu;
+
+	for_each_online_node(node)
+		for_each_online_cpu(cpu) {
+			pending = per_cpu_ptr(NODE_DATA(node)->per_cpu_nodestats, cpu);
+			pins += READ_ONCE(pending->vm_node_stat_diff[NR_FOLL_PIN_ACQUIRED]) -
+				READ_ONCE(pending->vm_node_stat_diff[NR_FOLL_PIN_RELEASED]);
+		}
+	return max(pins, 0L);
+}
+
 int vmpin_scan_flush(struct vmpin_scan *scan)
 {
 	int err = scan->run.end ? scan->sink(&scan->run, scan->context) : 0;

@@ -28,4 +28,9 @@ int vmpin_scan_flush(struct vmpin_scan *scan);
 /* For a frame that @vma maps, with interrupts off. */
 bool vmpin_scan_is_pinned(unsigned long pfn, const struct vm_area_struct *vma);
 
+/* True only where it is certain. The frame may have been freed, or be anybody's. */
+bool vmpin_scan_has_no_pin(unsigned long pfn);
+/* The kernel's own count of pins on pages. */
+unsigned long vmpin_scan_node_pins(void);
+
 #endif

@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
+#include "probe/caller.h"
 #include "probe/features.h"
 
 #define HOOK(feature) &vmpin_feature_##feature,
@@ -95,6 +96,8 @@ static void arm(struct vmpin_feature *feature)
 	for (i = 0; i < feature->nr_probes && !err; i++)
 		err = vmpin_probe_attach(&feature->probes[i]);
 	if (!err) {
+		if (feature->armed)
+			feature->armed();
 		set_state(feature, VMPIN_FEATURE_ON);
 	} else if (i == 1 && err == -ENOENT && feature->provider && !is_loaded(feature->provider)) {
 		set_state(feature, VMPIN_FEATURE_NO_PROVIDER);
@@ -112,8 +115,8 @@ static enum vmpin_feature_state wanted_state(const struct vmpin_feature *feature
 {
 	if (!running || (feature->needs && !vmpin_feature_on(feature->needs)))
 		return VMPIN_FEATURE_OFF;
-	if (feature->enabled && !*feature->enabled)
-		return VMPIN_FEATURE_DISABLED;
+	if (feature->needed && !READ_ONCE(*feature->needed) && !is_loaded(feature->provider))
+		return VMPIN_FEATURE_NO_PROVIDER;
 	if (feature->listening_only && !listening)
 		return VMPIN_FEATURE_NO_LISTENER;
 	return VMPIN_FEATURE_ON;
@@ -148,6 +151,7 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 {
 	int i;
 
+	vmpin_caller_forget_all();
 	mutex_lock(&features_lock);
 	for (i = 0; i < ARRAY_SIZE(features); i++) {
 		if (!features[i]->provider)
@@ -162,6 +166,13 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 }
 
 static struct notifier_block module_notifier = { .notifier_call = module_changed };
+
+void vmpin_features_update(struct vmpin_feature *feature)
+{
+	mutex_lock(&features_lock);
+	update(feature);
+	mutex_unlock(&features_lock);
+}
 
 void vmpin_features_set_listening(bool now)
 {

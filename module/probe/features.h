@@ -8,7 +8,8 @@
 /* The features that hook/ defines, each after the one that it needs. Those of owner/ follow. */
 #define VMPIN_HOOKS(X) \
 	X(lifetime) X(marks) X(holes) X(signals) X(efault) X(oom) X(mappings) X(fork) \
-	X(fork_stages) X(ptrace) X(pidfd) X(yama) X(proc_mem) X(proc_open) X(seccomp)
+	X(fork_stages) X(ptrace) X(pidfd) X(yama) X(proc_mem) X(proc_open) X(seccomp) \
+	X(verbs_child) X(kfd_child) X(page_ranges)
 
 #define __VMPIN_HOOK(name) vmpin_feature_##name,
 #define __VMPIN_OWNER_HOOK(constant, name, feature, by_user) __VMPIN_HOOK(feature)
@@ -26,6 +27,8 @@ struct vmpin_feature_report {
 bool vmpin_features_report(unsigned int index, struct vmpin_feature_report *report);
 /* The latest time at which a call of that user, or of the node's account, may have been missed. */
 u64 vmpin_features_missed_at(const struct vmpin_account *account);
+/* After what it waits for has changed. */
+void vmpin_features_update(struct vmpin_feature *feature);
 void vmpin_features_set_listening(bool listening);
 
 int vmpin_features_init(void);

@@ -4,6 +4,7 @@
 
 /* Callers sleep inside the probed functions, so the default of two a CPU runs out. */
 #define MIN_ACTIVE_CALLS 512
+#define MAX_PROLOGUE 16
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 {
@@ -21,6 +22,21 @@ static int attach_tracepoint(struct vmpin_probe *probe)
 	return tracepoint_probe_register(probe->tracepoint, probe->trace, NULL);
 }
 
+static int attach_callback(struct vmpin_probe *probe)
+{
+	unsigned long site = (unsigned long)probe->function;
+	int err = -EINVAL;
+
+	probe->ftrace = (struct ftrace_ops){ .func = probe->called, .flags = VMPIN_FTRACE_FLAGS };
+	/* Before 5.18 ftrace wants the very instruction, which some CPUs have after a prologue. */
+	for (; err == -EINVAL && site <= (unsigned long)probe->function + MAX_PROLOGUE; site += 4)
+		err = ftrace_set_filter_ip(&probe->ftrace, site, 0, 0);
+	err = err ?: register_ftrace_function(&probe->ftrace);
+	if (err)
+		ftrace_free_filter(&probe->ftrace);
+	return err;
+}
+
 /*
  * Runs in place of the kretprobe's own entry. An unwanted call then takes no instance from the pool
  * that all CPUs share, and a call for which there is none is known to be this user's.
@@ -30,7 +46,7 @@ static int on_entry(struct kprobe *kprobe, struct pt_regs *regs)
 	struct vmpin_probe *probe = container_of(kprobe, struct vmpin_probe, kretprobe.kp);
 	int missed;
 
-	if (probe->wanted && !probe->wanted())
+	if (probe->wanted && !probe->wanted(regs))
 		return 0;
 	missed = READ_ONCE(probe->kretprobe.nmissed);
 	probe->take_return(kprobe, regs);
@@ -72,7 +88,8 @@ static int attach_function(struct vmpin_probe *probe, const char *symbol)
 
 int vmpin_probe_attach(struct vmpin_probe *probe)
 {
-	int err = probe->trace ? attach_tracepoint(probe) : attach_function(probe, probe->symbol);
+	int err = probe->trace ? attach_tracepoint(probe) :
+		  probe->called ? attach_callback(probe) : attach_function(probe, probe->symbol);
 
 	if (err == -ENOENT && probe->alias)
 		err = attach_function(probe, probe->alias);
@@ -85,6 +102,9 @@ void vmpin_probe_detach(struct vmpin_probe *probe)
 	if (probe->trace) {
 		tracepoint_probe_unregister(probe->tracepoint, probe->trace, NULL);
 		tracepoint_synchronize_unregister();
+	} else if (probe->called) {
+		unregister_ftrace_function(&probe->ftrace);
+		ftrace_free_filter(&probe->ftrace);
 	} else if (probe->before) {
 		unregister_kprobe(&probe->kretprobe.kp);
 	} else {

@@ -8,31 +8,40 @@
 #include "base/quota.h"
 #include "base/state.h"
 #include "compat/arch.h"
+#include "compat/ftrace.h"
 #include "uapi/vmpin.h"
 
-/* A kprobe (@before), a kretprobe (@after) or a tracepoint (@trace). No handler may sleep. */
+/*
+ * A kprobe (@before), a kretprobe (@after), a tracepoint (@trace) or, for an exported @function that
+ * is too hot for a kprobe, an ftrace callback (@called). No handler may sleep.
+ */
 struct vmpin_probe {
 	const char *symbol;
 	const char *alias;		/* its name in other kernels */
 	bool optional;			/* some kernels have nothing there to watch */
 	bool nests;			/* other handlers run into it, which is no loss */
 	kprobe_pre_handler_t before;
-	bool (*wanted)(void);		/* a call that is not skips the cost of a kretprobe */
+	bool (*wanted)(struct pt_regs *regs);	/* other calls skip the cost of a kretprobe */
 	kretprobe_handler_t enter;	/* returns nonzero to skip @after */
 	kretprobe_handler_t after;
 	size_t data_size;
 	void *trace;
+	const void *function;
+	ftrace_func_t called;
 
 	bool attached;
 	struct kretprobe kretprobe;
 	kprobe_pre_handler_t take_return;	/* the kretprobe's own */
 	unsigned long nested_noticed;
 	struct tracepoint *tracepoint;
+	struct ftrace_ops ftrace;
 };
 
 #define VMPIN_TRACEPOINT(name, handler) { \
 	.symbol = #name, \
 	.trace = (void *)(handler) + 0 * sizeof(check_trace_callback_type_##name(handler), 0) }
+
+#define VMPIN_CALLBACK(name, handler) { .symbol = #name, .function = name, .called = handler }
 
 /* Probes that are useful only together. They attach in order, and detach in reverse. */
 struct vmpin_feature {
@@ -43,7 +52,8 @@ struct vmpin_feature {
 	const char *provider;		/* the module that holds the first probe's symbol */
 	unsigned int sees;		/* enum vmpin_blind: what is lacking without it */
 	bool listening_only;		/* it taxes unrelated work */
-	const bool *enabled;		/* a module parameter */
+	const bool *needed;		/* so does this one, which waits for that or its provider */
+	void (*armed)(void);
 
 	enum vmpin_feature_state state;
 	const char *failed_symbol;

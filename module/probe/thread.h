@@ -16,18 +16,26 @@ struct vmpin_thread {
 		enum vmpin_fork_stage stage;
 	} fork;
 
-	/* Inside the call of a known owner of pins. */
+	/* Inside the function in which a known owner pins, and gets its key. */
 	struct {
-		bool active;
+		bool active, peers_asked;
 		const void *key;
 		unsigned long start, length;
 	} registration;
 
-	/* The pin inside the RDMA registration that is under way. */
+	/* Inside an order to a driver that may pin in any way, or refuse before or after. */
+	struct vmpin_order {
+		struct vmpin_pin_request pin;
+		/* Fills in the range, which most orders never need. */
+		void (*describe)(struct vmpin_pin_request *pin);
+		bool active, pinned, pin_failed, reported;
+	} order;
+
+	/* Its latest pin that has no owner's key, and a digest of the system call that made it. */
 	struct {
-		struct vmpin_pin_request request;
-		bool pinned, failed;
-	} region;
+		unsigned long key;
+		u32 digest;
+	} latest;
 
 	struct {
 		const struct signal_struct *yama_target;	/* only compared */

@@ -33,7 +33,7 @@
  * @VMPIN_CMD_GET_PINNED: dump; target, START, END. Yields PINNED, from a page scan.
  * @VMPIN_CMD_GET_MARKS: dump; target. Yields MARK.
  * @VMPIN_CMD_GET_HOLES: dump; target. Yields HOLE.
- * @VMPIN_CMD_GET_PINS: dump; target. Yields PIN, from the ledger.
+ * @VMPIN_CMD_GET_PINS: dump; target. Yields PIN and then UNPINNED, from the ledger.
  * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS. Yields EVENT
  *	and WITHHELD.
  * @VMPIN_CMD_GET_ACCESS: do; target, TRACER_PID, TRACER_PROOF_FD. Replies with ACCESS.
@@ -93,6 +93,7 @@ enum vmpin_attr {
 	VMPIN_A_IMAGE_VMA,		/* nest, multi: vmpin_vma_attr, of the last IMAGE */
 	VMPIN_A_SITE,			/* nest, multi: vmpin_site_attr */
 	VMPIN_A_WITHHELD,		/* nest, multi: vmpin_withheld_attr */
+	VMPIN_A_UNPINNED,		/* nest, multi: vmpin_pin_attr, with a KIND */
 	__VMPIN_A_COUNT
 };
 
@@ -117,6 +118,10 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_MISSED_AT,		/* u64: latest time that a call may have been missed */
 	VMPIN_STATUS_EXITS_LOST,	/* u64: records of clean exits dropped */
 	VMPIN_STATUS_SHARES_PINS,	/* flag: COPIES_PINS is absent because it is not so */
+	/* The whole node's, for every sender. A page counts once for each pin on it. */
+	VMPIN_STATUS_NODE_PINNED,	/* u64: by the kernel's count, direct I/O included */
+	VMPIN_STATUS_NODE_RECORDED,	/* u64: by the ledger */
+	VMPIN_STATUS_NODE_CHARGED,	/* u64: VmPin beyond the ledger, if PINNED is beyond it */
 	__VMPIN_STATUS_COUNT
 };
 
@@ -246,10 +251,20 @@ enum vmpin_pin_state {
 
 #define VMPIN_PIN_STATE_NAMES { "unknown", "live", "stale" }
 
+/* What a registration stands on. Only the first kind holds pages of the host. */
+enum vmpin_pin_kind {
+	VMPIN_KIND_PINNED,
+	VMPIN_KIND_ON_DEMAND,		/* the device follows the page tables */
+	VMPIN_KIND_DMA_BUF,		/* START is the address that the device was given */
+	VMPIN_KIND_PEER,		/* another device's memory, which VmPin counts all the same */
+};
+
+#define VMPIN_PIN_KIND_NAMES { "pinned", "on-demand", "dma-buf", "peer" }
+
 enum vmpin_pin_attr {
 	VMPIN_PIN_START = 2,		/* u64 */
 	VMPIN_PIN_LENGTH,		/* u64 */
-	VMPIN_PIN_OWNER,		/* string: rdma, io_uring, vfio, xdp, or a module */
+	VMPIN_PIN_OWNER,		/* string: rdma, io_uring, vfio, xdp, or a module's name */
 	VMPIN_PIN_WRITABLE,		/* flag: the device may write */
 	VMPIN_PIN_DEVICE,		/* u32: the character device used, as st_rdev */
 	VMPIN_PIN_TIME,			/* u64 */
@@ -259,6 +274,8 @@ enum vmpin_pin_attr {
 	VMPIN_PIN_FIRST_REPLACED,	/* u64: the first such byte */
 	VMPIN_PIN_UNMAPPED_PAGES,	/* u64: the address holds nothing */
 	VMPIN_PIN_FIRST_UNMAPPED,	/* u64 */
+	VMPIN_PIN_KIND,			/* u32: vmpin_pin_kind; absent for PINNED */
+	VMPIN_PIN_RELEASED_PAGES,	/* u64: that the driver has given back already */
 	__VMPIN_PIN_COUNT
 };
 
@@ -307,6 +324,8 @@ enum vmpin_usage_attr {
 	VMPIN_USAGE_SIZE_LIMIT,		/* u64: RLIMIT_AS */
 	VMPIN_USAGE_DATA_LIMIT,		/* u64: RLIMIT_DATA */
 	VMPIN_USAGE_MAX_MAP_COUNT,	/* u64: vm.max_map_count */
+	VMPIN_USAGE_UNPINNED,		/* u64: registrations of the other kinds */
+	VMPIN_USAGE_PEER_BYTES,		/* u64: the pages of those that are PEER */
 	__VMPIN_USAGE_COUNT
 };
 
@@ -420,11 +439,12 @@ enum vmpin_event_kind {
 	VMPIN_EVENT_KIND_EXIT,
 	VMPIN_EVENT_KIND_MAPPING,	/* a limit refused memory to the process itself */
 	VMPIN_EVENT_KIND_TOO_LONG,	/* a transfer stopped at the cap for one call */
+	VMPIN_EVENT_KIND_INHERITED,	/* a driver refused a child the file that it inherited */
 };
 
 #define VMPIN_EVENT_KIND_NAMES { \
 	"hole-fault", "crash", "oom", "fork", "denied", "unreadable", "pin", "exit", "mapping", \
-	"too-long" }
+	"too-long", "inherited" }
 
 enum vmpin_call {
 	VMPIN_CALL_NONE,
@@ -447,12 +467,14 @@ enum vmpin_call {
 	VMPIN_CALL_MPROTECT,
 	VMPIN_CALL_MREMAP,
 	VMPIN_CALL_BRK,
+	VMPIN_CALL_WRITE,
+	VMPIN_CALL_IOCTL,
 };
 
 #define VMPIN_CALL_NAMES { \
 	"none", "fork", "vfork", "thread", "ptrace", "process_vm_readv", "process_vm_writev", \
 	"mem-open", "mem-read", "mem-write", "fd-open", "pidfd_getfd", "syscall", "madvise", \
-	"pin", "driver", "mmap", "mprotect", "mremap", "brk" }
+	"pin", "driver", "mmap", "mprotect", "mremap", "brk", "write", "ioctl" }
 
 /* What refused a mapping. */
 enum vmpin_limit {
@@ -491,6 +513,7 @@ enum vmpin_event_flags {
 	VMPIN_EVENT_FAULT_SELF_SENT = 1 << 11,	/* the process sent itself FAULT_SIGNAL */
 	VMPIN_EVENT_FOR_STACK	= 1 << 12,	/* the mapping was to be a stack */
 	VMPIN_EVENT_RESERVATION	= 1 << 13,	/* it was to have no access and no reserve */
+	VMPIN_EVENT_PEERS_ASKED	= 1 << 14,	/* the RDMA stack asked its peer-memory modules */
 };
 
 /* A process that holds part of a shared budget. */
@@ -569,6 +592,9 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_ASKED,		/* u64: bytes of a refused mapping, or of a whole transfer */
 	VMPIN_EVENT_SYSCALL,		/* u32: the number of the call that a filter refused */
 	VMPIN_EVENT_SHORTAGE,		/* nest */
+	VMPIN_EVENT_PIN_KIND,		/* u32: vmpin_pin_kind; absent for PINNED */
+	/* string, multi: if the first VMA has no access, a mapped file of each character driver */
+	VMPIN_EVENT_MAPPED_DEVICE,
 	__VMPIN_EVENT_COUNT
 };
 

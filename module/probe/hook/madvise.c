@@ -17,7 +17,7 @@ static bool page_range(const struct vmpin_syscall *call, struct vmpin_range *ran
 	       range->end <= TASK_SIZE_MAX;
 }
 
-static bool is_fork_advice(void)
+static bool is_fork_advice(struct pt_regs *regs)
 {
 	int advice = vmpin_arch_syscall_arg(2);
 

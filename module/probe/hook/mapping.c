@@ -125,7 +125,7 @@ static noinline void judge_mmap(struct mm_struct *mm, struct pt_regs *regs)
 	refused(&growth, limit);
 }
 
-static __always_inline bool is_limited(void)
+static __always_inline bool is_limited(struct pt_regs *regs)
 {
 	return (rlimit(RLIMIT_AS) & rlimit(RLIMIT_DATA)) != RLIM_INFINITY ||
 	       READ_ONCE(current->mm->map_count) > vmpin_sysctl_max_map_count() / 2;
@@ -133,7 +133,7 @@ static __always_inline bool is_limited(void)
 
 static int on_mmap(struct kprobe *probe, struct pt_regs *regs)
 {
-	if (unlikely(is_limited()))
+	if (unlikely(is_limited(regs)))
 		judge_mmap(current->mm, regs);
 	return 0;
 }

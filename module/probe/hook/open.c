@@ -118,7 +118,7 @@ static noinline void open_failed(const char __user *from)
 	vmpin_denial_record(&denial, pid, NULL);
 }
 
-static bool is_in_open(void)
+static bool is_in_open(struct pt_regs *regs)
 {
 	int flags;
 
@@ -130,7 +130,7 @@ static int on_put_unused_fd(struct kprobe *probe, struct pt_regs *regs)
 {
 	int flags;
 
-	if (is_in_open())
+	if (is_in_open(regs))
 		open_failed(opened_path(&flags));
 	return 0;
 }

@@ -184,7 +184,7 @@ static int on_writev_return(struct kretprobe_instance *instance, struct pt_regs 
 	return on_transfer_return(vmpin_arch_result(regs), true);
 }
 
-static bool is_in_getfd(void)
+static bool is_in_getfd(struct pt_regs *regs)
 {
 	return in_task() && current->mm && vmpin_arch_syscall_nr() == __NR_pidfd_getfd;
 }

@@ -55,7 +55,7 @@ static u64 clone_flags_of(const struct filtered_call *call)
 	return 0;
 }
 
-static bool is_watched(void)
+static bool is_watched(struct pt_regs *regs)
 {
 	return watched_call(vmpin_arch_syscall_nr()) != VMPIN_CALL_NONE && !in_compat_syscall();
 }

@@ -34,7 +34,7 @@ static int on_yama_report(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-static bool names_ptracer(void)
+static bool names_ptracer(struct pt_regs *regs)
 {
 	return (int)vmpin_arch_syscall_arg(0) == PR_SET_PTRACER;
 }

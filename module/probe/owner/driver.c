@@ -1,124 +1,253 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Any other driver's long-term pins, named after the caller of pin_user_pages(). Direct I/O uses
- * the same functions, so this is off unless asked for. The key is the first page.
+ * The pins of any module that calls pin_user_pages() itself. Direct I/O and process_vm_readv() use
+ * the same functions, but from the kernel's own code, so the return address tells them apart.
  */
-#include <linux/kallsyms.h>
+#include <linux/jhash.h>
 #include <linux/moduleparam.h>
+#include <linux/uaccess.h>
 
-#include "base/counted.h"
+#include "compat/mm.h"
+#include "probe/caller.h"
 #include "probe/features.h"
-#include "probe/owner/registration.h"
+#include "probe/owner/order.h"
+
+#define DIGESTED_BYTES 128
 
 static bool name_drivers;
 module_param(name_drivers, bool, 0444);
-MODULE_PARM_DESC(name_drivers, "Name the driver behind any long-term pin; slows direct I/O (off)");
+MODULE_PARM_DESC(name_drivers, "No effect: every driver is named");
 
 struct gup_call {
-	unsigned long start, caller;
+	struct vmpin_pin_request request;
 	struct page **pages;
-	bool writable;
+	unsigned int driver;
 };
 
-/* @first is the position of the start address; the count, the flags and the pages follow it. */
-static int begin(struct kretprobe_instance *instance, struct pt_regs *regs, unsigned int first)
+/* Whether unpin_user_pages_dirty_lock() leaves clean pages to unpin_user_pages() by a jump. */
+static bool clean_pages_come_twice;
+static struct page *no_pages[1];
+static bool driver_has_pinned;
+
+static void follow_ranges(struct work_struct *work)
 {
-	unsigned int flags = regs_get_kernel_argument(regs, first + 2);
+	vmpin_features_update(&vmpin_feature_page_ranges);
+}
+
+static DECLARE_WORK(following_ranges, follow_ranges);
+
+static bool is_from_driver(struct pt_regs *regs)
+{
 	const struct vmpin_thread *thread;
 
-	if (!(flags & FOLL_LONGTERM) || !current->mm)
-		return 1;
+	if (!vmpin_caller_driver(vmpin_arch_caller(regs)))
+		return false;
 	thread = vmpin_thread_find();
-	*(struct gup_call *)instance->data = (struct gup_call){
-		.start = untagged_addr(regs_get_kernel_argument(regs, first)) & PAGE_MASK,
-		.caller = vmpin_arch_caller(regs),
-		.pages = (void *)regs_get_kernel_argument(regs, first + 3),
+	return current->mm && !(current->flags & PF_KTHREAD) &&
+	       !(thread && thread->registration.active);
+}
+
+/* @at has the positions of the start address, the flags and the pages among the arguments. */
+static int begin(struct kretprobe_instance *instance, struct pt_regs *regs, const u8 at[3])
+{
+	unsigned int flags = regs_get_kernel_argument(regs, at[1]);
+	struct gup_call *call = (struct gup_call *)instance->data;
+
+	call->driver = vmpin_caller_driver(vmpin_arch_caller(regs));
+	call->pages = (void *)regs_get_kernel_argument(regs, at[2]);
+	call->request = (struct vmpin_pin_request){
+		.start = untagged_addr(regs_get_kernel_argument(regs, at[0])) & PAGE_MASK,
+		.driver = vmpin_caller_name(call->driver),
+		.device = vmpin_registration_device(),
+		.owner = VMPIN_OWNER_DRIVER,
 		.writable = flags & FOLL_WRITE,
 	};
-	return thread && thread->registration.active;
+	/* Some file systems pin for direct I/O themselves, and some devices omit the flag. */
+	return !call->pages || !((flags & FOLL_LONGTERM) || call->request.device);
 }
 
 static int on_pin_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return begin(instance, regs, 0);
+	return begin(instance, regs, (u8[]){ 0, 2, 3 });
+}
+
+static int on_unlocked_pin_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return begin(instance, regs, (u8[]){ 0, 3, 2 });
 }
 
 static int on_remote_pin_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return (void *)regs_get_kernel_argument(regs, 0) != current->mm || begin(instance, regs, 1);
+	return (void *)regs_get_kernel_argument(regs, 0) != current->mm ||
+	       begin(instance, regs, (u8[]){ 1, 3, 4 });
 }
 
-/* A symbol prints as "function [module]", or as "function" if it is built in. */
-static const char *share_name(unsigned long caller)
+static u32 digest_memory(unsigned long address, u32 digest)
 {
-	char symbol[128], *name = symbol, *module;
+	size_t size = min_t(size_t, DIGESTED_BYTES, PAGE_SIZE - offset_in_page(address));
+	u8 bytes[DIGESTED_BYTES];
 
-	snprintf(symbol, sizeof(symbol), "%ps", (void *)caller);
-	module = strchr(symbol, '[');
-	if (module)
-		name = module + 1;
-	/* Without a symbol it prints the address, which is not for users. */
-	if (str_has_prefix(name, "0x"))
-		return NULL;
-	name[strcspn(name, "] ")] = '\0';
-	return vmpin_counted_string(vmpin_quota_pool(VMPIN_POOL_STATE), name);
+	if (copy_from_user_nofault(bytes, (const void __user *)address, size))
+		return digest;
+	return jhash(bytes, size, digest);
+}
+
+/*
+ * Nothing numbers a thread's system calls. But two that ask for different buffers differ in their
+ * registers, in what they point at, or in the caller's variables.
+ */
+static u32 digest_system_call(void)
+{
+	u32 digest = jhash2((u32 *)current_pt_regs(), sizeof(struct pt_regs) / sizeof(u32), 0);
+	int nr = vmpin_arch_syscall_nr();
+
+	if (nr == __NR_ioctl)
+		digest = digest_memory(vmpin_arch_syscall_arg(2), digest);
+	else if (nr == __NR_write)
+		digest = digest_memory(vmpin_arch_syscall_arg(1), digest);
+	return digest_memory(user_stack_pointer(current_pt_regs()), digest);
+}
+
+/* The pages of an order belong to its owner, and stand for the bytes that it asked for. */
+static void fit_to_order(struct vmpin_pin_request *pages, struct vmpin_order *order)
+{
+	unsigned long end = pages->start + pages->length;
+	unsigned long asked_end = order->pin.start + order->pin.length;
+
+	pages->owner = order->pin.owner;
+	if (pages->start == (order->pin.start & PAGE_MASK) && order->pin.length) {
+		pages->start = order->pin.start;
+		pages->writable = order->pin.writable;
+	}
+	if (end == PAGE_ALIGN(asked_end) && order->pin.length) {
+		end = asked_end;
+		order->pinned = true;
+	}
+	pages->length = end - pages->start;
 }
 
 static int on_pin_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	const struct gup_call *call = (struct gup_call *)instance->data;
+	struct gup_call *call = (struct gup_call *)instance->data;
+	struct vmpin_order *order = vmpin_order_current();
 	int pinned = vmpin_arch_result(regs);
-	struct vmpin_pin_request request = {
-		.owner = VMPIN_OWNER_DRIVER,
-		.start = call->start,
-		.length = (unsigned long)pinned << PAGE_SHIFT,
-		.writable = call->writable,
-	};
+	struct vmpin_thread *thread;
+	unsigned long key;
+	u32 digest;
 
-	if (pinned <= 0 || !call->pages)
+	if (pinned <= 0) {
+		if (order)
+			order->pin_failed = true;
 		return 0;
-	request.driver = share_name(call->caller);
-	vmpin_pin_add(&request, (unsigned long)call->pages[0]);
-	vmpin_counted_put(request.driver);
+	}
+	call->request.length = (unsigned long)pinned << PAGE_SHIFT;
+	if (order)
+		fit_to_order(&call->request, order);
+	thread = vmpin_thread_make();
+	digest = order ? 0 : digest_system_call();
+	key = thread && thread->latest.digest == digest ? thread->latest.key : 0;
+	key = vmpin_pin_add_pages(&call->request, call->driver, call->pages, key);
+	if (thread) {
+		thread->latest.key = key;
+		thread->latest.digest = digest;
+	}
+	if (READ_ONCE(vmpin_feature_page_ranges.state) == VMPIN_FEATURE_NO_PROVIDER) {
+		WRITE_ONCE(driver_has_pinned, true);
+		queue_work(vmpin_worker, &following_ranges);
+	}
 	return 0;
 }
 
-static int on_unpin_page(struct kprobe *probe, struct pt_regs *regs)
+/* Out of line, so that the kernel's own calls pay for no more than the test of their caller. */
+static noinline void release(unsigned int driver, unsigned long pages, unsigned long first,
+			     unsigned long count)
 {
-	vmpin_pin_release(VMPIN_OWNER_DRIVER, regs_get_kernel_argument(regs, 0));
-	return 0;
+	const struct vmpin_page_batch batch = { driver, (void *)pages, (void *)first, count };
+
+	if (batch.pages == no_pages)
+		WRITE_ONCE(clean_pages_come_twice, true);
+	else if (!IS_ERR_VALUE(count))
+		vmpin_pin_release_pages(&batch);
 }
 
-/* A driver may pin in pieces and unpin at once. */
-static int on_unpin_pages(struct kprobe *probe, struct pt_regs *regs)
-{
-	struct page **pages = (void *)regs_get_kernel_argument(regs, 0);
-	unsigned long count = regs_get_kernel_argument(regs, 1), i;
+#define argument(n) ftrace_regs_get_argument(regs, n)
 
-	for (i = 0; i < count && !IS_ERR_VALUE(count); i++)
-		vmpin_pin_release(VMPIN_OWNER_DRIVER, (unsigned long)pages[i]);
-	return 0;
+static void on_unpin_page(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			  struct ftrace_regs *regs)
+{
+	unsigned int driver = vmpin_caller_driver(caller);
+
+	if (driver)
+		release(driver, 0, argument(0), 1);
+}
+
+static void on_unpin_pages(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			   struct ftrace_regs *regs)
+{
+	unsigned int driver = vmpin_caller_driver(caller);
+
+	if (driver)
+		release(driver, argument(0), 0, argument(1));
+}
+
+static void on_unpin_dirty(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			   struct ftrace_regs *regs)
+{
+	unsigned int driver = vmpin_caller_driver(caller);
+
+	if (driver && argument(1) && ((u8)argument(2) || !READ_ONCE(clean_pages_come_twice)))
+		release(driver, argument(0), 0, argument(1));
+}
+
+/* Only a trial shows what the compiler did. The barrier keeps this call from being a jump too. */
+static void learn_how_pages_come(void)
+{
+	unpin_user_pages_dirty_lock(no_pages, 0, false);
+	barrier();
 }
 
 #define PIN_PROBE(name, entry) \
-	{ .symbol = name, .enter = entry, .after = on_pin_return, \
-	  .data_size = sizeof(struct gup_call) }
+	.symbol = name, .wanted = is_from_driver, .enter = entry, .after = on_pin_return, \
+	.data_size = sizeof(struct gup_call)
 
 static struct vmpin_probe driver_probes[] = {
-	{ .symbol = "unpin_user_page", .before = on_unpin_page },
-	{ .symbol = "unpin_user_page_range_dirty_lock", .before = on_unpin_page, .optional = true },
-	{ .symbol = "unpin_user_folio", .before = on_unpin_page, .optional = true },
-	{ .symbol = "unpin_user_pages", .before = on_unpin_pages },
-	{ .symbol = "unpin_user_pages_dirty_lock", .before = on_unpin_pages },
-	PIN_PROBE("pin_user_pages", on_pin_entry),
-	PIN_PROBE("pin_user_pages_fast", on_pin_entry),
-	PIN_PROBE("pin_user_pages_remote", on_remote_pin_entry),
+	VMPIN_CALLBACK(unpin_user_page, on_unpin_page),
+	VMPIN_CALLBACK(unpin_user_pages, on_unpin_pages),
+	VMPIN_CALLBACK(unpin_user_pages_dirty_lock, on_unpin_dirty),
+	{ PIN_PROBE("pin_user_pages", on_pin_entry) },
+	{ PIN_PROBE("pin_user_pages_fast", on_pin_entry) },
+	{ PIN_PROBE("pin_user_pages_unlocked", on_unlocked_pin_entry), .optional = true },
+	{ PIN_PROBE("pin_user_pages_remote", on_remote_pin_entry) },
 };
 
 struct vmpin_feature vmpin_feature_drivers = {
 	.name = "drivers",
-	.enabled = &name_drivers,
 	.sees = VMPIN_BLIND_TO_PINS,
 	.needs = &vmpin_feature_lifetime,
+	.armed = learn_how_pages_come,
 	VMPIN_PROBES(driver_probes),
+};
+
+static void __maybe_unused on_unpin_range(unsigned long ip, unsigned long caller,
+					  struct ftrace_ops *ops, struct ftrace_regs *regs)
+{
+	unsigned int driver = vmpin_caller_driver(caller);
+
+	if (driver)
+		release(driver, 0, argument(0), argument(1));
+}
+
+static struct vmpin_probe range_probes[] = {
+#ifdef HAVE_UNPIN_RANGE
+	VMPIN_CALLBACK(unpin_user_page_range_dirty_lock, on_unpin_range),
+#endif
+};
+
+/* Each RDMA deregistration calls that for every scattered page, so it waits until it is of use. */
+struct vmpin_feature vmpin_feature_page_ranges = {
+	.name = "page-ranges",
+	.provider = "iommufd",
+	.needed = &driver_has_pinned,
+	.needs = &vmpin_feature_lifetime,
+	VMPIN_PROBES(range_probes),
 };

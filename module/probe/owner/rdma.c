@@ -1,12 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RDMA memory regions and queues. Vendor stacks change the structures, so none is looked into. */
-#include <rdma/ib_user_ioctl_verbs.h>
-
+/*
+ * RDMA memory regions and queues. Most drivers get a umem, which is the key; driver.c sees the pages
+ * of those that pin for themselves. Vendor stacks change the structures, so none is looked into.
+ */
 #include "probe/features.h"
-#include "probe/owner/registration.h"
+#include "probe/owner/order.h"
+#include "probe/owner/uverbs.h"
 
-#define WRITE_ACCESS (IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE | \
-		      IB_UVERBS_ACCESS_REMOTE_ATOMIC | IB_UVERBS_ACCESS_MW_BIND)
+static int on_register_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return vmpin_order_begin(&(struct vmpin_pin_request){ .owner = VMPIN_OWNER_RDMA },
+				 vmpin_uverbs_describe);
+}
+
+static int on_register_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_space *space;
+
+	if (vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER)) {
+		space = vmpin_space_current();
+		if (space)
+			set_bit(VMPIN_PARTIAL_PINS, &space->partial);
+	}
+	return 0;
+}
+
+/* One of these functions may call another. */
+static bool is_outermost(struct pt_regs *regs)
+{
+	const struct vmpin_thread *thread = vmpin_thread_find();
+
+	return !thread || !thread->registration.active;
+}
 
 static int on_umem_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
@@ -14,7 +39,7 @@ static int on_umem_entry(struct kretprobe_instance *instance, struct pt_regs *re
 		.owner = VMPIN_OWNER_RDMA,
 		.start = regs_get_kernel_argument(regs, 1),
 		.length = regs_get_kernel_argument(regs, 2),
-		.writable = regs_get_kernel_argument(regs, 3) & WRITE_ACCESS,
+		.writable = regs_get_kernel_argument(regs, 3) & VMPIN_UVERBS_WRITE,
 		.device = vmpin_registration_device(),
 	};
 
@@ -23,60 +48,58 @@ static int on_umem_entry(struct kretprobe_instance *instance, struct pt_regs *re
 
 static int on_umem_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	const void *umem = (void *)vmpin_arch_result(regs);
-	struct vmpin_thread *thread = vmpin_thread_find();
-
-	if (thread) {
-		thread->region.request = *vmpin_registration_request(instance);
-		thread->region.failed = IS_ERR(umem);
-		thread->region.pinned = !IS_ERR(umem);
-	}
-	return vmpin_registration_end(instance, umem);
+	return vmpin_registration_end(instance, (void *)vmpin_arch_result(regs));
 }
 
-static int on_umem_release(struct kprobe *probe, struct pt_regs *regs)
+/* The stacks that have peer memory get here once the pin has failed. */
+static int on_peers_asked(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct vmpin_thread *thread = vmpin_thread_find();
+
+	if (thread)
+		thread->registration.peers_asked = true;
+	return 0;
+}
+
+/* Their arguments differ between kernels, so the range is the order's. Each starts with its umem. */
+static int on_unpinned_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_order *order = vmpin_order_current();
+	unsigned long umem = vmpin_arch_result(regs);
+
+	if (order && order->pin.kind != VMPIN_KIND_PINNED && !IS_ERR_VALUE(umem)) {
+		order->pinned = true;
+		vmpin_pin_add(&order->pin, umem);
+	}
+	return 0;
+}
+
+static int on_release(struct kprobe *probe, struct pt_regs *regs)
 {
 	vmpin_pin_release(VMPIN_OWNER_RDMA, regs_get_kernel_argument(regs, 0));
 	return 0;
 }
 
-static int on_register_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	struct vmpin_thread *thread = vmpin_thread_make();
-
-	if (thread)
-		memset(&thread->region, 0, sizeof(thread->region));
-	return !thread;
-}
-
-static int on_register_return(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	struct vmpin_thread *thread = vmpin_thread_find();
-	int err = vmpin_arch_result(regs);
-
-	if (!thread || thread->region.failed)
-		return 0;
-	if (err >= 0) {
-		vmpin_registration_succeeded(&thread->region.request);
-		return 0;
-	}
-	thread->region.request.device = vmpin_registration_device();
-	vmpin_registration_failed(&thread->region.request, VMPIN_CALL_DRIVER, err,
-				  thread->region.pinned ? VMPIN_EVENT_PINNED : 0);
-	return 0;
-}
-
-#define REGISTER_HANDLERS .enter = on_register_entry, .after = on_register_return
+#define REGISTER(name)	.symbol = name, .enter = on_register_entry, .after = on_register_return
+#define UMEM(name)	VMPIN_REGISTRATION_PROBE(name, on_umem_entry, on_umem_return)
+#define UNPINNED(name)	.symbol = name, .after = on_unpinned_return, .optional = true
 
 static struct vmpin_probe rdma_probes[] = {
-	{ .symbol = "ib_uverbs_reg_mr", REGISTER_HANDLERS },
-	{ .symbol = "ib_uverbs_rereg_mr", REGISTER_HANDLERS },
-	{ .symbol = "ib_uverbs_handler_UVERBS_METHOD_REG_MR", REGISTER_HANDLERS, .optional = true },
-	{ .symbol = "ib_umem_release", .before = on_umem_release },
-	{
-		VMPIN_REGISTRATION_PROBE("__ib_umem_get_va", on_umem_entry, on_umem_return),
-		.alias = "ib_umem_get",
-	},
+	{ REGISTER("ib_uverbs_reg_mr") },
+	{ REGISTER("ib_uverbs_rereg_mr") },
+	{ REGISTER("ib_uverbs_handler_UVERBS_METHOD_REG_MR"), .optional = true },
+	{ REGISTER("ib_uverbs_handler_UVERBS_METHOD_REG_DMABUF_MR"), .optional = true },
+	{ .symbol = "ib_umem_release", .before = on_release },
+	{ .symbol = "ib_umem_odp_release", .before = on_release, .optional = true },
+	{ .symbol = "ib_umem_dmabuf_release", .before = on_release, .optional = true },
+	{ .symbol = "ib_peer_umem_get", .before = on_peers_asked, .optional = true },
+	{ UMEM("__ib_umem_get_va"), .alias = "ib_umem_get", .wanted = is_outermost },
+	{ UMEM("ib_umem_get_peer"), .optional = true },
+	{ UNPINNED("ib_umem_odp_get") },
+	{ UNPINNED("ib_umem_odp_alloc_implicit") },
+	{ UNPINNED("ib_umem_dmabuf_get") },
+	{ UNPINNED("ib_umem_dmabuf_get_pinned") },
+	{ UNPINNED("ib_umem_dmabuf_get_pinned_with_dma_device") },
 };
 
 struct vmpin_feature vmpin_feature_rdma = {

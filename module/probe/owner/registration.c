@@ -11,6 +11,11 @@
 
 #define REMEMBERED_FAILURES 8
 
+/* A failure's detail. */
+#define FOR_WRITING	BIT(0)
+#define ANY_RETRY	BIT(1)
+#define OWNER_SHIFT	2
+
 /* A space's latest refusals. They only name their events, which so can be evicted. */
 struct vmpin_failed_pins {
 	unsigned int count;		/* ever; the array is a ring */
@@ -66,6 +71,12 @@ static void keep_for_retry(const struct vmpin_failure *failure)
 	spin_unlock_irqrestore(&space->lock, flags);
 }
 
+/* Libraries learn what a device supports by asking for it, with a buffer that they never use. */
+static bool may_be_a_trial(enum vmpin_call call, int err, u32 flags)
+{
+	return call == VMPIN_CALL_DRIVER && err != -ENOMEM && !(flags & VMPIN_EVENT_PINNED);
+}
+
 void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmpin_call call, int err,
 			       u32 flags)
 {
@@ -74,7 +85,8 @@ void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmp
 		.call = call,
 		.where = request->start,
 		.request = request->length,
-		.detail = request->owner << 1 | request->writable,
+		.detail = request->owner << OWNER_SHIFT | (request->writable ? FOR_WRITING : 0) |
+			  (may_be_a_trial(call, err, flags) ? ANY_RETRY : 0),
 		.error = -err,
 	};
 	struct vmpin_event *event;
@@ -86,7 +98,7 @@ void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmp
 	if (!event)
 		return;
 	event->pin = *request;
-	event->has_address = request->length;
+	event->has_address = request->length && request->kind != VMPIN_KIND_DMA_BUF;
 	event->address = request->start;
 	event->length = request->length;
 	event->flags = flags | (request->writable ? VMPIN_EVENT_WRITE : 0);
@@ -100,9 +112,9 @@ static bool is_retry(const struct vmpin_pin_request *request, const struct vmpin
 {
 	unsigned long start = failure->where, length = failure->request;
 
-	if (!failure->pid || failure->detail >> 1 != request->owner)
+	if (!failure->pid || failure->detail >> OWNER_SHIFT != request->owner)
 		return false;
-	return !length ||
+	return !length || (failure->detail & ANY_RETRY) ||
 	       (request->start < start + length && start < request->start + request->length);
 }
 
@@ -136,6 +148,7 @@ int vmpin_registration_begin(struct kretprobe_instance *instance,
 	thread = vmpin_thread_make();
 	if (thread) {
 		thread->registration.active = true;
+		thread->registration.peers_asked = false;
 		thread->registration.key = NULL;
 	}
 	return 0;
@@ -143,17 +156,25 @@ int vmpin_registration_begin(struct kretprobe_instance *instance,
 
 int vmpin_registration_end(struct kretprobe_instance *instance, const void *key)
 {
-	const struct vmpin_pin_request *request = vmpin_registration_request(instance);
+	struct vmpin_pin_request *request = vmpin_registration_request(instance);
 	struct vmpin_thread *thread = vmpin_thread_find();
+	bool peers_asked = thread && thread->registration.peers_asked;
 
 	if (thread)
 		thread->registration.active = false;
-	if (IS_ERR(key))
-		vmpin_registration_failed(request, VMPIN_CALL_PIN, PTR_ERR(key), 0);
-	else if (key)
+	if (IS_ERR(key)) {
+		vmpin_registration_failed(request, VMPIN_CALL_PIN, PTR_ERR(key),
+					  peers_asked ? VMPIN_EVENT_PEERS_ASKED : 0);
+	} else if (key) {
+		request->kind = peers_asked ? VMPIN_KIND_PEER : request->kind;
 		vmpin_pin_add(request, (unsigned long)key);
-	/* RDMA has yet to hear from the driver. */
-	if (!IS_ERR_OR_NULL(key) && request->owner != VMPIN_OWNER_RDMA)
+	}
+
+	if (thread && thread->order.active)
+		thread->order = (struct vmpin_order){
+			*request, .active = true, .pinned = !IS_ERR(key), .reported = IS_ERR(key)
+		};
+	else if (!IS_ERR_OR_NULL(key) && request->owner != VMPIN_OWNER_RDMA)
 		vmpin_registration_succeeded(request);
 	return 0;
 }

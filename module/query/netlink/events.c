@@ -92,13 +92,17 @@ static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
 	if (failure->kind == VMPIN_EVENT_KIND_PIN) {
 		if (failure->call != VMPIN_CALL_MADVISE)
 			vmpin_put_string(out, VMPIN_EVENT_OWNER, vmpin_pin_owner_name(&event->pin));
-		if (event->pin.device)
-			vmpin_put_u32(out, VMPIN_EVENT_DEVICE, event->pin.device);
+		if (event->pin.kind != VMPIN_KIND_PINNED)
+			vmpin_put_u32(out, VMPIN_EVENT_PIN_KIND, event->pin.kind);
 	} else if (failure->kind == VMPIN_EVENT_KIND_MAPPING) {
 		vmpin_put_u32(out, VMPIN_EVENT_LIMIT, failure->detail);
 	} else {
 		vmpin_put_u64(out, VMPIN_EVENT_REQUEST, failure->request);
 	}
+	if (event->pin.device)
+		vmpin_put_u32(out, VMPIN_EVENT_DEVICE, event->pin.device);
+	if (failure->kind == VMPIN_EVENT_KIND_INHERITED)
+		vmpin_put_string(out, VMPIN_EVENT_OWNER, event->pin.driver);
 	if (failure->error)
 		vmpin_put_u32(out, VMPIN_EVENT_ERRNO, failure->error);
 	if (failure->kind == VMPIN_EVENT_KIND_FORK)
@@ -191,6 +195,8 @@ static void put_examination(struct vmpin_out *out, const struct vmpin_examinatio
 		vmpin_put_vma(out, VMPIN_EVENT_VMA, &examination->vmas[i]);
 	if (examination->walked && examination->has_gap)
 		vmpin_put_u64(out, VMPIN_EVENT_GAP, examination->gap);
+	for (i = 0; i < examination->nr_devices; i++)
+		vmpin_put_string(out, VMPIN_EVENT_MAPPED_DEVICE, examination->devices[i].file->name);
 	if (examination->fs_size) {
 		vmpin_put_u64(out, VMPIN_EVENT_FS_SIZE, examination->fs_size);
 		vmpin_put_u64(out, VMPIN_EVENT_FS_FREE, examination->fs_free);

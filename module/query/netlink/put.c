@@ -102,6 +102,10 @@ int vmpin_put_pin(struct vmpin_out *out, int type, const struct vmpin_pin_report
 	vmpin_put_u64(out, VMPIN_PIN_TIME, pin->facts.time);
 	vmpin_put_id(out, VMPIN_PIN_SITE, pin->facts.site);
 	vmpin_put_u32(out, VMPIN_PIN_STATE, pin->state);
+	if (request->kind != VMPIN_KIND_PINNED)
+		vmpin_put_u32(out, VMPIN_PIN_KIND, request->kind);
+	if (pin->released_pages)
+		vmpin_put_u64(out, VMPIN_PIN_RELEASED_PAGES, pin->released_pages);
 	if (staleness->replaced) {
 		vmpin_put_u64(out, VMPIN_PIN_REPLACED_PAGES, staleness->replaced);
 		vmpin_put_u64(out, VMPIN_PIN_FIRST_REPLACED, staleness->first_replaced);
@@ -159,6 +163,8 @@ void vmpin_put_usage(struct vmpin_out *out, int type, const struct vmpin_usage *
 	vmpin_put_u64(out, VMPIN_USAGE_PIN_BYTES, usage->pin_bytes);
 	vmpin_put_u64(out, VMPIN_USAGE_RDMA_PINS, usage->rdma_pins);
 	vmpin_put_u64(out, VMPIN_USAGE_RDMA_BYTES, usage->rdma_bytes);
+	vmpin_put_u64(out, VMPIN_USAGE_UNPINNED, usage->unpinned);
+	vmpin_put_u64(out, VMPIN_USAGE_PEER_BYTES, usage->peer_bytes);
 	vmpin_put_flag(out, VMPIN_USAGE_PINS_COMPLETE, usage->pins_complete);
 	vmpin_put_u64(out, VMPIN_USAGE_HOLES, usage->holes);
 	vmpin_put_flag(out, VMPIN_USAGE_HOLES_COMPLETE, usage->holes_complete);

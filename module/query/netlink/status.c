@@ -44,6 +44,16 @@ static void put_account(struct vmpin_out *out, const struct vmpin_account *accou
 	vmpin_put_u64(out, VMPIN_STATUS_TASK_BYTES, vmpin_quota_used(account, VMPIN_POOL_TASKS));
 }
 
+static void put_node_usage(struct vmpin_out *out)
+{
+	struct vmpin_node_usage usage;
+
+	vmpin_usage_read_node(&usage);
+	vmpin_put_u64(out, VMPIN_STATUS_NODE_PINNED, usage.pinned);
+	vmpin_put_u64(out, VMPIN_STATUS_NODE_RECORDED, usage.recorded);
+	vmpin_put_u64(out, VMPIN_STATUS_NODE_CHARGED, usage.charged);
+}
+
 static int fill_status(struct vmpin_out *out, struct genl_info *info)
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_STATUS);
@@ -54,6 +64,7 @@ static int fill_status(struct vmpin_out *out, struct genl_info *info)
 	vmpin_put_flag(out, VMPIN_STATUS_COPIES_PINS, VMPIN_FORK_COPIES_PINS);
 	vmpin_put_flag(out, VMPIN_STATUS_SHARES_PINS, VMPIN_FORK_SHARES_PINS);
 	put_features(out);
+	put_node_usage(out);
 	put_account(out, out->reader->sees_all ? &vmpin_quota_node : out->reader->account);
 	vmpin_put_flag(out, VMPIN_STATUS_SEES_ALL, out->reader->sees_all);
 	return vmpin_put_close(out, nest);

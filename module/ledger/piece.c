@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the pin that a released page belongs to.
+ *
+ * A table of all frames would double the ledger. But a page knows its own index in its mapping, and
+ * those of a pin count up. So pins are cut into pieces and found by index, and the noted frames
+ * then tell apart those that had the same address.
+ */
+#include <linux/interval_tree.h>
+
+#include "compat/mm.h"
+#include "ledger/piece.h"
+#include "mm/scan.h"
+
+#define PIECE_PAGES	512
+/* A larger pin leaves with these. */
+#define MAX_FOLLOWED	(1UL << 18)
+#define MAX_CANDIDATES	1024
+#define MAX_VERIFIED	(MAX_FOLLOWED / PIECE_PAGES)
+#define DRIVER_SHIFT	56
+
+struct vmpin_pieces {
+	struct list_head list;
+	unsigned long key;
+	enum vmpin_owner owner;
+	unsigned int count, held, released;	/* pages */
+	struct vmpin_frames_cursor end;		/* only for the thread that pins */
+};
+
+struct piece {
+	struct interval_tree_node places;
+	struct list_head node;
+	struct vmpin_pieces *pin;
+	unsigned int first;			/* its first page's number in the pin */
+	unsigned int next;			/* the page that @cursor is at */
+	struct vmpin_frames_cursor start, cursor;
+	DECLARE_BITMAP(held, PIECE_PAGES);
+};
+
+static struct rb_root_cached all_pieces;
+/* Where the latest page was found. The next is nearly always there too. */
+static struct piece *latest;
+static const struct vmpin_pieces *latest_pin;
+static unsigned long node_released;
+static DEFINE_SPINLOCK(pieces_lock);
+
+/* A driver releases only what it has pinned itself, so its number is part of a page's place. */
+static unsigned long place_of(unsigned int driver, struct page *page)
+{
+	return (unsigned long)driver << DRIVER_SHIFT |
+	       (vmpin_page_index(page) & (BIT(DRIVER_SHIFT) - 1));
+}
+
+/* Moves @cursor over @pages pages, and returns the last one's frame. */
+static unsigned long advance(struct vmpin_frames_cursor *cursor, unsigned long pages)
+{
+	unsigned long pfn = VMPIN_UNNOTED, taken = 1;
+
+	for (; pages; pages -= taken)
+		taken = vmpin_frames_take(cursor, pages, &pfn);
+	return pfn == VMPIN_UNNOTED || pfn == VMPIN_NO_FRAME ? VMPIN_NO_FRAME : pfn + taken - 1;
+}
+
+static unsigned long frame_at(struct piece *piece, unsigned int page)
+{
+	unsigned int from = piece->next;
+
+	if (page < from) {
+		piece->cursor = piece->start;
+		from = 0;
+	}
+	piece->next = page + 1;
+	return advance(&piece->cursor, piece->next - from);
+}
+
+struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, enum vmpin_owner owner,
+				      unsigned long key)
+{
+	struct vmpin_pieces *pin = vmpin_quota_alloc(pool, sizeof(*pin));
+
+	if (pin) {
+		INIT_LIST_HEAD(&pin->list);
+		pin->owner = owner;
+		pin->key = key;
+	}
+	return pin;
+}
+
+/* The pin's last piece, taken out of the tree, if @place continues it and it has room. */
+static struct piece *reopen(struct vmpin_pieces *pin, unsigned long place, unsigned int pages)
+{
+	struct piece *last = list_last_entry(&pin->list, struct piece, node);
+
+	if (list_empty(&pin->list) || last->places.last + 1 != place ||
+	    last->first + (place - last->places.start) != pin->count ||
+	    place - last->places.start + pages > PIECE_PAGES)
+		return NULL;
+	interval_tree_remove(&last->places, &all_pieces);
+	return last;
+}
+
+static int add_places(struct vmpin_pieces *pin, unsigned long place, unsigned int pages)
+{
+	struct piece *piece;
+	unsigned long flags;
+
+	spin_lock_irqsave(&pieces_lock, flags);
+	piece = reopen(pin, place, pages);
+	if (!piece) {
+		piece = vmpin_quota_alloc(vmpin_quota_pool_of(pin), sizeof(*piece));
+		if (!piece)
+			goto unlock;
+		*piece = (struct piece){
+			.places.start = place,
+			.pin = pin,
+			.first = pin->count,
+			.start = pin->end,
+			.cursor = pin->end,
+		};
+		list_add_tail(&piece->node, &pin->list);
+	}
+	piece->places.last = place + pages - 1;
+	bitmap_set(piece->held, place - piece->places.start, pages);
+	interval_tree_insert(&piece->places, &all_pieces);
+	pin->held += pages;
+unlock:
+	spin_unlock_irqrestore(&pieces_lock, flags);
+	return piece ? 0 : -ENOMEM;
+}
+
+int vmpin_pieces_add(struct vmpin_pieces *pin, const struct vmpin_frames *frames,
+		     unsigned int driver, struct page *const *pages, unsigned long count)
+{
+	unsigned long place, i, run;
+
+	if (!pin->count)
+		pin->end.chunk = frames->first;
+	count = min_t(unsigned long, count, MAX_FOLLOWED - pin->count);
+	for (i = 0; i < count; i += run) {
+		place = place_of(driver, pages[i]);
+		for (run = 1; run < min_t(unsigned long, count - i, PIECE_PAGES); run++)
+			if (place_of(driver, pages[i + run]) != place + run ||
+			    is_zero_pfn(page_to_pfn(pages[i])))
+				break;
+		/* The zero page is everyone's, and has no place. */
+		if (!is_zero_pfn(page_to_pfn(pages[i])) && add_places(pin, place, run))
+			return -ENOMEM;
+		advance(&pin->end, run);
+		WRITE_ONCE(pin->count, pin->count + run);
+	}
+	return READ_ONCE(pin->held) ? 0 : -ENODATA;
+}
+
+static void count_released(struct vmpin_pieces *pin, unsigned int pages)
+{
+	pin->held -= pages;
+	pin->released += pages;
+	node_released += pages;
+}
+
+static void drop(struct piece *piece)
+{
+	lockdep_assert_held(&pieces_lock);
+	count_released(piece->pin, bitmap_weight(piece->held, PIECE_PAGES));
+	interval_tree_remove(&piece->places, &all_pieces);
+	list_del(&piece->node);
+	if (latest == piece)
+		latest = NULL;
+	vmpin_quota_free(piece);
+}
+
+static bool holds(struct piece *piece, unsigned long place, unsigned long pfn)
+{
+	unsigned long noted;
+
+	if (place < piece->places.start || place > piece->places.last ||
+	    !test_bit(place - piece->places.start, piece->held))
+		return false;
+	noted = frame_at(piece, place - piece->places.start);
+	return noted == pfn || noted == VMPIN_NO_FRAME;
+}
+
+/* Several pins may hold a page, and nothing says which is meant. Drivers release whole pins. */
+static unsigned int likelihood(const struct piece *piece, unsigned long place, unsigned long batch)
+{
+	unsigned int page = piece->first + place - piece->places.start;
+	const struct vmpin_pieces *pin = piece->pin;
+
+	if (pin == latest_pin)
+		return 4;
+	if (!page && pin->count == batch)
+		return 3;
+	if (!page || page == pin->count - 1)
+		return 2;
+	return pin->released ? 1 : 0;
+}
+
+static struct piece *find(unsigned long place, unsigned long pfn, unsigned long batch)
+{
+	struct interval_tree_node *node = interval_tree_iter_first(&all_pieces, place, place);
+	unsigned int left = MAX_CANDIDATES, best_score = 0, score;
+	struct piece *best = NULL, *piece;
+
+	for (; node && left--; node = interval_tree_iter_next(node, place, place)) {
+		piece = container_of(node, struct piece, places);
+		score = likelihood(piece, place, batch);
+		if (best && (score < best_score ||
+			     (score == best_score && piece->pin->count >= best->pin->count)))
+			continue;
+		if (holds(piece, place, pfn)) {
+			best = piece;
+			best_score = score;
+		}
+	}
+	return best;
+}
+
+static void release_page(const struct vmpin_page_batch *batch, struct page *page,
+			 vmpin_pieces_emptied emptied)
+{
+	unsigned long place = place_of(batch->driver, page), pfn = page_to_pfn(page), key = 0, flags;
+	enum vmpin_owner owner;
+	struct piece *piece;
+
+	spin_lock_irqsave(&pieces_lock, flags);
+	piece = latest && holds(latest, place, pfn) ? latest : find(place, pfn, batch->count);
+	if (piece) {
+		__clear_bit(place - piece->places.start, piece->held);
+		count_released(piece->pin, 1);
+		latest = piece;
+		latest_pin = piece->pin;
+		owner = piece->pin->owner;
+		key = piece->pin->held ? 0 : piece->pin->key;
+		if (bitmap_empty(piece->held, PIECE_PAGES))
+			drop(piece);
+	}
+	spin_unlock_irqrestore(&pieces_lock, flags);
+	if (key)
+		emptied(owner, key);
+}
+
+static bool has_pieces(unsigned int driver)
+{
+	unsigned long first = (unsigned long)driver << DRIVER_SHIFT, flags;
+	bool found;
+
+	if (data_race(RB_EMPTY_ROOT(&all_pieces.rb_root)))
+		return false;
+	spin_lock_irqsave(&pieces_lock, flags);
+	found = interval_tree_iter_first(&all_pieces, first, first + BIT(DRIVER_SHIFT) - 1);
+	spin_unlock_irqrestore(&pieces_lock, flags);
+	return found;
+}
+
+void vmpin_pieces_release(const struct vmpin_page_batch *batch, vmpin_pieces_emptied emptied)
+{
+	struct page *page;
+	unsigned long i;
+
+	if (!has_pieces(batch->driver))
+		return;
+	for (i = 0; i < batch->count; i++) {
+		page = batch->pages ? batch->pages[i] : pfn_to_page(page_to_pfn(batch->first) + i);
+		if (page)
+			release_page(batch, page, emptied);
+	}
+}
+
+unsigned long vmpin_pieces_verify(struct vmpin_pieces *pin, vmpin_pieces_emptied emptied)
+{
+	unsigned int left = MAX_VERIFIED;
+	struct piece *piece, *next;
+	unsigned long pfn, released;
+	bool empty;
+
+	spin_lock_irq(&pieces_lock);
+	list_for_each_entry_safe(piece, next, &pin->list, node) {
+		pfn = frame_at(piece, find_first_bit(piece->held, PIECE_PAGES));
+		if (pfn == VMPIN_NO_FRAME || !vmpin_scan_has_no_pin(pfn) || !left--)
+			break;
+		drop(piece);
+	}
+	released = pin->released;
+	empty = released && !pin->held;
+	spin_unlock_irq(&pieces_lock);
+	if (empty)
+		emptied(pin->owner, pin->key);
+	return released;
+}
+
+void vmpin_pieces_free(struct vmpin_pieces *pin)
+{
+	struct piece *piece;
+	unsigned long flags;
+
+	if (!pin)
+		return;
+	do {
+		spin_lock_irqsave(&pieces_lock, flags);
+		piece = list_first_entry_or_null(&pin->list, struct piece, node);
+		if (piece)
+			drop(piece);
+		else
+			node_released -= pin->released;
+		if (latest_pin == pin)
+			latest_pin = NULL;
+		spin_unlock_irqrestore(&pieces_lock, flags);
+	} while (piece);
+	vmpin_quota_free(pin);
+}
+
+unsigned long vmpin_pieces_node_released(void)
+{
+	return READ_ONCE(node_released);
+}

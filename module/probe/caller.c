@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which module a return address is in. Only a symbol's name tells, slowly, so this is a cache. */
+#include <linux/kallsyms.h>
+#include <linux/module.h>
+
+#include "probe/caller.h"
+
+#define DRIVER_MASK	(BIT(VMPIN_DRIVER_BITS) - 1)
+#define MAX_TRIES	16
+
+unsigned long vmpin_callers[1 << VMPIN_CALLER_BITS] __read_mostly;
+static char names[DRIVER_MASK + 1][MODULE_NAME_LEN];
+static DEFINE_SPINLOCK(names_lock);
+
+/* Drivers past the last number are not followed, and their pins show as unexplained. */
+static unsigned int number_of(unsigned long address)
+{
+	static char symbol[KSYM_SYMBOL_LEN];
+	unsigned int driver;
+	char *name;
+
+	lockdep_assert_held(&names_lock);
+	/* "function [module]". A return address may be just past its function. */
+	sprint_symbol_no_offset(symbol, address - 1);
+	name = strchr(symbol, '[');
+	if (!name)
+		return 0;
+	name++;
+	name[strcspn(name, "] ")] = '\0';
+	for (driver = 1; driver < ARRAY_SIZE(names); driver++) {
+		if (!names[driver][0])
+			strscpy(names[driver], name, sizeof(names[driver]));
+		if (!strcmp(names[driver], name))
+			return driver;
+	}
+	return 0;
+}
+
+unsigned int vmpin_caller_look_up(unsigned long address)
+{
+	unsigned long shifted = address << VMPIN_DRIVER_BITS, entry, flags, *slot;
+	unsigned int first = hash_long(address, VMPIN_CALLER_BITS), driver, i;
+
+	for (i = 0; i < MAX_TRIES; i++) {
+		slot = &vmpin_callers[(first + i) % ARRAY_SIZE(vmpin_callers)];
+		entry = READ_ONCE(*slot);
+		if ((entry & ~DRIVER_MASK) == shifted)
+			return entry & DRIVER_MASK;
+		if (!entry)
+			break;
+	}
+	spin_lock_irqsave(&names_lock, flags);
+	driver = number_of(address);
+	/* Whoever sees the number finds its name. */
+	smp_store_release(slot, shifted | driver);
+	spin_unlock_irqrestore(&names_lock, flags);
+	return driver;
+}
+
+const char *vmpin_caller_name(unsigned int driver)
+{
+	return names[driver];
+}
+
+void vmpin_caller_forget_all(void)
+{
+	int i;
+
+	spin_lock_irq(&names_lock);
+	for (i = 0; i < ARRAY_SIZE(vmpin_callers); i++)
+		WRITE_ONCE(vmpin_callers[i], 0);
+	spin_unlock_irq(&names_lock);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROBE_CALLER_H
+#define _VMPIN_PROBE_CALLER_H
+
+#include <linux/hash.h>
+
+#define VMPIN_CALLER_BITS	10
+#define VMPIN_DRIVER_BITS	8
+
+/* An address, shifted, and below it its driver's number. One word, so that readers take no lock. */
+extern unsigned long vmpin_callers[1 << VMPIN_CALLER_BITS];
+
+unsigned int vmpin_caller_look_up(unsigned long address);
+
+/* A number for the module that has code at @address, or 0 for the kernel itself. */
+static __always_inline unsigned int vmpin_caller_driver(unsigned long address)
+{
+	unsigned long entry = READ_ONCE(vmpin_callers[hash_long(address, VMPIN_CALLER_BITS)]);
+
+	return likely(entry == address << VMPIN_DRIVER_BITS) ? 0 : vmpin_caller_look_up(address);
+}
+
+/* Lasts as long as vmpin does. */
+const char *vmpin_caller_name(unsigned int driver);
+/* When a module comes or goes, addresses change hands. Numbers do not. */
+void vmpin_caller_forget_all(void);
+
+#endif

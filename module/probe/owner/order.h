@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROBE_OWNER_ORDER_H
+#define _VMPIN_PROBE_OWNER_ORDER_H
+
+#include "probe/owner/registration.h"
+
+/*
+ * For an entry handler, whose result it returns: the current task asks a driver to register @pin.
+ * @describe may be NULL.
+ */
+int vmpin_order_begin(const struct vmpin_pin_request *pin,
+			void (*describe)(struct vmpin_pin_request *pin));
+/* The current task's, with its range, or NULL if it is in none. */
+struct vmpin_order *vmpin_order_current(void);
+/*
+ * For the return handler. @step is what refuses with ENOMEM or EPERM where the pin itself was not
+ * seen to fail. Returns whether it succeeded without any pin having been seen.
+ */
+bool vmpin_order_end(int err, enum vmpin_call step);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROBE_OWNER_UVERBS_H
+#define _VMPIN_PROBE_OWNER_UVERBS_H
+
+#include <rdma/ib_user_ioctl_verbs.h>
+
+#include "ledger/pin.h"
+
+#define VMPIN_UVERBS_WRITE (IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE | \
+			    IB_UVERBS_ACCESS_REMOTE_ATOMIC | IB_UVERBS_ACCESS_MW_BIND)
+
+/* The registration that the current system call asks for. Its length is 0 if that is not known. */
+void vmpin_uverbs_describe(struct vmpin_pin_request *pin);
+
+#endif
