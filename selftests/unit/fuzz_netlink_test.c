@@ -229,7 +229,7 @@ static void render(const struct node *node, const struct process *process, json_
 	size_t size;
 	char *text;
 
-	coverage_process(coverage, process);
+	coverage_process(coverage, process, 4096);
 	coverage_finish(coverage);
 	page = page_open(open_memstream(&text, &size));
 	text_print_answer(&page, answer, folded, fuzz_one_in(2));

@@ -44,15 +44,19 @@ static struct mapping file_on_disk(void)
 	};
 }
 
-static json_t *explain(struct event event)
+static json_t *explain_on(const struct node *node, struct event event)
 {
-	const struct node node = { .page_size = PAGE, .max_map_count = known(MAP_LIMIT) };
 	const struct events events = { .items = &event, .count = 1 };
 	json_t *findings = json_array();
 
-	diagnose_events(&node, &events, findings);
+	diagnose_events(node, &events, findings);
 	must(json_array_size(findings) == 1);
 	return json_array_get(findings, 0);
+}
+
+static json_t *explain(struct event event)
+{
+	return explain_on(&(struct node){ .page_size = PAGE, .max_map_count = known(MAP_LIMIT) }, event);
 }
 
 static bool advises(const json_t *finding, const char *text)
@@ -225,16 +229,77 @@ TEST(limit_mentions_the_next_refusal)
 	EXPECT_TRUE(mentions(json_at(finding, "explanation"), "Nothing is mapped at 0x10001000"));
 }
 
-TEST(gpu_memory_is_named)
+static struct event refusal_on_gpu(struct mapping *reserved, uint32_t flags)
+{
+	static char *devices[] = { "/dev/infiniband/uverbs0", "/dev/nvidiactl" };
+	struct event event = refusal("rdma", EFAULT, reserved);
+
+	*reserved = (struct mapping){ .start = START, .end = START + 8192 * PAGE };
+	event.mapped_devices.items = devices;
+	event.mapped_devices.count = 2;
+	event.flags |= flags;
+	return event;
+}
+
+TEST(gpu_memory_is_told_with_what_is_missing)
+{
+	struct node node = { .page_size = PAGE, .nvidia_is_open = known(true) };
+	struct mapping mapping;
+	json_t *finding = explain_on(&node, refusal_on_gpu(&mapping, VMPIN_EVENT_PEERS_ASKED));
+
+	EXPECT_STREQ("pin.gpu-memory", text_at(finding, "cause"));
+	EXPECT_STREQ("peer-memory module", text_at(finding, "evidence.missing"));
+	EXPECT_TRUE(advises(finding, "modprobe nvidia-peermem"));
+
+	finding = explain_on(&node, refusal_on_gpu(&mapping, 0));
+	EXPECT_FALSE(advises(finding, "modprobe"));
+	EXPECT_TRUE(advises(finding, "NCCL_DMABUF_ENABLE=1"));
+
+	node.peer_memory_module = "nvidia_peermem";
+	node.nvidia_is_open = known(false);
+	finding = explain_on(&node, refusal_on_gpu(&mapping, VMPIN_EVENT_PEERS_ASKED));
+	EXPECT_FALSE(advises(finding, "modprobe") || advises(finding, "NCCL_DMABUF_ENABLE"));
+	EXPECT_TRUE(advises(finding, "open kernel modules"));
+}
+
+TEST(managed_memory_is_not_sent_to_a_peer_memory_module)
 {
 	struct mapping mapping = {
-		.start = START, .end = START + 8 * PAGE, .flags = READ_WRITE | VMPIN_VM(PFNMAP),
+		.start = START, .end = START + 8 * PAGE, .flags = READ_WRITE | VMPIN_VM(MIXEDMAP),
 		.name = "/dev/nvidia-uvm", .file_mode = S_IFCHR,
 	};
 	json_t *finding = explain(refusal("rdma", EFAULT, &mapping));
 
-	EXPECT_STREQ("GPU", text_at(finding, "evidence.property"));
-	EXPECT_TRUE(advises(finding, "dma-buf"));
+	EXPECT_STREQ("pin.gpu-memory", text_at(finding, "cause"));
+	EXPECT_TRUE(advises(finding, "cudaMallocManaged") && !advises(finding, "dma-buf"));
+}
+
+TEST(guard_pages_and_overruns_are_no_gpu_memory)
+{
+	struct mapping mapping;
+	struct event event = refusal_on_gpu(&mapping, 0);
+
+	mapping.end = START + PAGE;
+	EXPECT_STREQ("pin.unpinnable", text_at(explain(event), "cause"));
+
+	event = refusal_on_gpu(&mapping, 0);
+	mapping.start += PAGE;
+	EXPECT_STREQ("pin.unpinnable", text_at(explain(event), "cause"));
+
+	event = refusal_on_gpu(&mapping, 0);
+	event.mapped_devices.count = 1;
+	EXPECT_STREQ("pin.unpinnable", text_at(explain(event), "cause"));
+}
+
+TEST(a_refusal_at_an_unseen_step_rules_nothing_out)
+{
+	struct event event = over_the_limit(UNLIMITED);
+
+	event.call = VMPIN_CALL_DRIVER;
+	EXPECT_STREQ("pin.memlock", text_at(explain(event), "cause"));
+	event.address = (struct maybe){};
+	event.length = 0;
+	EXPECT_FALSE(mentions(json_at(explain(event), "explanation"), "to blame"));
 }
 
 TEST(file_is_not_blamed_for_a_gap_or_for_lack_of_memory)

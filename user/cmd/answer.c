@@ -24,7 +24,7 @@ void answer_open_source(struct source *source, const struct options *options, co
 		fail("%s", source_module_problem(source, source->module_error));
 }
 
-json_t *answer_new(const struct source *source, unsigned int scope, uint64_t since)
+json_t *answer_new(struct source *source, unsigned int scope, uint64_t since)
 {
 	const struct node *node = &source->node;
 	json_t *coverage = coverage_new(node, scope, since);
@@ -33,6 +33,8 @@ json_t *answer_new(const struct source *source, unsigned int scope, uint64_t sin
 		coverage_gap(coverage,
 			     "answered from procfs; the module would add pins, who marked a range, "
 			     "stale registrations, stacks and past failures");
+	else if (scope & COVERS_PINS)
+		coverage_node_pins(coverage, source_read_unexplained(source));
 	return json_pack("{si,so,ss,so,so,so}",
 			 "schema", JSON_SCHEMA,
 			 "host", json_text(node->host),

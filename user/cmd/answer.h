@@ -11,7 +11,7 @@
 void answer_open_source(struct source *source, const struct options *options, const char *needing);
 
 /* With the schema, host, source, time and a coverage. */
-json_t *answer_new(const struct source *source, unsigned int scope, uint64_t since);
+json_t *answer_new(struct source *source, unsigned int scope, uint64_t since);
 json_t *answer_coverage(const json_t *answer);
 /* The findings, an empty array at first. */
 json_t *answer_findings(json_t *answer);

@@ -117,7 +117,7 @@ static int check_main(const struct options *options)
 		json_array_extend(interposers, own);
 		json_decref(own);
 		diagnose_parent(&source.node, process, &casualties, answer_findings(answer));
-		coverage_process(answer_coverage(answer), process);
+		coverage_process(answer_coverage(answer), process, source.node.page_size);
 		if (process->lock && !process->lock->stuck && options->count)
 			json_put(answer_coverage(answer), "named_process_skipped", json_true());
 		if (options->job)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/answer.h"
 #include "diagnose/evidence.h"
+#include "model/device.h"
 #include "model/pins.h"
 
 /* The columns that follow from a mapping's flags are shared by the rows that have the same. */
@@ -20,6 +21,8 @@ static const struct column columns[] = {
 	  "exact, or upper bound where huge pages count whole" },
 	{ "SHARED", "pinned_shared", COLUMN_SIZE,
 	  "shared pages that some process pins, perhaps another" },
+	{ "ATTACHMENT", "attachment", COLUMN_TEXT,
+	  "xpmem or knem: a window on another process's memory" },
 	{ "OFFSET", "offset", COLUMN_ADDRESS, "in the file" },
 	{ "INODE", "inode", COLUMN_NUMBER, "of the file" },
 	{ "NOTABLE", "notable_flags", COLUMN_TEXT, "the flags that bear on fork, ptrace and pins" },
@@ -62,7 +65,7 @@ static json_t *members_for(struct kind *kinds, const struct mapping *mapping)
 
 /* Mappings come in order, so @next moves past the ranges that lie before them all. */
 static void add_pinned(json_t *row, const struct process *process, const struct mapping *mapping,
-		       size_t *next)
+		       bool may_pin_shared, size_t *next)
 {
 	uint64_t own = 0, shared = 0;
 	bool upper_bound = false;
@@ -78,7 +81,7 @@ static void add_pinned(json_t *row, const struct process *process, const struct 
 		size = min64(range->end, mapping->end) - max64(range->start, mapping->start);
 		if (range->flags & VMPIN_PINNED_SHARED)
 			shared += size;
-		if ((range->flags & VMPIN_PINNED_SHARED) && !pins_unexplained(process))
+		if ((range->flags & VMPIN_PINNED_SHARED) && !may_pin_shared)
 			continue;
 		own += size;
 		upper_bound |= range->flags != 0;
@@ -89,18 +92,22 @@ static void add_pinned(json_t *row, const struct process *process, const struct 
 	json_put(row, "pinned_shared", json_count(shared));
 }
 
-static void add_rows(struct table *table, const struct process *process)
+static void add_rows(struct table *table, const struct process *process, uint64_t page_size)
 {
+	bool may_pin_shared = pins_unexplained(process, page_size);
 	struct kind kinds[CACHED_KINDS] = {};
 	size_t next_pinned = 0;
 
 	array_for_each(mapping, &process->maps) {
+		const struct device_kind *device = device_at(mapping->name);
 		json_t *row = json_object();
 
 		json_put(row, "start", json_address(mapping->start));
 		json_put(row, "end", json_address(mapping->end));
 		json_put(row, "size", json_count(mapping->end - mapping->start));
 		json_put(row, "path", json_text(mapping->name));
+		if (device && device->class == DEVICE_ATTACHMENT)
+			json_put(row, "attachment", json_text(device->name));
 		if (mapping->inode) {
 			json_put(row, "offset", json_address(mapping->offset));
 			json_put(row, "inode", json_count(mapping->inode));
@@ -110,7 +117,7 @@ static void add_rows(struct table *table, const struct process *process)
 			 json_boolean(!mapping_forbids(mapping, ROUTE_PTRACE, false)));
 		json_put(row, "core", json_boolean(!mapping_forbids(mapping, ROUTE_CORE, false)));
 		if (process->scanned)
-			add_pinned(row, process, mapping, &next_pinned);
+			add_pinned(row, process, mapping, may_pin_shared, &next_pinned);
 		table_add(table, row);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
@@ -142,7 +149,7 @@ static int maps_main(const struct options *options)
 		coverage_gap(answer_coverage(answer), "the mappings changed while they were read");
 
 	json_put(answer, "pid", json_count(process->actor.pid));
-	add_rows(table, process);
+	add_rows(table, process, source.node.page_size);
 	source_close(&source);
 	return answer_print_table(answer, table, options);
 }

@@ -16,13 +16,14 @@ static const struct column columns[] = {
 	{ "PID", "pid", COLUMN_NUMBER, "the process" },
 	{ "START", "start", COLUMN_ADDRESS, "first byte" },
 	{ "LENGTH", "length", COLUMN_SIZE, "as it was registered" },
-	{ "OWNER", "owner", COLUMN_TEXT, OWNERS(OWNER_LISTED) "a driver, or unknown" },
+	{ "OWNER", "owner", COLUMN_TEXT, OWNERS(OWNER_LISTED) "a module's name, or unknown" },
+	{ "KIND", "kind", COLUMN_TEXT, "pinned; or on-demand, dma-buf or peer, which pin no page" },
 	{ "DEVICE", "device", COLUMN_TEXT, "where it is known" },
 	{ "WRITE", "writable", COLUMN_TEXT, "whether the device may write" },
 	{ "AGE", "age", COLUMN_AGE, "since it was made" },
 	{ "STATE", "state", COLUMN_TEXT, "live, stale or unknown" },
 	{ "RANGE", "precision", COLUMN_TEXT,
-	  "exact; scanned: pages, upper bound, perhaps another's" },
+	  "exact; scanned: pages, upper bound, perhaps another's; or the kind, if it pins none" },
 	{ "SITE", "site", COLUMN_WIDE_TEXT, "the application's call" },
 	{ "COUNT", "count", COLUMN_NUMBER, "with --by site: the pins made there" },
 	{ "BYTES", "bytes", COLUMN_SIZE, "with --by site: their lengths" },
@@ -44,6 +45,9 @@ static json_t *json_site(const struct pin *pin)
 
 static const char *precision_of(const struct pin *pin)
 {
+	/* The default columns are kept as they are, and must not pass these off as pins. */
+	if (pin->kind != VMPIN_KIND_PINNED)
+		return words_pin_kind(pin->kind);
 	if (pin->time.known)
 		return "exact";
 	if (pin->scan_flags & VMPIN_PINNED_SHARED)
@@ -57,14 +61,14 @@ struct site_members {
 	json_t *label, *stack;
 };
 
-static void add_pins(struct table *table, const struct process *process, bool with_stacks)
+static void add_pins(struct table *table, pid_t pid, const struct pins *pins, bool with_stacks)
 {
 	static const char *const states[] = VMPIN_PIN_STATE_NAMES;
 	struct site_members last = {};
 	uint64_t now = wall_ns();
 
-	array_for_each(pin, &process->pins) {
-		json_t *row = json_pack("{si}", "pid", process->actor.pid);
+	array_for_each(pin, pins) {
+		json_t *row = json_pack("{si,ss}", "pid", pid, "kind", words_pin_kind(pin->kind));
 
 		if (!last.label || last.site != pin->site) {
 			json_decref(last.label);
@@ -80,6 +84,8 @@ static void add_pins(struct table *table, const struct process *process, bool wi
 		if (pin->state == VMPIN_PIN_STALE)
 			json_put(row, "stale_pages",
 				 json_count(pin->replaced_pages + pin->unmapped_pages));
+		if (pin->released_pages)
+			json_put(row, "released_pages", json_count(pin->released_pages));
 		json_put(row, "precision", json_string(precision_of(pin)));
 		json_put(row, "site", json_incref(last.label));
 		json_put(row, "stack", json_incref(last.stack));
@@ -101,21 +107,20 @@ struct groups {
 	size_t count, capacity;
 };
 
-static void group_pins(struct groups *groups, const struct process *process)
+static void group_pins(struct groups *groups, pid_t pid, const struct pins *pins)
 {
 	json_t *positions = json_object();
 
-	array_for_each(pin, &process->pins) {
+	array_for_each(pin, pins) {
 		uint64_t path = stack_path(site_stack(pin->site));
 		struct group *group;
 		char key[96];
 
-		snprintf(key, sizeof(key), "%" PRIx64 " %s", path, pin->owner);
+		snprintf(key, sizeof(key), "%" PRIx64 " %u %s", path, pin->kind, pin->owner);
 		if (!json_object_get(positions, key)) {
 			json_put(positions, key, json_count(groups->count));
 			*array_add(groups) = (struct group){
-				.pid = process->actor.pid, .first = pin, .oldest = pin->time,
-				.newest = pin->time,
+				.pid = pid, .first = pin, .oldest = pin->time, .newest = pin->time,
 			};
 		}
 		group = &groups->items[json_integer_value(json_object_get(positions, key))];
@@ -140,12 +145,15 @@ static void add_sites(struct table *table, const struct processes *processes)
 	struct groups groups = {};
 	uint64_t now = wall_ns();
 
-	array_for_each(process, processes)
-		group_pins(&groups, process);
+	array_for_each(process, processes) {
+		group_pins(&groups, process->actor.pid, &process->pins);
+		group_pins(&groups, process->actor.pid, &process->unpinned);
+	}
 	array_sort(groups.items, groups.count, sizeof(*groups.items), compare_groups);
 	array_for_each(group, &groups)
-		table_add(table, json_pack("{si,so,so,so,so,so,so,so,so}",
+		table_add(table, json_pack("{si,ss,so,so,so,so,so,so,so,so}",
 					   "pid", group->pid,
+					   "kind", words_pin_kind(group->first->kind),
 					   "owner", json_text(group->first->owner),
 					   "count", json_count(group->count),
 					   "bytes", json_count(group->bytes),
@@ -164,14 +172,15 @@ static void add_reason(json_t *reasons, uint64_t bytes, const char *reason)
 				      json_text(scratch("%s %s", words_size(bytes), reason)));
 }
 
-/* VmPin + uncharged = distinct + overlap + unexplained */
+/* VmPin + uncharged = distinct + overlap + peer + unexplained */
 static json_t *reconcile(const struct process *process, uint64_t page_size)
 {
 	struct pin_totals totals = pins_total(&process->pins, page_size);
 	const struct usage *usage = &process->usage;
-	uint64_t explained = min64(usage->vm_pin.value, totals.chargeable);
+	uint64_t peer = min64(usage->vm_pin.value, usage->peer_bytes.value);
+	uint64_t explained = min64(usage->vm_pin.value - peer, totals.chargeable);
 	uint64_t uncharged = totals.recorded - explained;
-	uint64_t unexplained = usage->vm_pin.value - explained;
+	uint64_t unexplained = usage->vm_pin.value - peer - explained;
 	json_t *reasons = json_array();
 
 	add_reason(reasons, totals.recorded - totals.distinct, "counts again where pins overlap");
@@ -179,11 +188,13 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 		   "is not in VmPin, which leaves out VFIO, XDP, most drivers and some of "
 		   "io_uring");
 	add_reason(reasons, unexplained,
-		   "of VmPin is not in the ledger: older pins, other drivers', or io_uring's whole "
-		   "huge pages");
+		   "of VmPin is not in the ledger: older pins, an unseen driver's, or io_uring's "
+		   "whole huge pages");
+	add_reason(reasons, peer, "of VmPin is another device's memory");
+	add_reason(reasons, totals.released, "of these pins is released already");
 	add_reason(reasons, totals.stale, "is stale");
 	add_reason(reasons, totals.unknown, "at most was found only by the scan");
-	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,sb,so}",
+	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,so,sb,so}",
 			 "pid", process->actor.pid,
 			 "comm", json_text(process->actor.comm),
 			 "pins", json_count(totals.count),
@@ -191,6 +202,7 @@ static json_t *reconcile(const struct process *process, uint64_t page_size)
 			 "distinct", json_count(totals.distinct),
 			 "overlap", json_count(totals.recorded - totals.distinct),
 			 "uncharged", json_count(uncharged),
+			 "peer", json_count(peer),
 			 "unexplained", json_count(unexplained),
 			 "stale", json_count(totals.stale),
 			 "unknown", json_count(totals.unknown),
@@ -226,12 +238,12 @@ static void complete(struct process *process, json_t *answer, uint64_t page_size
 {
 	uint64_t shared = pins_add_unknown(process, page_size);
 
-	coverage_process(answer_coverage(answer), process);
+	coverage_process(answer_coverage(answer), process, page_size);
 	if (shared)
 		coverage_note(answer_coverage(answer),
 			      "pid %d maps %s of shared pages that some process pins, perhaps "
 			      "another", process->actor.pid, words_size(shared));
-	if (process->pins.count || process->usage.vm_pin.value)
+	if (process->pins.count || process->unpinned.count || process->usage.vm_pin.value)
 		json_array_append_new(json_object_get(answer, "totals"),
 				      reconcile(process, page_size));
 }
@@ -261,8 +273,10 @@ static int pins_main(const struct options *options)
 	if (options->by_site)
 		add_sites(table, &reading.processes);
 	else
-		array_for_each(process, &reading.processes)
-			add_pins(table, process, options->json);
+		array_for_each(process, &reading.processes) {
+			add_pins(table, process->actor.pid, &process->pins, options->json);
+			add_pins(table, process->actor.pid, &process->unpinned, options->json);
+		}
 	source_close(&source);
 	status = answer_print_table(answer, table, options);
 	if (!options->json && !options->table.noheadings) {

@@ -72,7 +72,7 @@ static int ps_main(const struct options *options)
 	array_for_each(process, &reading.processes)
 		if (is_notable(process) && answer_selects(options, &process->actor)) {
 			table_add(table, row_of(process));
-			coverage_process(answer_coverage(answer), process);
+			coverage_process(answer_coverage(answer), process, source.node.page_size);
 		}
 	source_close(&source);
 	return answer_print_table(answer, table, options);

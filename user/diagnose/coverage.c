@@ -27,6 +27,7 @@ static bool matters(const struct feature *feature, unsigned int scope)
 	const char *name = feature->name;
 
 	if ((scope & COVERS_PINS) && (owner_named(name)->name || !strcmp(name, "drivers") ||
+				      !strcmp(name, "page-ranges") ||
 				      !strcmp(name, "lifetime") || !strcmp(name, "marks")))
 		return true;
 	return scope & COVERS_EVENTS;
@@ -76,9 +77,9 @@ static void add_module(json_t *coverage, const struct module_status *module, uns
 
 json_t *coverage_new(const struct node *node, unsigned int scope, uint64_t since)
 {
-	json_t *coverage = json_pack("{sb,s[],s[],s[],s[],s[sssss]}", "complete", true, "gaps",
+	json_t *coverage = json_pack("{sb,s[],s[],s[],s[],s[sss]}", "complete", true, "gaps",
 				     "notes", "unreadable", "pins_not_all_recorded", "blind_spots",
-				     "on-demand paging", "dma-buf", "GPU peer memory", "xpmem",
+				     "xpmem", "knem",
 				     "processes that the reader may not see");
 
 	if (node->module)
@@ -92,9 +93,20 @@ void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason)
 			      json_pack("{si,so}", "pid", pid, "reason", json_text(reason)));
 }
 
-void coverage_process(json_t *coverage, const struct process *process)
+void coverage_node_pins(json_t *coverage, uint64_t unexplained)
 {
-	bool unknown = !process->usage.pins_complete && pins_unexplained(process);
+	json_put(coverage, "node_bytes_unexplained", json_count(unexplained));
+	if (unexplained)
+		coverage_gap(coverage,
+			     "%s of the node's pinned memory is unexplained, and may be any "
+			     "process's: pins that are older than the module or have outlived their "
+			     "process, a driver that no probe sees, or direct I/O under way",
+			     words_size(unexplained));
+}
+
+void coverage_process(json_t *coverage, const struct process *process, uint64_t page_size)
+{
+	bool unknown = pins_unexplained(process, page_size);
 
 	if (process->unseen)
 		coverage_unreadable(coverage, process->actor.pid, "not yours to see");
@@ -103,7 +115,7 @@ void coverage_process(json_t *coverage, const struct process *process)
 				    process->lock->stuck ? "mmap lock stuck" : "mmap lock busy");
 	unknown |= !process->usage.pins_complete && process->usage.pins.value;
 	array_for_each(pin, &process->pins)
-		unknown |= pin->state == VMPIN_PIN_UNKNOWN && !process->lock;
+		unknown |= pin->state == VMPIN_PIN_UNKNOWN && !process->lock && !pin->released_pages;
 	if (unknown && process->usage.pins.known)
 		json_array_append_new(json_object_get(coverage, "pins_not_all_recorded"),
 				      json_count(process->actor.pid));
@@ -167,9 +179,9 @@ void coverage_finish(json_t *coverage)
 		coverage_gap(coverage, "skipped pid %s", skipped);
 	if (partial)
 		coverage_gap(coverage,
-			     "pid %s may have pins that were dropped, are older than the module or "
-			     "are another driver's: their owner, call site and staleness are "
-			     "unknown", partial);
+			     "pid %s may have unexplained pins, which were dropped, are older than "
+			     "the module or are of a driver that no probe sees: their owner, call "
+			     "site and staleness are unknown", partial);
 }
 
 bool coverage_is_blind(const json_t *coverage)

@@ -38,6 +38,10 @@ json_t *crash_finding(const struct inquiry *inquiry, const struct death *death, 
 	"Find the first bad write: rebuild with -fsanitize=address, or run the same binary " \
 	"under valgrind."
 
+/* fork/device.c and gpu.c. Each returns NULL if its cause does not fit. */
+json_t *explain_device_hole(const struct inquiry *inquiry, const struct hole *hole);
+json_t *explain_gpu_transfer(const struct inquiry *inquiry);
+
 /* ptrace/denial.c */
 void explain_seccomp(const struct inquiry *inquiry, json_t *finding);
 

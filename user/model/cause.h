@@ -16,6 +16,8 @@
 	X(FORK_DONTCOPY, "fork.dontcopy", dontcopy, \
 	  "a forked child touched memory that it did not inherit", \
 	  "a forked child may lack part of this process's memory") \
+	X(FORK_INHERITED_DEVICE, "fork.inherited-device", inherited_device, \
+	  "a forked child used a device context that its parent opened", NULL) \
 	X(FORK_WIPEONFORK, "fork.wipeonfork", inherit, NULL, \
 	  "a forked child will read zeroes here") \
 	X(FORK_COW_PINNED, "fork.cow-pinned", inherit, NULL, \
@@ -43,6 +45,8 @@
 	  "this process is near the limit on mappings") \
 	X(PIN_HUGETLB_ALIGNMENT, "pin.hugetlb-alignment", hugetlb_alignment, \
 	  "fork-safe mode cannot mark part of a huge page", NULL) \
+	X(PIN_GPU_MEMORY, "pin.gpu-memory", gpu_memory, \
+	  "a GPU's memory was registered by its address", NULL) \
 	X(PIN_UNPINNABLE, "pin.unpinnable", unpinnable, "this memory cannot be registered", NULL) \
 	X(PIN_DEVICE, "pin.device", device, "the device's driver refused a registration", NULL) \
 	X(PIN_UNKNOWN, "pin.unknown", registration, \
@@ -75,6 +79,8 @@
 	X(PTRACE_IO_MAPPING, "ptrace.io-mapping", unreadable, \
 	  "the address is in a mapping that no other process can read", \
 	  "this process has mappings that no debugger can read") \
+	X(PTRACE_GPU_MEMORY, "ptrace.gpu-memory", unreadable, \
+	  "a transfer between processes was given a GPU's memory", NULL) \
 	X(PTRACE_TOO_LONG, "ptrace.too-long", too_long, \
 	  "a transfer stopped at the most that one call can move", NULL) \
 	X(MM_ADDRESS_SPACE, "mm.address-space", mapping, \

@@ -32,7 +32,8 @@ struct event {
 	uint64_t request, length;
 	struct maybe address, gap;
 	int32_t signal, signal_code, fault_signal, fault_code;
-	uint32_t fork_stage, device;
+	uint32_t fork_stage, device, pin_kind;
+	ARRAY(char *) mapped_devices;
 	pid_t target_pid;
 	struct actor *target;
 	struct access access;

@@ -20,6 +20,7 @@ struct module_status {
 	uint64_t task_bytes, state_bytes, state_limit, evidence_bytes, evidence_limit;
 	uint64_t events, events_lost, events_lost_at, details_lost, details_lost_at;
 	struct maybe missed_at, exits_lost;
+	uint64_t node_pinned, node_recorded, node_charged;
 };
 
 struct huge_pool {
@@ -59,6 +60,8 @@ struct node {
 	struct maybe commit_limit, committed;	/* bytes */
 	struct maybe memory, swap;		/* bytes, total */
 	struct maybe max_map_count, threads_max, pid_max, threads;
+	const char *peer_memory_module;		/* one that lends a GPU's memory to RDMA */
+	struct maybe nvidia_is_open;		/* its kernel module; unknown without one */
 	ARRAY(struct huge_pool) huge_pools;
 	ARRAY(struct rdma_port) ports;
 };

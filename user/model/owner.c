@@ -31,6 +31,14 @@ static const struct error_fix vfio_fixes[] = {
 	{}
 };
 
+static const struct error_fix hfi1_fixes[] = {
+	{ ENOMEM,
+	  "hfi1 gives each context a quarter of its part of RLIMIT_MEMLOCK, and at most its "
+	  "parameter cache_size. Run with 'ulimit -l unlimited', or have an administrator raise "
+	  "cache_size." },
+	{}
+};
+
 const struct owner *owner_named(const char *name)
 {
 	static const struct owner owners[] = { OWNERS(OWNER_ROW) {} };

@@ -11,7 +11,10 @@
 	X("io_uring", .counter = COUNTER_USER, .in_vm_pin = true, .charges_huge_pages = true) \
 	X("vfio", .counter = COUNTER_VM_LCK, .maps_frames = true, .may_only_read = true, \
 	  .fixes = vfio_fixes) \
-	X("xdp", .counter = COUNTER_USER, .says_enobufs = true)
+	X("xdp", .counter = COUNTER_USER, .says_enobufs = true) \
+	X("iommufd", .counter = COUNTER_USER, .in_vm_pin = true, .may_only_read = true, \
+	  .fixes = vfio_fixes) \
+	X("hfi1", .in_vm_pin = true, .gives_a_share = true, .fixes = hfi1_fixes)
 
 /* What RLIMIT_MEMLOCK is held against. */
 enum counter { COUNTER_VM_PIN, COUNTER_VM_LCK, COUNTER_USER };
@@ -27,6 +30,7 @@ struct owner {
 	enum counter counter;
 	bool in_vm_pin;			/* VmPin is known to count its pins */
 	bool charges_huge_pages;	/* whole, however little of one is registered */
+	bool gives_a_share;		/* of the limit to each context: a quarter at most */
 	bool says_enobufs;		/* at the limit, and ENOMEM for a page that it cannot pin */
 	bool maps_frames;		/* of a VM_PFNMAP mapping, without pinning them */
 	bool may_only_read;		/* any mapping can be registered without write access */

@@ -69,27 +69,52 @@ static uint64_t next_piece(const struct extents *extents, uint64_t start, uint64
 	return min64(end, *covered ? extents->items[low].end : extents->items[low].start);
 }
 
+/* The size of the huge pages that a pin is in, if it is in any. */
+static uint64_t huge_unit(const struct process *process, const struct pin *pin, uint64_t page_size)
+{
+	const struct mapping *mapping = mappings_find(&process->maps, pin->start);
+
+	return mapping && mapping->huge_page_size ? mapping->huge_page_size :
+						    page_size / sizeof(uint64_t) * page_size;
+}
+
 /* A scan sees huge pages whole, so beside one a pin stands for all of the page that it is in. */
 static struct extents explained(const struct process *process, uint64_t page_size, bool huge)
 {
-	uint64_t transparent = page_size / sizeof(uint64_t) * page_size;
 	struct extents extents = {};
 
-	array_for_each(pin, &process->pins) {
-		const struct mapping *mapping = mappings_find(&process->maps, pin->start);
-		uint64_t unit = page_size;
-
-		if (huge)
-			unit = mapping && mapping->huge_page_size ? mapping->huge_page_size :
-								    transparent;
-		extents_add(&extents, pages_of(pin, unit));
-	}
+	array_for_each(pin, &process->pins)
+		extents_add(&extents,
+			    pages_of(pin, huge ? huge_unit(process, pin, page_size) : page_size));
 	return extents;
 }
 
-bool pins_unexplained(const struct process *process)
+/* What a pin may have added to VmPin, beyond its pages. Negative if its owner charges elsewhere. */
+static int64_t overcharge(const struct process *process, const struct pin *pin, uint64_t page_size)
 {
-	return process->usage.vm_pin.value > process->usage.pin_bytes.value;
+	const struct extent pages = pages_of(pin, page_size);
+	const struct extent huge = pages_of(pin, huge_unit(process, pin, page_size));
+	const struct owner *owner = owner_named(pin->owner);
+	int64_t size = (int64_t)(pages.end - pages.start);
+
+	if (!pin->time.known)
+		return 0;
+	if (owner->name && !owner->in_vm_pin)
+		return -size;
+	return owner->charges_huge_pages ? (int64_t)(huge.end - huge.start) - size : 0;
+}
+
+uint64_t pins_unexplained(const struct process *process, uint64_t page_size)
+{
+	const struct usage *usage = &process->usage;
+	int64_t known = (int64_t)(usage->pin_bytes.value + usage->peer_bytes.value);
+
+	/* Without the list there is no telling how much the other owners round up. */
+	if (!process->pins.count && usage->pins_complete && usage->pins.value > usage->rdma_pins.value)
+		return 0;
+	array_for_each(pin, &process->pins)
+		known += overcharge(process, pin, page_size);
+	return usage->vm_pin.value - min64(usage->vm_pin.value, known > 0 ? known : 0);
 }
 
 /* The scan, cut wherever the ledger's pins begin or end. The caller frees .items. */
@@ -157,7 +182,7 @@ static bool may_pin_shared(const struct process *process, const struct pins *unk
 			   uint64_t page_size)
 {
 	struct pin_totals totals = pins_total(&process->pins, page_size);
-	uint64_t accounted = totals.chargeable;
+	uint64_t accounted = totals.chargeable + process->usage.peer_bytes.value;
 
 	/* Whole huge pages explain the excess, and no other owner escapes a complete ledger. */
 	if (totals.overcharged && process->usage.pins_complete)
@@ -201,7 +226,8 @@ struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
 			continue;
 		}
 		totals.recorded += size;
-		totals.chargeable += owner->in_vm_pin ? size : 0;
+		totals.released += pin->released_pages * page_size;
+		totals.chargeable += owner->in_vm_pin || !owner->name ? size : 0;
 		totals.overcharged |= size && owner->charges_huge_pages;
 		totals.stale += (pin->replaced_pages + pin->unmapped_pages) * page_size;
 		extents_add((pin->replaced_pages + pin->unmapped_pages) * page_size == size ?

@@ -11,13 +11,13 @@ struct pin_totals {
 	uint64_t recorded;		/* by the ledger, overlaps counted each time */
 	uint64_t distinct;		/* the same, each page once */
 	uint64_t chargeable;		/* recorded, of owners that VmPin counts */
-	uint64_t stale;
+	uint64_t stale, released;
 	uint64_t unknown;		/* found by the scan alone */
 	bool overcharged;		/* VmPin may count whole huge pages for some */
 };
 
-/* Whether VmPin counts more than the ledger can account for. */
-bool pins_unexplained(const struct process *process);
+/* The bytes of VmPin that the ledger cannot account for. */
+uint64_t pins_unexplained(const struct process *process, uint64_t page_size);
 
 /* Clears VMPIN_PINNED_SHARED where the process's own ledger shows that the pin is its own. */
 void pins_claim_shared(struct process *process, uint64_t page_size);

@@ -21,7 +21,7 @@ struct usage {
 	pid_t memlock_from;
 	char *memlock_from_comm;	/* as it is now */
 	bool ipc_lock;
-	struct maybe pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, holes;
+	struct maybe pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, unpinned, peer_bytes, holes;
 	bool pins_complete, holes_complete;
 	struct maybe heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
 	struct maybe vm_size, vm_data, size_limit, data_limit, max_map_count;
@@ -57,6 +57,8 @@ struct pin {
 	struct site *site;
 	uint32_t state;			/* enum vmpin_pin_state */
 	uint64_t replaced_pages, first_replaced, unmapped_pages, first_unmapped;
+	uint32_t kind;			/* enum vmpin_pin_kind */
+	uint64_t released_pages;
 	uint32_t scan_flags;		/* enum vmpin_pinned_flags */
 };
 
@@ -137,6 +139,7 @@ struct process {
 	ARRAY(struct pinned_range) pinned;
 	bool scanned;
 	struct pins pins;
+	struct pins unpinned;		/* registrations that hold no page of the host */
 	ARRAY(struct mark) marks;
 	ARRAY(struct hole) holes;	/* by address */
 	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */

@@ -137,6 +137,13 @@ const char *words_call(const struct event *event)
 	}
 }
 
+const char *words_pin_kind(uint32_t kind)
+{
+	static const char *const kinds[] = VMPIN_PIN_KIND_NAMES;
+
+	return kind < ARRAY_SIZE(kinds) ? kinds[kind] : "unknown";
+}
+
 const char *words_in(const struct site *site)
 {
 	const char *label = stack_label(site_stack(site));

@@ -19,6 +19,7 @@ const char *words_signal(int signal);
 const char *words_syscall(uint64_t number);
 /* "ptrace(PTRACE_PEEKTEXT)", "fork", "write" */
 const char *words_call(const struct event *event);
+const char *words_pin_kind(uint32_t kind);
 /* " in send_field (solver.c:41)", or "" without a stack */
 const char *words_in(const struct site *site);
 /* Adds @item to a list that starts as NULL. A very long one ends in "...". */

@@ -184,7 +184,10 @@ void enrich_pins(struct processes *processes)
 {
 	array_for_each(process, processes) {
 		name_devices(&process->pins);
+		name_devices(&process->unpinned);
 		array_for_each(pin, &process->pins)
+			symbols_unwind(pin->site);
+		array_for_each(pin, &process->unpinned)
 			symbols_unwind(pin->site);
 	}
 	resolve();

@@ -156,6 +156,20 @@ const char *node_device_name(uint32_t device)
 	return link.at ? base_name(span_copy(link)) : NULL;
 }
 
+static void read_gpu_modules(struct node *node)
+{
+	static const char *const lenders[] = { "nvidia_peermem", "nv_peer_mem" };
+	const char *version = sysfile_string("/proc/driver/nvidia/version");
+
+	if (version)
+		node->nvidia_is_open = known(!!strstr(version, "Open Kernel Module"));
+	for (size_t i = 0; i < ARRAY_SIZE(lenders); i++)
+		if (!access(scratch("/sys/module/%s", lenders[i]), F_OK))
+			node->peer_memory_module = lenders[i];
+	if (!access("/sys/kernel/mm/memory_peers/amdkfd", F_OK))
+		node->peer_memory_module = "amdgpu";
+}
+
 void node_read(struct node *node)
 {
 	struct utsname names;
@@ -176,6 +190,7 @@ void node_read(struct node *node)
 	node->pid_max = sysfile_number("/proc/sys/kernel/pid_max");
 	node->threads = count_threads();
 	read_memory(node);
+	read_gpu_modules(node);
 	node->huge_pools = (typeof(node->huge_pools)){};
 	read_huge_pools(node);
 }

@@ -11,6 +11,7 @@
 /* A lock on which nothing has moved for this long is stuck. */
 #define STUCK_AFTER_MS	1000
 #define RETRY_EVERY_US	10000
+#define NODE_SAMPLES	8
 
 void source_refresh(struct source *source)
 {
@@ -103,6 +104,24 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 									  errors[i] };
 		else
 			processes->items[processes->count++] = processes->items[i];
+	}
+}
+
+/* Direct I/O pins pages for a moment, and a release can be under way: only what stays counts. */
+uint64_t source_read_unexplained(struct source *source)
+{
+	struct module_status status = source->status;
+	uint64_t least = UINT64_MAX;
+
+	for (int sample = 1;; sample++) {
+		uint64_t known = status.node_recorded + status.node_charged;
+
+		least = min64(least, status.node_pinned - min64(known, status.node_pinned));
+		if (!least || sample == NODE_SAMPLES)
+			return least;
+		usleep(RETRY_EVERY_US);
+		if (module_read_status(&source->link, &status))
+			return least;
 	}
 }
 

@@ -31,6 +31,8 @@ void source_close(struct source *source);
 /* Stuck locks cost about a second in all. @parts are enum process_parts. */
 void source_read(struct source *source, const struct pids *pids, unsigned int parts,
 		 struct reading *reading);
+/* The bytes that the kernel counts as pinned on the node, and neither the ledger nor a VmPin does. */
+uint64_t source_read_unexplained(struct source *source);
 int source_read_access(struct source *source, pid_t tracer, pid_t target, struct access *access);
 
 /* Each names the cause and the next step. */

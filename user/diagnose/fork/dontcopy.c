@@ -31,6 +31,17 @@ static const char *say_fault(const struct event *event)
 		       at, words_in(event->site));
 }
 
+static json_t *explain_fault_in(const struct inquiry *inquiry, const struct hole *hole)
+{
+	json_t *finding = explain_device_hole(inquiry, hole);
+
+	if (!finding) {
+		finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+		explain_hole(inquiry, finding, hole);
+	}
+	return finding;
+}
+
 static void explain_hole_fault(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
@@ -38,7 +49,7 @@ static void explain_hole_fault(const struct inquiry *inquiry)
 
 	if (!event->hole)
 		return;
-	finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	finding = explain_fault_in(inquiry, event->hole);
 	if (faulted_again_to_die(inquiry)) {
 		json_put(finding, "count", json_count(1));
 		json_object_del(finding, "last_time");
@@ -46,7 +57,6 @@ static void explain_hole_fault(const struct inquiry *inquiry)
 	if (event->signal)
 		finding_note(finding, "signal", json_text(words_signal(event->signal)));
 	finding_what(finding, "%s", say_fault(event));
-	explain_hole(inquiry, finding, event->hole);
 }
 
 /* The ranges of one process that one call site hid in one kind of memory. */
@@ -183,7 +193,7 @@ static void explain_casualties(const struct node *node, const struct casualties 
 	const struct inquiry inquiry = {
 		.node = node, .actor = event->hole->parent, .event = event, .findings = findings
 	};
-	json_t *finding = finding_add(&inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
+	json_t *finding = explain_fault_in(&inquiry, event->hole);
 	size_t count = json_object_size(lost->children);
 
 	json_put(finding, "count", json_count(1));
@@ -196,7 +206,6 @@ static void explain_casualties(const struct node *node, const struct casualties 
 			     words_number(count)),
 		     event->actor.pid, json_local_time(json_get_text(finding, "time")),
 		     say_fault(event));
-	explain_hole(&inquiry, finding, event->hole);
 	if (event->flags & VMPIN_EVENT_REGROWN)
 		finding_say(finding, "That range was part of the stack, where the child read "
 				     "zeroes; that its crash follows from this is inferred.");

@@ -151,6 +151,20 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 			    "started with --propagate=NONE, which applies to every limit.");
 }
 
+/* A driver that pins for itself compares with the limit first, where no probe sees it. */
+static bool may_have_charged(const struct event *event)
+{
+	return event->call == VMPIN_CALL_PIN ||
+	       (event->call == VMPIN_CALL_DRIVER && event->pin_kind == VMPIN_KIND_PINNED &&
+		event->address.known && !(event->flags & VMPIN_EVENT_PINNED));
+}
+
+/* The share is smaller still with several contexts, but only this much is certain. */
+static bool exceeds_share(const struct event *event, uint64_t asked)
+{
+	return owner_of(event)->gives_a_share && asked > event->usage.memlock.value / 4;
+}
+
 static json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
@@ -167,9 +181,10 @@ static json_t *explain_memlock(const struct inquiry *inquiry, enum severity seve
 		most = rounded(event, event->maps.count && event->maps.items->huge_page_size ?
 					      event->maps.items->huge_page_size :
 					      page / sizeof(uint64_t) * page);
-	if (event->call != VMPIN_CALL_PIN || usage->ipc_lock || !is_finite(usage->memlock) ||
-	    !(event->error == at_limit || (event->error == EPERM && !usage->memlock.value)) ||
-	    budget.charged.value + most <= usage->memlock.value)
+	if (!may_have_charged(event) || usage->ipc_lock || !is_finite(usage->memlock) ||
+	    !(event->error == at_limit || (event->error == EPERM && !usage->memlock.value)))
+		return NULL;
+	if (budget.charged.value + most <= usage->memlock.value && !exceeds_share(event, most))
 		return NULL;
 
 	finding = finding_add(inquiry, CAUSE_PIN_MEMLOCK, severity);
@@ -179,13 +194,20 @@ static json_t *explain_memlock(const struct inquiry *inquiry, enum severity seve
 	finding_note(finding, "budget_of", json_text(budget.scope));
 	finding_note(finding, "pins", json_maybe(usage->pins));
 	holders = finding_holders(finding, "other_holders", &event->holders);
-	if (budget.charged.value + asked <= usage->memlock.value)
+	if (budget.charged.value + most <= usage->memlock.value)
+		details = scratch(" %s lets one context use at most a quarter of that.", event->owner);
+	else if (budget.charged.value + asked <= usage->memlock.value)
 		details = scratch(" %s charges a huge page whole, however little of it is "
 				  "registered.", event->owner);
 	if (usage->pins.value)
 		details = scratch("%s This process held %s of %s in all, and overlaps count twice.",
 				  details, words_count(usage->pins.value, "pin"),
 				  words_size(usage->pin_bytes.value));
+	if (usage->vm_pin.value > usage->pin_bytes.value + usage->peer_bytes.value &&
+	    usage->pin_bytes.known && !owner->charges_huge_pages)
+		details = scratch("%s %s of VmPin is unexplained by the pins that vmpin saw.", details,
+				  words_size(usage->vm_pin.value - usage->pin_bytes.value -
+					     usage->peer_bytes.value));
 	if (holders)
 		details = scratch("%s The budget is shared with %s.", details, holders);
 	finding_say(finding,

@@ -103,6 +103,17 @@ static const char *driver_fix(const struct event *event)
 		       " 'ibv_devinfo -v' gives max_mr and max_mr_size.");
 }
 
+static const char *say_step(const struct event *event)
+{
+	if (event->pin_kind != VMPIN_KIND_PINNED)
+		return scratch(" a registration of the kind %s, which pins no page",
+			       words_pin_kind(event->pin_kind));
+	if (event->flags & VMPIN_EVENT_PINNED)
+		return " after the pages had been pinned, so neither RLIMIT_MEMLOCK nor the mapping "
+		       "is to blame";
+	return ", and no pin of the whole range was seen. The step that refused is not known";
+}
+
 static json_t *driver_refusal(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
@@ -118,11 +129,8 @@ static json_t *driver_refusal(const struct inquiry *inquiry, enum severity sever
 	finding_note(finding, "after_pinning", json_boolean(pinned));
 	finding_note(finding, "regions_held", json_maybe(regions));
 	finding_note(finding, "bytes_held", json_maybe(bytes));
-	finding_say(finding,
-		    "The driver%s refused %s, so neither RLIMIT_MEMLOCK nor the mapping is to "
-		    "blame. This process held %s.%s",
-		    event->device_name ? scratch(" of %s", event->device_name) : "",
-		    pinned ? "after the pages had been pinned" : "before any page was pinned",
+	finding_say(finding, "The driver%s refused%s. This process held %s.%s",
+		    event->device_name ? scratch(" of %s", event->device_name) : "", say_step(event),
 		    !regions.value ? "no other region" :
 				     scratch("%s, %s in all", words_count(regions.value, "region"),
 					     words_size(bytes.value)),
@@ -131,24 +139,41 @@ static json_t *driver_refusal(const struct inquiry *inquiry, enum severity sever
 	return finding;
 }
 
+/* pin.memlock has compared the sizes, but only where it knew them. */
+static bool may_be_over_limit(const struct event *event)
+{
+	return event->call != VMPIN_CALL_MADVISE && event->error == ENOMEM && !event->usage.ipc_lock &&
+	       event->usage.memlock.value != UNLIMITED &&
+	       (!event->address.known || !event->usage.memlock.known);
+}
+
 static json_t *unknown(const struct inquiry *inquiry, enum severity severity)
 {
 	json_t *finding = finding_add(inquiry, CAUSE_PIN_UNKNOWN, severity);
-	json_t *ruled_out = json_pack("[s]", "RLIMIT_MEMLOCK");
+	json_t *ruled_out = json_array();
+	const char *list = NULL;
 	bool examined = inquiry->event->flags & VMPIN_EVENT_EXAMINED;
 	/* The limit as it is now rules nothing out: it may have been raised since. */
 	bool split = may_be_refused_split(inquiry->event) &&
 		     !inquiry->event->usage.max_map_count.known;
+	const struct {
+		const char *name;
+		bool seen;
+	} suspects[] = {
+		{ "RLIMIT_MEMLOCK", !may_be_over_limit(inquiry->event) },
+		{ "vm.max_map_count", !split },
+		{ "an unmapped part", examined && !inquiry->event->gap.known },
+		{ "the kind of mapping", examined && !inquiry->event->maps.count },
+	};
 
-	if (!split)
-		json_array_append_new(ruled_out, json_string("vm.max_map_count"));
-	if (examined) {
-		json_array_append_new(ruled_out, json_string("an unmapped part"));
-		json_array_append_new(ruled_out, json_string("the kind of mapping"));
+	for (size_t i = 0; i < ARRAY_SIZE(suspects); i++) {
+		if (!suspects[i].seen)
+			continue;
+		json_array_append_new(ruled_out, json_string(suspects[i].name));
+		list = words_append(list, suspects[i].name);
 	}
 	finding_note(finding, "ruled_out", ruled_out);
-	finding_say(finding, "Ruled out: RLIMIT_MEMLOCK%s%s.", split ? "" : ", vm.max_map_count",
-		    examined ? ", an unmapped part, and the kind of mapping" : "");
+	finding_say(finding, "Ruled out: %s.", list ?: "nothing");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Check the length and alignment, and that the memory can be had (free pages, "
 		    "huge pages, room in /dev/shm). dmesg may have the driver's reason.");
@@ -165,7 +190,9 @@ static const char *why_harmless(const struct event *event)
 	    !fork_safe_library(event->site))
 		return "The call did not come from libibverbs or libcxi, so no registration is "
 		       "known to have failed.";
-	if (event->error == EOPNOTSUPP && !event->address.value)
+	if (event->error == EOPNOTSUPP &&
+	    (!event->address.value || event->pin_kind != VMPIN_KIND_PINNED ||
+	     (event->call == VMPIN_CALL_DRIVER && !(event->flags & VMPIN_EVENT_PINNED))))
 		return "Libraries try this to learn what the device supports.";
 	return NULL;
 }

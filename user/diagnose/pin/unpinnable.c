@@ -5,13 +5,7 @@
 #include <sys/stat.h>
 
 #include "diagnose/pin/registration.h"
-
-static bool is_gpu(const struct mapping *mapping)
-{
-	static const char *const devices[] = { "/dev/nvidia*", "/dev/kfd*", "/dev/dri/*", NULL };
-
-	return matches_any(mapping->name, devices);
-}
+#include "model/device.h"
 
 static struct obstacle obstacle_of(const struct mapping *mapping, const char *property,
 				   const char *reason, const char *fix)
@@ -35,11 +29,9 @@ static struct obstacle obstacle_in(const struct event *event, const struct mappi
 
 	if (owner->maps_frames && (mapping->flags & VMPIN_VM(PFNMAP)))
 		return (struct obstacle){};
-	if (is_gpu(mapping))
+	if (device_is_gpu(device_at(mapping->name)))
 		return obstacle_of(mapping, "GPU", "belongs to a GPU's driver",
-				   "Register it as a dma-buf (ibv_reg_dmabuf_mr), or stage the "
-				   "data in host memory. Peer memory needs an administrator to "
-				   "load the GPU's module for it.");
+				   "Register it as a dma-buf, or stage the data in host memory.");
 	if (mapping_is_device(mapping))
 		return obstacle_of(mapping, "I/O",
 				   scratch("is %s, and has no pages that can be pinned",

@@ -168,6 +168,9 @@ static json_t *judge(const struct inquiry *inquiry, const struct mapping *mappin
 	}
 	if (event->gap.known)
 		return unmapped(inquiry);
+	finding = is_transfer(event) ? explain_gpu_transfer(inquiry) : NULL;
+	if (finding)
+		return finding;
 	if (mapping && !write && is_kernel_data(mapping))
 		return kernel_data(inquiry, mapping);
 	if (mapping && mapping_is_device(mapping))

@@ -13,6 +13,7 @@ enum field_kind {
 	FIELD_MAYBE,
 	FIELD_FLAG,
 	FIELD_TEXT,
+	FIELD_TEXTS,			/* an array of char * */
 	FIELD_BLOB,
 	FIELD_NUMBERS,			/* an array of uint64_t */
 	FIELD_SITE,
@@ -79,6 +80,9 @@ static const struct field status_fields[] = {
 	[VMPIN_STATUS_SEES_ALL] = PLAIN(FLAG, module_status, sees_all),
 	[VMPIN_STATUS_MISSED_AT] = PLAIN(MAYBE, module_status, missed_at),
 	[VMPIN_STATUS_EXITS_LOST] = PLAIN(MAYBE, module_status, exits_lost),
+	[VMPIN_STATUS_NODE_PINNED] = PLAIN(NUMBER, module_status, node_pinned),
+	[VMPIN_STATUS_NODE_RECORDED] = PLAIN(NUMBER, module_status, node_recorded),
+	[VMPIN_STATUS_NODE_CHARGED] = PLAIN(NUMBER, module_status, node_charged),
 };
 
 SET(status, module_status);
@@ -156,6 +160,8 @@ static const struct field pin_fields[] = {
 	[VMPIN_PIN_FIRST_REPLACED] = PLAIN(NUMBER, pin, first_replaced),
 	[VMPIN_PIN_UNMAPPED_PAGES] = PLAIN(NUMBER, pin, unmapped_pages),
 	[VMPIN_PIN_FIRST_UNMAPPED] = PLAIN(NUMBER, pin, first_unmapped),
+	[VMPIN_PIN_KIND] = PLAIN(NUMBER, pin, kind),
+	[VMPIN_PIN_RELEASED_PAGES] = PLAIN(NUMBER, pin, released_pages),
 };
 
 SET(pin, pin);
@@ -203,6 +209,8 @@ static const struct field usage_fields[] = {
 	[VMPIN_USAGE_SIZE_LIMIT] = PLAIN(MAYBE, usage, size_limit),
 	[VMPIN_USAGE_DATA_LIMIT] = PLAIN(MAYBE, usage, data_limit),
 	[VMPIN_USAGE_MAX_MAP_COUNT] = PLAIN(MAYBE, usage, max_map_count),
+	[VMPIN_USAGE_UNPINNED] = PLAIN(MAYBE, usage, unpinned),
+	[VMPIN_USAGE_PEER_BYTES] = PLAIN(MAYBE, usage, peer_bytes),
 };
 
 SET(usage, usage);
@@ -353,6 +361,8 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_ASKED] = PLAIN(NUMBER, event, asked),
 	[VMPIN_EVENT_SYSCALL] = PLAIN(NUMBER, event, syscall),
 	[VMPIN_EVENT_SHORTAGE] = FIELD(NEST_POINTER, event, shortage, &shortage_set),
+	[VMPIN_EVENT_PIN_KIND] = PLAIN(NUMBER, event, pin_kind),
+	[VMPIN_EVENT_MAPPED_DEVICE] = PLAIN(TEXTS, event, mapped_devices),
 };
 
 SET(event, event);
@@ -364,6 +374,7 @@ static const struct field parts_fields[] = {
 	[VMPIN_A_MARK] = FIELD(NESTS, process, marks, &mark_set),
 	[VMPIN_A_HOLE] = FIELD(NESTS, process, holes, &hole_set),
 	[VMPIN_A_PIN] = FIELD(NESTS, process, pins, &pin_set),
+	[VMPIN_A_UNPINNED] = FIELD(NESTS, process, unpinned, &pin_set),
 };
 
 SET(parts, process);
@@ -432,6 +443,9 @@ static int decode_field(struct decoder *decoder, const struct set *set, const st
 		return 0;
 	case FIELD_TEXT:
 		return store_pointer(member, arena_strndup(nla_data(attr), length));
+	case FIELD_TEXTS:
+		return store_pointer(append(member, sizeof(char *)),
+				     arena_strndup(nla_data(attr), length));
 	case FIELD_BLOB:
 		*(struct blob *)member = (struct blob){ arena_memdup(nla_data(attr), length),
 							length };

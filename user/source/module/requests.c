@@ -139,7 +139,8 @@ static int read_parts(struct netlink *link, const struct subject *subject, struc
 		bool wanted;
 	} dumps[] = {
 		{ VMPIN_CMD_GET_PINNED, parts & PART_SCAN },
-		{ VMPIN_CMD_GET_PINS, (parts & PART_PINS) && process->usage.pins.value },
+		{ VMPIN_CMD_GET_PINS,
+		  (parts & PART_PINS) && (process->usage.pins.value || process->usage.unpinned.value) },
 		{ VMPIN_CMD_GET_MARKS,
 		  (parts & PART_MARKS) && process->totals.hidden_ranges.value },
 		{ VMPIN_CMD_GET_HOLES, (parts & PART_HOLES) && process->usage.holes.value },
