@@ -4,6 +4,7 @@
 #include <linux/sched/signal.h>
 
 #include "base/pid.h"
+#include "compat/backport.h"
 
 struct vmpin_pid vmpin_pid_of(struct task_struct *task, enum pid_type type)
 {

@@ -7,7 +7,8 @@
 #include <linux/elf-em.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
-#include <asm/syscall.h>
+
+#include "compat/backport.h"
 
 #if defined(CONFIG_X86_64)
 #define VMPIN_ARCH_REGS 17
@@ -27,13 +28,23 @@ struct vmpin_regs {
 
 #define VMPIN_SYSCALL(name)		"__x64_sys_" #name
 #define VMPIN_COMPAT_SYSCALL(name)	"__ia32_sys_" #name
-/* Called once a kernel access to user memory has faulted for good. */
-#define VMPIN_EFAULT_SYMBOL		"fixup_exception"
-
-static inline unsigned long vmpin_arch_efault_address(struct pt_regs *regs)
+#ifndef CONFIG_HAVE_FUNCTION_ARG_ACCESS_API
+static __always_inline unsigned long regs_get_kernel_argument(struct pt_regs *r, unsigned int n)
 {
-	return regs_get_kernel_argument(regs, 3);
+	const unsigned long arguments[] = { r->di, r->si, r->dx, r->cx, r->r8, r->r9 };
+
+	return arguments[n];
 }
+#endif
+
+/* Called once a kernel access to user memory has faulted for good. */
+#ifdef HAVE_FIXUP_ADDRESS
+#define VMPIN_EFAULT_SYMBOL		"fixup_exception"
+#define vmpin_arch_efault_address(regs)	regs_get_kernel_argument(regs, 3)
+#else
+#define VMPIN_EFAULT_SYMBOL		"no_context"
+#define vmpin_arch_efault_address(regs)	regs_get_kernel_argument(regs, 2)
+#endif
 
 /* At a function's entry: the address that it will return to. */
 static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)

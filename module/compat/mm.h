@@ -93,6 +93,9 @@ static inline unsigned long vmpin_page_index(struct page *page)
 #ifndef VM_MAYBE_GUARD
 #define VM_MAYBE_GUARD	0
 #endif
+#ifndef VM_MTE
+#define VM_MTE		0
+#endif
 #ifndef VM_ARCH_1
 #define VM_ARCH_1	BIT(VMA_ARCH_1_BIT)
 #endif

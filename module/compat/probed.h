@@ -4,6 +4,7 @@
 #define _VMPIN_COMPAT_PROBED_H
 
 #include <linux/err.h>
+#include <linux/sched/task.h>
 #include <linux/uaccess.h>
 
 #include "compat/arch.h"
@@ -13,6 +14,22 @@
 #define VMPIN_PROCESS_EXIT_ARGS	struct task_struct *task, bool group_dead
 #else
 #define VMPIN_PROCESS_EXIT_ARGS	struct task_struct *task
+#endif
+
+#ifdef HAVE_KERNEL_CLONE
+#define VMPIN_CLONE_ENTRY	"kernel_clone"
+#define vmpin_clone_flags(regs) \
+	(((const struct kernel_clone_args *)regs_get_kernel_argument(regs, 0))->flags)
+#else
+#define VMPIN_CLONE_ENTRY	"_do_fork"
+#define vmpin_clone_flags(regs)	regs_get_kernel_argument(regs, 0)
+#endif
+
+/* The position of the mm among the arguments of pin_user_pages_remote(). */
+#ifdef HAVE_REMOTE_PIN_TASK
+#define VMPIN_REMOTE_PIN_MM	1
+#else
+#define VMPIN_REMOTE_PIN_MM	0
 #endif
 
 #ifdef HAVE_SECCOMP_PERMIT

@@ -6,6 +6,56 @@
 #include <linux/fs.h>
 #include <linux/mm.h>
 
+/* 5.1 */
+#ifdef PROBE_ALL_SYSCALL_ARGUMENTS
+#include <asm/syscall.h>
+static inline void probe(struct pt_regs *regs, unsigned long *arguments)
+{
+	syscall_get_arguments(NULL, regs, arguments);
+}
+#endif
+
+/* 5.0, on x86 */
+#ifdef PROBE_FIXUP_ADDRESS
+#include <linux/uaccess.h>
+int (*probe)(struct pt_regs *, int, unsigned long, unsigned long) = fixup_exception;
+#endif
+
+/* 5.4 */
+#ifdef PROBE_PID_HAS_TASK
+#include <linux/pid.h>
+void *probe = pid_has_task;
+#endif
+
+/* 5.5 */
+#ifdef PROBE_START_BOOTTIME
+int probe = offsetof(struct task_struct, start_boottime);
+#endif
+
+/* 5.8 */
+#ifdef PROBE_COPY_NOFAULT
+#include <linux/uaccess.h>
+void *probe = copy_from_user_nofault;
+#endif
+#ifdef PROBE_PROC_PID_NS_OF_SB
+#include <linux/proc_fs.h>
+struct pid_namespace *(*probe)(struct super_block *) = proc_pid_ns;
+#endif
+
+/* Until 5.9 */
+#ifdef PROBE_REMOTE_PIN_TASK
+static inline long probe(struct task_struct *task, struct mm_struct *mm)
+{
+	return pin_user_pages_remote(task, mm, 0, 0, 0, NULL, NULL, NULL);
+}
+#endif
+
+/* 5.10 */
+#ifdef PROBE_KERNEL_CLONE
+#include <linux/sched/task.h>
+void *probe = kernel_clone;
+#endif
+
 /* 6.1: VMAs live in a maple tree. */
 #ifdef PROBE_VMA_ITERATOR
 static inline void *probe(struct mm_struct *mm)

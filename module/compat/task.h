@@ -9,7 +9,7 @@
 #include <linux/sched/user.h>
 #include <linux/user_namespace.h>
 
-#include "compat/features.h"
+#include "compat/backport.h"
 
 /* Both need rcu_read_lock(), and @mm to be the task's. */
 #ifdef HAVE_EXEC_STATE

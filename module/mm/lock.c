@@ -9,6 +9,7 @@
 #include <linux/sched/signal.h>
 #include <linux/siphash.h>
 
+#include "base/state.h"
 #include "mm/lock.h"
 
 /* A busy lock is free for microseconds at a time, so each try is a short burst. */
@@ -97,4 +98,18 @@ struct mm_struct *vmpin_lock_task_mm(struct task_struct *task)
 		mmget(mm);
 	task_unlock(task);
 	return mm;
+}
+
+static void put_last_user(struct work_struct *work)
+{
+	mmput(container_of(work, struct mm_struct, async_put_work));
+}
+
+/* RHEL 8 does not export mmput_async(). */
+void vmpin_lock_put_mm(struct mm_struct *mm)
+{
+	if (atomic_add_unless(&mm->mm_users, -1, 1))
+		return;
+	INIT_WORK(&mm->async_put_work, put_last_user);
+	queue_work(vmpin_worker, &mm->async_put_work);
 }

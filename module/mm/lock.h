@@ -32,7 +32,9 @@ static __always_inline bool vmpin_lock_try_task(struct task_struct *task)
 	return true;
 }
 
-/* From a probe: the task's mm with a user, to be dropped by mmput_async(), or NULL. */
+/* From a probe: the task's mm with a user, to be dropped by vmpin_lock_put_mm(), or NULL. */
 struct mm_struct *vmpin_lock_task_mm(struct task_struct *task);
+/* The last user tears the mm down, which sleeps and may take long, so that is left to the worker. */
+void vmpin_lock_put_mm(struct mm_struct *mm);
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/sched/signal.h>
 
 #include "ledger/space.h"
+#include "mm/lock.h"
 #include "probe/adopt.h"
 #include "task/process.h"
 
@@ -50,7 +51,7 @@ static void adopt(struct pid *pid)
 	kthread_use_mm(mm);
 	vmpin_process_read_program(thread, false);
 	kthread_unuse_mm(mm);
-	mmput_async(mm);
+	vmpin_lock_put_mm(mm);
 	put_task_struct(thread);
 }
 

@@ -113,6 +113,8 @@ static void arm(struct vmpin_feature *feature)
 
 static enum vmpin_feature_state wanted_state(const struct vmpin_feature *feature)
 {
+	if (feature->absent)
+		return VMPIN_FEATURE_ABSENT;
 	if (!running || (feature->needs && !vmpin_feature_on(feature->needs)))
 		return VMPIN_FEATURE_OFF;
 	if (feature->needed && !READ_ONCE(*feature->needed) && !is_loaded(feature->provider))

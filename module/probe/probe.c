@@ -22,6 +22,12 @@ static int attach_tracepoint(struct vmpin_probe *probe)
 	return tracepoint_probe_register(probe->tracepoint, probe->trace, NULL);
 }
 
+/* ftrace_free_filter() is exported only since 6.2. An empty filter takes no memory either. */
+static void free_filter(struct vmpin_probe *probe)
+{
+	ftrace_set_filter(&probe->ftrace, NULL, 0, 1);
+}
+
 static int attach_callback(struct vmpin_probe *probe)
 {
 	unsigned long site = (unsigned long)probe->function;
@@ -33,7 +39,7 @@ static int attach_callback(struct vmpin_probe *probe)
 		err = ftrace_set_filter_ip(&probe->ftrace, site, 0, 0);
 	err = err ?: register_ftrace_function(&probe->ftrace);
 	if (err)
-		ftrace_free_filter(&probe->ftrace);
+		free_filter(probe);
 	return err;
 }
 
@@ -104,7 +110,7 @@ void vmpin_probe_detach(struct vmpin_probe *probe)
 		tracepoint_synchronize_unregister();
 	} else if (probe->called) {
 		unregister_ftrace_function(&probe->ftrace);
-		ftrace_free_filter(&probe->ftrace);
+		free_filter(probe);
 	} else if (probe->before) {
 		unregister_kprobe(&probe->kretprobe.kp);
 	} else {

@@ -51,6 +51,7 @@ struct vmpin_feature {
 	const struct vmpin_feature *needs;
 	const char *provider;		/* the module that holds the first probe's symbol */
 	unsigned int sees;		/* enum vmpin_blind: what is lacking without it */
+	bool absent;			/* this kernel lacks what it watches */
 	bool listening_only;		/* it taxes unrelated work */
 	const bool *needed;		/* so does this one, which waits for that or its provider */
 	void (*armed)(void);

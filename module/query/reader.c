@@ -9,6 +9,7 @@
 #include <linux/sched/task.h>
 #include <linux/user_namespace.h>
 
+#include "mm/lock.h"
 #include "query/reader.h"
 
 void vmpin_reader_get(struct vmpin_reader *reader)
@@ -149,7 +150,7 @@ int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *rea
 		*target = (struct vmpin_target){ .task = task, .mm = mm };
 	}
 	if (mm)
-		mmput_async(mm);
+		vmpin_lock_put_mm(mm);
 	return err;
 }
 

@@ -131,9 +131,11 @@ enum vmpin_feature_state {
 	VMPIN_FEATURE_NO_PROVIDER,	/* arms itself when its driver is loaded */
 	VMPIN_FEATURE_NO_LISTENER,	/* on only during VMPIN_CMD_LISTEN */
 	VMPIN_FEATURE_DISABLED,		/* by a module parameter */
+	VMPIN_FEATURE_ABSENT,		/* this kernel lacks what it watches, so nothing is missed */
 };
 
-#define VMPIN_FEATURE_STATE_NAMES { "on", "off", "no-provider", "no-listener", "disabled" }
+#define VMPIN_FEATURE_STATE_NAMES { \
+	"on", "off", "no-provider", "no-listener", "disabled", "absent" }
 
 enum vmpin_feature_attr {
 	VMPIN_FEATURE_NAME = 2,		/* string */

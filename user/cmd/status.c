@@ -91,6 +91,8 @@ static const char *describe_feature(const struct feature *feature)
 		detail = scratch("%s: %s", feature->symbol, words_errno(feature->error));
 	else if (feature->state == VMPIN_FEATURE_NO_PROVIDER)
 		detail = scratch("until %s is loaded", feature->provider);
+	else if (feature->state == VMPIN_FEATURE_ABSENT)
+		detail = "this kernel lacks it";
 	if (feature->missed)
 		detail = words_append(detail,
 				      scratch("missed %s", words_count(feature->missed, "call")));
@@ -105,6 +107,7 @@ static void print_features(const struct page *page, const struct module_status *
 		[VMPIN_FEATURE_NO_PROVIDER] = "no driver",
 		[VMPIN_FEATURE_NO_LISTENER] = "on demand",
 		[VMPIN_FEATURE_DISABLED] = "disabled",
+		[VMPIN_FEATURE_ABSENT] = "not needed",
 	};
 
 	for (uint32_t state = 0; state < ARRAY_SIZE(labels); state++) {

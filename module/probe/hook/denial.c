@@ -125,7 +125,7 @@ static void record(const struct vmpin_denial *denial, struct task_struct *other)
 		vmpin_counted_put(hole.value);
 	}
 	if (mm)
-		mmput_async(mm);
+		vmpin_lock_put_mm(mm);
 }
 
 void vmpin_denial_record(const struct vmpin_denial *denial, pid_t target,

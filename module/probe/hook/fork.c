@@ -3,9 +3,8 @@
  * Forks: the holes that they make, and their failures. An errno has several causes, so cheap
  * probes note how far the fork came, and the reasons are gathered only once it has failed.
  */
-#include <linux/sched/task.h>
-
 #include "base/counted.h"
+#include "compat/probed.h"
 #include "event/event.h"
 #include "probe/features.h"
 #include "probe/hook/fork.h"
@@ -69,12 +68,11 @@ void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage, in
 
 static int on_clone_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	const struct kernel_clone_args *args = (void *)regs_get_kernel_argument(regs, 0);
 	struct vmpin_thread *thread;
 
 	if (!current->mm || (current->flags & PF_KTHREAD))
 		return 1;
-	*(u64 *)instance->data = args->flags;
+	*(u64 *)instance->data = vmpin_clone_flags(regs);
 	thread = vmpin_thread_make();
 	if (thread) {
 		thread->fork.active = true;
@@ -108,7 +106,7 @@ static int on_clone_return(struct kretprobe_instance *instance, struct pt_regs *
 
 static struct vmpin_probe fork_probes[] = {
 	{
-		.symbol = "kernel_clone",
+		.symbol = VMPIN_CLONE_ENTRY,
 		.enter = on_clone_entry,
 		.after = on_clone_return,
 		.data_size = sizeof(u64),

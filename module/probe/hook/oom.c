@@ -44,7 +44,7 @@ static int on_oom_kill(struct kprobe *probe, struct pt_regs *regs)
 	mm = vmpin_lock_task_mm(victim);
 	event = vmpin_event_begin_for(victim, mm, &failure, VMPIN_FAILURE);
 	if (mm)
-		mmput_async(mm);
+		vmpin_lock_put_mm(mm);
 	if (event) {
 		event->signal = SIGKILL;
 		describe_shortage(event, control);

@@ -231,6 +231,7 @@ static struct vmpin_probe pidfd_probes[] = {
 
 struct vmpin_feature vmpin_feature_pidfd = {
 	.name = "pidfd",
+	.absent = !VMPIN_HAS_PIDFD_GETFD,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(pidfd_probes),
 };

@@ -39,7 +39,8 @@ struct filtered_call {
 
 static u64 clone_flags_of(const struct filtered_call *call)
 {
-	const struct clone_args __user *args = (void __user *)call->args.arg[0];
+	/* The first member of clone3's argument. */
+	const u64 __user *first = (const u64 __user *)call->args.arg[0];
 	u64 flags;
 
 	switch (call->nr) {
@@ -50,7 +51,7 @@ static u64 clone_flags_of(const struct filtered_call *call)
 	case __NR_clone:
 		return lower_32_bits(call->args.arg[0]);
 	case __NR_clone3:
-		return copy_from_user_nofault(&flags, &args->flags, sizeof(flags)) ? 0 : flags;
+		return copy_from_user_nofault(&flags, first, sizeof(flags)) ? 0 : flags;
 	}
 	return 0;
 }
@@ -111,12 +112,12 @@ static struct vmpin_probe seccomp_probes[] = {
 		.enter = on_filter_entry,
 		.after = on_filter_return,
 		.data_size = sizeof(struct filtered_call),
-		.optional = !IS_ENABLED(CONFIG_SECCOMP),
 	},
 };
 
 struct vmpin_feature vmpin_feature_seccomp = {
 	.name = "seccomp",
+	.absent = !IS_ENABLED(CONFIG_SECCOMP),
 	.listening_only = true,
 	VMPIN_PROBES(seccomp_probes),
 };

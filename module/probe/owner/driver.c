@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 
 #include "compat/mm.h"
+#include "compat/probed.h"
 #include "probe/caller.h"
 #include "probe/features.h"
 #include "probe/owner/order.h"
@@ -78,8 +79,10 @@ static int on_unlocked_pin_entry(struct kretprobe_instance *instance, struct pt_
 
 static int on_remote_pin_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return (void *)regs_get_kernel_argument(regs, 0) != current->mm ||
-	       begin(instance, regs, (u8[]){ 1, 3, 4 });
+	const u8 mm = VMPIN_REMOTE_PIN_MM;
+
+	return (void *)regs_get_kernel_argument(regs, mm) != current->mm ||
+	       begin(instance, regs, (u8[]){ mm + 1, mm + 3, mm + 4 });
 }
 
 static u32 digest_memory(unsigned long address, u32 digest)

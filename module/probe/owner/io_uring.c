@@ -43,21 +43,18 @@ static int on_release(struct kprobe *probe, struct pt_regs *regs)
 }
 
 static struct vmpin_probe io_uring_probes[] = {
+	{ .symbol = VMPIN_IO_URING_RELEASE, .before = on_release },
 	{
-		.symbol = VMPIN_IO_URING_RELEASE,
-		.before = on_release,
-		.optional = !IS_ENABLED(CONFIG_IO_URING),
-	}, {
 		.symbol = "io_sqe_buffer_register",
 		.enter = on_register_entry,
 		.after = on_register_return,
 		.data_size = sizeof(struct buffer_call),
-		.optional = !IS_ENABLED(CONFIG_IO_URING),
 	},
 };
 
 struct vmpin_feature vmpin_feature_io_uring = {
 	.name = "io_uring",
+	.absent = !IS_ENABLED(CONFIG_IO_URING),
 	.sees = VMPIN_BLIND_TO_PINS,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(io_uring_probes),

@@ -19,7 +19,7 @@ enum { METHOD_REG_DMABUF_MR = 4, METHOD_REG_MR };
 enum { DMABUF_LENGTH = 3, DMABUF_IOVA, DMABUF_FD, DMABUF_ACCESS };
 enum { MR_IOVA = 3, MR_ADDR, MR_LENGTH, MR_ACCESS, MR_FD, NR_ATTRIBUTES };
 
-#define fetch(to, from) (!copy_from_user_nofault(to, u64_to_user_ptr(from), sizeof(*(to))))
+#define fetch(to, from) (!copy_from_user_nofault(to, u64_to_user_ptr((u64)(from)), sizeof(*(to))))
 
 static void set(struct vmpin_pin_request *pin, u64 start, u64 length, u32 access)
 {

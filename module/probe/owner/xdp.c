@@ -37,16 +37,14 @@ static int on_put(struct kprobe *probe, struct pt_regs *regs)
 }
 
 static struct vmpin_probe xdp_probes[] = {
-	{ .symbol = "xdp_put_umem", .before = on_put, .optional = !IS_ENABLED(CONFIG_XDP_SOCKETS) },
-	{ .symbol = "xdp_get_umem", .before = on_get, .optional = !IS_ENABLED(CONFIG_XDP_SOCKETS) },
-	{
-		VMPIN_REGISTRATION_PROBE("xdp_umem_create", on_create_entry, on_create_return),
-		.optional = !IS_ENABLED(CONFIG_XDP_SOCKETS),
-	},
+	{ .symbol = "xdp_put_umem", .before = on_put },
+	{ .symbol = "xdp_get_umem", .before = on_get },
+	{ VMPIN_REGISTRATION_PROBE("xdp_umem_create", on_create_entry, on_create_return) },
 };
 
 struct vmpin_feature vmpin_feature_xdp = {
 	.name = "xdp",
+	.absent = !IS_ENABLED(CONFIG_XDP_SOCKETS),
 	.sees = VMPIN_BLIND_TO_PINS,
 	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(xdp_probes),

@@ -5,6 +5,7 @@
 
 #include "base/counted.h"
 #include "compat/mm.h"
+#include "mm/lock.h"
 #include "probe/features.h"
 #include "query/debugfs/files.h"
 
@@ -63,7 +64,7 @@ static int list_targets(struct vmpin_listing *listing,
 		} else if (!vmpin_target_get(&target, &listing->reader, pid, -1)) {
 			if (mmget_not_zero(target.mm)) {
 				err = print(listing, &target);
-				mmput_async(target.mm);
+				vmpin_lock_put_mm(target.mm);
 			}
 			vmpin_target_put(&target);
 		}

@@ -2,6 +2,7 @@
 /* The files about the selected process. */
 #include <linux/sched/mm.h>
 
+#include "mm/lock.h"
 #include "query/debugfs/files.h"
 
 #define FLAG_NAME(bit, NAME, name)	\
@@ -62,7 +63,7 @@ static int with_mm(struct vmpin_listing *listing, int (*walk)(struct vmpin_listi
 		return -ESRCH;
 	listing->cursor.waited = 0;
 	err = walk(listing);
-	mmput_async(listing->target.mm);
+	vmpin_lock_put_mm(listing->target.mm);
 	return err;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/counted.h"
 #include "ledger/site.h"
+#include "mm/lock.h"
 #include "query/netlink/dump.h"
 #include "query/netlink/family.h"
 #include "query/netlink/request.h"
@@ -89,7 +90,7 @@ static int fill_with_mm(struct vmpin_dump *dump, struct netlink_callback *cb,
 		cb->seq = (READ_ONCE(mm->map_count) * 31 + READ_ONCE(mm->total_vm)) << 1 | 1;
 	dump->cursor.waited = 0;
 	err = fill(dump);
-	mmput_async(mm);
+	vmpin_lock_put_mm(mm);
 	return err;
 }
 

@@ -86,7 +86,7 @@ static int fill_process(struct vmpin_out *out, struct genl_info *info)
 	err = -ESRCH;
 	if (mmget_not_zero(target.mm)) {
 		err = put_process(out, &target, info->attrs);
-		mmput_async(target.mm);
+		vmpin_lock_put_mm(target.mm);
 	}
 	vmpin_target_put(&target);
 	return err;
