@@ -9,4 +9,4 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 VMPIN_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DVMPIN_VERSION='"$(shell cat ../VERSION)"' \
 	-I../user -I../module \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-VMPIN_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lunistring -pthread
+VMPIN_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lunistring -ldl -pthread

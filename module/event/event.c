@@ -71,6 +71,10 @@ struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_st
 		vmpin_counted_put(event);
 		return NULL;
 	}
+	if (failure->kind == VMPIN_EVENT_KIND_EXIT && vmpin_event_is_trial(event)) {
+		vmpin_counted_put(event);
+		return NULL;
+	}
 	event->failure = *failure;
 	event->weight = weight;
 	INIT_LIST_HEAD(&event->by_age);

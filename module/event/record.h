@@ -80,6 +80,17 @@ struct vmpin_event {
 	} tally;
 };
 
+/* A trial's tag is even. Its processes fail on purpose, to see whether the probes notice. */
+static inline u64 vmpin_tag(u64 random, bool trial)
+{
+	return (random << 2 | 2) + !trial;
+}
+
+static inline bool vmpin_event_is_trial(const struct vmpin_event *event)
+{
+	return event->actor->lineage.tags[0] && !(event->actor->lineage.tags[0] & 1);
+}
+
 static inline const struct vmpin_examination *vmpin_event_examination(const struct vmpin_event *event)
 {
 	/* Pairs with the end of the examination. */

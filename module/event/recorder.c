@@ -55,7 +55,7 @@ static u32 hash_of(const struct vmpin_failure *failure)
 static void changed(struct vmpin_event *event)
 {
 	event->stamp = next_stamp();
-	if (event->failure.kind == VMPIN_EVENT_KIND_EXIT ||
+	if (event->failure.kind == VMPIN_EVENT_KIND_EXIT || vmpin_event_is_trial(event) ||
 	    (event->rung && event->stamp - event->rung < NSEC_PER_SEC))
 		return;
 	event->rung = event->stamp;
@@ -195,6 +195,9 @@ void vmpin_recorder_add(struct vmpin_event *event)
 	unsigned long flags;
 	bool repeat;
 
+	/* Only its reader wants it, and that reader may have been killed. */
+	if (vmpin_event_is_trial(event))
+		event->weight = VMPIN_CLEAN_EXIT;
 	event->tally.count = 1;
 	event->tally.first_time = ktime_get_real_ns();
 	event->tally.last_time = event->tally.first_time;
@@ -227,6 +230,8 @@ void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weig
 {
 	unsigned long flags;
 
+	if (vmpin_event_is_trial(event))
+		return;
 	spin_lock_irqsave(&events_lock, flags);
 	if (!list_empty(&event->by_age)) {
 		account_of(event)->nr_by_weight[event->weight]--;
@@ -235,6 +240,14 @@ void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weig
 	}
 	event->weight = weight;
 	spin_unlock_irqrestore(&events_lock, flags);
+}
+
+void vmpin_recorder_forget(const struct vmpin_event *event)
+{
+	spin_lock_irq(&events_lock);
+	if (!list_empty(&event->by_age))
+		drop((struct vmpin_event *)event);
+	spin_unlock_irq(&events_lock);
 }
 
 static struct vmpin_event *event_of(struct rb_node *node)

@@ -9,6 +9,8 @@ int vmpin_recorder_admit(struct vmpin_account *account, const struct vmpin_failu
 			 enum vmpin_weight weight);
 /* Takes over the reference. */
 void vmpin_recorder_add(struct vmpin_event *event);
+/* The caller has a reference of its own. */
+void vmpin_recorder_forget(const struct vmpin_event *event);
 void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weight);
 void vmpin_recorder_set_recovered(const struct vmpin_failure *failure);
 

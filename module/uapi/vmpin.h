@@ -37,8 +37,8 @@
  * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS. Yields EVENT
  *	and WITHHELD.
  * @VMPIN_CMD_GET_ACCESS: do; target, TRACER_PID, TRACER_PROOF_FD. Replies with ACCESS.
- * @VMPIN_CMD_LISTEN: do; NEW_TAG, NOTIFY. Arms the listening probes until the socket
- *	closes. Replies with TAG if asked for one.
+ * @VMPIN_CMD_LISTEN: do; NEW_TAG, TRIAL, NOTIFY. Arms the listening probes until the
+ *	socket closes. Replies with TAG if asked for one.
  * @VMPIN_CMD_NOTIFY: sent to a listener: there are new events, or UNLOADING.
  * @__VMPIN_CMD_COUNT: not a command
  */
@@ -94,6 +94,7 @@ enum vmpin_attr {
 	VMPIN_A_SITE,			/* nest, multi: vmpin_site_attr */
 	VMPIN_A_WITHHELD,		/* nest, multi: vmpin_withheld_attr */
 	VMPIN_A_UNPINNED,		/* nest, multi: vmpin_pin_attr, with a KIND */
+	VMPIN_A_TRIAL,			/* flag: events are listed for the new tag alone, once */
 	__VMPIN_A_COUNT
 };
 

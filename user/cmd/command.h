@@ -42,7 +42,7 @@ struct command {
 };
 
 extern const struct command command_run, command_why, command_watch, command_check, command_ps,
-	command_maps, command_pins, command_addr, command_report, command_status;
+	command_maps, command_pins, command_addr, command_report, command_status, command_selftest;
 
 /* Exits after --help, and on bad input. */
 void options_parse(const struct command *command, int argc, char **argv, struct options *options);

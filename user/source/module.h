@@ -42,5 +42,7 @@ int module_read_events(struct netlink *link, const struct event_filter *filter,
 
 /* With @tag, also tags this process and its future descendants. */
 int module_listen(struct netlink *link, bool notify, uint64_t *tag);
+/* The same, and their events are shown for that tag alone, once. */
+int module_begin_trials(struct netlink *link, uint64_t *tag);
 
 #endif

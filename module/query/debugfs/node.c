@@ -215,7 +215,7 @@ int vmpin_list_events(struct vmpin_listing *listing)
 		};
 	vmpin_listing_heading(listing, "# time count kind pid uid comm details");
 	while (!err && (event = vmpin_recorder_next(&listing->events, &tally))) {
-		err = print_event(listing, event, &tally);
+		err = vmpin_event_is_trial(event) ? 0 : print_event(listing, event, &tally);
 		if (!err)
 			listing->events.after_id = event->id;
 		vmpin_counted_put(event);

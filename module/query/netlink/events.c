@@ -25,6 +25,8 @@ static bool is_asked_for(const struct vmpin_event *event, const void *context)
 	const struct vmpin_actor *actor = event->actor;
 	const struct vmpin_dump *dump = context;
 
+	if (vmpin_event_is_trial(event) && dump->filter.tag != actor->lineage.tags[0])
+		return false;
 	return event->stamp > dump->filter.after_stamp &&
 	       event->tally.last_time >= dump->filter.since && (dump->filter.exits || !is_exit) &&
 	       (!dump->filter.tag || has_tag(actor, dump->filter.tag)) &&
@@ -272,6 +274,8 @@ static int fill_events(struct vmpin_dump *dump)
 			err = put_withheld(&dump->out, event->actor);
 		if (!err)
 			dump->events.after_id = event->id;
+		if (!err && vmpin_event_is_trial(event))
+			vmpin_recorder_forget(event);
 		vmpin_counted_put(event);
 	}
 	return err;
@@ -285,7 +289,7 @@ int vmpin_dump_events(struct sk_buff *skb, struct netlink_callback *cb)
 static int fill_listen(struct vmpin_out *out, struct genl_info *info)
 {
 	/* Random, so that it says nothing of how many others there have been. */
-	u64 tag = get_random_u64() | 1;
+	u64 tag = vmpin_tag(get_random_u64(), info->attrs[VMPIN_A_TRIAL]);
 	int err;
 
 	err = vmpin_listener_add(genl_info_net(info), info->snd_portid,

@@ -49,6 +49,7 @@ static const struct nla_policy events_policy[] = {
 
 static const struct nla_policy listen_policy[] = {
 	[VMPIN_A_NEW_TAG] = { .type = NLA_FLAG },
+	[VMPIN_A_TRIAL] = { .type = NLA_FLAG },
 	[VMPIN_A_NOTIFY] = { .type = NLA_FLAG },
 };
 

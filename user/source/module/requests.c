@@ -234,18 +234,28 @@ int module_read_events(struct netlink *link, const struct event_filter *filter,
 	return err;
 }
 
-int module_listen(struct netlink *link, bool notify, uint64_t *tag)
+static int request_listening(struct netlink *link, enum vmpin_attr flag, uint64_t *tag)
 {
 	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
 	struct decoder decoder = {};
 	int err;
 
-	if (notify)
-		nla_put_flag(request, VMPIN_A_NOTIFY);
+	if (flag)
+		nla_put_flag(request, flag);
 	if (tag)
 		nla_put_flag(request, VMPIN_A_NEW_TAG);
 	err = netlink_call(link, request, &decoder);
 	if (tag)
 		*tag = decoder.tag;
 	return err;
+}
+
+int module_listen(struct netlink *link, bool notify, uint64_t *tag)
+{
+	return request_listening(link, notify ? VMPIN_A_NOTIFY : 0, tag);
+}
+
+int module_begin_trials(struct netlink *link, uint64_t *tag)
+{
+	return request_listening(link, VMPIN_A_TRIAL, tag);
 }

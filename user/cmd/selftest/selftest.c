@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/answer.h"
+#include "cmd/selftest/trial.h"
+#include "lib/arena.h"
+#include "lib/child.h"
+#include "model/words.h"
+#include "source/node.h"
+
+#define TRIAL_NS	(3 * NSEC_PER_SEC)
+#define ALL_TRIALS_NS	(8 * NSEC_PER_SEC)
+
+static const struct column columns[] = {
+	{ "FEATURE", "feature", COLUMN_TEXT, "as in 'vmpin status'" },
+	{ "DEVICE", "device", COLUMN_TEXT, "for rdma" },
+	{ "RESULT", "result", COLUMN_TEXT, "works, silent or not tried" },
+	{ "WHY", "reason", COLUMN_WIDE_TEXT, "why it is silent, or was not tried" },
+	{}
+};
+
+enum result { WORKS, SILENT, NOT_TRIED };
+
+struct verdict {
+	enum result result;
+	const char *reason;
+};
+
+struct selftest {
+	struct source source;
+	struct table *table;
+	uint64_t tag, deadline;
+	bool any_silent;
+	/* What the next child is to do. */
+	const struct trial *trial;
+	const char *device;
+};
+
+static void provoke(const void *context)
+{
+	const struct selftest *test = context;
+	void *nothing = NULL;
+	const char *excuse;
+	sigset_t fault;
+
+	sigemptyset(&fault);
+	sigaddset(&fault, SIGSEGV);
+	sigprocmask(SIG_UNBLOCK, &fault, NULL);
+	excuse = test->trial->provoke(&test->source.node, test->device) ?: "";
+	child_send(PARENT_SOCKET, excuse, strlen(excuse));
+	child_receive(PARENT_SOCKET, 0, &nothing);
+}
+
+/* A trial's events are read once, and the module then forgets them. */
+static int read_events(struct selftest *test, struct events *events)
+{
+	return module_read_events(&test->source.link, &(struct event_filter){ .tag = test->tag },
+				  events);
+}
+
+static struct verdict judge(struct selftest *test, pid_t child)
+{
+	struct sighting sighting = { .process.actor.pid = child };
+	struct source *source = &test->source;
+	int err = read_events(test, &sighting.events);
+
+	if (!err)
+		err = module_read_process(&source->link, source->status.sees_all, &sighting.process,
+					  PART_TOTALS | PART_PINS | PART_MARKS);
+	if (err)
+		return (struct verdict){ NOT_TRIED, source_process_problem(source, child, err) };
+	source_read_access(source, getpid(), child, &sighting.access);
+	if (trial_noticed(test->trial, &sighting))
+		return (struct verdict){ WORKS, NULL };
+	array_for_each(event, &sighting.events)
+		if (event->fork_stage == VMPIN_STAGE_SECCOMP)
+			return (struct verdict){ NOT_TRIED, "a seccomp filter refuses the call first" };
+	return (struct verdict){ SILENT, "its probes are attached, and did not notice the trial" };
+}
+
+static struct verdict run_trial(struct selftest *test)
+{
+	uint64_t deadline = min64(monotonic_ns() + TRIAL_NS, test->deadline);
+	struct verdict verdict = { NOT_TRIED, "the trial did not finish in time" };
+	void *excuse = NULL;
+	struct child child;
+	ssize_t length;
+
+	if (monotonic_ns() >= deadline)
+		return (struct verdict){ NOT_TRIED, "the earlier trials took all the time" };
+	if (!child_start(&child, provoke, test))
+		return (struct verdict){ NOT_TRIED, scratch("fork fails with %s", words_errno(errno)) };
+	length = child_receive(child.socket, deadline, &excuse);
+	if (!length)
+		verdict = judge(test, child.pid);
+	else if (length > 0)
+		verdict.reason = arena_strndup(excuse, length);
+	else if (length != -ETIMEDOUT)
+		verdict.reason = "the trial was killed";
+	free(excuse);
+	child_stop(&child, length == -ETIMEDOUT);
+	read_events(test, &(struct events){});
+	return verdict;
+}
+
+static struct verdict verdict_on(struct selftest *test, const struct feature *feature)
+{
+	switch (feature->state) {
+	case VMPIN_FEATURE_ON:
+		if (!test->trial->provoke)
+			return (struct verdict){ NOT_TRIED, test->trial->excuse };
+		if (test->trial->each_rdma_device && !test->device)
+			return (struct verdict){ NOT_TRIED, "there is no RDMA device" };
+		if (!test->tag)
+			return (struct verdict){ NOT_TRIED, "the feature lifetime is off" };
+		return run_trial(test);
+	case VMPIN_FEATURE_OFF:
+		return (struct verdict){
+			SILENT, feature->symbol ? scratch("cannot probe %s (%s)", feature->symbol,
+							  words_errno(feature->error)) :
+						  "a feature that it needs is off"
+		};
+	case VMPIN_FEATURE_NO_PROVIDER:
+		return (struct verdict){ NOT_TRIED, scratch("%s is not loaded", feature->provider) };
+	case VMPIN_FEATURE_ABSENT:
+		return (struct verdict){ NOT_TRIED, "this kernel lacks it" };
+	default:
+		return (struct verdict){ NOT_TRIED, "it is not armed" };
+	}
+}
+
+static void add_row(struct selftest *test, const struct feature *feature, const char *device)
+{
+	static const char *const results[] = { "works", "silent", "not tried" };
+	struct verdict verdict;
+
+	test->device = device;
+	verdict = verdict_on(test, feature);
+	test->any_silent |= verdict.result == SILENT;
+	table_add(test->table, json_pack("{so,so,ss,so}",
+					 "feature", json_text(feature->name),
+					 "device", json_text(device),
+					 "result", results[verdict.result],
+					 "reason", json_text(verdict.reason)));
+}
+
+static void try_feature(struct selftest *test, const struct feature *feature)
+{
+	const char *last = NULL;
+
+	test->trial = trial_of(feature->name ?: "");
+	array_for_each(port, &test->source.node.ports) {
+		if (!test->trial->each_rdma_device || (last && !strcmp(last, port->device)))
+			continue;
+		last = port->device;
+		add_row(test, feature, last);
+	}
+	if (!last)
+		add_row(test, feature, NULL);
+}
+
+static int selftest_main(const struct options *options)
+{
+	struct selftest test = { .deadline = monotonic_ns() + ALL_TRIALS_NS };
+	json_t *answer;
+	int err;
+
+	test.table = table_open(columns, "FEATURE,DEVICE,RESULT,WHY", "features", &options->table);
+	answer_open_source(&test.source, options, "selftest");
+	err = module_begin_trials(&test.source.link, &test.tag);
+	if (err == -EINVAL)
+		fail("the loaded module is older than this program, and would keep the trials as "
+		     "failures: reload it");
+	if (err && err != -EOPNOTSUPP)
+		fail("%s", source_module_problem(&test.source, err));
+	/* Some probes are armed only now. */
+	source_refresh(&test.source);
+	node_read_ports(&test.source.node);
+
+	answer = answer_new(&test.source, COVERS_NOTHING, UINT64_MAX);
+	array_for_each(feature, &test.source.status.features)
+		try_feature(&test, feature);
+	source_close(&test.source);
+	answer_print_table(answer, test.table, options);
+	return test.any_silent ? EXIT_FOUND : EXIT_CLEAN;
+}
+
+const struct command command_selftest = {
+	.name = "selftest",
+	.arguments = "",
+	.summary = "Provoke harmless failures, to see that each probe really fires on this node.",
+	.options = TAKES(COLUMNS) | TAKES(NOHEADINGS),
+	.columns = columns,
+	.run = selftest_main,
+};

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0
+/* No trial lets a process die of a signal, so there is no core dump and no segfault in dmesg. */
+#include "cmd/selftest/trial.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "model/words.h"
+
+/* Numbers that every CPU shares, and that RHEL 8's headers lack. */
+enum { CALL_IO_URING_SETUP = 425, CALL_IO_URING_REGISTER = 427, CALL_PIDFD_OPEN = 434 };
+enum { CALL_PIDFD_GETFD = 438, FAMILY_XDP = 44, LEVEL_XDP = 283, OPTION_XDP_UMEM = 4 };
+
+#define NOBODY		65534
+#define UNMAPPED	((void *)8)
+#define LOCAL_WRITE	1
+
+static const char *failed(const char *call)
+{
+	return scratch("%s fails with %s", call, words_errno(errno));
+}
+
+static char *new_page(void)
+{
+	return mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+/* Root is refused nothing. */
+static void drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+
+	syscall(SYS_capset, &header, none);
+}
+
+/* A child that no other process may read. It dies with its parent. */
+static pid_t start_closed_target(void)
+{
+	pid_t parent = getpid(), target = fork();
+
+	if (!target) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		prctl(PR_SET_DUMPABLE, 0);
+		if (getppid() == parent)
+			raise(SIGSTOP);
+		_exit(0);
+	}
+	if (target > 0)
+		waitpid(target, NULL, WUNTRACED);
+	return target;
+}
+
+static void leave(int number)
+{
+	_exit(number);
+}
+
+/* A child lacks a page, and hands it to a system call or touches it. */
+static const char *use_hole(bool by_call)
+{
+	char *page = new_page();
+	int ends[2];
+	pid_t child;
+
+	if (madvise(page, getpagesize(), MADV_DONTFORK) || pipe(ends))
+		return failed("madvise or pipe");
+	child = fork();
+	if (!child) {
+		signal(SIGSEGV, leave);
+		_exit(by_call ? write(ends[1], page, 1) > 0 : *(volatile char *)page);
+	}
+	return child < 0 || waitpid(child, NULL, 0) < 0 ? failed("fork") : NULL;
+}
+
+static const char *do_nothing(const struct node *node, const char *device)
+{
+	return NULL;
+}
+
+static const char *touch_hole(const struct node *node, const char *device)
+{
+	return use_hole(false);
+}
+
+static const char *write_hole(const struct node *node, const char *device)
+{
+	return use_hole(true);
+}
+
+static const char *map_too_much(const struct node *node, const char *device)
+{
+	struct rlimit before;
+
+	if (getrlimit(RLIMIT_AS, &before) || setrlimit(RLIMIT_AS, &(struct rlimit){ 1, before.rlim_max }))
+		return failed("setrlimit");
+	new_page();
+	setrlimit(RLIMIT_AS, &before);
+	return NULL;
+}
+
+static const char *clone_in_vain(unsigned long flags, int expected)
+{
+	long child = syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0);
+
+	if (!child)
+		_exit(0);
+	return child > 0 ? "clone is allowed" : errno != expected ? failed("clone") : NULL;
+}
+
+static const char *clone_wrongly(const struct node *node, const char *device)
+{
+	return clone_in_vain(CLONE_THREAD, EINVAL);
+}
+
+static const char *clone_namespace(const struct node *node, const char *device)
+{
+	drop_capabilities();
+	return clone_in_vain(CLONE_NEWNS, EPERM);
+}
+
+static const char *reach_wrongly(const struct node *node, const char *device)
+{
+	char byte;
+
+	process_vm_readv(getpid(), &(struct iovec){ &byte, 1 }, 1, &(struct iovec){ UNMAPPED, 1 }, 1, 0);
+	if (errno != EFAULT)
+		return failed("process_vm_readv");
+	ptrace(PTRACE_PEEKDATA, getppid(), UNMAPPED, NULL);
+	return errno != ESRCH ? failed("ptrace") : NULL;
+}
+
+static const char *take_descriptor(const struct node *node, const char *device)
+{
+	long pidfd;
+
+	drop_capabilities();
+	pidfd = syscall(CALL_PIDFD_OPEN, start_closed_target(), 0);
+	if (pidfd < 0)
+		return failed("pidfd_open");
+	if (syscall(CALL_PIDFD_GETFD, pidfd, 0, 0) >= 0)
+		return "pidfd_getfd is allowed";
+	return errno != EPERM ? failed("pidfd_getfd") : NULL;
+}
+
+/* Yama's refusals are left alone: each is a line in the kernel's log. */
+static const char *name_ptracer(const struct node *node, const char *device)
+{
+	if (!node->ptrace_scope.known)
+		return "this kernel has no Yama";
+	return prctl(PR_SET_PTRACER, getppid()) ? failed("prctl") : NULL;
+}
+
+static const char *read_nowhere(const struct node *node, const char *device)
+{
+	int memory = open("/proc/self/mem", O_RDONLY);
+	char byte;
+
+	if (memory < 0)
+		return failed("open of /proc/self/mem");
+	return pread(memory, &byte, 1, (off_t)UNMAPPED) < 0 ? NULL : "address 8 is mapped";
+}
+
+/* A closed process's files are root's, so root asks as somebody else. */
+static const char *open_closed_memory(const struct node *node, const char *device)
+{
+	pid_t target = start_closed_target();
+
+	if (!geteuid() && !node->module->sees_all)
+		return "root of a container would not be shown the refusal";
+	if (!geteuid())
+		setfsuid(NOBODY);
+	drop_capabilities();
+	if (open(scratch("/proc/%d/mem", target), O_RDONLY) >= 0)
+		return "the open is allowed";
+	return errno != EACCES ? failed("open") : NULL;
+}
+
+static const char *filter_ptrace(const struct node *node, const char *device)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ ARRAY_SIZE(code), code }))
+		return failed("prctl");
+	ptrace(PTRACE_ATTACH, getpid(), NULL, NULL);
+	return NULL;
+}
+
+/* Only libibverbs knows each vendor's part of a request. Nodes without RDMA need not have it. */
+static const char *register_pages(const struct node *node, const char *device)
+{
+	void *verbs = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL), *context, *domain, *region;
+	void **(*list)(int *count), **found;
+	void *(*register_memory)(void *domain, void *start, size_t length, int access);
+
+	if (!verbs)
+		return dlerror();
+#define CALL(result, name, argument) ((result (*)(void *))dlsym(verbs, #name))(argument)
+	list = dlsym(verbs, "ibv_get_device_list");
+	register_memory = dlsym(verbs, "ibv_reg_mr");
+	for (found = list(NULL); found && *found; found++)
+		if (!strcmp(CALL(const char *, ibv_get_device_name, *found), device))
+			break;
+	if (!found || !*found)
+		return "libibverbs has no provider for it";
+	context = CALL(void *, ibv_open_device, *found);
+	domain = context ? CALL(void *, ibv_alloc_pd, context) : NULL;
+	if (!domain)
+		return failed("opening it");
+	/* The first must leave the ledger, and the second stay. */
+	region = register_memory(domain, new_page(), 2, LOCAL_WRITE);
+	if (!region || CALL(int, ibv_dereg_mr, region) ||
+	    !register_memory(domain, new_page(), 1, LOCAL_WRITE))
+		return failed("ibv_reg_mr");
+	return NULL;
+}
+
+static const char *register_buffer(const struct node *node, const char *device)
+{
+	uint64_t parameters[16] = {};
+	long ring = syscall(CALL_IO_URING_SETUP, 1, parameters);
+
+	if (ring < 0)
+		return failed("io_uring_setup");
+	if (syscall(CALL_IO_URING_REGISTER, ring, 0, &(struct iovec){ new_page(), 1 }, 1))
+		return failed("io_uring_register");
+	return NULL;
+}
+
+static const char *register_umem(const struct node *node, const char *device)
+{
+	/* Its address, its length, and the size of a chunk. */
+	const uint64_t area[] = { (uintptr_t)new_page(), getpagesize(), getpagesize() };
+	int xdp = socket(FAMILY_XDP, SOCK_RAW, 0);
+
+	if (xdp < 0)
+		return failed("socket(AF_XDP)");
+	return setsockopt(xdp, LEVEL_XDP, OPTION_XDP_UMEM, area, sizeof(area)) ? failed("setsockopt") :
+										   NULL;
+}
+
+static bool has_tag(const struct trial *trial, const struct sighting *sighting)
+{
+	return sighting->process.actor.tags.count;
+}
+
+static bool has_mark(const struct trial *trial, const struct sighting *sighting)
+{
+	return sighting->process.marks.count;
+}
+
+static bool allows_ptracer(const struct trial *trial, const struct sighting *sighting)
+{
+	return sighting->access.facts & VMPIN_FACT_PTRACER_ALLOWS;
+}
+
+/* A device may pin queues of its own, but none of one or two bytes. */
+static bool has_pin(const struct trial *trial, const struct sighting *sighting)
+{
+	bool found = false;
+
+	array_for_each(pin, &sighting->process.pins) {
+		if (pin->length == 2)
+			return false;
+		found |= !strcmp(pin->owner, trial->feature) && (!trial->each_rdma_device || pin->length == 1);
+	}
+	return found;
+}
+
+static bool has_hole_fault(const struct trial *trial, const struct sighting *sighting)
+{
+	array_for_each(event, &sighting->events)
+		if (event->kind == VMPIN_EVENT_KIND_HOLE_FAULT)
+			return true;
+	return false;
+}
+
+static bool has_handled_fault(const struct trial *trial, const struct sighting *sighting)
+{
+	array_for_each(event, &sighting->events)
+		if (event->kind == VMPIN_EVENT_KIND_CRASH && event->fault_signal == SIGSEGV)
+			return has_hole_fault(trial, sighting);
+	return false;
+}
+
+static bool has_stage(const struct trial *trial, const struct sighting *sighting)
+{
+	array_for_each(event, &sighting->events)
+		if (event->fork_stage == VMPIN_STAGE_NAMESPACES)
+			return true;
+	return false;
+}
+
+static bool has_call(const struct sighting *sighting, uint32_t call)
+{
+	array_for_each(event, &sighting->events)
+		if (event->call == call)
+			return true;
+	return !call;
+}
+
+bool trial_noticed(const struct trial *trial, const struct sighting *sighting)
+{
+	if (trial->noticed)
+		return trial->noticed(trial, sighting);
+	return has_call(sighting, trial->calls[0]) && has_call(sighting, trial->calls[1]);
+}
+
+const struct trial *trial_of(const char *feature)
+{
+	static const struct trial trials[] = {
+		{ "lifetime", do_nothing, .noticed = has_tag },
+		{ "marks", write_hole, .noticed = has_mark },
+		{ "holes", touch_hole, .noticed = has_hole_fault },
+		{ "signals", touch_hole, .noticed = has_handled_fault },
+		{ "efault", write_hole, .calls = { VMPIN_CALL_SYSCALL } },
+		{ "mappings", map_too_much, .calls = { VMPIN_CALL_MMAP } },
+		{ "fork", clone_wrongly, .calls = { VMPIN_CALL_THREAD } },
+		{ "fork-stages", clone_namespace, .noticed = has_stage },
+		{ "ptrace", reach_wrongly, .calls = { VMPIN_CALL_VM_READV, VMPIN_CALL_PTRACE } },
+		{ "pidfd", take_descriptor, .calls = { VMPIN_CALL_PIDFD_GETFD } },
+		{ "yama", name_ptracer, .noticed = allows_ptracer },
+		{ "proc-mem", read_nowhere, .calls = { VMPIN_CALL_MEM_READ } },
+		{ "proc-open", open_closed_memory, .calls = { VMPIN_CALL_MEM_OPEN } },
+		{ "seccomp", filter_ptrace, .calls = { VMPIN_CALL_PTRACE } },
+		{ "rdma", register_pages, .noticed = has_pin, .each_rdma_device = true },
+		{ "io_uring", register_buffer, .noticed = has_pin },
+		{ "xdp", register_umem, .noticed = has_pin },
+		{ "oom", .excuse = "it would take memory from jobs" },
+		{ "verbs-child", .excuse = "the kernel would log an error" },
+		{ NULL, .excuse = "it needs a device for itself" },
+	};
+	const struct trial *trial = trials;
+
+	while (trial->feature && strcmp(trial->feature, feature) != 0)
+		trial++;
+	return trial;
+}
