@@ -106,7 +106,7 @@ deps: ## install the Debian packages that are missing
 clean: ## remove what was built; downloaded kernels stay in ~/.cache/vmpin-lab
 	$(MAKE) -C user clean
 	$(MAKE) -C selftests clean
-	rm -rf $(addprefix build-,$(ALL_KERNELS) packages) Documentation/vmpin.8
+	rm -rf build-own-* $(addprefix build-,$(ALL_KERNELS) packages) Documentation/vmpin.8
 	$(if $(wildcard $(KDIR)/Makefile),$(MAKE) -C $(KDIR) M="$(CURDIR)" clean)
 
 help: ## list these targets

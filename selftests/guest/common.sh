@@ -80,8 +80,18 @@ describe_kernel() {
 	arm64) describe_arm64 ;;
 	arm64-64k) describe_arm64 && QEMU='' ;;
 	ppc64le) SUITE=bookworm DEBIAN_ARCH=ppc64el CROSS=powerpc64le-linux-gnu QEMU='' ;;
-	*) die "unknown kernel '$1': choose 5.10, 6.1, 6.12, new, debug, arm64, arm64-64k or ppc64le" ;;
+	own-*) [[ -e $CACHE/$1/ready ]] || die "unknown kernel '$1': name its folder" ;;
+	*) die "unknown kernel '$1': choose 5.10, 6.1, 6.12, new, debug, arm64, arm64-64k, ppc64le or a folder" ;;
 	esac
+}
+
+# kernel_name ARGUMENT: print the name of a kernel that was given by its name or by its folder.
+kernel_name() {
+	if [[ $1 == */* ]] || { [[ -d $1 ]] && ! (describe_kernel "$1") 2>/dev/null; }; then
+		"$GUEST/import-kernel" "$1"
+	else
+		(describe_kernel "$1") && echo "$1"
+	fi
 }
 
 # open_suite DIR SUITE [ARCH [ARCH]]: set APT to options that give apt a private view of SUITE, kept in
@@ -151,16 +161,19 @@ copy_sources() {
 	(cd "$TOP" && rsync -rlpc --relative --delete --exclude-from=.gitignore "${@:2}" "$1/")
 }
 
-# in_toolchain ROOT [FOLDER PLACE]... -- COMMAND...: run COMMAND in ROOT, with each FOLDER mounted
-# at its PLACE, in a private namespace.
-in_toolchain() {
+in_namespace() {
 	local namespace=(unshare --mount)
 
 	"${namespace[@]}" true 2>/dev/null || namespace+=(--map-root-user)
 	"${namespace[@]}" true || die "cannot make a mount namespace: allow user namespaces, or be root"
+	"${namespace[@]}" "$@"
+}
 
+# in_toolchain ROOT [FOLDER PLACE]... -- COMMAND...: run COMMAND in ROOT, with each FOLDER mounted
+# at its PLACE, in a private namespace.
+in_toolchain() {
 	# shellcheck disable=SC2016 # the inner shell expands these
-	"${namespace[@]}" bash -ec '
+	in_namespace bash -ec '
 		root=$1
 		shift
 		while [[ $1 != -- ]]; do
