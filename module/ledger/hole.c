@@ -74,6 +74,7 @@ static bool add_origin(struct birth *birth, struct vm_area_struct *vma, unsigned
 	origin->summary.count = summary.count;
 	origin->summary.bytes = summary.bytes;
 	origin->summary.complete = summary.complete &&
+				   !vmpin_space_unrecorded_pages(birth->parent->mm) &&
 				   vmpin_space_complete(birth->parent, VMPIN_PARTIAL_PINS);
 
 	if (!vmpin_vma_keep(&origin->vma, vma, birth->buffer, birth->pool)) {

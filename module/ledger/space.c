@@ -97,6 +97,19 @@ bool vmpin_space_complete(const struct vmpin_space *space, enum vmpin_partial wh
 	       !(space && test_bit(what, &space->partial));
 }
 
+unsigned long vmpin_space_unrecorded_pages(const struct mm_struct *mm)
+{
+	const struct vmpin_space *space = vmpin_space_find(mm);
+	s64 pages = atomic64_read(&mm->pinned_vm);
+	int owner;
+
+	for (owner = 0; space && owner < VMPIN_NR_OWNERS; owner++)
+		pages -= READ_ONCE(space->pin_pages[owner]);
+	if (space)
+		pages -= READ_ONCE(space->peer_pages);
+	return max_t(s64, pages, 0);
+}
+
 void vmpin_space_dropped(struct vmpin_space *space, enum vmpin_partial what)
 {
 	set_bit(what, &space->partial);

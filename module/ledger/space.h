@@ -60,6 +60,8 @@ void vmpin_space_unlink(struct vmpin_space *space);
 void vmpin_space_for_each(void (*act)(struct vmpin_space *space));
 
 bool vmpin_space_complete(const struct vmpin_space *space, enum vmpin_partial what);
+/* What VmPin counts beyond all the pins in the ledger. */
+unsigned long vmpin_space_unrecorded_pages(const struct mm_struct *mm);
 void vmpin_space_dropped(struct vmpin_space *space, enum vmpin_partial what);
 
 #endif

@@ -99,16 +99,9 @@ static bool any_process(struct task_struct *process, void *context)
 
 static void add_unrecorded_charge(struct task_struct *process, void *context)
 {
-	const struct vmpin_space *space = vmpin_space_find(process->mm);
-	s64 pages = atomic64_read(&process->mm->pinned_vm);
 	struct vmpin_node_usage *usage = context;
-	int owner;
 
-	for (owner = 0; space && owner < VMPIN_NR_OWNERS; owner++)
-		pages -= READ_ONCE(space->pin_pages[owner]);
-	if (space)
-		pages -= READ_ONCE(space->peer_pages);
-	usage->charged += max_t(s64, pages, 0) << PAGE_SHIFT;
+	usage->charged += (u64)vmpin_space_unrecorded_pages(process->mm) << PAGE_SHIFT;
 }
 
 void vmpin_usage_read_node(struct vmpin_node_usage *usage)

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "bench/measure.h"
+#include "lib/fixture.h"
 #include "lib/must.h"
 #include "lib/query.h"
 #include "lib/rdma.h"
@@ -25,6 +26,7 @@
 static char *buffer, *code;
 static size_t length;
 static pid_t peer;
+static int disk;
 
 static void read_peer(void)
 {
@@ -143,6 +145,30 @@ static void register_after_new_code(void)
 	sched_yield();
 }
 
+static void pin_and_unpin(void)
+{
+	must(!fixture_pin(buffer, MIB, true) && !fixture_unpin(buffer));
+}
+
+static void read_directly(void)
+{
+	must(pread(disk, buffer, length, 0) == (ssize_t)length);
+}
+
+/* The disk keeps no data, so that copying does not hide the cost. A driver holds a pin meanwhile. */
+static void measure_direct_io(void)
+{
+	char *held = memset(map(MIB), 1, MIB);
+
+	disk = open("/dev/nullb0", O_RDONLY | O_DIRECT);
+	must(disk >= 0 && !fixture_pin(held, MIB, true));
+	sleep(1);
+	measure_at("direct_4k", PAGE, 1000, read_directly);
+	measure_at("direct_1m", MIB, 100, read_directly);
+	measure_at("register_beside_driver", MIB, 100, register_and_deregister);
+	measure("driver_pin", 100, pin_and_unpin);
+}
+
 static void measure_other_processes(void)
 {
 	peer = fork();
@@ -196,6 +222,7 @@ int main(void)
 	measure_at("register", MIB, 100, register_and_deregister);
 	measure("exec", 40, run_program);
 	measure("mremap", 1000, resize);
+	measure_direct_io();
 	measure("dontneed", 5000, drop_page);
 	measure("dontfork", 500, mark_and_unmark);
 

@@ -40,7 +40,8 @@ bool vmpin_order_end(int err, enum vmpin_call step)
 		return false;
 	order->active = false;
 	container_of(order, struct vmpin_thread, order)->latest.key = 0;
-	if (order->reported)
+	/* Libraries ask for the dma-buf -1, to learn whether the driver knows such requests. */
+	if (order->reported || (order->pin.kind == VMPIN_KIND_DMA_BUF && err == -EBADF))
 		return false;
 	if (err >= 0) {
 		vmpin_registration_succeeded(&order->pin);
