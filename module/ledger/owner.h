@@ -4,21 +4,23 @@
 
 /*
  * X(constant, name in the protocol, its feature in probe/owner/, whether all of a user's processes
- * share its limit)
+ * share its limit, whether VmPin may count it)
  */
 #define VMPIN_OWNERS(X) \
-	X(RDMA, "rdma", rdma, false) \
-	X(IO_URING, "io_uring", io_uring, true) \
-	X(VFIO, "vfio", vfio, false) \
-	X(XDP, "xdp", xdp, true) \
-	X(IOMMUFD, "iommufd", iommufd, true) \
-	X(HFI1, "hfi1", hfi1, false) \
-	X(DRIVER, "unknown", drivers, false)
+	X(RDMA, "rdma", rdma, false, true) \
+	X(IO_URING, "io_uring", io_uring, true, true) \
+	X(VFIO, "vfio", vfio, false, false) \
+	X(XDP, "xdp", xdp, true, false) \
+	X(IOMMUFD, "iommufd", iommufd, true, true) \
+	X(HFI1, "hfi1", hfi1, false, true) \
+	X(DRIVER, "unknown", drivers, false, true)
 
-#define __VMPIN_OWNER(constant, name, feature, by_user) VMPIN_OWNER_##constant,
+#define __VMPIN_OWNER(constant, ...) VMPIN_OWNER_##constant,
 enum vmpin_owner { VMPIN_OWNERS(__VMPIN_OWNER) VMPIN_NR_OWNERS };
 
-#define __VMPIN_OWNER_BIT(constant, name, feature, by_user) | (by_user) << VMPIN_OWNER_##constant
-#define VMPIN_OWNERS_BY_USER (0 VMPIN_OWNERS(__VMPIN_OWNER_BIT))
+#define __VMPIN_BY_USER(constant, name, feature, by_user, ...) | (by_user) << VMPIN_OWNER_##constant
+#define VMPIN_OWNERS_BY_USER (0 VMPIN_OWNERS(__VMPIN_BY_USER))
+#define __VMPIN_CHARGED(constant, name, feature, by_user, charged) | (charged) << VMPIN_OWNER_##constant
+#define VMPIN_OWNERS_IN_VM_PIN (0 VMPIN_OWNERS(__VMPIN_CHARGED))
 
 #endif

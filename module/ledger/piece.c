@@ -15,12 +15,14 @@
 #define PIECE_PAGES	512
 /* A larger pin leaves with these. */
 #define MAX_FOLLOWED	(1UL << 18)
+/* Pieces that one call may look at, and more for each of its pages. */
 #define MAX_CANDIDATES	1024
-#define MAX_VERIFIED	(MAX_FOLLOWED / PIECE_PAGES)
+#define MORE_A_PAGE	4
 #define DRIVER_SHIFT	56
 
 struct vmpin_pieces {
 	struct list_head list;
+	const struct mm_struct *mm;		/* only compared */
 	unsigned long key;
 	enum vmpin_owner owner;
 	unsigned int count, held, released;	/* pages */
@@ -44,11 +46,15 @@ static const struct vmpin_pieces *latest_pin;
 static unsigned long node_released;
 static DEFINE_SPINLOCK(pieces_lock);
 
-/* A driver releases only what it has pinned itself, so its number is part of a page's place. */
+/*
+ * A driver releases only what it has pinned itself, so its number is part of a page's place. Before
+ * 6.7 the indexes of huge pages overlap, but their frames count up just as well.
+ */
 static unsigned long place_of(unsigned int driver, struct page *page)
 {
-	return (unsigned long)driver << DRIVER_SHIFT |
-	       (vmpin_page_index(page) & (BIT(DRIVER_SHIFT) - 1));
+	unsigned long index = PageHuge(page) ? page_to_pfn(page) : vmpin_page_index(page);
+
+	return (unsigned long)driver << DRIVER_SHIFT | (index & (BIT(DRIVER_SHIFT) - 1));
 }
 
 /* Moves @cursor over @pages pages, and returns the last one's frame. */
@@ -80,6 +86,7 @@ struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, enum vmpin_owner 
 
 	if (pin) {
 		INIT_LIST_HEAD(&pin->list);
+		pin->mm = current->mm;
 		pin->owner = owner;
 		pin->key = key;
 	}
@@ -169,15 +176,23 @@ static void drop(struct piece *piece)
 	vmpin_quota_free(piece);
 }
 
-static bool holds(struct piece *piece, unsigned long place, unsigned long pfn)
-{
-	unsigned long noted;
+/* One page of a batch. */
+struct release {
+	const struct vmpin_page_batch *batch;
+	unsigned long place, pfn;
+	bool any_process;
+	unsigned long candidates_left;
+};
 
-	if (place < piece->places.start || place > piece->places.last ||
-	    !test_bit(place - piece->places.start, piece->held))
+static bool holds(struct piece *piece, const struct release *page)
+{
+	unsigned long offset = page->place - piece->places.start, noted;
+
+	if (offset >= PIECE_PAGES || !test_bit(offset, piece->held) ||
+	    (!page->any_process && piece->pin->mm != current->mm))
 		return false;
-	noted = frame_at(piece, place - piece->places.start);
-	return noted == pfn || noted == VMPIN_NO_FRAME;
+	noted = frame_at(piece, offset);
+	return noted == page->pfn || noted == VMPIN_NO_FRAME;
 }
 
 /* Several pins may hold a page, and nothing says which is meant. Drivers release whole pins. */
@@ -195,19 +210,23 @@ static unsigned int likelihood(const struct piece *piece, unsigned long place, u
 	return pin->released ? 1 : 0;
 }
 
-static struct piece *find(unsigned long place, unsigned long pfn, unsigned long batch)
+static struct piece *find(struct release *page)
 {
-	struct interval_tree_node *node = interval_tree_iter_first(&all_pieces, place, place);
+	struct interval_tree_node *node = interval_tree_iter_first(&all_pieces, page->place, page->place);
 	unsigned int left = MAX_CANDIDATES, best_score = 0, score;
 	struct piece *best = NULL, *piece;
 
-	for (; node && left--; node = interval_tree_iter_next(node, place, place)) {
+	for (; node; node = interval_tree_iter_next(node, page->place, page->place)) {
+		if (!left-- || !--page->candidates_left) {
+			page->candidates_left = 0;
+			break;
+		}
 		piece = container_of(node, struct piece, places);
-		score = likelihood(piece, place, batch);
+		score = likelihood(piece, page->place, page->batch->count);
 		if (best && (score < best_score ||
 			     (score == best_score && piece->pin->count >= best->pin->count)))
 			continue;
-		if (holds(piece, place, pfn)) {
+		if (holds(piece, page)) {
 			best = piece;
 			best_score = score;
 		}
@@ -215,17 +234,16 @@ static struct piece *find(unsigned long place, unsigned long pfn, unsigned long 
 	return best;
 }
 
-static void release_page(const struct vmpin_page_batch *batch, struct page *page,
-			 vmpin_pieces_emptied emptied)
+static void release_page(struct release *page, vmpin_pieces_emptied emptied)
 {
-	unsigned long place = place_of(batch->driver, page), pfn = page_to_pfn(page), key = 0, flags;
+	unsigned long key = 0, flags;
 	enum vmpin_owner owner;
 	struct piece *piece;
 
 	spin_lock_irqsave(&pieces_lock, flags);
-	piece = latest && holds(latest, place, pfn) ? latest : find(place, pfn, batch->count);
+	piece = latest && holds(latest, page) ? latest : find(page);
 	if (piece) {
-		__clear_bit(place - piece->places.start, piece->held);
+		__clear_bit(page->place - piece->places.start, piece->held);
 		count_released(piece->pin, 1);
 		latest = piece;
 		latest_pin = piece->pin;
@@ -254,38 +272,61 @@ static bool has_pieces(unsigned int driver)
 
 void vmpin_pieces_release(const struct vmpin_page_batch *batch, vmpin_pieces_emptied emptied)
 {
+	struct release release = {
+		batch, .candidates_left = MAX_CANDIDATES + MORE_A_PAGE * min(batch->count, MAX_FOLLOWED)
+	};
+	bool for_others = !in_task() || (current->flags & PF_KTHREAD);
 	struct page *page;
 	unsigned long i;
 
-	if (!has_pieces(batch->driver))
-		return;
-	for (i = 0; i < batch->count; i++) {
+	for (i = 0; i < batch->count && (i % PIECE_PAGES || has_pieces(batch->driver)); i++) {
 		page = batch->pages ? batch->pages[i] : pfn_to_page(page_to_pfn(batch->first) + i);
-		if (page)
-			release_page(batch, page, emptied);
+		if (!page)
+			continue;
+		release.place = place_of(batch->driver, page);
+		release.pfn = page_to_pfn(page);
+		/* Another process may have pinned a shared page too, and this one does not speak for it. */
+		release.any_process = for_others || PageAnon(page);
+		release_page(&release, emptied);
+		if (!release.candidates_left) {
+			vmpin_quota_detail_lost(vmpin_quota_account(current_real_cred()));
+			return;
+		}
 	}
+}
+
+/* The frame of the first page that the pin holds. Drops its piece first, if it starts at @gone. */
+static unsigned long first_frame(struct vmpin_pieces *pin, unsigned long gone)
+{
+	struct piece *piece;
+	unsigned long pfn;
+
+	spin_lock_irq(&pieces_lock);
+	for (;;) {
+		piece = list_first_entry_or_null(&pin->list, struct piece, node);
+		pfn = piece ? frame_at(piece, find_first_bit(piece->held, PIECE_PAGES)) :
+			      VMPIN_NO_FRAME;
+		if (pfn == VMPIN_NO_FRAME || pfn != gone)
+			break;
+		drop(piece);
+		gone = VMPIN_NO_FRAME;
+	}
+	spin_unlock_irq(&pieces_lock);
+	return pfn;
 }
 
 unsigned long vmpin_pieces_verify(struct vmpin_pieces *pin, vmpin_pieces_emptied emptied)
 {
-	unsigned int left = MAX_VERIFIED;
-	struct piece *piece, *next;
-	unsigned long pfn, released;
-	bool empty;
+	unsigned long pfn = VMPIN_NO_FRAME;
 
-	spin_lock_irq(&pieces_lock);
-	list_for_each_entry_safe(piece, next, &pin->list, node) {
-		pfn = frame_at(piece, find_first_bit(piece->held, PIECE_PAGES));
-		if (pfn == VMPIN_NO_FRAME || !vmpin_scan_has_no_pin(pfn) || !left--)
-			break;
-		drop(piece);
-	}
-	released = pin->released;
-	empty = released && !pin->held;
-	spin_unlock_irq(&pieces_lock);
-	if (empty)
+	/* The test can drop a page's last reference, so it is made without the lock. */
+	do {
+		cond_resched();
+		pfn = first_frame(pin, pfn);
+	} while (pfn != VMPIN_NO_FRAME && vmpin_scan_has_no_pin(pfn));
+	if (READ_ONCE(pin->released) && !READ_ONCE(pin->held))
 		emptied(pin->owner, pin->key);
-	return released;
+	return READ_ONCE(pin->released);
 }
 
 void vmpin_pieces_free(struct vmpin_pieces *pin)

@@ -28,7 +28,7 @@ struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, enum vmpin_owner 
 int vmpin_pieces_add(struct vmpin_pieces *pieces, const struct vmpin_frames *frames,
 		     unsigned int driver, struct page *const *pages, unsigned long count);
 void vmpin_pieces_release(const struct vmpin_page_batch *batch, vmpin_pieces_emptied emptied);
-/* Drops what the kernel's counts show to have gone unseen. Returns the pages released so far. */
+/* Drops what the kernel's counts show to have gone unseen, and counts all released pages. Sleeps. */
 unsigned long vmpin_pieces_verify(struct vmpin_pieces *pieces, vmpin_pieces_emptied emptied);
 /* Accepts NULL. */
 void vmpin_pieces_free(struct vmpin_pieces *pieces);

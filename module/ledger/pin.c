@@ -27,7 +27,7 @@ static struct rb_root keys = RB_ROOT;
 static DEFINE_SPINLOCK(keys_lock);
 static atomic_long_t node_pages;
 
-#define OWNER_NAME(constant, name, feature, by_user) name,
+#define OWNER_NAME(constant, name, ...) name,
 
 const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request)
 {

@@ -104,7 +104,8 @@ unsigned long vmpin_space_unrecorded_pages(const struct mm_struct *mm)
 	int owner;
 
 	for (owner = 0; space && owner < VMPIN_NR_OWNERS; owner++)
-		pages -= READ_ONCE(space->pin_pages[owner]);
+		if (VMPIN_OWNERS_IN_VM_PIN & BIT(owner))
+			pages -= READ_ONCE(space->pin_pages[owner]);
 	if (space)
 		pages -= READ_ONCE(space->peer_pages);
 	return max_t(s64, pages, 0);

@@ -9,7 +9,7 @@
 #include "probe/features.h"
 
 #define HOOK(feature) &vmpin_feature_##feature,
-#define OWNER(constant, name, feature, by_user) HOOK(feature)
+#define OWNER(constant, name, feature, ...) HOOK(feature)
 
 static struct vmpin_feature *const features[] = { VMPIN_HOOKS(HOOK) VMPIN_OWNERS(OWNER) };
 

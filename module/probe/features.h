@@ -12,7 +12,7 @@
 	X(verbs_child) X(kfd_child) X(page_ranges)
 
 #define __VMPIN_HOOK(name) vmpin_feature_##name,
-#define __VMPIN_OWNER_HOOK(constant, name, feature, by_user) __VMPIN_HOOK(feature)
+#define __VMPIN_OWNER_HOOK(constant, name, feature, ...) __VMPIN_HOOK(feature)
 extern struct vmpin_feature VMPIN_HOOKS(__VMPIN_HOOK) VMPIN_OWNERS(__VMPIN_OWNER_HOOK)
 	vmpin_feature_lifetime;
 

@@ -28,7 +28,7 @@ struct vmpin_thread {
 		struct vmpin_pin_request pin;
 		/* Fills in the range, which most orders never need. */
 		void (*describe)(struct vmpin_pin_request *pin);
-		bool active, pinned, pin_failed, reported;
+		bool active, seen, pinned, pin_failed, reported;
 	} order;
 
 	/* Its latest pin that has no owner's key, and a digest of the system call that made it. */

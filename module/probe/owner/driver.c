@@ -117,6 +117,7 @@ static void fit_to_order(struct vmpin_pin_request *pages, struct vmpin_order *or
 	unsigned long end = pages->start + pages->length;
 	unsigned long asked_end = order->pin.start + order->pin.length;
 
+	order->seen = true;
 	pages->owner = order->pin.owner;
 	if (pages->start == (order->pin.start & PAGE_MASK) && order->pin.length) {
 		pages->start = order->pin.start;

@@ -19,7 +19,7 @@ static int on_setup_entry(struct kretprobe_instance *instance, struct pt_regs *r
 
 static int on_setup_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER);
+	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER, false);
 	return 0;
 }
 

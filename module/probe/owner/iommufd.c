@@ -20,7 +20,7 @@ static int on_map_entry(struct kretprobe_instance *instance, struct pt_regs *reg
 /* It charges the limit after each batch of pages. With no device attached it pins nothing yet. */
 static int on_map_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_PIN);
+	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_PIN, true);
 	return 0;
 }
 

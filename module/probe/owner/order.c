@@ -32,25 +32,34 @@ struct vmpin_order *vmpin_order_current(void)
 	return order;
 }
 
-bool vmpin_order_end(int err, enum vmpin_call step)
+static void pinned_unseen(void)
+{
+	struct vmpin_space *space = vmpin_space_current();
+
+	if (space)
+		set_bit(VMPIN_PARTIAL_PINS, &space->partial);
+}
+
+void vmpin_order_end(int err, enum vmpin_call step, bool may_pin_later)
 {
 	struct vmpin_order *order = vmpin_order_current();
 
 	if (!order)
-		return false;
+		return;
 	order->active = false;
 	container_of(order, struct vmpin_thread, order)->latest.key = 0;
 	/* Libraries ask for the dma-buf -1, to learn whether the driver knows such requests. */
 	if (order->reported || (order->pin.kind == VMPIN_KIND_DMA_BUF && err == -EBADF))
-		return false;
+		return;
 	if (err >= 0) {
 		vmpin_registration_succeeded(&order->pin);
-		return order->pin.length && !order->pinned;
+		if (order->pin.length && !order->pinned && !order->seen && !may_pin_later)
+			pinned_unseen();
+		return;
 	}
 	if (order->pin_failed)
 		step = VMPIN_CALL_PIN;
 	else if (err != -ENOMEM && err != -EPERM)
 		step = VMPIN_CALL_DRIVER;
 	vmpin_registration_failed(&order->pin, step, err, order->pinned ? VMPIN_EVENT_PINNED : 0);
-	return false;
 }

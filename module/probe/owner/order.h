@@ -14,8 +14,8 @@ int vmpin_order_begin(const struct vmpin_pin_request *pin,
 struct vmpin_order *vmpin_order_current(void);
 /*
  * For the return handler. @step is what refuses with ENOMEM or EPERM where the pin itself was not
- * seen to fail. Returns whether it succeeded without any pin having been seen.
+ * seen to fail. Success without any pin in sight leaves the ledger partial, unless @may_pin_later.
  */
-bool vmpin_order_end(int err, enum vmpin_call step);
+void vmpin_order_end(int err, enum vmpin_call step, bool may_pin_later);
 
 #endif

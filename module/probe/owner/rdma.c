@@ -15,13 +15,7 @@ static int on_register_entry(struct kretprobe_instance *instance, struct pt_regs
 
 static int on_register_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct vmpin_space *space;
-
-	if (vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER)) {
-		space = vmpin_space_current();
-		if (space)
-			set_bit(VMPIN_PARTIAL_PINS, &space->partial);
-	}
+	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER, false);
 	return 0;
 }
 

@@ -29,7 +29,8 @@ u32 vmpin_registration_device(void)
 	struct file *file;
 	u32 device = 0;
 
-	if (in_compat_syscall() || (nr != __NR_ioctl && nr != __NR_write))
+	/* A vhost worker has no files, and the registers of the call that made it. */
+	if (!current->files || in_compat_syscall() || (nr != __NR_ioctl && nr != __NR_write))
 		return 0;
 	vmpin_arch_syscall(&call);
 	file = fget(call.arg[0]);
