@@ -4,7 +4,7 @@ obj-m := vmpin.o
 
 vmpin-folders := . base mm task ledger event probe probe/hook probe/owner query query/netlink \
 	query/debugfs
-vmpin-y := $(patsubst $(src)/%.c,%.o,$(subst /./,/,$(sort \
+vmpin-y := $(subst /./,/,$(patsubst $(src)/%.c,%.o,$(sort \
 	$(wildcard $(vmpin-folders:%=$(src)/module/%/*.c)))))
 
 ccflags-y := -std=gnu11 -I$(src)/module -I$(obj)/module
