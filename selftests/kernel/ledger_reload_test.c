@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ledger when modules come and go, and with its parameters set. */
 #include "lib/owner.h"
+#include "lib/pins.h"
 #include "lib/reload.h"
 #include "lib/test.h"
 
 #define FLOOD 5000
-
-static struct command *own_pins(void)
-{
-	return vmpin("pins", "--json", text_of("%d", getpid()));
-}
 
 static bool is_listed(const struct command *answer, const void *start, size_t length,
 		      const char *owner, const char *state)
@@ -59,7 +55,7 @@ static void list_unrecorded_pins(void)
 	name_the_fixture();
 }
 
-TEST(older_pins_are_unknown_and_drivers_can_be_named)
+TEST(older_pins_are_unknown_and_name_drivers_is_accepted)
 {
 	REQUIRE_RELOAD();
 	REQUIRE_FIXTURE();

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "lib/each_owner.h"
+#include "lib/pins.h"
 #include "lib/query.h"
 #include "lib/test.h"
 
@@ -14,12 +15,6 @@
 static struct command *pins_of(pid_t pid)
 {
 	return vmpin("pins", "--json", text_of("%d", pid));
-}
-
-static size_t count_pins(const struct command *answer)
-{
-	must(json_is_array(json_at(answer->json, "pins")));
-	return json_array_size(json_at(answer->json, "pins"));
 }
 
 static unsigned int pins_in_ledger(pid_t pid)
@@ -248,13 +243,13 @@ TEST(shared_page_is_listed_only_for_its_pinner)
 	EXPECT_STREQ("io_uring", text_at(find_pin(pins_of(pinner), (unsigned long)shared), "owner"));
 }
 
-TEST(another_drivers_pin_is_unknown)
+TEST(an_unseen_drivers_pin_is_unknown)
 {
 	REQUIRE_MODULE();
 	REQUIRE_FIXTURE();
 	const char *pages = map_pages(6) + PAGE_BYTES;
 
-	ASSERT_EQ(0, fixture_pin(pages, 3 * PAGE_BYTES, true));
+	ASSERT_EQ(0, fixture_pin_as(&unseen_style, pages, 3 * PAGE_BYTES));
 	struct command *answer = pins_of(getpid());
 
 	ASSERT_EQ(1, count_pins(answer));

@@ -14,6 +14,7 @@ FIXTURE_VARIANT(each) { const struct owner *owner; };
 FIXTURE_VARIANT_ADD(each, rdma) { &rdma_owner };
 FIXTURE_VARIANT_ADD(each, io_uring) { &io_uring_owner };
 FIXTURE_VARIANT_ADD(each, vfio) { &vfio_owner };
+FIXTURE_VARIANT_ADD(each, iommufd) { &iommufd_owner };
 FIXTURE_VARIANT_ADD(each, xdp) { &xdp_owner };
 
 #endif

@@ -6,12 +6,15 @@
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "lib/command.h"
 #include "lib/file.h"
 #include "lib/must.h"
 #include "lib/node.h"
 #include "lib/process.h"
+
+const struct vmpin_fixture_style unseen_style = { .pin = VMPIN_PIN_IN_WORKER };
 
 bool fixture_load(void)
 {
@@ -41,24 +44,56 @@ static int device(void)
 	return fd;
 }
 
-char *fixture_map(enum vmpin_fixture_mapping kind, size_t pages)
+static char *map_device(int fd, enum vmpin_fixture_mapping kind, size_t pages)
 {
-	char *start = mmap(NULL, pages * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, device(),
+	char *start = mmap(NULL, pages * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
 			   (off_t)(kind * PAGE_BYTES));
 
 	must(start != MAP_FAILED);
 	return start;
 }
 
+char *fixture_map(enum vmpin_fixture_mapping kind, size_t pages)
+{
+	return map_device(device(), kind, pages);
+}
+
+char *fixture_map_as(const char *path)
+{
+	struct stat fixture, named;
+	char *start;
+	int fd;
+
+	must(!fstat(device(), &fixture));
+	must(!mknod(path, S_IFCHR | 0600, fixture.st_rdev) || errno == EEXIST);
+	must(!stat(path, &named) && named.st_rdev == fixture.st_rdev);
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	must(fd >= 0);
+	start = map_device(fd, VMPIN_FIXTURE_IO, 1);
+	close(fd);
+	return start;
+}
+
+static int request(unsigned long command, struct vmpin_fixture_range range)
+{
+	return ioctl(device(), command, &range) ? errno : 0;
+}
+
+#define RANGE(address, ...) ((struct vmpin_fixture_range){ (uintptr_t)(address), __VA_ARGS__ })
+
 int fixture_pin(const void *address, size_t length, bool writable)
 {
-	const struct vmpin_fixture_range range = {
-		.start = (uintptr_t)address,
-		.length = length,
-		.writable = writable,
-	};
+	return request(VMPIN_FIXTURE_PIN, RANGE(address, length, .writable = writable));
+}
 
-	return ioctl(device(), VMPIN_FIXTURE_PIN, &range) ? errno : 0;
+int fixture_pin_as(const struct vmpin_fixture_style *style, const void *address, size_t length)
+{
+	return request(VMPIN_FIXTURE_PIN, RANGE(address, length, true, *style));
+}
+
+int fixture_trim(const void *address, size_t length)
+{
+	return request(VMPIN_FIXTURE_TRIM, RANGE(address, .length = length));
 }
 
 int fixture_unpin(const void *address)

@@ -13,10 +13,18 @@ bool fixture_load(void);
 
 /* A shared mapping of at most VMPIN_FIXTURE_PAGES. */
 char *fixture_map(enum vmpin_fixture_mapping kind, size_t pages);
+/* A page of raw frames, through a device file of that name, which is made and stays. */
+char *fixture_map_as(const char *path);
 
 /* 0 or an errno. The range is whole pages. Pins that remain are dropped at exit. */
 int fixture_pin(const void *address, size_t length, bool writable);
+int fixture_pin_as(const struct vmpin_fixture_style *style, const void *address, size_t length);
 int fixture_unpin(const void *address);
+/* Gives back the first or the last pages of a pin. */
+int fixture_trim(const void *address, size_t length);
+
+/* The style of a driver that no probe sees. */
+extern const struct vmpin_fixture_style unseen_style;
 
 /* Holds this process's mmap lock for writing, until the time is up or a fatal signal comes. */
 void fixture_hold_mmap_lock(unsigned int milliseconds);

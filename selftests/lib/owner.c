@@ -131,7 +131,7 @@ const struct owner xdp_owner = {
 const struct owner *owner_named(const char *name)
 {
 	static const struct owner *const owners[] = {
-		&rdma_owner, &io_uring_owner, &vfio_owner, &xdp_owner, NULL
+		&rdma_owner, &io_uring_owner, &vfio_owner, &iommufd_owner, &xdp_owner, NULL
 	};
 
 	for (const struct owner *const *owner = owners; *owner; owner++)

@@ -30,7 +30,7 @@ struct owner {
 	void (*deliver)(const struct held *held, size_t offset, const char *text);
 };
 
-extern const struct owner rdma_owner, io_uring_owner, vfio_owner, xdp_owner;
+extern const struct owner rdma_owner, io_uring_owner, vfio_owner, iommufd_owner, xdp_owner;
 
 #define REQUIRE_OWNER(owner) do {					\
 	REQUIRE_MODULE();						\

@@ -115,7 +115,7 @@ static void connect_to_itself(struct ibv_qp *pair)
 			    IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
 }
 
-static struct ibv_qp *create_loopback(void)
+struct ibv_qp *rdma_loopback(void)
 {
 	struct ibv_cq *queue = ibv_create_cq(rdma_domain()->context, 2, NULL, NULL, 0);
 	struct ibv_qp_init_attr shape = {
@@ -146,7 +146,7 @@ void rdma_write(const struct ibv_mr *target, size_t offset, const void *data, si
 		.wr.rdma.remote_addr = (uintptr_t)target->addr + offset,
 		.wr.rdma.rkey = target->rkey,
 	};
-	struct ibv_qp *pair = create_loopback();
+	struct ibv_qp *pair = rdma_loopback();
 	struct ibv_cq *queue = pair->send_cq;
 	struct ibv_wc completion;
 	int completed;

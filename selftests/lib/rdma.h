@@ -19,6 +19,9 @@ struct ibv_mr *rdma_register(void *address, size_t length);
 /* NULL, with errno, if it is refused. */
 struct ibv_mr *rdma_try_register(const void *address, size_t length, unsigned int access);
 
+/* A queue pair that is connected to itself. */
+struct ibv_qp *rdma_loopback(void);
+
 /* Has the device write data to the pages that target pinned, and waits for the completion. */
 void rdma_write(const struct ibv_mr *target, size_t offset, const void *data, size_t length);
 

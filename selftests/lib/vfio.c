@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* VFIO on QEMU's edu device, which can copy between memory and a buffer of its own. */
+/* VFIO and iommufd on QEMU's edu device, which copies between memory and a buffer of its own. */
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -47,17 +47,31 @@ static bool edu_prepare(void)
 	return true;
 }
 
+static bool iommufd_prepare(void)
+{
+	if (!edu_prepare() || run_command("modprobe", "iommufd")->status)
+		return false;
+	file_write("/sys/module/iommufd/parameters/allow_unsafe_interrupts", "1");
+	must(!chmod("/dev/iommu", 0666));
+	return true;
+}
+
 static int container, group;
+static int edu_device(void);
 
 /* The group has one user at a time, and this process stays that user until it ends. */
-static void open_container(void)
+static void open_container(const struct owner *owner)
 {
 	if (container)
 		return;
-	container = open("/dev/vfio/vfio", O_RDWR | O_CLOEXEC);
+	container = open(owner == &iommufd_owner ? "/dev/iommu" : "/dev/vfio/vfio",
+			 O_RDWR | O_CLOEXEC);
 	group = open(group_path(), O_RDWR | O_CLOEXEC);
 	must(container > 0 && group > 0 && !ioctl(group, VFIO_GROUP_SET_CONTAINER, &container));
 	must(!ioctl(container, VFIO_SET_IOMMU, VFIO_TYPE1v2_IOMMU));
+	/* It pins nothing until a device is open. */
+	if (owner == &iommufd_owner)
+		edu_device();
 }
 
 static int edu_pin(struct held *held)
@@ -71,7 +85,7 @@ static int edu_pin(struct held *held)
 		.size = held->length,
 	};
 
-	open_container();
+	open_container(held->owner);
 	if (ioctl(container, VFIO_IOMMU_MAP_DMA, &map))
 		return errno;
 	held->device_address = next;
@@ -136,7 +150,7 @@ static void edu_copy(uint32_t from, uint32_t to, uint32_t count, uint32_t direct
 static void edu_deliver(const struct held *held, size_t offset, const char *text)
 {
 	size_t size = strlen(text) + 1;
-	struct held *source = must_pin(&vfio_owner, memcpy(map_pages(1), text, size), PAGE_BYTES);
+	struct held *source = must_pin(held->owner, memcpy(map_pages(1), text, size), PAGE_BYTES);
 
 	edu_copy(source->device_address, EDU_BUFFER, size, 0);
 	edu_copy(EDU_BUFFER, held->device_address + offset, size, EDU_TO_MEMORY);
@@ -147,6 +161,15 @@ const struct owner vfio_owner = {
 	.name = "vfio",
 	.whole_pages = true,
 	.prepare = edu_prepare,
+	.pin = edu_pin,
+	.release = edu_release,
+	.deliver = edu_deliver,
+};
+
+const struct owner iommufd_owner = {
+	.name = "iommufd",
+	.whole_pages = true,
+	.prepare = iommufd_prepare,
 	.pin = edu_pin,
 	.release = edu_release,
 	.deliver = edu_deliver,

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Soft-iWARP. Until 6.7 it pins and charges by itself, past the functions of the RDMA core. */
+#include "lib/other_rdma.h"
+#include "lib/pins.h"
+#include "lib/query.h"
+
+#define REQUIRE_SIW() REQUIRE_OTHER_RDMA("needs siw")
+
+SCENARIO(registers_over_memlock)
+{
+	set_limit(RLIMIT_MEMLOCK, 16 * PAGE_BYTES);
+	become_user(USER_ID);
+	must(!rdma_try_register(map_pages(MIB / PAGE_BYTES), MIB, RDMA_WRITABLE) && errno == ENOMEM);
+}
+
+TEST(register_over_memlock)
+{
+	REQUIRE_SIW();
+	struct command *run = run_scenario(registers_over_memlock);
+	json_t *finding = find_finding(run, "pin.memlock", ANY_PID);
+
+	ASSERT_NE(NULL, finding);
+	EXPECT_EQ(1, count_alarms(run));
+	EXPECT_STREQ("rdma", text_at(finding, "evidence.owner"));
+	EXPECT_EQ(MIB, number_at(finding, "evidence.asked"));
+	EXPECT_EQ(16 * PAGE_BYTES, number_at(finding, "evidence.RLIMIT_MEMLOCK"));
+}
+
+static struct ibv_mr *send_step(char *buffer)
+{
+	must(mmap(buffer, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		  -1, 0) == buffer);
+	return rdma_register(buffer, 4 * MIB);
+}
+
+TEST(leak_at_one_address)
+{
+	REQUIRE_SIW();
+	char *buffer = map_pages(4 * MIB / PAGE_BYTES);
+	uint64_t recorded = status_number(VMPIN_STATUS_NODE_RECORDED);
+	struct ibv_mr *regions[50];
+
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
+		regions[i] = send_step(buffer);
+	must(!munmap(buffer, 4 * MIB));
+	struct command *answer = own_pins();
+
+	ASSERT_EQ(ARRAY_SIZE(regions), count_pins(answer));
+	EXPECT_FALSE(admits_unexplained(answer));
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++) {
+		json_t *pin = json_at(answer->json, text_of("pins.%zu", i));
+
+		EXPECT_EQ(4 * MIB, number_at(pin, "length"));
+		EXPECT_STREQ("rdma", text_at(pin, "owner"));
+		EXPECT_STREQ("siw0", text_at(pin, "device"));
+		EXPECT_STREQ("stale", text_at(pin, "state"));
+		EXPECT_TRUE(mentions(json_at(pin, "stack"), "send_step"));
+		ASSERT_EQ(0, ibv_dereg_mr(regions[i]));
+	}
+	EXPECT_EQ(recorded, status_number(VMPIN_STATUS_NODE_RECORDED));
+}
+
+static bool load_siw(void)
+{
+	const char *built = selftests_path("siw.ko");
+
+	if (access(built, F_OK))
+		return shell("modprobe -q siw");
+	must(shell(text_of("modprobe libcrc32c; insmod '%s'", built)));
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	return run_with_other_rdma(argc, argv, load_siw,
+		"rdma link add siw0 type siw netdev $netdev; chmod 666 /dev/infiniband/*",
+		"rmmod siw");
+}
