@@ -56,7 +56,7 @@ install: all
 # For a real node. A guest gets its own build from guest/kbuild.
 fixture: | $(OBJ)
 	$(MAKE) -C $(KDIR) M=$(CURDIR)/fixture modules
-	cp fixture/vmpin_fixture.ko $(TREE)/
+	cp fixture/*.ko $(TREE)/
 
 lint-flags: $(HARNESS)
 	@printf '%s\n' $(TEST_CPPFLAGS) $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
