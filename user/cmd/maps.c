@@ -99,7 +99,7 @@ static void add_rows(struct table *table, const struct process *process, uint64_
 	size_t next_pinned = 0;
 
 	array_for_each(mapping, &process->maps) {
-		const struct device_kind *device = device_at(mapping->name);
+		const struct device_kind *device = device_behind(mapping);
 		json_t *row = json_object();
 
 		json_put(row, "start", json_address(mapping->start));

@@ -31,6 +31,16 @@ const struct device_kind *device_at(const char *path)
 	return NULL;
 }
 
+/* Most versions of xpmem take the file off an attachment, which leaves only its flags. */
+const struct device_kind *device_behind(const struct mapping *mapping)
+{
+	const uint64_t attached = VMPIN_VM(SHARED) | VMPIN_VM(PFNMAP) | VMPIN_VM(DONTCOPY);
+
+	if (!mapping->name && (mapping->flags & attached) == attached)
+		return device_at("/dev/xpmem");
+	return device_at(mapping->name);
+}
+
 /* A render node is any vendor's, so another of the process's devices may say more. */
 static const struct device_kind *gpu_in_use(const struct event *event)
 {

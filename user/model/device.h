@@ -23,6 +23,9 @@ struct device_kind {
 /* NULL for any other file, and for none. */
 const struct device_kind *device_at(const char *path);
 
+/* Likewise, and also for a mapping that its driver has left without a file. */
+const struct device_kind *device_behind(const struct mapping *mapping);
+
 static inline bool device_is_gpu(const struct device_kind *device)
 {
 	return device && device->class != DEVICE_NETWORK && device->class != DEVICE_ATTACHMENT;

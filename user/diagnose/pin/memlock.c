@@ -165,6 +165,13 @@ static bool exceeds_share(const struct event *event, uint64_t asked)
 	return owner_of(event)->gives_a_share && asked > event->usage.memlock.value / 4;
 }
 
+/* Before 6.7 siw makes no exception for CAP_IPC_LOCK. The RDMA core does, and fails in the pin. */
+static bool is_exempt(const struct event *event)
+{
+	return event->usage.ipc_lock &&
+	       (event->call != VMPIN_CALL_DRIVER || owner_of(event) != owner_named("rdma"));
+}
+
 static json_t *explain_memlock(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
@@ -181,7 +188,7 @@ static json_t *explain_memlock(const struct inquiry *inquiry, enum severity seve
 		most = rounded(event, event->maps.count && event->maps.items->huge_page_size ?
 					      event->maps.items->huge_page_size :
 					      page / sizeof(uint64_t) * page);
-	if (!may_have_charged(event) || usage->ipc_lock || !is_finite(usage->memlock) ||
+	if (!may_have_charged(event) || is_exempt(event) || !is_finite(usage->memlock) ||
 	    !(event->error == at_limit || (event->error == EPERM && !usage->memlock.value)))
 		return NULL;
 	if (budget.charged.value + most <= usage->memlock.value && !exceeds_share(event, most))
@@ -199,6 +206,8 @@ static json_t *explain_memlock(const struct inquiry *inquiry, enum severity seve
 	else if (budget.charged.value + asked <= usage->memlock.value)
 		details = scratch(" %s charges a huge page whole, however little of it is "
 				  "registered.", event->owner);
+	else if (usage->ipc_lock)
+		details = " The process has CAP_IPC_LOCK, which drivers such as siw ignore.";
 	if (usage->pins.value)
 		details = scratch("%s This process held %s of %s in all, and overlaps count twice.",
 				  details, words_count(usage->pins.value, "pin"),
