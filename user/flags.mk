@@ -5,7 +5,7 @@ PKG_CONFIG ?= pkg-config
 PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson zlib
 
 # The tests set WERROR. Elsewhere, a newer compiler's warning must not stop the build.
-WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 VMPIN_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DVMPIN_VERSION='"$(shell cat ../VERSION)"' \
 	-I../user -I../module \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
