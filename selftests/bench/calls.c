@@ -57,6 +57,17 @@ static char *map(size_t size)
 	return pages;
 }
 
+/* The kernel's cost of a pin depends on how many frames are neighbours. Here hardly any are. */
+static char *map_scattered(size_t size)
+{
+	char *pages = map(size);
+
+	must(!madvise(pages, size, MADV_NOHUGEPAGE));
+	for (size_t i = 0; i < size / PAGE; i++)
+		pages[i * 101 % (size / PAGE) * PAGE] = 1;
+	return pages;
+}
+
 static void map_touch_unmap(void)
 {
 	char *pages = map(length);
@@ -132,7 +143,7 @@ static void run_program(void)
 	pid_t child = fork();
 
 	if (!child)
-		_exit(execl("/bin/true", "true", NULL));
+		_exit(execl("/dev/shm/true", "true", NULL));
 	must(waitpid(child, NULL, 0) == child);
 }
 
@@ -167,6 +178,19 @@ static void measure_direct_io(void)
 	measure_at("direct_1m", MIB, 100, read_directly);
 	measure_at("register_beside_driver", MIB, 100, register_and_deregister);
 	measure("driver_pin", 100, pin_and_unpin);
+}
+
+static void measure_bytes_of_a_drivers_pin(void)
+{
+	char *pages = map_scattered(64 * MIB);
+	struct query query;
+	uint64_t before;
+
+	if (!query_open(&query))
+		return;
+	before = status_number(VMPIN_STATUS_STATE_BYTES);
+	must(!fixture_pin(pages, 64 * MIB, true));
+	figure("driver_64m_bytes", status_number(VMPIN_STATUS_STATE_BYTES) - before);
 }
 
 static void measure_other_processes(void)
@@ -209,7 +233,7 @@ static void measure_while_listening(void)
 
 int main(void)
 {
-	buffer = memset(map(MIB), 1, MIB);
+	buffer = map_scattered(MIB);
 	measure("syscall", 20000, unrelated_call);
 	measure("fork", 100, fork_and_exit);
 	measure("mmap", 1000, map_and_unmap);
@@ -230,5 +254,6 @@ int main(void)
 	measure_at("map_4k_marked", 4096, 1000, map_touch_unmap);
 	measure_with_many_marks();
 	measure_while_listening();
+	measure_bytes_of_a_drivers_pin();
 	return 0;
 }

@@ -77,6 +77,7 @@ END {
 		bound("vmpin pins, 100,000 pins, in units of 10,000", "pins_100k", figure["pins_10k"], 11)
 	bound("ledger bytes for a pin of one page", "pins_100k_bytes", 100000, 264)
 	bound("ledger bytes a page, 256 MiB of scattered pages", "pin_256m_bytes", 65536, 8)
+	bound("the same, for a driver that releases by page", "driver_64m_bytes", 16384, 8)
 	bound("idle module, MiB", "idle_kib", 1024, 4)
 	bound("idle module, wakeups in a minute", "idle_wakeups", 1, 0)
 }
