@@ -61,6 +61,17 @@ static int on_entry(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
+/* Before 5.11 a kretprobe is refused with EINVAL for that too. */
+static bool is_missing(const char *symbol)
+{
+	struct kprobe trial = { .symbol_name = symbol, .flags = KPROBE_FLAG_DISABLED };
+	int err = register_kprobe(&trial);
+
+	if (!err)
+		unregister_kprobe(&trial);
+	return err == -ENOENT;
+}
+
 static int attach_function(struct vmpin_probe *probe, const char *symbol)
 {
 	struct kretprobe *kretprobe = &probe->kretprobe;
@@ -80,7 +91,7 @@ static int attach_function(struct vmpin_probe *probe, const char *symbol)
 	kretprobe->kp.flags = KPROBE_FLAG_DISABLED;
 	err = register_kretprobe(kretprobe);
 	if (err)
-		return err;
+		return err == -EINVAL && is_missing(symbol) ? -ENOENT : err;
 	probe->take_return = kretprobe->kp.pre_handler;
 	WRITE_ONCE(kretprobe->kp.pre_handler, on_entry);
 	err = enable_kretprobe(kretprobe);
