@@ -17,7 +17,6 @@
 #define INNER OUTER "/job"
 #define THREADS_MAX "/proc/sys/kernel/threads-max"
 #define PID_MAX "/proc/sys/kernel/pid_max"
-#define HUGE_BYTES (2 * MIB)
 #define HUGE_PAGES 2
 
 static int reap(pid_t child)
@@ -153,7 +152,7 @@ static size_t buffer_size;
 
 static void map_buffer(size_t size, int flags)
 {
-	buffer_size = size & ~(HUGE_BYTES - 1);
+	buffer_size = size & ~(huge_page_bytes() - 1);
 	buffer = mmap(NULL, buffer_size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | flags, -1, 0);
 	must(buffer != MAP_FAILED);
 }
@@ -180,7 +179,7 @@ static void outgrow_memory(void)
 
 static struct ibv_mr *pin_huge_pages(int sharing)
 {
-	map_buffer(HUGE_PAGES * HUGE_BYTES, sharing | MAP_HUGETLB);
+	map_buffer(HUGE_PAGES * huge_page_bytes(), sharing | MAP_HUGETLB);
 	return rdma_register(memset(buffer, 1, buffer_size), buffer_size);
 }
 

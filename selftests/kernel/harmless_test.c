@@ -13,7 +13,8 @@
 
 #define NEAR_NULL	8UL
 #define NAMESPACES	20
-#define HUGE_BYTES	(8 * MIB)
+#define HUGE_PAGES	4
+#define HUGE_BYTES	(HUGE_PAGES * huge_page_bytes())
 #define GIB		(1UL << 30)
 /* More than one stack searches for code, and than one munmap forgets at once. */
 #define MANY		1500
@@ -83,7 +84,7 @@ TEST(restarts)
 	REQUIRE_DISPOSABLE();
 	pid_t pid;
 
-	set_sysctl("vm.nr_hugepages", text_of("%lu", HUGE_BYTES / (2 * MIB)));
+	set_sysctl("vm.nr_hugepages", text_of("%d", HUGE_PAGES));
 	for (int i = 0; i < 200; i++) {
 		pid = fork();
 		if (!pid) {
@@ -226,7 +227,7 @@ TEST(a_scan_gives_up_on_a_stuck_file)
 		raise(SIGSTOP);
 		fixture_hold_mappings_of(file);
 	}
-	*(char *)mmap(NULL, 2 * MIB, READ_WRITE, MAP_SHARED, file, 0) = 1;
+	*(char *)mmap(NULL, huge_page_bytes(), READ_WRITE, MAP_SHARED, file, 0) = 1;
 	must(waitpid(holder, NULL, WUNTRACED) == holder && !kill(holder, SIGCONT));
 	await_sleep_in(holder, "fixture_hold_mappings");
 	must(query_open(&query));

@@ -63,7 +63,7 @@ static void draw(struct sample *sample)
 
 	do {
 		sample->kind = random() % KINDS;
-		sample->size = sample->kind == HUGE ? 2 * MIB : PAGE_BYTES;
+		sample->size = sample->kind == HUGE ? huge_page_bytes() : PAGE_BYTES;
 		sample->page = map_kind(sample->kind, sample->size);
 	} while (sample->page == MAP_FAILED);
 	sample->protection = protections[random() % ARRAY_SIZE(protections)];

@@ -12,7 +12,6 @@
 #include "lib/test.h"
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
-#define HUGE_SIZE (PAGE_BYTES / sizeof(long) * PAGE_BYTES)
 #define LIMIT_PAGES 256
 #define MAP_LIMIT 1000
 
@@ -321,8 +320,8 @@ TEST(map_count)
 
 SCENARIO(registers_part_of_a_huge_page)
 {
-	char *huge = mmap(NULL, HUGE_SIZE, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB,
-			  -1, 0);
+	char *huge = mmap(NULL, huge_page_bytes(), READ_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 
 	must(huge != MAP_FAILED);
 	truth("pid", getpid());
@@ -340,7 +339,7 @@ TEST(hugetlb_alignment)
 	json_t *finding = sole_error(run, "pin.hugetlb-alignment", truth_of(run, "pid"));
 
 	EXPECT_EQ(0, truth_of(run, "pinned"));
-	EXPECT_EQ(HUGE_SIZE, number_at(finding, "evidence.huge_page_size"));
+	EXPECT_EQ(huge_page_bytes(), number_at(finding, "evidence.huge_page_size"));
 	EXPECT_CONTAINS(text_at(finding, "fix"), "RDMAV_HUGEPAGES_SAFE=1");
 	setenv("RDMAV_HUGEPAGES_SAFE", "1", 1);
 	EXPECT_EQ(1, truth_of(run_unwatched(registers_part_of_a_huge_page), "pinned"));

@@ -136,7 +136,7 @@ TEST(a_hugetlb_page_counts_whole)
 {
 	REQUIRE_MODULE();
 	REQUIRE_DISPOSABLE();
-	size_t size = kibibytes("/proc/meminfo", "Hugepagesize:");
+	size_t size = huge_page_bytes();
 	char *area;
 
 	set_sysctl("vm.nr_hugepages", "2");

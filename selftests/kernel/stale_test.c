@@ -10,7 +10,6 @@
 #define PAGES 4
 #define SIZE (PAGES * PAGE_BYTES)
 #define READ_WRITE (PROT_READ | PROT_WRITE)
-#define HUGE_SIZE (PAGE_BYTES / sizeof(long) * PAGE_BYTES)
 #define NR_HUGEPAGES "vm.nr_hugepages"
 
 /* A route changes the buffer from its third page on, if at all. */
@@ -37,7 +36,7 @@ static char *map_apart(size_t size, int flags, int file)
 	char *start = mmap((void *)next, size, READ_WRITE, flags | MAP_FIXED_NOREPLACE, file, 0);
 
 	must(start != MAP_FAILED);
-	next += 2 * HUGE_SIZE;
+	next += 2 * huge_page_bytes();
 	return start;
 }
 
@@ -48,9 +47,9 @@ static struct buffer private_pages(void)
 
 static struct buffer transparent_huge_page(void)
 {
-	char *start = map_apart(HUGE_SIZE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	char *start = map_apart(huge_page_bytes(), MAP_PRIVATE | MAP_ANONYMOUS, -1);
 
-	madvise(start, HUGE_SIZE, MADV_HUGEPAGE);
+	madvise(start, huge_page_bytes(), MADV_HUGEPAGE);
 	return (struct buffer){ .start = start };
 }
 
@@ -114,13 +113,13 @@ static void move(char *from, char *to)
 
 static void move_away(struct buffer buffer)
 {
-	move(buffer.start + TAIL, buffer.start + HUGE_SIZE);
+	move(buffer.start + TAIL, buffer.start + huge_page_bytes());
 }
 
 static void move_away_and_back(struct buffer buffer)
 {
 	move_away(buffer);
-	move(buffer.start + HUGE_SIZE, buffer.start + TAIL);
+	move(buffer.start + huge_page_bytes(), buffer.start + TAIL);
 }
 
 static void grow_in_place(struct buffer buffer)
@@ -311,7 +310,7 @@ TEST(warns_only_once_the_address_is_reused)
 
 static struct held *pin_hugetlb(int flags)
 {
-	char *start = map_apart(HUGE_SIZE, flags | MAP_ANONYMOUS | MAP_HUGETLB, -1);
+	char *start = map_apart(huge_page_bytes(), flags | MAP_ANONYMOUS | MAP_HUGETLB, -1);
 
 	return must_pin(&rdma_owner, memset(start, 1, SIZE), SIZE);
 }
@@ -327,7 +326,7 @@ TEST(cow_pinned_is_predicted_exactly_where_a_fork_loses_data)
 
 	fork_then_write((struct buffer){ .start = private->start });
 	memset(shared->start, 2, SIZE);
-	ASSERT_EQ(0, madvise(shared->start, HUGE_SIZE, MADV_DONTNEED) && errno != EINVAL);
+	ASSERT_EQ(0, madvise(shared->start, huge_page_bytes(), MADV_DONTNEED) && errno != EINVAL);
 	struct command *answer = ask("pins");
 
 	EXPECT_EQ(!finding, data_arrives(private, TAIL));
@@ -369,7 +368,7 @@ TEST(a_pin_stays_live_in_tables_that_processes_share)
 	REQUIRE_DISPOSABLE();
 	/* The page that an earlier case pinned may not be free yet. */
 	set_sysctl(NR_HUGEPAGES, "8");
-	const size_t table_reach = PAGE_BYTES / sizeof(long) * HUGE_SIZE;
+	const size_t table_reach = PAGE_BYTES / sizeof(long) * huge_page_bytes();
 	char *start = map_apart(table_reach,
 				MAP_SHARED | MAP_ANONYMOUS | MAP_HUGETLB | MAP_NORESERVE, -1);
 	struct held *held = must_pin(&rdma_owner, memset(start, 1, SIZE), SIZE);

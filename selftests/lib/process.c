@@ -29,6 +29,20 @@ void set_limit(int resource, rlim_t value)
 	must(!setrlimit(resource, &limit));
 }
 
+size_t huge_page_bytes(void)
+{
+	static const char key[] = "Hugepagesize:";
+	static size_t bytes;
+
+	if (!bytes) {
+		const char *line = strstr(file_read("/proc/meminfo"), key);
+
+		must(line);
+		bytes = strtoul(line + strlen(key), NULL, 10) * 1024;
+	}
+	return bytes;
+}
+
 char *map_pages(size_t count)
 {
 	size_t size = count * PAGE_BYTES;

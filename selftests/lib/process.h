@@ -5,8 +5,14 @@
 
 #include <stddef.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
 #include <unistd.h>
+
+/* POWER has no such call. It keeps the number free, so the answer is ENOSYS. */
+#ifndef SYS_memfd_secret
+#define SYS_memfd_secret 447
+#endif
 
 #define USER_ID 4242
 #define OTHER_USER_ID 4243
@@ -19,6 +25,9 @@ void become_user(uid_t uid);
 
 /* Soft and hard. */
 void set_limit(int resource, rlim_t value);
+
+/* The size of the pages that MAP_HUGETLB gives, and that vm.nr_hugepages counts. */
+size_t huge_page_bytes(void);
 
 /* Private, written small pages, in a mapping that merges with no neighbour. */
 char *map_pages(size_t count);
