@@ -100,11 +100,32 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
 #elif defined(CONFIG_PPC64)
 
 #define VMPIN_SYSCALL(name)		"sys_" #name
-#define VMPIN_EFAULT_SYMBOL		"bad_page_fault"
 
+/* bad_page_fault() is inlined where no probe may go. It gives this the instruction that faulted. */
+#define VMPIN_EFAULT_SYMBOL		"search_exception_tables"
+#define VMPIN_FAULT_FRAMES		4
+#define VMPIN_DATA_STORAGE_TRAP		0x300
+
+#ifndef STACK_INT_FRAME_REGS
+#define STACK_INT_FRAME_REGS		STACK_FRAME_OVERHEAD
+#endif
+
+/* The address is in the interrupt's frame, a few steps up the stack's chain. 0 if there is none. */
 static inline unsigned long vmpin_arch_efault_address(struct pt_regs *regs)
 {
-	return ((struct pt_regs *)regs->gpr[3])->dar;
+	unsigned long frame = regs->gpr[1];
+	int i;
+
+	for (i = 0; i < VMPIN_FAULT_FRAMES; i++) {
+		struct pt_regs *fault = (void *)frame + STACK_INT_FRAME_REGS;
+
+		if (!object_is_on_stack((void *)frame) || !object_is_on_stack(fault + 1))
+			break;
+		if (fault->nip == regs->gpr[3] && TRAP(fault) == VMPIN_DATA_STORAGE_TRAP)
+			return fault->dar;
+		frame = *(unsigned long *)frame;
+	}
+	return 0;
 }
 
 static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
