@@ -5,6 +5,8 @@
 
 #include "symbols/debug_file.h"
 
+#define PPC64_DWARF_LINK 65
+
 static Dwarf_Frame *find_frame(struct elf_file *file, uint64_t address)
 {
 	Dwarf_Frame *frame;
@@ -55,6 +57,9 @@ static void put_frame(Dwarf_Frame *frame, struct message *reply)
 	wire_put_blob(reply, ops, count * sizeof(*ops));
 	for (int number = 0; number < GENERAL_COLUMNS; number++)
 		put_rule(frame, number, number, reply);
+	/* A signal may have interrupted a function whose return address was still there. */
+	if (is_signal)
+		put_rule(frame, PPC64_DWARF_LINK, LINK_COLUMN, reply);
 	put_rule(frame, return_number, RETURN_COLUMN, reply);
 }
 

@@ -20,12 +20,14 @@
 #define AARCH64_FP		29
 /* In struct rt_sigframe: x0 to x30, sp, pc. */
 #define AARCH64_SAVED_X0	312
+/* In the caller's frame. */
+#define PPC64_SAVED_LINK	16
 
 static const struct machine machines[] = {
 	{ .number = EM_X86_64, .word_size = 8, .sp = 7 },
 	{ .number = EM_386, .word_size = 4, .sp = 4 },
 	{ .number = EM_AARCH64, .word_size = 8, .sp = 31, .link = 30 },
-	{ .number = EM_PPC64, .word_size = 8, .sp = 1, .link = 32 },
+	{ .number = EM_PPC64, .word_size = 8, .sp = 1, .link = LINK_COLUMN },
 };
 
 void step_begin(struct thread *thread, const struct site *site)
@@ -222,8 +224,13 @@ static void pop_return_address(struct thread *thread)
 
 void step_from_entry(struct thread *thread)
 {
-	if (thread->machine->link)
-		thread->ip = thread->regs[thread->machine->link];
+	const struct machine *machine = thread->machine;
+
+	/* The scv instruction returns through the link register, so its user has saved that. */
+	if (machine->number == EM_PPC64 && thread->regs[machine->link] == thread->ip)
+		thread->ip = read_stack(thread->site, thread->regs[machine->sp] + PPC64_SAVED_LINK);
+	else if (machine->link)
+		thread->ip = thread->regs[machine->link];
 	else
 		pop_return_address(thread);
 	thread->in_call = true;

@@ -21,7 +21,7 @@ struct thread {
 	const struct site *site;
 	const struct machine *machine;
 	uint64_t ip;
-	uint64_t regs[GENERAL_COLUMNS + 1];
+	uint64_t regs[LINK_COLUMN + 1];
 	bool in_call;			/* ip is a return address */
 };
 

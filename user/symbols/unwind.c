@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/unwind.h"
 
+#include <elf.h>
 #include <string.h>
 
 #include "symbols/place.h"
@@ -91,6 +92,15 @@ static size_t find_calls(struct site *site, struct call calls[MAX_FRAMES])
 	return count;
 }
 
+/* On POWER no rule marks a thread's first function, and _start leaves no frame. */
+static bool ends_in_first_function(const struct stack *stack)
+{
+	static const char *const names[] = { "__libc_start_main", "clone", "clone3", NULL };
+	const struct frame *last = &stack->items[stack->count - 1];
+
+	return stack->count > 1 && last->function && matches_any(last->function, names);
+}
+
 void unwind_site(struct site *site)
 {
 	struct stack *stack = &site->stack;
@@ -111,7 +121,9 @@ void unwind_site(struct site *site)
 		if (stack->count > MAX_FRAMES) {
 			stack->count = MAX_FRAMES;
 			stack->complete = false;
-			break;
+			return;
 		}
 	}
+	if (site->machine == EM_PPC64 && ends_in_first_function(stack))
+		stack->complete = true;
 }
