@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 RST2MAN ?= rst2man
 KERNELS ?= 6.1
 # Two are checked at once, so the quick ones come last.
-ALL_KERNELS := debug new 6.12 6.1 arm64 5.10 arm64-64k ppc64le
+ALL_KERNELS := debug new 6.12 6.1 ppc64le arm64 arm64-16k 5.10 arm64-64k
 
 MAKEFLAGS += --no-print-directory
 # For modinfo and depmod.

@@ -39,7 +39,7 @@ once() {
 }
 
 describe_x86() {
-	DEBIAN_ARCH=amd64 CROSS=''
+	DEBIAN_ARCH=amd64 CROSS='' FLAVOUR=amd64
 	QEMU=qemu-system-x86_64 QEMU_PACKAGE=qemu-system-x86
 	MACHINE=(-machine q35)
 	EMULATED_CPU=max,la57=off
@@ -54,7 +54,7 @@ describe_x86() {
 }
 
 describe_arm64() {
-	DEBIAN_ARCH=arm64 CROSS=aarch64-linux-gnu
+	DEBIAN_ARCH=arm64 CROSS=aarch64-linux-gnu FLAVOUR=arm64
 	QEMU=qemu-system-aarch64 QEMU_PACKAGE=qemu-system-arm
 	MACHINE=(-machine 'virt,gic-version=3')
 	# Return addresses are signed, as on today's servers, but by a cipher that is quick to emulate.
@@ -65,6 +65,22 @@ describe_arm64() {
 	CONSOLE=ttyAMA0
 	OUTPUT=(-device 'pci-serial,chardev=output')
 	OUTPUT_TTY=ttyS0
+}
+
+describe_ppc64le() {
+	DEBIAN_ARCH=ppc64el CROSS=powerpc64le-linux-gnu FLAVOUR=powerpc64le
+	QEMU=qemu-system-ppc64 QEMU_PACKAGE=qemu-system-ppc
+	# The small firmware starts the kernel at once. Emulation has no Spectre workarounds to offer.
+	MACHINE=(-machine 'pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off')
+	# Any variable makes QEMU format the NVRAM. The kernel warns of a blank one.
+	MACHINE+=(-prom-env 'auto-boot?=true')
+	EMULATED_CPU=power9
+	QUICKEST_CPU=$EMULATED_CPU
+	IOMMU=()
+	IOMMU_CMDLINE=''
+	CONSOLE=hvc0
+	OUTPUT=(-serial chardev:output)
+	OUTPUT_TTY=hvc1
 }
 
 # describe_kernel NAME: set all that depends on a kernel and its CPU.
@@ -78,10 +94,11 @@ describe_kernel() {
 	6.12 | debug) ;;
 	new) SUITE=trixie-backports ;;
 	arm64) describe_arm64 ;;
+	arm64-16k) describe_arm64 && FLAVOUR=arm64-16k ;;
 	arm64-64k) describe_arm64 && QEMU='' ;;
-	ppc64le) SUITE=bookworm DEBIAN_ARCH=ppc64el CROSS=powerpc64le-linux-gnu QEMU='' ;;
+	ppc64le) describe_ppc64le && SUITE=bookworm ;;
 	own-*) [[ -e $CACHE/$1/ready ]] || die "unknown kernel '$1': name its folder" ;;
-	*) die "unknown kernel '$1': choose 5.10, 6.1, 6.12, new, debug, arm64, arm64-64k, ppc64le or a folder" ;;
+	*) die "unknown kernel '$1': choose 5.10, 6.1, 6.12, new, debug, arm64, arm64-16k, arm64-64k, ppc64le or a folder" ;;
 	esac
 }
 
