@@ -147,7 +147,11 @@ SCENARIO(have_each_kind)
 	truth("vdso", getauxval(AT_SYSINFO_EHDR));
 	truth("guard-gap", stack_bottom() - 64 * PAGE_BYTES);
 	truth("unmapped", unmapped);
+#ifdef __powerpc64__
+	truth("kernel", 0xc000000001000000UL);
+#else
 	truth("kernel", 0xffffffff81000000UL);
+#endif
 	truth("non-canonical", 0xdeadbeefdeadbeefUL);
 	truth("vsyscall", 0xffffffffff600400UL);
 	truth("child", fork_sleeper(NULL));
