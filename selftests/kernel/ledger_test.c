@@ -164,7 +164,7 @@ TEST(xdp_buffer_lasts_as_long_as_any_socket)
 static void leak_buffers(char *pages, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		rdma_register(pages + i * PAGE_BYTES, 1000);
+		rdma_register(pages + i * PAGE_BYTES, PAGE_BYTES / 4);
 }
 
 TEST(groups_by_site_and_reconciles_the_total)
@@ -180,7 +180,7 @@ TEST(groups_by_site_and_reconciles_the_total)
 	EXPECT_EQ(2, json_array_size(json_at(answer, "sites")));
 	EXPECT_TRUE(mentions(json_at(answer, "sites.0.stack"), "leak_buffers"));
 	EXPECT_EQ(30, number_at(answer, "sites.0.count"));
-	EXPECT_EQ(30000, number_at(answer, "sites.0.bytes"));
+	EXPECT_EQ(30 * PAGE_BYTES / 4, number_at(answer, "sites.0.bytes"));
 	EXPECT_GE(number_at(answer, "sites.0.oldest"), number_at(answer, "sites.0.newest"));
 	EXPECT_EQ(1, number_at(answer, "sites.1.count"));
 	EXPECT_EQ(4 * PAGE_BYTES, number_at(answer, "sites.1.bytes"));
