@@ -55,6 +55,13 @@ static inline unsigned long vmpin_page_index(struct page *page)
 #define vmpin_memcg_kernel_pages(memcg)	0ULL
 #endif
 
+/* Before 6.2 a thread keeps the pages of its last 64 faults to itself. */
+#ifdef SPLIT_RSS_COUNTING
+#define vmpin_uncounted_pages(thread, kind)	READ_ONCE((thread)->rss_stat.count[kind])
+#else
+#define vmpin_uncounted_pages(thread, kind)	0
+#endif
+
 #ifndef HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)
 #endif

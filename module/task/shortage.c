@@ -5,13 +5,16 @@
  */
 #include <linux/memcontrol.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 
 #include "base/counted.h"
 #include "compat/mm.h"
 #include "task/shortage.h"
 
-/* Of all workers together. The probe cannot sleep. */
+/* Of all processes together. The probe cannot sleep. */
 #define MAX_THREADS 8192
+/* One fault maps up to 64 KiB of a file. */
+#define FILE_PAGES_A_FAULT DIV_ROUND_UP(SZ_64K, PAGE_SIZE)
 
 struct tally {
 	struct vmpin_shortage *shortage;
@@ -39,27 +42,35 @@ static bool is_member(struct task_struct *process, void *context)
 	return uid_eq(__task_cred(process)->uid, tally->uid);
 }
 
-static u64 resident(struct mm_struct *mm, int kind)
-{
-	return (u64)get_mm_counter(mm, kind) << PAGE_SHIFT;
-}
+struct growth {
+	u64 faults, anonymous, files;
+};
 
-/* A copy on write is a fault that leaves the resident size as it was. */
-static void add_worker(struct tally *tally, struct task_struct *process, u64 anonymous)
+static struct growth growth_of(struct tally *tally, struct task_struct *process)
 {
-	struct vmpin_shortage *shortage = tally->shortage;
-	u64 inherited = min(vmpin_process_inherited(process), anonymous);
-	u64 faults = READ_ONCE(process->signal->min_flt), grown = anonymous - inherited, touched;
+	long anonymous = get_mm_counter(process->mm, MM_ANONPAGES);
+	long files = get_mm_counter(process->mm, MM_FILEPAGES);
+	u64 faults = READ_ONCE(process->signal->min_flt);
 	struct task_struct *thread;
 
-	if (!inherited)
-		return;
 	for_each_thread(process, thread) {
 		faults += READ_ONCE(thread->min_flt);
+		anonymous += vmpin_uncounted_pages(thread, MM_ANONPAGES);
+		files += vmpin_uncounted_pages(thread, MM_FILEPAGES);
 		if (++tally->threads >= MAX_THREADS)
 			break;
 	}
-	touched = faults << PAGE_SHIFT;
+	return (struct growth){ faults, max(anonymous, 0L) << PAGE_SHIFT, max(files, 0L) << PAGE_SHIFT };
+}
+
+/* A copy on write is a fault that leaves the resident size as it was. */
+static void add_worker(struct vmpin_shortage *shortage, u64 inherited, const struct growth *growth)
+{
+	u64 grown = growth->anonymous - inherited + growth->files / FILE_PAGES_A_FAULT;
+	u64 touched = growth->faults << PAGE_SHIFT;
+
+	if (!inherited)
+		return;
 	shortage->workers++;
 	shortage->inherited += inherited;
 	shortage->copied += min(inherited, touched - min(touched, grown));
@@ -69,14 +80,14 @@ static void add_process(struct task_struct *process, void *context)
 {
 	struct tally *tally = context;
 	struct vmpin_shortage *shortage = tally->shortage;
+	const struct growth growth = growth_of(tally, process);
 	struct mm_struct *mm = process->mm;
-	u64 anonymous = resident(mm, MM_ANONPAGES);
 
 	shortage->processes++;
-	shortage->anonymous += anonymous;
-	shortage->shmem += resident(mm, MM_SHMEMPAGES);
-	shortage->files = max(shortage->files, resident(mm, MM_FILEPAGES));
-	add_worker(tally, process, anonymous);
+	shortage->anonymous += growth.anonymous;
+	shortage->shmem += (u64)get_mm_counter(mm, MM_SHMEMPAGES) << PAGE_SHIFT;
+	shortage->files = max(shortage->files, growth.files);
+	add_worker(shortage, min(vmpin_process_inherited(process), growth.anonymous), &growth);
 	vmpin_holders_offer(&shortage->largest, vmpin_counted_pool(shortage), process, mm,
 			    (u64)get_mm_rss(mm) << PAGE_SHIFT);
 }
