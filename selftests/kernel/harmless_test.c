@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A job cannot tell that the module is there, and large jobs lose none of their answer. */
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -156,6 +157,8 @@ TEST(one_munmap_forgets_many_marks_and_holes_and_no_others)
 	char *pages = mark_many(MANY);
 	pid_t child = fork();
 
+	/* With large pages libnl's buffer would be mapped, over a hole, and take that with it. */
+	mallopt(M_MMAP_MAX, 0);
 	must(!munmap(pages + 2 * PAGE_BYTES, (2 * MANY - 4) * PAGE_BYTES));
 	if (!child)
 		_exit((int)count_own(VMPIN_CMD_GET_HOLES, VMPIN_A_HOLE));
