@@ -174,9 +174,22 @@ SCENARIO(clone3_filtered)
 		_exit(0);
 }
 
+static bool threads_come_from_clone3(void)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		filter_call(SYS_clone3, SECCOMP_RET_ERRNO | EPERM);
+		start_pool();
+		_exit(0);
+	}
+	return wait_for(child) == GAVE_UP;
+}
+
 TEST(a_filter_on_clone3_is_an_error_unless_the_program_falls_back)
 {
 	REQUIRE_MODULE();
+	REQUIRE(threads_come_from_clone3(), "needs a C library that uses clone3");
 	json_t *finding = sole_error(run_scenario(clone3_filtered), "fork.seccomp");
 	struct command *run = run_scenario(clone3_filtered, .arg = "fall back");
 
