@@ -10,7 +10,7 @@
 
 static int load_settings(const volatile int *settings)
 {
-	return *settings;
+	return *settings != 0;
 }
 
 int main(int argc, char **argv)
