@@ -141,7 +141,7 @@ SCENARIO(have_each_kind)
 {
 	char *hidden = map_pages(1), *unmapped = map_pages(1);
 
-	must(uring_pin(hidden, 64) >= 0 && !madvise(hidden, PAGE_BYTES, MADV_DONTFORK));
+	must(pin_anyhow(hidden, 64) >= 0 && !madvise(hidden, PAGE_BYTES, MADV_DONTFORK));
 	must(!munmap(unmapped, PAGE_BYTES));
 	truth("hidden", hidden);
 	truth("vdso", getauxval(AT_SYSINFO_EHDR));
@@ -178,7 +178,7 @@ TEST(tells_every_kind_of_address_apart)
 	rows = look_up(job, job->pid, ARGS("hidden"));
 	EXPECT_STREQ("nothing", text_at(rows, "0.child"));
 	EXPECT_TRUE(json_is_true(json_at(rows, "0.ptrace")));
-	EXPECT_CONTAINS(text_at(rows, "0.pin"), "io_uring");
+	EXPECT_CONTAINS(text_at(rows, "0.pin"), anyhow_owner());
 
 	rows = look_up(job, (pid_t)truth_of(job, "child"), ARGS("hidden"));
 	EXPECT_STREQ("hole", text_at(rows, "0.kind"));

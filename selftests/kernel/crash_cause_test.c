@@ -177,7 +177,7 @@ static void grow_under_exiting_handler(void)
 
 static void grow_beside_pin(void)
 {
-	must(uring_pin(malloc(64), 64) >= 0);
+	must(pin_anyhow(malloc(64), 64) >= 0);
 	grow_table();
 }
 
@@ -347,7 +347,7 @@ TEST(bus_tells_a_short_file_a_full_tmpfs_and_no_huge_page_apart)
 
 static void pin_then_grow(void)
 {
-	must(uring_pin(map_pages(4 * MIB / PAGE_BYTES), 4 * MIB) >= 0);
+	must(pin_anyhow(map_pages(4 * MIB / PAGE_BYTES), 4 * MIB) >= 0);
 	for (;;)
 		must(mmap(NULL, 4 * MIB, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);

@@ -152,7 +152,7 @@ static void pin_and_mark(void)
 {
 	char *page = map_pages(1);
 
-	must(uring_pin(page, PAGE_BYTES) >= 0 && !madvise(page, PAGE_BYTES, MADV_DONTFORK));
+	must(pin_anyhow(page, PAGE_BYTES) >= 0 && !madvise(page, PAGE_BYTES, MADV_DONTFORK));
 	must(madvise(page + 1, PAGE_BYTES, MADV_DONTFORK));
 }
 

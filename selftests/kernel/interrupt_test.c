@@ -82,7 +82,7 @@ TEST_F(walk, ends_at_a_fatal_signal)
 
 	for (size_t i = 0; i < MANY_VMAS; i += 2)
 		must(!mprotect(pages + i * PAGE_BYTES, PAGE_BYTES, PROT_READ));
-	ASSERT_LE(0, uring_pin(map_pages(64), 64 * PAGE_BYTES));
+	ASSERT_LE(0, pin_anyhow(map_pages(64), 64 * PAGE_BYTES));
 	ASSERT_TRUE(query_open(&query));
 	request = patient_request(&query, variant->command, getpid());
 	if (variant->command == VMPIN_CMD_GET_PROCESS)

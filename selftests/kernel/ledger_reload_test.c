@@ -59,6 +59,7 @@ TEST(older_pins_are_unknown_and_name_drivers_is_accepted)
 {
 	REQUIRE_RELOAD();
 	REQUIRE_FIXTURE();
+	REQUIRE_OWNER(&io_uring_owner);
 	EXPECT_TRUE(run_and_reload(list_unrecorded_pins));
 }
 

@@ -145,7 +145,7 @@ SCENARIO(map_every_kind)
 	char *hidden = advised(MADV_DONTFORK);
 
 	must(file >= 0 && !ftruncate(file, 2 * (off_t)PAGE_BYTES));
-	must(uring_pin(hidden, PAGE_BYTES) >= 0 && !mlock(map_pages(1), PAGE_BYTES));
+	must(pin_anyhow(hidden, PAGE_BYTES) >= 0 && !mlock(map_pages(1), PAGE_BYTES));
 	advised(MADV_SEQUENTIAL);
 	advised(MADV_RANDOM);
 	truth("hidden", hidden);
@@ -216,7 +216,8 @@ TEST(cat_shows_flags_and_pinned_pages)
 	EXPECT_STREQ(text_of("# range bytes precision sharing\n%08lx-%08lx %zu exact private\n",
 			     page, page + PAGE_BYTES, PAGE_BYTES), cat(target->pid, "pinned"));
 	EXPECT_CONTAINS(cat(target->pid, "pins"),
-			text_of("\n%d %08lx %zu io_uring rw ", target->pid, page, PAGE_BYTES));
+			text_of("\n%d %08lx %zu %s rw ", target->pid, page, PAGE_BYTES,
+				anyhow_owner()));
 	EXPECT_CONTAINS(cat(target->pid, "processes"), text_of("\n%d 0 maps_test 1 ", target->pid));
 	EXPECT_CONTAINS(cat(target->pid, "status"), "\nfeature holes on ");
 }

@@ -151,7 +151,7 @@ static unsigned int send_random_requests(struct query *query, unsigned int count
 	unsigned int served = 0;
 
 	srandom(count);
-	must(uring_pin(map_pages(1), PAGE_BYTES) >= 0);
+	must(pin_anyhow(map_pages(1), PAGE_BYTES) >= 0);
 	while (count--) {
 		int command = (int)(random() % (__VMPIN_CMD_COUNT + 1));
 		struct nl_msg *request = random() % 4 ? with_proof(query, command, getpid(), proof) :

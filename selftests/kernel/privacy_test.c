@@ -35,7 +35,7 @@ SCENARIO(fail_and_stay)
 	char *page = hide_page();
 	pid_t child;
 
-	must(!prctl(PR_SET_NAME, arg) && uring_pin(page, 1) >= 0);
+	must(!prctl(PR_SET_NAME, arg) && pin_anyhow(page, 1) >= 0);
 	must(mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0) != MAP_FAILED);
 	child = fork();
 	if (!child)
@@ -115,7 +115,7 @@ static void must_explain_in_full(const struct command *answer, pid_t child, pid_
 	must(finding && number_at(finding, "evidence.hole.parent.pid") == parent);
 	must(number_at(finding, "forked_from") == parent);
 	must(mentions(json_at(finding, "evidence.hole.mark_stack"), "hide_page"));
-	must(!strcmp(text_at(finding, "evidence.hole.registrations.0.owner"), "io_uring"));
+	must(!strcmp(text_at(finding, "evidence.hole.registrations.0.owner"), anyhow_owner()));
 }
 
 TEST(the_owner_learns_all)

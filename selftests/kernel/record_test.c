@@ -194,7 +194,7 @@ TEST(watch_ends_when_the_module_is_unloaded)
 
 static void pin_two_pages(void)
 {
-	must(uring_pin(map_pages(2), 2 * PAGE_BYTES) >= 0);
+	must(pin_anyhow(map_pages(2), 2 * PAGE_BYTES) >= 0);
 }
 
 static void hide_three_pages(void)
@@ -343,7 +343,7 @@ TEST(a_flood_stays_in_its_users_quota_and_the_loss_is_reported)
 static void be_refused(void)
 {
 	for (unsigned long page = 1; page <= REFUSALS_A_PROCESS; page++)
-		must(uring_pin((void *)(page * PAGE_BYTES), 1) < 0 && errno == EFAULT);
+		must(pin_anyhow((void *)(page * PAGE_BYTES), 1) < 0 && errno == EFAULT);
 }
 
 static void crash_after_many_refusals(void)

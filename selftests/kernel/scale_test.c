@@ -3,6 +3,7 @@
 #include <liburing.h>
 #include <sched.h>
 
+#include "lib/owner.h"
 #include "lib/provoke.h"
 #include "lib/query.h"
 #include "lib/reload.h"
@@ -155,6 +156,7 @@ static void list_many_pins(void)
 TEST_F_TIMEOUT(scale, a_million_pins, CASE_SECONDS)
 {
 	REQUIRE_RELOAD();
+	REQUIRE_OWNER(&io_uring_owner);
 	EXPECT_TRUE(run_and_reload(list_many_pins));
 }
 
@@ -218,8 +220,8 @@ TEST_F_TIMEOUT(scale, a_sparse_terabyte, CASE_SECONDS)
 
 	for (char *page = area; page <= last; page += GIB)
 		*page = 1;
-	ASSERT_LE(0, uring_pin(area, 1));
-	ASSERT_LE(0, uring_pin(last, 1));
+	ASSERT_LE(0, pin_anyhow(area, 1));
+	ASSERT_LE(0, pin_anyhow(last, 1));
 	answer = capped(text_of("$0 maps --pinned --json %d", getpid()));
 	EXPECT_EQ(2 * PAGE_BYTES, number_at(find_mapping(answer, (size_t)area), "pinned"));
 

@@ -52,7 +52,7 @@ static const char *pinned_runs(const char *base)
 
 static void pin(void *address, size_t length)
 {
-	must(uring_pin(address, length) >= 0);
+	must(pin_anyhow(address, length) >= 0);
 }
 
 TEST(small_pages_are_exact)

@@ -93,7 +93,7 @@ static void change_pins(char *arena)
 
 	if (rings[slot] > 0)
 		close(rings[slot]);
-	rings[slot] = uring_pin(start, 1 + random() % (MIB / 8));
+	rings[slot] = pin_anyhow(start, 1 + random() % (MIB / 8));
 	if (regions[slot])
 		must(!ibv_dereg_mr(regions[slot]));
 	if (rdma_is_present())

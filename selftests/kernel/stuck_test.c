@@ -185,7 +185,7 @@ TEST(a_busy_lock_is_not_stuck)
 
 static void pin_a_page(void)
 {
-	must(uring_pin(map_pages(1), PAGE_BYTES) >= 0);
+	must(pin_anyhow(map_pages(1), PAGE_BYTES) >= 0);
 }
 
 /* Newer kernels leave root's io_uring buffers out of VmPin, so procfs needs another reason. */

@@ -6,6 +6,7 @@
 #include <linux/io_uring.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -15,10 +16,39 @@
 
 #include "lib/file.h"
 #include "lib/must.h"
+#include "lib/owner.h"
 #include "lib/process.h"
 #include "lib/rdma.h"
 
-int uring_pin(void *address, size_t length)
+const char *anyhow_owner(void)
+{
+	static const char *name;
+
+	if (!name)
+		name = io_uring_owner.prepare() ? "io_uring" : "rdma";
+	return name;
+}
+
+/* A context of its own, so that closing one descriptor ends the registration. */
+static int pin_by_rdma(void *address, size_t length)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = devices && *devices ? ibv_open_device(*devices) : NULL;
+	struct ibv_pd *domain = context ? ibv_alloc_pd(context) : NULL;
+	int error;
+
+	must(domain);
+	ibv_free_device_list(devices);
+	close(context->async_fd);
+	if ((ibv_reg_mr)(domain, address, length, RDMA_WRITABLE))
+		return context->cmd_fd;
+	error = errno;
+	close(context->cmd_fd);
+	errno = error;
+	return -1;
+}
+
+static int pin_by_ring(void *address, size_t length)
 {
 	const struct iovec buffer = { address, length };
 	struct io_uring_params parameters = {};
@@ -31,6 +61,12 @@ int uring_pin(void *address, size_t length)
 	close(ring);
 	errno = error;
 	return -1;
+}
+
+int pin_anyhow(void *address, size_t length)
+{
+	return !strcmp(anyhow_owner(), "rdma") ? pin_by_rdma(address, length) :
+						 pin_by_ring(address, length);
 }
 
 long read_process(pid_t pid, const void *address, void *to, size_t length)
@@ -54,7 +90,7 @@ static void touch_hole(void)
 	volatile char *page = hidden_page();
 	pid_t child;
 
-	must(uring_pin((void *)page, PAGE_BYTES) >= 0);
+	must(pin_anyhow((void *)page, PAGE_BYTES) >= 0);
 	child = fork();
 	if (!child) {
 		must(access((const char *)page, F_OK) && errno == EFAULT);
@@ -151,7 +187,7 @@ static void pin_unwritable(void)
 	char *page = map_pages(1);
 
 	must(!mprotect(page, PAGE_BYTES, PROT_READ));
-	must(uring_pin(page, PAGE_BYTES) < 0 && errno == EFAULT);
+	must(pin_anyhow(page, PAGE_BYTES) < 0 && errno == EFAULT);
 }
 
 static void register_region(void)

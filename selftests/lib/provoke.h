@@ -17,8 +17,10 @@ extern const size_t provocation_count;
 /* Root runs it in a child that is USER_ID, and the test fails if the child does. */
 void provoke(const struct provocation *provocation);
 
-/* Pins the range through io_uring, until the descriptor is closed. -1 with errno if refused. */
-int uring_pin(void *address, size_t length);
+/* The owner of those pins: io_uring, or rdma where the kernel has none. */
+const char *anyhow_owner(void);
+/* Pins the range until the descriptor is closed. -1 with errno if refused. */
+int pin_anyhow(void *address, size_t length);
 
 /* The count of process_vm_readv(), or the negative errno. */
 long read_process(pid_t pid, const void *address, void *to, size_t length);
