@@ -9,4 +9,5 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 VMPIN_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DVMPIN_VERSION='"$(shell cat ../VERSION)"' \
 	-I../user -I../module \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-VMPIN_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lunistring -ldl -pthread
+# libiberty follows libc, as it has an obstack of its own that does not fit glibc's header.
+VMPIN_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lunistring -ldl -lpthread -lc -liberty
