@@ -92,6 +92,7 @@ test-stacks: deps ## run today's MPI libraries and PyTorch, from conda-forge, he
 
 test-all: test-stacks ## both, with the slow tests, on every supported kernel and CPU
 	@selftests/deps packages cluster
+	@selftests/oldest
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 
 bench: deps ## measure each cost beside its peer
@@ -106,7 +107,7 @@ deps: ## install the Debian packages that are missing
 clean: ## remove what was built; downloaded kernels stay in ~/.cache/vmpin-lab
 	$(MAKE) -C user clean
 	$(MAKE) -C selftests clean
-	rm -rf build-own-* $(addprefix build-,$(ALL_KERNELS) packages) Documentation/vmpin.8
+	rm -rf build-own-* $(addprefix build-,$(ALL_KERNELS) oldest packages) Documentation/vmpin.8
 	$(if $(wildcard $(KDIR)/Makefile),$(MAKE) -C $(KDIR) M="$(CURDIR)" clean)
 
 help: ## list these targets

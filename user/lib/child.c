@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "lib/system.h"
+
 #define MAX_MESSAGE		(16 << 20)
 #define EXIT_PATIENCE_NS	(500 * NSEC_PER_MSEC)
 #define EXIT_POLL_US		200
@@ -27,9 +29,8 @@ bool child_start(struct child *child, void (*run)(const void *context), const vo
 	sigprocmask(SIG_SETMASK, &all, &before);
 	*child = (struct child){ fork(), ends[0] };
 	if (!child->pid) {
-		if (dup2(ends[1], PARENT_SOCKET) < 0)
+		if (dup2(ends[1], PARENT_SOCKET) < 0 || !system_close_from(PARENT_SOCKET + 1))
 			_exit(1);
-		closefrom(PARENT_SOCKET + 1);
 		run(context);
 		_exit(0);
 	}

@@ -45,8 +45,9 @@ static inline bool is_finite(struct maybe limit)
 	((typeof((array)->items))array_grow(&(array)->items, &(array)->count, \
 					    &(array)->capacity, sizeof(*(array)->items)))
 
+/* gcc 8 would make @item const for a const array, if it took the type of the pointer itself. */
 #define array_for_each(item, array) \
-	for (typeof((array)->items + 0) item = (array)->items; \
+	for (typeof(typeof(*(array)->items) *) item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
 /* The first index below @count for which @before is false, if it is true up to some point. */

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lib/system.h"
+
 #define FLAG_NAME(bit, NAME, name)	[bit] = #name,
 #define SMAPS_CODE(NAME, code)		[VMPIN_VM_##NAME##_BIT] = code
 
@@ -55,7 +57,7 @@ const char *mapping_child_gets(const struct mapping *mapping)
 static bool is_secret(const struct mapping *mapping)
 {
 	if (mapping->fs_magic)
-		return mapping->fs_magic == SECRETMEM_MAGIC;
+		return mapping->fs_magic == FS_MAGIC_SECRETMEM;
 	return mapping->name && !strcmp(mapping->name, "/secretmem (deleted)");
 }
 

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "lib/system.h"
+
 #define LONGEST_LIST 2048
 
 struct name {
@@ -34,7 +36,7 @@ static const struct name syscalls[] = {
 	SYSCALL(writev), SYSCALL(execve), SYSCALL(execveat), SYSCALL(openat), SYSCALL(chdir),
 	SYSCALL(sendto), SYSCALL(sendmsg), SYSCALL(recvfrom), SYSCALL(recvmsg), SYSCALL(ioctl),
 	SYSCALL(futex), SYSCALL(ptrace), SYSCALL(process_vm_readv), SYSCALL(process_vm_writev),
-	SYSCALL(pidfd_getfd), SYSCALL(clone), SYSCALL(clone3),
+	{ CALL_PIDFD_GETFD, "pidfd_getfd" }, SYSCALL(clone), { CALL_CLONE3, "clone3" },
 #ifdef SYS_fork
 	SYSCALL(fork), SYSCALL(vfork),
 #endif
@@ -93,14 +95,12 @@ const char *words_address(uint64_t address)
 
 const char *words_errno(uint32_t error)
 {
-	return strerrorname_np((int)error) ?: scratch("errno %u", error);
+	return system_error_name(error) ?: scratch("errno %u", error);
 }
 
 const char *words_signal(int signal)
 {
-	const char *name = sigabbrev_np(signal);
-
-	return name ? scratch("SIG%s", name) : scratch("signal %d", signal);
+	return system_signal_name(signal) ?: scratch("signal %d", signal);
 }
 
 const char *words_syscall(uint64_t number)

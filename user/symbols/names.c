@@ -5,13 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The rest of libiberty declares an xstrdup() and its like, as util.h does. */
-#define LIBIBERTY_H
-#include <libiberty/ansidecl.h>
-#include <libiberty/demangle.h>
-
 #define FORTRAN_MODULE_MARK	"_MOD_"
 #define MAX_REFERENCES		8
+
+/* From libiberty, whose header has a different path on each distribution. */
+enum { DMGL_PARAMS = 1, DMGL_ANSI = 2 };
+char *cplus_demangle_v3(const char *mangled, int options);
 
 static const char *demangle(const char *name)
 {

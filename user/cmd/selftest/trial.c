@@ -22,11 +22,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/system.h"
 #include "model/words.h"
 
 /* Numbers that every CPU shares, and that RHEL 8's headers lack. */
 enum { CALL_IO_URING_SETUP = 425, CALL_IO_URING_REGISTER = 427, CALL_PIDFD_OPEN = 434 };
-enum { CALL_PIDFD_GETFD = 438, FAMILY_XDP = 44, LEVEL_XDP = 283, OPTION_XDP_UMEM = 4 };
+enum { FAMILY_XDP = 44, LEVEL_XDP = 283, OPTION_XDP_UMEM = 4 };
 
 #define NOBODY		65534
 #define UNMAPPED	((void *)8)

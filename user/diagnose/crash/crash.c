@@ -8,6 +8,7 @@
 #include "diagnose/aftermath.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
+#include "lib/system.h"
 
 /* How far below the stack pointer a probe or a push can reach, and a large frame above it. */
 #define NEAR_STACK	(1ULL << 20)
@@ -208,7 +209,7 @@ static bool explain_filtered_ptrace(const struct inquiry *inquiry, const struct 
 
 	if (event->call != VMPIN_CALL_SYSCALL ||
 	    (event->request != SYS_ptrace && event->request != SYS_process_vm_readv &&
-	     event->request != SYS_process_vm_writev && event->request != SYS_pidfd_getfd))
+	     event->request != SYS_process_vm_writev && event->request != CALL_PIDFD_GETFD))
 		return false;
 	finding = crash_finding(inquiry, death, CAUSE_PTRACE_SECCOMP, SEVERITY_ERROR);
 	finding_what(finding, "killed by SIGSYS for calling %s%s", words_call(event),

@@ -7,6 +7,7 @@
 
 #include "diagnose/aftermath.h"
 #include "diagnose/rules.h"
+#include "lib/system.h"
 
 #define OVERCOMMIT_GUESS	0
 #define OVERCOMMIT_NEVER	2
@@ -163,7 +164,7 @@ static void say_cgroup(const struct forker *forker, json_t *finding)
 	uint64_t left;
 	size_t level = tightest_level(limits, &left);
 
-	if (forker->inquiry->event && (forker->inquiry->event->request & CLONE_INTO_CGROUP)) {
+	if (forker->inquiry->event && (forker->inquiry->event->request & CLONE_FLAG_INTO_CGROUP)) {
 		finding_say(finding,
 			    "The child was to start in another cgroup (CLONE_INTO_CGROUP), and "
 			    "pids.max of that one or of one above it refused.");
@@ -424,7 +425,7 @@ static json_t *report_seccomp(const struct inquiry *inquiry)
 			     "so no limit is involved.%s", call, words_errno(event->error),
 		    recovered ? " The thread then succeeded in another way." :
 		    event->request ? " It asked for new namespaces or another cgroup." : "");
-	if (event->syscall == SYS_clone3 && !event->request) {
+	if (event->syscall == CALL_CLONE3 && !event->request) {
 		finding_say(finding, "The C library uses clone3 from version 2.34 on, and falls back "
 				     "to clone only if the answer is ENOSYS. Old container runtimes "
 				     "refuse every call that they do not know.");
@@ -461,7 +462,7 @@ static json_t *report_unknown(const struct forker *forker, const struct event *e
 		finding_fix(finding, NEEDS_NOBODY,
 			    "Keep that process alive: 'unshare --pid' needs --fork.");
 	} else {
-		if (event->request & ~CLONE_INTO_CGROUP)
+		if (event->request & ~CLONE_FLAG_INTO_CGROUP)
 			finding_say(finding,
 				    "It asked for new namespaces, which user.max_*_namespaces or a "
 				    "missing capability can refuse.");
