@@ -23,7 +23,7 @@ BUILT_FOR = $(firstword $(shell modinfo -F vermagic vmpin.ko))
 unexport CMD
 demo: export DEMO_COMMAND := $(value CMD)
 
-.PHONY: all module user man install install-module install-user install-dkms uninstall deb rpm
+.PHONY: all module user static man install install-module install-user install-dkms uninstall deb rpm
 .PHONY: demo test test-stacks test-all bench lint deps clean help
 
 all: module user man ## build vmpin.ko for the running kernel (or KDIR=), user/vmpin and vmpin(8)
@@ -36,6 +36,10 @@ module: ## build vmpin.ko only
 
 user: ## build user/vmpin only; needs no kernel headers
 	$(MAKE) -C user
+
+static: ## build user/vmpin-static, one file that needs no library
+	@selftests/deps build static
+	$(MAKE) -C user static
 
 man: Documentation/vmpin.8 ## build vmpin(8) only
 
@@ -91,7 +95,7 @@ test-stacks: deps ## run today's MPI libraries and PyTorch, from conda-forge, he
 	@selftests/guest/check $(addprefix -k ,$(KERNELS)) $(wildcard selftests/stacks/*_test.sh)
 
 test-all: test-stacks ## both, with the slow tests, on every supported kernel and CPU
-	@selftests/deps packages cluster
+	@selftests/deps static packages cluster
 	@selftests/oldest
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 

@@ -7,16 +7,26 @@ CFLAGS ?= -O2 -g
 
 BUILD := $(or $(O),build)
 PROGRAM := $(if $(O),$(O)/)vmpin
-OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(filter-out main.c,$(wildcard *.c */*.c */*/*.c))))
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(filter-out main.c static.c,$(wildcard *.c */*.c */*/*.c))))
+# What static.c replaces.
+WRAPPED := getpwnam getpwuid initgroups setlocale nl_langinfo dlopen dlerror
+# Only parts of libnl that the program never calls use these, but the linker would warn of them.
+UNREACHED := getaddrinfo getprotobyname getprotobynumber
 
-.PHONY: all archive clean
+.PHONY: all archive static clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
 archive: $(BUILD)/libvmpin.a
+static: $(PROGRAM)-static
 
 $(PROGRAM): $(BUILD)/main.o $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(VMPIN_LDLIBS) $(LDLIBS)
+
+$(PROGRAM)-static: $(BUILD)/main.o $(BUILD)/static.o $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static $(WRAPPED:%=-Wl,--wrap=%) \
+		$(UNREACHED:%=-Wl,--defsym=%=abort) -o $@ $^ \
+		$(VMPIN_LDLIBS) $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(LDLIBS)
 
 # Appended, not replaced: files in different folders share names.
 $(BUILD)/libvmpin.a: $(OBJECTS)
@@ -28,6 +38,6 @@ $(BUILD)/%.o: %.c flags.mk ../VERSION
 	$(CC) $(VMPIN_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 clean:
-	rm -rf $(BUILD) $(PROGRAM)
+	rm -rf $(BUILD) $(PROGRAM) $(PROGRAM)-static
 
--include $(BUILD)/main.d $(OBJECTS:.o=.d)
+-include $(BUILD)/main.d $(BUILD)/static.d $(OBJECTS:.o=.d)
