@@ -8,15 +8,19 @@
 # shellcheck source=selftests/lib/package.sh
 . "$SELFTESTS/lib/package.sh"
 
+require_prepared() {
+	require_slow
+	require_rdma
+	[[ ${VMPIN_KERNEL:-} == 6.1 ]] || skip "needs 6.1, which the host's compiler can build for"
+	[[ -e $PREPARED/ready ]] || skip "needs selftests/guest/prepare-packages, which make test-all runs"
+}
+
 # Starts the case again in a mount namespace, where every change to the system lands in changes/.
 enter_fresh_node() {
 	local folder modules
 
-	require_slow
+	require_prepared
 	require_disposable
-	require_rdma
-	[[ ${VMPIN_KERNEL:-} == 6.1 ]] || skip "needs 6.1, which the host's compiler can build for"
-	[[ -e $PREPARED/ready ]] || skip "needs selftests/guest/prepare-packages, which make test-all runs"
 	[[ -n ${FRESH_NODE:-} ]] || FRESH_NODE=1 exec unshare --mount bash "$0" --case "${FUNCNAME[1]}"
 
 	mkdir changes
@@ -52,18 +56,50 @@ expect_nothing_left() {
 	expect_no_text "/lib/modules/$(uname -r)/modules.dep" vmpin
 }
 
-test_debian_packages() {
-	enter_fresh_node
+install_dkms() {
 	# Reading the host's database would take minutes. The host has checked the dependencies.
 	mount -t tmpfs tmpfs /var/lib/dpkg
 	mkdir /var/lib/dpkg/{info,updates}
 	export DEBIAN_FRONTEND=noninteractive
 	dpkg --force-depends --install "$PREPARED"/dkms_*.deb
-	dpkg --force-depends --install "$PREPARED"/vmpin*.deb
+}
+
+expect_module_from_dkms() {
 	[[ $(modinfo -n vmpin) == */updates/dkms/vmpin.ko* ]] || fail "DKMS did not install the module"
+}
+
+test_the_static_program_says_why_it_cannot_try_rdma() {
+	require_prepared
+	require_module
+	capture "$PREPARED/vmpin-static" selftest --json
+	expect_status 0
+	expect_json out '.features[] | select(.feature == "holes") | .result == "works"'
+	expect_json out '.features[] | select(.feature == "rdma") | .reason | contains("static program")'
+}
+
+test_debian_packages() {
+	enter_fresh_node
+	install_dkms
+	dpkg --force-depends --install "$PREPARED"/vmpin*.deb
+	expect_module_from_dkms
 	use_installed /usr
 	dpkg --purge vmpin vmpin-dkms
 	expect_no_text /var/lib/dpkg/status vmpin
+	expect_nothing_left
+}
+
+# Debian's rpm knows of no installed package, and would hide the compiler cache from the scriptlets.
+run_rpm() {
+	rpm --dbpath "$PWD/database" --define "_install_script_path $PATH" --nodeps "$@"
+}
+
+test_rpm_packages() {
+	enter_fresh_node
+	install_dkms
+	run_rpm --install "$PREPARED"/*.rpm
+	expect_module_from_dkms
+	use_installed /usr
+	run_rpm --erase vmpin vmpin-dkms
 	expect_nothing_left
 }
 
