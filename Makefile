@@ -97,6 +97,7 @@ test-stacks: deps ## run today's MPI libraries and PyTorch, from conda-forge, he
 test-all: test-stacks ## both, with the slow tests, on every supported kernel and CPU
 	@selftests/deps static packages cluster
 	@selftests/oldest
+	@selftests/guest/check -k "$$(selftests/guest/kernel 6.1)/root" selftest_test.sh demo_test.sh
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 
 bench: deps ## measure each cost beside its peer

@@ -26,6 +26,7 @@ $(PROGRAM): $(BUILD)/main.o $(OBJECTS)
 $(PROGRAM)-static: $(BUILD)/main.o $(BUILD)/static.o $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -static $(WRAPPED:%=-Wl,--wrap=%) \
 		$(UNREACHED:%=-Wl,--defsym=%=abort) -o $@ $^ \
+		-L"$$(../packaging/static-smartcols)" \
 		$(VMPIN_LDLIBS) $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(LDLIBS)
 
 # Appended, not replaced: files in different folders share names.
