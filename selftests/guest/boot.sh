@@ -10,10 +10,12 @@ rm -f /etc/hosts
 echo '127.0.0.1 localhost guest' >/etc/hosts
 ip link set lo up
 
+# POWER's terminals forget their settings when nobody has them open.
+exec 3>"/dev/$OUTPUT_TTY"
 stty -F "/dev/$OUTPUT_TTY" -onlcr cols "$columns"
 # This fails if vm has given this boot up as stalled.
 mkdir "$state/decided" || exec busybox poweroff -f
-(cd "$folder" && "${command[@]}") </dev/null >"/dev/$OUTPUT_TTY" 2>&1
+(cd "$folder" && "${command[@]}") </dev/null >&3 2>&1 3>&-
 echo $? >"$state/status"
 sync
 
