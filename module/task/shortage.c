@@ -60,7 +60,8 @@ static struct growth growth_of(struct tally *tally, struct task_struct *process)
 		if (++tally->threads >= MAX_THREADS)
 			break;
 	}
-	return (struct growth){ faults, max(anonymous, 0L) << PAGE_SHIFT, max(files, 0L) << PAGE_SHIFT };
+	return (struct growth){ faults, max(anonymous, 0L) << PAGE_SHIFT,
+				max(files, 0L) << PAGE_SHIFT };
 }
 
 /* A copy on write is a fault that leaves the resident size as it was. */
