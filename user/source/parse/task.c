@@ -208,8 +208,11 @@ void parse_kernel_stack(struct span text, struct sleeper *sleeper)
 	while (text.length) {
 		struct span line = span_take(&text, '\n'), address = span_take_word(&line);
 
+		/* POWER shows the task switch, and before it a word that an earlier call left. */
+		if (span_skip(&line, "__switch_to+"))
+			sleeper->kernel_stack.count = 0;
 		/* A frame without a symbol is a kernel address, and tells nothing. */
-		if (span_skip(&address, "[<") && line.length && !span_skip(&line, "0x"))
+		else if (span_skip(&address, "[<") && line.length && !span_skip(&line, "0x"))
 			*arena_add(&sleeper->kernel_stack) = span_copy(line);
 	}
 }
