@@ -262,6 +262,7 @@ static bool has_pieces(unsigned int driver)
 	unsigned long first = (unsigned long)driver << DRIVER_SHIFT, flags;
 	bool found;
 
+	/* A driver that gives a page back has seen its own pin of it. */
 	if (data_race(RB_EMPTY_ROOT(&all_pieces.rb_root)))
 		return false;
 	spin_lock_irqsave(&pieces_lock, flags);

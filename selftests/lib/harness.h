@@ -14,7 +14,7 @@
 /* Emulation on a busy host is far slower than the machines that the default of 30 s is for. */
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 180
-/* A slow run has longer cases, two guests at once, and the debug kernel. */
+/* A slow run has longer cases and two guests at once, or the debug kernel's checkers. */
 #define SLOW_RUN_TIMEOUT 1500
 
 #undef TEST_HARNESS_MAIN
@@ -23,6 +23,11 @@
 	{						\
 		harness_main(argc, argv);		\
 	}
+
+static bool is_slow_run(void)
+{
+	return node_runs_slow_cases() || !strcmp(getenv("VMPIN_KERNEL") ?: "", "debug");
+}
 
 static void harness_run_case(struct __fixture_metadata *fixture,
 			     struct __fixture_variant_metadata *variant,
@@ -33,7 +38,7 @@ static void harness_run_case(struct __fixture_metadata *fixture,
 	test->results = mmap(NULL, sizeof(*test->results), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	must(test->results != MAP_FAILED);
-	if (node_runs_slow_cases() && test->timeout < SLOW_RUN_TIMEOUT)
+	if (is_slow_run() && test->timeout < SLOW_RUN_TIMEOUT)
 		test->timeout = SLOW_RUN_TIMEOUT;
 	case_begin();
 	__run_test(fixture, variant, test);

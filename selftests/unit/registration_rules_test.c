@@ -231,12 +231,11 @@ TEST(limit_mentions_the_next_refusal)
 
 static struct event refusal_on_gpu(struct mapping *reserved, uint32_t flags)
 {
-	static char *devices[] = { "/dev/infiniband/uverbs0", "/dev/nvidiactl" };
 	struct event event = refusal("rdma", EFAULT, reserved);
 
 	*reserved = (struct mapping){ .start = START, .end = START + 8192 * PAGE };
-	event.mapped_devices.items = devices;
-	event.mapped_devices.count = 2;
+	*arena_add(&event.mapped_devices) = arena_strdup("/dev/infiniband/uverbs0");
+	*arena_add(&event.mapped_devices) = arena_strdup("/dev/nvidiactl");
 	event.flags |= flags;
 	return event;
 }

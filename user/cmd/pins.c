@@ -114,16 +114,18 @@ static void group_pins(struct groups *groups, pid_t pid, const struct pins *pins
 	array_for_each(pin, pins) {
 		uint64_t path = stack_path(site_stack(pin->site));
 		struct group *group;
+		size_t position;
 		char key[96];
 
 		snprintf(key, sizeof(key), "%" PRIx64 " %u %s", path, pin->kind, pin->owner);
-		if (!json_object_get(positions, key)) {
+		if (!json_object_get(positions, key))
 			json_put(positions, key, json_count(groups->count));
+		position = json_get_number(positions, key);
+		if (position >= groups->count)
 			*array_add(groups) = (struct group){
 				.pid = pid, .first = pin, .oldest = pin->time, .newest = pin->time,
 			};
-		}
-		group = &groups->items[json_integer_value(json_object_get(positions, key))];
+		group = &groups->items[position];
 		group->count++;
 		group->bytes += pin->length;
 		group->stale += pin->state == VMPIN_PIN_STALE;

@@ -214,27 +214,32 @@ static const char *filter_ptrace(const struct node *node, const char *device)
 static const char *register_pages(const struct node *node, const char *device)
 {
 	void *verbs = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL), *context, *domain, *region;
-	void **(*list)(int *count), **found;
 	void *(*register_memory)(void *domain, void *start, size_t length, int access);
+	void *(*open_device)(void *device), *(*allocate_domain)(void *context);
+	const char *(*name_of)(void *device);
+	void **(*list)(int *count), **found;
+	int (*deregister)(void *region);
 
 	if (!verbs)
 		return dlerror();
-#define CALL(result, name, argument) ((result (*)(void *))dlsym(verbs, #name))(argument)
 	list = dlsym(verbs, "ibv_get_device_list");
+	name_of = dlsym(verbs, "ibv_get_device_name");
+	open_device = dlsym(verbs, "ibv_open_device");
+	allocate_domain = dlsym(verbs, "ibv_alloc_pd");
 	register_memory = dlsym(verbs, "ibv_reg_mr");
+	deregister = dlsym(verbs, "ibv_dereg_mr");
 	for (found = list(NULL); found && *found; found++)
-		if (!strcmp(CALL(const char *, ibv_get_device_name, *found), device))
+		if (!strcmp(name_of(*found), device))
 			break;
 	if (!found || !*found)
 		return "libibverbs has no provider for it";
-	context = CALL(void *, ibv_open_device, *found);
-	domain = context ? CALL(void *, ibv_alloc_pd, context) : NULL;
+	context = open_device(*found);
+	domain = context ? allocate_domain(context) : NULL;
 	if (!domain)
 		return failed("opening it");
 	/* The first must leave the ledger, and the second stay. */
 	region = register_memory(domain, new_page(), 2, LOCAL_WRITE);
-	if (!region || CALL(int, ibv_dereg_mr, region) ||
-	    !register_memory(domain, new_page(), 1, LOCAL_WRITE))
+	if (!region || deregister(region) || !register_memory(domain, new_page(), 1, LOCAL_WRITE))
 		return failed("ibv_reg_mr");
 	return NULL;
 }
