@@ -5,6 +5,7 @@
 
 #include "diagnose/diagnose.h"
 #include "lib/answer.h"
+#include "lib/arena.h"
 #include "lib/harness.h"
 
 #define PAGE 4096UL
