@@ -23,7 +23,7 @@ quiet_cmd_vmpin_probe = PROBE   $@
       cmd_vmpin_probe = if $(vmpin-compile) -DPROBE_$* 2>/dev/null; \
 			then echo '$(pound)define HAVE_$*'; fi >$@
 quiet_cmd_vmpin_features = GEN     $@
-      cmd_vmpin_features = cat $(real-prereqs) >$@
+      cmd_vmpin_features = cat $(filter-out FORCE,$^) >$@
 
 $(obj)/module/compat/empty: $(src)/module/compat/probes.c $(objtree)/include/generated/autoconf.h FORCE
 	$(call if_changed,vmpin_empty)
