@@ -6,6 +6,21 @@
 
 readonly ALWAYS='["lifetime", "marks", "holes", "signals", "efault", "mappings", "fork", "fork-stages",
 	"ptrace", "proc-mem", "proc-open", "seccomp", "rdma"]'
+readonly LATE='.features[] | select(.reason // "" | test("in time|all the time")) | .feature'
+
+# try_all [COMMAND...]: leave the verdicts in "answers". A slow guest takes several rounds.
+try_all() {
+	local late=()
+
+	for _ in {1..20}; do
+		capture "$@" "$VMPIN" selftest --json "${late[@]}"
+		expect_status 0
+		cat out >>answers
+		mapfile -t late < <(jq -r "$LATE" out)
+		((${#late[@]})) || return 0
+	done
+	fail "there is never time for ${late[*]}"
+}
 
 # expect_all_work [COMMAND...]: COMMAND runs vmpin as somebody else.
 expect_all_work() {
@@ -13,10 +28,9 @@ expect_all_work() {
 
 	since=@$(date +%s.%N)
 	held=$("$VMPIN" status --json | jq .module.events)
-	capture "$@" "$VMPIN" selftest --json
-	expect_status 0
-	expect_json out "$ALWAYS - [.features[] | select(.result == \"works\") | .feature] == []"
-	expect_json out 'all(.features[]; .result == "works" or .reason)'
+	try_all "$@"
+	expect_json answers -s "$ALWAYS - [.[].features[] | select(.result == \"works\") | .feature] == []"
+	expect_json answers -s 'all(.[].features[]; .result == "works" or .reason)'
 	capture "$VMPIN" why --json --verbose --since "$since"
 	expect_json out '.findings == []'
 	capture "$VMPIN" status --json
@@ -35,6 +49,15 @@ test_works_for_an_ordinary_user() {
 	require_root
 	require_rdma
 	expect_all_work as_user
+}
+
+test_tries_only_the_features_that_are_named() {
+	require_module
+	capture "$VMPIN" selftest --json fork marks
+	expect_json out '[.features[].feature] | sort == ["fork", "marks"]'
+	capture "$VMPIN" selftest marks frok
+	expect_status 2
+	expect_text err "no feature 'frok'"
 }
 
 test_fails_without_kprobes() {
@@ -59,7 +82,7 @@ test_finds_a_probe_that_attaches_and_never_fires() {
 	# shellcheck disable=SC2016 # for the inner shell
 	bash -c 'die() { echo "$*"; }; . "$0"; check_vmpin_selftest' \
 		"${VMPIN_SOURCE:-}/contrib/nhc/vmpin.nhc" >health || true
-	capture "$VMPIN" selftest --json
+	capture "$VMPIN" selftest --json marks holes
 	rmmod vmpin
 	insmod "$SELFTESTS/vmpin.ko"
 	expect_json state 'all(.module.features[]; .state != "off")'

@@ -11,7 +11,6 @@
 #include "model/words.h"
 #include "source/node.h"
 
-#define TRIAL_NS	(3 * NSEC_PER_SEC)
 #define ALL_TRIALS_NS	(8 * NSEC_PER_SEC)
 
 static const struct column columns[] = {
@@ -81,16 +80,21 @@ static struct verdict judge(struct selftest *test, pid_t child)
 	return (struct verdict){ SILENT, "its probes are attached, and did not notice the trial" };
 }
 
+/*
+ * Most trials take milliseconds, but RDMA's may load its libraries from a slow file system. So each
+ * may take most of the time that is left, and one that hangs still leaves some to the rest.
+ */
 static struct verdict run_trial(struct selftest *test)
 {
-	uint64_t deadline = min64(monotonic_ns() + TRIAL_NS, test->deadline);
+	uint64_t now = monotonic_ns(), deadline;
 	struct verdict verdict = { NOT_TRIED, "the trial did not finish in time" };
 	void *excuse = NULL;
 	struct child child;
 	ssize_t length;
 
-	if (monotonic_ns() >= deadline)
+	if (now >= test->deadline)
 		return (struct verdict){ NOT_TRIED, "the earlier trials took all the time" };
+	deadline = test->deadline - (test->deadline - now) / 4;
 	if (!child_start(&child, provoke, test))
 		return (struct verdict){ NOT_TRIED, scratch("fork fails with %s", words_errno(errno)) };
 	length = child_receive(child.socket, deadline, &excuse);
@@ -162,6 +166,22 @@ static void try_feature(struct selftest *test, const struct feature *feature)
 		add_row(test, feature, NULL);
 }
 
+static bool is_chosen(const struct feature *feature, const struct options *options)
+{
+	for (char **name = options->arguments; *name; name++)
+		if (!strcmp(*name, feature->name ?: ""))
+			return true;
+	return !options->count;
+}
+
+static void require_feature(const struct source *source, const char *name)
+{
+	array_for_each(feature, &source->status.features)
+		if (!strcmp(name, feature->name ?: ""))
+			return;
+	fail("the module has no feature '%s': 'vmpin selftest' alone lists them", name);
+}
+
 static int selftest_main(const struct options *options)
 {
 	struct selftest test = { .deadline = monotonic_ns() + ALL_TRIALS_NS };
@@ -170,6 +190,8 @@ static int selftest_main(const struct options *options)
 
 	test.table = table_open(columns, "FEATURE,DEVICE,RESULT,WHY", "features", &options->table);
 	answer_open_source(&test.source, options, "selftest");
+	for (char **name = options->arguments; *name; name++)
+		require_feature(&test.source, *name);
 	err = module_begin_trials(&test.source.link, &test.tag);
 	if (err == -EINVAL)
 		fail("the loaded module is older than this program, and would keep the trials as "
@@ -182,7 +204,8 @@ static int selftest_main(const struct options *options)
 
 	answer = answer_new(&test.source, COVERS_NOTHING, UINT64_MAX);
 	array_for_each(feature, &test.source.status.features)
-		try_feature(&test, feature);
+		if (is_chosen(feature, options))
+			try_feature(&test, feature);
 	source_close(&test.source);
 	answer_print_table(answer, test.table, options);
 	return test.any_silent ? EXIT_FOUND : EXIT_CLEAN;
@@ -190,7 +213,8 @@ static int selftest_main(const struct options *options)
 
 const struct command command_selftest = {
 	.name = "selftest",
-	.arguments = "",
+	.arguments = "[FEATURE...]",
+	.most = -1,
 	.summary = "Provoke harmless failures, to see that each probe really fires on this node.",
 	.options = TAKES(COLUMNS) | TAKES(NOHEADINGS),
 	.columns = columns,
