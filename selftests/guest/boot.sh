@@ -9,6 +9,8 @@ hostname guest
 rm -f /etc/hosts
 echo '127.0.0.1 localhost guest' >/etc/hosts
 ip link set lo up
+# RHEL builds io_uring and leaves it off.
+[[ ! -e /proc/sys/kernel/io_uring_disabled ]] || echo 0 >/proc/sys/kernel/io_uring_disabled
 
 # POWER's terminals forget their settings when nobody has them open.
 exec 3>"/dev/$OUTPUT_TTY"
