@@ -175,6 +175,11 @@ static pid_t start_target(void (*prepare)(void))
 	return target;
 }
 
+static unsigned int kernels_ways(void)
+{
+	return kernel_has_call(SYS_pidfd_getfd) ? ALL_WAYS : ALL_WAYS & ~WAY(GETFD);
+}
+
 SCENARIO(refused)
 {
 	const struct refusal *refusal = refusal_named(arg);
@@ -182,7 +187,7 @@ SCENARIO(refused)
 
 	truth("tracer", fork_sleeper(refusal->caller));
 	hold();
-	reach_from_children(ALL_WAYS, target, &word, refusal->caller);
+	reach_from_children(kernels_ways(), target, &word, refusal->caller);
 }
 
 SCENARIO(cured)
@@ -241,6 +246,7 @@ static void expect_named(struct __test_metadata *_metadata, const struct refusal
 static void expect_three_steps(struct __test_metadata *_metadata, const char *name)
 {
 	const struct refusal *refusal = refusal_named(name);
+	unsigned int ways = kernels_ways();
 	struct command *run;
 
 	REQUIRE_MODULE();
@@ -251,11 +257,14 @@ static void expect_three_steps(struct __test_metadata *_metadata, const char *na
 		expect_foreseen(_metadata, refusal, run);
 	command_wait(run);
 	for (enum way way = 0; way < WAY_COUNT; way++)
-		expect_named(_metadata, refusal, run, way);
-	EXPECT_EQ(WAY_COUNT - __builtin_popcount(refusal->allowed), count_alarms(run));
+		if (ways & 1U << way)
+			expect_named(_metadata, refusal, run, way);
+	EXPECT_EQ(__builtin_popcount(ways & ~refusal->allowed), count_alarms(run));
 
 	run = run_unwatched(cured, .arg = name);
 	for (enum way way = 0; way < WAY_COUNT; way++) {
+		if (!(ways & 1U << way))
+			continue;
 		EXPECT_EQ(0, truth_of(run, text_of("errno.%d", way)))
 			TH_LOG("way %d", way);
 	}

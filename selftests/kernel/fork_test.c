@@ -40,11 +40,13 @@ static int by_clone(void)
 	return reap(fork());
 }
 
+/* It falls back as the C library does, so that every kernel gets the same number of calls. */
 static int by_clone3(void)
 {
 	struct clone_args args = { .exit_signal = SIGCHLD };
+	int error = reap(syscall(SYS_clone3, &args, sizeof(args)));
 
-	return reap(syscall(SYS_clone3, &args, sizeof(args)));
+	return error == ENOSYS ? by_clone() : error;
 }
 
 static int by_vfork(void)
@@ -361,6 +363,7 @@ TEST(the_callers_cgroup_is_not_blamed_for_another)
 	json_t *finding;
 
 	REQUIRE_NODE();
+	REQUIRE(kernel_has_call(SYS_clone3), "needs clone3");
 	finding = all_blame(ask_why(run_unwatched(clone_into_full_cgroup)), "fork.cgroup-pids", 1);
 	EXPECT_TRUE(mentions(finding, "CLONE_INTO_CGROUP"));
 	EXPECT_EQ(NULL, json_at(finding, "evidence.cgroup"));

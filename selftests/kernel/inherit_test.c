@@ -56,12 +56,12 @@ TEST(dontcopy_names_the_bystanders)
 
 TEST(wipeonfork_warns_only_under_a_pin)
 {
-	REQUIRE_OWNER(&io_uring_owner);
+	REQUIRE_OWNER(any_owner());
 	char *page = map_pages(1);
 
 	ASSERT_EQ(0, madvise(page, PAGE_BYTES, MADV_WIPEONFORK));
 	EXPECT_STREQ("info", text_at(predicted(getpid(), "fork.wipeonfork"), "severity"));
-	must_pin(&io_uring_owner, page, 100);
+	must_pin(any_owner(), page, 100);
 	json_t *finding = predicted(getpid(), "fork.wipeonfork");
 
 	EXPECT_STREQ("warning", text_at(finding, "severity"));

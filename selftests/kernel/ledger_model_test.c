@@ -40,7 +40,7 @@ static void remap(struct model *model, size_t first, size_t count, bool mapped)
 
 static void pin(struct model *model, size_t first, size_t count)
 {
-	const struct owner *owner = below(2) && rdma_is_present() ? &rdma_owner : &io_uring_owner;
+	const struct owner *owner = below(2) && rdma_is_present() ? &rdma_owner : any_owner();
 	size_t head = below(PAGE_BYTES / 2), tail = below(PAGE_BYTES / 2);
 	struct modelled_pin *made = &model->pins[model->count];
 	bool mapped = true;
@@ -134,7 +134,7 @@ static void walk(struct model *model, int steps, int depth)
 
 TEST(ledger_agrees_with_the_model)
 {
-	REQUIRE_OWNER(&io_uring_owner);
+	REQUIRE_OWNER(any_owner());
 	REQUIRE_ROOT();
 	static struct model model;
 

@@ -20,14 +20,14 @@ static bool is_listed(const struct command *answer, const void *start, size_t le
 static void list_an_older_pin(void)
 {
 	char *old = map_pages(4), *new = map_pages(2);
-	struct held *held = must_pin(&io_uring_owner, old + 8, 3 * PAGE_BYTES);
+	struct held *held = must_pin(any_owner(), old + 8, 3 * PAGE_BYTES);
 	struct command *answer;
 
 	module_reload_with("name_drivers=1");
-	must_pin(&io_uring_owner, new, 100);
+	must_pin(any_owner(), new, 100);
 	answer = own_pins();
 	must(is_listed(answer, old, 4 * PAGE_BYTES, "unknown", "unknown"));
-	must(is_listed(answer, new, 100, "io_uring", "live"));
+	must(is_listed(answer, new, 100, any_owner()->name, "live"));
 	must(json_array_size(json_at(answer->json, "pins")) == 2);
 	must(number_at(answer->json, "coverage.pins_not_all_recorded.0") == getpid());
 	must(mentions(json_at(answer->json, "coverage.gaps"), "older than the module"));
@@ -59,7 +59,7 @@ TEST(older_pins_are_unknown_and_name_drivers_is_accepted)
 {
 	REQUIRE_RELOAD();
 	REQUIRE_FIXTURE();
-	REQUIRE_OWNER(&io_uring_owner);
+	REQUIRE_OWNER(any_owner());
 	EXPECT_TRUE(run_and_reload(list_unrecorded_pins));
 }
 

@@ -212,12 +212,12 @@ static void pin_part_of_a_huge_page(void)
 
 	must(!madvise(start, huge, MADV_DONTNEED));
 	madvise(start, huge, MADV_HUGEPAGE);
-	must_pin(&io_uring_owner, start, PAGE_BYTES);
+	must_pin(any_owner(), start, PAGE_BYTES);
 }
 
 TEST(shared_page_is_listed_only_for_its_pinner)
 {
-	REQUIRE_OWNER(&io_uring_owner);
+	REQUIRE_OWNER(any_owner());
 	char *shared = mmap(NULL, 2 * PAGE_BYTES, PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int ready[2];
@@ -228,7 +228,7 @@ TEST(shared_page_is_listed_only_for_its_pinner)
 	ASSERT_EQ(0, pipe(ready));
 	pinner = fork();
 	if (!pinner) {
-		must_pin(&io_uring_owner, shared, 2 * PAGE_BYTES);
+		must_pin(any_owner(), shared, 2 * PAGE_BYTES);
 		must(write(ready[1], "", 1) == 1);
 		pause();
 	}
@@ -240,7 +240,8 @@ TEST(shared_page_is_listed_only_for_its_pinner)
 	EXPECT_EQ(NULL, find_pin(mine, (unsigned long)shared));
 	EXPECT_EQ(1, count_pins(mine));
 	EXPECT_TRUE(mentions(json_at(mine->json, "coverage.notes"), "shared pages"));
-	EXPECT_STREQ("io_uring", text_at(find_pin(pins_of(pinner), (unsigned long)shared), "owner"));
+	EXPECT_STREQ(any_owner()->name,
+		     text_at(find_pin(pins_of(pinner), (unsigned long)shared), "owner"));
 }
 
 TEST(an_unseen_drivers_pin_is_unknown)

@@ -101,6 +101,7 @@ TEST(why_does_not_blame_the_next_owner_of_a_pid)
 {
 	REQUIRE_MODULE();
 	REQUIRE_DISPOSABLE();
+	REQUIRE(kernel_has_call(SYS_clone3), "needs clone3");
 	const char *pid = text_of("%d", run_unwatched(crash)->pid);
 
 	start_scenario(take_reused_pid, .arg = pid);

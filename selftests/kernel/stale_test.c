@@ -410,7 +410,7 @@ SCENARIO(reuses_a_registered_address)
 {
 	struct buffer buffer = private_pages();
 
-	must_pin(&io_uring_owner, buffer.start, SIZE);
+	must_pin(any_owner(), buffer.start, SIZE);
 	unmap_and_reuse(buffer);
 	truth("pid", getpid());
 	truth("stale", buffer.start + TAIL);
@@ -419,7 +419,7 @@ SCENARIO(reuses_a_registered_address)
 
 TEST(run_examines_staleness_only_if_asked)
 {
-	REQUIRE_OWNER(&io_uring_owner);
+	REQUIRE_OWNER(any_owner());
 	struct command *run = run_scenario(reuses_a_registered_address);
 
 	EXPECT_EQ(0, count_alarms(run));

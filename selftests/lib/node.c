@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/node.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,6 +23,11 @@ bool node_is_disposable(void)
 bool node_runs_slow_cases(void)
 {
 	return is_on("VMPIN_SLOW");
+}
+
+bool kernel_has_call(long number)
+{
+	return syscall(number, -1L, -1L, 0L) >= 0 || errno != ENOSYS;
 }
 
 bool module_is_loaded(const char *name)

@@ -10,6 +10,8 @@
 bool node_is_disposable(void);
 bool node_runs_slow_cases(void);
 bool module_is_loaded(const char *name);
+/* For a system call that refuses -1 as its first two arguments. */
+bool kernel_has_call(long number);
 
 /* Both last until the case ends, however it ends. The file holds one line, as it is written. */
 void set_sysctl(const char *name, const char *value);

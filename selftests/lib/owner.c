@@ -140,6 +140,15 @@ const struct owner *owner_named(const char *name)
 	fail("no owner is named %s", name);
 }
 
+const struct owner *any_owner(void)
+{
+	static const struct owner *owner;
+
+	if (!owner)
+		owner = io_uring_owner.prepare() ? &io_uring_owner : &rdma_owner;
+	return owner;
+}
+
 struct held *try_pin(const struct owner *owner, void *start, size_t length)
 {
 	struct held *held = malloc(sizeof(*held));

@@ -39,6 +39,9 @@ extern const struct owner rdma_owner, io_uring_owner, vfio_owner, iommufd_owner,
 
 const struct owner *owner_named(const char *name);
 
+/* For a case to which the owner is no matter: io_uring, or RDMA where the kernel has none. */
+const struct owner *any_owner(void);
+
 /* Writable. NULL, with errno, if it is refused. */
 struct held *try_pin(const struct owner *owner, void *start, size_t length);
 struct held *must_pin(const struct owner *owner, void *start, size_t length);

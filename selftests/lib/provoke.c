@@ -22,11 +22,7 @@
 
 const char *anyhow_owner(void)
 {
-	static const char *name;
-
-	if (!name)
-		name = io_uring_owner.prepare() ? "io_uring" : "rdma";
-	return name;
+	return any_owner()->name;
 }
 
 /* A context of its own, so that closing one descriptor ends the registration. */
