@@ -90,31 +90,31 @@ static struct extents explained(const struct process *process, uint64_t page_siz
 }
 
 /* What a pin may have added to VmPin, beyond its pages. Negative if its owner charges elsewhere. */
-static int64_t overcharge(const struct process *process, const struct pin *pin, uint64_t page_size)
+static uint64_t overcharge(const struct process *process, const struct pin *pin, uint64_t page_size)
 {
 	const struct extent pages = pages_of(pin, page_size);
 	const struct extent huge = pages_of(pin, huge_unit(process, pin, page_size));
 	const struct owner *owner = owner_named(pin->owner);
-	int64_t size = (int64_t)(pages.end - pages.start);
+	uint64_t size = pages.end - pages.start;
 
 	if (!pin->time.known)
 		return 0;
 	if (owner->name && !owner->in_vm_pin)
 		return -size;
-	return owner->charges_huge_pages ? (int64_t)(huge.end - huge.start) - size : 0;
+	return owner->charges_huge_pages ? huge.end - huge.start - size : 0;
 }
 
 uint64_t pins_unexplained(const struct process *process, uint64_t page_size)
 {
 	const struct usage *usage = &process->usage;
-	int64_t known = (int64_t)(usage->pin_bytes.value + usage->peer_bytes.value);
+	uint64_t known = usage->pin_bytes.value + usage->peer_bytes.value;
 
 	/* Without the list there is no telling how much the other owners round up. */
 	if (!process->pins.count && usage->pins_complete && usage->pins.value > usage->rdma_pins.value)
 		return 0;
 	array_for_each(pin, &process->pins)
 		known += overcharge(process, pin, page_size);
-	return usage->vm_pin.value - min64(usage->vm_pin.value, known > 0 ? known : 0);
+	return usage->vm_pin.value - min64(usage->vm_pin.value, (int64_t)known > 0 ? known : 0);
 }
 
 /* The scan, cut wherever the ledger's pins begin or end. The caller frees .items. */
