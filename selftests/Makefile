@@ -15,7 +15,8 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 TREE := build/tree
 OBJ := build/obj
 HARNESS := build/linux/tools/testing/selftests/kselftest_harness.h
-SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+# Optimizing takes longer than it saves the unit tests, and removes accesses that should be checked.
+SANITIZE := -O0 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # Tests look for their own functions in stacks, so every call keeps its frame.
 KEEP_FRAMES := -fno-inline -fno-optimize-sibling-calls -fno-builtin
