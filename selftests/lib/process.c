@@ -88,9 +88,11 @@ int wait_for(pid_t child)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+/* Some kernels warn if they unwind a runnable task that is inside a probed function. */
 void await_sleep_in(pid_t pid, const char *function)
 {
-	while (!strstr(file_read(text_of("/proc/%d/stack", pid)), function))
+	while (strstr(file_read(text_of("/proc/%d/status", pid)), "State:\tR") ||
+	       !strstr(file_read(text_of("/proc/%d/stack", pid)), function))
 		usleep(POLL_MICROSECONDS);
 }
 
