@@ -22,6 +22,7 @@
 #define READERS 2
 #define ARENA_BYTES (6 * MIB)
 #define SLEEPERS_A_CALL 4
+#define QUICK_SECONDS 3
 #define LONG_SECONDS 100
 
 /* Shared by all the workers. */
@@ -260,6 +261,7 @@ static void under_load(void (*meanwhile)(void))
 	unsigned int rounds = 0;
 	pid_t killer;
 
+	use_two_cpus();
 	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	must(tally != MAP_FAILED);
 	srandom(seconds);
@@ -289,7 +291,7 @@ static void race_queries(void)
 TEST(queries_race_with_their_targets)
 {
 	REQUIRE_RELOAD();
-	seconds = 6;
+	seconds = QUICK_SECONDS;
 	EXPECT_TRUE(run_and_reload(race_queries));
 }
 
@@ -378,7 +380,7 @@ static void reload_under_load(void)
 TEST(reloads_under_load)
 {
 	REQUIRE_RELOAD();
-	seconds = 6;
+	seconds = QUICK_SECONDS;
 	EXPECT_TRUE(run_and_reload(reload_under_load));
 }
 

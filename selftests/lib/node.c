@@ -50,3 +50,11 @@ void set_sysctl(const char *name, const char *value)
 		*dot = '/';
 	set_node_file(path, value);
 }
+
+void use_two_cpus(void)
+{
+	const char *online = "/sys/devices/system/cpu/cpu1/online";
+
+	if (!access(online, F_OK) && *file_read(online) == '0')
+		set_node_file(online, "1");
+}

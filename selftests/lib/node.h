@@ -17,4 +17,7 @@ bool kernel_has_call(long number);
 void set_sysctl(const char *name, const char *value);
 void set_node_file(const char *path, const char *value);
 
+/* A quick run's guest has its second CPU offline. This starts it, until the case ends. */
+void use_two_cpus(void);
+
 #endif
