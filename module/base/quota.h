@@ -27,7 +27,9 @@ struct vmpin_loss {
 /* How much an event matters. When room is needed, the lesser go first. */
 enum vmpin_weight {
 	VMPIN_CLEAN_EXIT,	/* can never be an error */
+	VMPIN_KILLED,		/* last stacks with no sign of a hang */
 	VMPIN_FAILED_EXIT,
+	VMPIN_MAY_HAVE_HUNG,
 	VMPIN_DOUBTFUL,		/* a refusal that programs often expect */
 	VMPIN_FAILURE,
 	VMPIN_WEIGHTS

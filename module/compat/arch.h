@@ -52,8 +52,10 @@ static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
 	return *(unsigned long *)kernel_stack_pointer(regs);
 }
 
-static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
+static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *task)
 {
+	struct pt_regs *r = task_pt_regs(task);
+
 	if (user_64bit_mode(r))
 		*to = (struct vmpin_regs){ EM_X86_64, 8, r->ip, r->sp, {
 			r->ax, r->dx, r->cx, r->bx, r->si, r->di, r->bp, r->sp, r->r8, r->r9,
@@ -79,8 +81,25 @@ static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
 	return procedure_link_pointer(regs);
 }
 
-static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
+/* Before a signal is taken, the call is forgotten, and the pc is moved back if it may restart. */
+static inline int vmpin_arch_ended_call(bool well)
 {
+	const struct pt_regs *r = current_pt_regs();
+	bool returned = r->regs[0] == (well ? 0 : -EINTR);
+	const u32 svc = 0xd4000001;
+	u32 instruction;
+
+	if ((!returned && (well || r->regs[0] != r->orig_x0)) ||
+	    copy_from_user_nofault(&instruction, (void __user *)r->pc - (returned ? sizeof(svc) : 0),
+				   sizeof(svc)))
+		return -1;
+	return instruction == svc ? r->regs[8] : -1;
+}
+
+static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *task)
+{
+	struct pt_regs *r = task_pt_regs(task);
+
 	*to = (struct vmpin_regs){ EM_AARCH64, 8, r->pc, user_stack_pointer(r) };
 	if (compat_user_mode(r)) {
 		to->machine = EM_ARM;
@@ -133,9 +152,10 @@ static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
 	return regs->link;
 }
 
-static inline void vmpin_arch_regs(struct vmpin_regs *to, struct pt_regs *r)
+static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *task)
 {
-	bool narrow = is_32bit_task();
+	bool narrow = test_tsk_thread_flag(task, TIF_32BIT);
+	struct pt_regs *r = task_pt_regs(task);
 
 	*to = (struct vmpin_regs){ narrow ? EM_PPC : EM_PPC64, narrow ? 4 : 8, r->nip, r->gpr[1] };
 	memcpy(to->gpr, r->gpr, sizeof(r->gpr));
@@ -201,5 +221,17 @@ static inline int vmpin_arch_syscall_nr(void)
 {
 	return syscall_get_nr(current, current_pt_regs());
 }
+
+#ifndef CONFIG_ARM64
+/* While a signal is taken: the call that it interrupted, or one that ended @well; else negative. */
+static inline int vmpin_arch_ended_call(bool well)
+{
+	long err = syscall_get_error(current, current_pt_regs());
+
+	if (well ? !err : err == -EINTR || (err <= -ERESTARTSYS && err >= -ERESTART_RESTARTBLOCK))
+		return vmpin_arch_syscall_nr();
+	return -1;
+}
+#endif
 
 #endif

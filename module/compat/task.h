@@ -4,6 +4,7 @@
 #define _VMPIN_COMPAT_TASK_H
 
 #include <linux/cred.h>
+#include <linux/sched/clock.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
@@ -70,6 +71,38 @@ static inline bool vmpin_nproc_tightest(const struct cred *cred, u64 *count, u64
 #else
 	*count = atomic_read(&cred->user->processes);
 	return false;
+#endif
+}
+
+/* When a sleeper last ran, by local_clock(), or 0. Each source can be too early, never too late. */
+static inline u64 vmpin_task_last_ran(const struct task_struct *task)
+{
+	/* This clock stands still during interrupts. */
+	u64 time = READ_ONCE(task->se.exec_start);
+
+#ifdef CONFIG_SCHED_INFO
+	u64 arrival = READ_ONCE(task->sched_info.last_arrival);
+
+	if (arrival && task->policy == SCHED_NORMAL)
+		arrival += task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+	time = max(time, arrival);
+#endif
+	return time;
+}
+
+/* 0 stands for unknown, on both sides. The clocks of two CPUs differ a little. */
+static inline u64 vmpin_task_asleep_since(u64 last_ran)
+{
+	return last_ran ? max_t(s64, local_clock() - last_ran, 1) : 0;
+}
+
+static inline bool vmpin_task_on_cpu(struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	/* Pairs with finish_task(), after which the task's registers and stack stand still. */
+	return smp_load_acquire(&task->on_cpu);
+#else
+	return task == current;
 #endif
 }
 

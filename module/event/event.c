@@ -19,6 +19,7 @@ static void release(const void *object)
 	vmpin_counted_put(event->cgroup);
 	vmpin_counted_put(event->shortage);
 	vmpin_counted_put(event->ending);
+	vmpin_counted_put(event->kill);
 	vmpin_holders_put(&event->holders);
 	vmpin_examine_put(&event->examination);
 }
@@ -36,6 +37,8 @@ static void add_common(struct vmpin_event *event, struct task_struct *task, stru
 {
 	unsigned int flags = is_seen_locked(&event->failure) ? VMPIN_SITE_LOCKED : 0;
 
+	if (event->failure.kind == VMPIN_EVENT_KIND_KILL)
+		return;
 	if (event->failure.kind != VMPIN_EVENT_KIND_EXIT)
 		event->ending = vmpin_process_get_ending(task);
 	event->has_usage = mm;

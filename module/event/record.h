@@ -2,6 +2,7 @@
 #ifndef _VMPIN_EVENT_RECORD_H
 #define _VMPIN_EVENT_RECORD_H
 
+#include "event/threads.h"
 #include "ledger/hole.h"
 #include "ledger/usage.h"
 #include "ledger/visit.h"
@@ -63,6 +64,7 @@ struct vmpin_event {
 	const struct vmpin_shortage *shortage;
 	struct vmpin_holders holders;
 	const struct vmpin_ending *ending;
+	struct vmpin_kill *kill;
 
 	struct vmpin_visit visit;
 	struct vmpin_examination examination;
@@ -84,6 +86,13 @@ struct vmpin_event {
 static inline u64 vmpin_tag(u64 random, bool trial)
 {
 	return (random << 2 | 2) + !trial;
+}
+
+/* Only those who ask for it get the record of an end that need be no failure. */
+static inline bool vmpin_event_is_failure(const struct vmpin_event *event)
+{
+	return event->failure.kind != VMPIN_EVENT_KIND_EXIT &&
+	       event->failure.kind != VMPIN_EVENT_KIND_KILL;
 }
 
 static inline bool vmpin_event_is_trial(const struct vmpin_event *event)

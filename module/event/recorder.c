@@ -55,7 +55,7 @@ static u32 hash_of(const struct vmpin_failure *failure)
 static void changed(struct vmpin_event *event)
 {
 	event->stamp = next_stamp();
-	if (event->failure.kind == VMPIN_EVENT_KIND_EXIT || vmpin_event_is_trial(event) ||
+	if (!vmpin_event_is_failure(event) || vmpin_event_is_trial(event) ||
 	    (event->rung && event->stamp - event->rung < NSEC_PER_SEC))
 		return;
 	event->rung = event->stamp;
@@ -123,14 +123,17 @@ static struct vmpin_event *least_needed(struct vmpin_account *account, enum vmpi
 	enum vmpin_weight weight;
 	struct vmpin_event *event;
 
-	for (weight = 0; weight < VMPIN_WEIGHTS; weight++) {
+	for (weight = 0; weight < (incoming == VMPIN_KILLED ? VMPIN_FAILURE : VMPIN_WEIGHTS);
+	     weight++) {
 		event = oldest(account, weight);
 		if (event && event->tally.last_time + OLD_NS < now)
 			return event;
 	}
-	event = oldest(account, VMPIN_CLEAN_EXIT);
-	if (event || incoming == VMPIN_CLEAN_EXIT)
-		return event;
+	for (weight = VMPIN_CLEAN_EXIT; weight <= VMPIN_KILLED; weight++) {
+		event = oldest(account, weight);
+		if (event || incoming == weight)
+			return event;
+	}
 	for (weight = VMPIN_FAILED_EXIT; weight < VMPIN_FAILURE; weight++)
 		if (account->nr_by_weight[weight] > account->nr_events / RESERVED_PART)
 			break;
@@ -214,6 +217,52 @@ void vmpin_recorder_add(struct vmpin_event *event)
 		vmpin_counted_put(event);
 }
 
+static void set_weight(struct vmpin_event *event, enum vmpin_weight weight)
+{
+	if (vmpin_event_is_trial(event))
+		return;
+	if (!list_empty(&event->by_age)) {
+		account_of(event)->nr_by_weight[event->weight]--;
+		account_of(event)->nr_by_weight[weight]++;
+		list_move_tail(&event->by_age, &account_of(event)->events[weight]);
+	}
+	event->weight = weight;
+}
+
+static bool add_sample(struct vmpin_event *event, struct vmpin_sample *sample)
+{
+	struct vmpin_kill *kill = event->kill;
+	bool room;
+
+	/* Its own earlier samples must not go to make room for this one. */
+	WRITE_ONCE(event->examined, false);
+	room = make_room(account_of(event), VMPIN_KILLED);
+	WRITE_ONCE(event->examined, true);
+	if (!room || kill->nr_samples == VMPIN_MAX_THREADS)
+		return false;
+	kill->nr_samples++;
+	sample->next = kill->samples;
+	/* Pairs with vmpin_kill_samples(). */
+	smp_store_release(&kill->samples, vmpin_counted_get(sample));
+	return true;
+}
+
+bool vmpin_recorder_add_sample(const struct vmpin_failure *failure, struct vmpin_sample *sample,
+			       bool may_hang)
+{
+	struct vmpin_event *event;
+	unsigned long flags;
+	bool added;
+
+	spin_lock_irqsave(&events_lock, flags);
+	event = find(failure);
+	if (event && may_hang)
+		set_weight(event, VMPIN_MAY_HAVE_HUNG);
+	added = event && add_sample(event, sample);
+	spin_unlock_irqrestore(&events_lock, flags);
+	return added;
+}
+
 void vmpin_recorder_set_recovered(const struct vmpin_failure *failure)
 {
 	struct vmpin_event *event;
@@ -230,15 +279,8 @@ void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weig
 {
 	unsigned long flags;
 
-	if (vmpin_event_is_trial(event))
-		return;
 	spin_lock_irqsave(&events_lock, flags);
-	if (!list_empty(&event->by_age)) {
-		account_of(event)->nr_by_weight[event->weight]--;
-		account_of(event)->nr_by_weight[weight]++;
-		list_move_tail(&event->by_age, &account_of(event)->events[weight]);
-	}
-	event->weight = weight;
+	set_weight(event, weight);
 	spin_unlock_irqrestore(&events_lock, flags);
 }
 

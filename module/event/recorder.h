@@ -9,6 +9,9 @@ int vmpin_recorder_admit(struct vmpin_account *account, const struct vmpin_failu
 			 enum vmpin_weight weight);
 /* Takes over the reference. */
 void vmpin_recorder_add(struct vmpin_event *event);
+/* Adds a thread to the event of a kill, if that is on record and there is room. */
+bool vmpin_recorder_add_sample(const struct vmpin_failure *failure, struct vmpin_sample *sample,
+			       bool may_hang);
 /* The caller has a reference of its own. */
 void vmpin_recorder_forget(const struct vmpin_event *event);
 void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weight);

@@ -32,6 +32,7 @@ static void tear_down(struct work_struct *work)
 	vmpin_visit_cancel_all(space);
 	vmpin_pin_forget_all(space);
 	vmpin_mark_forget_all(space);
+	vmpin_counted_put(space->birth);
 	vmpin_counted_put(space->holes);
 	vmpin_counted_put(space->bequest);
 	vmpin_counted_put(space->image);

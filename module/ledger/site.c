@@ -71,6 +71,7 @@ static void filter_regs(struct vmpin_site *site, const struct vmpin_image *image
 }
 
 struct collector {
+	struct mm_struct *mm;
 	struct vmpin_site *site;
 	unsigned int capacity;
 	bool starved;
@@ -136,7 +137,7 @@ static void collect(struct collector *collector)
 	if (addr < sp)
 		return;
 	for (; addr < end && room; addr = next) {
-		struct page *page = vmpin_table_get_page(addr);
+		struct page *page = vmpin_table_get_page(collector->mm, addr);
 
 		next = min(end, (addr & PAGE_MASK) + PAGE_SIZE);
 		if (!page)
@@ -186,25 +187,28 @@ static void keep_image(struct vmpin_space *space, const struct vmpin_image *base
 
 static void add_pointed_at(struct vmpin_image_draft *draft, const struct vmpin_site *site)
 {
+	/* The top of a thread's stack is not known, and a library may lie right above it. */
+	u64 known_stack = site->regs.sp + site->stack_size == draft->mm->start_stack ?
+			  site->stack_size : 0;
 	unsigned int i;
 
 	vmpin_image_add_at(draft, site->regs.ip);
 	for (i = 0; i < VMPIN_ARCH_REGS + site->nr_words; i++) {
 		u64 word = i < VMPIN_ARCH_REGS ? site->regs.gpr[i] : word_at(site, i - VMPIN_ARCH_REGS);
 
-		if (word && word - site->regs.sp > site->stack_size)
+		if (word && word - site->regs.sp > known_stack)
 			vmpin_image_add_at(draft, word);
 	}
 }
 
 /* Under the mmap lock: an image that has all the code which the site points into, or NULL. */
 static const struct vmpin_image *image_for(const struct vmpin_site *site, struct mm_struct *mm,
-					   struct vmpin_pool *pool)
+					   struct vmpin_pool *pool, bool dying)
 {
 	struct vmpin_space *space = vmpin_space_find(mm);
 	struct vmpin_image_draft draft = { mm, pool };
 	/* Evidence must be freed by evicting events, so a live process may not hold on to it. */
-	bool lasting = space && pool->kind == VMPIN_POOL_STATE;
+	bool lasting = space && (dying || pool->kind == VMPIN_POOL_STATE);
 	const struct vmpin_image *image;
 	struct vmpin_sweep sweep;
 
@@ -228,9 +232,9 @@ static const struct vmpin_image *image_for(const struct vmpin_site *site, struct
 }
 
 /* Under the mmap lock: gives the site its image, and drops the words that are no code. */
-static int filter(struct vmpin_site *site, struct mm_struct *mm, struct vmpin_pool *pool)
+static int filter(struct vmpin_site *site, struct mm_struct *mm, struct vmpin_pool *pool, bool dying)
 {
-	const struct vmpin_image *image = image_for(site, mm, pool);
+	const struct vmpin_image *image = image_for(site, mm, pool, dying);
 	unsigned int i, kept = 0;
 
 	if (!image)
@@ -249,7 +253,7 @@ static int filter_pending(struct vmpin_visit *visit, struct mm_struct *mm)
 {
 	struct vmpin_site *site = container_of(visit, struct pending_site, visit)->site;
 
-	return filter(site, mm, vmpin_counted_pool(site));
+	return filter(site, mm, vmpin_counted_pool(site), false);
 }
 
 static void end_pending(struct vmpin_visit *visit, int err)
@@ -280,10 +284,8 @@ static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpi
 	return site;
 }
 
-static u32 stack_size(const struct mm_struct *mm, unsigned long sp, const struct vmpin_pool *pool)
+static u32 stack_size(const struct mm_struct *mm, unsigned long sp, unsigned long window)
 {
-	unsigned long window = pool->kind == VMPIN_POOL_STATE ? STATE_WINDOW : FAILURE_WINDOW;
-
 	if (sp >= TASK_SIZE_MAX - window)
 		window = sp < TASK_SIZE_MAX ? TASK_SIZE_MAX - sp : 0;
 	/* Above the main stack's first frame are the arguments and the environment. */
@@ -313,48 +315,107 @@ static bool is_in_chroot(void)
 	return confined;
 }
 
-static void begin(struct vmpin_site *draft, struct vmpin_pool *pool, const struct vmpin_regs *regs,
-		  unsigned int flags)
+/* Takes over the reference to @image. */
+static bool begin(struct collector *collector, const struct vmpin_regs *regs,
+		  const struct vmpin_image *image, unsigned long window)
 {
-	*draft = (struct vmpin_site){ .image = get_current_image(current->mm) };
-	if (flags & VMPIN_SITE_IMAGE_ONLY)
-		return;
-	if (regs)
-		draft->regs = *regs;
-	else
-		vmpin_arch_regs(&draft->regs, current_pt_regs());
-	draft->stack_size = stack_size(current->mm, draft->regs.sp, pool);
-	filter_regs(draft, draft->image);
+	if (!grow(collector)) {
+		vmpin_counted_put(image);
+		return false;
+	}
+	*collector->site = (struct vmpin_site){
+		image, *regs, stack_size(collector->mm, regs->sp, window)
+	};
+	filter_regs(collector->site, image);
+	collect(collector);
+	return true;
+}
+
+static u64 moved(const struct vmpin_site *site, u64 word)
+{
+	u64 offset = word - site->regs.sp;
+
+	if (!word || offset > site->stack_size || vmpin_image_overlaps(site->image, word, word + 1))
+		return word;
+	/* Rules for unwinding may round the stack pointer, so its lowest bits stay. */
+	return LOWEST_ADDRESS + site->regs.sp % LOWEST_ADDRESS + offset;
+}
+
+/* Threads with the same calls differ only in where their stacks are. */
+static void move_stack(struct vmpin_site *site)
+{
+	unsigned int i;
+
+	for (i = 0; i < site->nr_words; i++) {
+		u64 word = moved(site, word_at(site, i));
+
+		site->words[i].low = lower_32_bits(word);
+		site->words[i].high = upper_32_bits(word);
+	}
+	for (i = 0; i < VMPIN_ARCH_REGS; i++)
+		site->regs.gpr[i] = moved(site, site->regs.gpr[i]);
+	site->regs.sp = moved(site, site->regs.sp);
+}
+
+static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site *draft, bool move)
+{
+	size_t size = struct_size(draft, words, draft->nr_words);
+	const struct vmpin_site *site;
+
+	if (move && draft->image)
+		move_stack(draft);
+	site = draft->image ? vmpin_counted_intern(pool, draft, size, &site_ops) :
+			      defer(pool, draft, size);
+	vmpin_counted_put(draft->image);
+	kfree(draft);
+	return site;
 }
 
 const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs,
 					    unsigned int flags)
 {
+	bool whole = (flags & VMPIN_SITE_THREAD) || pool->kind != VMPIN_POOL_STATE;
+	struct collector collector = { current->mm };
 	const struct vmpin_site *site = NULL;
-	struct collector collector = {};
 	struct mm_struct *mm = current->mm;
-	struct vmpin_site *draft;
-	size_t size;
+	struct vmpin_regs own = {};
 
 	if (!mm || (current->flags & PF_KTHREAD))
 		return NULL;
-	if (grow(&collector)) {
-		begin(collector.site, pool, regs, flags);
-		if (collector.site->stack_size)
-			collect(&collector);
-		draft = collector.site;
-		if (!draft->image && !(flags & VMPIN_SITE_LOCKED) && !is_in_chroot() &&
+	if (!regs && !(flags & VMPIN_SITE_IMAGE_ONLY))
+		vmpin_arch_regs(&own, current);
+	if (begin(&collector, regs ?: &own, get_current_image(mm),
+		  flags & VMPIN_SITE_IMAGE_ONLY ? 0 : whole ? FAILURE_WINDOW : STATE_WINDOW)) {
+		if (!collector.site->image && !(flags & VMPIN_SITE_LOCKED) && !is_in_chroot() &&
 		    vmpin_lock_try(mm)) {
-			collector.starved |= !!filter(draft, mm, pool);
+			collector.starved |= !!filter(collector.site, mm, pool,
+						      flags & VMPIN_SITE_THREAD);
 			mmap_read_unlock(mm);
 		}
-		size = struct_size(draft, words, draft->nr_words);
-		site = draft->image ? vmpin_counted_intern(pool, draft, size, &site_ops) :
-				      defer(pool, draft, size);
-		vmpin_counted_put(draft->image);
-		kfree(draft);
+		site = keep(pool, collector.site, flags & VMPIN_SITE_THREAD);
 	}
 	if (!site || collector.starved)
 		vmpin_quota_detail_lost(pool->account);
 	return site;
+}
+
+const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site)
+{
+	if (!site || !vmpin_site_image(site))
+		return vmpin_counted_get(site);
+	return vmpin_counted_intern(pool, site, struct_size(site, words, site->nr_words), &site_ops);
+}
+
+const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct mm_struct *mm,
+					 const struct vmpin_regs *regs,
+					 const struct vmpin_image *image)
+{
+	struct collector collector = { mm };
+
+	if (!image)
+		return vmpin_counted_intern(pool, &(struct vmpin_site){ .regs = *regs },
+					    sizeof(struct vmpin_site), &site_ops);
+	if (!begin(&collector, regs, vmpin_counted_get(image), FAILURE_WINDOW))
+		return NULL;
+	return keep(pool, collector.site, true);
 }

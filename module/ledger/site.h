@@ -17,6 +17,7 @@ struct vmpin_site {
 enum vmpin_site_flags {
 	VMPIN_SITE_LOCKED	= 1 << 0,	/* the caller holds a spinlock */
 	VMPIN_SITE_IMAGE_ONLY	= 1 << 1,
+	VMPIN_SITE_THREAD	= 1 << 2,	/* one of many, in a process that is told to end */
 };
 
 /*
@@ -25,6 +26,17 @@ enum vmpin_site_flags {
  */
 const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs,
 					    unsigned int flags);
+
+/*
+ * A thread's stack in any mm, with an image that has all its code. Another's mm must be locked,
+ * unless there is no image: then only @regs are kept. Works in an interrupt.
+ */
+const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct mm_struct *mm,
+					 const struct vmpin_regs *regs,
+					 const struct vmpin_image *image);
+
+/* A reference to its like in another pool, or NULL. One that waits for a visit stays where it is. */
+const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site);
 
 /* While this is NULL, the words and registers are unfiltered and must not leave the kernel. */
 static inline const struct vmpin_image *vmpin_site_image(const struct vmpin_site *site)

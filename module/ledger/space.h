@@ -22,6 +22,7 @@ struct vmpin_space {
 	struct mm_struct *mm;
 	struct work_struct purge, teardown;
 	unsigned long partial;
+	const struct vmpin_birth *birth;	/* set before its first thread runs */
 
 	/* Under the lock of visit.c. */
 	struct list_head visits, in_queue;

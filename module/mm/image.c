@@ -163,3 +163,14 @@ const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft)
 	kfree(draft->buffer);
 	return result;
 }
+
+const struct vmpin_image *vmpin_image_take(struct mm_struct *mm, unsigned long patience,
+					   struct vmpin_pool *pool)
+{
+	struct vmpin_cursor cursor = { mm, 0, ULONG_MAX, patience };
+	struct vmpin_image_draft draft = { mm, pool };
+	int err = vmpin_vma_walk(&cursor, add_vma, &draft);
+
+	draft.err = draft.err ?: err;
+	return vmpin_image_finish(&draft) ?: ERR_PTR(draft.err ?: -ENOMEM);
+}

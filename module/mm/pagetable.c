@@ -127,12 +127,12 @@ bool vmpin_table_confirm_empty(const struct vm_area_struct *vma, unsigned long a
 	return empty;
 }
 
-static struct page *page_at(unsigned long addr)
+static struct page *page_at(struct mm_struct *mm, unsigned long addr)
 {
 	struct vmpin_table table;
 	pte_t pte;
 
-	vmpin_table_find(&table, current->mm, addr, addr + PAGE_SIZE);
+	vmpin_table_find(&table, mm, addr, addr + PAGE_SIZE);
 	if (table.kind == VMPIN_TABLE_PTES) {
 		pte = READ_ONCE(*table.ptes);
 		if (!pte_present(pte) || pte_special(pte))
@@ -144,15 +144,27 @@ static struct page *page_at(unsigned long addr)
 	return pfn_valid(table.pfn) ? pfn_to_page(table.pfn) : NULL;
 }
 
-struct page *vmpin_table_get_page(unsigned long addr)
+static bool may_walk(struct mm_struct *mm, unsigned long addr)
+{
+	const struct vm_area_struct *vma;
+
+	if (mm == current->mm)
+		return true;
+	vma = find_vma(mm, addr);
+	return vma && vma->vm_start <= addr && !may_share_tables(vma);
+}
+
+struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr)
 {
 	struct page *page, *head = NULL;
 	unsigned long flags;
 	bool usable = false;
 
 	addr &= PAGE_MASK;
+	if (!may_walk(mm, addr))
+		return NULL;
 	local_irq_save(flags);
-	page = page_at(addr);
+	page = page_at(mm, addr);
 	if (page) {
 		head = compound_head(page);
 		if (!get_page_unless_zero(head))
@@ -160,7 +172,7 @@ struct page *vmpin_table_get_page(unsigned long addr)
 	}
 	/* Until the reference was taken, the page could have been freed, reused or split. */
 	if (head)
-		usable = compound_head(page) == head && page_at(addr) == page &&
+		usable = compound_head(page) == head && page_at(mm, addr) == page &&
 			 PageAnon(head) && !is_zone_device_page(head) && !PageHWPoison(page);
 	local_irq_restore(flags);
 

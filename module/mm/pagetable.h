@@ -39,7 +39,7 @@ void vmpin_table_release(const struct vm_area_struct *vma);
  */
 bool vmpin_table_confirm_empty(const struct vm_area_struct *vma, unsigned long addr);
 
-/* A reference to the anonymous page at @addr in the current mm, or NULL. Never faults. */
-struct page *vmpin_table_get_page(unsigned long addr);
+/* A reference to the anonymous page at @addr, or NULL. Never faults. Another's mm must be locked. */
+struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr);
 
 #endif

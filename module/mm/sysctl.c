@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * vm.max_map_count is not exported, and a probe cannot read a file. Its handler is given the
+ * These variables are not exported, and a probe cannot read a file. A sysctl's handler is given the
  * variable's address, though, so one read of the file with a probe on the handler finds it.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
@@ -12,9 +12,11 @@
 #include "compat/arch.h"
 #include "mm/sysctl.h"
 
-static const int unknown = INT_MAX;
+static const int unknown = INT_MAX, without_yama;
 const int *vmpin_sysctl_map_limit __read_mostly = &unknown;
+const int *vmpin_sysctl_yama_scope __read_mostly = &unknown;
 static const struct task_struct *reader;
+static const int **wanted;
 
 static int on_handler(struct kprobe *probe, struct pt_regs *regs)
 {
@@ -22,8 +24,21 @@ static int on_handler(struct kprobe *probe, struct pt_regs *regs)
 
 	/* Other callers may pass a table that they made up, and left partly unset. */
 	if (current == reader)
-		vmpin_sysctl_map_limit = table->data;
+		*wanted = table->data;
 	return 0;
+}
+
+static int __init find(const char *path, const int **variable)
+{
+	struct file *file = filp_open(path, O_RDONLY, 0);
+	loff_t position = 0;
+	char text[16];
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	wanted = variable;
+	kernel_read(file, text, sizeof(text), &position);
+	return filp_close(file, NULL);
 }
 
 void __init vmpin_sysctl_init(void)
@@ -32,17 +47,13 @@ void __init vmpin_sysctl_init(void)
 		.symbol_name = "proc_dointvec_minmax",
 		.pre_handler = on_handler,
 	};
-	struct file *file = filp_open("/proc/sys/vm/max_map_count", O_RDONLY, 0);
-	loff_t position = 0;
-	char text[16];
 
-	reader = current;
-	if (!IS_ERR(file)) {
-		if (!register_kprobe(&probe)) {
-			kernel_read(file, text, sizeof(text), &position);
-			unregister_kprobe(&probe);
-		}
-		filp_close(file, NULL);
+	if (!register_kprobe(&probe)) {
+		reader = current;
+		if (!find("/proc/sys/vm/max_map_count", &vmpin_sysctl_map_limit) &&
+		    find("/proc/sys/kernel/yama/ptrace_scope", &vmpin_sysctl_yama_scope) == -ENOENT)
+			vmpin_sysctl_yama_scope = &without_yama;
+		unregister_kprobe(&probe);
 	}
 	if (vmpin_sysctl_map_limit == &unknown)
 		pr_notice("cannot read vm.max_map_count, so its refusals will not be seen\n");

@@ -7,7 +7,7 @@
 
 /* The features that hook/ defines, each after the one that it needs. Those of owner/ follow. */
 #define VMPIN_HOOKS(X) \
-	X(lifetime) X(marks) X(holes) X(signals) X(efault) X(oom) X(mappings) X(fork) \
+	X(lifetime) X(marks) X(holes) X(signals) X(kills) X(efault) X(oom) X(mappings) X(fork) \
 	X(fork_stages) X(ptrace) X(pidfd) X(yama) X(proc_mem) X(proc_open) X(seccomp) \
 	X(verbs_child) X(kfd_child) X(page_ranges)
 

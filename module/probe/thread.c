@@ -2,11 +2,21 @@
 /* The table of threads' notes: a module cannot add a field to task_struct. */
 #include <linux/hashtable.h>
 
-#include "base/quota.h"
+#include "base/counted.h"
 #include "probe/thread.h"
 
 static DEFINE_HASHTABLE(threads, 12);
 static DEFINE_SPINLOCK(threads_lock);
+
+struct vmpin_thread *vmpin_thread_of(const struct task_struct *task)
+{
+	struct vmpin_thread *thread;
+
+	hash_for_each_possible_rcu(threads, thread, node, (unsigned long)task)
+		if (thread->task == task)
+			break;
+	return thread;
+}
 
 struct vmpin_thread *vmpin_thread_find(void)
 {
@@ -15,9 +25,7 @@ struct vmpin_thread *vmpin_thread_find(void)
 	if (!in_task())
 		return NULL;
 	rcu_read_lock();
-	hash_for_each_possible_rcu(threads, thread, node, (unsigned long)current)
-		if (thread->task == current)
-			break;
+	thread = vmpin_thread_of(current);
 	rcu_read_unlock();
 	return thread;
 }
@@ -45,6 +53,22 @@ struct vmpin_thread *vmpin_thread_make(void)
 	return thread;
 }
 
+bool vmpin_thread_seems_in_handler(const struct vmpin_thread *thread)
+{
+	struct task_struct *task = thread->task;
+
+	return sigismember(&task->blocked, thread->fault.signal) ||
+	       user_stack_pointer(task_pt_regs(task)) - task->sas_ss_sp < task->sas_ss_size;
+}
+
+/* A handler with SA_NODEFER leaves no sign but that its frames lie below those of the fault. */
+bool vmpin_thread_may_be_in_handler(const struct vmpin_thread *thread)
+{
+	return thread && thread->fault.signal &&
+	       (vmpin_thread_seems_in_handler(thread) ||
+		user_stack_pointer(task_pt_regs(thread->task)) < thread->fault.regs.sp);
+}
+
 static void destroy(struct vmpin_thread *thread)
 {
 	unsigned long flags;
@@ -52,6 +76,7 @@ static void destroy(struct vmpin_thread *thread)
 	spin_lock_irqsave(&threads_lock, flags);
 	hash_del_rcu(&thread->node);
 	spin_unlock_irqrestore(&threads_lock, flags);
+	vmpin_counted_put(thread->caught.sample);
 	vmpin_quota_free_rcu(&thread->rcu);
 }
 

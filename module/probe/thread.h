@@ -5,11 +5,11 @@
 #include "compat/arch.h"
 #include "event/record.h"
 
-/* Notes that one probe leaves for another. Only the thread itself touches them. */
+/* Notes that one probe leaves for another. Only the thread itself changes them. */
 struct vmpin_thread {
 	struct rcu_head rcu;
 	struct hlist_node node;
-	const struct task_struct *task;
+	struct task_struct *task;
 
 	struct {
 		bool active, out_of_memory;
@@ -56,13 +56,27 @@ struct vmpin_thread {
 		int signal, code;
 		bool self_sent;
 		unsigned long address;
+		u64 time;
 		struct vmpin_regs regs;
 	} fault;
+
+	/* Where it was when it caught a signal that told the process to end. */
+	struct {
+		struct vmpin_sample *sample;
+		int signal, threads;
+		u64 time;
+	} caught;
 };
 
 /* The current thread's. Both give NULL in an interrupt. */
 struct vmpin_thread *vmpin_thread_find(void);
 struct vmpin_thread *vmpin_thread_make(void);
+/* Any thread's, under RCU. */
+struct vmpin_thread *vmpin_thread_of(const struct task_struct *task);
+/* Whether the signal of its fault is blocked, or the stack for handlers in use. */
+bool vmpin_thread_seems_in_handler(const struct vmpin_thread *thread);
+/* Only unwinding can tell for sure. @thread may be NULL. */
+bool vmpin_thread_may_be_in_handler(const struct vmpin_thread *thread);
 /* The current thread exits or calls exec. */
 void vmpin_thread_forget(void);
 

@@ -10,6 +10,7 @@
 #include <linux/user_namespace.h>
 
 #include "mm/lock.h"
+#include "mm/sysctl.h"
 #include "query/reader.h"
 
 void vmpin_reader_get(struct vmpin_reader *reader)
@@ -86,6 +87,19 @@ bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_act
 	if (reader->sees_all)
 		return true;
 	return actor->dumpable && (is_capable_over(reader, actor) || vmpin_reader_owns(reader, actor));
+}
+
+bool vmpin_reader_may_attach(const struct vmpin_reader *reader, const struct vmpin_actor *actor,
+			     u64 tag)
+{
+	enum { YAMA_OFF, YAMA_DESCENDANTS, YAMA_CAPABLE } scope = vmpin_sysctl_ptrace_scope();
+
+	if (!vmpin_reader_sees(reader, actor))
+		return false;
+	if (reader->sees_all)
+		return scope <= YAMA_CAPABLE;
+	return actor->one_gid && gid_eq(actor->gid, reader->cred->fsgid) &&
+	       (scope == YAMA_OFF || (scope == YAMA_DESCENDANTS && vmpin_actor_has_tag(actor, tag)));
 }
 
 pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid *pid)

@@ -28,6 +28,13 @@ bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_act
 /* Whether it is the reader's own process, dumpable or not. */
 bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_actor *actor);
 
+/*
+ * Whether ptrace would let the reader attach, as far as ids and Yama go. @tag is the one that the
+ * reader gave its descendants, or 0.
+ */
+bool vmpin_reader_may_attach(const struct vmpin_reader *reader, const struct vmpin_actor *actor,
+			     u64 tag);
+
 /* 0 if @pid is none, or outside the reader's namespace. */
 pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid *pid);
 

@@ -54,6 +54,8 @@ const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_str
 	cred = __task_cred(task);
 	actor.uid = cred->uid;
 	actor.one_uid = uid_eq(cred->uid, cred->euid) && uid_eq(cred->uid, cred->suid);
+	actor.gid = cred->gid;
+	actor.one_gid = gid_eq(cred->gid, cred->egid) && gid_eq(cred->gid, cred->sgid);
 	actor.permitted = cred->cap_permitted;
 	note_user_ns(&actor, cred->user_ns);
 	/* Pairs with commit_creds(), which clears dumpability before it publishes new ids. */

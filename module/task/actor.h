@@ -14,7 +14,8 @@ struct vmpin_actor {
 	struct vmpin_lineage lineage;
 
 	kuid_t uid;
-	bool one_uid;			/* real, effective and saved agree */
+	kgid_t gid;
+	bool one_uid, one_gid;		/* real, effective and saved agree */
 	bool dumpable;
 	kernel_cap_t permitted;
 	/* Its user namespace and those above, without the initial one, placed as in a vmpin_pid. */
@@ -24,6 +25,16 @@ struct vmpin_actor {
 		kuid_t owner;
 	} user_ns[VMPIN_NS_LEVELS];
 };
+
+static inline bool vmpin_actor_has_tag(const struct vmpin_actor *actor, u64 tag)
+{
+	int i;
+
+	for (i = 0; tag && i < VMPIN_MAX_TAGS; i++)
+		if (actor->lineage.tags[i] == tag)
+			return true;
+	return false;
+}
 
 /* A counted object, or NULL. @mm is the task's; without one it counts as not dumpable. */
 const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_struct *mm,

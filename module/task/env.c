@@ -59,7 +59,7 @@ static void pick(struct picker *picker, char c)
 
 static void pick_from_page(struct picker *picker, unsigned long addr, unsigned long end)
 {
-	struct page *page = vmpin_table_get_page(addr);
+	struct page *page = vmpin_table_get_page(current->mm, addr);
 	const char *at, *stop;
 
 	if (!page) {
@@ -121,4 +121,17 @@ const char *vmpin_env_find(const char *env, const char *prefix)
 		if (str_has_prefix(entry, prefix))
 			return entry + strlen(prefix);
 	return NULL;
+}
+
+bool vmpin_env_names_job(const char *env)
+{
+	static const char *const of_jobs[] = { VMPIN_ENV_JOB_NAMES };
+	const char *entry;
+	int i;
+
+	for (entry = env; env && entry < env + vmpin_counted_size(env); entry += strlen(entry) + 1)
+		for (i = 0; i < ARRAY_SIZE(of_jobs); i++)
+			if (!strncmp(entry, of_jobs[i], strlen(of_jobs[i])))
+				return true;
+	return false;
 }

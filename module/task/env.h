@@ -12,5 +12,6 @@ const char *vmpin_env_read(struct vmpin_pool *pool);
 
 /* The value that follows @prefix, which ends in '=', or NULL. @env may be NULL. */
 const char *vmpin_env_find(const char *env, const char *prefix);
+bool vmpin_env_names_job(const char *env);
 
 #endif

@@ -20,6 +20,7 @@ struct vmpin_process {
 	struct pid *tgid;
 	struct vmpin_lineage lineage;
 	struct vmpin_ending *ending;
+	void *notices;
 	u64 inherited;
 	struct vmpin_pid ptracer;
 	bool ptracer_any, ptracer_seen;
@@ -76,6 +77,7 @@ static void destroy(struct vmpin_process *process)
 	hash_del_rcu(&process->node);
 	vmpin_process_put_lineage(&process->lineage);
 	vmpin_counted_put(process->ending);
+	vmpin_counted_put(process->notices);
 	put_pid(process->tgid);
 	vmpin_quota_free_rcu(&process->rcu);
 }
@@ -115,6 +117,18 @@ bool vmpin_process_is_tagged(struct task_struct *task)
 	return tagged;
 }
 
+bool vmpin_process_is_in_job(struct task_struct *task)
+{
+	const struct vmpin_process *process;
+	bool in_job;
+
+	rcu_read_lock();
+	process = find(task);
+	in_job = process && (READ_ONCE(process->lineage.tags[0]) || READ_ONCE(process->lineage.in_job));
+	rcu_read_unlock();
+	return in_job;
+}
+
 int vmpin_process_add_tag(u64 tag)
 {
 	struct vmpin_process *process;
@@ -152,6 +166,26 @@ const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task)
 	ending = process ? vmpin_counted_get(process->ending) : NULL;
 	spin_unlock_irqrestore(&processes_lock, flags);
 	return ending;
+}
+
+void *vmpin_process_get_notices(struct task_struct *task, size_t size)
+{
+	struct vmpin_process *process;
+	unsigned long flags;
+	void *notices;
+
+	if (!size && !find(task))
+		return NULL;
+	spin_lock_irqsave(&processes_lock, flags);
+	process = size ? make(task) : find(task);
+	if (process && !process->notices && size) {
+		process->notices = vmpin_counted_new(pool_of(task), size, NULL);
+		if (!process->notices)
+			vmpin_quota_detail_lost(pool_of(task)->account);
+	}
+	notices = process ? vmpin_counted_get(process->notices) : NULL;
+	spin_unlock_irqrestore(&processes_lock, flags);
+	return notices;
 }
 
 void vmpin_process_set_ending(u32 status)
@@ -272,6 +306,8 @@ void vmpin_process_read_program(struct task_struct *task, bool execute_only)
 	process = READ_ONCE(task->mm) == current->mm ? make(task) : NULL;
 	if (process) {
 		note_launcher(&process->lineage, task, env);
+		if (vmpin_env_names_job(env))
+			WRITE_ONCE(process->lineage.in_job, true);
 		swap(process->lineage.env, env);
 		process->lineage.execute_only = execute_only;
 		WRITE_ONCE(process->inherited, 0);

@@ -12,6 +12,7 @@ struct vmpin_lineage {
 	const char *env;
 	struct vmpin_pid launcher;
 	u64 tags[VMPIN_MAX_TAGS];	/* innermost first; 0 where unused */
+	bool in_job;			/* it or an ancestor had a launcher's variables */
 	bool execute_only;		/* its user may not read its program */
 };
 
@@ -30,10 +31,14 @@ static inline struct task_struct *vmpin_process_parent(const struct task_struct 
 void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage);
 void vmpin_process_put_lineage(const struct vmpin_lineage *lineage);
 bool vmpin_process_is_tagged(struct task_struct *task);
+/* Whether it is tagged, a rank, or the descendant of one. */
+bool vmpin_process_is_in_job(struct task_struct *task);
 int vmpin_process_add_tag(u64 tag);
 
 /* A reference, or NULL. */
 const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task);
+/* A reference to its zeroed object of @size bytes, for task/notice.c; made unless @size is 0. */
+void *vmpin_process_get_notices(struct task_struct *task, size_t size);
 /* The current process ends with this wait status. */
 void vmpin_process_set_ending(u32 status);
 /* The anonymous bytes that it was forked with, if they were many and it has not called exec. */

@@ -23,6 +23,8 @@
 #define VMPIN_MAX_TIMEOUT_MS	2000
 #define VMPIN_MAX_TAGS		4
 #define VMPIN_MAX_BUILD_ID	32
+#define VMPIN_MAX_THREADS	4096
+#define VMPIN_FUTEX_BYTES	32
 
 /**
  * enum vmpin_cmd - requests. "target" stands for PID, PROOF_FD and TIMEOUT_MS.
@@ -34,12 +36,13 @@
  * @VMPIN_CMD_GET_MARKS: dump; target. Yields MARK.
  * @VMPIN_CMD_GET_HOLES: dump; target. Yields HOLE.
  * @VMPIN_CMD_GET_PINS: dump; target. Yields PIN and then UNPINNED, from the ledger.
- * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS. Yields EVENT
- *	and WITHHELD.
+ * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS, KILLS. Yields
+ *	EVENT and WITHHELD, and after the EVENT of a kill each THREAD.
  * @VMPIN_CMD_GET_ACCESS: do; target, TRACER_PID, TRACER_PROOF_FD. Replies with ACCESS.
  * @VMPIN_CMD_LISTEN: do; NEW_TAG, TRIAL, NOTIFY. Arms the listening probes until the
  *	socket closes. Replies with TAG if asked for one.
  * @VMPIN_CMD_NOTIFY: sent to a listener: there are new events, or UNLOADING.
+ * @VMPIN_CMD_GET_THREADS: dump; target. Yields THREADS, and then each THREAD.
  * @__VMPIN_CMD_COUNT: not a command
  */
 enum vmpin_cmd {
@@ -55,6 +58,7 @@ enum vmpin_cmd {
 	VMPIN_CMD_GET_ACCESS,
 	VMPIN_CMD_LISTEN,
 	VMPIN_CMD_NOTIFY,
+	VMPIN_CMD_GET_THREADS,
 	__VMPIN_CMD_COUNT
 };
 
@@ -95,6 +99,9 @@ enum vmpin_attr {
 	VMPIN_A_WITHHELD,		/* nest, multi: vmpin_withheld_attr */
 	VMPIN_A_UNPINNED,		/* nest, multi: vmpin_pin_attr, with a KIND */
 	VMPIN_A_TRIAL,			/* flag: events are listed for the new tag alone, once */
+	VMPIN_A_KILLS,			/* flag: add VMPIN_EVENT_KIND_KILL */
+	VMPIN_A_THREADS,		/* nest: vmpin_threads_attr */
+	VMPIN_A_THREAD,			/* nest, multi: vmpin_thread_attr, of the last THREADS */
 	__VMPIN_A_COUNT
 };
 
@@ -212,6 +219,7 @@ struct vmpin_stack_word {
 	__u32 high;
 };
 
+/* A THREAD's stack is moved to a low address, SP and all that points into it, so equal ones match. */
 enum vmpin_site_attr {
 	VMPIN_SITE_ID = 2,		/* u32: local to the dump */
 	VMPIN_SITE_IMAGE,		/* u32 */
@@ -381,6 +389,59 @@ enum vmpin_process_attr {
 	__VMPIN_PROCESS_COUNT
 };
 
+/* What holds for all the threads of a process. */
+enum vmpin_threads_attr {
+	VMPIN_THREADS_COUNT = 2,	/* u32: how many it had; fewer may follow */
+	VMPIN_THREADS_SOME_EXITED,	/* flag: it has had others */
+	VMPIN_THREADS_HANDLERS,		/* flag: it catches a signal that is no fault or abort */
+	/* If a process with several threads forked it or an ancestor, and there was no exec since: */
+	VMPIN_THREADS_AT_FORK,		/* u32: how many that had */
+	VMPIN_THREADS_FORK_SITE,	/* u32 */
+	VMPIN_THREADS_FORKER,		/* u32: the one that forked, as VMPIN_THREAD_OWN_TID */
+	__VMPIN_THREADS_COUNT
+};
+
+enum vmpin_thread_flags {
+	VMPIN_THREAD_TIMED	= 1 << 0,	/* the wait on FUTEX has a time limit */
+	VMPIN_THREAD_PRIVATE	= 1 << 1,	/* no other process can end it */
+	VMPIN_THREAD_IN_HANDLER	= 1 << 2,	/* as VMPIN_EVENT_IN_HANDLER */
+	VMPIN_THREAD_WENT_ON	= 1 << 3,	/* it caught the signal here, and ran on before the end */
+};
+
+/* One thread at one moment. */
+enum vmpin_thread_attr {
+	VMPIN_THREAD_TID = 2,		/* u32 */
+	VMPIN_THREAD_OWN_TID,		/* u32: in its own namespace, as its locks record it */
+	VMPIN_THREAD_COMM,		/* string */
+	VMPIN_THREAD_STATE,		/* u32: the letter of /proc/PID/stat */
+	VMPIN_THREAD_FLAGS,		/* u32: vmpin_thread_flags */
+	VMPIN_THREAD_SITE,		/* u32 */
+	VMPIN_THREAD_ASLEEP,		/* u64: nanoseconds since it last ran */
+	VMPIN_THREAD_SYSCALL,		/* u64: the one that it sleeps in, for a 64-bit process */
+	VMPIN_THREAD_FD,		/* u64: that it reads, writes or locks */
+	VMPIN_THREAD_CHILD,		/* u32: that it waits for, in its own namespace */
+	VMPIN_THREAD_FUTEX,		/* u64: the address that it waits on */
+	VMPIN_THREAD_FUTEX_BYTES,	/* binary: from there on; only if the reader could attach */
+	VMPIN_THREAD_EXIT_FUTEX,	/* u64: the one that the kernel wakes when it exits */
+	/* Its last fault or abort that went to a handler, if it may be there still: */
+	VMPIN_THREAD_FAULT_SIGNAL,	/* u32 */
+	VMPIN_THREAD_FAULT_ADDRESS,	/* u64 */
+	VMPIN_THREAD_FAULT_SITE,	/* u32 */
+	VMPIN_THREAD_FAULT_AGE,		/* u64: nanoseconds */
+	__VMPIN_THREAD_COUNT
+};
+
+/* A signal that told a process to end. */
+enum vmpin_notice_attr {
+	VMPIN_NOTICE_SIGNAL = 2,	/* u32 */
+	VMPIN_NOTICE_TIME,		/* u64 */
+	/* Unless the kernel sent it: */
+	VMPIN_NOTICE_PID,		/* u32 */
+	VMPIN_NOTICE_UID,		/* u64 */
+	VMPIN_NOTICE_COMM,		/* string */
+	__VMPIN_NOTICE_COUNT
+};
+
 enum vmpin_creds_attr {
 	VMPIN_CREDS_UID = 2,		/* u32 */
 	VMPIN_CREDS_EUID,		/* u32 */
@@ -443,11 +504,13 @@ enum vmpin_event_kind {
 	VMPIN_EVENT_KIND_MAPPING,	/* a limit refused memory to the process itself */
 	VMPIN_EVENT_KIND_TOO_LONG,	/* a transfer stopped at the cap for one call */
 	VMPIN_EVENT_KIND_INHERITED,	/* a driver refused a child the file that it inherited */
+	/* A job's process or a forked child ended after a NOTICE, as SIGNAL or EXIT_STATUS says. */
+	VMPIN_EVENT_KIND_KILL,
 };
 
 #define VMPIN_EVENT_KIND_NAMES { \
 	"hole-fault", "crash", "oom", "fork", "denied", "unreadable", "pin", "exit", "mapping", \
-	"too-long", "inherited" }
+	"too-long", "inherited", "kill" }
 
 enum vmpin_call {
 	VMPIN_CALL_NONE,
@@ -598,6 +661,8 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_PIN_KIND,		/* u32: vmpin_pin_kind; absent for PINNED */
 	/* string, multi: if the first VMA has no access, a mapped file of each character driver */
 	VMPIN_EVENT_MAPPED_DEVICE,
+	VMPIN_EVENT_NOTICE,		/* nest, multi: the first, and the last if that is another */
+	VMPIN_EVENT_THREADS,		/* nest */
 	__VMPIN_EVENT_COUNT
 };
 

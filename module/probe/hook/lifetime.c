@@ -5,6 +5,7 @@
 #include <trace/events/sched.h>
 
 #include "compat/probed.h"
+#include "ledger/birth.h"
 #include "ledger/ledger.h"
 #include "probe/features.h"
 #include "probe/thread.h"
@@ -13,6 +14,8 @@ static void on_fork(void *unused, struct task_struct *parent, struct task_struct
 {
 	if (!same_thread_group(parent, child))
 		vmpin_process_forked(parent, child);
+	if (child->mm && parent->mm && child->mm != parent->mm)
+		vmpin_birth_note(child->mm);
 }
 
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,

@@ -10,10 +10,8 @@
 #include "event/event.h"
 #include "ledger/site.h"
 #include "probe/features.h"
+#include "probe/sample.h"
 #include "probe/thread.h"
-
-#define FAULT_SIGNALS	(sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) | sigmask(SIGFPE))
-#define CRASH_SIGNALS	(FAULT_SIGNALS | sigmask(SIGABRT) | sigmask(SIGTRAP) | sigmask(SIGSYS))
 
 /* A sent signal may interrupt a system call, and the kernel then moves the pc over it. */
 #define RESTART_BYTES	4
@@ -25,7 +23,7 @@ static bool is_one_of(int signal, unsigned long mask)
 
 static bool has_address(int signal, int code)
 {
-	return is_one_of(signal, FAULT_SIGNALS) && code > SI_USER && code != SI_KERNEL;
+	return is_one_of(signal, VMPIN_FAULT_SIGNALS) && code > SI_USER && code != SI_KERNEL;
 }
 
 /* A fault in a hole is an error even if a handler hides it, so this does not wait for delivery. */
@@ -48,20 +46,6 @@ static bool is_self_sent(const struct kernel_siginfo *info)
 	return info->si_code <= SI_USER && info->si_pid == task_tgid_vnr(current);
 }
 
-static bool seems_in_handler(const struct vmpin_thread *thread)
-{
-	return sigismember(&current->blocked, thread->fault.signal) ||
-	       on_sig_stack(user_stack_pointer(current_pt_regs()));
-}
-
-/* A handler with SA_NODEFER leaves no sign but that its frames lie below those of the fault. */
-static bool may_be_in_handler(const struct vmpin_thread *thread)
-{
-	return thread && thread->fault.signal &&
-	       (seems_in_handler(thread) ||
-		user_stack_pointer(current_pt_regs()) < thread->fault.regs.sp);
-}
-
 /* A signal that a handler raises while it is blocked arrives as the handler returns. */
 static bool is_back_at_fault(const struct vmpin_thread *thread)
 {
@@ -77,19 +61,21 @@ static void remember_fault(int signal, const struct kernel_siginfo *info)
 {
 	struct vmpin_thread *thread;
 
-	if (!is_one_of(signal, FAULT_SIGNALS | sigmask(SIGABRT)))
+	if (!is_one_of(signal, VMPIN_FAULT_SIGNALS | sigmask(SIGABRT)))
 		return;
 	thread = vmpin_thread_make();
 	/* What a handler raises, or is sent, must not hide the fault that it is handling. */
 	if (!thread ||
-	    (info->si_code <= SI_USER && (may_be_in_handler(thread) || is_back_at_fault(thread))))
+	    (info->si_code <= SI_USER &&
+	     (vmpin_thread_may_be_in_handler(thread) || is_back_at_fault(thread))))
 		return;
 	thread->fault.signal = signal;
 	thread->fault.code = info->si_code;
 	thread->fault.self_sent = is_self_sent(info);
 	thread->fault.address = has_address(signal, info->si_code) ?
 				untagged_addr((unsigned long)info->si_addr) : 0;
-	vmpin_arch_regs(&thread->fault.regs, current_pt_regs());
+	thread->fault.time = ktime_get_ns();
+	vmpin_arch_regs(&thread->fault.regs, current);
 }
 
 /* Only unwinding can prove that the handler is still running, and that is the program's job. */
@@ -102,7 +88,7 @@ static void add_last_fault(struct vmpin_event *event)
 		return;
 	if (is_back_at_fault(thread))
 		event->flags |= VMPIN_EVENT_AT_FAULT;
-	else if (seems_in_handler(thread))
+	else if (vmpin_thread_seems_in_handler(thread))
 		event->flags |= VMPIN_EVENT_IN_HANDLER;
 	else if (sp > thread->fault.regs.sp)
 		return;
@@ -156,7 +142,7 @@ static void record_crash(int signal, const struct kernel_siginfo *info)
 static void on_deliver(void *unused, int signal, struct kernel_siginfo *info,
 		       struct k_sigaction *action)
 {
-	if (!is_one_of(signal, CRASH_SIGNALS) || info <= SEND_SIG_PRIV || !current->mm)
+	if (!is_one_of(signal, VMPIN_CRASH_SIGNALS) || info <= SEND_SIG_PRIV || !current->mm)
 		return;
 	if (action->sa.sa_handler != SIG_DFL)
 		remember_fault(signal, info);
@@ -171,10 +157,10 @@ static void record_exit_in_handler(unsigned int status)
 	const struct vmpin_thread *thread = vmpin_thread_find();
 	struct vmpin_event *event;
 
-	if (!may_be_in_handler(thread))
+	if (!vmpin_thread_may_be_in_handler(thread))
 		return;
-	event = vmpin_event_begin(&failure, seems_in_handler(thread) ? VMPIN_FAILURE :
-								       VMPIN_DOUBTFUL);
+	event = vmpin_event_begin(&failure, vmpin_thread_seems_in_handler(thread) ?
+					    VMPIN_FAILURE : VMPIN_DOUBTFUL);
 	if (!event)
 		return;
 	event->exit_status = status;

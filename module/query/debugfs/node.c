@@ -200,7 +200,7 @@ static int print_event(struct vmpin_listing *listing, const struct vmpin_event *
 
 static bool is_listed(const struct vmpin_event *event, const void *reader)
 {
-	return event->failure.kind != VMPIN_EVENT_KIND_EXIT && vmpin_reader_sees(reader, event->actor);
+	return vmpin_event_is_failure(event) && vmpin_reader_sees(reader, event->actor);
 }
 
 int vmpin_list_events(struct vmpin_listing *listing)

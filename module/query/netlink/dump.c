@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a dump, and the definitions of the sites and images that its items share. */
 #include <linux/sched/mm.h>
+#include <net/sock.h>
 
 #include "base/counted.h"
 #include "ledger/site.h"
 #include "mm/lock.h"
 #include "query/netlink/dump.h"
 #include "query/netlink/family.h"
+#include "query/netlink/listener.h"
 #include "query/netlink/request.h"
 
 static struct vmpin_dump *dump_of(const struct netlink_callback *cb)
@@ -34,6 +36,8 @@ struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr *
 	}
 	xa_init_flags(&dump->ids, XA_FLAGS_ACCOUNT);
 	dump->command = header->cmd;
+	if (dump->command == VMPIN_CMD_GET_EVENTS || dump->command == VMPIN_CMD_GET_THREADS)
+		dump->own_tag = vmpin_listener_tag(sock_net(cb->skb->sk), NETLINK_CB(cb->skb).portid);
 	dump->out.reader = &dump->reader;
 	dump->out.ids = &dump->ids;
 	cb->args[0] = (long)dump;
@@ -53,6 +57,9 @@ int vmpin_dump_done(struct netlink_callback *cb)
 	}
 	xa_destroy(&dump->ids);
 	kfree(dump->buffer);
+	vmpin_counted_put(dump->threads.kill);
+	vmpin_counted_put(dump->threads.image);
+	kfree(dump->threads.tids);
 	vmpin_target_put(&dump->target);
 	vmpin_reader_put(&dump->reader);
 	kfree(dump);

@@ -27,8 +27,20 @@ struct vmpin_dump {
 	struct {
 		u64 tag, since, after_stamp;
 		pid_t pid;
-		bool exits;
+		bool exits, kills;
 	} filter;
+
+	u64 own_tag;			/* that the socket gave to its owner's descendants */
+	/* The threads of a process can be more than a message takes. */
+	struct {
+		bool begun, with_bytes;
+		const struct vmpin_kill *kill;
+		const struct vmpin_sample *next;
+		/* Of a live one. */
+		const struct vmpin_image *image;
+		pid_t *tids;
+		unsigned int count, position;
+	} threads;
 };
 
 /* For a start callback: the new dump or an ERR_PTR, and the request's validated attributes. */

@@ -8,31 +8,23 @@
 #include "query/netlink/family.h"
 #include "query/netlink/listener.h"
 #include "query/netlink/request.h"
-
-static bool has_tag(const struct vmpin_actor *actor, u64 tag)
-{
-	int i;
-
-	for (i = 0; i < VMPIN_MAX_TAGS; i++)
-		if (actor->lineage.tags[i] == tag)
-			return true;
-	return false;
-}
+#include "query/netlink/threads.h"
 
 static bool is_asked_for(const struct vmpin_event *event, const void *context)
 {
-	bool is_exit = event->failure.kind == VMPIN_EVENT_KIND_EXIT;
 	const struct vmpin_actor *actor = event->actor;
 	const struct vmpin_dump *dump = context;
 
 	if (vmpin_event_is_trial(event) && dump->filter.tag != actor->lineage.tags[0])
 		return false;
 	return event->stamp > dump->filter.after_stamp &&
-	       event->tally.last_time >= dump->filter.since && (dump->filter.exits || !is_exit) &&
-	       (!dump->filter.tag || has_tag(actor, dump->filter.tag)) &&
+	       event->tally.last_time >= dump->filter.since &&
+	       (dump->filter.exits || event->failure.kind != VMPIN_EVENT_KIND_EXIT) &&
+	       (dump->filter.kills || event->failure.kind != VMPIN_EVENT_KIND_KILL) &&
+	       (!dump->filter.tag || vmpin_actor_has_tag(actor, dump->filter.tag)) &&
 	       (!dump->filter.pid || vmpin_reader_pid(&dump->reader, &actor->pid) == dump->filter.pid) &&
 	       (vmpin_reader_sees(&dump->reader, actor) ||
-		(!is_exit && vmpin_reader_owns(&dump->reader, actor)));
+		(vmpin_event_is_failure(event) && vmpin_reader_owns(&dump->reader, actor)));
 }
 
 int vmpin_start_events(struct netlink_callback *cb)
@@ -49,6 +41,7 @@ int vmpin_start_events(struct netlink_callback *cb)
 		.since = vmpin_request_u64(attrs[VMPIN_A_SINCE], 0),
 		.after_stamp = vmpin_request_u64(attrs[VMPIN_A_AFTER_STAMP], 0),
 		.exits = attrs[VMPIN_A_EXITS],
+		.kills = attrs[VMPIN_A_KILLS],
 	};
 	vmpin_visit_wait(dump->reader.sees_all ? NULL : dump->reader.account);
 	return 0;
@@ -228,6 +221,8 @@ static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
 	vmpin_dump_define_site(dump, event->fault_site);
 	if (view.hole)
 		vmpin_dump_define_hole(dump, view.hole);
+	if (event->kill)
+		vmpin_threads_define(dump, &event->kill->threads);
 
 	nest = vmpin_put_open(out, VMPIN_A_EVENT);
 	vmpin_put_u64(out, VMPIN_EVENT_ID, event->id);
@@ -248,6 +243,8 @@ static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
 	put_call(out, event);
 	put_death(out, event);
 	put_holders(out, VMPIN_EVENT_HOLDER, &event->holders);
+	if (event->kill)
+		vmpin_threads_put_kill(out, event->kill);
 	if (event->shortage)
 		put_shortage(out, event->shortage);
 	if (event->failure.target)
@@ -265,7 +262,7 @@ static int fill_events(struct vmpin_dump *dump)
 {
 	const struct vmpin_event *event;
 	struct vmpin_event_tally tally;
-	int err = 0;
+	int err = vmpin_threads_finish_kill(dump);
 
 	while (!err && (event = vmpin_recorder_next(&dump->events, &tally))) {
 		if (vmpin_reader_sees(&dump->reader, event->actor))
@@ -276,6 +273,8 @@ static int fill_events(struct vmpin_dump *dump)
 			dump->events.after_id = event->id;
 		if (!err && vmpin_event_is_trial(event))
 			vmpin_recorder_forget(event);
+		if (!err && event->kill)
+			err = vmpin_threads_begin_kill(dump, event);
 		vmpin_counted_put(event);
 	}
 	return err;
@@ -293,7 +292,7 @@ static int fill_listen(struct vmpin_out *out, struct genl_info *info)
 	int err;
 
 	err = vmpin_listener_add(genl_info_net(info), info->snd_portid,
-				 info->attrs[VMPIN_A_NOTIFY]);
+				 info->attrs[VMPIN_A_NOTIFY], info->attrs[VMPIN_A_NEW_TAG] ? tag : 0);
 	if (err == -EUSERS)
 		NL_SET_ERR_MSG_MOD(info->extack, "this user has too many listeners");
 	if (err || !info->attrs[VMPIN_A_NEW_TAG])

@@ -45,6 +45,7 @@ static const struct nla_policy events_policy[] = {
 	[VMPIN_A_SINCE] = { .type = NLA_U64 },
 	[VMPIN_A_AFTER_STAMP] = { .type = NLA_U64 },
 	[VMPIN_A_EXITS] = { .type = NLA_FLAG },
+	[VMPIN_A_KILLS] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy listen_policy[] = {
@@ -71,6 +72,7 @@ static const struct genl_ops operations[] = {
 	DUMP(GET_EVENTS, vmpin_start_events, vmpin_dump_events, events_policy),
 	DO(GET_ACCESS, vmpin_get_access, access_policy),
 	DO(LISTEN, vmpin_listen, listen_policy),
+	DUMP(GET_THREADS, vmpin_start_target, vmpin_dump_threads, target_policy),
 };
 
 struct genl_family vmpin_family __ro_after_init = {

@@ -23,6 +23,9 @@ int vmpin_start_events(struct netlink_callback *cb);
 int vmpin_dump_events(struct sk_buff *skb, struct netlink_callback *cb);
 int vmpin_listen(struct sk_buff *skb, struct genl_info *info);
 
+/* threads.c */
+int vmpin_dump_threads(struct sk_buff *skb, struct netlink_callback *cb);
+
 /* status.c */
 int vmpin_get_status(struct sk_buff *skb, struct genl_info *info);
 

@@ -22,6 +22,7 @@ struct listener {
 	struct vmpin_reader reader;
 	struct net *net;		/* the socket holds it */
 	u32 portid;
+	u64 tag;
 	bool due;
 };
 
@@ -80,7 +81,7 @@ static void update_probes(void)
 	mutex_unlock(&update_lock);
 }
 
-int vmpin_listener_add(struct net *net, u32 portid, bool notify)
+int vmpin_listener_add(struct net *net, u32 portid, bool notify, u64 tag)
 {
 	struct listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
 	struct list_head *list = notify ? &notified : &silent;
@@ -92,6 +93,7 @@ int vmpin_listener_add(struct net *net, u32 portid, bool notify)
 	vmpin_reader_get(&listener->reader);
 	listener->net = net;
 	listener->portid = portid;
+	listener->tag = tag;
 
 	mutex_lock(&listeners_lock);
 	if (closed)
@@ -108,6 +110,18 @@ int vmpin_listener_add(struct net *net, u32 portid, bool notify)
 	else
 		update_probes();
 	return err;
+}
+
+u64 vmpin_listener_tag(const struct net *net, u32 portid)
+{
+	const struct listener *listener;
+	u64 tag;
+
+	mutex_lock(&listeners_lock);
+	listener = find(net, portid);
+	tag = listener ? listener->tag : 0;
+	mutex_unlock(&listeners_lock);
+	return tag;
 }
 
 static void stop_lingering(struct work_struct *work)

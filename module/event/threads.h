@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_EVENT_THREADS_H
+#define _VMPIN_EVENT_THREADS_H
+
+#include "ledger/birth.h"
+#include "task/notice.h"
+
+/* One thread at one moment. A counted object. See enum vmpin_thread_attr. */
+struct vmpin_sample {
+	const struct vmpin_sample *next;	/* of the same kill */
+	struct vmpin_pid tid;
+	pid_t own_tid, child;
+	char comm[TASK_COMM_LEN];
+	char state;
+	bool has_futex_bytes;
+	u32 flags;				/* enum vmpin_thread_flags */
+	int syscall, fd;			/* negative if there is none */
+	int fault_signal;
+	u64 asleep, fault_age;
+	unsigned long futex, exit_futex, fault_address;
+	const struct vmpin_site *site, *fault_site;
+	u8 futex_bytes[VMPIN_FUTEX_BYTES];
+};
+
+/* See enum vmpin_threads_attr. It holds a reference to @birth. */
+struct vmpin_threads {
+	unsigned int count;
+	bool some_exited, handlers;
+	const struct vmpin_birth *birth;
+};
+
+/* A counted object. Each thread adds its own sample as it dies, under the recorder's lock. */
+struct vmpin_kill {
+	struct vmpin_notice notices[2];
+	struct vmpin_threads threads;
+	unsigned int nr_samples;
+	const struct vmpin_sample *samples;	/* read it with vmpin_kill_samples() */
+};
+
+static inline const struct vmpin_sample *vmpin_kill_samples(const struct vmpin_kill *kill)
+{
+	/* Pairs with vmpin_recorder_add_sample(). */
+	return smp_load_acquire(&kill->samples);
+}
+
+#endif

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A child has only the thread that forked, and all the locks and queues of the others. */
+#include <linux/sched/signal.h>
+
+#include "base/counted.h"
+#include "ledger/birth.h"
+#include "ledger/space.h"
+
+static void hold(const void *object)
+{
+	vmpin_counted_get(((const struct vmpin_birth *)object)->site);
+}
+
+static void release(const void *object)
+{
+	vmpin_counted_put(((const struct vmpin_birth *)object)->site);
+}
+
+static const struct vmpin_counted_ops birth_ops = { .hold = hold, .release = release };
+
+static const struct vmpin_birth *describe_fork(unsigned int threads)
+{
+	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
+	struct vmpin_birth birth = { .threads = threads, .forker = task_pid_vnr(current) };
+	const struct vmpin_birth *kept;
+
+	/* It keeps the image for the next fork. */
+	vmpin_space_current();
+	birth.site = vmpin_site_capture(pool, NULL, 0);
+	kept = vmpin_counted_intern(pool, &birth, sizeof(birth), &birth_ops);
+	if (!kept)
+		vmpin_quota_detail_lost(pool->account);
+	release(&birth);
+	return kept;
+}
+
+void vmpin_birth_note(struct mm_struct *mm)
+{
+	unsigned int threads = atomic_read(&current->signal->live);
+	/* A child with one thread passes on what it lacks. */
+	const struct vmpin_birth *birth = threads > 1 ? describe_fork(threads) :
+							vmpin_birth_get(current->mm);
+	struct vmpin_space *space;
+
+	if (!birth)
+		return;
+	space = vmpin_space_make(mm, vmpin_quota_account(current_real_cred()));
+	if (!space) {
+		vmpin_counted_put(birth);
+		return;
+	}
+	/* The child can be asked about already. Pairs with vmpin_birth_get(). */
+	smp_store_release(&space->birth, birth);
+}
+
+const struct vmpin_birth *vmpin_birth_get(const struct mm_struct *mm)
+{
+	const struct vmpin_space *space = vmpin_space_find(mm);
+
+	/* Pairs with vmpin_birth_note(). */
+	return space ? vmpin_counted_get(smp_load_acquire(&space->birth)) : NULL;
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The last stacks of a job's process or a forked child that is told to end. Each thread passes
+ * do_group_exit() by itself, with its registers and its memory intact, and adds its own.
+ */
+#include <trace/events/signal.h>
+
+#include "base/counted.h"
+#include "event/event.h"
+#include "event/recorder.h"
+#include "probe/features.h"
+#include "probe/sample.h"
+#include "probe/thread.h"
+
+/* These tell a process to end even if it catches them. */
+#define END_SIGNALS \
+	(sigmask(SIGHUP) | sigmask(SIGINT) | sigmask(SIGQUIT) | sigmask(SIGTERM) | sigmask(SIGXCPU))
+
+static bool is_watched(struct task_struct *task)
+{
+	return !(task->flags & PF_KTHREAD) &&
+	       ((READ_ONCE(task->group_leader)->flags & PF_FORKNOEXEC) ||
+		vmpin_process_is_in_job(task));
+}
+
+/* Under RCU. SIGPIPE is how a pipeline ends, and a crash has an event of its own. */
+static bool tells_to_end(struct task_struct *task, int signal, bool by_another)
+{
+	const struct sighand_struct *handlers = rcu_dereference(task->sighand);
+
+	if (signal < 1 || signal > _NSIG || signal == SIGPIPE || !handlers)
+		return false;
+	if (siginmask(signal, VMPIN_CRASH_SIGNALS) && !by_another)
+		return false;
+	if (siginmask(signal, END_SIGNALS))
+		return true;
+	/* One that is blocked is there to be waited for. */
+	return !siginmask(signal, SIG_KERNEL_IGNORE_MASK | SIG_KERNEL_STOP_MASK) &&
+	       READ_ONCE(handlers->action[signal - 1].sa.sa_handler) == SIG_DFL &&
+	       !sigismember(&task->blocked, signal) && !sigismember(&task->real_blocked, signal);
+}
+
+/* A thread that has been woken no longer shows how long it slept, and the tracepoint comes late. */
+static int on_permission(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct task_struct *task = (void *)regs_get_kernel_argument(regs, 0);
+	int signal = regs_get_kernel_argument(regs, 2);
+
+	rcu_read_lock();
+	if (tells_to_end(task, signal, !same_thread_group(task, current)) && is_watched(task))
+		vmpin_notice_prepare(task);
+	rcu_read_unlock();
+	return 0;
+}
+
+static void on_generate(void *unused, int signal, struct kernel_siginfo *info,
+			struct task_struct *task, int group, int result)
+{
+	bool by_current = in_task() && !(current->flags & PF_KTHREAD) && info != SEND_SIG_PRIV &&
+			  (info == SEND_SIG_NOINFO || info->si_code == SI_USER ||
+			   info->si_code == SI_TKILL || info->si_code == SI_QUEUE);
+
+	if (result == TRACE_SIGNAL_IGNORED || result == TRACE_SIGNAL_OVERFLOW_FAIL)
+		return;
+	rcu_read_lock();
+	if (tells_to_end(task, signal, by_current && !same_thread_group(task, current)) &&
+	    is_watched(task))
+		vmpin_notice_add(task, signal, by_current);
+	rcu_read_unlock();
+}
+
+static bool has_caught(const struct vmpin_thread *thread)
+{
+	return thread && thread->caught.sample &&
+	       ktime_get_ns() < thread->caught.time + VMPIN_NOTICE_NS;
+}
+
+/* By the time that the process exits, this thread has left the place where it hung. */
+static void on_deliver(void *unused, int signal, struct kernel_siginfo *info,
+		       struct k_sigaction *action)
+{
+	struct vmpin_thread *thread;
+
+	if (!siginmask(signal, END_SIGNALS) || action->sa.sa_handler == SIG_DFL ||
+	    action->sa.sa_handler == SIG_IGN || !current->mm || !is_watched(current))
+		return;
+	thread = vmpin_thread_make();
+	if (!thread || has_caught(thread))
+		return;
+	vmpin_counted_put(thread->caught.sample);
+	thread->caught.sample = vmpin_sample_current(vmpin_quota_pool(VMPIN_POOL_STATE),
+						     VMPIN_SITE_LOCKED);
+	thread->caught.signal = signal;
+	thread->caught.threads = atomic_read(&current->signal->live);
+	thread->caught.time = ktime_get_ns();
+}
+
+static void release_kill(const void *object)
+{
+	const struct vmpin_kill *kill = object;
+	const struct vmpin_sample *sample, *next;
+
+	for (sample = kill->samples; sample; sample = next) {
+		next = sample->next;
+		vmpin_counted_put(sample);
+	}
+	vmpin_counted_put(kill->threads.birth);
+}
+
+static const struct vmpin_counted_ops kill_ops = { .release = release_kill };
+
+/* For the first thread to die. The others find that the event is there. */
+static void record_kill(struct vmpin_failure *failure, const struct vmpin_notice *notices, int status)
+{
+	struct vmpin_event *event = vmpin_event_begin(failure, VMPIN_KILLED);
+
+	if (!event)
+		return;
+	event->signal = status & 0x7f;
+	event->exit_status = (status >> 8) & 0xff;
+	event->kill = vmpin_counted_new(vmpin_counted_pool(event), sizeof(*event->kill), &kill_ops);
+	if (!event->kill) {
+		vmpin_event_detail_lost(event);
+		vmpin_counted_put(event);
+		return;
+	}
+	memcpy(event->kill->notices, notices, sizeof(event->kill->notices));
+	vmpin_sample_threads(&event->kill->threads, current, current->mm);
+	/* It keeps the image for the other threads. */
+	if (event->kill->threads.count > 1)
+		vmpin_space_current();
+	vmpin_event_submit(event, NULL);
+}
+
+static struct vmpin_sample *last_sample(struct vmpin_pool *pool, int signal)
+{
+	const struct vmpin_thread *thread = vmpin_thread_find();
+	struct vmpin_sample *sample;
+
+	/* If it took another signal to end the process, the handler itself may have hung. */
+	if (!has_caught(thread) || (signal && signal != thread->caught.signal))
+		return vmpin_sample_current(pool, 0);
+	/* Evicting the event must free it, so it changes pools. */
+	sample = vmpin_sample_copy(pool, thread->caught.sample);
+	if (sample && (thread->caught.threads != atomic_read(&current->signal->live) ||
+		       !(signal || sigismember(&current->blocked, thread->caught.signal))))
+		sample->flags |= VMPIN_THREAD_WENT_ON;
+	return sample;
+}
+
+static bool may_hang(const struct vmpin_sample *sample)
+{
+	return (sample->flags & VMPIN_THREAD_IN_HANDLER) ||
+	       (thread_group_leader(current) && sample->futex &&
+		!(sample->flags & (VMPIN_THREAD_TIMED | VMPIN_THREAD_WENT_ON)) &&
+		((sample->flags & VMPIN_THREAD_PRIVATE) || get_nr_threads(current) > 1));
+}
+
+static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_KILL };
+	int status = regs_get_kernel_argument(regs, 0);
+	struct vmpin_notice notices[2];
+	struct vmpin_sample *sample;
+	struct vmpin_pool *pool;
+
+	/* Without that flag, it is another thread's exec that ends this one. */
+	if (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)
+		status = READ_ONCE(current->signal->group_exit_code);
+	else if (status == SIGKILL)
+		return 0;
+	if (!current->mm || !vmpin_notice_get(notices, status & 0x7f))
+		return 0;
+	record_kill(&failure, notices, status);
+	pool = vmpin_quota_pool(VMPIN_POOL_EVIDENCE);
+	sample = last_sample(pool, status & 0x7f);
+	if (sample && !vmpin_recorder_add_sample(&failure, sample, may_hang(sample)) &&
+	    may_hang(sample))
+		vmpin_quota_event_lost(pool->account, VMPIN_MAY_HAVE_HUNG, ktime_get_real_ns());
+	vmpin_counted_put(sample);
+	return 0;
+}
+
+static struct vmpin_probe kill_probes[] = {
+	{ .symbol = "do_group_exit", .before = on_group_exit },
+	VMPIN_TRACEPOINT(signal_deliver, on_deliver),
+	VMPIN_TRACEPOINT(signal_generate, on_generate),
+	{
+		.symbol = "security_task_kill",
+		.before = on_permission,
+		.optional = !IS_ENABLED(CONFIG_SECURITY),
+	},
+};
+
+struct vmpin_feature vmpin_feature_kills = {
+	.name = "kills",
+	.needs = &vmpin_feature_lifetime,
+	VMPIN_PROBES(kill_probes),
+};

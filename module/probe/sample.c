@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where a thread is, and what it waits for. No thread is stopped or woken for it. */
+#include <linux/futex.h>
+#include <linux/smp.h>
+
+#include "base/counted.h"
+#include "compat/task.h"
+#include "mm/pagetable.h"
+#include "probe/sample.h"
+#include "probe/thread.h"
+
+#define TRIES 32
+
+struct sampling {
+	struct vmpin_pool *pool;
+	struct task_struct *task;
+	struct mm_struct *mm;
+	bool live;
+	const struct vmpin_image *image;	/* for a live thread */
+	unsigned int site_flags;		/* for the current one */
+	struct vmpin_sample *sample;
+};
+
+static void release(const void *object)
+{
+	const struct vmpin_sample *sample = object;
+
+	vmpin_counted_put(sample->site);
+	vmpin_counted_put(sample->fault_site);
+}
+
+static const struct vmpin_counted_ops sample_ops = { .release = release };
+
+void vmpin_sample_threads(struct vmpin_threads *threads, struct task_struct *task,
+			  const struct mm_struct *mm)
+{
+	const struct sighand_struct *handlers;
+	int signal;
+
+	*threads = (struct vmpin_threads){
+		.count = atomic_read(&task->signal->live),
+		.some_exited = READ_ONCE(task->signal->sum_sched_runtime),
+		.birth = vmpin_birth_get(mm),
+	};
+	rcu_read_lock();
+	handlers = rcu_dereference(task->sighand);
+	for (signal = 1; handlers && signal <= _NSIG; signal++) {
+		__sighandler_t handler = READ_ONCE(handlers->action[signal - 1].sa.sa_handler);
+
+		/* POSIX threads keep the first two real-time signals for themselves. */
+		if (handler != SIG_DFL && handler != SIG_IGN &&
+		    (signal < SIGRTMIN ? !siginmask(signal, VMPIN_CRASH_SIGNALS) : signal > SIGRTMIN + 1))
+			threads->handlers = true;
+	}
+	rcu_read_unlock();
+}
+
+static const struct vmpin_site *site_at(const struct sampling *sampling,
+					const struct vmpin_regs *regs)
+{
+	if (sampling->live)
+		return vmpin_site_read(sampling->pool, sampling->mm, regs, sampling->image);
+	return vmpin_site_capture(sampling->pool, regs, sampling->site_flags | VMPIN_SITE_THREAD);
+}
+
+static bool read_bytes(struct mm_struct *mm, unsigned long addr, u8 *to, size_t size)
+{
+	size_t part;
+
+	for (; size; addr += part, to += part, size -= part) {
+		struct page *page = vmpin_table_get_page(mm, addr);
+
+		if (!page)
+			return false;
+		part = min_t(size_t, size, PAGE_SIZE - offset_in_page(addr));
+		memcpy(to, page_address(page) + offset_in_page(addr), part);
+		put_page(page);
+	}
+	return true;
+}
+
+static void describe_futex(const struct sampling *sampling, const unsigned long *arguments)
+{
+	struct vmpin_sample *sample = sampling->sample;
+
+	sample->futex = untagged_addr(arguments[0]);
+	if (arguments[1] & FUTEX_PRIVATE_FLAG)
+		sample->flags |= VMPIN_THREAD_PRIVATE;
+	if (arguments[3])
+		sample->flags |= VMPIN_THREAD_TIMED;
+	if (!sampling->live || sampling->image)
+		sample->has_futex_bytes = read_bytes(sampling->mm, sample->futex, sample->futex_bytes,
+						     sizeof(sample->futex_bytes));
+}
+
+/* Only arguments that say what is waited for: others may be the program's data. */
+static void describe_wait(const struct sampling *sampling, int syscall)
+{
+	struct vmpin_sample *sample = sampling->sample;
+	unsigned long arguments[6];
+
+	sample->syscall = syscall;
+	syscall_get_arguments(sampling->task, task_pt_regs(sampling->task), arguments);
+	switch (syscall) {
+	case __NR_futex:
+		describe_futex(sampling, arguments);
+		break;
+	case __NR_wait4:
+		sample->child = max_t(pid_t, arguments[0], 0);
+		break;
+	case __NR_read:
+	case __NR_readv:
+	case __NR_pread64:
+	case __NR_write:
+	case __NR_writev:
+	case __NR_pwrite64:
+	case __NR_recvfrom:
+	case __NR_recvmsg:
+	case __NR_sendto:
+	case __NR_sendmsg:
+	case __NR_fcntl:
+	case __NR_flock:
+	case __NR_fsync:
+	case __NR_ioctl:
+		sample->fd = arguments[0];
+		break;
+	}
+}
+
+static void describe_fault(const struct sampling *sampling)
+{
+	struct vmpin_sample *sample = sampling->sample;
+	const struct vmpin_thread *thread;
+
+	rcu_read_lock();
+	thread = vmpin_thread_of(sampling->task);
+	if (vmpin_thread_may_be_in_handler(thread)) {
+		if (vmpin_thread_seems_in_handler(thread))
+			sample->flags |= VMPIN_THREAD_IN_HANDLER;
+		sample->fault_signal = thread->fault.signal;
+		sample->fault_address = thread->fault.address;
+		sample->fault_age = ktime_get_ns() - thread->fault.time;
+		sample->fault_site = site_at(sampling, &thread->fault.regs);
+	}
+	rcu_read_unlock();
+}
+
+/* The task is the current one, or cannot exit. @syscall is the one that it sleeps in. */
+static void take(struct sampling *sampling, char state, int syscall, u64 asleep)
+{
+	struct task_struct *task = sampling->task;
+	struct vmpin_sample *sample;
+	struct vmpin_regs regs;
+
+	sample = vmpin_counted_new(sampling->pool, sizeof(*sample), &sample_ops);
+	sampling->sample = sample ?: ERR_PTR(-ENOMEM);
+	if (!sample)
+		return;
+	rcu_read_lock();
+	sample->tid = vmpin_pid_of(task, PIDTYPE_PID);
+	sample->own_tid = task_pid_nr_ns(task, task_active_pid_ns(task));
+	rcu_read_unlock();
+	memcpy(sample->comm, task->comm, sizeof(sample->comm) - 1);
+	sample->state = state;
+	sample->asleep = state == 'R' ? 0 : asleep;
+	sample->exit_futex = (unsigned long)task->clear_child_tid;
+	sample->syscall = -1;
+	sample->fd = -1;
+
+	vmpin_arch_regs(&regs, task);
+	/* A worker of io_uring never runs the program's code. */
+	if (regs.ip || regs.sp)
+		sample->site = site_at(sampling, &regs);
+	if (sample->site && state != 'R' && syscall >= 0 && regs.word_size == sizeof(long))
+		describe_wait(sampling, syscall);
+	describe_fault(sampling);
+}
+
+/* When a process is killed, a thread's exit can end the join for it before the signal does. */
+static bool was_joining(void)
+{
+	unsigned long operation = vmpin_arch_syscall_arg(1) & ~FUTEX_CLOCK_REALTIME;
+
+	return vmpin_arch_ended_call(true) == __NR_futex &&
+	       (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+}
+
+struct vmpin_sample *vmpin_sample_current(struct vmpin_pool *pool, unsigned int flags)
+{
+	struct sampling sampling = { pool, current, current->mm, .site_flags = flags };
+	int syscall = vmpin_arch_ended_call(false);
+	u64 slept = vmpin_notice_slept();
+
+	if (syscall < 0 && slept && was_joining())
+		syscall = __NR_futex;
+	take(&sampling, syscall < 0 ? 'R' : 'S', syscall, slept);
+	return IS_ERR(sampling.sample) ? NULL : sampling.sample;
+}
+
+struct vmpin_sample *vmpin_sample_copy(struct vmpin_pool *pool, const struct vmpin_sample *sample)
+{
+	struct vmpin_sample *copy = vmpin_counted_new(pool, sizeof(*copy), &sample_ops);
+
+	if (!copy)
+		return NULL;
+	*copy = *sample;
+	copy->site = vmpin_site_copy(pool, sample->site);
+	copy->fault_site = vmpin_site_copy(pool, sample->fault_site);
+	return copy;
+}
+
+/* The interrupt has saved the registers of a thread that was running in user space. */
+static void take_if_running(void *context)
+{
+	struct sampling *sampling = context;
+
+	if (current == sampling->task && current->mm == sampling->mm)
+		take(sampling, 'R', -1, 0);
+}
+
+static unsigned long count_switches(const struct task_struct *task)
+{
+	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
+
+/* A thread gives up its mm under its lock, and only after that its kernel stack. */
+static void take_if_still(struct sampling *sampling)
+{
+	struct task_struct *task = sampling->task;
+	unsigned long switches = count_switches(task);
+
+	/* A thread counts a switch before it leaves its CPU. */
+	smp_rmb();
+	task_lock(task);
+	if (task->mm != sampling->mm || !task_pt_regs(task))
+		sampling->sample = ERR_PTR(-ESRCH);
+	else if (!vmpin_task_on_cpu(task))
+		take(sampling, task_state_to_char(task), syscall_get_nr(task, task_pt_regs(task)),
+		     vmpin_task_asleep_since(vmpin_task_last_ran(task)));
+	task_unlock(task);
+	/* What was read must be older than the proof that the thread has not run. */
+	smp_rmb();
+	if (!IS_ERR(sampling->sample) &&
+	    (vmpin_task_on_cpu(task) || count_switches(task) != switches)) {
+		vmpin_counted_put(sampling->sample);
+		sampling->sample = NULL;
+	}
+}
+
+struct vmpin_sample *vmpin_sample_live(struct vmpin_pool *pool, struct task_struct *task,
+				       struct mm_struct *mm, const struct vmpin_image *image)
+{
+	struct sampling sampling = { pool, task, mm, true, image };
+	int tries;
+
+	for (tries = 0; tries < TRIES && !sampling.sample; tries++) {
+		if (vmpin_task_on_cpu(task))
+			smp_call_function_single(task_cpu(task), take_if_running, &sampling, true);
+		if (!sampling.sample)
+			take_if_still(&sampling);
+	}
+	return sampling.sample ?: ERR_PTR(-EAGAIN);
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The threads of a process, live or as it was killed. */
+#include <linux/pid_namespace.h>
+#include <linux/user_namespace.h>
+
+#include "base/counted.h"
+#include "mm/lock.h"
+#include "probe/sample.h"
+#include "query/netlink/family.h"
+#include "query/netlink/threads.h"
+
+static void put_nonzero(struct vmpin_out *out, int type, u64 value)
+{
+	if (value)
+		vmpin_put_u64(out, type, value);
+}
+
+static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample)
+{
+	struct vmpin_out *out = &dump->out;
+	struct nlattr *nest;
+
+	vmpin_dump_define_site(dump, sample->site);
+	vmpin_dump_define_site(dump, sample->fault_site);
+	nest = vmpin_put_open(out, VMPIN_A_THREAD);
+	vmpin_put_pid(out, VMPIN_THREAD_TID, &sample->tid);
+	vmpin_put_u32(out, VMPIN_THREAD_OWN_TID, sample->own_tid);
+	vmpin_put_string(out, VMPIN_THREAD_COMM, sample->comm);
+	vmpin_put_u32(out, VMPIN_THREAD_STATE, sample->state);
+	vmpin_put_u32(out, VMPIN_THREAD_FLAGS, sample->flags);
+	vmpin_put_id(out, VMPIN_THREAD_SITE, sample->site);
+	put_nonzero(out, VMPIN_THREAD_ASLEEP, sample->asleep);
+	if (sample->syscall >= 0)
+		vmpin_put_u64(out, VMPIN_THREAD_SYSCALL, sample->syscall);
+	if (sample->fd >= 0)
+		vmpin_put_u64(out, VMPIN_THREAD_FD, sample->fd);
+	if (sample->child)
+		vmpin_put_u32(out, VMPIN_THREAD_CHILD, sample->child);
+	put_nonzero(out, VMPIN_THREAD_FUTEX, sample->futex);
+	if (sample->has_futex_bytes && dump->threads.with_bytes)
+		vmpin_put_bytes(out, VMPIN_THREAD_FUTEX_BYTES, sample->futex_bytes,
+				sizeof(sample->futex_bytes));
+	put_nonzero(out, VMPIN_THREAD_EXIT_FUTEX, sample->exit_futex);
+	if (sample->fault_signal) {
+		vmpin_put_u32(out, VMPIN_THREAD_FAULT_SIGNAL, sample->fault_signal);
+		put_nonzero(out, VMPIN_THREAD_FAULT_ADDRESS, sample->fault_address);
+		vmpin_put_id(out, VMPIN_THREAD_FAULT_SITE, sample->fault_site);
+		vmpin_put_u64(out, VMPIN_THREAD_FAULT_AGE, sample->fault_age);
+	}
+	return vmpin_put_close(out, nest);
+}
+
+void vmpin_threads_define(struct vmpin_dump *dump, const struct vmpin_threads *threads)
+{
+	if (threads->birth)
+		vmpin_dump_define_site(dump, threads->birth->site);
+}
+
+static int put_threads(struct vmpin_out *out, int type, const struct vmpin_threads *threads)
+{
+	struct nlattr *nest = vmpin_put_open(out, type);
+
+	vmpin_put_u32(out, VMPIN_THREADS_COUNT, threads->count);
+	vmpin_put_flag(out, VMPIN_THREADS_SOME_EXITED, threads->some_exited);
+	vmpin_put_flag(out, VMPIN_THREADS_HANDLERS, threads->handlers);
+	if (threads->birth) {
+		vmpin_put_u32(out, VMPIN_THREADS_AT_FORK, threads->birth->threads);
+		vmpin_put_id(out, VMPIN_THREADS_FORK_SITE, threads->birth->site);
+		vmpin_put_u32(out, VMPIN_THREADS_FORKER, threads->birth->forker);
+	}
+	return vmpin_put_close(out, nest);
+}
+
+/* Of the sender, no more than the signal itself and ps(1) would have told. */
+static void put_notice(struct vmpin_out *out, const struct vmpin_notice *notice)
+{
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_EVENT_NOTICE);
+
+	vmpin_put_u32(out, VMPIN_NOTICE_SIGNAL, notice->signal);
+	vmpin_put_u64(out, VMPIN_NOTICE_TIME, notice->time);
+	if (notice->sender.born)
+		vmpin_put_u64(out, VMPIN_NOTICE_UID,
+			      from_kuid_munged(out->reader->cred->user_ns, notice->uid));
+	if (vmpin_reader_pid(out->reader, &notice->sender)) {
+		vmpin_put_pid(out, VMPIN_NOTICE_PID, &notice->sender);
+		vmpin_put_string(out, VMPIN_NOTICE_COMM, notice->comm);
+	}
+	vmpin_put_close(out, nest);
+}
+
+void vmpin_threads_put_kill(struct vmpin_out *out, const struct vmpin_kill *kill)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(kill->notices) && kill->notices[i].signal; i++)
+		put_notice(out, &kill->notices[i]);
+	put_threads(out, VMPIN_EVENT_THREADS, &kill->threads);
+}
+
+int vmpin_threads_begin_kill(struct vmpin_dump *dump, const struct vmpin_event *event)
+{
+	dump->threads.kill = vmpin_counted_get(event->kill);
+	dump->threads.next = vmpin_kill_samples(event->kill);
+	dump->threads.with_bytes = vmpin_reader_may_attach(&dump->reader, event->actor,
+							   dump->own_tag);
+	return vmpin_threads_finish_kill(dump);
+}
+
+int vmpin_threads_finish_kill(struct vmpin_dump *dump)
+{
+	for (; dump->threads.next; dump->threads.next = dump->threads.next->next)
+		if (put_sample(dump, dump->threads.next))
+			return dump->out.err;
+	vmpin_counted_put(dump->threads.kill);
+	dump->threads.kill = NULL;
+	return 0;
+}
+
+static struct vmpin_pool *pool_of(struct vmpin_dump *dump)
+{
+	return &dump->reader.account->pools[VMPIN_POOL_STATE];
+}
+
+static int list_threads(struct vmpin_dump *dump)
+{
+	struct task_struct *task = dump->target.task, *thread;
+	unsigned int most = clamp(get_nr_threads(task), 1, VMPIN_MAX_THREADS);
+
+	dump->threads.tids = kmalloc_array(most, sizeof(pid_t), GFP_KERNEL_ACCOUNT);
+	if (!dump->threads.tids)
+		return -ENOMEM;
+	rcu_read_lock();
+	for_each_thread(task, thread) {
+		dump->threads.tids[dump->threads.count++] = thread->pid;
+		if (dump->threads.count == most)
+			break;
+	}
+	rcu_read_unlock();
+	return 0;
+}
+
+/* Without the mmap lock there is no image and so no stack, but each wait can still be told. */
+static int prepare(struct vmpin_dump *dump)
+{
+	const struct vmpin_target *target = &dump->target;
+	const struct vmpin_actor *actor = vmpin_actor_of(target->task, target->mm, pool_of(dump));
+	const struct vmpin_image *image;
+
+	dump->threads.with_bytes = actor &&
+				   vmpin_reader_may_attach(&dump->reader, actor, dump->own_tag);
+	vmpin_counted_put(actor);
+	image = vmpin_image_take(target->mm, dump->cursor.patience, pool_of(dump));
+	if (image == ERR_PTR(-EINTR))
+		return -EINTR;
+	dump->threads.image = IS_ERR(image) ? NULL : image;
+	return list_threads(dump);
+}
+
+static int begin_live(struct vmpin_dump *dump)
+{
+	struct vmpin_threads threads;
+	int err = dump->threads.tids ? 0 : prepare(dump);
+
+	if (err)
+		return err;
+	vmpin_sample_threads(&threads, dump->target.task, dump->target.mm);
+	vmpin_threads_define(dump, &threads);
+	err = put_threads(&dump->out, VMPIN_A_THREADS, &threads);
+	vmpin_counted_put(threads.birth);
+	dump->threads.begun = !err;
+	return err;
+}
+
+static struct vmpin_sample *sample_thread(struct vmpin_dump *dump, pid_t tid)
+{
+	struct mm_struct *mm = dump->target.mm;
+	struct vmpin_sample *sample;
+	struct task_struct *task;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(tid, &init_pid_ns), PIDTYPE_PID);
+	if (task && same_thread_group(task, dump->target.task))
+		get_task_struct(task);
+	else
+		task = NULL;
+	rcu_read_unlock();
+	if (!task)
+		return ERR_PTR(-ESRCH);
+	/* The lock is waited for once. */
+	if (dump->threads.image && vmpin_lock_take(mm, dump->cursor.patience)) {
+		vmpin_counted_put(dump->threads.image);
+		dump->threads.image = NULL;
+	}
+	sample = vmpin_sample_live(pool_of(dump), task, mm, dump->threads.image);
+	if (dump->threads.image)
+		mmap_read_unlock(mm);
+	put_task_struct(task);
+	return sample;
+}
+
+/* A thread that gives no sample is left out, and THREADS shows that one is missing. */
+static int fill_threads(struct vmpin_dump *dump)
+{
+	int err = dump->threads.begun ? 0 : begin_live(dump);
+
+	while (!err && dump->threads.position < dump->threads.count) {
+		struct vmpin_sample *sample;
+
+		sample = sample_thread(dump, dump->threads.tids[dump->threads.position]);
+		if (!IS_ERR(sample)) {
+			err = put_sample(dump, sample);
+			vmpin_counted_put(sample);
+		}
+		dump->threads.position += !err;
+		cond_resched();
+	}
+	return err;
+}
+
+int vmpin_dump_threads(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return vmpin_dump_message(skb, cb, fill_threads);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_TASK_NOTICE_H
+#define _VMPIN_TASK_NOTICE_H
+
+#include <linux/sched.h>
+
+#include "base/pid.h"
+
+/* An end that comes later than this after a caught signal is not put down to it. */
+#define VMPIN_NOTICE_NS	(120 * NSEC_PER_SEC)
+
+/* A signal that told a process to end. All zeroes is none. */
+struct vmpin_notice {
+	u64 time;
+	int signal;
+	kuid_t uid;
+	struct vmpin_pid sender;	/* none for the kernel */
+	char comm[TASK_COMM_LEN];
+};
+
+/* Before the signal wakes them: notes since when the first threads of @task's process sleep. */
+void vmpin_notice_prepare(struct task_struct *task);
+/* The current task, or else the kernel, has sent it. */
+void vmpin_notice_add(struct task_struct *task, int signal, bool by_current);
+
+/* The first and the last that explain the current process's end by @signal, or by exit for 0. */
+bool vmpin_notice_get(struct vmpin_notice kept[2], int signal);
+/* How long the current thread had slept when a signal woke it, or 0 if that is not known. */
+u64 vmpin_notice_slept(void);
+
+#endif
