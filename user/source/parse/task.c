@@ -143,7 +143,7 @@ struct blob parse_environ(struct span text)
 	while (text.length) {
 		struct span setting = span_take(&text, '\0');
 
-		for (size_t i = 0; i < ARRAY_SIZE(env_names); i++) {
+		for (size_t i = 0; setting.length && i < ARRAY_SIZE(env_names); i++) {
 			struct span rest = setting;
 
 			if (seen[i] || !span_skip(&rest, env_names[i]) || !span_skip(&rest, "="))
