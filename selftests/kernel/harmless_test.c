@@ -193,7 +193,8 @@ SCENARIO(pin_over_a_gibibyte)
 	size_t length = GIB + 64 * MIB;
 	char *pages = map_pages(length / PAGE_BYTES), *last = pages + length - PAGE_BYTES;
 
-	rdma_register(pages, length);
+	/* Soft-RoCE cannot register that much on every kernel. */
+	must(!fixture_pin(pages, length, true));
 	if (*arg)
 		*(char *)mmap(last, PAGE_BYTES, READ_WRITE, PRIVATE | MAP_FIXED, -1, 0) = 1;
 	truth("pages", pages);
@@ -211,8 +212,8 @@ static const char *state_of_large_pin(const char *change)
 TEST(the_far_end_of_a_large_pin_is_judged)
 {
 	REQUIRE_MODULE();
-	REQUIRE_RDMA();
 	REQUIRE_SLOW();
+	REQUIRE_FIXTURE();
 	EXPECT_STREQ("live", state_of_large_pin(""));
 	EXPECT_STREQ("stale", state_of_large_pin("replace the last page at once"));
 }

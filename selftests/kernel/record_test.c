@@ -337,7 +337,7 @@ static void flood_a_small_quota(void)
 
 TEST(a_flood_stays_in_its_users_quota_and_the_loss_is_reported)
 {
-	REQUIRE_RELOAD();
+	REQUIRE_RELOAD_EVEN_IF_BRIEF();
 	EXPECT_TRUE(run_and_reload(flood_a_small_quota));
 }
 

@@ -5,10 +5,16 @@
 
 #include <stdbool.h>
 
-#define REQUIRE_RELOAD() do {							\
+#define REQUIRE_RELOAD_EVEN_IF_BRIEF() do {					\
 	REQUIRE_MODULE();							\
 	REQUIRE_DISPOSABLE();							\
 	REQUIRE(!access(selftests_path("vmpin.ko"), R_OK), "needs vmpin.ko beside the tests"); \
+} while (0)
+
+/* Under emulation each load takes seconds, which "make test" spends on a few cases only. */
+#define REQUIRE_RELOAD() do {							\
+	REQUIRE_RELOAD_EVEN_IF_BRIEF();						\
+	REQUIRE(!getenv("VMPIN_BRIEF"), "reloads the module: not in a brief run");	\
 } while (0)
 
 /*
