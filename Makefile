@@ -101,6 +101,7 @@ test-all: test-stacks ## both, with the slow tests, on every supported kernel an
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 
 bench: deps ## measure each cost beside its peer
+	@selftests/deps bench
 	@selftests/bench/run
 
 lint: deps ## checkpatch, clang-tidy, shellcheck and sparse

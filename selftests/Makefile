@@ -43,7 +43,8 @@ FILES := vmpin $(SCRIPTS) $(LIBRARIES) $(PROGRAMS) $(TESTS)
 
 all: $(addprefix $(TREE)/,$(FILES))
 
-benchmarks: $(addprefix $(TREE)/,vmpin bench/calls bench/pair bench/queries programs/mpi_pingpong)
+benchmarks: $(addprefix $(TREE)/,vmpin bench/calls bench/pair bench/queries bench/threads \
+	programs/mpi_pingpong)
 
 run_tests: all
 	@VMPIN_SOURCE="$(CURDIR)/.." $(TREE)/run $(TESTS)

@@ -11,14 +11,15 @@
 #include "lib/util.h"
 
 static const struct command *const commands[] = {
-	&command_run, &command_why, &command_watch, &command_check, &command_ps, &command_maps,
-	&command_pins, &command_addr, &command_report, &command_status, &command_selftest,
+	&command_run, &command_why, &command_watch, &command_check, &command_stacks, &command_ps,
+	&command_maps, &command_pins, &command_addr, &command_report, &command_status,
+	&command_selftest,
 };
 
 static void print_help(void)
 {
 	puts("Usage: vmpin COMMAND [OPTION...] [ARGUMENT...]\n\n"
-	     "Names the cause when fork, ptrace or pinned memory fails.\n\nCommands:");
+	     "Names the cause when a job hangs, or fork, ptrace or pinned memory fails.\n\nCommands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	puts("\n'vmpin COMMAND --help' lists a command's options, and --version the release.\n"

@@ -289,4 +289,30 @@ test_slurm_job_through_run_and_through_the_epilog() {
 	remove_site
 }
 
+test_slurm_time_limit_leaves_the_odd_rank_in_the_epilogs_files() {
+	require_slow
+	require_command slurmctld
+	require_command mpiexec.mpich
+	install_site
+	set_sysctl kernel.yama.ptrace_scope 1
+	mpicc.mpich -g -o job/mpi_stall "$VMPIN_SOURCE/selftests/programs/mpi_stall.c"
+	slurm_start "Epilog=$PWD/epilog"
+	# The limit is set once the ranks wait, however long an emulated start takes.
+	UCX_TLS=tcp,self as_owner srun --chdir "$PWD/job" --mpi pmi2 --nodes 2 --ntasks 4 \
+		nice ./mpi_stall receive >out 2>&1 &
+	await test -e job/ready.0 -a -e job/ready.1 -a -e job/ready.2 -a -e job/ready.3
+	scontrol update JobId=1 TimeLimit=1
+	wait $! || true
+	await slurm_is_idle
+	remove_site
+	expect_text out 'DUE TO TIME LIMIT'
+	expect_text job/vmpin-1.node2.txt 'rank 2: waiting in MPI_Recv, from fetch_halo (mpi_stall.c:18)'
+	capture vmpin report job/vmpin-1.node[12].json
+	expect_status 0
+	expect_words out '[job.killed] ranks 0-3 on node[1-2]'
+	expect_words out 'from slurmstepd'
+	expect_words out '[hang.odd-rank] rank 2 on node2'
+	expect_text out 'ranks 0-1,3: waiting in MPI_Allreduce, from sum_field (mpi_stall.c:29)'
+}
+
 tap_main "$@"

@@ -187,8 +187,9 @@ static void sweep_queries(void)
 {
 	pin_and_mark();
 	target = fork_sleeper(pin_and_mark);
-	for (enum vmpin_cmd command = VMPIN_CMD_GET_STATUS; command <= VMPIN_CMD_LISTEN; command++)
-		sweep(text_of("command %d", command), ask_and_check, &command);
+	for (enum vmpin_cmd command = VMPIN_CMD_GET_STATUS; command < __VMPIN_CMD_COUNT; command++)
+		if (command != VMPIN_CMD_NOTIFY)
+			sweep(text_of("command %d", command), ask_and_check, &command);
 }
 
 TEST(queries_answer_or_say_enomem)

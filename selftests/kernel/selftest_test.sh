@@ -4,7 +4,7 @@
 # shellcheck source=selftests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 
-readonly ALWAYS='["lifetime", "marks", "holes", "signals", "efault", "mappings", "fork", "fork-stages",
+readonly ALWAYS='["lifetime", "marks", "holes", "signals", "kills", "efault", "mappings", "fork", "fork-stages",
 	"ptrace", "proc-mem", "proc-open", "seccomp", "rdma"]'
 readonly LATE='.features[] | select(.reason // "" | test("in time|all the time")) | .feature'
 

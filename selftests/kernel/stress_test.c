@@ -140,13 +140,13 @@ static void check_order(const struct query *query, int type)
 
 static void ask_netlink(pid_t pid)
 {
-	enum vmpin_cmd command = VMPIN_CMD_GET_STATUS + random() % VMPIN_CMD_LISTEN;
+	enum vmpin_cmd command = VMPIN_CMD_GET_STATUS + random() % (__VMPIN_CMD_COUNT - 1);
 	bool has_pid = command != VMPIN_CMD_GET_STATUS && command != VMPIN_CMD_LISTEN;
 	struct nl_msg *request;
 	struct query query;
 	int error;
 
-	if (!query_open(&query))
+	if (command == VMPIN_CMD_NOTIFY || !query_open(&query))
 		return;
 	request = query_request(&query, command, has_pid ? pid : 0);
 	if (command == VMPIN_CMD_GET_PROCESS)
@@ -155,11 +155,15 @@ static void ask_netlink(pid_t pid)
 		must(!nla_put_flag(request, VMPIN_A_FILE_DETAILS));
 	else if (command == VMPIN_CMD_GET_ACCESS)
 		must(!nla_put_u32(request, VMPIN_A_TRACER_PID, tally->targets[0]));
+	else if (command == VMPIN_CMD_GET_EVENTS)
+		must(!nla_put_flag(request, VMPIN_A_KILLS));
 	else if (command == VMPIN_CMD_LISTEN)
 		must(!nla_put_flag(request, VMPIN_A_NOTIFY));
 	query_send(&query, request);
 
 	error = random() % 8 ? query_read_rest(&query) : ECANCELED;
+	if (error == ENOMEM)
+		printf("# command %d ran out of memory\n", command);
 	errno = error;
 	/* The last two are what netlink says of a module that is going. */
 	must(!error || error == ECANCELED || error == ESRCH || error == EBUSY || error == ENOENT ||
@@ -290,7 +294,7 @@ static void race_queries(void)
 
 TEST(queries_race_with_their_targets)
 {
-	REQUIRE_RELOAD();
+	REQUIRE_RELOAD_EVEN_IF_BRIEF();
 	seconds = QUICK_SECONDS;
 	EXPECT_TRUE(run_and_reload(race_queries));
 }

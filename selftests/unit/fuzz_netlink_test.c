@@ -5,6 +5,7 @@
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "diagnose/address.h"
 #include "diagnose/coverage.h"
@@ -13,6 +14,7 @@
 #include "model/pins.h"
 #include "output/fold.h"
 #include "output/prometheus.h"
+#include "output/stacks.h"
 #include "output/text.h"
 #include "source/module/decode.h"
 
@@ -46,7 +48,11 @@ static const char *const sets[] = {
 	['D'] = "wwwwwwwwqqq",		/* creds */
 	['X'] = "xDDp",			/* access */
 	['O'] = "Aq",			/* holder */
-	['E'] = "qkxqqqAtUcqnqqccwcctpAXH*VqqqcTCowsq*O", /* event */
+	['G'] = "pffptp",		/* threads */
+	['B'] = "ppsactqyqpquqcqtq",	/* thread */
+	['Z'] = "qqqqqqqqq*Of",	/* shortage */
+	['K'] = "cqpqs",		/* notice */
+	['E'] = "qcxqqqAtUcqnqqccwcctpAXH*VqqqcTCowsq*OwqcqcZk*s*KG", /* event */
 };
 
 static char *any_name(void)
@@ -76,6 +82,8 @@ static uint32_t any_word(char kind)
 	if (fuzz_one_in(30))
 		return fuzz_number();
 	switch (kind) {
+	case 'a':
+		return "RSSSDT"[fuzz_below(6)];
 	case 'c':
 		return fuzz_below(17);
 	case 'k':
@@ -98,6 +106,7 @@ static void put_value(struct nl_msg *reply, int type, char kind)
 	static const char *const owners[] = { "rdma", "rdma", "io_uring", "vfio", "xdp", "\033x" };
 	static const char environment[] =
 		"PMI_RANK=1\0SLURM_JOB_ID=8\0SLURMD_NODENAME=n07\0RDMAV_FORK_SAFE=1\0LD_PRELOAD=a.so";
+	uint32_t lock[VMPIN_FUTEX_BYTES / 4];
 	char *name;
 
 	switch (kind) {
@@ -109,6 +118,14 @@ static void put_value(struct nl_msg *reply, int type, char kind)
 		break;
 	case 'f':
 		must(fuzz_one_in(2) || !nla_put_flag(reply, type));
+		break;
+	case 'y':
+		must(!nla_put_u64(reply, type, fuzz_one_in(4) ? fuzz_number() : SYS_futex));
+		break;
+	case 'u':
+		for (size_t i = 0; i < ARRAY_SIZE(lock); i++)
+			lock[i] = fuzz_below(3);
+		put_bytes(reply, type, (char *)lock, sizeof(lock));
 		break;
 	case 'i':
 		must(!nla_put_u32(reply, type, IMAGE_ID));
@@ -167,7 +184,8 @@ static struct nl_msg *make_reply(void)
 		{ VMPIN_A_SITE, 'I', 2, 2 }, { VMPIN_A_STATUS, 'S', 1, 1 },
 		{ VMPIN_A_PROCESS, 'R', 1, 1 }, { VMPIN_A_ACCESS, 'X', 0, 1 },
 		{ VMPIN_A_VMA, 'V', 0, 3 }, { VMPIN_A_PINNED, 'N', 0, 2 }, { VMPIN_A_MARK, 'M', 0, 2 },
-		{ VMPIN_A_HOLE, 'H', 0, 1 }, { VMPIN_A_PIN, 'P', 0, 3 }, { VMPIN_A_EVENT, 'E', 1, 4 },
+		{ VMPIN_A_HOLE, 'H', 0, 1 }, { VMPIN_A_PIN, 'P', 0, 3 }, { VMPIN_A_THREADS, 'G', 0, 1 },
+		{ VMPIN_A_THREAD, 'B', 0, 3 }, { VMPIN_A_EVENT, 'E', 1, 4 }, { VMPIN_A_THREAD, 'B', 0, 3 },
 	};
 	struct nl_msg *reply = nlmsg_alloc_size(LONGEST_REPLY);
 
@@ -220,10 +238,12 @@ static void invent_settings(struct node *node)
 		*settings[i] = any_setting();
 }
 
-static void render(const struct node *node, const struct process *process, json_t *findings)
+static void render(const struct node *node, const struct process *process, json_t *findings,
+		   json_t *stacks)
 {
 	json_t *coverage = coverage_new(node, COVERS_EVENTS | COVERS_PINS, 0);
-	json_t *answer = json_pack("{so so}", "coverage", coverage, "findings", findings);
+	json_t *answer = json_pack("{so so so}", "coverage", coverage, "findings", findings,
+				   "stacks", stacks);
 	json_t *folded = fold_findings(findings);
 	struct page page;
 	size_t size;
@@ -267,7 +287,7 @@ static void diagnose(const struct decoder *decoder)
 	pins_find_hidden(process);
 	diagnose_process(&node, process, findings);
 	json_decref(address_describe(&space, &(struct frame){ .address = fuzz_number() }));
-	render(&node, process, findings);
+	render(&node, process, findings, stacks_of_kills(decoder->events, node.host));
 }
 
 static void decode_and_diagnose(const void *attributes, size_t size, bool damaged)

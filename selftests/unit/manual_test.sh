@@ -137,7 +137,7 @@ test_completion_offers_the_choices_that_are_accepted() {
 	local pair
 
 	require_completion
-	for pair in why:--fail-on maps:--source status:--format pins:--by; do
+	for pair in why:--fail-on maps:--source status:--format stacks:--format pins:--by; do
 		capture vmpin "${pair%:*}" "${pair#*:}" nonsense
 		expect_same "$pair" "$(sed 's/.*: use //' err | grep -oP "'\K\w+")" \
 			"$(offers "${pair%:*}" "${pair#*:}" '')"

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "cmd/values.h"
+#include "diagnose/hang/odd_rank.h"
 #include "lib/arena.h"
 #include "model/rank.h"
 #include "output/fold.h"
 #include "output/jobs.h"
+#include "output/places.h"
 #include "output/text.h"
 
 void answer_open_source(struct source *source, const struct options *options, const char *needing)
@@ -29,11 +31,11 @@ json_t *answer_new(struct source *source, unsigned int scope, uint64_t since)
 	const struct node *node = &source->node;
 	json_t *coverage = coverage_new(node, scope, since);
 
-	if (!node->module)
+	if (!node->module && scope != COVERS_THREADS)
 		coverage_gap(coverage,
 			     "answered from procfs; the module would add pins, who marked a range, "
-			     "stale registrations, stacks and past failures");
-	else if (scope & COVERS_PINS)
+			     "stale registrations, stacks, hangs and past failures");
+	else if (node->module && (scope & COVERS_PINS))
 		coverage_node_pins(coverage, source_read_unexplained(source));
 	return json_pack("{si,so,ss,so,so,so}",
 			 "schema", JSON_SCHEMA,
@@ -67,6 +69,27 @@ void answer_add_rank(json_t *answer, const struct actor *actor)
 
 	if (entry)
 		json_array_append_new(array_in(answer, "jobs"), entry);
+}
+
+void answer_add_stacks(json_t *answer, json_t *stacks)
+{
+	json_t *by_job = places_of(stacks, answer_findings(answer)), *places;
+	const char *job;
+
+	json_object_foreach(by_job, job, places)
+		diagnose_odd_ranks(places, answer_findings(answer));
+	json_decref(by_job);
+	json_put(answer, "stacks", stacks);
+}
+
+void answer_tell_kills(json_t *answer)
+{
+	json_t *finding;
+	size_t i;
+
+	json_array_foreach(answer_findings(answer), i, finding)
+		if (!strcmp(json_get_text(finding, "cause"), cause_name(CAUSE_JOB_KILLED)))
+			json_put(finding, "notable", json_true());
 }
 
 void answer_finish(json_t *answer)
@@ -219,6 +242,20 @@ void answer_read(struct source *source, char *const *arguments, int count, unsig
 	if (!count)
 		procfs_list(&pids);
 	source_read(source, &pids, parts, reading);
+}
+
+void answer_keep_selected(struct processes *processes, const struct options *options)
+{
+	size_t kept = 0;
+
+	array_for_each(process, processes)
+		if (answer_selects(options, &process->actor))
+			processes->items[kept++] = *process;
+	processes->count = kept;
+	if (!kept && options->job)
+		fail("no process of job %s is running that you may see: 'vmpin why --job %s' shows "
+		     "whether it failed",
+		     options->job, options->job);
 }
 
 void answer_require_unlocked(const struct process *process)

@@ -17,6 +17,10 @@ json_t *answer_coverage(const json_t *answer);
 json_t *answer_findings(json_t *answer);
 /* Lists the actor under "jobs" if it is a rank. */
 void answer_add_rank(json_t *answer, const struct actor *actor);
+/* Takes over @stacks, and adds the findings that come from comparing ranks. */
+void answer_add_stacks(json_t *answer, json_t *stacks);
+/* Makes every job.killed one to be told without -v. */
+void answer_tell_kills(json_t *answer);
 /* Call it once, before printing. */
 void answer_finish(json_t *answer);
 
@@ -36,6 +40,8 @@ void answer_read(struct source *source, char *const *arguments, int count, unsig
 /* Puts what could not be read in the coverage. Fails if some were @named and none was read. */
 void answer_note_skipped(const struct source *source, json_t *answer,
 			 const struct reading *reading, bool named);
+/* Drops those that answer_selects() does not. Fails if none of a job is left. */
+void answer_keep_selected(struct processes *processes, const struct options *options);
 /* For a command about one process, which cannot answer while its lock is taken. */
 void answer_require_unlocked(const struct process *process);
 

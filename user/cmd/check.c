@@ -6,7 +6,9 @@
 #include "diagnose/evidence.h"
 #include "diagnose/fork/dontcopy.h"
 #include "lib/arena.h"
+#include "output/stacks.h"
 #include "source/enrich.h"
+#include "source/stillness.h"
 
 static bool read_access(struct source *source, struct process *process, pid_t tracer)
 {
@@ -45,20 +47,6 @@ static void add_hidden_targets(struct source *source, struct reading *reading, p
 		}
 	}
 	reading->skipped.count = kept;
-}
-
-static void keep_selected(struct processes *processes, const struct options *options)
-{
-	size_t kept = 0;
-
-	array_for_each(process, processes)
-		if (answer_selects(options, &process->actor))
-			processes->items[kept++] = *process;
-	processes->count = kept;
-	if (!kept && options->job)
-		fail("no process of job %s is running that you may see: 'vmpin why --job %s' shows "
-		     "whether it failed",
-		     options->job, options->job);
 }
 
 /* The failures of children in the holes of these processes. */
@@ -106,7 +94,7 @@ static int check_main(const struct options *options)
 	if (options->tracer && options->count)
 		add_hidden_targets(&source, &reading, options->tracer);
 	answer_note_skipped(&source, answer, &reading, options->count);
-	keep_selected(&reading.processes, options);
+	answer_keep_selected(&reading.processes, options);
 	enrich_for_check(&reading.processes, options->count || options->job);
 	casualties = read_casualties(&source, &reading.processes, answer_coverage(answer));
 
@@ -123,6 +111,12 @@ static int check_main(const struct options *options)
 		if (options->job)
 			answer_add_rank(answer, &process->actor);
 	}
+	if ((options->job || options->count > 1) && source.link.has_threads) {
+		enrich_threads(&reading.processes);
+		stillness_watch(&source, &reading.processes);
+		answer_add_stacks(answer, stacks_of_processes(&reading.processes, source.node.host,
+							      source.node.time));
+	}
 	json_put(answer, "interposers", interposers);
 	json_put(answer_coverage(answer), "processes_examined",
 		 json_count(reading.processes.count));
@@ -135,7 +129,7 @@ static int check_main(const struct options *options)
 const struct command command_check = {
 	.name = "check",
 	.arguments = "[PID...]",
-	.summary = "Predict what will go wrong: fork, ptrace, stale pins, limits, stuck locks.",
+	.summary = "Find hangs, and predict what will go wrong: fork, ptrace, stale pins, limits.",
 	.details = "Without a PID, examines every process that you may see.",
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(TRACER) | TAKES(VERBOSE) | TAKES(FAIL_ON) |
 		   TAKES(SOURCE),

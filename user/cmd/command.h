@@ -13,14 +13,14 @@ enum option_id {
 	OPTION_HELP, OPTION_JSON, OPTION_VERBOSE, OPTION_FAIL_ON, OPTION_SOURCE, OPTION_FILE,
 	OPTION_CHECK, OPTION_PID, OPTION_JOB, OPTION_USER, OPTION_NODE, OPTION_SINCE, OPTION_TRACER,
 	OPTION_PINNED, OPTION_BY, OPTION_FORMAT, OPTION_COLUMNS, OPTION_NOHEADINGS, OPTION_BYTES,
-	OPTION_SORT, OPTION_COUNT
+	OPTION_SORT, OPTION_STACK_FORMAT, OPTION_COUNT
 };
 
 #define TAKES(option)	(1U << OPTION_##option)
 #define TAKES_TABLE	(TAKES(COLUMNS) | TAKES(NOHEADINGS) | TAKES(BYTES) | TAKES(SORT))
 
 struct options {
-	bool json, verbose, pinned, by_site, prometheus;
+	bool json, verbose, pinned, by_site, prometheus, folded;
 	bool only_procfs, only_module;
 	enum severity fail_on;
 	const char *file, *job, *node;
@@ -42,7 +42,8 @@ struct command {
 };
 
 extern const struct command command_run, command_why, command_watch, command_check, command_ps,
-	command_maps, command_pins, command_addr, command_report, command_status, command_selftest;
+	command_maps, command_pins, command_addr, command_report, command_status, command_selftest,
+	command_stacks;
 
 /* Exits after --help, and on bad input. */
 void options_parse(const struct command *command, int argc, char **argv, struct options *options);

@@ -38,6 +38,8 @@ static const struct spec {
 	[OPTION_PINNED] = { "pinned", 0, NULL, "scan the page tables for pinned pages" },
 	[OPTION_BY] = { "by", 0, "site", "one entry for each stack, so that a leak stands out" },
 	[OPTION_FORMAT] = { "format", 0, "NAME", "'text', 'json' or 'prometheus'" },
+	[OPTION_STACK_FORMAT] = { "format", 0, "NAME",
+				  "'text', 'json', or 'folded' stacks for flame graphs" },
 	[OPTION_COLUMNS] = { "output", 'o', "LIST",
 			     "the columns to show; +LIST adds to the default" },
 	[OPTION_NOHEADINGS] = { "noheadings", 'n', NULL, "print only the rows" },
@@ -195,6 +197,11 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 		choice = choose(spec, value, CHOICES("text", "json", "prometheus"));
 		options->json = choice == 1;
 		options->prometheus = choice == 2;
+		break;
+	case OPTION_STACK_FORMAT:
+		choice = choose(spec, value, CHOICES("text", "json", "folded"));
+		options->json = choice == 1;
+		options->folded = choice == 2;
 		break;
 	case OPTION_COLUMNS:
 		options->table.columns = value;

@@ -9,6 +9,7 @@
 #include "model/words.h"
 #include "output/jobs.h"
 #include "output/ranges.h"
+#include "output/stacks.h"
 #include "source/enrich.h"
 
 #define JOBS_NAMED 10
@@ -43,7 +44,7 @@ static bool names_an_error(const json_t *answer)
 /* Those that are running, or are on record in any way and from any time. @only is a pid, or 0. */
 static struct actors all_actors(struct source *source, pid_t only)
 {
-	const struct event_filter filter = { .pid = only, .exits = true };
+	const struct event_filter filter = { .pid = only, .exits = true, .kills = true };
 	struct events events = read_events(source, &filter);
 	struct actors actors = {};
 	struct pids pids = {};
@@ -183,7 +184,7 @@ static int why_main(const struct options *options)
 
 	answer_open_source(&source, options, "why");
 	/* Those of other processes too: a death may only pass on, or follow from, another's. */
-	events = read_events(&source, &(struct event_filter){ .since = options->since });
+	events = read_events(&source, &(struct event_filter){ .since = options->since, .kills = true });
 	source_refresh(&source);
 	if (options->pid)
 		start_time = latest_start(&source, options->pid);
@@ -194,6 +195,9 @@ static int why_main(const struct options *options)
 	answer = answer_new(&source, COVERS_EVENTS, max64(options->since, wall_time_of(start_time)));
 	coverage = answer_coverage(answer);
 	diagnose_events(&source.node, &events, answer_findings(answer));
+	if (options->pid)
+		answer_tell_kills(answer);
+	answer_add_stacks(answer, stacks_of_kills(&events, source.node.host));
 	/* Their environment is hidden too, so they may be of any job. */
 	if (!options->job || !names_an_error(answer))
 		withheld = coverage_withheld(coverage, &events, options->pid);

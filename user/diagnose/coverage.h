@@ -10,6 +10,7 @@ enum coverage_scope {
 	COVERS_NOTHING	= 0,		/* the answer rests on no probe */
 	COVERS_EVENTS	= 1 << 0,
 	COVERS_PINS	= 1 << 1,
+	COVERS_THREADS	= 1 << 2,	/* which ptrace can show too */
 };
 
 /* Starts with the probes that are off, and what was lost from @since on. */

@@ -198,6 +198,8 @@ bool diagnose_may_change(const struct event *event, uint64_t now)
 	case VMPIN_EVENT_KIND_FORK:
 		return event->fork_stage == VMPIN_STAGE_SECCOMP && now < event->first_time + RETRY_NS;
 	case VMPIN_EVENT_KIND_PIN:
+	/* Its threads die one by one. */
+	case VMPIN_EVENT_KIND_KILL:
 		return now < event->first_time + RETRY_NS;
 	default:
 		return false;

@@ -50,7 +50,9 @@ void child_stop(const struct child *child, bool stuck)
 			dying.items[i] = dying.items[--dying.count];
 	close(child->socket);
 	while (!waitpid(child->pid, NULL, WNOHANG)) {
-		kill(child->pid, SIGKILL);
+		/* It ends by itself as a rule, and then leaves no last stack in the module. */
+		if (monotonic_ns() + EXIT_PATIENCE_NS / 2 >= deadline)
+			kill(child->pid, SIGKILL);
 		if (monotonic_ns() >= deadline) {
 			*array_add(&dying) = child->pid;
 			return;

@@ -18,7 +18,7 @@ struct child {
 
 /* @run has all signals blocked. It must return once its socket closes: vmpin may be killed. */
 bool child_start(struct child *child, void (*run)(const void *context), const void *context);
-/* Kills it. One that cannot die is abandoned, at once if it is known to be @stuck. */
+/* Ends it. One that cannot die is abandoned, at once if it is known to be @stuck. */
 void child_stop(const struct child *child, bool stuck);
 
 /* For either side. Any thread may send. */

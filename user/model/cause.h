@@ -18,6 +18,10 @@
 	  "a forked child may lack part of this process's memory") \
 	X(FORK_INHERITED_DEVICE, "fork.inherited-device", inherited_device, \
 	  "a forked child used a device context that its parent opened", NULL) \
+	X(FORK_INHERITED_LOCK, "fork.inherited-lock", hang, \
+	  "a forked child waits for a lock that nobody can release", NULL) \
+	X(FORK_LOST_THREADS, "fork.lost-threads", hang, \
+	  "a forked child waits for threads that the fork did not copy", NULL) \
 	X(FORK_WIPEONFORK, "fork.wipeonfork", inherit, NULL, \
 	  "a forked child will read zeroes here") \
 	X(FORK_COW_PINNED, "fork.cow-pinned", inherit, NULL, \
@@ -93,7 +97,11 @@
 	X(CRASH_BUS, "crash.bus", bus, "a mapped page could not be supplied", NULL) \
 	X(CRASH_FAULT, "crash.fault", crash, "a process crashed", NULL) \
 	X(CRASH_OOM, "crash.oom", oom, "the OOM killer ended a process", NULL) \
-	X(JOB_ABORTED, "job.aborted", abort, "a rank ended the job with MPI_Abort", NULL)
+	X(JOB_ABORTED, "job.aborted", abort, "a rank ended the job with MPI_Abort", NULL) \
+	X(HANG_DEADLOCK, "hang.deadlock", hang, "threads wait for each other's locks", NULL) \
+	X(HANG_IN_HANDLER, "hang.in-handler", hang, "a signal's handler is stuck", NULL) \
+	X(HANG_ODD_RANK, "hang.odd-rank", hang, "most ranks wait in one place, and not all", NULL) \
+	X(JOB_KILLED, "job.killed", hang, "a signal ended a process", NULL)
 
 #define CAUSE_CONSTANT(constant, ...) CAUSE_##constant,
 enum cause { CAUSES(CAUSE_CONSTANT) CAUSE_COUNT };

@@ -47,6 +47,8 @@ struct event {
 	struct shortage *shortage;
 	uint32_t exit_status, limit, syscall;
 	uint64_t asked;
+	ARRAY(struct notice) notices;
+	struct threads threads;
 	/* What became of the process. The time is 0 while it lives, or if its end was not seen. */
 	uint64_t ending_time;
 	uint32_t ending;		/* a wait status: 0 after a clean exit */

@@ -4,7 +4,7 @@
 #define VMPIN_MODEL_PROCESS_H
 
 #include "model/node.h"
-#include "model/stack.h"
+#include "model/threads.h"
 
 struct actor {
 	pid_t pid, tid, ppid, launcher;	/* 0 if unknown */
@@ -143,6 +143,8 @@ struct process {
 	ARRAY(struct mark) marks;
 	ARRAY(struct hole) holes;	/* by address */
 	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */
+	struct threads threads;
+	bool still;			/* a rank that was watched, and did not move */
 	pid_t tracer;
 	struct access *access;		/* for that tracer; NULL if not asked */
 	struct overrides overrides;

@@ -28,6 +28,14 @@ const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+bool image_has_mpi(const struct image *image)
+{
+	for (size_t i = 0; image && i < image->code.count; i++)
+		if (image->code.items[i].name && strstr(base_name(image->code.items[i].name), "libmpi"))
+			return true;
+	return false;
+}
+
 bool frame_in(const struct frame *frame, const char *prefix)
 {
 	return frame->object && starts_with(base_name(frame->object), prefix);
@@ -58,6 +66,17 @@ const struct frame *stack_find_function(const struct stack *stack, const char *f
 		if (frame_is(frame, function))
 			return frame;
 	return NULL;
+}
+
+bool stack_interrupted_at(const struct stack *stack, uint64_t ip)
+{
+	/* A sent signal may interrupt a system call, and the kernel then moves the pc over it. */
+	enum { RESTART_BYTES = 4 };
+
+	array_for_each(frame, stack)
+		if (frame->interrupted && frame->address + RESTART_BYTES - ip <= 2 * RESTART_BYTES)
+			return true;
+	return false;
 }
 
 bool frame_in_any(const struct frame *frame, const char *const *patterns)
@@ -124,7 +143,7 @@ const struct frame *stack_transport_frame(const struct stack *stack)
 }
 
 /* One MPI call may make others. The application made the outermost. */
-static const struct frame *find_mpi_call(const struct stack *stack)
+const struct frame *stack_mpi_frame(const struct stack *stack)
 {
 	const struct frame *call = NULL;
 
@@ -161,7 +180,7 @@ const struct frame *stack_allocator(const struct stack *stack)
 const char *stack_mpi_call(const struct stack *stack)
 {
 	static const char *const fortran_endings[] = { "_", "_", "_f08ts", "_f08", "_f" };
-	const struct frame *call = find_mpi_call(stack);
+	const struct frame *call = stack_mpi_frame(stack);
 	char name[64];
 	size_t length = 0;
 
@@ -222,7 +241,7 @@ static const char *application_label(const struct stack *stack, const struct fra
 
 const char *stack_label(const struct stack *stack)
 {
-	const struct frame *frame = stack_application_frame(stack), *call = find_mpi_call(stack);
+	const struct frame *frame = stack_application_frame(stack), *call = stack_mpi_frame(stack);
 
 	if (!frame)
 		return NULL;

@@ -69,6 +69,8 @@ struct overrides {
 	size_t count, capacity;
 };
 
+bool image_has_mpi(const struct image *image);
+
 /* The path's last component. */
 const char *base_name(const char *path);
 /* Whether the frame's object has a base name that starts with @prefix. */
@@ -86,6 +88,10 @@ const struct frame *stack_transport_frame(const struct stack *stack);
 const struct frame *stack_allocator(const struct stack *stack);
 /* The MPI call that the thread is in, as C spells it: "MPI_Abort". Or NULL. */
 const char *stack_mpi_call(const struct stack *stack);
+/* Its frame, or NULL. */
+const struct frame *stack_mpi_frame(const struct stack *stack);
+/* Whether a signal came at @ip, and its handler has not returned. */
+bool stack_interrupted_at(const struct stack *stack, uint64_t ip);
 /* A cycle of calls that goes round at least twice, as runaway recursion does. */
 struct loop {
 	size_t first, length;		/* in frames; the length is 0 if there is none */

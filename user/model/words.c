@@ -30,15 +30,21 @@ static const struct name ptrace_requests[] = {
 	{}
 };
 
-/* Those that a child is likely to pass its parent's data to, and those that vmpin watches. */
+/* Those that a child may pass its parent's data to, that vmpin watches, or that sleep. */
 static const struct name syscalls[] = {
 	SYSCALL(read), SYSCALL(write), SYSCALL(pread64), SYSCALL(pwrite64), SYSCALL(readv),
 	SYSCALL(writev), SYSCALL(execve), SYSCALL(execveat), SYSCALL(openat), SYSCALL(chdir),
 	SYSCALL(sendto), SYSCALL(sendmsg), SYSCALL(recvfrom), SYSCALL(recvmsg), SYSCALL(ioctl),
 	SYSCALL(futex), SYSCALL(ptrace), SYSCALL(process_vm_readv), SYSCALL(process_vm_writev),
 	{ CALL_PIDFD_GETFD, "pidfd_getfd" }, SYSCALL(clone), { CALL_CLONE3, "clone3" },
+	SYSCALL(wait4), SYSCALL(waitid), SYSCALL(nanosleep), SYSCALL(clock_nanosleep), SYSCALL(ppoll),
+	SYSCALL(pselect6), SYSCALL(epoll_pwait), SYSCALL(accept), SYSCALL(accept4), SYSCALL(connect),
+	SYSCALL(fcntl), SYSCALL(flock), SYSCALL(fsync), SYSCALL(close), SYSCALL(mmap), SYSCALL(munmap),
+	SYSCALL(rt_sigsuspend), SYSCALL(rt_sigtimedwait), SYSCALL(restart_syscall), SYSCALL(msgrcv),
+	SYSCALL(io_getevents), SYSCALL(newfstatat), SYSCALL(getdents64),
 #ifdef SYS_fork
-	SYSCALL(fork), SYSCALL(vfork),
+	SYSCALL(fork), SYSCALL(vfork), SYSCALL(poll), SYSCALL(select), SYSCALL(epoll_wait),
+	SYSCALL(pause),
 #endif
 	{}
 };
@@ -86,6 +92,19 @@ const char *words_size_limit(struct maybe limit)
 	if (!limit.known)
 		return "unknown";
 	return limit.value == UNLIMITED ? "unlimited" : words_size(limit.value);
+}
+
+const char *words_duration(uint64_t ns)
+{
+	uint64_t seconds = ns / NSEC_PER_SEC;
+
+	if (!seconds)
+		return "under 1 s";
+	if (seconds < 120)
+		return scratch("%" PRIu64 " s", seconds);
+	if (seconds < 7200)
+		return scratch("%" PRIu64 " min", seconds / 60);
+	return scratch("%" PRIu64 " h %" PRIu64 " min", seconds / 3600, seconds / 60 % 60);
 }
 
 const char *words_address(uint64_t address)

@@ -13,6 +13,8 @@ const char *words_count(uint64_t number, const char *noun);
 const char *words_size(uint64_t bytes);
 /* The same, or "unlimited" or "unknown" */
 const char *words_size_limit(struct maybe limit);
+/* "41 min" */
+const char *words_duration(uint64_t ns);
 const char *words_address(uint64_t address);
 const char *words_errno(uint32_t error);
 const char *words_signal(int signal);

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/escape.h"
 #include "lib/util.h"
 #include "model/words.h"
 
 /* Longer runs of digits are part of the name. */
 #define MAX_HOST_DIGITS 9
+#define LONGEST_LIST	400
 
 void ranges_sort(json_t *array, int (*compare)(const void *, const void *), bool unique)
 {
@@ -185,4 +187,24 @@ const char *ranges_of_hosts(const json_t *names)
 	}
 	free(hosts);
 	return take_text(stream, &text);
+}
+
+/* Every second rank of a large job would fill many screens. */
+static const char *shorten(const char *list, size_t count)
+{
+	const char *comma = strlen(list) > LONGEST_LIST ? memrchr(list, ',', LONGEST_LIST) : NULL;
+
+	return comma ? scratch("%.*s,... (%s in all; --json lists them)", (int)(comma - list), list,
+			       words_number(count)) : list;
+}
+
+const char *ranges_name_ranks(const json_t *ranks)
+{
+	return scratch("rank%s %s", json_array_size(ranks) == 1 ? "" : "s",
+		       shorten(ranges_of_numbers(ranks), json_array_size(ranks)));
+}
+
+const char *ranges_name_hosts(const json_t *names)
+{
+	return shorten(escape(ranges_of_hosts(names)), json_array_size(names));
 }

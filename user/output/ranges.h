@@ -11,6 +11,9 @@ const char *ranges_of_numbers(const json_t *numbers);
 const char *ranges_of_missing(const json_t *numbers, json_int_t size);
 /* "node[01-64],login1", for an array of names. A scratch string. */
 const char *ranges_of_hosts(const json_t *names);
+/* For people: "ranks 0-62,64", and hosts likewise. Long lists are cut. */
+const char *ranges_name_ranks(const json_t *ranks);
+const char *ranges_name_hosts(const json_t *names);
 
 /* @compare gets pointers to json_t pointers. @unique drops repeats. */
 void ranges_sort(json_t *array, int (*compare)(const void *, const void *), bool unique);

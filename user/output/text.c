@@ -10,14 +10,20 @@
 #include "output/fold.h"
 #include "output/jobs.h"
 #include "output/picture.h"
+#include "output/places.h"
 #include "output/ranges.h"
+#include "output/tree.h"
 
 #define FRAMES_SHOWN	16
-#define LONGEST_LIST	400
 
 static const char *text_at(const json_t *object, const char *key)
 {
 	return escape(json_get_text(object, key) ?: "");
+}
+
+static bool is_alarm(const json_t *finding)
+{
+	return severity_from_name(json_get_text(finding, "severity")) != SEVERITY_INFO;
 }
 
 static const char *describe_frame(const json_t *frame)
@@ -60,50 +66,33 @@ static void print_stacks(const struct page *page, const json_t *finding, bool ve
 	const json_t *hole = json_object_get(evidence, "hole");
 	size_t most = verbose ? SIZE_MAX : FRAMES_SHOWN, i;
 
-	if (verbose || starts_with(text_at(finding, "cause"), "crash."))
+	if (verbose || starts_with(text_at(finding, "cause"), "crash.") ||
+	    (json_object_get(evidence, "waits_on") && is_alarm(finding)))
 		print_stack(page, "stack:", json_object_get(evidence, "stack"), most);
+	print_stack(page, "interrupted stack:", json_object_get(evidence, "interrupted_stack"), most);
 	print_stack(page, "then this loop, over and over:", json_object_get(evidence, "loop"),
 		    most);
 	print_stack(page, "kernel stack of the holder:",
 		    json_object_get(json_object_get(evidence, "holder"), "kernel_stack"), most);
 	if (!verbose)
 		return;
+	print_stack(page, "forked by:", json_object_get(evidence, "fork_stack"), most);
 	print_stack(page, "marked by:", json_object_get(hole, "mark_stack"), most);
 	json_array_foreach(json_object_get(hole, "registrations"), i, registration)
 		print_stack(page, scratch("registered at %s by:", text_at(registration, "start")),
 			    json_object_get(registration, "stack"), most);
 }
 
-/* Every second rank of a large job would fill many screens. */
-static const char *shorten(const char *list, size_t count)
-{
-	const char *comma = strlen(list) > LONGEST_LIST ? memrchr(list, ',', LONGEST_LIST) : NULL;
-
-	return comma ? scratch("%.*s,... (%s in all; --json lists them)", (int)(comma - list), list,
-			       words_number(count)) : list;
-}
-
-static const char *name_ranks(const json_t *ranks)
-{
-	return scratch("rank%s %s", json_array_size(ranks) == 1 ? "" : "s",
-		       shorten(ranges_of_numbers(ranks), json_array_size(ranks)));
-}
-
-static const char *name_hosts(const json_t *hosts)
-{
-	return shorten(escape(ranges_of_hosts(hosts)), json_array_size(hosts));
-}
-
 static const char *describe_place(const json_t *finding)
 {
 	const json_t *ranks = json_object_get(finding, "ranks");
 	const json_t *nodes = json_object_get(finding, "nodes");
-	const char *where = nodes ? name_hosts(nodes) : text_at(finding, "node");
+	const char *where = nodes ? ranges_name_hosts(nodes) : text_at(finding, "node");
 
 	if (!*where)
 		where = "an unknown node";
 	if (json_array_size(ranks))
-		return scratch("%s on %s", name_ranks(ranks), where);
+		return scratch("%s on %s", ranges_name_ranks(ranks), where);
 	if (json_is_integer(json_object_get(finding, "rank")))
 		return scratch("rank %lld on %s", json_get_number(finding, "rank"), where);
 	return where;
@@ -196,11 +185,6 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 	fputc('\n', page->to);
 }
 
-static bool is_alarm(const json_t *finding)
-{
-	return severity_from_name(json_get_text(finding, "severity")) != SEVERITY_INFO;
-}
-
 /* Where ranks failed in several ways, a line for each comes before the details. */
 static void print_overview(const struct page *page, const json_t *folded)
 {
@@ -261,17 +245,43 @@ static json_t *explained_ranks(const json_t *folded)
 	return explained;
 }
 
-static bool print_endings(const struct page *page, const json_t *endings, const json_t *folded)
+/* Once a job has an error, the kills that follow are only how it came to its end. */
+static bool is_told(const json_t *finding, const json_t *explained)
 {
-	json_t *explained = explained_ranks(folded), *ending;
+	return is_alarm(finding) || (json_is_true(json_object_get(finding, "notable")) &&
+				     !json_object_get(explained, fold_job_key(finding)));
+}
+
+/* A new object with an array for each job: its ranks that are told to have been killed. */
+static json_t *killed_ranks(const json_t *folded, const json_t *explained)
+{
+	json_t *killed = json_object(), *finding;
+	size_t i;
+
+	json_array_foreach(folded, i, finding)
+		if (is_told(finding, explained) &&
+		    !strcmp(text_at(finding, "cause"), cause_name(CAUSE_JOB_KILLED)))
+			jobs_add_ranks(killed, finding);
+	return killed;
+}
+
+static bool print_endings(const struct page *page, const json_t *endings, const json_t *folded,
+			  const json_t *explained)
+{
+	json_t *killed = killed_ranks(folded, explained), *ending;
 	bool printed = false, unexplained = false;
 	size_t i;
 
 	json_array_foreach(endings, i, ending) {
-		json_t *rest = json_copy(ending), *ranks = other_ranks(ending, explained);
 		/* Launchers end the other ranks once one has failed. */
 		bool follows = json_object_get(explained, fold_job_key(ending));
+		json_t *rest, *ranks;
 
+		if (json_get_text(ending, "signal") && json_object_size(killed) &&
+		    !json_array_size(json_object_get(ending, "ranks")))
+			continue;
+		rest = json_copy(ending);
+		ranks = other_ranks(ending, follows ? explained : killed);
 		json_put(rest, "ranks", json_incref(ranks));
 		if (json_array_size(ranks) || !json_array_size(json_object_get(ending, "ranks"))) {
 			page_paragraph(page, follows ? "also: " : "unexplained: ", STYLE_YELLOW,
@@ -290,7 +300,7 @@ static bool print_endings(const struct page *page, const json_t *endings, const 
 			       "vmpin saw no crash, OOM kill or refused call there that explains it. It "
 			       "does not see a program's own errors, or what happened on another node: "
 			       "read the job's output.");
-	json_decref(explained);
+	json_decref(killed);
 	return printed;
 }
 
@@ -303,16 +313,21 @@ static bool print_clean_ranks(const struct page *page, const json_t *answer, con
 
 	json_array_foreach(json_object_get(answer, "endings"), i, ending)
 		jobs_add_ranks(failed, ending);
+	/* These have a line that says where they wait. */
+	json_array_foreach(json_object_get(answer, "stacks"), i, ending)
+		if (json_get_text(ending, "place") && json_object_get(failed, fold_job_key(ending)))
+			jobs_add_ranks(failed, ending);
 	/* A death that only follows another's is info, and a death all the same. */
 	json_array_foreach(folded, i, ending)
 		if (starts_with(text_at(ending, "cause"), "crash.") ||
+		    json_is_true(json_object_get(ending, "notable")) ||
 		    !strcmp(text_at(ending, "cause"), cause_name(CAUSE_JOB_ABORTED)))
 			jobs_add_ranks(failed, ending);
 	json_array_foreach(jobs, i, job) {
 		json_t *clean = other_ranks(job, failed);
 
 		if (json_array_size(clean))
-			fprintf(page->to, "%s%s: nothing found\n", name_ranks(clean),
+			fprintf(page->to, "%s%s: nothing found\n", ranges_name_ranks(clean),
 				json_array_size(jobs) > 1 && *job_at(job) ?
 				scratch(" of job %s", job_at(job)) : "");
 		printed |= json_array_size(clean);
@@ -357,7 +372,7 @@ void text_print_hosts(const struct page *page, const json_t *hosts)
 {
 	if (json_array_size(hosts))
 		fprintf(page->to, "answers from %s: %s\n\n",
-			words_count(json_array_size(hosts), "node"), name_hosts(hosts));
+			words_count(json_array_size(hosts), "node"), ranges_name_hosts(hosts));
 }
 
 static const char *describe_silence(const json_t *coverage)
@@ -370,22 +385,53 @@ static const char *describe_silence(const json_t *coverage)
 								     "nothing found";
 }
 
+/* Live ranks are somewhere at any moment, which is worth a line only beside an alarm. */
+static bool print_places(const struct page *page, const json_t *answer, const json_t *folded)
+{
+	json_t *by_job = places_of(json_object_get(answer, "stacks"), folded), *places;
+	json_t *alarmed = jobs_ranks_with(folded, SEVERITY_WARNING);
+	bool printed = false;
+	const char *job;
+
+	json_object_foreach(by_job, job, places) {
+		const json_t *first = json_array_get(places, 0);
+
+		if (!json_is_true(json_object_get(first, "killed")) && !json_object_get(alarmed, job))
+			continue;
+		if (json_object_size(by_job) > 1 && *job_at(first))
+			fprintf(page->to, "job %s:\n", job_at(first));
+		places_print(page, places);
+		printed = true;
+	}
+	json_decref(alarmed);
+	json_decref(by_job);
+	return printed;
+}
+
 void text_print_answer(const struct page *page, const json_t *answer, const json_t *folded,
 		       bool verbose)
 {
 	const json_t *coverage = json_object_get(answer, "coverage");
-	size_t i, alarms = 0, hidden = 0;
+	bool tree = json_is_true(json_object_get(answer, "tree"));
+	json_t *explained = explained_ranks(folded);
+	size_t i, alarms = tree, hidden = 0;
 	const json_t *finding;
 
+	if (tree)
+		tree_print(page, json_object_get(answer, "stacks"), verbose);
 	print_overview(page, folded);
 	json_array_foreach(folded, i, finding) {
-		alarms += is_alarm(finding);
-		if (verbose || is_alarm(finding))
+		alarms += is_told(finding, explained);
+		if (verbose || is_told(finding, explained))
 			text_print_finding(page, finding, verbose);
 		else
 			hidden++;
 	}
-	alarms += print_endings(page, json_object_get(answer, "endings"), folded);
+	if (verbose && !tree)
+		tree_print(page, json_object_get(answer, "stacks"), true);
+	alarms += print_places(page, answer, folded);
+	alarms += print_endings(page, json_object_get(answer, "endings"), folded, explained);
+	json_decref(explained);
 	if (!print_clean_ranks(page, answer, folded) && !alarms)
 		fprintf(page->to, "%s%s\n", describe_silence(coverage),
 			!hidden ? "" :

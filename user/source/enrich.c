@@ -3,11 +3,13 @@
 
 #include <string.h>
 
+#include "lib/arena.h"
 #include "model/pins.h"
 #include "model/rank.h"
 #include "source/node.h"
 #include "source/procfs.h"
 #include "source/procfs/sleepers.h"
+#include "source/sysfile.h"
 #include "symbols/symbols.h"
 
 /* A process may hide tens of thousands of ranges, and only the first are shown in full. */
@@ -70,12 +72,37 @@ static void name_memlock_origin(struct usage *usage)
 		usage->memlock_from_comm = procfs_read_comm(usage->memlock_from);
 }
 
+static void ask_about_threads(struct threads *threads)
+{
+	symbols_unwind(threads->fork_site);
+	array_for_each(sample, threads) {
+		symbols_unwind(sample->site);
+		symbols_unwind(sample->fault_site);
+		sample->variable.address = sample->futex.value;
+		if (sample->futex.known && sample->site && sample->site->image)
+			symbols_describe(sample->site->image, &sample->variable);
+	}
+}
+
+/* Other stacks are not worth reading every library for. */
+static bool may_hang(const struct process *process)
+{
+	const struct threads *threads = &process->threads;
+
+	array_for_each(sample, threads)
+		if (sample->fault_signal || sample_needs_sibling(threads, sample) ||
+		    (threads->at_fork && threads->total == 1 && sample->state == 'R'))
+			return true;
+	return false;
+}
+
 static void ask_about_event(struct event *event)
 {
 	struct hole *hole = event->hole;
 
 	symbols_unwind(event->site);
 	symbols_unwind(event->fault_site);
+	ask_about_threads(&event->threads);
 	if (hole && hole->mark_site)
 		ask_about_hole(hole, hole->mark_site->image);
 	else if (hole)
@@ -104,12 +131,8 @@ static bool suggests_interposers(const struct site *site)
 /* Unwinding reads every library of the process, and a script may have thousands of failed tests. */
 static bool may_be_abort(const struct event *event)
 {
-	if (!event->site || !event->site->image || !(event->exit_status || event->signal))
-		return false;
-	array_for_each(mapping, &event->site->image->code)
-		if (mapping->name && strstr(base_name(mapping->name), "libmpi"))
-			return true;
-	return rank_of(&event->actor).number.known;
+	return event->site && event->site->image && (event->exit_status || event->signal) &&
+	       (image_has_mpi(event->site->image) || rank_of(&event->actor).number.known);
 }
 
 void enrich_events(struct events *events)
@@ -141,6 +164,8 @@ static void ask_about_process(struct process *process, bool named)
 {
 	size_t asked = 0;
 
+	if (may_hang(process))
+		ask_about_threads(&process->threads);
 	pins_find_hidden(process);
 	array_for_each(hole, &process->hidden) {
 		asked += may_hold_variables(hole);
@@ -189,6 +214,28 @@ void enrich_pins(struct processes *processes)
 			symbols_unwind(pin->site);
 		array_for_each(pin, &process->unpinned)
 			symbols_unwind(pin->site);
+	}
+	resolve();
+}
+
+/* Pipes and sockets go without their numbers, so that ranks which wait alike fold. */
+static char *name_descriptor(const struct sample *sample)
+{
+	struct span link = sysfile_link("/proc/%d/fd/%d", sample->tid, (int)sample->fd.value);
+	char *name = link.at ? span_copy(link) : NULL;
+
+	if (starts_with(name, "pipe:["))
+		return arena_strdup("a pipe");
+	return starts_with(name, "socket:[") ? arena_strdup("a socket") : name;
+}
+
+void enrich_threads(struct processes *processes)
+{
+	array_for_each(process, processes) {
+		ask_about_threads(&process->threads);
+		array_for_each(sample, &process->threads)
+			if (sample->fd.known)
+				sample->file = name_descriptor(sample);
 	}
 	resolve();
 }

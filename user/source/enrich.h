@@ -11,5 +11,7 @@ void enrich_events(struct events *events);
 void enrich_for_check(struct processes *processes, bool named);
 /* The pins' devices and stacks. */
 void enrich_pins(struct processes *processes);
+/* Every thread's stack, and the name of what it waits on. */
+void enrich_threads(struct processes *processes);
 
 #endif

@@ -15,16 +15,17 @@ enum process_parts {
 	PART_PINS		= 1 << 5,
 	PART_MARKS		= 1 << 6,
 	PART_HOLES		= 1 << 7,
+	PART_THREADS		= 1 << 8,
 };
 
 #define PARTS_FOR_CHECK (PART_TOTALS | PART_NOTABLE_MAPS | PART_IMAGE | PART_PINS | PART_MARKS | \
-			 PART_HOLES)
+			 PART_HOLES | PART_THREADS)
 
-/* Zeroes select everything but exits. */
+/* Zeroes select everything but exits and kills. */
 struct event_filter {
 	uint64_t tag, since, after_stamp;
 	pid_t pid;
-	bool exits;
+	bool exits, kills;
 };
 
 int module_read_status(struct netlink *link, struct module_status *status);
@@ -32,8 +33,9 @@ int module_read_status(struct netlink *link, struct module_status *status);
 /* Does not wait for a lock that is taken at the start: it sets process->lock and reads no parts. */
 int module_read_process(struct netlink *link, bool sees_all, struct process *process,
 			unsigned int parts);
-/* The one part that needs no lock, for a process whose lock cannot be had. */
-int module_read_pins(struct netlink *link, bool sees_all, struct process *process);
+/* For a process whose lock cannot be had: its pins, and its threads without their stacks. */
+int module_read_unlocked(struct netlink *link, bool sees_all, struct process *process,
+			 unsigned int parts);
 
 int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,
 		       struct access *access);

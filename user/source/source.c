@@ -77,9 +77,8 @@ static void read_from_module(struct source *source, struct process *processes, i
 		if (errors[i] || !processes[i].lock)
 			continue;
 		processes[i].lock->waited_ms = waited_ms;
-		if ((parts & PART_PINS) && processes[i].usage.pins.value)
-			errors[i] = module_read_pins(&source->link, source->status.sees_all,
-						     &processes[i]);
+		errors[i] = module_read_unlocked(&source->link, source->status.sees_all,
+						 &processes[i], parts);
 	}
 }
 

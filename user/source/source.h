@@ -19,7 +19,7 @@ struct skipped {
 };
 
 struct reading {
-	struct processes processes;	/* those with a lock have no parts but their pins */
+	struct processes processes;	/* those with a lock have no parts but pins and threads */
 	ARRAY(struct skipped) skipped;
 };
 

@@ -5,11 +5,13 @@
 #include <string.h>
 #include <time.h>
 
+#include "cmd/answer.h"
 #include "model/words.h"
 #include "output/endings.h"
 #include "output/jobs.h"
 #include "output/ranges.h"
 #include "output/remarks.h"
+#include "output/stacks.h"
 
 void merge_start(struct merge *merge)
 {
@@ -17,7 +19,7 @@ void merge_start(struct merge *merge)
 		.hosts = json_object(), .probes_off = json_object(), .blind_spots = json_object(),
 		.jobs = json_object(), .interposers = json_object(),
 		.endings = json_object(), .jobs_traced = json_object(),
-		.gaps = json_object(), .notes = json_object(),
+		.gaps = json_object(), .notes = json_object(), .stacks = json_object(),
 	};
 }
 
@@ -160,8 +162,10 @@ static const char *add_findings(struct merge *merge, json_t *answer, const char 
 
 	if (!findings)
 		return add_finding(merge, answer, host);
+	/* Which rank is the odd one is worked out anew, from the stacks of all nodes. */
 	json_array_foreach(findings, i, finding)
-		problem = add_finding(merge, finding, host) ?: problem;
+		if (strcmp(json_get_text(finding, "cause") ?: "", cause_name(CAUSE_HANG_ODD_RANK)) != 0)
+			problem = add_finding(merge, finding, host) ?: problem;
 	return problem;
 }
 
@@ -190,6 +194,8 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 		jobs_merge(merge->jobs, json_object_get(value, "jobs"));
 	endings_merge(merge->endings, json_object_get(value, "endings"));
 	add_interposers(merge, json_object_get(value, "interposers"));
+	stacks_merge(merge->stacks, json_object_get(value, "stacks"));
+	merge->tree |= json_is_true(json_object_get(value, "tree"));
 	return add_findings(merge, answer->value, host);
 }
 
@@ -293,6 +299,8 @@ json_t *merge_finish(struct merge *merge, bool fingerprints)
 			   "jobs", jobs,
 			   "endings", values_by_key(merge->endings),
 			   "interposers", values_by_key(merge->interposers));
+	json_put(report, "tree", json_boolean(merge->tree));
+	answer_add_stacks(report, stacks_finish(merge->stacks));
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		json_decref(parts[i]);
 	return report;

@@ -9,10 +9,11 @@
 struct merge {
 	struct fold fold;
 	json_t *hosts, *probes_off, *blind_spots, *jobs_traced;	/* sets */
-	json_t *jobs, *endings, *interposers;		/* by key */
+	json_t *jobs, *endings, *interposers, *stacks;	/* by key */
 	json_t *gaps, *notes;				/* remarks */
 	uint64_t answers;
 	bool procfs;					/* some answer had no module */
+	bool tree;					/* some answer was that of stacks */
 	bool left_open;					/* some input could not answer */
 };
 

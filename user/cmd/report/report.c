@@ -4,6 +4,7 @@
 #include "cmd/answer.h"
 #include "cmd/report/merge.h"
 #include "output/text.h"
+#include "output/tree.h"
 
 #define WORD(text)	#text
 #define NUMBER(macro)	WORD(macro)
@@ -34,6 +35,12 @@ static void print(const json_t *report, const struct options *options)
 	const json_t *gap;
 	size_t i;
 
+	if (options->folded) {
+		tree_print_folded(stdout, json_object_get(report, "stacks"));
+		page = page_open(stderr);
+		text_print_coverage(&page, answer_coverage(report));
+		return;
+	}
 	if (!options->json) {
 		page.dated = true;
 		text_print_hosts(&page, json_object_get(report, "hosts"));
@@ -77,12 +84,12 @@ const struct command command_report = {
 	.arguments = "[FILE...]",
 	.summary = "Merge saved answers from many nodes into one job report.",
 	.details =
-		"Reads the JSON of run, why, watch, check and report, also with the prefixes of\n"
-		"clush, pdsh or 'srun -l'. Without a FILE, or for -, reads standard input.\n"
+		"Reads the JSON of run, why, watch, check, stacks and report, also with the\n"
+		"prefixes of clush, pdsh or 'srun -l'.\nWithout a FILE, or for -, reads standard input.\n"
 		"The limits are " NUMBER(SAVED_ANSWER_MIB) " MiB for an answer or a line, "
 		NUMBER(SAVED_FILE_GIB) " GiB for a file,\n"
 		"and a depth of " NUMBER(SAVED_DEPTH) " levels.",
-	.options = TAKES(VERBOSE) | TAKES(FAIL_ON),
+	.options = TAKES(VERBOSE) | TAKES(FAIL_ON) | TAKES(STACK_FORMAT),
 	.most = -1,
 	.run = run,
 };

@@ -15,6 +15,7 @@
 #include "lib/arena.h"
 #include "output/endings.h"
 #include "output/fold.h"
+#include "output/stacks.h"
 #include "output/text.h"
 #include "source/enrich.h"
 
@@ -61,6 +62,10 @@ static bool explain_events(struct session *session, json_t *answer, struct event
 	}
 	enrich_events(events);
 	diagnose_events(&session->source.node, events, answer_findings(answer));
+	/* A job that ended well has killed only its own helpers. */
+	if (session->status && !json_object_get(answer, "jobs"))
+		answer_tell_kills(answer);
+	answer_add_stacks(answer, stacks_of_kills(events, session->source.node.host));
 	coverage_withheld(answer_coverage(answer), events, 0);
 	return pinned;
 }
@@ -109,7 +114,7 @@ static void note_ending(const struct session *session, json_t *answer, const str
 /* Sets *@pinned as explain_events() returns it. */
 static json_t *make_answer(struct session *session, bool *pinned)
 {
-	const struct event_filter filter = { .tag = session->job.tag, .exits = true };
+	const struct event_filter filter = { .tag = session->job.tag, .exits = true, .kills = true };
 	struct source *source = &session->source;
 	int err = source->module_error ?: session->job.listen_error;
 	struct events events = {};

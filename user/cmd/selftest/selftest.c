@@ -56,8 +56,9 @@ static void provoke(const void *context)
 /* A trial's events are read once, and the module then forgets them. */
 static int read_events(struct selftest *test, struct events *events)
 {
-	return module_read_events(&test->source.link, &(struct event_filter){ .tag = test->tag },
-				  events);
+	const struct event_filter filter = { .tag = test->tag, .kills = true };
+
+	return module_read_events(&test->source.link, &filter, events);
 }
 
 static struct verdict judge(struct selftest *test, pid_t child)

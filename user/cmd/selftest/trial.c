@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* No trial lets a process die of a signal, so there is no core dump and no segfault in dmesg. */
+/* No trial lets a process die of a fault, so there is no core dump and no segfault in dmesg. */
 #include "cmd/selftest/trial.h"
 
 #include <dlfcn.h>
@@ -52,21 +52,39 @@ static void drop_capabilities(void)
 	syscall(SYS_capset, &header, none);
 }
 
-/* A child that no other process may read. It dies with its parent. */
+/* A child that no other process may read. It ends by itself after its parent: a kill is an event. */
 static pid_t start_closed_target(void)
 {
-	pid_t parent = getpid(), target = fork();
+	pid_t target;
+	int ends[2];
+	char byte;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		return -1;
+	target = fork();
+	close(ends[!!target]);
+	if (!target) {
+		prctl(PR_SET_DUMPABLE, 0);
+		shutdown(ends[1], SHUT_WR);
+		_exit(read(ends[1], &byte, 1) != 0);
+	}
+	return read(ends[0], &byte, 1) ? -1 : target;
+}
+
+static const char *kill_child(const struct node *node, const char *device)
+{
+	pid_t target = fork();
 
 	if (!target) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		prctl(PR_SET_DUMPABLE, 0);
-		if (getppid() == parent)
-			raise(SIGSTOP);
+		raise(SIGSTOP);
 		_exit(0);
 	}
-	if (target > 0)
-		waitpid(target, NULL, WUNTRACED);
-	return target;
+	if (target < 0)
+		return failed("fork");
+	waitpid(target, NULL, WUNTRACED);
+	kill(target, SIGKILL);
+	waitpid(target, NULL, 0);
+	return NULL;
 }
 
 static void leave(int number)
@@ -312,6 +330,14 @@ static bool has_handled_fault(const struct trial *trial, const struct sighting *
 	return false;
 }
 
+static bool has_last_stack(const struct trial *trial, const struct sighting *sighting)
+{
+	array_for_each(event, &sighting->events)
+		if (event->threads.count && event->threads.items->site)
+			return true;
+	return false;
+}
+
 static bool has_stage(const struct trial *trial, const struct sighting *sighting)
 {
 	array_for_each(event, &sighting->events)
@@ -342,6 +368,7 @@ const struct trial *trial_of(const char *feature)
 		{ "marks", write_hole, .noticed = has_mark },
 		{ "holes", touch_hole, .noticed = has_hole_fault },
 		{ "signals", touch_hole, .noticed = has_handled_fault },
+		{ "kills", kill_child, .noticed = has_last_stack },
 		{ "efault", write_hole, .calls = { VMPIN_CALL_SYSCALL } },
 		{ "mappings", map_too_much, .calls = { VMPIN_CALL_MMAP } },
 		{ "fork", clone_wrongly, .calls = { VMPIN_CALL_THREAD } },

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which rule a crash belongs to, whether it is one at all, and crash.fault for the rest. */
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -12,8 +11,6 @@
 
 /* How far below the stack pointer a probe or a push can reach, and a large frame above it. */
 #define NEAR_STACK	(1ULL << 20)
-/* A sent signal may interrupt a system call, and the kernel then moves the pc over it. */
-#define RESTART_BYTES	4
 #define MANY_ROUNDS	16
 /* How long after one rank's death the others are taken to die of it. */
 #define FALLOUT_NS	(300 * NSEC_PER_SEC)
@@ -21,14 +18,10 @@
 static bool died_in_handler(const struct event *event)
 {
 	const struct stack *stack = site_stack(event->site);
-	long long slack = event->fault_code <= SI_USER ? RESTART_BYTES : 0;
 
-	if (event->flags & VMPIN_EVENT_AT_FAULT)
+	if ((event->flags & VMPIN_EVENT_AT_FAULT) ||
+	    (event->fault_site && stack_interrupted_at(stack, event->fault_site->ip)))
 		return true;
-	array_for_each(frame, stack)
-		if (frame->interrupted && event->fault_site &&
-		    llabs((long long)(frame->address - event->fault_site->ip)) <= slack)
-			return true;
 	/* A stack that unwinds to its end without a signal frame has left the handler. */
 	return (event->flags & VMPIN_EVENT_IN_HANDLER) && !stack->complete;
 }

@@ -318,6 +318,49 @@ static const struct field withheld_fields[] = {
 
 SET(withheld, withheld);
 
+static const struct field threads_fields[] = {
+	[VMPIN_THREADS_COUNT] = PLAIN(NUMBER, threads, total),
+	[VMPIN_THREADS_SOME_EXITED] = PLAIN(FLAG, threads, some_exited),
+	[VMPIN_THREADS_HANDLERS] = PLAIN(FLAG, threads, handlers),
+	[VMPIN_THREADS_AT_FORK] = PLAIN(NUMBER, threads, at_fork),
+	[VMPIN_THREADS_FORK_SITE] = PLAIN(SITE, threads, fork_site),
+	[VMPIN_THREADS_FORKER] = PLAIN(NUMBER, threads, forker),
+};
+
+SET(threads, threads);
+
+static const struct field sample_fields[] = {
+	[VMPIN_THREAD_TID] = PLAIN(NUMBER, sample, tid),
+	[VMPIN_THREAD_OWN_TID] = PLAIN(NUMBER, sample, own_tid),
+	[VMPIN_THREAD_COMM] = PLAIN(TEXT, sample, comm),
+	[VMPIN_THREAD_STATE] = PLAIN(NUMBER, sample, state),
+	[VMPIN_THREAD_FLAGS] = PLAIN(NUMBER, sample, flags),
+	[VMPIN_THREAD_SITE] = PLAIN(SITE, sample, site),
+	[VMPIN_THREAD_ASLEEP] = PLAIN(MAYBE, sample, asleep),
+	[VMPIN_THREAD_SYSCALL] = PLAIN(MAYBE, sample, syscall),
+	[VMPIN_THREAD_FD] = PLAIN(MAYBE, sample, fd),
+	[VMPIN_THREAD_CHILD] = PLAIN(NUMBER, sample, child),
+	[VMPIN_THREAD_FUTEX] = PLAIN(MAYBE, sample, futex),
+	[VMPIN_THREAD_FUTEX_BYTES] = PLAIN(BLOB, sample, futex_bytes),
+	[VMPIN_THREAD_EXIT_FUTEX] = PLAIN(NUMBER, sample, exit_futex),
+	[VMPIN_THREAD_FAULT_SIGNAL] = PLAIN(NUMBER, sample, fault_signal),
+	[VMPIN_THREAD_FAULT_ADDRESS] = PLAIN(MAYBE, sample, fault_address),
+	[VMPIN_THREAD_FAULT_SITE] = PLAIN(SITE, sample, fault_site),
+	[VMPIN_THREAD_FAULT_AGE] = PLAIN(NUMBER, sample, fault_age),
+};
+
+SET(sample, sample);
+
+static const struct field notice_fields[] = {
+	[VMPIN_NOTICE_SIGNAL] = PLAIN(NUMBER, notice, signal),
+	[VMPIN_NOTICE_TIME] = PLAIN(NUMBER, notice, time),
+	[VMPIN_NOTICE_PID] = PLAIN(NUMBER, notice, pid),
+	[VMPIN_NOTICE_UID] = PLAIN(MAYBE, notice, uid),
+	[VMPIN_NOTICE_COMM] = PLAIN(TEXT, notice, comm),
+};
+
+SET(notice, notice);
+
 static const struct field event_fields[] = {
 	[VMPIN_EVENT_ID] = PLAIN(NUMBER, event, id),
 	[VMPIN_EVENT_KIND] = PLAIN(NUMBER, event, kind),
@@ -363,6 +406,8 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_SHORTAGE] = FIELD(NEST_POINTER, event, shortage, &shortage_set),
 	[VMPIN_EVENT_PIN_KIND] = PLAIN(NUMBER, event, pin_kind),
 	[VMPIN_EVENT_MAPPED_DEVICE] = PLAIN(TEXTS, event, mapped_devices),
+	[VMPIN_EVENT_NOTICE] = FIELD(NESTS, event, notices, &notice_set),
+	[VMPIN_EVENT_THREADS] = FIELD(NEST, event, threads, &threads_set),
 };
 
 SET(event, event);
@@ -375,6 +420,7 @@ static const struct field parts_fields[] = {
 	[VMPIN_A_HOLE] = FIELD(NESTS, process, holes, &hole_set),
 	[VMPIN_A_PIN] = FIELD(NESTS, process, pins, &pin_set),
 	[VMPIN_A_UNPINNED] = FIELD(NESTS, process, unpinned, &pin_set),
+	[VMPIN_A_THREADS] = FIELD(NEST, process, threads, &threads_set),
 };
 
 SET(parts, process);
@@ -491,6 +537,15 @@ static int decode_into(struct decoder *decoder, const struct set *set, const str
 	return object ? decode_nest(decoder, set, attr, object) : 0;
 }
 
+static struct sample *add_sample(const struct decoder *decoder)
+{
+	struct events *events = decoder->events;
+
+	if (events && events->count)
+		return arena_add(&events->items[events->count - 1].threads);
+	return decoder->process ? arena_add(&decoder->process->threads) : NULL;
+}
+
 static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 {
 	struct site *site;
@@ -509,6 +564,8 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 	case VMPIN_A_WITHHELD:
 		return decode_into(decoder, &withheld_set, attr,
 				   decoder->events ? arena_add(&decoder->events->withheld) : NULL);
+	case VMPIN_A_THREAD:
+		return decode_into(decoder, &sample_set, attr, add_sample(decoder));
 	case VMPIN_A_TAG:
 		return copy_number(attr, &decoder->tag, sizeof(decoder->tag));
 	case VMPIN_A_UNLOADING:

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "lib/arena.h"
@@ -71,9 +72,14 @@ static struct nl_msg *request_about(const struct netlink *link, enum vmpin_cmd c
 
 int module_read_status(struct netlink *link, struct module_status *status)
 {
+	int err;
+
 	*status = (struct module_status){};
-	return netlink_call(link, netlink_request(link, VMPIN_CMD_GET_STATUS, false),
-			    &(struct decoder){ .status = status });
+	err = netlink_call(link, netlink_request(link, VMPIN_CMD_GET_STATUS, false),
+			   &(struct decoder){ .status = status });
+	array_for_each(feature, &status->features)
+		link->has_threads |= feature->name && !strcmp(feature->name, "kills");
+	return err;
 }
 
 static void adopt_image(struct image *image, const struct actor *actor)
@@ -144,6 +150,7 @@ static int read_parts(struct netlink *link, const struct subject *subject, struc
 		{ VMPIN_CMD_GET_MARKS,
 		  (parts & PART_MARKS) && process->totals.hidden_ranges.value },
 		{ VMPIN_CMD_GET_HOLES, (parts & PART_HOLES) && process->usage.holes.value },
+		{ VMPIN_CMD_GET_THREADS, (parts & PART_THREADS) && link->has_threads },
 	};
 	int err = 0;
 
@@ -174,11 +181,16 @@ int module_read_process(struct netlink *link, bool sees_all, struct process *pro
 	return err;
 }
 
-int module_read_pins(struct netlink *link, bool sees_all, struct process *process)
+int module_read_unlocked(struct netlink *link, bool sees_all, struct process *process,
+			 unsigned int parts)
 {
 	struct subject subject = subject_open(process->actor.pid, sees_all);
-	int err = call_for(link, request_about(link, VMPIN_CMD_GET_PINS, &subject, 0), process);
+	int err = 0;
 
+	if ((parts & PART_PINS) && process->usage.pins.value)
+		err = call_for(link, request_about(link, VMPIN_CMD_GET_PINS, &subject, 0), process);
+	if (!err && (parts & PART_THREADS) && link->has_threads)
+		err = call_for(link, request_about(link, VMPIN_CMD_GET_THREADS, &subject, 0), process);
 	subject_close(&subject);
 	return err;
 }
@@ -220,11 +232,18 @@ int module_read_events(struct netlink *link, const struct event_filter *filter,
 		nla_put_u32(request, VMPIN_A_PID, filter->pid);
 	if (filter->exits)
 		nla_put_flag(request, VMPIN_A_EXITS);
+	if (filter->kills && link->has_threads)
+		nla_put_flag(request, VMPIN_A_KILLS);
 	err = netlink_call(link, request, &(struct decoder){ .events = events });
 
 	array_for_each(event, events) {
 		adopt_site(event->site, &event->actor);
 		adopt_site(event->fault_site, &event->actor);
+		adopt_site(event->threads.fork_site, &event->actor);
+		array_for_each(sample, &event->threads) {
+			adopt_site(sample->site, &event->actor);
+			adopt_site(sample->fault_site, &event->actor);
+		}
 		if (!event->hole)
 			continue;
 		adopt_site(event->hole->mark_site, event->hole->parent);

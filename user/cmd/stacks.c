@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+
+#include "cmd/answer.h"
+#include "lib/arena.h"
+#include "model/rank.h"
+#include "model/words.h"
+#include "output/stacks.h"
+#include "output/text.h"
+#include "output/tree.h"
+#include "source/enrich.h"
+#include "source/procfs/trace.h"
+
+/* Without a PID or a job: those that belong to any job. */
+static void keep_jobs(struct processes *processes)
+{
+	size_t kept = 0;
+
+	array_for_each(process, processes) {
+		struct rank rank = rank_of(&process->actor);
+
+		if (rank.number.known || rank.job || process->actor.tags.count)
+			processes->items[kept++] = *process;
+	}
+	processes->count = kept;
+	if (!kept)
+		fail("no process of any job is running that you may see: name a PID");
+}
+
+static const char *describe_refusal(const struct node *node, int error)
+{
+	if (error == -ETIMEDOUT)
+		return "it did not answer in time";
+	if (error != -EPERM)
+		return strerror(-error);
+	if (node->ptrace_scope.value)
+		return scratch("ptrace was refused, and kernel.yama.ptrace_scope is %d; the module needs "
+			       "no ptrace", (int)node->ptrace_scope.value);
+	return "ptrace was refused, as it is for a process that is traced already or not dumpable";
+}
+
+static void read_threads(struct source *source, struct reading *reading, json_t *coverage)
+{
+	struct pids pids = {};
+
+	if (source->node.module) {
+		array_for_each(process, &reading->processes)
+			*arena_add(&pids) = process->actor.pid;
+		source_read(source, &pids, PART_THREADS, reading);
+		return;
+	}
+	coverage_note(coverage, "without the module, threads are stopped for a moment by ptrace, and "
+				"how long they have slept is unknown");
+	array_for_each(process, &reading->processes) {
+		int err = process->lock ? 0 : trace_read_threads(process);
+
+		if (err)
+			coverage_unreadable(coverage, process->actor.pid,
+					    describe_refusal(&source->node, err));
+	}
+}
+
+/* Returns whether it has any stack. */
+static bool note_missing(const struct process *process, json_t *coverage)
+{
+	const struct threads *threads = &process->threads;
+	size_t stacks = 0;
+
+	array_for_each(sample, threads)
+		stacks += sample->site && sample->site->image;
+	if (process->lock)
+		coverage_unreadable(coverage, process->actor.pid,
+				    process->lock->stuck ? "mmap lock stuck" : "mmap lock busy");
+	else if (threads->count < threads->total)
+		coverage_gap(coverage, "%s of process %d gave no stack",
+			     words_count(threads->total - threads->count, "thread"), process->actor.pid);
+	else if (!stacks && threads->count && threads->items->site)
+		coverage_unreadable(coverage, process->actor.pid, "its mappings could not be read");
+	return stacks;
+}
+
+static int stacks_main(const struct options *options)
+{
+	struct page page = page_open(stderr);
+	json_t *answer, *coverage;
+	struct reading reading;
+	struct source source;
+	bool any = false;
+
+	answer_open_source(&source, options, NULL);
+	if (source.node.module && !source.link.has_threads)
+		fail("the module is older than this program: reload it, or use --source procfs");
+	answer = answer_new(&source, COVERS_THREADS, UINT64_MAX);
+	coverage = answer_coverage(answer);
+	answer_read(&source, options->arguments, options->count, source.node.module ? 0 : PART_IMAGE,
+		    &reading);
+	answer_note_skipped(&source, answer, &reading, options->count);
+	answer_keep_selected(&reading.processes, options);
+	if (!options->count && !options->job)
+		keep_jobs(&reading.processes);
+	read_threads(&source, &reading, coverage);
+	enrich_threads(&reading.processes);
+	array_for_each(process, &reading.processes)
+		any |= note_missing(process, coverage);
+	if (!any)
+		json_put(coverage, "left_open", json_true());
+	json_put(answer, "tree", json_true());
+	answer_add_stacks(answer, stacks_of_processes(&reading.processes, source.node.host, wall_ns()));
+	source_close(&source);
+	if (!options->folded)
+		return answer_print(answer, options, false) ?: any ? EXIT_CLEAN : EXIT_NO_ANSWER;
+
+	answer_finish(answer);
+	tree_print_folded(stdout, json_object_get(answer, "stacks"));
+	text_print_coverage(&page, coverage);
+	any &= answer_status(answer, SEVERITY_ERROR) == EXIT_CLEAN;
+	json_decref(answer);
+	return any ? EXIT_CLEAN : EXIT_NO_ANSWER;
+}
+
+const struct command command_stacks = {
+	.name = "stacks",
+	.arguments = "[PID...]",
+	.summary = "Show where every thread is, as one tree, without stopping the job.",
+	.details = "Without a PID or --job, shows every job that you may see.\n"
+		   "-v adds the frames inside MPI calls.",
+	.options = TAKES(JOB) | TAKES(USER) | TAKES(VERBOSE) | TAKES(STACK_FORMAT) | TAKES(SOURCE),
+	.most = -1,
+	.run = stacks_main,
+};

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which cause a hang has, and job.killed for a process that showed none. */
+#include <signal.h>
+
+#include "diagnose/hang/hang.h"
+#include "diagnose/rules.h"
+
+/* A fork is blamed only after what the child can have done to itself. */
+static bool explain_hang(const struct hang *hang)
+{
+	return explain_stuck_handler(hang) || explain_lock_cycle(hang) ||
+	       explain_inherited_lock(hang) || explain_lost_threads(hang) || explain_dead_end(hang);
+}
+
+static bool has_other_death(const struct inquiry *inquiry)
+{
+	array_for_each(other, inquiry->history)
+		if ((other->kind == VMPIN_EVENT_KIND_CRASH || other->kind == VMPIN_EVENT_KIND_OOM) &&
+		    actor_same(&other->actor, inquiry->actor))
+			return true;
+	return false;
+}
+
+/* Programs end their own helpers all day. The end of a job is what a user comes to ask about. */
+static bool ends_a_job(const struct event *event, const struct sample *sample)
+{
+	const struct notice *first = event->notices.items;
+
+	if (!rank_of(&event->actor).number.known || event->actor.forked)
+		return false;
+	if (sample && sample->site &&
+	    (image_has_mpi(sample->site->image) || stack_mpi_call(&sample->site->stack)))
+		return true;
+	/* A scheduler sends SIGKILL alone to whatever a finished job has left behind. */
+	return first && first->signal != SIGKILL && first->uid.known &&
+	       first->uid.value != event->actor.uid;
+}
+
+static void explain_kill(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	const struct sample *sample = threads_main(&event->threads, event->actor.pid);
+	const struct hang hang = hang_of(inquiry, &event->threads);
+	const struct notice *first = event->notices.items;
+	json_t *finding;
+
+	if (has_other_death(inquiry) || explain_hang(&hang))
+		return;
+	if (sample)
+		finding = hang_finding(&hang, sample, CAUSE_JOB_KILLED, SEVERITY_INFO);
+	else
+		finding = finding_add(inquiry, CAUSE_JOB_KILLED, SEVERITY_INFO);
+	if (!sample)
+		finding_what(finding, "it %s", hang_tell_kill(event, finding));
+	/* Ranks that one program's one signal ended are one finding, wherever each of them was. */
+	json_put(finding, "signature",
+		 json_text(scratch("%s|%s|%d|%s", cause_name(CAUSE_JOB_KILLED), event->actor.comm ?: "",
+				   first ? first->signal : 0, first && first->comm ? first->comm : "")));
+	json_put(finding, "notable", json_boolean(ends_a_job(event, sample)));
+	if (!hang.all_seen)
+		finding_say(finding, "Only %zu of its %s left a stack.", event->threads.count,
+			    words_count(event->threads.total, "thread"));
+}
+
+static void predict_hang(const struct inquiry *inquiry, const struct process *process)
+{
+	const struct hang hang = hang_of(inquiry, &process->threads);
+
+	explain_hang(&hang);
+}
+
+const struct rule rule_hang = {
+	.kind = VMPIN_EVENT_KIND_KILL, .explain = explain_kill, .predict = predict_hang
+};
