@@ -152,3 +152,8 @@ static inline void probe(void (*handler)(void *, struct task_struct *, bool))
 #include <linux/seccomp.h>
 void *probe = __seccomp_permit_syscall;
 #endif
+
+/* 7.x: a task's futex state has a structure of its own. */
+#ifdef PROBE_TASK_FUTEX
+int probe = offsetof(struct task_struct, futex.robust_list);
+#endif

@@ -106,6 +106,15 @@ static inline bool vmpin_task_on_cpu(struct task_struct *task)
 #endif
 }
 
+static inline unsigned long vmpin_task_robust_list(const struct task_struct *task)
+{
+#ifdef HAVE_TASK_FUTEX
+	return (unsigned long)READ_ONCE(task->futex.robust_list);
+#else
+	return (unsigned long)READ_ONCE(task->robust_list);
+#endif
+}
+
 /* kernel_cap_t was two 32-bit halves, low first, before 6.3. */
 static inline u64 vmpin_caps(kernel_cap_t caps)
 {

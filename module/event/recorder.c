@@ -229,6 +229,9 @@ static void set_weight(struct vmpin_event *event, enum vmpin_weight weight)
 	event->weight = weight;
 }
 
+/* An event is freed under the lock, and each link of its chains adds to that. */
+#define MAX_KILL_LINKS (4 * VMPIN_MAX_THREADS)
+
 static bool add_sample(struct vmpin_event *event, struct vmpin_sample *sample)
 {
 	struct vmpin_kill *kill = event->kill;
@@ -238,9 +241,11 @@ static bool add_sample(struct vmpin_event *event, struct vmpin_sample *sample)
 	WRITE_ONCE(event->examined, false);
 	room = make_room(account_of(event), VMPIN_KILLED);
 	WRITE_ONCE(event->examined, true);
-	if (!room || kill->nr_samples == VMPIN_MAX_THREADS)
+	if (!room || kill->nr_samples == VMPIN_MAX_THREADS || kill->nr_links >= MAX_KILL_LINKS)
 		return false;
 	kill->nr_samples++;
+	if (sample->site && sample->site->chain)
+		kill->nr_links += sample->site->chain->count;
 	sample->next = kill->samples;
 	/* Pairs with vmpin_kill_samples(). */
 	smp_store_release(&kill->samples, vmpin_counted_get(sample));

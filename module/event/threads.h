@@ -33,7 +33,7 @@ struct vmpin_threads {
 struct vmpin_kill {
 	struct vmpin_notice notices[2];
 	struct vmpin_threads threads;
-	unsigned int nr_samples;
+	unsigned int nr_samples, nr_links;
 	const struct vmpin_sample *samples;	/* read it with vmpin_kill_samples() */
 };
 

@@ -13,6 +13,7 @@
 #include "ledger/visit.h"
 #include "mm/lock.h"
 #include "mm/pagetable.h"
+#include "task/process.h"
 
 /* Registrations are frequent and failures are rare, so a failure looks past larger frames. */
 #define STATE_WINDOW	SZ_16K
@@ -35,12 +36,18 @@ struct pending_site {
 
 static void hold(const void *object)
 {
-	vmpin_counted_get(((const struct vmpin_site *)object)->image);
+	const struct vmpin_site *site = object;
+
+	vmpin_counted_get(site->image);
+	vmpin_counted_get(site->chain);
 }
 
 static void release(const void *object)
 {
-	vmpin_counted_put(((const struct vmpin_site *)object)->image);
+	const struct vmpin_site *site = object;
+
+	vmpin_counted_put(site->image);
+	vmpin_counted_put(site->chain);
 }
 
 static const struct vmpin_counted_ops site_ops = { .hold = hold, .release = release };
@@ -278,6 +285,7 @@ static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpi
 		return NULL;
 	}
 	memcpy(site, draft, size);
+	hold(site);
 	pending->site = vmpin_counted_get(site);
 	pending->visit = (struct vmpin_visit){ filter_pending, end_pending, pool->account };
 	vmpin_visit_start(&pending->visit, current->mm, false);
@@ -324,7 +332,7 @@ static bool begin(struct collector *collector, const struct vmpin_regs *regs,
 		return false;
 	}
 	*collector->site = (struct vmpin_site){
-		image, *regs, stack_size(collector->mm, regs->sp, window)
+		image, *regs, NULL, stack_size(collector->mm, regs->sp, window)
 	};
 	filter_regs(collector->site, image);
 	collect(collector);
@@ -366,9 +374,22 @@ static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site 
 		move_stack(draft);
 	site = draft->image ? vmpin_counted_intern(pool, draft, size, &site_ops) :
 			      defer(pool, draft, size);
-	vmpin_counted_put(draft->image);
+	release(draft);
 	kfree(draft);
 	return site;
+}
+
+static void add_chain(struct collector *collector, struct vmpin_pool *pool)
+{
+	const struct vmpin_recipe *recipes;
+
+	rcu_read_lock();
+	recipes = vmpin_process_recipes(current, collector->mm);
+	if (recipes) {
+		collector->site->chain = vmpin_chain_take(pool, current, collector->mm, recipes);
+		collector->starved |= !collector->site->chain;
+	}
+	rcu_read_unlock();
 }
 
 const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs,
@@ -392,6 +413,8 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 						      flags & VMPIN_SITE_THREAD);
 			mmap_read_unlock(mm);
 		}
+		if (!(flags & VMPIN_SITE_IMAGE_ONLY))
+			add_chain(&collector, pool);
 		site = keep(pool, collector.site, flags & VMPIN_SITE_THREAD);
 	}
 	if (!site || collector.starved)
@@ -401,14 +424,22 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 
 const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site)
 {
+	struct vmpin_site *draft;
+
 	if (!site || !vmpin_site_image(site))
 		return vmpin_counted_get(site);
-	return vmpin_counted_intern(pool, site, struct_size(site, words, site->nr_words), &site_ops);
+	draft = kmemdup(site, struct_size(site, words, site->nr_words), GFP_ATOMIC | __GFP_NOWARN);
+	if (!draft)
+		return NULL;
+	vmpin_counted_get(draft->image);
+	draft->chain = vmpin_chain_copy(pool, site->chain);
+	return keep(pool, draft, false);
 }
 
 const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct mm_struct *mm,
 					 const struct vmpin_regs *regs,
-					 const struct vmpin_image *image)
+					 const struct vmpin_image *image,
+					 const struct vmpin_chain *chain)
 {
 	struct collector collector = { mm };
 
@@ -417,5 +448,6 @@ const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct mm_stru
 					    sizeof(struct vmpin_site), &site_ops);
 	if (!begin(&collector, regs, vmpin_counted_get(image), FAILURE_WINDOW))
 		return NULL;
+	collector.site->chain = vmpin_counted_get(chain);
 	return keep(pool, collector.site, true);
 }

@@ -3,12 +3,14 @@
 #define _VMPIN_LEDGER_SITE_H
 
 #include "compat/arch.h"
+#include "mm/chain.h"
 #include "mm/image.h"
 
 /* A user stack, reduced to what an unwinder needs. */
 struct vmpin_site {
 	const struct vmpin_image *image;	/* read it with vmpin_site_image() */
 	struct vmpin_regs regs;
+	const struct vmpin_chain *chain;	/* NULL without recipes */
 	u32 stack_size;				/* how far above sp a stack pointer may point */
 	u32 nr_words;
 	struct vmpin_stack_word words[];
@@ -33,7 +35,8 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
  */
 const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct mm_struct *mm,
 					 const struct vmpin_regs *regs,
-					 const struct vmpin_image *image);
+					 const struct vmpin_image *image,
+					 const struct vmpin_chain *chain);
 
 /* A reference to its like in another pool, or NULL. One that waits for a visit stays where it is. */
 const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site);

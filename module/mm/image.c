@@ -6,6 +6,7 @@
 #include "base/counted.h"
 #include "compat/mm.h"
 #include "mm/image.h"
+#include "mm/memory.h"
 
 /* These fill 2 KiB and 32 KiB. Code past the larger goes without symbols. */
 #define FEW_MAPPINGS	63U
@@ -16,6 +17,7 @@ static void hold(const void *object)
 	const struct vmpin_image *image = object;
 	unsigned long i;
 
+	vmpin_counted_get(image->command);
 	for (i = 0; i < image->count; i++)
 		vmpin_counted_get(image->code[i].file);
 }
@@ -25,6 +27,7 @@ static void release(const void *object)
 	const struct vmpin_image *image = object;
 	unsigned long i;
 
+	vmpin_counted_put(image->command);
 	for (i = 0; i < image->count; i++)
 		vmpin_counted_put(image->code[i].file);
 }
@@ -61,6 +64,19 @@ static const struct vmpin_image *so_far(const struct vmpin_image_draft *draft)
 	return draft->copy ?: draft->base ?: &empty;
 }
 
+static const char *read_command(const struct vmpin_image_draft *draft)
+{
+	unsigned long start = READ_ONCE(draft->mm->arg_start);
+	size_t size = min_t(size_t, READ_ONCE(draft->mm->arg_end) - start, VMPIN_COMMAND_BYTES);
+	char *text = kmalloc(size, GFP_ATOMIC | __GFP_NOWARN);
+	const char *command = NULL;
+
+	if (size && text && vmpin_memory_read_once(draft->mm, start, text, size))
+		command = vmpin_counted_intern(draft->pool, text, size, NULL);
+	kfree(text);
+	return command;
+}
+
 static int make_room(struct vmpin_image_draft *draft)
 {
 	const struct vmpin_image *old = so_far(draft);
@@ -77,9 +93,12 @@ static int make_room(struct vmpin_image_draft *draft)
 	if (!image)
 		return -ENOMEM;
 	image->count = old->count;
+	image->command = old->command;
 	memcpy(image->code, old->code, old->count * sizeof(*old->code));
 	if (!draft->copy)
 		hold(image);
+	if (!image->command)
+		image->command = read_command(draft);
 	kfree(draft->copy);
 	draft->copy = image;
 	draft->capacity = capacity;

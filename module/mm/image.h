@@ -13,6 +13,7 @@ struct vmpin_code {
 /* Where a process had its code: what turns its addresses into symbols once it has gone. */
 struct vmpin_image {
 	unsigned long count;
+	const char *command;		/* the start of its arguments, counted; or NULL */
 	struct vmpin_code code[];	/* by address */
 };
 

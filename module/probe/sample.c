@@ -5,7 +5,7 @@
 
 #include "base/counted.h"
 #include "compat/task.h"
-#include "mm/pagetable.h"
+#include "mm/memory.h"
 #include "probe/sample.h"
 #include "probe/thread.h"
 
@@ -17,6 +17,7 @@ struct sampling {
 	struct mm_struct *mm;
 	bool live;
 	const struct vmpin_image *image;	/* for a live thread */
+	const struct vmpin_recipe *recipes;	/* likewise */
 	unsigned int site_flags;		/* for the current one */
 	struct vmpin_sample *sample;
 };
@@ -58,25 +59,18 @@ void vmpin_sample_threads(struct vmpin_threads *threads, struct task_struct *tas
 static const struct vmpin_site *site_at(const struct sampling *sampling,
 					const struct vmpin_regs *regs)
 {
-	if (sampling->live)
-		return vmpin_site_read(sampling->pool, sampling->mm, regs, sampling->image);
-	return vmpin_site_capture(sampling->pool, regs, sampling->site_flags | VMPIN_SITE_THREAD);
-}
+	const struct vmpin_chain *chain = NULL;
+	const struct vmpin_site *site;
 
-static bool read_bytes(struct mm_struct *mm, unsigned long addr, u8 *to, size_t size)
-{
-	size_t part;
-
-	for (; size; addr += part, to += part, size -= part) {
-		struct page *page = vmpin_table_get_page(mm, addr);
-
-		if (!page)
-			return false;
-		part = min_t(size_t, size, PAGE_SIZE - offset_in_page(addr));
-		memcpy(to, page_address(page) + offset_in_page(addr), part);
-		put_page(page);
-	}
-	return true;
+	if (!sampling->live)
+		return vmpin_site_capture(sampling->pool, regs,
+					  sampling->site_flags | VMPIN_SITE_THREAD);
+	if (sampling->image && sampling->recipes)
+		chain = vmpin_chain_take(sampling->pool, sampling->task, sampling->mm,
+					 sampling->recipes);
+	site = vmpin_site_read(sampling->pool, sampling->mm, regs, sampling->image, chain);
+	vmpin_counted_put(chain);
+	return site;
 }
 
 static void describe_futex(const struct sampling *sampling, const unsigned long *arguments)
@@ -89,8 +83,8 @@ static void describe_futex(const struct sampling *sampling, const unsigned long 
 	if (arguments[3])
 		sample->flags |= VMPIN_THREAD_TIMED;
 	if (!sampling->live || sampling->image)
-		sample->has_futex_bytes = read_bytes(sampling->mm, sample->futex, sample->futex_bytes,
-						     sizeof(sample->futex_bytes));
+		sample->has_futex_bytes = vmpin_memory_read_once(sampling->mm, sample->futex,
+								 sample->futex_bytes, VMPIN_FUTEX_BYTES);
 }
 
 /* Only arguments that say what is waited for: others may be the program's data. */
@@ -248,9 +242,10 @@ static void take_if_still(struct sampling *sampling)
 }
 
 struct vmpin_sample *vmpin_sample_live(struct vmpin_pool *pool, struct task_struct *task,
-				       struct mm_struct *mm, const struct vmpin_image *image)
+				       struct mm_struct *mm, const struct vmpin_image *image,
+				       const struct vmpin_recipe *recipes)
 {
-	struct sampling sampling = { pool, task, mm, true, image };
+	struct sampling sampling = { pool, task, mm, true, image, recipes };
 	int tries;
 
 	for (tries = 0; tries < TRIES && !sampling.sample; tries++) {

@@ -18,9 +18,11 @@ struct vmpin_sample *vmpin_sample_copy(struct vmpin_pool *pool, const struct vmp
 
 /*
  * Any thread of @mm, which goes on running. With @image the mm must be locked, and without it there
- * is no stack. Fails with -ESRCH, -ENOMEM, or -EAGAIN if the thread never stayed in one state.
+ * is no stack. @recipes may be NULL. Fails with -ESRCH, -ENOMEM, or -EAGAIN if the thread never
+ * stayed in one state.
  */
 struct vmpin_sample *vmpin_sample_live(struct vmpin_pool *pool, struct task_struct *task,
-				       struct mm_struct *mm, const struct vmpin_image *image);
+				       struct mm_struct *mm, const struct vmpin_image *image,
+				       const struct vmpin_recipe *recipes);
 
 #endif

@@ -67,6 +67,12 @@ static bool is_capable_over(const struct vmpin_reader *reader, const struct vmpi
 	       (reader->sees_own_ns && kuid_has_mapping(ns, actor->uid));
 }
 
+static bool shares_user_ns(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+{
+	return actor->user_level == reader->cred->user_ns->level &&
+	       was_within(actor, reader->cred->user_ns);
+}
+
 bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
 {
 	const struct cred *cred = reader->cred;
@@ -75,7 +81,7 @@ bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_act
 	    !uid_eq(actor->uid, cred->fsuid))
 		return false;
 	/* Root without its capabilities is not the user who had them. */
-	if (actor->user_level == cred->user_ns->level && was_within(actor, cred->user_ns))
+	if (shares_user_ns(reader, actor))
 		return cap_issubset(actor->permitted, cred->cap_effective);
 	return cap_isclear(actor->permitted);
 }
@@ -98,6 +104,8 @@ bool vmpin_reader_may_attach(const struct vmpin_reader *reader, const struct vmp
 		return false;
 	if (reader->sees_all)
 		return scope <= YAMA_CAPABLE;
+	if (!shares_user_ns(reader, actor) && !is_capable_over(reader, actor))
+		return false;
 	return actor->one_gid && gid_eq(actor->gid, reader->cred->fsgid) &&
 	       (scope == YAMA_OFF || (scope == YAMA_DESCENDANTS && vmpin_actor_has_tag(actor, tag)));
 }
@@ -111,7 +119,7 @@ pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid
  * ptrace_may_access() is not exported, and a copy would skip the security modules. procfs runs it
  * when auxv is opened and keeps the mm that it allowed, so that file is the reader's proof.
  */
-static bool proves(int fd, const struct mm_struct *mm)
+static bool proves(int fd, const char *name, const struct mm_struct *mm)
 {
 	struct file *file = fd < 0 ? NULL : fget(fd);
 	bool valid;
@@ -119,7 +127,7 @@ static bool proves(int fd, const struct mm_struct *mm)
 	if (!file)
 		return false;
 	valid = file_inode(file)->i_sb->s_magic == PROC_SUPER_MAGIC &&
-		!strcmp(file->f_path.dentry->d_name.name, "auxv") && file->private_data == mm;
+		!strcmp(file->f_path.dentry->d_name.name, name) && file->private_data == mm;
 	fput(file);
 	return valid;
 }
@@ -154,7 +162,7 @@ int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *rea
 	mm = get_task_mm(task);
 	if (!mm)
 		err = task->flags & PF_KTHREAD ? -ENODATA : -ESRCH;
-	else if (!reader->sees_all && !proves(proof_fd, mm))
+	else if (!reader->sees_all && !proves(proof_fd, "auxv", mm))
 		err = -EACCES;
 
 	if (err) {
@@ -166,6 +174,11 @@ int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *rea
 	if (mm)
 		vmpin_lock_put_mm(mm);
 	return err;
+}
+
+bool vmpin_target_is_open(const struct vmpin_target *target, int memory_fd)
+{
+	return proves(memory_fd, "mem", target->mm);
 }
 
 void vmpin_target_put(struct vmpin_target *target)

@@ -44,6 +44,8 @@ pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid
  */
 int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *reader,
 		     struct pid *pid, int proof_fd);
+/* Whether @memory_fd, the reader's open /proc/PID/mem, proves that it could attach. */
+bool vmpin_target_is_open(const struct vmpin_target *target, int memory_fd);
 void vmpin_target_put(struct vmpin_target *target);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/counted.h"
 #include "base/state.h"
+#include "compat/task.h"
 #include "task/env.h"
 #include "task/process.h"
 
@@ -19,6 +20,7 @@ struct vmpin_process {
 	struct hlist_node node;
 	struct pid *tgid;
 	struct vmpin_lineage lineage;
+	const struct vmpin_recipe __rcu *recipes;
 	struct vmpin_ending *ending;
 	void *notices;
 	u64 inherited;
@@ -76,6 +78,7 @@ static void destroy(struct vmpin_process *process)
 {
 	hash_del_rcu(&process->node);
 	vmpin_process_put_lineage(&process->lineage);
+	vmpin_counted_put(rcu_dereference_protected(process->recipes, true));
 	vmpin_counted_put(process->ending);
 	vmpin_counted_put(process->notices);
 	put_pid(process->tgid);
@@ -129,7 +132,40 @@ bool vmpin_process_is_in_job(struct task_struct *task)
 	return in_job;
 }
 
-int vmpin_process_add_tag(u64 tag)
+static const struct vmpin_recipe *recipes_of(const struct vmpin_process *process)
+{
+	return process ? rcu_dereference_check(process->recipes, lockdep_is_held(&processes_lock)) : NULL;
+}
+
+static void set_recipes(struct vmpin_process *process, const struct vmpin_recipe *recipes)
+{
+	const struct vmpin_recipe *old = recipes_of(process);
+
+	rcu_assign_pointer(process->recipes, vmpin_counted_get(recipes));
+	vmpin_counted_put(old);
+}
+
+const struct vmpin_recipe *vmpin_process_recipes(struct task_struct *task, struct mm_struct *mm)
+{
+	const struct vmpin_recipe *recipes = recipes_of(find(task));
+
+	return recipes && vmpin_task_dumpable(task, mm) ? recipes : NULL;
+}
+
+void vmpin_process_drop_recipes(void)
+{
+	/* The record lasts as long as any thread of the process. */
+	struct vmpin_process *process = find(current);
+	unsigned long flags;
+
+	if (!process)
+		return;
+	spin_lock_irqsave(&processes_lock, flags);
+	set_recipes(process, NULL);
+	spin_unlock_irqrestore(&processes_lock, flags);
+}
+
+int vmpin_process_add_tag(u64 tag, const struct vmpin_recipe *recipes)
 {
 	struct vmpin_process *process;
 	int err = 0;
@@ -144,6 +180,8 @@ int vmpin_process_add_tag(u64 tag)
 		memmove(&process->lineage.tags[1], &process->lineage.tags[0],
 			(VMPIN_MAX_TAGS - 1) * sizeof(tag));
 		WRITE_ONCE(process->lineage.tags[0], tag);
+		if (recipes)
+			set_recipes(process, recipes);
 	}
 	spin_unlock_irq(&processes_lock);
 	return err;
@@ -269,6 +307,7 @@ void vmpin_process_forked(struct task_struct *parent, struct task_struct *child)
 	spin_lock_irqsave(&processes_lock, flags);
 	process = make(child);
 	if (process) {
+		set_recipes(process, recipes_of(find(parent)));
 		swap(process->lineage, lineage);
 		WRITE_ONCE(process->inherited, inherited < LARGE_PARENT ? 0 : inherited);
 	}

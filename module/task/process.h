@@ -6,6 +6,7 @@
 
 #include "base/pid.h"
 #include "uapi/vmpin.h"
+#include "uapi/vmpin_chain.h"
 
 /* What a process hands down to its children. It holds a reference to @env. */
 struct vmpin_lineage {
@@ -33,7 +34,11 @@ void vmpin_process_put_lineage(const struct vmpin_lineage *lineage);
 bool vmpin_process_is_tagged(struct task_struct *task);
 /* Whether it is tagged, a rank, or the descendant of one. */
 bool vmpin_process_is_in_job(struct task_struct *task);
-int vmpin_process_add_tag(u64 tag);
+/* @recipes is an interned object that replaces the process's, or NULL. */
+int vmpin_process_add_tag(u64 tag, const struct vmpin_recipe *recipes);
+/* Under RCU. NULL if it has none, or is not dumpable. */
+const struct vmpin_recipe *vmpin_process_recipes(struct task_struct *task, struct mm_struct *mm);
+void vmpin_process_drop_recipes(void);
 
 /* A reference, or NULL. */
 const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task);

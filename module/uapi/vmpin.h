@@ -25,6 +25,7 @@
 #define VMPIN_MAX_BUILD_ID	32
 #define VMPIN_MAX_THREADS	4096
 #define VMPIN_FUTEX_BYTES	32
+#define VMPIN_COMMAND_BYTES	448
 
 /**
  * enum vmpin_cmd - requests. "target" stands for PID, PROOF_FD and TIMEOUT_MS.
@@ -39,10 +40,11 @@
  * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS, KILLS. Yields
  *	EVENT and WITHHELD, and after the EVENT of a kill each THREAD.
  * @VMPIN_CMD_GET_ACCESS: do; target, TRACER_PID, TRACER_PROOF_FD. Replies with ACCESS.
- * @VMPIN_CMD_LISTEN: do; NEW_TAG, TRIAL, NOTIFY. Arms the listening probes until the
- *	socket closes. Replies with TAG if asked for one.
+ * @VMPIN_CMD_LISTEN: do; NEW_TAG, TRIAL, NOTIFY, RECIPES. Arms the listening probes
+ *	until the socket closes. Replies with TAG if asked for one.
  * @VMPIN_CMD_NOTIFY: sent to a listener: there are new events, or UNLOADING.
- * @VMPIN_CMD_GET_THREADS: dump; target. Yields THREADS, and then each THREAD.
+ * @VMPIN_CMD_GET_THREADS: dump; target, MEMORY_FD, RECIPES. Yields THREADS, and then
+ *	each THREAD.
  * @__VMPIN_CMD_COUNT: not a command
  */
 enum vmpin_cmd {
@@ -102,6 +104,13 @@ enum vmpin_attr {
 	VMPIN_A_KILLS,			/* flag: add VMPIN_EVENT_KIND_KILL */
 	VMPIN_A_THREADS,		/* nest: vmpin_threads_attr */
 	VMPIN_A_THREAD,			/* nest, multi: vmpin_thread_attr, of the last THREADS */
+	/*
+	 * struct vmpin_recipe[]: each stack gets a chain by the first that fits. With NEW_TAG, for
+	 * the tagged processes until an exec that raises privileges. Else it needs MEMORY_FD.
+	 */
+	VMPIN_A_RECIPES,
+	VMPIN_A_MEMORY_FD,		/* u32: the sender's open /proc/PID/mem */
+	VMPIN_A_LINK,			/* nest, multi: vmpin_link_attr; defined as a SITE is */
 	__VMPIN_A_COUNT
 };
 
@@ -209,7 +218,14 @@ enum vmpin_pinned_attr {
 /* The executable file mappings of a process at one moment. */
 enum vmpin_image_attr {
 	VMPIN_IMAGE_ID = 2,		/* u32: local to the dump */
+	VMPIN_IMAGE_COMMAND,		/* binary: the start of /proc/PID/cmdline */
 	__VMPIN_IMAGE_COUNT
+};
+
+enum vmpin_link_attr {
+	VMPIN_LINK_ID = 2,		/* u32: local to the dump */
+	VMPIN_LINK_PIECES,		/* binary: see struct vmpin_piece */
+	__VMPIN_LINK_COUNT
 };
 
 /* A stack word that points into code or into the same stack. All others are withheld. */
@@ -228,6 +244,10 @@ enum vmpin_site_attr {
 	VMPIN_SITE_SP,			/* u64 */
 	VMPIN_SITE_REGS,		/* u64[], in DWARF order; withheld ones are 0 */
 	VMPIN_SITE_WORDS,		/* struct vmpin_stack_word[], by offset */
+	/* If there were recipes: */
+	VMPIN_SITE_CHAIN_FLAGS,		/* u64: vmpin_chain_flags */
+	VMPIN_SITE_RECIPE,		/* u32: its name, if one fitted */
+	VMPIN_SITE_LINK,		/* u32, multi: an id */
 	__VMPIN_SITE_COUNT
 };
 

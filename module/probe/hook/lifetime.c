@@ -22,6 +22,9 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *binprm)
 {
 	vmpin_thread_forget();
+	/* After any other exec, the recipes' sender could as well have preloaded a library. */
+	if (binprm->secureexec)
+		vmpin_process_drop_recipes();
 	vmpin_process_read_program(task, binprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP);
 }
 

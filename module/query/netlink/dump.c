@@ -36,7 +36,7 @@ struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr *
 	}
 	xa_init_flags(&dump->ids, XA_FLAGS_ACCOUNT);
 	dump->command = header->cmd;
-	if (dump->command == VMPIN_CMD_GET_EVENTS || dump->command == VMPIN_CMD_GET_THREADS)
+	if (vmpin_dump_has_stacks(dump))
 		dump->own_tag = vmpin_listener_tag(sock_net(cb->skb->sk), NETLINK_CB(cb->skb).portid);
 	dump->out.reader = &dump->reader;
 	dump->out.ids = &dump->ids;
@@ -59,6 +59,8 @@ int vmpin_dump_done(struct netlink_callback *cb)
 	kfree(dump->buffer);
 	vmpin_counted_put(dump->threads.kill);
 	vmpin_counted_put(dump->threads.image);
+	vmpin_counted_put(dump->threads.recipes);
+	vmpin_counted_put(dump->threads.unsent);
 	kfree(dump->threads.tids);
 	vmpin_target_put(&dump->target);
 	vmpin_reader_put(&dump->reader);
@@ -155,11 +157,45 @@ static int define_image(struct vmpin_dump *dump, const struct vmpin_image *image
 		return 0;
 	nest = vmpin_put_open(&dump->out, VMPIN_A_IMAGE);
 	vmpin_put_u32(&dump->out, VMPIN_IMAGE_ID, dump->last_id + 1);
+	if (image->command)
+		vmpin_put_bytes(&dump->out, VMPIN_IMAGE_COMMAND, image->command,
+				vmpin_counted_size(image->command));
 	if (close_definition(dump, nest, image))
 		return dump->out.err;
 	dump->open_image = image;
 	dump->open_position = 0;
 	return finish_image(dump);
+}
+
+static int define_links(struct vmpin_dump *dump, const struct vmpin_chain *chain)
+{
+	struct nlattr *nest;
+	unsigned int i;
+
+	for (i = 0; chain && dump->with_memory && i < chain->count && !dump->out.err; i++) {
+		if (is_defined(dump, chain->links[i]))
+			continue;
+		nest = vmpin_put_open(&dump->out, VMPIN_A_LINK);
+		vmpin_put_u32(&dump->out, VMPIN_LINK_ID, dump->last_id + 1);
+		vmpin_put_bytes(&dump->out, VMPIN_LINK_PIECES, chain->links[i],
+				vmpin_counted_size(chain->links[i]));
+		close_definition(dump, nest, chain->links[i]);
+	}
+	return dump->out.err;
+}
+
+static void put_chain(struct vmpin_dump *dump, const struct vmpin_chain *chain)
+{
+	struct vmpin_out *out = &dump->out;
+	unsigned int i;
+
+	vmpin_put_u64(out, VMPIN_SITE_CHAIN_FLAGS,
+		      dump->with_memory ? chain->flags : VMPIN_CHAIN_WITHHELD);
+	if (!dump->with_memory || !chain->recipe)
+		return;
+	vmpin_put_u32(out, VMPIN_SITE_RECIPE, chain->recipe);
+	for (i = 0; i < chain->count; i++)
+		vmpin_put_id(out, VMPIN_SITE_LINK, chain->links[i]);
 }
 
 int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *site)
@@ -171,7 +207,7 @@ int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *sit
 	if (out->err || is_defined(dump, site))
 		return out->err;
 	image = vmpin_site_image(site);
-	if (define_image(dump, image))
+	if (define_image(dump, image) || define_links(dump, site->chain))
 		return out->err;
 
 	nest = vmpin_put_open(out, VMPIN_A_SITE);
@@ -185,18 +221,24 @@ int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *sit
 		vmpin_put_bytes(out, VMPIN_SITE_WORDS, site->words,
 				site->nr_words * sizeof(*site->words));
 	}
+	if (site->chain)
+		put_chain(dump, site->chain);
 	return close_definition(dump, nest, site);
 }
 
 int vmpin_dump_define_hole(struct vmpin_dump *dump, const struct vmpin_range *hole)
 {
 	const struct vmpin_origin *origin = hole->value;
+	bool with_memory = dump->with_memory;
 	unsigned int i;
 
 	if (origin && vmpin_reader_sees(&dump->reader, origin->parent)) {
+		/* These stacks are an ancestor's. */
+		dump->with_memory = vmpin_reader_may_attach(&dump->reader, origin->parent, dump->own_tag);
 		vmpin_dump_define_site(dump, origin->mark_site);
 		for (i = 0; i < origin->nr_pins; i++)
 			vmpin_dump_define_site(dump, origin->pins[i].site);
+		dump->with_memory = with_memory;
 	}
 	return dump->out.err;
 }

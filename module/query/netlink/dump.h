@@ -31,17 +31,25 @@ struct vmpin_dump {
 	} filter;
 
 	u64 own_tag;			/* that the socket gave to its owner's descendants */
+	bool with_memory;		/* the reader could attach to the process that is being told */
 	/* The threads of a process can be more than a message takes. */
 	struct {
-		bool begun, with_bytes;
+		bool begun;
 		const struct vmpin_kill *kill;
 		const struct vmpin_sample *next;
 		/* Of a live one. */
 		const struct vmpin_image *image;
+		const struct vmpin_recipe *recipes;
+		struct vmpin_sample *unsent;
 		pid_t *tids;
 		unsigned int count, position;
 	} threads;
 };
+
+static inline bool vmpin_dump_has_stacks(const struct vmpin_dump *dump)
+{
+	return dump->command != VMPIN_CMD_GET_MAPS && dump->command != VMPIN_CMD_GET_PINNED;
+}
 
 /* For a start callback: the new dump or an ERR_PTR, and the request's validated attributes. */
 struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr **attrs);

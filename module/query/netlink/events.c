@@ -217,6 +217,7 @@ static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
 	struct vmpin_out *out = &dump->out;
 	struct nlattr *nest;
 
+	dump->with_memory = vmpin_reader_may_attach(&dump->reader, event->actor, dump->own_tag);
 	vmpin_dump_define_site(dump, event->site);
 	vmpin_dump_define_site(dump, event->fault_site);
 	if (view.hole)
@@ -285,7 +286,8 @@ int vmpin_dump_events(struct sk_buff *skb, struct netlink_callback *cb)
 	return vmpin_dump_message(skb, cb, fill_events);
 }
 
-static int fill_listen(struct vmpin_out *out, struct genl_info *info)
+static int add_listener(struct vmpin_out *out, struct genl_info *info,
+			const struct vmpin_recipe *recipes)
 {
 	/* Random, so that it says nothing of how many others there have been. */
 	u64 tag = vmpin_tag(get_random_u64(), info->attrs[VMPIN_A_TRIAL]);
@@ -298,10 +300,23 @@ static int fill_listen(struct vmpin_out *out, struct genl_info *info)
 	if (err || !info->attrs[VMPIN_A_NEW_TAG])
 		return err;
 
-	err = vmpin_process_add_tag(tag);
+	err = vmpin_process_add_tag(tag, recipes);
 	if (err == -EMLINK)
 		NL_SET_ERR_MSG_MOD(info->extack, "tags are nested too deeply");
 	vmpin_put_u64(out, VMPIN_A_TAG, tag);
+	return err;
+}
+
+static int fill_listen(struct vmpin_out *out, struct genl_info *info)
+{
+	const struct vmpin_recipe *recipes;
+	int err;
+
+	recipes = vmpin_request_recipes(out->reader, info->attrs[VMPIN_A_RECIPES], info->extack);
+	if (IS_ERR(recipes))
+		return PTR_ERR(recipes);
+	err = add_listener(out, info, recipes);
+	vmpin_counted_put(recipes);
 	return err;
 }
 

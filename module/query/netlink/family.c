@@ -4,6 +4,7 @@
 
 #include "query/netlink/family.h"
 #include "uapi/vmpin.h"
+#include "uapi/vmpin_chain.h"
 
 #define TARGET_POLICY \
 	[VMPIN_A_PID] = NLA_POLICY_MIN(NLA_U32, 1), \
@@ -13,6 +14,9 @@
 #define RANGE_POLICY \
 	[VMPIN_A_START] = { .type = NLA_U64 }, \
 	[VMPIN_A_END] = { .type = NLA_U64 }
+
+#define RECIPES_POLICY \
+	[VMPIN_A_RECIPES] = { .type = NLA_BINARY, .len = VMPIN_MAX_RECIPES * sizeof(struct vmpin_recipe) }
 
 /* Rejects every attribute. Old kernels let an operation without a policy accept them all. */
 static const struct nla_policy empty_policy[VMPIN_PAD + 1];
@@ -48,7 +52,14 @@ static const struct nla_policy events_policy[] = {
 	[VMPIN_A_KILLS] = { .type = NLA_FLAG },
 };
 
+static const struct nla_policy threads_policy[] = {
+	TARGET_POLICY,
+	RECIPES_POLICY,
+	[VMPIN_A_MEMORY_FD] = { .type = NLA_U32 },
+};
+
 static const struct nla_policy listen_policy[] = {
+	RECIPES_POLICY,
 	[VMPIN_A_NEW_TAG] = { .type = NLA_FLAG },
 	[VMPIN_A_TRIAL] = { .type = NLA_FLAG },
 	[VMPIN_A_NOTIFY] = { .type = NLA_FLAG },
@@ -72,7 +83,7 @@ static const struct genl_ops operations[] = {
 	DUMP(GET_EVENTS, vmpin_start_events, vmpin_dump_events, events_policy),
 	DO(GET_ACCESS, vmpin_get_access, access_policy),
 	DO(LISTEN, vmpin_listen, listen_policy),
-	DUMP(GET_THREADS, vmpin_start_target, vmpin_dump_threads, target_policy),
+	DUMP(GET_THREADS, vmpin_start_target, vmpin_dump_threads, threads_policy),
 };
 
 struct genl_family vmpin_family __ro_after_init = {

@@ -132,6 +132,32 @@ static int put_pinned(const struct vmpin_pinned *range, void *context)
 	return vmpin_put_close(out, nest);
 }
 
+/* A recipe can read any word, so the sender's own needs what the kernel itself has allowed. */
+static int weigh_access(struct vmpin_dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
+{
+	const struct vmpin_target *target = &dump->target;
+	const struct vmpin_recipe *recipes;
+	const struct vmpin_actor *actor;
+
+	if (!attrs[VMPIN_A_RECIPES] && !attrs[VMPIN_A_MEMORY_FD]) {
+		actor = vmpin_actor_of(target->task, target->mm,
+				       &dump->reader.account->pools[VMPIN_POOL_STATE]);
+		dump->with_memory = actor && vmpin_reader_may_attach(&dump->reader, actor, dump->own_tag);
+		vmpin_counted_put(actor);
+		return 0;
+	}
+	dump->with_memory = attrs[VMPIN_A_MEMORY_FD] &&
+			    vmpin_target_is_open(target, nla_get_u32(attrs[VMPIN_A_MEMORY_FD]));
+	if (!dump->with_memory) {
+		NL_SET_ERR_MSG_MOD(extack, "that needs the process's open /proc/PID/mem as proof");
+		return -EACCES;
+	}
+	recipes = vmpin_request_recipes(&dump->reader, attrs[VMPIN_A_RECIPES], extack);
+	if (!IS_ERR(recipes))
+		dump->threads.recipes = recipes;
+	return PTR_ERR_OR_ZERO(recipes);
+}
+
 int vmpin_start_target(struct netlink_callback *cb)
 {
 	struct nlattr *attrs[__VMPIN_A_COUNT];
@@ -142,6 +168,8 @@ int vmpin_start_target(struct netlink_callback *cb)
 		return PTR_ERR(dump);
 	err = vmpin_request_target(&dump->target, &dump->reader, attrs[VMPIN_A_PID],
 				   attrs[VMPIN_A_PROOF_FD], cb->extack);
+	if (!err && vmpin_dump_has_stacks(dump))
+		err = weigh_access(dump, attrs, cb->extack);
 	if (!err && dump->command == VMPIN_CMD_GET_MAPS) {
 		dump->buffer = vmpin_file_buffer_alloc(GFP_KERNEL_ACCOUNT,
 						       attrs[VMPIN_A_FILE_DETAILS]);
@@ -160,8 +188,8 @@ int vmpin_start_target(struct netlink_callback *cb)
 	dump->any_flags = vmpin_request_u64(attrs[VMPIN_A_ANY_FLAGS], 0);
 	dump->scan = (struct vmpin_scan){ .sink = put_pinned, .context = &dump->out };
 	dump->pin_cursor.patience = dump->cursor.patience;
-	/* Only these carry stacks, which may still wait for a visit. */
-	if (dump->command != VMPIN_CMD_GET_MAPS && dump->command != VMPIN_CMD_GET_PINNED)
+	/* They may still wait for a visit. */
+	if (vmpin_dump_has_stacks(dump))
 		vmpin_visit_wait(vmpin_quota_task_account(dump->target.task));
 	return 0;
 }

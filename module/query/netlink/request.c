@@ -2,6 +2,8 @@
 /* What all requests share: who asks, about whom, and a single reply. */
 #include <net/sock.h>
 
+#include "base/counted.h"
+#include "mm/chain.h"
 #include "query/netlink/family.h"
 #include "query/netlink/request.h"
 
@@ -48,6 +50,25 @@ int vmpin_request_target(struct vmpin_target *target, const struct vmpin_reader 
 	else if (err)
 		NL_SET_ERR_MSG_MOD(extack, "that needs the process's open /proc/PID/auxv as proof");
 	return err;
+}
+
+const struct vmpin_recipe *vmpin_request_recipes(const struct vmpin_reader *reader,
+						 const struct nlattr *attr,
+						 struct netlink_ext_ack *extack)
+{
+	const struct vmpin_recipe *recipes;
+
+	if (!attr)
+		return NULL;
+	recipes = vmpin_counted_intern(&reader->account->pools[VMPIN_POOL_TASKS], nla_data(attr),
+				       nla_len(attr), NULL);
+	if (!recipes)
+		return ERR_PTR(-ENOMEM);
+	if (vmpin_chain_accepts(recipes, nla_len(attr)))
+		return recipes;
+	vmpin_counted_put(recipes);
+	NL_SET_ERR_MSG_MOD(extack, "a recipe is malformed, or past a limit");
+	return ERR_PTR(-EINVAL);
 }
 
 unsigned long vmpin_request_patience(const struct nlattr *timeout_ms)

@@ -12,6 +12,10 @@ int vmpin_request_reader(struct vmpin_reader *reader, const struct sk_buff *requ
 int vmpin_request_target(struct vmpin_target *target, const struct vmpin_reader *reader,
 			 const struct nlattr *pid, const struct nlattr *proof_fd,
 			 struct netlink_ext_ack *extack);
+/* An interned object, NULL without @attr, or an ERR_PTR. */
+const struct vmpin_recipe *vmpin_request_recipes(const struct vmpin_reader *reader,
+						 const struct nlattr *attr,
+						 struct netlink_ext_ack *extack);
 /* In jiffies. */
 unsigned long vmpin_request_patience(const struct nlattr *timeout_ms);
 

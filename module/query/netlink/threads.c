@@ -37,7 +37,7 @@ static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample
 	if (sample->child)
 		vmpin_put_u32(out, VMPIN_THREAD_CHILD, sample->child);
 	put_nonzero(out, VMPIN_THREAD_FUTEX, sample->futex);
-	if (sample->has_futex_bytes && dump->threads.with_bytes)
+	if (sample->has_futex_bytes && dump->with_memory)
 		vmpin_put_bytes(out, VMPIN_THREAD_FUTEX_BYTES, sample->futex_bytes,
 				sizeof(sample->futex_bytes));
 	put_nonzero(out, VMPIN_THREAD_EXIT_FUTEX, sample->exit_futex);
@@ -101,8 +101,6 @@ int vmpin_threads_begin_kill(struct vmpin_dump *dump, const struct vmpin_event *
 {
 	dump->threads.kill = vmpin_counted_get(event->kill);
 	dump->threads.next = vmpin_kill_samples(event->kill);
-	dump->threads.with_bytes = vmpin_reader_may_attach(&dump->reader, event->actor,
-							   dump->own_tag);
 	return vmpin_threads_finish_kill(dump);
 }
 
@@ -143,12 +141,15 @@ static int list_threads(struct vmpin_dump *dump)
 static int prepare(struct vmpin_dump *dump)
 {
 	const struct vmpin_target *target = &dump->target;
-	const struct vmpin_actor *actor = vmpin_actor_of(target->task, target->mm, pool_of(dump));
+	const struct vmpin_recipe *recipes;
 	const struct vmpin_image *image;
 
-	dump->threads.with_bytes = actor &&
-				   vmpin_reader_may_attach(&dump->reader, actor, dump->own_tag);
-	vmpin_counted_put(actor);
+	rcu_read_lock();
+	recipes = vmpin_process_recipes(target->task, target->mm);
+	if (recipes && dump->with_memory && !dump->threads.recipes)
+		dump->threads.recipes = vmpin_counted_intern(pool_of(dump), recipes,
+							     vmpin_counted_size(recipes), NULL);
+	rcu_read_unlock();
 	image = vmpin_image_take(target->mm, dump->cursor.patience, pool_of(dump));
 	if (image == ERR_PTR(-EINTR))
 		return -EINTR;
@@ -191,7 +192,8 @@ static struct vmpin_sample *sample_thread(struct vmpin_dump *dump, pid_t tid)
 		vmpin_counted_put(dump->threads.image);
 		dump->threads.image = NULL;
 	}
-	sample = vmpin_sample_live(pool_of(dump), task, mm, dump->threads.image);
+	sample = vmpin_sample_live(pool_of(dump), task, mm, dump->threads.image,
+				   dump->threads.recipes);
 	if (dump->threads.image)
 		mmap_read_unlock(mm);
 	put_task_struct(task);
@@ -204,12 +206,15 @@ static int fill_threads(struct vmpin_dump *dump)
 	int err = dump->threads.begun ? 0 : begin_live(dump);
 
 	while (!err && dump->threads.position < dump->threads.count) {
-		struct vmpin_sample *sample;
+		/* One sample can fill several messages, and a new one might never be finished. */
+		struct vmpin_sample *sample = dump->threads.unsent ?:
+			sample_thread(dump, dump->threads.tids[dump->threads.position]);
 
-		sample = sample_thread(dump, dump->threads.tids[dump->threads.position]);
 		if (!IS_ERR(sample)) {
 			err = put_sample(dump, sample);
-			vmpin_counted_put(sample);
+			dump->threads.unsent = err ? sample : NULL;
+			if (!err)
+				vmpin_counted_put(sample);
 		}
 		dump->threads.position += !err;
 		cond_resched();

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows a recipe. Both it and the memory are a user's, so every loop has a bound of its own. */
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "base/counted.h"
+#include "compat/task.h"
+#include "mm/chain.h"
+#include "mm/memory.h"
+
+#define MAX_WALKS	2048
+#define MAX_CANDIDATES	512
+#define FEW_BYTES	SZ_1K
+
+struct walk {
+	struct vmpin_memory memory;
+	struct vmpin_pool *pool;
+	unsigned long anchor;
+	unsigned int candidates;
+	size_t copied;
+	/* The link that is being put together. */
+	void *link;
+	size_t size, capacity;
+};
+
+static void hold(const void *object)
+{
+	const struct vmpin_chain *chain = object;
+	unsigned int i;
+
+	for (i = 0; i < chain->count; i++)
+		vmpin_counted_get(chain->links[i]);
+}
+
+static void release(const void *object)
+{
+	const struct vmpin_chain *chain = object;
+	unsigned int i;
+
+	for (i = 0; i < chain->count; i++)
+		vmpin_counted_put(chain->links[i]);
+}
+
+static const struct vmpin_counted_ops chain_ops = { .hold = hold, .release = release };
+
+static bool is_within_limits(const struct vmpin_recipe *recipe)
+{
+	unsigned int i, bytes = 0;
+
+	if (!recipe->name || recipe->window_size > VMPIN_MAX_WINDOW ||
+	    max3(recipe->head.steps, recipe->check.steps, recipe->mark.steps) > VMPIN_MAX_STEPS ||
+	    recipe->nr_fields > VMPIN_MAX_FIELDS)
+		return false;
+	for (i = 0; i < recipe->nr_fields; i++) {
+		if (recipe->fields[i].path.steps > VMPIN_MAX_STEPS)
+			return false;
+		bytes += sizeof(struct vmpin_piece) + recipe->fields[i].most;
+	}
+	return bytes <= VMPIN_MAX_LINK_BYTES;
+}
+
+bool vmpin_chain_accepts(const struct vmpin_recipe *recipes, size_t size)
+{
+	size_t i, count = size / sizeof(*recipes);
+
+	if (!count || count > VMPIN_MAX_RECIPES || size % sizeof(*recipes))
+		return false;
+	for (i = 0; i < count; i++)
+		if (!is_within_limits(&recipes[i]))
+			return false;
+	return true;
+}
+
+static bool peek(struct walk *walk, u64 object, unsigned int offset, void *to, size_t size)
+{
+	object = VMPIN_UNTAGGED(object);
+	return object && walk->memory.walks < MAX_WALKS &&
+	       vmpin_memory_read(&walk->memory, object + offset, to, size);
+}
+
+/* 0 if a word on the way cannot be read. */
+static u64 follow(struct walk *walk, u64 word, const struct vmpin_path *path)
+{
+	unsigned int i;
+
+	for (i = 0; i < path->steps; i++)
+		if (!peek(walk, word, path->offsets[i], &word, sizeof(word)))
+			return 0;
+	return word;
+}
+
+static bool is_root(struct walk *walk, const struct vmpin_recipe *recipe, u64 word)
+{
+	u64 owner, head;
+
+	if (word < PAGE_SIZE || word >= TASK_SIZE_MAX || ++walk->candidates > MAX_CANDIDATES ||
+	    !peek(walk, word, recipe->owner_at, &owner, sizeof(owner)) ||
+	    walk->anchor - owner > VMPIN_OWNER_REACH)
+		return false;
+	head = follow(walk, word, &recipe->head);
+	return head && (!recipe->check.steps ||
+			follow(walk, head, &recipe->check) == recipe->check_value);
+}
+
+static u64 find_root(struct walk *walk, const struct vmpin_recipe *recipe)
+{
+	u64 words[16], start = walk->anchor + recipe->window_start;
+	unsigned int at, i;
+
+	for (at = 0; at + sizeof(words) <= recipe->window_size; at += sizeof(words)) {
+		if (!peek(walk, start, at, words, sizeof(words)))
+			continue;
+		for (i = 0; i < ARRAY_SIZE(words); i++)
+			if (is_root(walk, recipe, words[i]))
+				return words[i];
+	}
+	return 0;
+}
+
+/* NULL if the object has none of the field's forms. */
+static const struct vmpin_form *form_of(struct walk *walk, const struct vmpin_field *field,
+					u64 object)
+{
+	unsigned int i;
+	u8 tag = 0;
+
+	if (field->tag_mask && !peek(walk, object, field->tag_at, &tag, sizeof(tag)))
+		return NULL;
+	for (i = 0; i < VMPIN_MAX_FORMS; i++)
+		if (field->forms[i].width && field->forms[i].tag == (tag & field->tag_mask))
+			return &field->forms[i];
+	return NULL;
+}
+
+static bool make_room(struct walk *walk, size_t more)
+{
+	size_t capacity = roundup_pow_of_two(max_t(size_t, walk->size + more, FEW_BYTES));
+	void *link;
+
+	if (capacity <= walk->capacity)
+		return true;
+	link = krealloc(walk->link, capacity, GFP_ATOMIC | __GFP_NOWARN);
+	if (!link)
+		return false;
+	walk->link = link;
+	walk->capacity = capacity;
+	return true;
+}
+
+static bool add_piece(struct walk *walk, const struct vmpin_field *field, u64 node)
+{
+	u64 object = follow(walk, node, &field->path), count = 1;
+	const struct vmpin_form *form = form_of(walk, field, object);
+	struct vmpin_piece piece = {};
+
+	if (form && (!field->count_at || peek(walk, object, field->count_at, &count, sizeof(count)))) {
+		piece.width = form->width;
+		piece.cut = count > field->most / form->width;
+		piece.size = min_t(u64, count, field->most / form->width) * form->width;
+	}
+	if (!make_room(walk, sizeof(piece) + piece.size))
+		return false;
+	if (piece.size &&
+	    !peek(walk, object, form->start, walk->link + walk->size + sizeof(piece), piece.size))
+		piece = (struct vmpin_piece){};
+	memcpy(walk->link + walk->size, &piece, sizeof(piece));
+	walk->size += sizeof(piece) + piece.size;
+	return true;
+}
+
+static const void *copy_link(struct walk *walk, const struct vmpin_recipe *recipe, u64 node)
+{
+	unsigned int i;
+
+	walk->size = 0;
+	for (i = 0; i < recipe->nr_fields; i++)
+		if (!add_piece(walk, &recipe->fields[i], node))
+			return NULL;
+	walk->copied += walk->size;
+	return walk->size ? vmpin_counted_intern(walk->pool, walk->link, walk->size, NULL) : NULL;
+}
+
+static void copy_links(struct walk *walk, const struct vmpin_recipe *recipe, u64 root,
+		       struct vmpin_chain *chain)
+{
+	u64 node = follow(walk, root, &recipe->head), mark = follow(walk, root, &recipe->mark), next;
+
+	chain->recipe = recipe->name;
+	if (recipe->mark_mask ? mark & recipe->mark_mask : mark == root)
+		chain->flags |= VMPIN_CHAIN_MARKED;
+	while (node && chain->count < VMPIN_MAX_LINKS && walk->copied < VMPIN_MAX_CHAIN_BYTES &&
+	       peek(walk, node, recipe->next_at, &next, sizeof(next))) {
+		chain->links[chain->count] = copy_link(walk, recipe, node);
+		if (!chain->links[chain->count])
+			break;
+		chain->count++;
+		node = next;
+	}
+	if (node)
+		chain->flags |= VMPIN_CHAIN_CUT;
+}
+
+static struct vmpin_chain *new_draft(void)
+{
+	struct vmpin_chain *draft;
+
+	return kzalloc(struct_size(draft, links, VMPIN_MAX_LINKS), GFP_ATOMIC | __GFP_NOWARN);
+}
+
+static const struct vmpin_chain *keep(struct vmpin_pool *pool, struct vmpin_chain *draft)
+{
+	const struct vmpin_chain *chain;
+
+	chain = vmpin_counted_intern(pool, draft, struct_size(draft, links, draft->count), &chain_ops);
+	release(draft);
+	kfree(draft);
+	return chain;
+}
+
+const struct vmpin_chain *vmpin_chain_take(struct vmpin_pool *pool, const struct task_struct *task,
+					   struct mm_struct *mm, const struct vmpin_recipe *recipes)
+{
+	const struct vmpin_recipe *end = recipes + vmpin_counted_size(recipes) / sizeof(*recipes);
+	struct walk walk = { { mm }, pool, vmpin_task_robust_list(task) };
+	struct vmpin_chain *chain = new_draft();
+	u64 root = 0;
+
+	if (!chain)
+		return NULL;
+	for (; walk.anchor && !root && recipes < end; recipes++) {
+		root = find_root(&walk, recipes);
+		if (root)
+			copy_links(&walk, recipes, root, chain);
+	}
+	vmpin_memory_end(&walk.memory);
+	kfree(walk.link);
+	return keep(pool, chain);
+}
+
+const struct vmpin_chain *vmpin_chain_copy(struct vmpin_pool *pool, const struct vmpin_chain *chain)
+{
+	struct vmpin_chain *copy = chain ? new_draft() : NULL;
+
+	if (!copy)
+		return NULL;
+	copy->recipe = chain->recipe;
+	copy->flags = chain->flags;
+	for (; copy->count < chain->count; copy->count++) {
+		const void *link = chain->links[copy->count];
+
+		copy->links[copy->count] = vmpin_counted_intern(pool, link, vmpin_counted_size(link), NULL);
+		if (!copy->links[copy->count]) {
+			copy->flags |= VMPIN_CHAIN_CUT;
+			break;
+		}
+	}
+	return keep(pool, copy);
+}
