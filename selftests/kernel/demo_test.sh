@@ -1,10 +1,26 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The job of "make demo": Open MPI over UCX, with a checkpoint writer forked during a send.
+# The jobs of "make demo": a hung worker of Python, and a checkpoint writer forked during a send.
 # shellcheck source=selftests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=selftests/lib/mpi.sh
 . "$SELFTESTS/lib/mpi.sh"
+# shellcheck source=selftests/lib/train.sh
+. "$SELFTESTS/lib/train.sh"
+
+test_names_the_line_at_which_the_worker_hung() {
+	require_slow
+	require_module
+	require_command mpirun
+	mpi_over_shared_memory
+	capture train_until_time_limit
+	expect_words err '[fork.inherited-lock] rank 1 on'
+	expect_words err 'in load_batch (mpi_train.py:'
+	expect_words err 'ranks 0,2: waiting in MPI_Allreduce, from step (mpi_train.py:'
+	capture vmpin run --output answer -- mpirun -np 3 /usr/bin/python3 "$PROGRAMS/mpi_train.py" forkserver
+	expect_text out trained
+	expect_json answer 'all(.findings[]; .severity == "info")'
+}
 
 run_job() {
 	require_module

@@ -7,12 +7,17 @@ import time
 
 from mpi4py import MPI
 
+
+def share_window(memory):
+    return MPI.Win.Create(memory, comm=world)
+
+
 world = MPI.COMM_WORLD
 peer = 1 - world.rank
 assert world.sendrecv(bytes([world.rank]) * (1 << 20), peer)[-1] == peer
 
 memory = mmap.mmap(-1, 96 << 20, mmap.MAP_PRIVATE)
-window = MPI.Win.Create(memory, comm=world)
+window = share_window(memory)
 window.Fence()
 window.Put(b"x", peer)
 window.Fence()

@@ -76,7 +76,7 @@ test_mpi4py_rxe_is_healthy() {
 test_mpi4py_rxe_over_memlock() {
 	over_ucx
 	ucx_over_rxe
-	memlock_is_cured 'MPI_Win_create, from ' "${LAUNCH[@]}" python "$SELFTESTS/stacks/exchange.py"
+	memlock_is_cured 'MPI_Win_create, from share_window (exchange.py:12)' "${LAUNCH[@]}" python "$SELFTESTS/stacks/exchange.py"
 }
 
 tap_main "$@"

@@ -23,7 +23,26 @@ test_training_is_healthy() {
 test_a_registered_tensor_over_memlock() {
 	require_rdma
 	train_with register
-	memlock_is_cured 'registration' "${TRAIN[@]}"
+	memlock_is_cured 'in register (train.py:' "${TRAIN[@]}"
+}
+
+test_a_worker_that_inherits_a_held_lock() {
+	local runner context
+
+	train_with
+	as_user vmpin run --check 2s --output run -- python "$SELFTESTS/stacks/dataset.py" fork 2>err &
+	await grep -q fix: err
+	runner=$(pgrep -o -u "$USER_ID" -x vmpin)
+	kill "$runner"
+	wait $! || true
+	cat err
+	expect_json run "$ALARMS"' | length == 1 and (.[0] | .cause == "fork.inherited-lock" and
+		.severity == "error" and (.what | contains("in __getitem__ (dataset.py:18)")) and
+		(.explanation[0] | contains("forked in train (dataset.py:28)")))'
+	context=$(printed_fix '(?<=multiprocessing_context=")[a-z]+')
+	capture as_user vmpin run --check 2s --output run -- python "$SELFTESTS/stacks/dataset.py" "$context"
+	expect_text out 'sum 6'
+	expect_json run "$ALARMS == []"
 }
 
 tap_main "$@"

@@ -218,6 +218,7 @@ static void invent_stack(struct site *site)
 		frame->function = any_name_or_none();
 		frame->file = any_name_or_none();
 		frame->interrupted = fuzz_one_in(8);
+		frame->python = !frame->object && fuzz_one_in(2);
 	}
 }
 

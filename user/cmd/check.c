@@ -8,6 +8,7 @@
 #include "lib/arena.h"
 #include "output/stacks.h"
 #include "source/enrich.h"
+#include "source/procfs/trace.h"
 #include "source/stillness.h"
 
 static bool read_access(struct source *source, struct process *process, pid_t tracer)
@@ -74,6 +75,14 @@ static struct events read_casualties(struct source *source, const struct process
 	return events;
 }
 
+/* Without the module no wait has a known length, so only a fork's hangs can be told. */
+static void trace_children(struct processes *processes)
+{
+	array_for_each(process, processes)
+		if (process->actor.forked && !process->lock && !process->unseen)
+			trace_read_threads(process);
+}
+
 static int check_main(const struct options *options)
 {
 	json_t *answer, *interposers = json_array();
@@ -95,7 +104,9 @@ static int check_main(const struct options *options)
 		add_hidden_targets(&source, &reading, options->tracer);
 	answer_note_skipped(&source, answer, &reading, options->count);
 	answer_keep_selected(&reading.processes, options);
-	enrich_for_check(&reading.processes, options->count || options->job);
+	if (!source.node.module && (options->count || options->job))
+		trace_children(&reading.processes);
+	enrich_for_check(&source, &reading.processes, options->count || options->job);
 	casualties = read_casualties(&source, &reading.processes, answer_coverage(answer));
 
 	answer_findings(answer);
@@ -112,7 +123,7 @@ static int check_main(const struct options *options)
 			answer_add_rank(answer, &process->actor);
 	}
 	if ((options->job || options->count > 1) && source.link.has_threads) {
-		enrich_threads(&reading.processes);
+		enrich_threads(&source, &reading.processes);
 		stillness_watch(&source, &reading.processes);
 		answer_add_stacks(answer, stacks_of_processes(&reading.processes, source.node.host,
 							      source.node.time));

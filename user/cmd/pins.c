@@ -6,6 +6,7 @@
 #include "diagnose/evidence.h"
 #include "model/owner.h"
 #include "model/pins.h"
+#include "model/python.h"
 #include "model/words.h"
 #include "output/text.h"
 #include "source/enrich.h"
@@ -38,9 +39,14 @@ static json_t *json_age(struct maybe time, uint64_t now)
 	return time.known ? json_count((now - min64(time.value, now)) / NSEC_PER_SEC) : json_null();
 }
 
+/* Python registers through a helper of its own as a rule, and the caller tells the sites apart. */
 static json_t *json_site(const struct pin *pin)
 {
-	return json_text(stack_label(site_stack(pin->site)));
+	const struct stack *stack = site_stack(pin->site);
+	const struct frame *caller = stack_python_caller(stack, stack_python_user_frame(stack));
+
+	return json_text(caller ? scratch("%s, from %s", stack_label(stack), frame_python_label(caller)) :
+				  stack_label(stack));
 }
 
 static const char *precision_of(const struct pin *pin)
@@ -250,6 +256,19 @@ static void complete(struct process *process, json_t *answer, uint64_t page_size
 				      reconcile(process, page_size));
 }
 
+static void note_python(json_t *coverage, const struct pins *pins)
+{
+	const char *last = NULL;
+
+	array_for_each(pin, pins) {
+		const char *problem = site_stack(pin->site)->python_problem;
+
+		if (problem && problem != last)
+			coverage_note(coverage, "%s", problem);
+		last = problem ?: last;
+	}
+}
+
 static int pins_main(const struct options *options)
 {
 	struct table *table = table_open(columns, options->by_site ?
@@ -271,6 +290,8 @@ static int pins_main(const struct options *options)
 	array_for_each(process, &reading.processes)
 		complete(process, answer, source.node.page_size);
 	enrich_pins(&reading.processes);
+	array_for_each(process, &reading.processes)
+		note_python(answer_coverage(answer), &process->pins);
 
 	if (options->by_site)
 		add_sites(table, &reading.processes);

@@ -67,8 +67,11 @@ static bool note_missing(const struct process *process, json_t *coverage)
 	const struct threads *threads = &process->threads;
 	size_t stacks = 0;
 
-	array_for_each(sample, threads)
+	array_for_each(sample, threads) {
 		stacks += sample->site && sample->site->image;
+		if (site_stack(sample->site)->python_problem)
+			coverage_note(coverage, "%s", site_stack(sample->site)->python_problem);
+	}
 	if (process->lock)
 		coverage_unreadable(coverage, process->actor.pid,
 				    process->lock->stuck ? "mmap lock stuck" : "mmap lock busy");
@@ -100,7 +103,7 @@ static int stacks_main(const struct options *options)
 	if (!options->count && !options->job)
 		keep_jobs(&reading.processes);
 	read_threads(&source, &reading, coverage);
-	enrich_threads(&reading.processes);
+	enrich_threads(&source, &reading.processes);
 	array_for_each(process, &reading.processes)
 		any |= note_missing(process, coverage);
 	if (!any)

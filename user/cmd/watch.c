@@ -186,7 +186,7 @@ static int watch_main(const struct options *options)
 	watch.older_stamp = watch.source.status.stamp;
 	watch.newer_stamp = watch.older_stamp;
 	watch.lost = watch.source.status.events_lost;
-	err = netlink_open(&watch.bell) ?: module_listen(&watch.bell, true, NULL);
+	err = netlink_open(&watch.bell) ?: module_listen(&watch.bell);
 	if (err)
 		fail("%s", source_module_problem(&watch.source, err));
 	coverage = coverage_new(&watch.source.node, COVERS_EVENTS, wall_ns());

@@ -18,8 +18,16 @@ void coverage_gap(json_t *coverage, const char *format, ...)
 
 void coverage_note(json_t *coverage, const char *format, ...)
 {
-	json_array_append_new(json_object_get(coverage, "notes"),
-			      json_text(scratch_arguments(format)));
+	json_t *notes = json_object_get(coverage, "notes"), *note = json_text(scratch_arguments(format));
+	const json_t *known;
+	size_t i;
+
+	json_array_foreach(notes, i, known)
+		if (json_equal(known, note))
+			break;
+	if (i == json_array_size(notes))
+		json_array_append(notes, note);
+	json_decref(note);
 }
 
 static bool matters(const struct feature *feature, unsigned int scope)

@@ -23,6 +23,8 @@ static json_t *evidence_frame(const struct frame *frame)
 		json_put(object, "offset", json_address(frame->offset.value));
 	put_text(object, "build_id", frame->build_id);
 	put_text(object, "no_symbols", frame->problem);
+	if (frame->python)
+		json_put(object, "language", json_text("python"));
 	if (frame->inlined)
 		json_put(object, "inlined", json_true());
 	if (frame->interrupted)

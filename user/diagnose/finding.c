@@ -132,12 +132,14 @@ static const char *site_signature(const struct site *site)
 	const struct frame *frame = stack_application_frame(site_stack(site));
 
 	/* A raw address differs from rank to rank. */
-	return frame && frame->object ? stack_label(site_stack(site)) : "?";
+	return frame && (frame->object || frame->python) ? stack_label(site_stack(site)) : "?";
 }
 
 void finding_sign(json_t *finding, const struct site *site)
 {
 	finding_sign_text(finding, site_signature(site));
+	if (site_stack(site)->python_problem)
+		finding_note(finding, "python_problem", json_text(site_stack(site)->python_problem));
 }
 
 const char *finding_signature_without_site(const json_t *finding, const struct site *site)

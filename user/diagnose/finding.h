@@ -51,7 +51,7 @@ void finding_note_now(json_t *finding, const char *key, json_t *value);
 /* Notes them, and returns "pid 12 (app, 4 MiB), ..." or NULL. */
 const char *finding_holders(json_t *finding, const char *key, const struct holders *holders);
 void finding_set_address(json_t *finding, uint64_t address);
-/* Findings fold when their signatures are equal. This adds a call site to it. */
+/* Findings fold when their signatures are equal. This adds a call site, and what it lacks. */
 void finding_sign(json_t *finding, const struct site *site);
 void finding_sign_text(json_t *finding, const char *text);
 const char *finding_signature_without_site(const json_t *finding, const struct site *site);

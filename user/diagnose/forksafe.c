@@ -39,7 +39,7 @@ static bool on_efa(struct registrant who)
 {
 	array_for_each(frame, site_stack(who.site))
 		if (frame_in(frame, "libefa") ||
-		    starts_with(frame->function, "efa_"))
+		    starts_with(frame_symbol(frame), "efa_"))
 			return true;
 	return actor_getenv(who.actor, "FI_EFA_FORK_SAFE");
 }

@@ -7,6 +7,7 @@
 #include "diagnose/evidence.h"
 #include "diagnose/forksafe.h"
 #include "model/pins.h"
+#include "model/python.h"
 
 #define VARIABLES_NAMED 6
 
@@ -19,10 +20,10 @@ static const char *marking_library(const struct stack *stack)
 		/* UCX and Open MPI hook madvise, and only pass the call on. */
 		if (frame_in(frame, "libc.so") || frame_in(frame, "libc-2.") ||
 		    frame_in(frame, "[vdso]") || frame_in(frame, "libucm") ||
-		    frame_in(frame, "libopen-pal"))
+		    frame_in(frame, "libopen-pal") || frame_in_python_itself(frame))
 			continue;
-		if (frame->object && application->object &&
-		    strcmp(frame->object, application->object) != 0)
+		if (frame->object && (application->object || application->python) &&
+		    strcmp(frame->object, application->object ?: "") != 0)
 			return base_name(frame->object);
 		break;
 	}

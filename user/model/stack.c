@@ -4,6 +4,9 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <zlib.h>
+
+#include "model/python.h"
 
 /* What every program stands on. It calls the application back: main, threads, comparisons. */
 static const char *const language_runtimes[] = {
@@ -21,51 +24,12 @@ static const char *const transports[] = {
 	"lib*-rdmav[0-9]*", "libmlx*", "libefa*", "liburing*", "libxdp*", "libbpf*", NULL
 };
 
-const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 bool image_has_mpi(const struct image *image)
 {
 	for (size_t i = 0; image && i < image->code.count; i++)
 		if (image->code.items[i].name && strstr(base_name(image->code.items[i].name), "libmpi"))
 			return true;
 	return false;
-}
-
-bool frame_in(const struct frame *frame, const char *prefix)
-{
-	return frame->object && starts_with(base_name(frame->object), prefix);
-}
-
-bool frame_in_c_library(const struct frame *frame)
-{
-	return frame_in(frame, "libc.so") || frame_in(frame, "libc-2.") ||
-	       frame_in(frame, "libpthread") || frame_in(frame, "[vdso]");
-}
-
-static bool frame_is(const struct frame *frame, const char *function)
-{
-	return frame->function && !strcmp(frame->function, function);
-}
-
-const struct frame *stack_find_object(const struct stack *stack, const char *prefix)
-{
-	array_for_each(frame, stack)
-		if (frame_in(frame, prefix))
-			return frame;
-	return NULL;
-}
-
-const struct frame *stack_find_function(const struct stack *stack, const char *function)
-{
-	array_for_each(frame, stack)
-		if (frame_is(frame, function))
-			return frame;
-	return NULL;
 }
 
 bool stack_interrupted_at(const struct stack *stack, uint64_t ip)
@@ -79,15 +43,10 @@ bool stack_interrupted_at(const struct stack *stack, uint64_t ip)
 	return false;
 }
 
-bool frame_in_any(const struct frame *frame, const char *const *patterns)
-{
-	return frame->object && matches_any(base_name(frame->object), patterns);
-}
-
 /* MPI reserves its C names everywhere, but a program may well have an mpi_setup of its own. */
 static bool is_mpi_call(const struct frame *frame)
 {
-	const char *name = frame->function ?: "";
+	const char *name = frame_symbol(frame);
 
 	name += *name == 'P' || *name == 'p';
 	return starts_with(name, "MPI_") ||
@@ -115,6 +74,8 @@ static bool serves_transport(const struct stack *stack, const struct frame *fram
 /* Code that acts on the application's behalf: users want their own line, not this. */
 static bool is_runtime(const struct stack *stack, const struct frame *frame)
 {
+	if (frame->python)
+		return false;
 	/* Functions that a system header inlined into the application. */
 	if (starts_with(frame->file, "/usr/include/"))
 		return true;
@@ -125,9 +86,16 @@ static bool is_runtime(const struct stack *stack, const struct frame *frame)
 
 const struct frame *stack_application_frame(const struct stack *stack)
 {
-	array_for_each(frame, stack)
-		if (!is_runtime(stack, frame))
+	const struct frame *in_python = stack_python_user_frame(stack);
+
+	array_for_each(frame, stack) {
+		if (frame->python)
+			return in_python;
+		if (!is_runtime(stack, frame) &&
+		    (!in_python || (frame->file && !frame_in_python_itself(frame) &&
+				    !frame_in_python_library(frame))))
 			return frame;
+	}
 	return stack->count ? stack->items : NULL;
 }
 
@@ -204,6 +172,8 @@ static const char *frame_label(const struct frame *frame)
 {
 	const char *place;
 
+	if (frame->python)
+		return frame_python_label(frame);
 	if (frame->file)
 		place = scratch("%s:%u", base_name(frame->file), frame->line);
 	else if (frame->object)
@@ -230,9 +200,9 @@ static bool in_header(const struct frame *frame)
 
 static const char *application_label(const struct stack *stack, const struct frame *frame)
 {
-	const struct frame *caller = frame;
+	const struct frame *caller = stack_python_user_frame(stack) ?: frame;
 
-	while (in_header(caller) && caller + 1 < stack->items + stack->count)
+	while (!caller->python && in_header(caller) && caller + 1 < stack->items + stack->count)
 		caller++;
 	if (caller == frame || is_runtime(stack, caller))
 		return frame_label(frame);
@@ -253,20 +223,37 @@ const char *stack_label(const struct stack *stack)
 	return application_label(stack, frame);
 }
 
+static uint32_t hash_text(const char *text, uint32_t before)
+{
+	return text ? crc32(before, (const Bytef *)text, strlen(text)) : before;
+}
+
+/* Equal for the same call. Many of Python's have one address, which changes as the code warms up. */
+static uint64_t frame_identity(const struct frame *frame)
+{
+	if (!frame->python)
+		return frame->address * 2 + frame->inlined;
+	return (uint64_t)frame->line << 32 | hash_text(frame->function, hash_text(frame->file, 0));
+}
+
 /* Recursion that overflowed the stack runs to the end of what was captured. */
 struct loop stack_find_loop(const struct stack *stack)
 {
 	const struct frame *frames = stack->items;
+	size_t count = stack->count;
 	struct loop best = {};
 
-	for (size_t length = 1; !stack->complete && 2 * length <= stack->count; length++) {
-		size_t first = stack->count - length;
+	/* Python's frames are known beyond that end. */
+	while (count && frames[count - 1].python)
+		count--;
+	for (size_t length = 1; !stack->complete && 2 * length <= count; length++) {
+		size_t first = count - length;
 
-		while (first && frames[first - 1].address == frames[first - 1 + length].address &&
-		       frames[first - 1].inlined == frames[first - 1 + length].inlined)
+		while (first &&
+		       frame_identity(&frames[first - 1]) == frame_identity(&frames[first - 1 + length]))
 			first--;
 		/* Calls that were inlined into one frame share its address, and are no loop. */
-		if (stack->count - first >= 2 * length && (!best.length || first < best.first) &&
+		if (count - first >= 2 * length && (!best.length || first < best.first) &&
 		    has_own_frame(&frames[first], length))
 			best = (struct loop){ first, length };
 	}
@@ -278,7 +265,7 @@ uint64_t stack_path(const struct stack *stack)
 	uint64_t path = 0;
 
 	array_for_each(frame, stack)
-		path = path * 1000003 + frame->address;
+		path = path * 1000003 + frame_identity(frame);
 	return path;
 }
 

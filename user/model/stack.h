@@ -1,41 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A user stack as the module captured it, and as frames once it is unwound. */
+/* A user stack as the module captured it, and whose code its frames are. */
 #ifndef VMPIN_MODEL_STACK_H
 #define VMPIN_MODEL_STACK_H
 
 #include <sys/types.h>
+#include <uapi/vmpin_chain.h>
 
+#include "model/frame.h"
 #include "model/mapping.h"
 
 /* The executable file mappings of one process at one moment, [vdso] included. */
 struct image {
 	struct mappings code;
+	struct blob command;		/* the start of /proc/PID/cmdline */
 	/* Whose files they are. The process may be gone, and its pid reused. */
 	pid_t pid;
 	uint64_t start_time;		/* nanoseconds after boot */
 	uid_t uid;
 };
 
-/* What an address stands for. Text that is not known is NULL. */
-struct frame {
-	uint64_t address;		/* as it was in that run */
-	char *object;			/* the path of the ELF file */
-	char *build_id;			/* in hex */
-	/* As objdump and addr2line want it. Without the file, the offset in it. */
-	struct maybe offset;
-	char *function;			/* demangled; for data, the variable */
-	uint64_t symbol_offset;		/* of the address, in the function or variable */
-	char *file;			/* source */
-	uint32_t line;
-	bool inlined;			/* into the next frame, which has the same address */
-	bool interrupted;		/* by a signal: the frames before it are the handler */
-	char *problem;			/* why the file gave no symbols: "rebuilt", "deleted"... */
-};
-
-struct stack {
-	struct frame *items;		/* innermost first */
-	size_t count, capacity;
-	bool complete;			/* unwound to the thread's first function */
+/* An interpreter's frames, as a recipe copied them. */
+struct chain {
+	struct maybe flags;		/* enum vmpin_chain_flags; unknown if there was no recipe */
+	uint32_t recipe;		/* its name; 0 if none fitted */
+	ARRAY(struct blob) links;
 };
 
 struct site {
@@ -44,6 +32,7 @@ struct site {
 	uint64_t ip, sp;
 	struct blob regs;		/* uint64_t[], in DWARF order; withheld ones are 0 */
 	struct blob words;		/* struct vmpin_stack_word[] */
+	struct chain chain;
 	struct stack stack;		/* filled by symbols_unwind() */
 };
 
@@ -71,16 +60,10 @@ struct overrides {
 
 bool image_has_mpi(const struct image *image);
 
-/* The path's last component. */
-const char *base_name(const char *path);
-/* Whether the frame's object has a base name that starts with @prefix. */
-bool frame_in(const struct frame *frame, const char *prefix);
-bool frame_in_c_library(const struct frame *frame);
-/* Whether that base name matches one of the patterns, as in matches_any(). */
-bool frame_in_any(const struct frame *frame, const char *const *patterns);
-const struct frame *stack_find_object(const struct stack *stack, const char *prefix);
-const struct frame *stack_find_function(const struct stack *stack, const char *function);
-/* The innermost frame outside libc, transports and what they call; failing that, the innermost. */
+/*
+ * The innermost frame outside libc, transports and what they call; failing that, the innermost.
+ * Below Python, only native code that the user built comes before the user's line of it.
+ */
 const struct frame *stack_application_frame(const struct stack *stack);
 /* The innermost frame of an MPI or RDMA library, if it was acting and not the application. */
 const struct frame *stack_transport_frame(const struct stack *stack);
@@ -104,7 +87,7 @@ uint64_t stack_path(const struct stack *stack);
 const struct stack *site_stack(const struct site *site);
 /*
  * The application's frame by its label, after the MPI call that it made, and with its caller if it
- * is a helper in a header. Or NULL.
+ * is a helper in a header or is called from Python. Or NULL.
  */
 const char *stack_label(const struct stack *stack);
 

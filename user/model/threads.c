@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "model/python.h"
+
 /* Where glibc keeps a holder's id, from the futex. A read-write lock has two futexes. */
 #define MUTEX_OWNER		8
 #define RWLOCK_WRITER		16
@@ -37,18 +39,39 @@ static enum wait_kind wait_in(const char *function)
 	return WAIT_FUTEX;
 }
 
+/* Events, queues, futures and joins are all built on a lock that their waiter takes twice. */
+static enum wait_kind python_wait(const struct stack *stack)
+{
+	const struct frame *caller = stack_python_frame(stack);
+
+	if (caller && caller == stack_find_python_file(stack, "*/threading.py") &&
+	    matches_any(caller->function, NAMES("wait", "join", "_wait_for_tstate_lock", "_shutdown")))
+		return WAIT_PYTHON_EVENT;
+	return WAIT_PYTHON_LOCK;
+}
+
 enum wait_kind sample_wait(const struct threads *threads, const struct sample *sample)
 {
+	const struct stack *stack = site_stack(sample->site);
+	bool only_c_library = true;
+
 	if (!sample->futex.known)
 		return WAIT_NO_FUTEX;
 	if (joined(threads, sample))
 		return WAIT_JOIN;
 	/* None of these functions calls back, so the innermost that is known is the wait. */
-	array_for_each(frame, site_stack(sample->site)) {
+	array_for_each(frame, stack) {
+		enum wait_kind kind = wait_in(frame_symbol(frame));
+
 		if (frame->interrupted)
 			break;
-		if (wait_in(frame->function) != WAIT_FUTEX)
-			return wait_in(frame->function);
+		/* The interpreter's own frames are folded away, or have no names. */
+		if (kind == WAIT_PYTHON_LOCK ||
+		    (only_c_library && (frame->python || python_is_interpreter(frame->object))))
+			return python_wait(stack);
+		if (kind != WAIT_FUTEX)
+			return kind;
+		only_c_library &= frame_in_c_library(frame);
 	}
 	return WAIT_FUTEX;
 }
@@ -71,8 +94,8 @@ const char *sample_waits_on(const struct threads *threads, const struct sample *
 	static const char *const nouns[] = {
 		[WAIT_MUTEX] = "mutex", [WAIT_RWLOCK] = "read-write lock",
 		[WAIT_LIBC_LOCK] = "C library's lock", [WAIT_OTHER_LOCK] = "lock",
-		[WAIT_PYTHON_LOCK] = "Python lock", [WAIT_CONDITION] = "condition",
-		[WAIT_FUTEX] = "futex",
+		[WAIT_PYTHON_LOCK] = "Python lock", [WAIT_PYTHON_EVENT] = "Python event, queue or thread",
+		[WAIT_CONDITION] = "condition", [WAIT_FUTEX] = "futex",
 	};
 	enum wait_kind kind = sample_wait(threads, sample);
 	const char *name = sample->variable.function, *call;

@@ -26,6 +26,7 @@ struct threads {
 	uint32_t total;			/* 0 if they were not read */
 	bool some_exited, handlers;
 	uint32_t at_fork;
+	bool fork_unseen;		/* so that is how many its parent has now */
 	struct site *fork_site;
 	pid_t forker;
 };
@@ -44,7 +45,8 @@ enum wait_kind {
 	WAIT_RWLOCK,
 	WAIT_LIBC_LOCK,
 	WAIT_OTHER_LOCK,
-	WAIT_PYTHON_LOCK,		/* which also serves for events and queues */
+	WAIT_PYTHON_LOCK,		/* without Python's frames it may also be the next */
+	WAIT_PYTHON_EVENT,
 	WAIT_CONDITION,
 	WAIT_JOIN,
 	WAIT_FUTEX,			/* a semaphore, or a library's own */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/python.h"
 #include "model/rank.h"
 #include "model/words.h"
 #include "output/fold.h"
@@ -26,6 +27,8 @@ struct subjects {
 /* Without addresses, which differ from rank to rank, and within a function from moment to moment. */
 static const char *label_of(const struct frame *frame)
 {
+	if (frame->python)
+		return frame_python_label(frame);
 	if (frame->file && !frame_in_c_library(frame))
 		return scratch("%s (%s:%u)", frame->function ?: "??", base_name(frame->file), frame->line);
 	if (!frame->object)
@@ -108,6 +111,10 @@ static json_t *entry_of(const struct subject *subject, const struct sample *samp
 	if (rank.number.known)
 		json_array_append_new(json_object_get(entry, "ranks"), json_maybe(rank.number));
 	put_frames(entry, sample);
+	if (site_stack(sample->site)->holds_gil)
+		json_put(entry, "gil", json_text("held"));
+	if (site_stack(sample->site)->python_problem)
+		json_put(entry, "python_problem", json_text(site_stack(sample->site)->python_problem));
 	return entry;
 }
 
@@ -217,7 +224,7 @@ void stacks_merge_as(json_t *by_key, const char *key, json_t *entry)
 
 void stacks_merge(json_t *by_key, const json_t *entries)
 {
-	static const char *const members[] = { "comm", "place", "state", "call", "waits_on" };
+	static const char *const members[] = { "comm", "place", "state", "call", "waits_on", "gil" };
 	json_t *entry, *frame;
 	size_t i, j, size;
 

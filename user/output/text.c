@@ -5,6 +5,7 @@
 
 #include "lib/escape.h"
 #include "model/cause.h"
+#include "model/python.h"
 #include "model/words.h"
 #include "output/endings.h"
 #include "output/fold.h"
@@ -33,6 +34,12 @@ static const char *describe_frame(const json_t *frame)
 
 	if (json_is_string(frame))
 		return escape(json_string_value(frame));
+	if (json_object_get(frame, "language"))
+		return frame_python_label(&(struct frame){
+			.function = *function ? (char *)function : NULL,
+			.file = *text_at(frame, "file") ? (char *)text_at(frame, "file") : NULL,
+			.line = json_get_number(frame, "line"), .problem = *problem ? (char *)problem : NULL,
+		});
 	if (*text_at(frame, "file"))
 		return scratch("%s (%s:%lld)%s", *function ? function : "??",
 			       base_name(text_at(frame, "file")), json_get_number(frame, "line"),
@@ -152,8 +159,8 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 {
 	static const char *const styles[] = { STYLE_BLUE, STYLE_YELLOW, STYLE_RED };
 	enum severity severity = severity_from_name(json_get_text(finding, "severity"));
-	const json_t *hole = json_object_get(json_object_get(finding, "evidence"), "hole"),
-		     *paragraph;
+	const json_t *evidence = json_object_get(finding, "evidence"), *paragraph;
+	const json_t *hole = json_object_get(evidence, "hole");
 	const char *time = json_get_text(finding, "time");
 	size_t i;
 
@@ -179,6 +186,10 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 		fputc('\n', page->to);
 	}
 	print_stacks(page, finding, verbose);
+	if (*text_at(evidence, "python_problem")) {
+		page_paragraph(page, "  note: ", NULL, text_at(evidence, "python_problem"));
+		fputc('\n', page->to);
+	}
 	if (!*text_at(finding, "fix"))
 		return;
 	page_paragraph(page, "  fix: ", STYLE_GREEN, text_at(finding, "fix"));

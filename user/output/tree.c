@@ -37,8 +37,8 @@ static const char *describe_wait(const json_t *entry)
 {
 	const char *call = text_at(entry, "call"), *on = text_at(entry, "waits_on");
 
-	return scratch("[%s%s%s%s%s", text_at(entry, "state"), *call ? " in " : "", call,
-		       *on ? ", on " : "", on);
+	return scratch("[%s%s%s%s%s%s", *text_at(entry, "gil") ? "holds the GIL, " : "",
+		       text_at(entry, "state"), *call ? " in " : "", call, *on ? ", on " : "", on);
 }
 
 static struct path path_of(const json_t *entry, bool whole)
@@ -54,7 +54,8 @@ static struct path path_of(const json_t *entry, bool whole)
 		*array_add(&path.steps) = count ? "... (the stack is cut)" : "(no stack)";
 	for (size_t i = min64(count, MOST_STEPS); i > hidden; i--)
 		*array_add(&path.steps) = json_string_value(json_array_get(frames, i - 1)) ?: "??";
-	*array_add(&path.steps) = hidden ? "[inside MPI" : describe_wait(entry);
+	*array_add(&path.steps) = !hidden ? describe_wait(entry) :
+				  *text_at(entry, "gil") ? "[holds the GIL, inside MPI" : "[inside MPI";
 	return path;
 }
 

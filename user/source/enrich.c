@@ -9,6 +9,7 @@
 #include "source/node.h"
 #include "source/procfs.h"
 #include "source/procfs/sleepers.h"
+#include "source/python.h"
 #include "source/sysfile.h"
 #include "symbols/symbols.h"
 
@@ -160,12 +161,14 @@ static bool fork_spoils(const struct process *process, const struct pin *pin)
 	return mapping && (mapping->flags & (VMPIN_VM(WIPEONFORK) | VMPIN_VM(HUGETLB)));
 }
 
-static void ask_about_process(struct process *process, bool named)
+static void ask_about_process(struct source *source, struct process *process, bool named)
 {
 	size_t asked = 0;
 
-	if (may_hang(process))
+	if (may_hang(process)) {
+		python_read_threads(source, process);
 		ask_about_threads(&process->threads);
+	}
 	pins_find_hidden(process);
 	array_for_each(hole, &process->hidden) {
 		asked += may_hold_variables(hole);
@@ -183,7 +186,7 @@ static void ask_about_process(struct process *process, bool named)
 		symbols_list_overrides(&process->image, &process->overrides);
 }
 
-void enrich_for_check(struct processes *processes, bool named)
+void enrich_for_check(struct source *source, struct processes *processes, bool named)
 {
 	const struct fork_limits *last = NULL;
 	bool any_lock = false;
@@ -192,7 +195,7 @@ void enrich_for_check(struct processes *processes, bool named)
 		struct fork_limits *limits = &process->limits;
 
 		any_lock |= process->lock && process->lock->stuck;
-		ask_about_process(process, named);
+		ask_about_process(source, process, named);
 		name_memlock_origin(&process->usage);
 		if (last && limits->cgroup && !strcmp(last->cgroup, limits->cgroup))
 			limits->levels = last->levels;
@@ -229,9 +232,10 @@ static char *name_descriptor(const struct sample *sample)
 	return starts_with(name, "socket:[") ? arena_strdup("a socket") : name;
 }
 
-void enrich_threads(struct processes *processes)
+void enrich_threads(struct source *source, struct processes *processes)
 {
 	array_for_each(process, processes) {
+		python_read_threads(source, process);
 		ask_about_threads(&process->threads);
 		array_for_each(sample, &process->threads)
 			if (sample->fd.known)

@@ -3,15 +3,15 @@
 #ifndef VMPIN_SOURCE_ENRICH_H
 #define VMPIN_SOURCE_ENRICH_H
 
-#include "model/event.h"
+#include "source/source.h"
 
 /* For those that are wanted. */
 void enrich_events(struct events *events);
 /* All that a prediction needs. @named: a user asked about these very processes. */
-void enrich_for_check(struct processes *processes, bool named);
+void enrich_for_check(struct source *source, struct processes *processes, bool named);
 /* The pins' devices and stacks. */
 void enrich_pins(struct processes *processes);
 /* Every thread's stack, and the name of what it waits on. */
-void enrich_threads(struct processes *processes);
+void enrich_threads(struct source *source, struct processes *processes);
 
 #endif

@@ -36,15 +36,20 @@ int module_read_process(struct netlink *link, bool sees_all, struct process *pro
 /* For a process whose lock cannot be had: its pins, and its threads without their stacks. */
 int module_read_unlocked(struct netlink *link, bool sees_all, struct process *process,
 			 unsigned int parts);
+/* Reads its threads again, with chains. It must have some, and the reader be able to attach. */
+int module_read_chains(struct netlink *link, bool sees_all, struct process *process,
+		       const struct vmpin_recipe *recipe);
 
 int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,
 		       struct access *access);
 int module_read_events(struct netlink *link, const struct event_filter *filter,
 		       struct events *events);
 
-/* With @tag, also tags this process and its future descendants. */
-int module_listen(struct netlink *link, bool notify, uint64_t *tag);
-/* The same, and their events are shown for that tag alone, once. */
+/* Arms the listening probes, and has the module say when there are new events. */
+int module_listen(struct netlink *link);
+/* Arms them too, and tags this process and its future descendants. Their stacks get chains. */
+int module_begin_job(struct netlink *link, struct blob recipes, uint64_t *tag);
+/* Likewise, without chains. Their events are shown for that tag alone, once. */
 int module_begin_trials(struct netlink *link, uint64_t *tag);
 
 #endif

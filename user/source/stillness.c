@@ -52,7 +52,7 @@ static bool stay(struct source *source, const struct pids *pids, const char *con
 	source_read(source, pids, PART_THREADS, &again);
 	if (again.processes.count != pids->count)
 		return false;
-	enrich_threads(&again.processes);
+	enrich_threads(source, &again.processes);
 	for (size_t i = 0; i < pids->count; i++)
 		if (strcmp(waiting_place(&again.processes.items[i]) ?: "", places[i]) != 0)
 			return false;

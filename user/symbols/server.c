@@ -9,6 +9,7 @@
 #include "symbols/find.h"
 #include "symbols/lines.h"
 #include "symbols/names.h"
+#include "symbols/python/exports.h"
 #include "symbols/symtab.h"
 
 /* By the numbers that the program gave them. */
@@ -86,6 +87,8 @@ static void answer(struct cursor *request, struct message *reply)
 		describe(files.items[number], first, second, reply);
 	else if (type == REQUEST_VARIABLES)
 		symtab_put_variables(files.items[number], first, second, reply);
+	else if (type == REQUEST_PYTHON)
+		python_put_version(files.items[number], reply);
 	else
 		symtab_put_common_exports(files.items[number], files.items[first], reply);
 }

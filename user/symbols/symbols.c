@@ -4,6 +4,7 @@
 
 #include "symbols/overrides.h"
 #include "symbols/place.h"
+#include "symbols/python/frames.h"
 #include "symbols/unwind.h"
 
 /* Exactly one of the answers is set. */
@@ -52,10 +53,16 @@ static void describe(const struct image *image, struct frame *frame)
 	*frame = frames.items[0];
 }
 
+static void unwind(struct site *site)
+{
+	unwind_site(site);
+	python_add_frames(site);
+}
+
 static void answer(const struct question *question)
 {
 	if (question->site && !question->site->stack.count)
-		unwind_site(question->site);
+		unwind(question->site);
 	else if (question->frame)
 		describe(question->image, question->frame);
 	else if (question->variables && !question->variables->count)

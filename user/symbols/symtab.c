@@ -146,21 +146,26 @@ void symtab_put_variables(struct elf_file *file, uint64_t start, uint64_t end,
 	}
 }
 
+const struct symbol *symtab_find_export(struct elf_file *file, const char *name)
+{
+	struct symbols *exports = &symtab_of(file)->exports;
+
+	if (!exports->items) {
+		add_symbols(exports, file, SHT_DYNSYM);
+		array_sort(exports->items, exports->count, sizeof(*exports->items), compare_names);
+	}
+	return !exports->items ? NULL : bsearch(&(struct symbol){ .name = name }, exports->items,
+						exports->count, sizeof(*exports->items), compare_names);
+}
+
 void symtab_put_common_exports(struct elf_file *file, struct elf_file *other,
 			       struct message *reply)
 {
-	struct symbols *theirs = &symtab_of(other)->exports, ours = { 0 };
+	struct symbols ours = { 0 };
 
-	if (!theirs->items) {
-		add_symbols(theirs, other, SHT_DYNSYM);
-		array_sort(theirs->items, theirs->count, sizeof(*theirs->items), compare_names);
-	}
-	if (!theirs->items)
-		return;
 	add_symbols(&ours, file, SHT_DYNSYM);
 	array_for_each(symbol, &ours) {
-		const struct symbol *rival = bsearch(symbol, theirs->items, theirs->count,
-						     sizeof(*symbol), compare_names);
+		const struct symbol *rival = symtab_find_export(other, symbol->name);
 
 		if (rival && rival->is_function && symbol->is_function && symbol->is_exported)
 			wire_put_text(reply, symbol->name);

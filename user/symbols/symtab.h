@@ -8,6 +8,7 @@
 
 /* The symbol that holds the address, under its best known name; or NULL. */
 const struct symbol *symtab_find(struct elf_file *file, uint64_t address);
+const struct symbol *symtab_find_export(struct elf_file *file, const char *name);
 void symtab_put_variables(struct elf_file *file, uint64_t start, uint64_t end,
 			  struct message *reply);
 void symtab_put_common_exports(struct elf_file *file, struct elf_file *other,

@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
+#include "model/python.h"
 #include "symbols/place.h"
 #include "symbols/step.h"
 
@@ -19,6 +20,11 @@ struct call {
 static bool is_in_c_library(const struct call *call)
 {
 	return call->place.object && object_is_c_library(call->place.object);
+}
+
+static bool is_in_python(const struct call *call)
+{
+	return call->place.object && python_is_interpreter(call->place.object->path);
 }
 
 /* It runs the libraries' constructors, and is the dynamic linker's only caller without rules. */
@@ -114,9 +120,10 @@ void unwind_site(struct site *site)
 
 	for (const struct call *call = calls; call < calls + count; call++) {
 		size_t first = stack->count;
+		/* An interpreter's frames will be folded away. */
+		bool with_lines = is_in_c_library(call) ? deep_in_libc : call == calls || !is_in_python(call);
 
-		place_add_frames(&call->place, call->address, call->lookup,
-				 deep_in_libc || !is_in_c_library(call), stack);
+		place_add_frames(&call->place, call->address, call->lookup, with_lines, stack);
 		stack->items[first].interrupted = call->interrupted;
 		if (stack->count > MAX_FRAMES) {
 			stack->count = MAX_FRAMES;

@@ -26,6 +26,8 @@ enum request {
 	REQUEST_VARIABLES,
 	/* Another file's number. Replies: the name of each function that both export. */
 	REQUEST_COMMON_EXPORTS,
+	/* Replies: nothing, or CPython's minor version (0 if unknown) and the start of _PyRuntime. */
+	REQUEST_PYTHON,
 };
 
 enum frame_kind {

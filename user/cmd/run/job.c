@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/complain.h"
+#include "symbols/python/layout.h"
 
 /* A launcher that cancels a job may signal twice, and the answer should survive that. */
 #define ANSWER_GRACE_NS (2 * NSEC_PER_SEC)
@@ -32,7 +33,8 @@ static _Noreturn void become_job(char *const *command, struct source *source, in
 	struct birth_report report = {};
 
 	if (source->node.module)
-		report.listen_error = module_listen(&source->link, false, &report.tag);
+		report.listen_error = module_begin_job(&source->link, python_layout_all_recipes(),
+						       &report.tag);
 	send_report(report_fd, &report);
 	signal(SIGCHLD, on_child);
 	sigprocmask(SIG_SETMASK, mask, NULL);

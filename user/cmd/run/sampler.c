@@ -45,7 +45,7 @@ static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
 
 	find_members(source, tag, &members);
 	source_read(source, &members, PARTS_FOR_CHECK, &reading);
-	enrich_for_check(&reading.processes, false);
+	enrich_for_check(source, &reading.processes, false);
 	array_for_each(process, &reading.processes) {
 		json_t *findings = json_array();
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diagnose/fork/python.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 
@@ -38,6 +39,7 @@ static json_t *explain_fault_in(const struct inquiry *inquiry, const struct hole
 	if (!finding) {
 		finding = finding_add(inquiry, CAUSE_FORK_DONTCOPY, SEVERITY_ERROR);
 		explain_hole(inquiry, finding, hole);
+		fix_start_method(finding, inquiry->event->site);
 	}
 	return finding;
 }
@@ -94,7 +96,7 @@ static bool is_routine(const struct hole *hole)
 	};
 
 	array_for_each(frame, site_stack(hole->mark_site))
-		if (frame_in(frame, "libuct") || matches_any(frame->function, makers))
+		if (frame_in(frame, "libuct") || matches_any(frame_symbol(frame), makers))
 			return true;
 	return false;
 }

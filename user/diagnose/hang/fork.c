@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* fork.inherited-lock and fork.lost-threads */
-#include <string.h>
-
 #include "diagnose/evidence.h"
+#include "diagnose/fork/python.h"
 #include "diagnose/hang/hang.h"
-
-#define FIX_IN_PYTHON \
-	"Start workers with multiprocessing's \"forkserver\" or \"spawn\", or before any thread."
+#include "model/python.h"
 
 static const struct pool {
 	const char *name, *objects[3], *fix;
@@ -25,29 +22,25 @@ static const struct pool {
 	{}
 };
 
-static bool runs_python(const struct sample *sample)
-{
-	array_for_each(frame, site_stack(sample->site))
-		if (starts_with(frame->function, "_PyEval_Eval"))
-			return true;
-	return false;
-}
-
 static json_t *fork_finding(const struct hang *hang, const struct sample *sample, enum cause cause,
 			    enum severity severity)
 {
-	json_t *finding = hang_finding(hang, sample, cause, severity);
 	const struct threads *threads = hang->threads;
+	json_t *finding = hang_finding(hang, sample, cause,
+				       threads->fork_unseen ? SEVERITY_WARNING : severity);
 
 	finding_note(finding, "fork_stack", evidence_stack(threads->fork_site));
 	finding_note(finding, "threads_at_fork",
-		     threads->at_fork ? json_count(threads->at_fork) : json_null());
-	if (threads->at_fork)
+		     threads->at_fork && !threads->fork_unseen ? json_count(threads->at_fork) : json_null());
+	if (threads->fork_unseen)
+		finding_say(finding, "It was forked, which copies no other thread, and its parent now has %s. "
+				     "Without the module, the fork itself was not seen.",
+			    words_count(threads->at_fork, "thread"));
+	else if (threads->at_fork)
 		finding_say(finding, "It was forked%s while its parent had %s, which a fork does not copy.",
 			    words_in(threads->fork_site),
 			    words_count(threads->at_fork - 1, "other thread"));
-	if (runs_python(sample))
-		finding_fix(finding, NEEDS_NOBODY, FIX_IN_PYTHON);
+	fix_start_method(finding, sample->site);
 	return finding;
 }
 
@@ -79,8 +72,10 @@ static void explain_lock(const struct hang *hang, const struct sample *sample, p
 {
 	enum wait_kind kind = sample_wait(hang->threads, sample);
 	const char *lock = sample_waits_on(hang->threads, sample);
+	const struct frame *in_python = stack_python_frame(site_stack(sample->site));
+	bool may_be_event = kind == WAIT_PYTHON_LOCK && (!in_python || in_python->problem);
 	json_t *finding = fork_finding(hang, sample, CAUSE_FORK_INHERITED_LOCK,
-				       kind == WAIT_PYTHON_LOCK ? SEVERITY_WARNING : SEVERITY_ERROR);
+				       may_be_event ? SEVERITY_WARNING : SEVERITY_ERROR);
 
 	if (holder)
 		finding_say(finding, "It waits for %s, which thread %d held at the fork. It has no such "
@@ -88,12 +83,15 @@ static void explain_lock(const struct hang *hang, const struct sample *sample, p
 	else
 		finding_say(finding, "It waits for %s, which is private to it, and has no thread that could "
 				     "release it. That the lock was held at the fork is inferred: %s.", lock,
-			    kind == WAIT_PYTHON_LOCK ?
+			    may_be_event ?
 			    "the same wait serves an Event or a Queue, which a signal's handler could end" :
 			    kind == WAIT_LIBC_LOCK ? "such a lock records no holder" :
 			    "a thread that takes a lock twice looks the same");
-	finding_fix(finding, NEEDS_NOBODY,
+	finding_fix(finding, NEEDS_NOBODY, "%s", in_python ? "Or fork before any thread starts." :
 		    "Fork before any thread starts, or let the child only call exec, as posix_spawn does.");
+	if (kind == WAIT_PYTHON_LOCK)
+		finding_fix(finding, NEEDS_NOBODY, "If the lock is yours, give each child a new one with "
+						   "os.register_at_fork(after_in_child=...).");
 	if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK)
 		finding_fix(finding, NEEDS_NOBODY,
 			    "If the lock is yours, take it before each fork with pthread_atfork; then "
@@ -147,7 +145,7 @@ static const struct pool *lost_pool(const struct hang *hang, const struct sample
 
 	/* OpenBLAS does not sleep for its threads. */
 	if (!frame || !(hang_is_blocked(hang, sample) ||
-			!strcmp(frame->function ?: "", "exec_blas_async_wait")))
+			frame_is(frame, "exec_blas_async_wait")))
 		return NULL;
 	for (const struct pool *pool = pools; pool->name; pool++)
 		if (frame_in_any(frame, pool->objects))
@@ -160,14 +158,19 @@ bool explain_lost_threads(const struct hang *hang)
 	const struct sample *sample = threads_main(hang->threads, hang->inquiry->actor->pid);
 	const struct pool *pool;
 	json_t *finding;
+	bool on_event;
 
 	if (!hang->threads->at_fork || !hang->all_seen || hang_waits_for_lock(hang, sample) ||
 	    sample->tid != hang->inquiry->actor->pid || site_stack(sample->site)->count < 2)
 		return false;
 	pool = lost_pool(hang, sample);
-	if (!pool && (hang->threads->total > 1 || hang->threads->some_exited || !hang->all_blocked))
+	/* Python always has a handler, which seldom sets an event. */
+	on_event = hang_is_blocked(hang, sample) && sample_wait(hang->threads, sample) == WAIT_PYTHON_EVENT;
+	if (!pool && (hang->threads->total > 1 || hang->threads->some_exited ||
+		      !(hang->all_blocked || on_event)))
 		return false;
-	finding = fork_finding(hang, sample, CAUSE_FORK_LOST_THREADS, SEVERITY_ERROR);
+	finding = fork_finding(hang, sample, CAUSE_FORK_LOST_THREADS,
+			       on_event ? SEVERITY_WARNING : SEVERITY_ERROR);
 	finding_note(finding, "runtime", json_text(pool ? pool->name : NULL));
 	if (pool)
 		finding_say(finding, "It waits inside %s for the threads of its pool, and has none of them.",
@@ -176,7 +179,10 @@ bool explain_lost_threads(const struct hang *hang)
 		finding_say(finding, "It waits on %s that is private to it, and has no thread that could "
 				     "end the wait. That one of its parent's was meant to is inferred.",
 			    sample_waits_on(hang->threads, sample));
-	finding_fix(finding, NEEDS_NOBODY, "%s", pool ? pool->fix :
+	if (on_event)
+		finding_say(finding, "A signal's handler still could.");
+	finding_fix(finding, NEEDS_NOBODY, "%s", pool ? pool->fix : on_event ?
+		    "Or make the threads, or their executor, in the child." :
 		    "Fork before the pool starts, or start a new pool in the child, from a handler that "
 		    "pthread_atfork registers.");
 	return true;

@@ -20,7 +20,8 @@ static bool handler_could_wake(const struct threads *threads, const struct sampl
 {
 	enum wait_kind kind = sample_wait(threads, sample);
 
-	return threads->handlers && (kind == WAIT_FUTEX || kind == WAIT_PYTHON_LOCK);
+	return threads->handlers && (kind == WAIT_FUTEX || kind == WAIT_PYTHON_LOCK ||
+				     kind == WAIT_PYTHON_EVENT);
 }
 
 struct hang hang_of(const struct inquiry *inquiry, const struct threads *threads)

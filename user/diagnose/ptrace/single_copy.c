@@ -51,7 +51,7 @@ static const struct library {
 static bool has_function(const struct stack *stack, const char *pattern)
 {
 	array_for_each(frame, stack)
-		if (frame->function && !fnmatch(pattern, frame->function, 0))
+		if (!fnmatch(pattern, frame_symbol(frame), 0))
 			return true;
 	return false;
 }

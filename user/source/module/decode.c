@@ -18,6 +18,7 @@ enum field_kind {
 	FIELD_NUMBERS,			/* an array of uint64_t */
 	FIELD_SITE,
 	FIELD_IMAGE,
+	FIELD_LINKS,			/* an array of struct blob */
 	FIELD_NEST,
 	FIELD_NEST_POINTER,
 	FIELD_NESTS,			/* an array */
@@ -120,9 +121,24 @@ static const struct field site_fields[] = {
 	[VMPIN_SITE_SP] = PLAIN(NUMBER, site, sp),
 	[VMPIN_SITE_REGS] = PLAIN(BLOB, site, regs),
 	[VMPIN_SITE_WORDS] = PLAIN(BLOB, site, words),
+	[VMPIN_SITE_CHAIN_FLAGS] = PLAIN(MAYBE, site, chain.flags),
+	[VMPIN_SITE_RECIPE] = PLAIN(NUMBER, site, chain.recipe),
+	[VMPIN_SITE_LINK] = PLAIN(LINKS, site, chain.links),
 };
 
 SET(site, site);
+
+static const struct field image_fields[] = {
+	[VMPIN_IMAGE_COMMAND] = PLAIN(BLOB, image, command),
+};
+
+SET(image, image);
+
+static const struct field link_fields[] = {
+	[VMPIN_LINK_PIECES] = PLAIN(BLOB, definition, link),
+};
+
+SET(link, definition);
 
 static const struct field actor_fields[] = {
 	[VMPIN_ACTOR_PID] = PLAIN(NUMBER, actor, pid),
@@ -504,6 +520,12 @@ static int decode_field(struct decoder *decoder, const struct set *set, const st
 	case FIELD_IMAGE:
 		definition = find_definition(decoder, attr);
 		return store_pointer(member, definition ? definition->image : NULL);
+	case FIELD_LINKS:
+		definition = find_definition(decoder, attr);
+		if (!definition || !definition->link.size)
+			return -EBADMSG;
+		*(struct blob *)append(member, sizeof(struct blob)) = definition->link;
+		return 0;
 	case FIELD_NEST:
 		return decode_nest(decoder, field->set, attr, member);
 	case FIELD_NEST_POINTER:
@@ -574,7 +596,9 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 	case VMPIN_A_IMAGE:
 		decoder->open_image = arena_alloc(sizeof(struct image));
 		arena_add(&decoder->definitions)->image = decoder->open_image;
-		return 0;
+		return decode_nest(decoder, &image_set, attr, decoder->open_image);
+	case VMPIN_A_LINK:
+		return decode_nest(decoder, &link_set, attr, arena_add(&decoder->definitions));
 	case VMPIN_A_IMAGE_VMA:
 		if (!decoder->open_image)
 			return -EBADMSG;

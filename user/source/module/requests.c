@@ -195,6 +195,29 @@ int module_read_unlocked(struct netlink *link, bool sees_all, struct process *pr
 	return err;
 }
 
+int module_read_chains(struct netlink *link, bool sees_all, struct process *process,
+		       const struct vmpin_recipe *recipe)
+{
+	struct process again = { .actor = process->actor };
+	int memory = open(scratch("/proc/%d/mem", process->threads.items->tid), O_RDONLY | O_CLOEXEC);
+	struct subject subject;
+	struct nl_msg *request;
+	int err;
+
+	if (memory < 0)
+		return -errno;
+	subject = subject_open(process->actor.pid, sees_all);
+	request = request_about(link, VMPIN_CMD_GET_THREADS, &subject, DUMP_TIMEOUT_MS);
+	nla_put_u32(request, VMPIN_A_MEMORY_FD, memory);
+	nla_put(request, VMPIN_A_RECIPES, sizeof(*recipe), recipe);
+	err = call_for(link, request, &again);
+	if (!err)
+		process->threads = again.threads;
+	subject_close(&subject);
+	close(memory);
+	return err;
+}
+
 int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,
 		       struct access *access)
 {
@@ -253,28 +276,38 @@ int module_read_events(struct netlink *link, const struct event_filter *filter,
 	return err;
 }
 
-static int request_listening(struct netlink *link, enum vmpin_attr flag, uint64_t *tag)
+static int take_tag(struct netlink *link, struct nl_msg *request, uint64_t *tag)
 {
-	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
 	struct decoder decoder = {};
 	int err;
 
-	if (flag)
-		nla_put_flag(request, flag);
-	if (tag)
-		nla_put_flag(request, VMPIN_A_NEW_TAG);
+	nla_put_flag(request, VMPIN_A_NEW_TAG);
 	err = netlink_call(link, request, &decoder);
-	if (tag)
-		*tag = decoder.tag;
+	*tag = decoder.tag;
 	return err;
 }
 
-int module_listen(struct netlink *link, bool notify, uint64_t *tag)
+int module_listen(struct netlink *link)
 {
-	return request_listening(link, notify ? VMPIN_A_NOTIFY : 0, tag);
+	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
+
+	nla_put_flag(request, VMPIN_A_NOTIFY);
+	return netlink_call(link, request, &(struct decoder){});
+}
+
+int module_begin_job(struct netlink *link, struct blob recipes, uint64_t *tag)
+{
+	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
+
+	if (link->has_threads)
+		nla_put(request, VMPIN_A_RECIPES, (int)recipes.size, recipes.data);
+	return take_tag(link, request, tag);
 }
 
 int module_begin_trials(struct netlink *link, uint64_t *tag)
 {
-	return request_listening(link, VMPIN_A_TRIAL, tag);
+	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
+
+	nla_put_flag(request, VMPIN_A_TRIAL);
+	return take_tag(link, request, tag);
 }

@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/procfs.h>
@@ -16,15 +17,22 @@
 #include "lib/arena.h"
 #include "lib/child.h"
 #include "model/words.h"
+#include "source/procfs/chain.h"
 #include "source/procfs/task.h"
 #include "source/sysfile.h"
+#include "symbols/python/frames.h"
 
 #define STACK_WORDS	16384
 #define REGISTERS	33
 #define PATIENCE_NS	NSEC_PER_SEC
 
-/* What the child tells of one thread. Only the words that could be read follow. */
-struct message {
+struct errand {
+	struct pids tids;
+	const struct vmpin_recipe *recipe;	/* NULL unless it runs Python */
+};
+
+/* What the child tells of one thread, up to the last word that it read. Its chain comes next. */
+struct snapshot {
 	pid_t tid;
 	int error;
 	char state;
@@ -34,7 +42,7 @@ struct message {
 
 #if defined(__x86_64__)
 #define MACHINE EM_X86_64
-static void take_registers(struct message *to, const void *from)
+static void take_registers(struct snapshot *to, const void *from)
 {
 	const struct user_regs_struct *r = from;
 	const uint64_t regs[] = {
@@ -53,7 +61,7 @@ enum { MACHINE = EM_AARCH64, STACK_POINTER = 31, LINK = 30 };
 enum { MACHINE = EM_PPC64, STACK_POINTER = 1, LINK = 36 };
 #endif
 /* Both have the general registers in order, and then the pc. */
-static void take_registers(struct message *to, const void *from)
+static void take_registers(struct snapshot *to, const void *from)
 {
 	const uint64_t *regs = from;
 
@@ -65,7 +73,7 @@ static void take_registers(struct message *to, const void *from)
 #endif
 
 /* The kernel restarts these after a stop. Others, such as epoll_wait, would fail or end short. */
-static bool survives_stop(const struct message *thread)
+static bool survives_stop(const struct snapshot *thread)
 {
 	static const char *const calls[] = {
 		"futex", "wait4", "waitid", "*nanosleep", "poll", "ppoll", "select", "pselect6", "pause",
@@ -76,7 +84,7 @@ static bool survives_stop(const struct message *thread)
 	       (thread->state == 'S' && matches_any(words_syscall(thread->syscall), calls));
 }
 
-static int read_call(struct message *thread)
+static int read_call(struct snapshot *thread)
 {
 	char *text = sysfile_string("/proc/%d/syscall", thread->tid);
 	uint64_t numbers[8];
@@ -99,15 +107,19 @@ static int read_call(struct message *thread)
 	return 0;
 }
 
-static size_t read_stack(struct message *thread)
+static size_t read_stack(struct snapshot *thread, const struct vmpin_recipe *recipe,
+			 struct message *chain)
 {
 	ssize_t size = process_vm_readv(thread->tid, &(struct iovec){ thread->words, sizeof(thread->words) },
 					1, &(struct iovec){ (void *)thread->sp, sizeof(thread->words) }, 1, 0);
 
+	if (recipe)
+		chain_put(thread->tid, recipe, chain);
 	return size > 0 ? size : 0;
 }
 
-static size_t read_stopped(struct message *thread)
+static size_t read_stopped(struct snapshot *thread, const struct vmpin_recipe *recipe,
+			   struct message *chain)
 {
 	elf_gregset_t regs;
 	struct iovec room = { &regs, sizeof(regs) };
@@ -122,7 +134,7 @@ static size_t read_stopped(struct message *thread)
 		thread->error = -ENOEXEC;
 	} else {
 		take_registers(thread, &regs);
-		size = read_stack(thread);
+		size = read_stack(thread, recipe, chain);
 	}
 	/* If a signal came first, it was that which stopped the thread, and it must still arrive. */
 	ptrace(PTRACE_DETACH, thread->tid, 0, status >> 16 ? 0L : (long)WSTOPSIG(status));
@@ -131,27 +143,33 @@ static size_t read_stopped(struct message *thread)
 
 static void trace(const void *context)
 {
-	struct message *thread = xzalloc(sizeof(*thread));
+	struct snapshot *thread = xzalloc(sizeof(*thread));
+	const struct errand *errand = context;
+	struct message chain = {};
 
-	array_for_each(tid, (const struct pids *)context) {
+	array_for_each(tid, &errand->tids) {
 		struct task_status status = {};
 		size_t size = 0;
 
-		memset(thread, 0, offsetof(struct message, words));
+		memset(thread, 0, offsetof(struct snapshot, words));
+		chain.size = 0;
 		thread->tid = *tid;
 		thread->syscall = -1;
 		thread->error = task_read_status(*tid, &status);
 		thread->state = status.state;
 		thread->error = thread->error ?: status.state == 'Z' ? -ESRCH : read_call(thread);
 		if (!thread->error)
-			size = survives_stop(thread) ? read_stopped(thread) : read_stack(thread);
-		if (!child_send(PARENT_SOCKET, thread, offsetof(struct message, words) + size))
+			size = survives_stop(thread) ? read_stopped(thread, errand->recipe, &chain) :
+						       read_stack(thread, errand->recipe, &chain);
+		if (!child_send(PARENT_SOCKET, thread, offsetof(struct snapshot, words) + size) ||
+		    !child_send(PARENT_SOCKET, chain.data, chain.size))
 			break;
 	}
+	free(chain.data);
 	free(thread);
 }
 
-static struct site *site_of(const struct message *thread, size_t count, const struct image *image)
+static struct site *site_of(const struct snapshot *thread, size_t count, const struct image *image)
 {
 	struct site *site = arena_alloc(sizeof(*site));
 	ARRAY(struct vmpin_stack_word) words = {};
@@ -170,46 +188,69 @@ static struct site *site_of(const struct message *thread, size_t count, const st
 	return site;
 }
 
-static void add_sample(struct process *process, const struct message *thread, size_t size)
+static void add_sample(struct process *process, const struct snapshot *thread, size_t size,
+		       struct cursor chain)
 {
 	struct sample *sample = arena_add(&process->threads);
 
 	*sample = (struct sample){ .tid = thread->tid, .state = (unsigned char)thread->state };
 	if (thread->error)
 		return;
-	sample->site = site_of(thread, (size - offsetof(struct message, words)) / sizeof(uint64_t),
+	sample->site = site_of(thread, (size - offsetof(struct snapshot, words)) / sizeof(uint64_t),
 			       &process->image);
+	sample->site->chain = chain_get(&chain);
 	if (thread->syscall >= 0)
 		sample->syscall = known(thread->syscall);
-	if (thread->syscall == SYS_futex)
+	if (thread->syscall == SYS_futex) {
 		sample->futex = known(thread->arguments[0]);
+		sample->flags = (thread->arguments[1] & FUTEX_PRIVATE_FLAG ? VMPIN_THREAD_PRIVATE : 0) |
+				(thread->arguments[3] ? VMPIN_THREAD_TIMED : 0);
+	}
 	if (thread->syscall == SYS_read || thread->syscall == SYS_write)
 		sample->fd = known(thread->arguments[0]);
 }
 
+/* Nobody saw the fork, so the parent's threads as they are now must do. */
+static void guess_at_fork(struct process *process)
+{
+	struct task_status parent = {};
+
+	if (process->actor.forked && !task_read_status(process->actor.ppid, &parent) && parent.threads > 1)
+		process->threads.at_fork = parent.threads;
+	process->threads.fork_unseen = true;
+	process->threads.handlers = true;
+}
+
 int trace_read_threads(struct process *process)
 {
-	struct pids tids = sysfile_list_numbers("/proc/%d/task", process->actor.pid);
-	struct message *thread = NULL;
+	const struct errand errand = {
+		sysfile_list_numbers("/proc/%d/task", process->actor.pid), python_recipe(&process->image)
+	};
+	struct snapshot *thread = NULL;
 	struct child tracer;
 	ssize_t size = 0;
 	int error = 0;
 
-	if (!child_start(&tracer, trace, &tids)) {
-		free(tids.items);
+	if (!child_start(&tracer, trace, &errand)) {
+		free(errand.tids.items);
 		return -EAGAIN;
 	}
-	for (size_t i = 0; i < tids.count && size >= 0; i++) {
-		size = child_receive(tracer.socket, monotonic_ns() + PATIENCE_NS, (void **)&thread);
+	for (size_t i = 0; i < errand.tids.count && size >= 0; i++) {
+		uint64_t deadline = monotonic_ns() + PATIENCE_NS;
+		struct cursor chain = {};
+
+		size = child_receive(tracer.socket, deadline, (void **)&thread);
+		size = size < 0 ? size : wire_receive(tracer.socket, deadline, &chain) ?: size;
 		if (size >= 0 && (thread->error == -ESRCH || thread->error == -ENOENT))
 			continue;
 		error = error ?: size < 0 ? (int)size : thread->error;
 		if (size >= 0)
-			add_sample(process, thread, size);
+			add_sample(process, thread, size, chain);
 	}
+	guess_at_fork(process);
 	process->threads.total = process->threads.count;
 	child_stop(&tracer, size == -ETIMEDOUT);
 	free(thread);
-	free(tids.items);
+	free(errand.tids.items);
 	return error;
 }

@@ -5,7 +5,10 @@
 
 #include "model/process.h"
 
-/* Needs process->image. Returns 0, or why some thread has no stack: -EPERM, -ETIMEDOUT... */
+/*
+ * Needs process->image, and symbols_resolve() must follow. Returns 0, or why some thread has no
+ * stack: -EPERM, -ETIMEDOUT...
+ */
 int trace_read_threads(struct process *process);
 
 #endif

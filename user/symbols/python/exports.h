@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an interpreter's file says of itself, which stripping leaves alone. For the server. */
+#ifndef VMPIN_SYMBOLS_PYTHON_EXPORTS_H
+#define VMPIN_SYMBOLS_PYTHON_EXPORTS_H
+
+#include "symbols/elf_file.h"
+#include "symbols/wire.h"
+
+void python_put_version(struct elf_file *file, struct message *reply);
+
+#endif

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/python/frames.h"
+
+#include <string.h>
+
+#include "lib/arena.h"
+#include "model/python.h"
+#include "symbols/place.h"
+#include "symbols/python/link.h"
+
+struct interpreter {
+	const struct object *object;	/* NULL if there is none */
+	unsigned int version;
+	bool is_known;
+	struct python_layout layout;
+};
+
+struct calls {
+	struct python_call *items;
+	size_t count, capacity;
+};
+
+static struct interpreter interpreter_at(const struct image *image, uint64_t address)
+{
+	struct place place = place_find(image, address);
+	struct interpreter interpreter = {};
+	struct cursor reply = {};
+
+	if (place.object)
+		reply = object_ask(place.object, REQUEST_PYTHON, 0, 0);
+	if (!reply.left)
+		return interpreter;
+	interpreter.object = place.object;
+	interpreter.version = wire_get_number(&reply);
+	interpreter.is_known = python_layout_find(interpreter.version, wire_get_blob(&reply),
+						  &interpreter.layout);
+	return interpreter;
+}
+
+static struct interpreter interpreter_by_name(const struct image *image)
+{
+	struct interpreter interpreter = {};
+
+	for (size_t i = 0; image && !interpreter.object && i < image->code.count; i++)
+		if (python_is_interpreter(image->code.items[i].name))
+			interpreter = interpreter_at(image, image->code.items[i].start);
+	return interpreter;
+}
+
+const struct vmpin_recipe *python_recipe(const struct image *image)
+{
+	struct interpreter interpreter = interpreter_by_name(image);
+	struct vmpin_recipe recipe;
+
+	if (!interpreter.is_known)
+		return NULL;
+	recipe = python_layout_recipe(&interpreter.layout);
+	return arena_memdup(&recipe, sizeof(recipe));
+}
+
+static bool evaluates(const struct frame *frame)
+{
+	return !frame->inlined && starts_with(frame->function, "_PyEval_EvalFrameDefault");
+}
+
+/* A program that has the interpreter linked in has frames of its own too. */
+static bool is_folded(const struct frame *frame, const char *interpreter)
+{
+	return python_is_interpreter(frame->object) ||
+	       (frame->object == interpreter &&
+		(starts_with(frame->function, "Py") || starts_with(frame->function, "_Py")));
+}
+
+static const char *why_no_frames(const struct interpreter *interpreter, const struct chain *chain)
+{
+	if (!interpreter->is_known)
+		return "vmpin does not know this version or build of Python, and shows only native frames";
+	if (!chain->flags.known)
+		return "Python's lines are recorded only under 'vmpin run': start the job with that";
+	if (chain->flags.value & VMPIN_CHAIN_WITHHELD)
+		return "Python's lines are only for a reader who could attach with ptrace: ask as root, "
+		       "or see the answer of 'vmpin run' itself";
+	if (chain->recipe != python_layout_recipe(&interpreter->layout).name || !chain->links.count)
+		return "Python's frames could not be read, so only native ones are shown";
+	return NULL;
+}
+
+/* Code that is compiled into the interpreter, with no line, is what it runs around __init__. */
+static struct calls read_calls(const struct interpreter *interpreter, const struct site *site)
+{
+	struct calls calls = {};
+
+	array_for_each(link, &site->chain.links) {
+		struct python_call call = python_read_link(&interpreter->layout, *link);
+
+		call.is_shim |= interpreter->version >= 13 && !call.frame.line &&
+				place_find(site->image, call.code).object == interpreter->object;
+		*arena_add(&calls) = call;
+	}
+	return calls;
+}
+
+static size_t count_groups(const struct calls *calls)
+{
+	size_t groups = 0;
+	bool begun = false;
+
+	array_for_each(call, calls) {
+		groups += !begun && !call->is_shim;
+		begun = !call->ends_group && (begun || !call->is_shim);
+	}
+	return groups;
+}
+
+/* Moves the first group of @calls, or all of them, to the stack. */
+static void add_calls(struct stack *stack, struct calls *calls, uint64_t address, bool all)
+{
+	size_t before = stack->count;
+
+	for (bool ended = false; calls->count && !ended; calls->items++, calls->count--) {
+		calls->items->frame.address = address;
+		if (!calls->items->is_shim)
+			*arena_add(stack) = calls->items->frame;
+		ended = !all && calls->items->ends_group && stack->count > before;
+	}
+}
+
+/*
+ * Each native frame that evaluates has one group of calls. Where a stripped build hides one, the
+ * last takes what is left; and the innermost has none while it starts or ends.
+ */
+static void weave(struct stack *stack, const char *interpreter, struct calls calls, size_t evaluators,
+		  bool cut)
+{
+	const struct stack native = *stack;
+	size_t groups = count_groups(&calls);
+	size_t idle = native.complete && !cut ? evaluators - min64(groups, evaluators) : 0;
+
+	stack->items = NULL;
+	stack->count = stack->capacity = 0;
+	array_for_each(frame, &native) {
+		if (frame == native.items || frame->interrupted || !is_folded(frame, interpreter))
+			*arena_add(stack) = *frame;
+		if (!evaluates(frame))
+			continue;
+		evaluators--;
+		if (idle)
+			idle--;
+		else
+			add_calls(stack, &calls, frame->address, !evaluators && native.complete);
+		if (cut && !calls.count)
+			break;
+	}
+	add_calls(stack, &calls, 0, true);
+	stack->complete &= !cut;
+}
+
+/* One frame, just outside the innermost that evaluates, stands for all of Python's. */
+static void name_script(struct stack *stack, const struct image *image, size_t evaluator)
+{
+	struct frame *frame;
+
+	arena_add(stack);
+	frame = &stack->items[evaluator + 1];
+	memmove(frame + 1, frame, (stack->count - evaluator - 2) * sizeof(*frame));
+	*frame = (struct frame){
+		.address = frame[-1].address, .python = true,
+		.file = arena_strdup(python_script(image->command)),
+		.problem = arena_strdup(stack->python_problem),
+	};
+}
+
+void python_add_frames(struct site *site)
+{
+	const struct chain *chain = &site->chain;
+	struct stack *stack = &site->stack;
+	const struct frame *first = NULL;
+	struct interpreter interpreter;
+	size_t evaluators = 0;
+
+	array_for_each(frame, stack) {
+		first = first ?: evaluates(frame) ? frame : NULL;
+		evaluators += evaluates(frame);
+	}
+	if (!first && !chain->links.count)
+		return;
+	interpreter = first ? interpreter_at(site->image, first->address) : interpreter_by_name(site->image);
+	if (!interpreter.object)
+		return;
+	stack->python = interpreter.version;
+	stack->python_problem = why_no_frames(&interpreter, chain);
+	if (stack->python_problem) {
+		if (first)
+			name_script(stack, site->image, first - stack->items);
+		return;
+	}
+	if (chain->flags.value & VMPIN_CHAIN_CUT)
+		stack->python_problem = "Python's stack is cut: it is too deep, or damaged";
+	stack->holds_gil = chain->flags.value & VMPIN_CHAIN_MARKED;
+	weave(stack, interpreter.object->path, read_calls(&interpreter, site), evaluators,
+	      chain->flags.value & VMPIN_CHAIN_CUT);
+}
