@@ -13,7 +13,7 @@ enum option_id {
 	OPTION_HELP, OPTION_JSON, OPTION_VERBOSE, OPTION_FAIL_ON, OPTION_SOURCE, OPTION_FILE,
 	OPTION_CHECK, OPTION_PID, OPTION_JOB, OPTION_USER, OPTION_NODE, OPTION_SINCE, OPTION_TRACER,
 	OPTION_PINNED, OPTION_BY, OPTION_FORMAT, OPTION_COLUMNS, OPTION_NOHEADINGS, OPTION_BYTES,
-	OPTION_SORT, OPTION_STACK_FORMAT, OPTION_COUNT
+	OPTION_SORT, OPTION_STACK_FORMAT, OPTION_HTML, OPTION_COUNT
 };
 
 #define TAKES(option)	(1U << OPTION_##option)
@@ -23,7 +23,7 @@ struct options {
 	bool json, verbose, pinned, by_site, prometheus, folded;
 	bool only_procfs, only_module;
 	enum severity fail_on;
-	const char *file, *job, *node;
+	const char *file, *html, *job, *node;
 	pid_t pid, tracer;
 	struct maybe user;
 	uint64_t since, check_interval;	/* nanoseconds */

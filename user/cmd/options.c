@@ -40,6 +40,7 @@ static const struct spec {
 	[OPTION_FORMAT] = { "format", 0, "NAME", "'text', 'json' or 'prometheus'" },
 	[OPTION_STACK_FORMAT] = { "format", 0, "NAME",
 				  "'text', 'json', or 'folded' stacks for flame graphs" },
+	[OPTION_HTML] = { "html", 0, "FILE", "also save the job as one page, for a browser" },
 	[OPTION_COLUMNS] = { "output", 'o', "LIST",
 			     "the columns to show; +LIST adds to the default" },
 	[OPTION_NOHEADINGS] = { "noheadings", 'n', NULL, "print only the rows" },
@@ -171,6 +172,9 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 		break;
 	case OPTION_FILE:
 		options->file = value;
+		return *value ? NULL : "is empty: name a file";
+	case OPTION_HTML:
+		options->html = value;
 		return *value ? NULL : "is empty: name a file";
 	case OPTION_CHECK:
 		return value_parse_duration(value, &options->check_interval) ?:
