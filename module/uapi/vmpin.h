@@ -223,7 +223,7 @@ enum vmpin_image_attr {
 };
 
 enum vmpin_link_attr {
-	VMPIN_LINK_ID = 2,		/* u32: local to the dump */
+	VMPIN_LINK_ID = 2,		/* u32: local to the dump, and counted apart from sites */
 	VMPIN_LINK_PIECES,		/* binary: see struct vmpin_piece */
 	__VMPIN_LINK_COUNT
 };

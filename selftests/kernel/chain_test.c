@@ -87,6 +87,8 @@ TEST(only_that_processes_open_memory_is_proof)
 	EXPECT_EQ(0, ask_live(&query, child, text_of("/proc/%d/mem", child), &recipe, sizeof(recipe)));
 	EXPECT_TRUE(tells_secret(&query));
 	EXPECT_EQ(2, query_count(&query, VMPIN_A_LINK));
+	/* A reader that knows no links counts the image and the site. */
+	EXPECT_EQ(2, nested_number(query_item(&query, VMPIN_A_SITE), VMPIN_SITE_ID));
 	EXPECT_EQ(EACCES, ask_live(&query, child, NULL, &recipe, sizeof(recipe)));
 	EXPECT_EQ(EACCES, ask_live(&query, child, "/proc/self/mem", &recipe, sizeof(recipe)));
 	EXPECT_EQ(EACCES, ask_live(&query, child, text_of("/proc/%d/auxv", child), &recipe, sizeof(recipe)));

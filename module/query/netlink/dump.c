@@ -135,16 +135,17 @@ static bool is_defined(struct vmpin_dump *dump, const void *object)
 }
 
 /* The reference keeps the address, which is the key, from passing to another object. */
-static int close_definition(struct vmpin_dump *dump, struct nlattr *nest, const void *object)
+static int close_definition(struct vmpin_dump *dump, struct nlattr *nest, const void *object,
+			    u32 *last_id)
 {
 	struct vmpin_out *out = &dump->out;
 
 	if (!out->err)
 		out->err = xa_insert(&dump->ids, vmpin_put_id_key(object),
-				     xa_mk_value(dump->last_id + 1), GFP_KERNEL);
+				     xa_mk_value(*last_id + 1), GFP_KERNEL);
 	if (!out->err) {
 		vmpin_counted_get(object);
-		dump->last_id++;
+		++*last_id;
 	}
 	return vmpin_put_close(out, nest);
 }
@@ -160,7 +161,7 @@ static int define_image(struct vmpin_dump *dump, const struct vmpin_image *image
 	if (image->command)
 		vmpin_put_bytes(&dump->out, VMPIN_IMAGE_COMMAND, image->command,
 				vmpin_counted_size(image->command));
-	if (close_definition(dump, nest, image))
+	if (close_definition(dump, nest, image, &dump->last_id))
 		return dump->out.err;
 	dump->open_image = image;
 	dump->open_position = 0;
@@ -176,10 +177,10 @@ static int define_links(struct vmpin_dump *dump, const struct vmpin_chain *chain
 		if (is_defined(dump, chain->links[i]))
 			continue;
 		nest = vmpin_put_open(&dump->out, VMPIN_A_LINK);
-		vmpin_put_u32(&dump->out, VMPIN_LINK_ID, dump->last_id + 1);
+		vmpin_put_u32(&dump->out, VMPIN_LINK_ID, dump->last_link_id + 1);
 		vmpin_put_bytes(&dump->out, VMPIN_LINK_PIECES, chain->links[i],
 				vmpin_counted_size(chain->links[i]));
-		close_definition(dump, nest, chain->links[i]);
+		close_definition(dump, nest, chain->links[i], &dump->last_link_id);
 	}
 	return dump->out.err;
 }
@@ -223,7 +224,7 @@ int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *sit
 	}
 	if (site->chain)
 		put_chain(dump, site->chain);
-	return close_definition(dump, nest, site);
+	return close_definition(dump, nest, site, &dump->last_id);
 }
 
 int vmpin_dump_define_hole(struct vmpin_dump *dump, const struct vmpin_range *hole)

@@ -13,7 +13,7 @@ struct vmpin_dump {
 	u8 command;
 
 	struct xarray ids;
-	u32 last_id;
+	u32 last_id, last_link_id;
 	/* An image can be longer than a message. */
 	const struct vmpin_image *open_image;
 	unsigned long open_position;

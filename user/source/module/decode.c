@@ -135,10 +135,10 @@ static const struct field image_fields[] = {
 SET(image, image);
 
 static const struct field link_fields[] = {
-	[VMPIN_LINK_PIECES] = PLAIN(BLOB, definition, link),
+	[VMPIN_LINK_PIECES] = { FIELD_BLOB, 0, 0, NULL },
 };
 
-SET(link, definition);
+SET(link, blob);
 
 static const struct field actor_fields[] = {
 	[VMPIN_ACTOR_PID] = PLAIN(NUMBER, actor, pid),
@@ -486,6 +486,7 @@ static int decode_field(struct decoder *decoder, const struct set *set, const st
 	const struct definition *definition;
 	const struct field *field;
 	void *member, *nested;
+	uint32_t id;
 
 	if (type >= set->count)
 		return 0;
@@ -521,10 +522,9 @@ static int decode_field(struct decoder *decoder, const struct set *set, const st
 		definition = find_definition(decoder, attr);
 		return store_pointer(member, definition ? definition->image : NULL);
 	case FIELD_LINKS:
-		definition = find_definition(decoder, attr);
-		if (!definition || !definition->link.size)
+		if (copy_number(attr, &id, sizeof(id)) || !id || id > decoder->links.count)
 			return -EBADMSG;
-		*(struct blob *)append(member, sizeof(struct blob)) = definition->link;
+		*(struct blob *)append(member, sizeof(struct blob)) = decoder->links.items[id - 1];
 		return 0;
 	case FIELD_NEST:
 		return decode_nest(decoder, field->set, attr, member);
@@ -598,7 +598,7 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 		arena_add(&decoder->definitions)->image = decoder->open_image;
 		return decode_nest(decoder, &image_set, attr, decoder->open_image);
 	case VMPIN_A_LINK:
-		return decode_nest(decoder, &link_set, attr, arena_add(&decoder->definitions));
+		return decode_nest(decoder, &link_set, attr, arena_add(&decoder->links));
 	case VMPIN_A_IMAGE_VMA:
 		if (!decoder->open_image)
 			return -EBADMSG;

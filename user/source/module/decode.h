@@ -14,8 +14,9 @@ struct decoder {
 	uint64_t tag;
 	bool unloading;
 
-	/* By id, which the module counts from 1 for images, sites and links together. */
-	ARRAY(struct definition { struct image *image; struct site *site; struct blob link; }) definitions;
+	/* By id, which the module counts from 1 for images and sites together. */
+	ARRAY(struct definition { struct image *image; struct site *site; }) definitions;
+	ARRAY(struct blob) links;
 	struct image *open_image;
 };
 
