@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where a thread is, and what it waits for. No thread is stopped or woken for it. */
-#include <linux/futex.h>
 #include <linux/smp.h>
+#include <uapi/linux/futex.h>
 
 #include "base/counted.h"
 #include "compat/task.h"

@@ -143,7 +143,7 @@ TEST(vmpin_is_not_the_source_of_a_limit)
 static struct site *call_through(const char *library)
 {
 	static struct frame frames[] = { { .object = "libc.so.6" }, {}, { .object = "/solver" } };
-	static struct site site = { .stack = { frames, ARRAY_SIZE(frames), 0, false } };
+	static struct site site = { .stack = { .items = frames, .count = ARRAY_SIZE(frames) } };
 
 	frames[1].object = (char *)library;
 	return &site;

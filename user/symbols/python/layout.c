@@ -78,7 +78,7 @@ bool python_layout_find(unsigned int version, struct blob description, struct py
 
 static struct vmpin_field number(struct vmpin_path path, uint16_t offset, uint8_t width)
 {
-	return (struct vmpin_field){ .path = path, .most = width, .forms = { { offset, width } } };
+	return (struct vmpin_field){ .path = path, .most = width, .forms = { { offset, width, 0 } } };
 }
 
 /* A compact string, as names are. Its state tells whether it is ASCII, and the size of a character. */
@@ -108,7 +108,7 @@ static void add_fields(struct vmpin_recipe *recipe, const struct python_layout *
 	fields[PYTHON_FIRST_LINE] = number(PATH(layout->code), layout->first_line, 4);
 	fields[PYTHON_LINE_TABLE] = (struct vmpin_field){
 		PATH(layout->code, layout->line_table), OBJECT_LENGTH, LINE_TABLE_BYTES,
-		.forms = { { BYTES_DATA, 1 } }
+		.forms = { { BYTES_DATA, 1, 0 } }
 	};
 }
 
