@@ -118,7 +118,7 @@ def at_rest(threads):
 
 
 def main(case):
-    work = {"kinds": kinds, "names": names, "deep": deep}.get(case, lambda: [in_warm_code])()
+    work = {"kinds": kinds, "names": names, "deep": deep}.get(case, lambda: [lambda: descend(3)])()
     threads = [threading.Thread(target=target, daemon=True) for target in work]
     # For a reader that is no ancestor, under Yama.
     libc.prctl(0x59616D61, ctypes.c_long(-1))

@@ -14,11 +14,11 @@ use_python() {
 	PYTHON=$PREFIX/bin/python
 }
 
-# py-spy leaves out a file's folders only when it is not asked for JSON.
+# py-spy also lists, at line 0, the frame that the interpreter puts around __init__.
 frames_equal_those_of_py_spy() {
 	kill -STOP "$PID"
 	"$SELFTESTS/stacks/py-spy/bin/py-spy" dump --json --nonblocking --pid "$PID" |
-		jq '[.[].frames | map("\(.name) (\(.filename | sub(".*/"; "")):\(.line))")]' >peer
+		jq '[.[].frames | map(select(.line > 0) | "\(.name) (\(.filename | sub(".*/"; "")):\(.line))")]' >peer
 	read_stacks
 	# shellcheck disable=SC2016 # jq's
 	expect_json out --slurpfile peer peer "[.stacks[].frames | $IN_PYTHON] | sort == (\$peer[0] | sort)"
