@@ -106,6 +106,9 @@ static inline bool vmpin_task_on_cpu(struct task_struct *task)
 #endif
 }
 
+/* It is the same on every CPU, and RHEL 8's headers lack it. */
+#define VMPIN_NR_IO_URING_REGISTER 427
+
 static inline unsigned long vmpin_task_robust_list(const struct task_struct *task)
 {
 #ifdef HAVE_TASK_FUTEX

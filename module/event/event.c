@@ -4,7 +4,9 @@
 #include "event/event.h"
 #include "event/examine.h"
 #include "event/recorder.h"
-#include "ledger/site.h"
+#include "ledger/history.h"
+
+#define HISTORIES_KEPT 16
 
 static void release(const void *object)
 {
@@ -20,6 +22,7 @@ static void release(const void *object)
 	vmpin_counted_put(event->shortage);
 	vmpin_counted_put(event->ending);
 	vmpin_counted_put(event->kill);
+	vmpin_counted_put(event->histories);
 	vmpin_holders_put(&event->holders);
 	vmpin_examine_put(&event->examination);
 }
@@ -33,6 +36,15 @@ static bool is_seen_locked(const struct vmpin_failure *failure)
 	       (failure->kind == VMPIN_EVENT_KIND_HOLE_FAULT && !failure->call);
 }
 
+static void add_histories(struct vmpin_event *event, struct mm_struct *mm)
+{
+	enum vmpin_event_kind kind = event->failure.kind;
+
+	if (kind == VMPIN_EVENT_KIND_PIN || kind == VMPIN_EVENT_KIND_OOM || kind == VMPIN_EVENT_KIND_EXIT)
+		event->histories = vmpin_history_copy(vmpin_space_find(mm), vmpin_counted_pool(event),
+						      HISTORIES_KEPT, kind == VMPIN_EVENT_KIND_EXIT);
+}
+
 static void add_common(struct vmpin_event *event, struct task_struct *task, struct mm_struct *mm)
 {
 	unsigned int flags = is_seen_locked(&event->failure) ? VMPIN_SITE_LOCKED : 0;
@@ -42,8 +54,10 @@ static void add_common(struct vmpin_event *event, struct task_struct *task, stru
 	if (event->failure.kind != VMPIN_EVENT_KIND_EXIT)
 		event->ending = vmpin_process_get_ending(task);
 	event->has_usage = mm;
-	if (mm)
+	if (mm) {
 		vmpin_usage_read(&event->usage, task, mm);
+		add_histories(event, mm);
+	}
 	if (event->weight == VMPIN_CLEAN_EXIT)
 		flags |= VMPIN_SITE_IMAGE_ONLY;
 	if (task == current && event->failure.kind != VMPIN_EVENT_KIND_OOM)

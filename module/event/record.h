@@ -65,6 +65,7 @@ struct vmpin_event {
 	struct vmpin_holders holders;
 	const struct vmpin_ending *ending;
 	struct vmpin_kill *kill;
+	const struct vmpin_histories *histories;
 
 	struct vmpin_visit visit;
 	struct vmpin_examination examination;

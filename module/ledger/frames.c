@@ -166,3 +166,40 @@ unsigned long vmpin_frames_take(struct vmpin_frames_cursor *cursor, unsigned lon
 	}
 	return pages;
 }
+
+/* An entry of an xarray has fewer bits than a long. */
+#define FRAMES_AN_ENTRY 32UL
+
+/* Returns how many of them were in the set before, or an errno. */
+static long meet(const struct vmpin_frames *frames, unsigned long pages, struct xarray *set, bool add)
+{
+	struct vmpin_frames_cursor cursor = { frames->first };
+	unsigned long pfn, length, part, bits, known;
+	long count = 0;
+
+	for (pages = min_t(unsigned long, pages, READ_ONCE(frames->pages)); pages; cond_resched()) {
+		length = vmpin_frames_take(&cursor, pages, &pfn);
+		pages -= length;
+		for (; length && pfn != VMPIN_NO_FRAME && pfn != VMPIN_UNNOTED; pfn += part, length -= part) {
+			part = min(length, FRAMES_AN_ENTRY - pfn % FRAMES_AN_ENTRY);
+			bits = (BIT(part) - 1) << pfn % FRAMES_AN_ENTRY;
+			known = xa_to_value(xa_load(set, pfn / FRAMES_AN_ENTRY));
+			count += hweight_long(known & bits);
+			if (add && (bits & ~known) &&
+			    xa_is_err(xa_store(set, pfn / FRAMES_AN_ENTRY, xa_mk_value(known | bits), GFP_KERNEL)))
+				return -ENOMEM;
+		}
+	}
+	return count;
+}
+
+unsigned long vmpin_frames_count_in(const struct vmpin_frames *frames, unsigned long pages,
+				    struct xarray *set)
+{
+	return xa_empty(set) ? 0 : meet(frames, pages, set, false);
+}
+
+int vmpin_frames_add_to(const struct vmpin_frames *frames, unsigned long pages, struct xarray *set)
+{
+	return min(meet(frames, pages, set, true), 0L);
+}

@@ -3,6 +3,7 @@
 #define _VMPIN_LEDGER_FRAMES_H
 
 #include <linux/mm.h>
+#include <linux/xarray.h>
 
 #include "base/quota.h"
 
@@ -41,6 +42,11 @@ int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsi
 /* Steps over consecutive frames from *@pfn, @most or VMPIN_MAX_RUN at most, and counts them. */
 unsigned long vmpin_frames_take(struct vmpin_frames_cursor *cursor, unsigned long most,
 				unsigned long *pfn);
+
+/* @set is an xarray of bits, by frame. Both take the first @pages that were noted, and sleep. */
+unsigned long vmpin_frames_count_in(const struct vmpin_frames *frames, unsigned long pages,
+				    struct xarray *set);
+int vmpin_frames_add_to(const struct vmpin_frames *frames, unsigned long pages, struct xarray *set);
 
 void vmpin_frames_free(struct vmpin_frames *frames);
 

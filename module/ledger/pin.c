@@ -4,8 +4,10 @@
 #include <linux/sched/signal.h>
 
 #include "base/counted.h"
+#include "ledger/history.h"
 #include "ledger/pin.h"
-#include "ledger/site.h"
+#include "ledger/pinner.h"
+#include "mm/scan.h"
 
 struct vmpin_pin {
 	struct interval_tree_node span;
@@ -153,6 +155,31 @@ static bool unlink_span(struct vmpin_pin *pin)
 	return true;
 }
 
+static void count_in_history(const struct vmpin_pin *pin, long pins, long pages)
+{
+	if (pin->facts.request.kind == VMPIN_KIND_PINNED)
+		vmpin_history_count(pin->space, pin->facts.request.history, pins, pages);
+}
+
+/* Under RCU, since an orphan ends with its last pin. Returns whether it was still there. */
+static bool leave_space(struct vmpin_pin *pin)
+{
+	struct vmpin_space *space = pin->space;
+	unsigned long flags;
+	bool was_linked;
+
+	spin_lock_irqsave(&space->lock, flags);
+	was_linked = unlink_span(pin);
+	if (was_linked)
+		count_in_history(pin, -1, -nr_pages(&pin->facts.request));
+	if (space->orphaned && RB_EMPTY_ROOT(&space->pins.rb_root)) {
+		space->orphaned = false;
+		vmpin_space_put(space);
+	}
+	spin_unlock_irqrestore(&space->lock, flags);
+	return was_linked;
+}
+
 static struct vmpin_pin *find_key(enum vmpin_owner owner, unsigned long key)
 {
 	struct rb_node *node = keys.rb_node;
@@ -168,7 +195,6 @@ static void release(enum vmpin_owner owner, unsigned long key, bool for_all)
 {
 	struct vmpin_pin *pin;
 	unsigned long flags;
-	bool was_linked;
 
 	/* A space is freed a grace period after its last pin has left the keys. */
 	rcu_read_lock();
@@ -181,10 +207,7 @@ static void release(enum vmpin_owner owner, unsigned long key, bool for_all)
 	spin_unlock_irqrestore(&keys_lock, flags);
 
 	if (pin) {
-		spin_lock_irqsave(&pin->space->lock, flags);
-		was_linked = unlink_span(pin);
-		spin_unlock_irqrestore(&pin->space->lock, flags);
-		if (was_linked)
+		if (leave_space(pin))
 			refcount_dec(&pin->refs);
 		pin_put(pin);
 	}
@@ -200,13 +223,33 @@ static void note_frames(struct vmpin_pin *pin, const struct vmpin_pin_request *r
 		vmpin_quota_detail_lost(pool->account);
 }
 
+static bool join_space(struct vmpin_pin *pin)
+{
+	struct vmpin_pool *pool = vmpin_quota_pool_of(pin);
+	struct vmpin_space *space = pin->space;
+	unsigned long file = vmpin_pinner_file(), flags;
+	int history = 0;
+
+	vmpin_pinner_note(space, pool);
+	spin_lock_irqsave(&space->lock, flags);
+	if (pin->facts.request.kind == VMPIN_KIND_PINNED)
+		history = vmpin_history_begin_pin(space, pool, pin->facts.site, file);
+	if (history >= 0) {
+		pin->facts.request.history = history;
+		pin->id = ++space->last_pin_id;
+		link_span(pin);
+		count_in_history(pin, 1, nr_pages(&pin->facts.request));
+	}
+	spin_unlock_irqrestore(&space->lock, flags);
+	return history >= 0;
+}
+
 /* Returns a reference, or NULL. */
 static struct vmpin_pin *add(const struct vmpin_pin_request *request, unsigned long key, bool by_pages)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
 	struct vmpin_space *space;
 	struct vmpin_pin *pin;
-	unsigned long flags;
 
 	if (!request->length || request->start + request->length < request->start ||
 	    request->start + request->length > (unsigned long)PAGE_MASK)
@@ -228,13 +271,14 @@ static struct vmpin_pin *add(const struct vmpin_pin_request *request, unsigned l
 	pin->key = key;
 	pin->space = space;
 	pin->holders = 1;
-	refcount_set(&pin->refs, 3);
+	refcount_set(&pin->refs, 1);
 	note_frames(pin, request);
-
-	spin_lock_irqsave(&space->lock, flags);
-	pin->id = ++space->last_pin_id;
-	link_span(pin);
-	spin_unlock_irqrestore(&space->lock, flags);
+	if (!join_space(pin)) {
+		pin_put(pin);
+		vmpin_space_dropped(space, VMPIN_PARTIAL_PINS);
+		return NULL;
+	}
+	refcount_add(2, &pin->refs);
 	link_key(pin);
 	return pin;
 }
@@ -273,6 +317,7 @@ static struct vmpin_pin *extend(unsigned long key, const struct vmpin_pin_reques
 	note_frames(pin, &whole);
 	spin_lock_irqsave(&pin->space->lock, flags);
 	if (unlink_span(pin)) {
+		count_in_history(pin, 0, nr_pages(&whole) - nr_pages(&pin->facts.request));
 		pin->facts.request.length = whole.length;
 		link_span(pin);
 	}
@@ -332,25 +377,33 @@ static struct vmpin_pin *pin_of(const struct rb_node *node)
 	return rb_entry_safe((struct rb_node *)node, struct vmpin_pin, span.rb);
 }
 
+/* The caller has a reference to it, and keeps its space. */
+static void forget(struct vmpin_pin *pin)
+{
+	bool had_key;
+
+	spin_lock_irq(&keys_lock);
+	had_key = unlink_key(pin);
+	spin_unlock_irq(&keys_lock);
+	if (had_key)
+		refcount_dec(&pin->refs);
+	if (leave_space(pin))
+		refcount_dec(&pin->refs);
+}
+
 void vmpin_pin_forget_all(struct vmpin_space *space)
 {
 	struct vmpin_pin *pin;
-	bool was_linked;
 
 	for (;;) {
 		spin_lock_irq(&space->lock);
 		pin = pin_of(rb_first_cached(&space->pins) ?: rb_first_cached(&space->unpinned));
 		if (pin)
-			unlink_span(pin);
+			refcount_inc(&pin->refs);
 		spin_unlock_irq(&space->lock);
 		if (!pin)
 			return;
-
-		spin_lock_irq(&keys_lock);
-		was_linked = unlink_key(pin);
-		spin_unlock_irq(&keys_lock);
-		if (was_linked)
-			refcount_dec(&pin->refs);
+		forget(pin);
 		pin_put(pin);
 		cond_resched();
 	}
@@ -438,6 +491,20 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 	return 0;
 }
 
+/* No mapping is left to compare with, and nothing else would ever end a pin whose release was missed. */
+static void check_orphan(struct vmpin_pin *pin, struct vmpin_pin_report *report)
+{
+	unsigned long pfn;
+
+	report->state = VMPIN_PIN_ORPHANED;
+	vmpin_frames_take(&(struct vmpin_frames_cursor){ pin->frames.first }, 1, &pfn);
+	if (pin->pieces)
+		report->released_pages = vmpin_pieces_verify(pin->pieces, vmpin_pin_release);
+	else if (pfn != VMPIN_NO_FRAME && pfn != VMPIN_UNNOTED && !is_zero_pfn(pfn) &&
+		 vmpin_scan_has_no_pin(pfn))
+		forget(pin);
+}
+
 static bool still_held(struct vmpin_pin *pin)
 {
 	bool linked;
@@ -448,29 +515,39 @@ static bool still_held(struct vmpin_pin *pin)
 	return linked;
 }
 
-int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
+int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 		   int (*sink)(const struct vmpin_pin_report *, void *), void *context)
 {
-	struct vmpin_cursor vmas = VMPIN_CURSOR(mm, cursor->patience);
-	struct vmpin_space *space = vmpin_space_find(mm);
+	struct vmpin_cursor vmas = VMPIN_CURSOR(space ? space->mm : NULL, cursor->patience);
 	struct vmpin_pin *pin;
 	int err = 0;
 
 	while (!err && space) {
 		struct vmpin_pin_report report = {};
+		unsigned long pages;
 
 		pin = get_next(space, cursor, &report.facts);
 		if (!pin)
 			break;
-		err = check(pin, &vmas, &report);
+		pages = nr_pages(&report.facts.request);
+		if (space->ended)
+			check_orphan(pin, &report);
+		else
+			err = check(pin, &vmas, &report);
 		/* Pages that were released during the check may rightly have moved. */
-		if (!err && still_held(pin))
+		if (!err && still_held(pin)) {
+			if (cursor->seen)
+				report.repeated_pages = vmpin_frames_count_in(&pin->frames, pages, cursor->seen);
 			err = sink(&report, context);
+			if (!err && cursor->seen)
+				err = vmpin_frames_add_to(&pin->frames, pages, cursor->seen);
+		}
 		if (!err) {
 			cursor->start = report.facts.request.start;
 			cursor->id = pin->id;
 		}
 		pin_put(pin);
+		cond_resched();
 	}
 	cursor->patience = vmas.patience;
 	return err;

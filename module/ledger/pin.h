@@ -14,6 +14,7 @@ struct vmpin_pin_request {
 	u8 owner;			/* enum vmpin_owner */
 	u8 kind;			/* enum vmpin_pin_kind */
 	bool writable;
+	u8 history;			/* the ledger's own */
 };
 
 /* A copy of what the ledger knows of a pin. It holds a reference to the site. */
@@ -27,7 +28,7 @@ struct vmpin_pin_report {
 	struct vmpin_pin_facts facts;
 	enum vmpin_pin_state state;
 	struct vmpin_staleness staleness;
-	unsigned long released_pages;
+	unsigned long released_pages, repeated_pages;
 };
 
 /* A position among a space's pins, which are ordered by start and then by age. */
@@ -36,6 +37,7 @@ struct vmpin_pin_cursor {
 	u64 id;
 	bool unpinned;			/* among the registrations that hold no page */
 	unsigned long patience;		/* for the mmap lock; spent once it has run out */
+	struct xarray *seen;		/* the frames of the pins so far; NULL not to count repeats */
 };
 
 /* The current task has pinned this. @key is what the owner will name at the release. */
@@ -54,8 +56,11 @@ void vmpin_pin_hold(enum vmpin_owner owner, unsigned long key);
 void vmpin_pin_release(enum vmpin_owner owner, unsigned long key);
 void vmpin_pin_forget_all(struct vmpin_space *space);
 
-/* Offers each pin after the cursor, checked for staleness, until @sink returns an errno. */
-int vmpin_pin_walk(struct mm_struct *mm, struct vmpin_pin_cursor *cursor,
+/*
+ * Offers each pin after the cursor, checked for staleness, until @sink returns an errno. The caller
+ * has a user of the space's mm, or of an orphan. @space may be NULL.
+ */
+int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 		   int (*sink)(const struct vmpin_pin_report *, void *), void *context);
 
 /* The pins on a range. */

@@ -3,6 +3,7 @@
 #define _VMPIN_LEDGER_SPACE_H
 
 #include <linux/mm_types.h>
+#include <linux/refcount.h>
 #include <linux/spinlock.h>
 
 #include "base/ranges.h"
@@ -15,13 +16,17 @@ enum vmpin_partial {
 	VMPIN_PARTIAL_HOLES,
 };
 
-/* What is remembered of one address space. It lives as long as the mm has users. */
+/* What is remembered of one address space. It lives as long as the mm has users, or it pins. */
 struct vmpin_space {
 	struct rcu_head rcu;
 	struct hlist_node node;
 	struct mm_struct *mm;
-	struct work_struct purge, teardown;
+	struct work_struct purge, teardown, burial;
+	refcount_t users;		/* once the mm has ended: its teardown, its pins and readers */
+	unsigned long orphan_id;
+	u64 ended;			/* the time, if it had pins then */
 	unsigned long partial;
+	const struct vmpin_actor *pinner;
 	const struct vmpin_birth *birth;	/* set before its first thread runs */
 
 	/* Under the lock of visit.c. */
@@ -37,6 +42,8 @@ struct vmpin_space {
 	unsigned long nr_pins[VMPIN_NR_OWNERS], pin_pages[VMPIN_NR_OWNERS];
 	unsigned long nr_unpinned, peer_pages;
 	struct vmpin_failed_pins *failed_pins;
+	struct vmpin_histories *histories;
+	bool orphaned;			/* its pins have one of @users */
 
 	/* Its code. All mappings are searched for that in a sweep, of which each stack does a part. */
 	const struct vmpin_image *image;
@@ -57,6 +64,13 @@ struct vmpin_space *vmpin_space_make(struct mm_struct *mm, struct vmpin_account 
 struct vmpin_space *vmpin_space_current(void);
 /* Takes it out of the table, and lets go of its mm. */
 void vmpin_space_unlink(struct vmpin_space *space);
+/* For one that has ended. From any context. */
+static inline void vmpin_space_put(struct vmpin_space *space)
+{
+	if (refcount_dec_and_test(&space->users))
+		queue_work(vmpin_worker, &space->burial);
+}
+
 /* For the end of the module, when nothing else runs. */
 void vmpin_space_for_each(void (*act)(struct vmpin_space *space));
 

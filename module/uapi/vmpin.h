@@ -38,13 +38,15 @@
  * @VMPIN_CMD_GET_HOLES: dump; target. Yields HOLE.
  * @VMPIN_CMD_GET_PINS: dump; target. Yields PIN and then UNPINNED, from the ledger.
  * @VMPIN_CMD_GET_EVENTS: dump; PID, TAG, SINCE, AFTER_STAMP, EXITS, KILLS. Yields
- *	EVENT and WITHHELD, and after the EVENT of a kill each THREAD.
+ *	EVENT and WITHHELD, and after an EVENT each of its THREADs and HISTORYs.
  * @VMPIN_CMD_GET_ACCESS: do; target, TRACER_PID, TRACER_PROOF_FD. Replies with ACCESS.
  * @VMPIN_CMD_LISTEN: do; NEW_TAG, TRIAL, NOTIFY, RECIPES. Arms the listening probes
  *	until the socket closes. Replies with TAG if asked for one.
  * @VMPIN_CMD_NOTIFY: sent to a listener: there are new events, or UNLOADING.
  * @VMPIN_CMD_GET_THREADS: dump; target, MEMORY_FD, RECIPES. Yields THREADS, and then
  *	each THREAD.
+ * @VMPIN_CMD_GET_HISTORY: dump; target. Yields HISTORY.
+ * @VMPIN_CMD_GET_ORPHANS: dump. Yields each ORPHAN, and after it each of its PINs.
  * @__VMPIN_CMD_COUNT: not a command
  */
 enum vmpin_cmd {
@@ -61,6 +63,8 @@ enum vmpin_cmd {
 	VMPIN_CMD_LISTEN,
 	VMPIN_CMD_NOTIFY,
 	VMPIN_CMD_GET_THREADS,
+	VMPIN_CMD_GET_HISTORY,
+	VMPIN_CMD_GET_ORPHANS,
 	__VMPIN_CMD_COUNT
 };
 
@@ -111,6 +115,8 @@ enum vmpin_attr {
 	VMPIN_A_RECIPES,
 	VMPIN_A_MEMORY_FD,		/* u32: the sender's open /proc/PID/mem */
 	VMPIN_A_LINK,			/* nest, multi: vmpin_link_attr; defined as a SITE is */
+	VMPIN_A_HISTORY,		/* nest, multi: vmpin_history_attr */
+	VMPIN_A_ORPHAN,			/* nest, multi: vmpin_orphan_attr */
 	__VMPIN_A_COUNT
 };
 
@@ -278,9 +284,10 @@ enum vmpin_pin_state {
 	VMPIN_PIN_UNKNOWN,
 	VMPIN_PIN_LIVE,
 	VMPIN_PIN_STALE,
+	VMPIN_PIN_ORPHANED,		/* its address space has ended */
 };
 
-#define VMPIN_PIN_STATE_NAMES { "unknown", "live", "stale" }
+#define VMPIN_PIN_STATE_NAMES { "unknown", "live", "stale", "orphaned" }
 
 /* What a registration stands on. Only the first kind holds pages of the host. */
 enum vmpin_pin_kind {
@@ -307,7 +314,47 @@ enum vmpin_pin_attr {
 	VMPIN_PIN_FIRST_UNMAPPED,	/* u64 */
 	VMPIN_PIN_KIND,			/* u32: vmpin_pin_kind; absent for PINNED */
 	VMPIN_PIN_RELEASED_PAGES,	/* u64: that the driver has given back already */
+	VMPIN_PIN_REPEATED_PAGES,	/* u64: that an earlier PIN of this process holds too */
 	__VMPIN_PIN_COUNT
+};
+
+#define VMPIN_LINE_RINGS	4
+#define VMPIN_LINE_SLOTS	48
+/* In seconds: 1, 16, 256 and 4096. */
+#define VMPIN_LINE_WIDTH(ring)	(1U << 4 * (ring))
+
+/*
+ * The pages held at the end of each of the latest spans of time, or now for the present one.
+ * Second s falls in slot s / VMPIN_LINE_WIDTH(ring) % VMPIN_LINE_SLOTS of each ring.
+ */
+struct vmpin_line {
+	__u32 pages[VMPIN_LINE_RINGS][VMPIN_LINE_SLOTS];
+};
+
+/* What one stack of a process has pinned. A call site may have several stacks. Overlaps count twice. */
+enum vmpin_history_attr {
+	VMPIN_HISTORY_SITE = 2,		/* u32 */
+	VMPIN_HISTORY_MIXED,		/* flag: of all that found no room; SITE is the latest */
+	VMPIN_HISTORY_PINS,		/* u64: held */
+	VMPIN_HISTORY_BYTES,		/* u64: held */
+	VMPIN_HISTORY_PEAK,		/* u64 */
+	VMPIN_HISTORY_AT_PEAK,		/* u64: held when the process held most */
+	VMPIN_HISTORY_MADE,		/* u64: pins, ever */
+	VMPIN_HISTORY_PINNED,		/* u64: bytes, ever */
+	VMPIN_HISTORY_TIME,		/* u64: when all this was so */
+	VMPIN_HISTORY_SECOND,		/* u32: the same, after boot */
+	VMPIN_HISTORY_LINE,		/* struct vmpin_line */
+	__VMPIN_HISTORY_COUNT
+};
+
+/* An address space that has ended, and whose pins a driver still holds. */
+enum vmpin_orphan_attr {
+	VMPIN_ORPHAN_ACTOR = 2,		/* nest: who pinned */
+	VMPIN_ORPHAN_TIME,		/* u64: of the end */
+	/* nest, multi: vmpin_holder_attr; its user's first processes that have the same files open */
+	VMPIN_ORPHAN_HOLDER,
+	VMPIN_ORPHAN_HOLDERS,		/* u64: how many were found */
+	__VMPIN_ORPHAN_COUNT
 };
 
 /* A range that a process lacks because an ancestor had it VM_DONTCOPY at the fork. */

@@ -155,7 +155,7 @@ static int print_pins(struct vmpin_listing *listing, const struct vmpin_target *
 	int err;
 
 	listing->pin_cursor.patience = listing->patience;
-	err = vmpin_pin_walk(target->mm, &listing->pin_cursor, print_pin, listing);
+	err = vmpin_pin_walk(vmpin_space_find(target->mm), &listing->pin_cursor, print_pin, listing);
 	listing->patience = listing->pin_cursor.patience;
 	return err;
 }

@@ -35,6 +35,7 @@ struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr *
 		return ERR_PTR(err);
 	}
 	xa_init_flags(&dump->ids, XA_FLAGS_ACCOUNT);
+	xa_init_flags(&dump->frames, XA_FLAGS_ACCOUNT);
 	dump->command = header->cmd;
 	if (vmpin_dump_has_stacks(dump))
 		dump->own_tag = vmpin_listener_tag(sock_net(cb->skb->sk), NETLINK_CB(cb->skb).portid);
@@ -56,6 +57,8 @@ int vmpin_dump_done(struct netlink_callback *cb)
 		cond_resched();
 	}
 	xa_destroy(&dump->ids);
+	xa_destroy(&dump->frames);
+	vmpin_counted_put(dump->histories);
 	kfree(dump->buffer);
 	vmpin_counted_put(dump->threads.kill);
 	vmpin_counted_put(dump->threads.image);

@@ -30,6 +30,13 @@ struct vmpin_dump {
 		bool exits, kills;
 	} filter;
 
+	struct xarray frames;		/* of the pins so far */
+	const struct vmpin_histories *histories;
+	unsigned int histories_sent;
+	struct {
+		unsigned long begun, done;	/* ids */
+	} orphans;
+
 	u64 own_tag;			/* that the socket gave to its owner's descendants */
 	bool with_memory;		/* the reader could attach to the process that is being told */
 	/* The threads of a process can be more than a message takes. */

@@ -7,6 +7,7 @@
 #include "query/netlink/dump.h"
 #include "query/netlink/family.h"
 #include "query/netlink/listener.h"
+#include "query/netlink/pins.h"
 #include "query/netlink/request.h"
 #include "query/netlink/threads.h"
 
@@ -147,21 +148,6 @@ static void put_target(struct vmpin_out *out, const struct view *view)
 		vmpin_put_relation(out, VMPIN_EVENT_ACCESS, &event->relation, sides);
 }
 
-static void put_holders(struct vmpin_out *out, int type, const struct vmpin_holders *holders)
-{
-	struct nlattr *nest;
-	int i;
-
-	for (i = 0; i < ARRAY_SIZE(holders->top) && holders->top[i].actor; i++) {
-		if (!vmpin_reader_sees(out->reader, holders->top[i].actor))
-			continue;
-		nest = vmpin_put_open(out, type);
-		vmpin_put_actor(out, VMPIN_HOLDER_ACTOR, holders->top[i].actor, false);
-		vmpin_put_u64(out, VMPIN_HOLDER_BYTES, holders->top[i].bytes);
-		vmpin_put_close(out, nest);
-	}
-}
-
 static void put_shortage(struct vmpin_out *out, const struct vmpin_shortage *shortage)
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_EVENT_SHORTAGE);
@@ -177,7 +163,7 @@ static void put_shortage(struct vmpin_out *out, const struct vmpin_shortage *sho
 	vmpin_put_u64(out, VMPIN_SHORTAGE_WORKERS, shortage->workers);
 	vmpin_put_u64(out, VMPIN_SHORTAGE_INHERITED, shortage->inherited);
 	vmpin_put_u64(out, VMPIN_SHORTAGE_COPIED, shortage->copied);
-	put_holders(out, VMPIN_SHORTAGE_LARGEST, &shortage->largest);
+	vmpin_put_holders(out, VMPIN_SHORTAGE_LARGEST, &shortage->largest);
 	vmpin_put_flag(out, VMPIN_SHORTAGE_COMPLETE, shortage->complete);
 	vmpin_put_close(out, nest);
 }
@@ -243,7 +229,7 @@ static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
 		vmpin_put_u64(out, VMPIN_EVENT_LENGTH, event->length);
 	put_call(out, event);
 	put_death(out, event);
-	put_holders(out, VMPIN_EVENT_HOLDER, &event->holders);
+	vmpin_put_holders(out, VMPIN_EVENT_HOLDER, &event->holders);
 	if (event->kill)
 		vmpin_threads_put_kill(out, event->kill);
 	if (event->shortage)
@@ -263,10 +249,12 @@ static int fill_events(struct vmpin_dump *dump)
 {
 	const struct vmpin_event *event;
 	struct vmpin_event_tally tally;
-	int err = vmpin_threads_finish_kill(dump);
+	int err = vmpin_threads_finish_kill(dump) ?: vmpin_pins_finish_histories(dump);
 
 	while (!err && (event = vmpin_recorder_next(&dump->events, &tally))) {
-		if (vmpin_reader_sees(&dump->reader, event->actor))
+		bool seen = vmpin_reader_sees(&dump->reader, event->actor);
+
+		if (seen)
 			err = put_event(dump, event, &tally);
 		else
 			err = put_withheld(&dump->out, event->actor);
@@ -276,6 +264,8 @@ static int fill_events(struct vmpin_dump *dump)
 			vmpin_recorder_forget(event);
 		if (!err && event->kill)
 			err = vmpin_threads_begin_kill(dump, event);
+		if (!err && seen && event->histories)
+			err = vmpin_pins_begin_histories(dump, event->histories);
 		vmpin_counted_put(event);
 	}
 	return err;

@@ -84,6 +84,8 @@ static const struct genl_ops operations[] = {
 	DO(GET_ACCESS, vmpin_get_access, access_policy),
 	DO(LISTEN, vmpin_listen, listen_policy),
 	DUMP(GET_THREADS, vmpin_start_target, vmpin_dump_threads, threads_policy),
+	DUMP(GET_HISTORY, vmpin_start_target, vmpin_dump_history, target_policy),
+	DUMP(GET_ORPHANS, vmpin_start_orphans, vmpin_dump_orphans, empty_policy),
 };
 
 struct genl_family vmpin_family __ro_after_init = {

@@ -16,7 +16,12 @@ int vmpin_start_target(struct netlink_callback *cb);
 int vmpin_dump_maps(struct sk_buff *skb, struct netlink_callback *cb);
 int vmpin_dump_pinned(struct sk_buff *skb, struct netlink_callback *cb);
 int vmpin_dump_ranges(struct sk_buff *skb, struct netlink_callback *cb);
+
+/* pins.c */
 int vmpin_dump_pins(struct sk_buff *skb, struct netlink_callback *cb);
+int vmpin_dump_history(struct sk_buff *skb, struct netlink_callback *cb);
+int vmpin_start_orphans(struct netlink_callback *cb);
+int vmpin_dump_orphans(struct sk_buff *skb, struct netlink_callback *cb);
 
 /* events.c */
 int vmpin_start_events(struct netlink_callback *cb);

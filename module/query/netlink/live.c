@@ -265,27 +265,3 @@ int vmpin_dump_ranges(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return vmpin_dump_message(skb, cb, fill_ranges);
 }
-
-static int put_pin(const struct vmpin_pin_report *pin, void *context)
-{
-	struct vmpin_dump *dump = context;
-
-	return vmpin_dump_define_site(dump, pin->facts.site) ?:
-	       vmpin_put_pin(&dump->out, pin->facts.request.kind ? VMPIN_A_UNPINNED : VMPIN_A_PIN, pin);
-}
-
-static int fill_pins(struct vmpin_dump *dump)
-{
-	struct vmpin_pin_cursor *cursor = &dump->pin_cursor;
-	int err = vmpin_pin_walk(dump->target.mm, cursor, put_pin, dump);
-
-	if (err || cursor->unpinned)
-		return err;
-	*cursor = (struct vmpin_pin_cursor){ .unpinned = true };
-	return vmpin_pin_walk(dump->target.mm, cursor, put_pin, dump);
-}
-
-int vmpin_dump_pins(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_pins);
-}

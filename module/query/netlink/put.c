@@ -106,6 +106,8 @@ int vmpin_put_pin(struct vmpin_out *out, int type, const struct vmpin_pin_report
 		vmpin_put_u32(out, VMPIN_PIN_KIND, request->kind);
 	if (pin->released_pages)
 		vmpin_put_u64(out, VMPIN_PIN_RELEASED_PAGES, pin->released_pages);
+	if (pin->repeated_pages)
+		vmpin_put_u64(out, VMPIN_PIN_REPEATED_PAGES, pin->repeated_pages);
 	if (staleness->replaced) {
 		vmpin_put_u64(out, VMPIN_PIN_REPLACED_PAGES, staleness->replaced);
 		vmpin_put_u64(out, VMPIN_PIN_FIRST_REPLACED, staleness->first_replaced);
@@ -274,4 +276,19 @@ void vmpin_put_relation(struct vmpin_out *out, int type, const struct vmpin_rela
 		vmpin_put_pid(out, VMPIN_ACCESS_TRACED_BY, &relation->traced_by);
 	}
 	vmpin_put_close(out, nest);
+}
+
+void vmpin_put_holders(struct vmpin_out *out, int type, const struct vmpin_holders *holders)
+{
+	struct nlattr *nest;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(holders->top) && holders->top[i].actor; i++) {
+		if (!vmpin_reader_sees(out->reader, holders->top[i].actor))
+			continue;
+		nest = vmpin_put_open(out, type);
+		vmpin_put_actor(out, VMPIN_HOLDER_ACTOR, holders->top[i].actor, false);
+		vmpin_put_u64(out, VMPIN_HOLDER_BYTES, holders->top[i].bytes);
+		vmpin_put_close(out, nest);
+	}
 }

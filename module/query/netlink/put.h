@@ -80,6 +80,8 @@ void vmpin_put_actor(struct vmpin_out *out, int type, const struct vmpin_actor *
 int vmpin_put_vma(struct vmpin_out *out, int type, const struct vmpin_vma *vma);
 int vmpin_put_pin(struct vmpin_out *out, int type, const struct vmpin_pin_report *pin);
 int vmpin_put_hole(struct vmpin_out *out, int type, const struct vmpin_range *hole);
+/* Those that the reader may see. */
+void vmpin_put_holders(struct vmpin_out *out, int type, const struct vmpin_holders *holders);
 void vmpin_put_usage(struct vmpin_out *out, int type, const struct vmpin_usage *usage);
 void vmpin_put_totals(struct vmpin_out *out, int type, const struct vmpin_totals *totals);
 void vmpin_put_fork_limits(struct vmpin_out *out, int type, const struct vmpin_fork_limits *limits);

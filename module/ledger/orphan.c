@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Address spaces that have ended while a driver holds their pins. A process closes its files after
+ * it has lost its memory, so each that pins is one for a moment.
+ */
+#include <linux/fdtable.h>
+
+#include "ledger/history.h"
+#include "ledger/orphan.h"
+
+#define MAX_FILES	16
+#define MAX_DESCRIPTORS	65536
+
+static DEFINE_XARRAY(orphans);
+static atomic_long_t last_id;
+
+void vmpin_orphan_add(struct vmpin_space *space)
+{
+	unsigned long flags, id;
+
+	/* Nothing adds a pin any more. */
+	if (!space->pinner || RB_EMPTY_ROOT(&space->pins.rb_root))
+		return;
+	id = atomic_long_inc_return(&last_id);
+	space->ended = ktime_get_real_ns();
+	if (xa_insert(&orphans, id, space, GFP_ATOMIC | __GFP_NOWARN)) {
+		vmpin_space_dropped(space, VMPIN_PARTIAL_PINS);
+		return;
+	}
+	space->orphan_id = id;
+	spin_lock_irqsave(&space->lock, flags);
+	space->orphaned = !RB_EMPTY_ROOT(&space->pins.rb_root);
+	if (space->orphaned)
+		refcount_inc(&space->users);
+	spin_unlock_irqrestore(&space->lock, flags);
+}
+
+void vmpin_orphan_remove(struct vmpin_space *space)
+{
+	if (space->orphan_id)
+		xa_erase(&orphans, space->orphan_id);
+}
+
+struct vmpin_space *vmpin_orphan_next(unsigned long *id)
+{
+	struct vmpin_space *space;
+
+	rcu_read_lock();
+	do {
+		space = xa_find_after(&orphans, id, ULONG_MAX, XA_PRESENT);
+	} while (space && !refcount_inc_not_zero(&space->users));
+	rcu_read_unlock();
+	return space;
+}
+
+struct search {
+	unsigned long files[MAX_FILES];
+	unsigned int nr_files, descriptors, found;
+	kuid_t uid;
+	struct vmpin_holders *holders;
+	struct vmpin_pool *pool;
+};
+
+static bool is_of_its_user(struct task_struct *process, void *context)
+{
+	const struct search *search = context;
+
+	return search->descriptors < MAX_DESCRIPTORS && uid_eq(__task_cred(process)->uid, search->uid);
+}
+
+static int compare_file(const void *context, struct file *file, unsigned int fd)
+{
+	struct search *search = (struct search *)context;
+	unsigned int i;
+
+	for (i = 0; i < search->nr_files; i++)
+		if (vmpin_history_file_key(file) == search->files[i])
+			return 1;
+	return ++search->descriptors < MAX_DESCRIPTORS ? 0 : -E2BIG;
+}
+
+static void search_process(struct task_struct *process, void *context)
+{
+	struct search *search = context;
+
+	if (iterate_fd(process->files, 0, compare_file, search) <= 0)
+		return;
+	search->found++;
+	vmpin_holders_offer(search->holders, search->pool, process, process->mm, 1);
+}
+
+unsigned int vmpin_orphan_find_holders(struct vmpin_space *space, struct vmpin_holders *holders,
+				       struct vmpin_pool *pool)
+{
+	struct search search = { .uid = space->pinner->uid, .holders = holders, .pool = pool };
+
+	search.nr_files = vmpin_history_files(space, search.files, MAX_FILES);
+	vmpin_holders_walk(is_of_its_user, search_process, &search);
+	return search.found;
+}
