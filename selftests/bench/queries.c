@@ -246,6 +246,40 @@ static void measure_pins(const char *name, size_t count, size_t size)
 	sleep(1);
 }
 
+static void make_one_pin(void)
+{
+	nr_pins = 1;
+	pin_size = getpagesize();
+	make_pins();
+}
+
+static void measure_shell(const char *name, const char *line)
+{
+	uint64_t before;
+
+	/* The first run reads the program and its libraries from the host. */
+	must(!system(line));
+	before = children_ns();
+	must(!system(line));
+	figure(name, children_ns() - before);
+}
+
+static void measure_totals(void)
+{
+	pid_t targets[1000];
+
+	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
+		start_target(make_one_pin, idle);
+		targets[i] = target;
+	}
+	measure_shell("by_user", scratch("%s pins --by user >/dev/null", program));
+	measure_shell("ps_aux", "ps aux >/dev/null");
+	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
+		target = targets[i];
+		end_target();
+	}
+}
+
 int main(int argc, char **argv)
 {
 	must(argc == 2 && !netlink_open(&module) && !prctl(PR_SET_CHILD_SUBREAPER, 1));
@@ -278,6 +312,7 @@ int main(int argc, char **argv)
 	measure_pins("pins_10k", 10000, getpagesize());
 	measure_pins("pins_100k", 100000, getpagesize());
 	measure_pins("pin_256m", 1, 256 * MIB);
+	measure_totals();
 	arena_release();
 	return 0;
 }

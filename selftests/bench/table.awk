@@ -39,6 +39,7 @@ END {
 	speedup("vmpin check, 50,000 VMAs; smaps", "many_check", "many_smaps", 5)
 	speedup("pin scan, 1 GiB; smaps", "gib_scan", "gib_smaps", 2)
 	speedup("longest stall of mmap, scan of 2 GiB; smaps", "stall_scan", "stall_smaps", 20)
+	speedup("vmpin pins --by user, 1,000 processes; ps aux", "by_user", "ps_aux", 1)
 	speedup("vmpin stacks, 64 processes of 16 threads; gdb", "stacks_vmpin", "stacks_gdb", 10)
 	speedup("the same; eu-stack", "stacks_vmpin", "stacks_eu_stack", 2)
 	speedup("longest pause of a thread meanwhile; gdb", "pause_vmpin", "pause_gdb", 100)

@@ -165,6 +165,23 @@ health_check_says() {
 	fail "not said in $try tries: $1"
 }
 
+test_the_epilog_and_the_health_check_name_an_orphan() {
+	local job=$((SRANDOM % 10000000))
+
+	require_contrib
+	require_rdma
+	install -D "$VMPIN" /usr/local/bin/vmpin
+	install -d -o "$USER_ID" work
+	SLURM_JOB_ID=$job as_user leave_helper >helper
+	env -i SLURM_JOB_ID="$job" SLURM_JOB_WORK_DIR="$PWD/work" SLURM_JOB_UID="$USER_ID" \
+		SLURM_JOB_GID="$USER_ID" VMPIN_TIMEOUT=120 "$CONTRIB/slurm/vmpin-epilog"
+	expect_words work/*.txt "pid $(<helper) (leave_helper), keeps 20 MiB pinned"
+	VMPIN_TIMEOUT=120 run_health_check --ignore-locks
+	expect_text out 'die 1 check_vmpin:  20 MiB of orphaned pins'
+	VMPIN_TIMEOUT=120 VMPIN_ORPHANED_MIB=21 run_health_check --ignore-locks
+	expect_status 0
+}
+
 test_health_check_names_a_stuck_process() {
 	local holder
 

@@ -144,7 +144,8 @@ TEST(ledger_agrees_with_the_model)
 	json_t *answer = vmpin("pins", "--json", text_of("%d", getpid()))->json;
 
 	EXPECT_LT(0, model.count);
-	EXPECT_EQ(model.count, json_array_size(json_at(answer, "pins")));
+	/* It also keeps the device open for what its children have pinned. */
+	EXPECT_EQ(model.count, number_at(answer, "totals.0.pins"));
 }
 
 TEST_HARNESS_MAIN

@@ -14,7 +14,7 @@
 #define REQUIRE_QUERY(query) REQUIRE(query_open(query), "vmpin.ko is not loaded")
 
 #define for_each_target_command(command) \
-	for (int command = VMPIN_CMD_GET_PROCESS; command <= VMPIN_CMD_GET_THREADS; \
+	for (int command = VMPIN_CMD_GET_PROCESS; command <= VMPIN_CMD_GET_HISTORY; \
 	     command = command == VMPIN_CMD_GET_PINS ? VMPIN_CMD_GET_THREADS : command + 1)
 
 static struct nl_msg *with_u32(struct nl_msg *request, int type, uint32_t value)

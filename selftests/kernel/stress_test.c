@@ -141,7 +141,7 @@ static void check_order(const struct query *query, int type)
 static void ask_netlink(pid_t pid)
 {
 	enum vmpin_cmd command = VMPIN_CMD_GET_STATUS + random() % (__VMPIN_CMD_COUNT - 1);
-	bool has_pid = command != VMPIN_CMD_GET_STATUS && command != VMPIN_CMD_LISTEN;
+	bool has_pid = command != VMPIN_CMD_GET_STATUS && command != VMPIN_CMD_GET_ORPHANS && command != VMPIN_CMD_LISTEN;
 	struct nl_msg *request;
 	struct query query;
 	int error;

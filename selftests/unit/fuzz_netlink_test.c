@@ -38,7 +38,7 @@ static const char *const sets[] = {
 	['I'] = "wiwqqbb",		/* site */
 	['A'] = "pppqwse*qpf",		/* actor */
 	['M'] = "qqt",			/* mark */
-	['P'] = "qqofwqtkqqqq",		/* pin */
+	['P'] = "qqofwqtkqqqqkqq",	/* pin */
 	['H'] = "qqAVtf*Pqq",		/* hole */
 	['U'] = "qqqqqqqpfqqqqfqfqqqqqqq", /* usage */
 	['C'] = "qqq*Vqq",		/* totals */
@@ -51,6 +51,7 @@ static const char *const sets[] = {
 	['G'] = "pffptp",		/* threads */
 	['B'] = "ppsactqyqpquqcqtq",	/* thread */
 	['Z'] = "qqqqqqqqq*Of",	/* shortage */
+	['Y'] = "tfqqqqqqqwl",		/* history */
 	['K'] = "cqpqs",		/* notice */
 	['E'] = "qcxqqqAtUcqnqqccwcctpAXH*VqqqcTCowsq*OwqcqcZk*s*KG", /* event */
 };
@@ -106,7 +107,7 @@ static void put_value(struct nl_msg *reply, int type, char kind)
 	static const char *const owners[] = { "rdma", "rdma", "io_uring", "vfio", "xdp", "\033x" };
 	static const char environment[] =
 		"PMI_RANK=1\0SLURM_JOB_ID=8\0SLURMD_NODENAME=n07\0RDMAV_FORK_SAFE=1\0LD_PRELOAD=a.so";
-	uint32_t lock[VMPIN_FUTEX_BYTES / 4];
+	uint32_t lock[VMPIN_FUTEX_BYTES / 4], line[VMPIN_LINE_RINGS * VMPIN_LINE_SLOTS];
 	char *name;
 
 	switch (kind) {
@@ -126,6 +127,11 @@ static void put_value(struct nl_msg *reply, int type, char kind)
 		for (size_t i = 0; i < ARRAY_SIZE(lock); i++)
 			lock[i] = fuzz_below(3);
 		put_bytes(reply, type, (char *)lock, sizeof(lock));
+		break;
+	case 'l':
+		for (size_t i = 0; i < ARRAY_SIZE(line); i++)
+			line[i] = fuzz_number();
+		must(!nla_put(reply, type, sizeof(line), line));
 		break;
 	case 'i':
 		must(!nla_put_u32(reply, type, IMAGE_ID));
@@ -185,7 +191,8 @@ static struct nl_msg *make_reply(void)
 		{ VMPIN_A_PROCESS, 'R', 1, 1 }, { VMPIN_A_ACCESS, 'X', 0, 1 },
 		{ VMPIN_A_VMA, 'V', 0, 3 }, { VMPIN_A_PINNED, 'N', 0, 2 }, { VMPIN_A_MARK, 'M', 0, 2 },
 		{ VMPIN_A_HOLE, 'H', 0, 1 }, { VMPIN_A_PIN, 'P', 0, 3 }, { VMPIN_A_THREADS, 'G', 0, 1 },
-		{ VMPIN_A_THREAD, 'B', 0, 3 }, { VMPIN_A_EVENT, 'E', 1, 4 }, { VMPIN_A_THREAD, 'B', 0, 3 },
+		{ VMPIN_A_THREAD, 'B', 0, 3 }, { VMPIN_A_HISTORY, 'Y', 0, 2 },
+		{ VMPIN_A_EVENT, 'E', 1, 4 }, { VMPIN_A_THREAD, 'B', 0, 3 }, { VMPIN_A_HISTORY, 'Y', 0, 2 },
 	};
 	struct nl_msg *reply = nlmsg_alloc_size(LONGEST_REPLY);
 

@@ -5,13 +5,16 @@
 #include <string.h>
 
 #include "cmd/values.h"
+#include "diagnose/diagnose.h"
 #include "diagnose/hang/odd_rank.h"
+#include "diagnose/pin/sites.h"
 #include "lib/arena.h"
 #include "model/rank.h"
 #include "output/fold.h"
 #include "output/jobs.h"
 #include "output/places.h"
 #include "output/text.h"
+#include "source/enrich.h"
 
 void answer_open_source(struct source *source, const struct options *options, const char *needing)
 {
@@ -80,6 +83,13 @@ void answer_add_stacks(json_t *answer, json_t *stacks)
 		diagnose_odd_ranks(places, answer_findings(answer));
 	json_decref(by_job);
 	json_put(answer, "stacks", stacks);
+}
+
+void answer_add_history(json_t *answer, const struct node *node, const struct actor *actor,
+			const struct histories *histories)
+{
+	if (histories->count)
+		sites_list(array_in(answer, "history"), node, actor, histories);
 }
 
 void answer_tell_kills(json_t *answer)
@@ -244,7 +254,7 @@ void answer_read(struct source *source, char *const *arguments, int count, unsig
 	source_read(source, &pids, parts, reading);
 }
 
-void answer_keep_selected(struct processes *processes, const struct options *options)
+void answer_keep_selected(struct processes *processes, const struct options *options, bool may_be_none)
 {
 	size_t kept = 0;
 
@@ -252,7 +262,7 @@ void answer_keep_selected(struct processes *processes, const struct options *opt
 		if (answer_selects(options, &process->actor))
 			processes->items[kept++] = *process;
 	processes->count = kept;
-	if (!kept && options->job)
+	if (!kept && options->job && !may_be_none)
 		fail("no process of job %s is running that you may see: 'vmpin why --job %s' shows "
 		     "whether it failed",
 		     options->job, options->job);
@@ -267,4 +277,49 @@ void answer_require_unlocked(const struct process *process)
 		     pid, pid);
 	if (process->lock)
 		fail("the mmap lock of process %d stayed busy: try again", pid);
+}
+
+static bool concerns(const struct orphan *orphan, const struct pids *pids)
+{
+	array_for_each(pid, pids) {
+		if (orphan->actor.pid == *pid)
+			return true;
+		array_for_each(holder, &orphan->holders)
+			if (holder->actor.pid == *pid)
+				return true;
+	}
+	return !pids->count;
+}
+
+struct orphans answer_read_orphans(struct source *source, json_t *answer, const struct options *options,
+				   uint64_t tag)
+{
+	struct orphans orphans;
+	int err = source_read_orphans(source, &orphans);
+	struct pids pids = {};
+	size_t kept = 0;
+
+	if (err)
+		coverage_gap(answer_coverage(answer), "pins that have outlived their process were not "
+			     "read, because %s", source_module_problem(source, err));
+	for (int i = 0; !tag && i < options->count; i++)
+		add_pids(&pids, options->arguments[i]);
+	if (options->pid)
+		*arena_add(&pids) = options->pid;
+	array_for_each(orphan, &orphans)
+		if (concerns(orphan, &pids) && answer_selects(options, &orphan->actor) &&
+		    (!tag || actor_has_tag(&orphan->actor, tag)))
+			orphans.items[kept++] = *orphan;
+	orphans.count = kept;
+	return orphans;
+}
+
+size_t answer_add_orphans(struct source *source, json_t *answer, const struct options *options,
+			  uint64_t tag)
+{
+	struct orphans orphans = answer_read_orphans(source, answer, options, tag);
+
+	enrich_orphans(&orphans);
+	diagnose_orphans(&source->node, &orphans, answer_findings(answer));
+	return orphans.count;
 }

@@ -19,6 +19,9 @@ json_t *answer_findings(json_t *answer);
 void answer_add_rank(json_t *answer, const struct actor *actor);
 /* Takes over @stacks, and adds the findings that come from comparing ranks. */
 void answer_add_stacks(json_t *answer, json_t *stacks);
+/* Their stacks must be unwound. */
+void answer_add_history(json_t *answer, const struct node *node, const struct actor *actor,
+			const struct histories *histories);
 /* Makes every job.killed one to be told without -v. */
 void answer_tell_kills(json_t *answer);
 /* Call it once, before printing. */
@@ -40,9 +43,16 @@ void answer_read(struct source *source, char *const *arguments, int count, unsig
 /* Puts what could not be read in the coverage. Fails if some were @named and none was read. */
 void answer_note_skipped(const struct source *source, json_t *answer,
 			 const struct reading *reading, bool named);
-/* Drops those that answer_selects() does not. Fails if none of a job is left. */
-void answer_keep_selected(struct processes *processes, const struct options *options);
+/* Drops those that answer_selects() does not. Fails if none of a job is left, unless it may. */
+void answer_keep_selected(struct processes *processes, const struct options *options, bool may_be_none);
 /* For a command about one process, which cannot answer while its lock is taken. */
 void answer_require_unlocked(const struct process *process);
+
+/* Those that the options select, by who pinned or who keeps them; or with @tag, those of that job. */
+struct orphans answer_read_orphans(struct source *source, json_t *answer, const struct options *options,
+				   uint64_t tag);
+/* Adds a finding for each of those, and returns how many. */
+size_t answer_add_orphans(struct source *source, json_t *answer, const struct options *options,
+			  uint64_t tag);
 
 #endif

@@ -103,26 +103,26 @@ static int check_main(const struct options *options)
 	if (options->tracer && options->count)
 		add_hidden_targets(&source, &reading, options->tracer);
 	answer_note_skipped(&source, answer, &reading, options->count);
-	answer_keep_selected(&reading.processes, options);
+	answer_keep_selected(&reading.processes, options, answer_add_orphans(&source, answer, options, 0));
 	if (!source.node.module && (options->count || options->job))
 		trace_children(&reading.processes);
 	enrich_for_check(&source, &reading.processes, options->count || options->job);
 	casualties = read_casualties(&source, &reading.processes, answer_coverage(answer));
 
-	answer_findings(answer);
 	array_for_each(process, &reading.processes) {
 		json_t *own = evidence_interposers(process);
 
 		json_array_extend(interposers, own);
 		json_decref(own);
 		diagnose_parent(&source.node, process, &casualties, answer_findings(answer));
+		answer_add_history(answer, &source.node, &process->actor, &process->histories);
 		coverage_process(answer_coverage(answer), process, source.node.page_size);
 		if (process->lock && !process->lock->stuck && options->count)
 			json_put(answer_coverage(answer), "named_process_skipped", json_true());
 		if (options->job)
 			answer_add_rank(answer, &process->actor);
 	}
-	if ((options->job || options->count > 1) && source.link.has_threads) {
+	if ((options->job || options->count > 1) && source.link.is_current) {
 		enrich_threads(&source, &reading.processes);
 		stillness_watch(&source, &reading.processes);
 		answer_add_stacks(answer, stacks_of_processes(&reading.processes, source.node.host,

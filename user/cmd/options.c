@@ -36,11 +36,12 @@ static const struct spec {
 	[OPTION_SINCE] = { "since", 'S', "TIME", "10m, '1 hour ago', today, '2026-12-25 08:00'" },
 	[OPTION_TRACER] = { "tracer", 0, "PID", "also predict whether this process could attach" },
 	[OPTION_PINNED] = { "pinned", 0, NULL, "scan the page tables for pinned pages" },
-	[OPTION_BY] = { "by", 0, "site", "one entry for each stack, so that a leak stands out" },
+	[OPTION_BY] = { "by", 0, "WHAT", "one row for each 'site', 'process', 'job' or 'user'" },
 	[OPTION_FORMAT] = { "format", 0, "NAME", "'text', 'json' or 'prometheus'" },
 	[OPTION_STACK_FORMAT] = { "format", 0, "NAME",
 				  "'text', 'json', or 'folded' stacks for flame graphs" },
 	[OPTION_HTML] = { "html", 0, "FILE", "also save the job as one page, for a browser" },
+	[OPTION_QUICK] = { "quick", 0, NULL, "leave out the metrics that take every pin and failure" },
 	[OPTION_COLUMNS] = { "output", 'o', "LIST",
 			     "the columns to show; +LIST adds to the default" },
 	[OPTION_NOHEADINGS] = { "noheadings", 'n', NULL, "print only the rows" },
@@ -195,7 +196,10 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 		options->pinned = true;
 		break;
 	case OPTION_BY:
-		options->by_site = !choose(spec, value, CHOICES("site"));
+		options->by = BY_SITE + choose(spec, value, CHOICES("site", "process", "job", "user"));
+		break;
+	case OPTION_QUICK:
+		options->quick = true;
 		break;
 	case OPTION_FORMAT:
 		choice = choose(spec, value, CHOICES("text", "json", "prometheus"));

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/answer.h"
 #include "model/rank.h"
+#include "source/users.h"
 
 static const struct column columns[] = {
 	{ "PID", "pid", COLUMN_NUMBER, "process id" },
 	{ "PPID", "ppid", COLUMN_NUMBER, "its parent" },
 	{ "UID", "uid", COLUMN_NUMBER, "real user id" },
+	{ "USER", "user", COLUMN_TEXT, "that user's name" },
 	{ "RANK", "rank", COLUMN_NUMBER, "rank, which children share" },
 	{ "JOB", "job", COLUMN_TEXT, "the launcher's id for the job" },
 	{ "SCHEDULER", "scheduler_job", COLUMN_TEXT, "the scheduler's id for the job" },
@@ -18,7 +20,7 @@ static const struct column columns[] = {
 	{ "HOLES", "holes", COLUMN_NUMBER, "ranges that it was born without" },
 	{ "MAPS", "map_count", COLUMN_NUMBER, "mappings" },
 	{ "LOCK", "lock", COLUMN_TEXT, "its mmap lock: free, busy or stuck" },
-	{ "COMMAND", "comm", COLUMN_TEXT, "its name" },
+	{ "COMMAND", "comm", COLUMN_TEXT, "the process's name" },
 	{}
 };
 
@@ -36,10 +38,11 @@ static json_t *row_of(const struct process *process)
 	const struct usage *usage = &process->usage;
 	struct rank rank = rank_of(actor);
 
-	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,so,so,so,so,ss}",
+	return json_pack("{si,so,so,so,so,so,so,so,so,so,so,so,so,so,so,so,ss}",
 			 "pid", actor->pid,
 			 "ppid", actor->ppid ? json_count(actor->ppid) : json_null(),
 			 "uid", json_count(actor->uid),
+			 "user", json_text(user_name(actor->uid)),
 			 "comm", json_text(actor->comm),
 			 "rank", json_maybe(rank.number),
 			 "job", json_text(rank.job),
@@ -59,7 +62,7 @@ static json_t *row_of(const struct process *process)
 static int ps_main(const struct options *options)
 {
 	struct table *table = table_open(columns,
-					 "PID,UID,RANK,JOB,PINS,VMPIN,HIDDEN,HOLES,COMMAND",
+					 "PID,UID,RANK,JOB,PINS,VMPIN,HIDDEN,HOLES,COMMAND,USER",
 					 "processes", &options->table);
 	struct reading reading;
 	struct source source;

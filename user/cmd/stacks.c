@@ -92,14 +92,14 @@ static int stacks_main(const struct options *options)
 	bool any = false;
 
 	answer_open_source(&source, options, NULL);
-	if (source.node.module && !source.link.has_threads)
+	if (source.node.module && !source.link.is_current)
 		fail("the module is older than this program: reload it, or use --source procfs");
 	answer = answer_new(&source, COVERS_THREADS, UINT64_MAX);
 	coverage = answer_coverage(answer);
 	answer_read(&source, options->arguments, options->count, source.node.module ? 0 : PART_IMAGE,
 		    &reading);
 	answer_note_skipped(&source, answer, &reading, options->count);
-	answer_keep_selected(&reading.processes, options);
+	answer_keep_selected(&reading.processes, options, false);
 	if (!options->count && !options->job)
 		keep_jobs(&reading.processes);
 	read_threads(&source, &reading, coverage);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/answer.h"
+#include "diagnose/diagnose.h"
+#include "model/pins.h"
 #include "model/words.h"
 #include "output/page.h"
 #include "output/prometheus.h"
 #include "output/text.h"
+#include "source/enrich.h"
 #include "source/node.h"
 
 static const char *state_name(const struct feature *feature)
@@ -199,6 +202,62 @@ static void print_text(const struct source *source, const json_t *answer)
 		text_print_coverage(&page, answer_coverage(answer));
 }
 
+static struct maybe count_orphaned(struct source *source)
+{
+	struct orphans orphans;
+	uint64_t bytes = 0;
+
+	if (source_read_orphans(source, &orphans))
+		return (struct maybe){};
+	array_for_each(orphan, &orphans)
+		bytes += pins_held(&orphan->pins, source->node.page_size);
+	return known(bytes);
+}
+
+static struct maybe count_stale(struct source *source)
+{
+	struct reading reading;
+	uint64_t bytes = 0;
+
+	answer_read(source, NULL, 0, PART_PINS, &reading);
+	array_for_each(process, &reading.processes)
+		bytes += pins_total(&process->pins, source->node.page_size).stale;
+	return known(bytes);
+}
+
+static json_t *read_failures(struct source *source)
+{
+	const struct event_filter filter = { .kills = true };
+	struct events events = {};
+	json_t *findings;
+
+	if (module_read_events(&source->link, &filter, &events))
+		return NULL;
+	array_for_each(event, &events)
+		event->wanted = true;
+	enrich_events(&events);
+	findings = json_array();
+	diagnose_events(&source->node, &events, findings);
+	return findings;
+}
+
+static void print_metrics(struct source *source, bool quick)
+{
+	json_t *findings = NULL;
+
+	prometheus_print(&source->node, stdout);
+	if (!source->node.module)
+		return;
+	/* A caller that runs out of patience has these. */
+	fflush(stdout);
+	if (!quick)
+		findings = read_failures(source);
+	prometheus_print_survey(&(struct prometheus_survey){
+		count_orphaned(source), quick ? (struct maybe){} : count_stale(source), findings
+	}, stdout);
+	json_decref(findings);
+}
+
 static int status_main(const struct options *options)
 {
 	struct source source;
@@ -214,7 +273,7 @@ static int status_main(const struct options *options)
 	json_put(answer, "policy", json_policy(&source.node));
 	json_put(answer, "rdma_ports", json_ports(&source.node));
 	if (options->prometheus)
-		prometheus_print(&source.node, stdout);
+		print_metrics(&source, options->quick);
 	else if (options->json)
 		json_print(answer, stdout);
 	else
@@ -228,6 +287,6 @@ const struct command command_status = {
 	.name = "status",
 	.arguments = "",
 	.summary = "Show the module's probes and losses, and this node's fork and ptrace policy.",
-	.options = TAKES(FORMAT) | TAKES(SOURCE),
+	.options = TAKES(FORMAT) | TAKES(QUICK) | TAKES(SOURCE),
 	.run = status_main,
 };

@@ -180,7 +180,7 @@ static int why_main(const struct options *options)
 	json_t *answer, *coverage;
 	struct events events;
 	struct source source;
-	bool watched = false, withheld = false;
+	bool watched = false, withheld = false, orphaned;
 
 	answer_open_source(&source, options, "why");
 	/* Those of other processes too: a death may only pass on, or follow from, another's. */
@@ -195,13 +195,17 @@ static int why_main(const struct options *options)
 	answer = answer_new(&source, COVERS_EVENTS, max64(options->since, wall_time_of(start_time)));
 	coverage = answer_coverage(answer);
 	diagnose_events(&source.node, &events, answer_findings(answer));
+	orphaned = answer_add_orphans(&source, answer, options, 0);
+	array_for_each(event, &events)
+		if (event->wanted)
+			answer_add_history(answer, &source.node, &event->actor, &event->histories);
 	if (options->pid)
 		answer_tell_kills(answer);
 	answer_add_stacks(answer, stacks_of_kills(&events, source.node.host));
 	/* Their environment is hidden too, so they may be of any job. */
 	if (!options->job || !names_an_error(answer))
 		withheld = coverage_withheld(coverage, &events, options->pid);
-	if ((options->pid || options->job) && !names_an_error(answer) && !withheld)
+	if ((options->pid || options->job) && !names_an_error(answer) && !withheld && !orphaned)
 		watched = look_for_traces(&source, coverage, options, start_time);
 	if (options->job && !json_object_get(coverage, "no_trace"))
 		json_put(coverage, "jobs_traced", json_pack("[o]", json_text(options->job)));

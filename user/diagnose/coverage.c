@@ -107,8 +107,8 @@ void coverage_node_pins(json_t *coverage, uint64_t unexplained)
 	if (unexplained)
 		coverage_gap(coverage,
 			     "%s of the node's pinned memory is unexplained, and may be any "
-			     "process's: pins that are older than the module or have outlived their "
-			     "process, a driver that no probe sees, or direct I/O under way",
+			     "process's: pins that are older than the module, "
+			     "a driver that no probe sees, or direct I/O under way",
 			     words_size(unexplained));
 }
 

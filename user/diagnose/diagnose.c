@@ -230,3 +230,11 @@ void diagnose_parent(const struct node *node, const struct process *process,
 	diagnose_process(node, &rest, findings);
 	free(rest.hidden.items);
 }
+
+void diagnose_orphans(const struct node *node, const struct orphans *orphans, json_t *findings)
+{
+	array_for_each(orphan, orphans)
+		rule_orphaned.orphan(&(struct inquiry){
+			.node = node, .actor = &orphan->actor, .findings = findings
+		}, orphan);
+}

@@ -25,6 +25,7 @@ struct rule {
 	/* Returns whether its cause fits. */
 	bool (*crash)(const struct inquiry *inquiry, const struct death *death);
 	void (*predict)(const struct inquiry *inquiry, const struct process *process);
+	void (*orphan)(const struct inquiry *inquiry, const struct orphan *orphan);
 };
 
 /* Declares every rule. The last one only closes the list. */

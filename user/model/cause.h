@@ -13,6 +13,9 @@
 	X(MM_LOCK_STUCK, "mm.lock-stuck", stuck, "a process's mmap lock is stuck", NULL) \
 	X(PIN_STALE, "pin.stale", stale, NULL, \
 	  "a device holds pages that are no longer at their address") \
+	X(PIN_LEAK, "pin.leak", leak, NULL, "one call site keeps pinning memory, and does not release it") \
+	X(PIN_ORPHANED, "pin.orphaned", orphaned, NULL, \
+	  "memory is still pinned for a process that has gone") \
 	X(FORK_DONTCOPY, "fork.dontcopy", dontcopy, \
 	  "a forked child touched memory that it did not inherit", \
 	  "a forked child may lack part of this process's memory") \

@@ -15,6 +15,19 @@ struct holders {
 	size_t count, capacity;
 };
 
+/* An address space that has ended, and whose pins a driver still holds. */
+struct orphan {
+	struct actor actor;
+	uint64_t time, holder_count;
+	struct holders holders;
+	struct pins pins;
+};
+
+struct orphans {
+	struct orphan *items;
+	size_t count, capacity;
+};
+
 struct shortage {
 	struct maybe charged, kernel;
 	uint64_t processes, anonymous, shmem, files, workers, inherited, copied;
@@ -49,6 +62,7 @@ struct event {
 	uint64_t asked;
 	ARRAY(struct notice) notices;
 	struct threads threads;
+	struct histories histories;
 	/* What became of the process. The time is 0 while it lives, or if its end was not seen. */
 	uint64_t ending_time;
 	uint32_t ending;		/* a wait status: 0 after a clean exit */

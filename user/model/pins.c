@@ -213,8 +213,8 @@ uint64_t pins_add_unknown(struct process *process, uint64_t page_size)
 struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
 {
 	struct pin_totals totals = { .count = pins->count };
-	/* A stale pin and a live one at the same address hold different pages. */
-	struct extents live = {}, stale = {};
+	uint64_t live_bytes = 0, repeated = 0;
+	struct extents live = {};
 
 	array_for_each(pin, pins) {
 		const struct owner *owner = owner_named(pin->owner);
@@ -230,11 +230,23 @@ struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
 		totals.chargeable += owner->in_vm_pin || !owner->name ? size : 0;
 		totals.overcharged |= size && owner->charges_huge_pages;
 		totals.stale += (pin->replaced_pages + pin->unmapped_pages) * page_size;
-		extents_add((pin->replaced_pages + pin->unmapped_pages) * page_size == size ?
-			    &stale : &live, pages);
+		repeated += pin->repeated_pages * page_size;
+		if (pin->state == VMPIN_PIN_STALE || pin->state == VMPIN_PIN_ORPHANED)
+			continue;
+		live_bytes += size;
+		extents_add(&live, pages);
 	}
-	totals.distinct = extents_size(&live) + extents_size(&stale);
+	/* The module compares only the frames that it noted. Beyond those, live pins' addresses tell. */
+	totals.distinct = totals.recorded -
+			  min64(totals.recorded, max64(repeated, live_bytes - extents_size(&live)));
 	return totals;
+}
+
+uint64_t pins_held(const struct pins *pins, uint64_t page_size)
+{
+	const struct pin_totals totals = pins_total(pins, page_size);
+
+	return totals.recorded - min64(totals.released, totals.recorded);
 }
 
 /* What each hidden range is looked up in. */

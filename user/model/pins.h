@@ -30,6 +30,8 @@ void pins_claim_shared(struct process *process, uint64_t page_size);
 uint64_t pins_add_unknown(struct process *process, uint64_t page_size);
 
 struct pin_totals pins_total(const struct pins *pins, uint64_t page_size);
+/* Bytes as the kernel counts them: a page once for each pin on it. */
+uint64_t pins_held(const struct pins *pins, uint64_t page_size);
 
 /* Fills process->hidden from its mappings, marks and pins. */
 void pins_find_hidden(struct process *process);

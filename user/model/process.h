@@ -3,6 +3,7 @@
 #ifndef VMPIN_MODEL_PROCESS_H
 #define VMPIN_MODEL_PROCESS_H
 
+#include "model/history.h"
 #include "model/node.h"
 #include "model/threads.h"
 
@@ -58,7 +59,7 @@ struct pin {
 	uint32_t state;			/* enum vmpin_pin_state */
 	uint64_t replaced_pages, first_replaced, unmapped_pages, first_unmapped;
 	uint32_t kind;			/* enum vmpin_pin_kind */
-	uint64_t released_pages;
+	uint64_t released_pages, repeated_pages;
 	uint32_t scan_flags;		/* enum vmpin_pinned_flags */
 };
 
@@ -140,6 +141,7 @@ struct process {
 	bool scanned;
 	struct pins pins;
 	struct pins unpinned;		/* registrations that hold no page of the host */
+	struct histories histories;
 	ARRAY(struct mark) marks;
 	ARRAY(struct hole) holes;	/* by address */
 	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/escape.h"
+#include "model/cause.h"
 
 static const char *label(const char *text)
 {
@@ -40,6 +41,10 @@ static void metric(FILE *to, const char *name, struct maybe value, const char *h
 
 static void print_module(const struct module_status *module, FILE *to)
 {
+	metric(to, "pinned_bytes", known(module->node_recorded),
+	       "Pinned memory in the ledger. A page counts once for each pin on it.");
+	metric(to, "kernel_pinned_bytes", known(module->node_pinned),
+	       "The same by the kernel's own count, direct I/O included.");
 	metric(to, "events", known(module->events), "Events held by the module.");
 	metric(to, "events_lost_total", known(module->events_lost),
 	       "Failures evicted or never recorded.");
@@ -85,4 +90,29 @@ void prometheus_print(const struct node *node, FILE *to)
 	metric(to, "max_mappings", node->max_map_count, "The sysctl vm.max_map_count.");
 	if (node->ports.count)
 		print_ports(node, to);
+}
+
+/* Every cause is there from the start, so that its first failure is an increase. */
+static void print_failures(const json_t *findings, FILE *to)
+{
+	heading(to, "failures_total", "Failures on record that are errors or warnings.");
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+		const json_t *finding;
+		uint64_t count = 0;
+		size_t i;
+
+		json_array_foreach(findings, i, finding)
+			if (!strcmp(json_get_text(finding, "cause"), cause_name(cause)) &&
+			    severity_from_name(json_get_text(finding, "severity")) != SEVERITY_INFO)
+				count += json_get_number(finding, "count");
+		fprintf(to, "vmpin_failures_total{cause=\"%s\"} %" PRIu64 "\n", cause_name(cause), count);
+	}
+}
+
+void prometheus_print_survey(const struct prometheus_survey *survey, FILE *to)
+{
+	metric(to, "orphaned_bytes", survey->orphaned, "Pinned memory whose process has gone.");
+	metric(to, "stale_bytes", survey->stale, "Pinned memory that is no longer at its address.");
+	if (survey->findings)
+		print_failures(survey->findings, to);
 }

@@ -5,8 +5,16 @@
 
 #include <stdio.h>
 
+#include "lib/json.h"
 #include "model/node.h"
 
+/* What takes more than the module's status to find out. */
+struct prometheus_survey {
+	struct maybe orphaned, stale;
+	const json_t *findings;		/* NULL if they were not read */
+};
+
+void prometheus_print_survey(const struct prometheus_survey *survey, FILE *to);
 void prometheus_print(const struct node *node, FILE *to);
 
 #endif

@@ -46,6 +46,14 @@ static void add_frames(json_t *labels, const struct frame *frames, size_t count)
 			json_array_append_new(labels, json_text(label_of(&frames[i])));
 }
 
+json_t *stacks_labels(const struct stack *stack)
+{
+	json_t *labels = json_array();
+
+	add_frames(labels, stack->items, stack->count);
+	return labels;
+}
+
 static void put_frames(json_t *entry, const struct sample *sample)
 {
 	const struct stack *stack = site_stack(sample->site), *fault = site_stack(sample->fault_site);

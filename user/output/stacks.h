@@ -17,5 +17,7 @@ void stacks_merge(json_t *by_key, const json_t *entries);
 json_t *stacks_finish(json_t *by_key);
 /* Adds @entry to the copy of the first one with that @key. Only stacks_finish() may read that. */
 void stacks_merge_as(json_t *by_key, const char *key, json_t *entry);
+/* Its frames as an entry has them. */
+json_t *stacks_labels(const struct stack *stack);
 
 #endif

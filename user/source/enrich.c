@@ -73,6 +73,12 @@ static void name_memlock_origin(struct usage *usage)
 		usage->memlock_from_comm = procfs_read_comm(usage->memlock_from);
 }
 
+static void ask_about_histories(struct histories *histories)
+{
+	array_for_each(history, histories)
+		symbols_unwind(history->site);
+}
+
 static void ask_about_threads(struct threads *threads)
 {
 	symbols_unwind(threads->fork_site);
@@ -104,6 +110,8 @@ static void ask_about_event(struct event *event)
 	symbols_unwind(event->site);
 	symbols_unwind(event->fault_site);
 	ask_about_threads(&event->threads);
+	if (event->kind != VMPIN_EVENT_KIND_EXIT)
+		ask_about_histories(&event->histories);
 	if (hole && hole->mark_site)
 		ask_about_hole(hole, hole->mark_site->image);
 	else if (hole)
@@ -176,6 +184,10 @@ static void ask_about_process(struct source *source, struct process *process, bo
 	}
 	if (process->holes.count)
 		ask_about_hole(process->holes.items, NULL);
+	if (process->pins.count >= FEWEST_LEAKED_PINS)
+		ask_about_histories(&process->histories);
+	else
+		process->histories.count = 0;
 	name_devices(&process->pins);
 	array_for_each(pin, &process->pins)
 		if (pin->state == VMPIN_PIN_STALE || fork_spoils(process, pin))
@@ -213,11 +225,29 @@ void enrich_pins(struct processes *processes)
 	array_for_each(process, processes) {
 		name_devices(&process->pins);
 		name_devices(&process->unpinned);
+		ask_about_histories(&process->histories);
 		array_for_each(pin, &process->pins)
 			symbols_unwind(pin->site);
 		array_for_each(pin, &process->unpinned)
 			symbols_unwind(pin->site);
 	}
+	resolve();
+}
+
+void enrich_orphans(struct orphans *orphans)
+{
+	array_for_each(orphan, orphans) {
+		name_devices(&orphan->pins);
+		array_for_each(pin, &orphan->pins)
+			symbols_unwind(pin->site);
+	}
+	resolve();
+}
+
+void enrich_histories(struct events *events)
+{
+	array_for_each(event, events)
+		ask_about_histories(&event->histories);
 	resolve();
 }
 

@@ -11,6 +11,9 @@ void enrich_events(struct events *events);
 void enrich_for_check(struct source *source, struct processes *processes, bool named);
 /* The pins' devices and stacks. */
 void enrich_pins(struct processes *processes);
+void enrich_orphans(struct orphans *orphans);
+/* Those of clean exits too, which enrich_events() spares. */
+void enrich_histories(struct events *events);
 /* Every thread's stack, and the name of what it waits on. */
 void enrich_threads(struct source *source, struct processes *processes);
 

@@ -16,10 +16,11 @@ enum process_parts {
 	PART_MARKS		= 1 << 6,
 	PART_HOLES		= 1 << 7,
 	PART_THREADS		= 1 << 8,
+	PART_HISTORY		= 1 << 9,
 };
 
 #define PARTS_FOR_CHECK (PART_TOTALS | PART_NOTABLE_MAPS | PART_IMAGE | PART_PINS | PART_MARKS | \
-			 PART_HOLES | PART_THREADS)
+			 PART_HOLES | PART_THREADS | PART_HISTORY)
 
 /* Zeroes select everything but exits and kills. */
 struct event_filter {
@@ -44,6 +45,7 @@ int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t 
 		       struct access *access);
 int module_read_events(struct netlink *link, const struct event_filter *filter,
 		       struct events *events);
+int module_read_orphans(struct netlink *link, struct orphans *orphans);
 
 /* Arms the listening probes, and has the module say when there are new events. */
 int module_listen(struct netlink *link);

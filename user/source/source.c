@@ -12,6 +12,9 @@
 #define STUCK_AFTER_MS	1000
 #define RETRY_EVERY_US	10000
 #define NODE_SAMPLES	8
+/* A launcher ends a rank's helpers a moment after the rank, and a driver takes time to let go. */
+#define HELPERS_END_NS	NSEC_PER_SEC
+#define RELEASE_ENDS_NS	(30 * NSEC_PER_SEC)
 
 void source_refresh(struct source *source)
 {
@@ -122,6 +125,31 @@ uint64_t source_read_unexplained(struct source *source)
 		if (module_read_status(&source->link, &status))
 			return least;
 	}
+}
+
+int source_read_orphans(struct source *source, struct orphans *orphans)
+{
+	uint64_t began = wall_ns(), latest = 0;
+	size_t kept = 0;
+	int err;
+
+	*orphans = (struct orphans){};
+	if (!source->node.module)
+		return 0;
+	err = module_read_orphans(&source->link, orphans);
+	array_for_each(orphan, orphans)
+		if (orphan->holder_count)
+			latest = max64(latest, min64(orphan->time, began));
+	if (!err && latest + HELPERS_END_NS > began) {
+		usleep((latest + HELPERS_END_NS - began) / 1000);
+		err = module_read_orphans(&source->link, orphans);
+	}
+	array_for_each(orphan, orphans)
+		if (orphan->pins.count &&
+		    orphan->time + (orphan->holder_count ? HELPERS_END_NS : RELEASE_ENDS_NS) <= wall_ns())
+			orphans->items[kept++] = *orphan;
+	orphans->count = kept;
+	return err;
 }
 
 int source_read_access(struct source *source, pid_t tracer, pid_t target, struct access *access)

@@ -33,6 +33,8 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 		 struct reading *reading);
 /* The bytes that the kernel counts as pinned on the node, and neither the ledger nor a VmPin does. */
 uint64_t source_read_unexplained(struct source *source);
+/* Those that are not merely being released. One that has just ended costs a wait of a second. */
+int source_read_orphans(struct source *source, struct orphans *orphans);
 int source_read_access(struct source *source, pid_t tracer, pid_t target, struct access *access);
 
 /* Each names the cause and the next step. */

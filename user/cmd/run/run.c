@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 #include "lib/arena.h"
 #include "output/endings.h"
 #include "output/fold.h"
+#include "output/peaks.h"
 #include "output/stacks.h"
 #include "output/text.h"
 #include "source/enrich.h"
@@ -48,6 +50,23 @@ static struct actor own_actor(void)
 	return actor;
 }
 
+/* A process that has several records of its end has the same history in each. */
+static void add_peaks(struct session *session, json_t *answer, struct events *events)
+{
+	json_t *added = json_object();
+
+	enrich_histories(events);
+	array_for_each(event, events) {
+		const char *key = scratch("%d %" PRIu64, event->actor.pid, event->actor.start_time);
+
+		if (event->kind != VMPIN_EVENT_KIND_EXIT || json_object_get(added, key))
+			continue;
+		json_put(added, key, json_true());
+		answer_add_history(answer, &session->source.node, &event->actor, &event->histories);
+	}
+	json_decref(added);
+}
+
 /* Returns whether any process of the job ever pinned memory. */
 static bool explain_events(struct session *session, json_t *answer, struct events *events)
 {
@@ -62,6 +81,10 @@ static bool explain_events(struct session *session, json_t *answer, struct event
 	}
 	enrich_events(events);
 	diagnose_events(&session->source.node, events, answer_findings(answer));
+	answer_add_orphans(&session->source, answer, session->options, session->job.tag);
+	/* That takes reading the libraries of a healthy job. */
+	if (session->options->verbose || session->options->json || session->file >= 0)
+		add_peaks(session, answer, events);
 	/* A job that ended well has killed only its own helpers. */
 	if (session->status && !json_object_get(answer, "jobs"))
 		answer_tell_kills(answer);
@@ -176,6 +199,8 @@ static void give_answer(struct session *session)
 			fputc('\n', stderr);
 		herald_conclude(&session->herald, folded);
 		text_print_answer(&page, answer, folded, session->options->verbose);
+		if (session->options->verbose)
+			peaks_print(&page, json_object_get(answer, "history"));
 		json_decref(folded);
 	}
 	fflush(stderr);

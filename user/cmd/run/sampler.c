@@ -2,10 +2,12 @@
 #include "cmd/run/sampler.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "diagnose/coverage.h"
 #include "diagnose/diagnose.h"
 #include "lib/arena.h"
+#include "model/cause.h"
 #include "source/enrich.h"
 
 static void find_members(struct source *source, uint64_t tag, struct pids *members)
@@ -20,6 +22,31 @@ static void find_members(struct source *source, uint64_t tag, struct pids *membe
 		    actor_has_tag(&process.actor, tag))
 			*arena_add(members) = *pid;
 	}
+}
+
+/* A process that is releasing everything, as it ends, says nothing of what it had leaked. */
+static bool still_holds_much(const struct process *process)
+{
+	uint64_t held = 0, peaks = 0;
+
+	array_for_each(history, &process->histories) {
+		held += history->bytes;
+		peaks = max64(peaks, history->peak);
+	}
+	return held && held >= peaks / 2;
+}
+
+/* What looked like a leak may since have levelled off. */
+static void drop_leaks(struct sampler *sampler, const struct process *process)
+{
+	const char *key;
+	json_t *finding;
+	void *next;
+
+	json_object_foreach_safe(sampler->findings, next, key, finding)
+		if (json_get_number(finding, "pid") == process->actor.pid &&
+		    !strcmp(json_get_text(finding, "cause"), cause_name(CAUSE_PIN_LEAK)))
+			json_object_del(sampler->findings, key);
 }
 
 static void keep_first(struct sampler *sampler, const struct process *process, json_t *findings)
@@ -50,6 +77,8 @@ static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
 		json_t *findings = json_array();
 
 		diagnose_process(&source->node, process, findings);
+		if (still_holds_much(process))
+			drop_leaks(sampler, process);
 		keep_first(sampler, process, findings);
 		json_decref(findings);
 		if (process->lock)

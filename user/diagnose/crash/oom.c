@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* crash.oom */
+#include "diagnose/pin/sites.h"
 #include "diagnose/rules.h"
 
 /* A part of the memory is worth naming from this share of the whole on. */
@@ -91,7 +92,7 @@ static void explain_oom(const struct inquiry *inquiry)
 	json_t *finding = finding_add(inquiry, CAUSE_CRASH_OOM, SEVERITY_ERROR);
 	bool in_cgroup = event->flags & VMPIN_EVENT_IN_CGROUP;
 	const char *holders = finding_holders(finding, "other_holders", &event->holders);
-	const char *limit = words_size_limit(event->memory_limit);
+	const char *limit = words_size_limit(event->memory_limit), *largest;
 
 	finding_what(finding, "killed when %s ran out of memory",
 		     in_cgroup ? "its cgroup" : "the node");
@@ -124,6 +125,7 @@ static void explain_oom(const struct inquiry *inquiry)
 	else if (usage->rss.known)
 		finding_say(finding, "The process had %s resident, and nothing pinned.",
 			    words_size(usage->rss.value));
+	largest = sites_say_largest(inquiry, finding);
 	if (holders)
 		finding_say(finding, "The same user's processes with the most pinned: %s.",
 			    holders);
@@ -132,8 +134,8 @@ static void explain_oom(const struct inquiry *inquiry)
 
 	if (pinned > usage->rss.value)
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Deregister buffers before freeing them: 'vmpin pins --by site' on the "
-			    "running job shows the line that leaks. Otherwise,");
+			    "Deregister buffers before freeing them%s. Otherwise,",
+			    largest ? scratch(": most is held by %s", largest) : "");
 	finding_fix(finding, NEEDS_NOBODY, "%s", in_cgroup ?
 		    "Ask for more memory (--mem under Slurm), or use less." :
 		    "Use less memory on this node, with fewer ranks on it or a smaller problem.");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diagnose/pin/registration.h"
+#include "diagnose/pin/sites.h"
 
 /* What RLIMIT_MEMLOCK is held against, which differs between owners. */
 struct budget {
@@ -181,7 +182,7 @@ static json_t *explain_memlock(const struct inquiry *inquiry, enum severity seve
 	struct budget budget = budget_of(owner->counter, usage);
 	uint32_t at_limit = owner->says_enobufs ? ENOBUFS : ENOMEM;
 	struct obstacle next = first_obstacle(event, page);
-	const char *holders, *details = "";
+	const char *holders, *largest, *details = "";
 	json_t *finding;
 
 	if (owner->charges_huge_pages)
@@ -223,16 +224,16 @@ static json_t *explain_memlock(const struct inquiry *inquiry, enum severity seve
 		    "It asked for %s, the %s had %s charged already (%s), and RLIMIT_MEMLOCK "
 		    "is %s.%s", words_size(asked), budget.scope, words_size_limit(budget.charged),
 		    budget.counter, words_size(usage->memlock.value), details);
+	largest = sites_say_largest(inquiry, finding);
 	if (next.property) {
 		finding_say(finding, "A higher limit alone would not do. %s", next.reason);
 		finding_fix(finding, NEEDS_NOBODY, "%s", next.fix);
 	}
 	say_memlock_source(finding, inquiry->actor, usage, event->cgroup,
 			   budget.charged.value + asked);
-	if (usage->pins.value && asked <= usage->memlock.value)
-		finding_fix(finding, NEEDS_NOBODY,
-			    "Or deregister what is no longer used: 'vmpin pins --by site' shows "
-			    "leaks.");
+	if (largest && asked <= usage->memlock.value)
+		finding_fix(finding, NEEDS_NOBODY, "Or deregister what is no longer used: most is held by %s.",
+			    largest);
 	return finding;
 }
 

@@ -178,6 +178,7 @@ static const struct field pin_fields[] = {
 	[VMPIN_PIN_FIRST_UNMAPPED] = PLAIN(NUMBER, pin, first_unmapped),
 	[VMPIN_PIN_KIND] = PLAIN(NUMBER, pin, kind),
 	[VMPIN_PIN_RELEASED_PAGES] = PLAIN(NUMBER, pin, released_pages),
+	[VMPIN_PIN_REPEATED_PAGES] = PLAIN(NUMBER, pin, repeated_pages),
 };
 
 SET(pin, pin);
@@ -310,6 +311,31 @@ static const struct field holder_fields[] = {
 
 SET(holder, holder);
 
+static const struct field orphan_fields[] = {
+	[VMPIN_ORPHAN_ACTOR] = FIELD(NEST, orphan, actor, &actor_set),
+	[VMPIN_ORPHAN_TIME] = PLAIN(NUMBER, orphan, time),
+	[VMPIN_ORPHAN_HOLDER] = FIELD(NESTS, orphan, holders, &holder_set),
+	[VMPIN_ORPHAN_HOLDERS] = PLAIN(NUMBER, orphan, holder_count),
+};
+
+SET(orphan, orphan);
+
+static const struct field history_fields[] = {
+	[VMPIN_HISTORY_SITE] = PLAIN(SITE, history, site),
+	[VMPIN_HISTORY_MIXED] = PLAIN(FLAG, history, mixed),
+	[VMPIN_HISTORY_PINS] = PLAIN(NUMBER, history, pins),
+	[VMPIN_HISTORY_BYTES] = PLAIN(NUMBER, history, bytes),
+	[VMPIN_HISTORY_PEAK] = PLAIN(NUMBER, history, peak),
+	[VMPIN_HISTORY_AT_PEAK] = PLAIN(NUMBER, history, at_peak),
+	[VMPIN_HISTORY_MADE] = PLAIN(NUMBER, history, made),
+	[VMPIN_HISTORY_PINNED] = PLAIN(NUMBER, history, pinned),
+	[VMPIN_HISTORY_TIME] = PLAIN(NUMBER, history, time),
+	[VMPIN_HISTORY_SECOND] = PLAIN(NUMBER, history, second),
+	[VMPIN_HISTORY_LINE] = PLAIN(NUMBER, history, line),
+};
+
+SET(history, history);
+
 static const struct field shortage_fields[] = {
 	[VMPIN_SHORTAGE_CHARGED] = PLAIN(MAYBE, shortage, charged),
 	[VMPIN_SHORTAGE_KERNEL] = PLAIN(MAYBE, shortage, kernel),
@@ -434,7 +460,6 @@ static const struct field parts_fields[] = {
 	[VMPIN_A_PINNED] = FIELD(NESTS, process, pinned, &pinned_set),
 	[VMPIN_A_MARK] = FIELD(NESTS, process, marks, &mark_set),
 	[VMPIN_A_HOLE] = FIELD(NESTS, process, holes, &hole_set),
-	[VMPIN_A_PIN] = FIELD(NESTS, process, pins, &pin_set),
 	[VMPIN_A_UNPINNED] = FIELD(NESTS, process, unpinned, &pin_set),
 	[VMPIN_A_THREADS] = FIELD(NEST, process, threads, &threads_set),
 };
@@ -568,6 +593,24 @@ static struct sample *add_sample(const struct decoder *decoder)
 	return decoder->process ? arena_add(&decoder->process->threads) : NULL;
 }
 
+static struct history *add_history(const struct decoder *decoder)
+{
+	struct events *events = decoder->events;
+
+	if (events && events->count)
+		return arena_add(&events->items[events->count - 1].histories);
+	return decoder->process ? arena_add(&decoder->process->histories) : NULL;
+}
+
+static struct pin *add_pin(const struct decoder *decoder)
+{
+	struct orphans *orphans = decoder->orphans;
+
+	if (orphans && orphans->count)
+		return arena_add(&orphans->items[orphans->count - 1].pins);
+	return decoder->process ? arena_add(&decoder->process->pins) : NULL;
+}
+
 static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 {
 	struct site *site;
@@ -588,6 +631,13 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 				   decoder->events ? arena_add(&decoder->events->withheld) : NULL);
 	case VMPIN_A_THREAD:
 		return decode_into(decoder, &sample_set, attr, add_sample(decoder));
+	case VMPIN_A_HISTORY:
+		return decode_into(decoder, &history_set, attr, add_history(decoder));
+	case VMPIN_A_PIN:
+		return decode_into(decoder, &pin_set, attr, add_pin(decoder));
+	case VMPIN_A_ORPHAN:
+		return decode_into(decoder, &orphan_set, attr,
+				   decoder->orphans ? arena_add(decoder->orphans) : NULL);
 	case VMPIN_A_TAG:
 		return copy_number(attr, &decoder->tag, sizeof(decoder->tag));
 	case VMPIN_A_UNLOADING:

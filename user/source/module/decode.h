@@ -10,6 +10,7 @@ struct decoder {
 	struct module_status *status;
 	struct process *process;
 	struct events *events;
+	struct orphans *orphans;
 	struct access *access;
 	uint64_t tag;
 	bool unloading;

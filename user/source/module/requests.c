@@ -78,7 +78,7 @@ int module_read_status(struct netlink *link, struct module_status *status)
 	err = netlink_call(link, netlink_request(link, VMPIN_CMD_GET_STATUS, false),
 			   &(struct decoder){ .status = status });
 	array_for_each(feature, &status->features)
-		link->has_threads |= feature->name && !strcmp(feature->name, "kills");
+		link->is_current |= feature->name && !strcmp(feature->name, "kills");
 	return err;
 }
 
@@ -147,10 +147,12 @@ static int read_parts(struct netlink *link, const struct subject *subject, struc
 		{ VMPIN_CMD_GET_PINNED, parts & PART_SCAN },
 		{ VMPIN_CMD_GET_PINS,
 		  (parts & PART_PINS) && (process->usage.pins.value || process->usage.unpinned.value) },
+		{ VMPIN_CMD_GET_HISTORY,
+		  (parts & PART_HISTORY) && process->usage.pins_made.value && link->is_current },
 		{ VMPIN_CMD_GET_MARKS,
 		  (parts & PART_MARKS) && process->totals.hidden_ranges.value },
 		{ VMPIN_CMD_GET_HOLES, (parts & PART_HOLES) && process->usage.holes.value },
-		{ VMPIN_CMD_GET_THREADS, (parts & PART_THREADS) && link->has_threads },
+		{ VMPIN_CMD_GET_THREADS, (parts & PART_THREADS) && link->is_current },
 	};
 	int err = 0;
 
@@ -189,7 +191,7 @@ int module_read_unlocked(struct netlink *link, bool sees_all, struct process *pr
 
 	if ((parts & PART_PINS) && process->usage.pins.value)
 		err = call_for(link, request_about(link, VMPIN_CMD_GET_PINS, &subject, 0), process);
-	if (!err && (parts & PART_THREADS) && link->has_threads)
+	if (!err && (parts & PART_THREADS) && link->is_current)
 		err = call_for(link, request_about(link, VMPIN_CMD_GET_THREADS, &subject, 0), process);
 	subject_close(&subject);
 	return err;
@@ -255,7 +257,7 @@ int module_read_events(struct netlink *link, const struct event_filter *filter,
 		nla_put_u32(request, VMPIN_A_PID, filter->pid);
 	if (filter->exits)
 		nla_put_flag(request, VMPIN_A_EXITS);
-	if (filter->kills && link->has_threads)
+	if (filter->kills && link->is_current)
 		nla_put_flag(request, VMPIN_A_KILLS);
 	err = netlink_call(link, request, &(struct decoder){ .events = events });
 
@@ -267,12 +269,29 @@ int module_read_events(struct netlink *link, const struct event_filter *filter,
 			adopt_site(sample->site, &event->actor);
 			adopt_site(sample->fault_site, &event->actor);
 		}
+		array_for_each(history, &event->histories)
+			adopt_site(history->site, &event->actor);
 		if (!event->hole)
 			continue;
 		adopt_site(event->hole->mark_site, event->hole->parent);
 		array_for_each(pin, &event->hole->pins)
 			adopt_site(pin->site, event->hole->parent);
 	}
+	return err;
+}
+
+int module_read_orphans(struct netlink *link, struct orphans *orphans)
+{
+	int err;
+
+	*orphans = (struct orphans){};
+	if (!link->is_current)
+		return 0;
+	err = netlink_call(link, netlink_request(link, VMPIN_CMD_GET_ORPHANS, true),
+			   &(struct decoder){ .orphans = orphans });
+	array_for_each(orphan, orphans)
+		array_for_each(pin, &orphan->pins)
+			adopt_site(pin->site, &orphan->actor);
 	return err;
 }
 
@@ -299,7 +318,7 @@ int module_begin_job(struct netlink *link, struct blob recipes, uint64_t *tag)
 {
 	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
 
-	if (link->has_threads)
+	if (link->is_current)
 		nla_put(request, VMPIN_A_RECIPES, (int)recipes.size, recipes.data);
 	return take_tag(link, request, tag);
 }
