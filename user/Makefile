@@ -8,6 +8,11 @@ CFLAGS ?= -O2 -g
 BUILD := $(or $(O),build)
 PROGRAM := $(if $(O),$(O)/)vmpin
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(filter-out main.c static.c,$(wildcard *.c */*.c */*/*.c))))
+# In the order in which embed takes them. The scripts become one, which main.js starts.
+PAGE := $(addprefix output/html/,page.html page.css words.js dom.js verdict.js tree.js map.js \
+	addresses.js memory.js main.js)
+TEMPLATE := $(BUILD)/output/html/template
+OBJECTS += $(TEMPLATE).o
 # What static.c replaces.
 WRAPPED := getpwnam getpwuid initgroups setlocale nl_langinfo dlopen dlerror
 # Only parts of libnl that the program never calls use these, but the linker would warn of them.
@@ -37,6 +42,13 @@ $(BUILD)/libvmpin.a: $(OBJECTS)
 $(BUILD)/%.o: %.c flags.mk ../VERSION
 	@mkdir -p $(@D)
 	$(CC) $(VMPIN_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(TEMPLATE).c: output/html/embed $(PAGE)
+	@mkdir -p $(@D)
+	bash $^ >$@
+
+$(TEMPLATE).o: $(TEMPLATE).c
+	$(CC) $(CFLAGS) -c -o $@ $<
 
 clean:
 	rm -rf $(BUILD) $(PROGRAM) $(PROGRAM)-static

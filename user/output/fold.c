@@ -37,7 +37,7 @@ static uint64_t hash_member(uint64_t hash, const json_t *object, const char *key
 	return hash;
 }
 
-static uint64_t hash_members(const json_t *object, const char *const *keys)
+uint64_t fold_hash(const json_t *object, const char *const *keys)
 {
 	uint64_t hash = FNV_BASIS;
 
@@ -46,7 +46,7 @@ static uint64_t hash_members(const json_t *object, const char *const *keys)
 	return hash;
 }
 
-#define HASH(object, ...) hash_members(object, (const char *const[]){ __VA_ARGS__, NULL })
+#define HASH(object, ...) fold_hash(object, (const char *const[]){ __VA_ARGS__, NULL })
 
 /* Of each stack, the innermost frame that has a source line. A sum, as keys come in any order. */
 static uint64_t hash_sites(const json_t *value)

@@ -29,6 +29,9 @@ json_t *fold_findings(const json_t *findings);
 /* What tells jobs apart in a finding or an entry of "jobs". A scratch string. */
 const char *fold_job_key(const json_t *object);
 
+/* Of the texts and numbers under these keys, which end with NULL. It is the same in every release. */
+uint64_t fold_hash(const json_t *object, const char *const *keys);
+
 /* A stand-in for the "signature" of a finding that has none. A scratch string. */
 const char *fold_signature(const json_t *finding);
 

@@ -27,7 +27,7 @@ static bool is_alarm(const json_t *finding)
 	return severity_from_name(json_get_text(finding, "severity")) != SEVERITY_INFO;
 }
 
-static const char *describe_frame(const json_t *frame)
+const char *text_describe_frame(const json_t *frame)
 {
 	const char *function = text_at(frame, "function"), *object = text_at(frame, "object");
 	const char *problem = text_at(frame, "no_symbols"), *build_id = text_at(frame, "build_id");
@@ -61,7 +61,7 @@ static void print_stack(const struct page *page, const char *title, const json_t
 		return;
 	fprintf(page->to, "  %s\n", title);
 	for (size_t i = 0; i < count && i < most; i++)
-		fprintf(page->to, "    #%-2zu %s\n", i, describe_frame(json_array_get(frames, i)));
+		fprintf(page->to, "    #%-2zu %s\n", i, text_describe_frame(json_array_get(frames, i)));
 	if (count > most)
 		fprintf(page->to, "    and %zu more (-v shows them)\n", count - most);
 	fputc('\n', page->to);
@@ -90,7 +90,7 @@ static void print_stacks(const struct page *page, const json_t *finding, bool ve
 			    json_object_get(registration, "stack"), most);
 }
 
-static const char *describe_place(const json_t *finding)
+const char *text_describe_place(const json_t *finding)
 {
 	const json_t *ranks = json_object_get(finding, "ranks");
 	const json_t *nodes = json_object_get(finding, "nodes");
@@ -121,7 +121,7 @@ static const char *describe_example(const json_t *finding)
 	return scratch("%s processes, %s one%s", words_number(processes), word, where);
 }
 
-static const char *describe_who(const json_t *finding)
+const char *text_describe_who(const json_t *finding)
 {
 	long long processes = json_get_number(finding, "processes");
 	long long count = json_get_number(finding, "count");
@@ -138,7 +138,7 @@ static const char *describe_who(const json_t *finding)
 		facts = words_append(facts, text_at(finding, "what"));
 	else if (*text_at(finding, "address"))
 		facts = words_append(facts, scratch("at %s", text_at(finding, "address")));
-	return scratch("%s%s%s%s", describe_place(finding), facts ? ": " : "", facts ?: "",
+	return scratch("%s%s%s%s", text_describe_place(finding), facts ? ": " : "", facts ?: "",
 		       repeated ? scratch("; %s times", words_number(count)) : "");
 }
 
@@ -167,7 +167,7 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 	if (json_object_get(finding, TEXT_TOLD)) {
 		page_paragraph(page, "as told above: ", styles[severity],
 			       text_at(finding, "summary"));
-		page_paragraph(page, "  ", NULL, describe_who(finding));
+		page_paragraph(page, "  ", NULL, text_describe_who(finding));
 		fputc('\n', page->to);
 		return;
 	}
@@ -175,7 +175,7 @@ void text_print_finding(const struct page *page, const json_t *finding, bool ver
 		page_style(page, styles[severity], scratch("%s:", severity_name(severity))),
 		page_style(page, STYLE_BOLD, text_at(finding, "summary")),
 		text_at(finding, "cause"));
-	page_paragraph(page, "  ", NULL, describe_who(finding));
+	page_paragraph(page, "  ", NULL, text_describe_who(finding));
 	if (page->dated && describe_occasion(finding))
 		page_paragraph(page, "  ", NULL, describe_occasion(finding));
 	fputc('\n', page->to);
@@ -218,7 +218,7 @@ static void print_overview(const struct page *page, const json_t *folded)
 		if (is_alarm(finding))
 			page_paragraph(page, odd ? "  odd one out: " : "  ",
 				       odd ? STYLE_YELLOW : NULL,
-				       scratch("%s%s: %s", describe_place(finding),
+				       scratch("%s%s: %s", text_describe_place(finding),
 					       several_jobs && *job_at(finding) ?
 						       scratch(", job %s", job_at(finding)) :
 						       "",
@@ -244,7 +244,7 @@ static json_t *other_ranks(const json_t *job, const json_t *by_job)
 }
 
 /* A new object with an array for each job: its ranks whose end a finding explains. */
-static json_t *explained_ranks(const json_t *folded)
+json_t *text_explained_ranks(const json_t *folded)
 {
 	json_t *explained = jobs_ranks_with(folded, SEVERITY_ERROR), *finding;
 	size_t i;
@@ -257,7 +257,7 @@ static json_t *explained_ranks(const json_t *folded)
 }
 
 /* Once a job has an error, the kills that follow are only how it came to its end. */
-static bool is_told(const json_t *finding, const json_t *explained)
+bool text_is_told(const json_t *finding, const json_t *explained)
 {
 	return is_alarm(finding) || (json_is_true(json_object_get(finding, "notable")) &&
 				     !json_object_get(explained, fold_job_key(finding)));
@@ -270,7 +270,7 @@ static json_t *killed_ranks(const json_t *folded, const json_t *explained)
 	size_t i;
 
 	json_array_foreach(folded, i, finding)
-		if (is_told(finding, explained) &&
+		if (text_is_told(finding, explained) &&
 		    !strcmp(text_at(finding, "cause"), cause_name(CAUSE_JOB_KILLED)))
 			jobs_add_ranks(killed, finding);
 	return killed;
@@ -296,7 +296,7 @@ static bool print_endings(const struct page *page, const json_t *endings, const 
 		json_put(rest, "ranks", json_incref(ranks));
 		if (json_array_size(ranks) || !json_array_size(json_object_get(ending, "ranks"))) {
 			page_paragraph(page, follows ? "also: " : "unexplained: ", STYLE_YELLOW,
-				       scratch("%s%s%s: the command %s", describe_place(rest),
+				       scratch("%s%s%s: the command %s", text_describe_place(rest),
 					       page->dated && *job_at(ending) ? ", job " : "",
 					       page->dated ? job_at(ending) : "",
 					       endings_describe(ending)));
@@ -386,7 +386,7 @@ void text_print_hosts(const struct page *page, const json_t *hosts)
 			words_count(json_array_size(hosts), "node"), ranges_name_hosts(hosts));
 }
 
-static const char *describe_silence(const json_t *coverage)
+const char *text_describe_silence(const json_t *coverage)
 {
 	if (json_is_true(json_object_get(coverage, "left_open")))
 		return "no answer: see below";
@@ -424,7 +424,7 @@ void text_print_answer(const struct page *page, const json_t *answer, const json
 {
 	const json_t *coverage = json_object_get(answer, "coverage");
 	bool tree = json_is_true(json_object_get(answer, "tree"));
-	json_t *explained = explained_ranks(folded);
+	json_t *explained = text_explained_ranks(folded);
 	size_t i, alarms = tree, hidden = 0;
 	const json_t *finding;
 
@@ -432,8 +432,8 @@ void text_print_answer(const struct page *page, const json_t *answer, const json
 		tree_print(page, json_object_get(answer, "stacks"), verbose);
 	print_overview(page, folded);
 	json_array_foreach(folded, i, finding) {
-		alarms += is_told(finding, explained);
-		if (verbose || is_told(finding, explained))
+		alarms += text_is_told(finding, explained);
+		if (verbose || text_is_told(finding, explained))
 			text_print_finding(page, finding, verbose);
 		else
 			hidden++;
@@ -444,7 +444,7 @@ void text_print_answer(const struct page *page, const json_t *answer, const json
 	alarms += print_endings(page, json_object_get(answer, "endings"), folded, explained);
 	json_decref(explained);
 	if (!print_clean_ranks(page, answer, folded) && !alarms)
-		fprintf(page->to, "%s%s\n", describe_silence(coverage),
+		fprintf(page->to, "%s%s\n", text_describe_silence(coverage),
 			!hidden ? "" :
 			scratch(" (-v shows %s)", words_count(hidden, "harmless finding")));
 	print_interposers(page, json_object_get(answer, "interposers"));

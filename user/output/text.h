@@ -18,4 +18,13 @@ void text_print_answer(const struct page *page, const json_t *answer, const json
 void text_print_hosts(const struct page *page, const json_t *hosts);
 void text_print_coverage(const struct page *page, const json_t *coverage);
 
+/* The words of the text, for the page. Constant or scratch strings. */
+const char *text_describe_frame(const json_t *frame);
+const char *text_describe_place(const json_t *finding);
+const char *text_describe_who(const json_t *finding);
+const char *text_describe_silence(const json_t *coverage);
+/* Whether a finding is shown without -v. The second takes what the first returns. */
+json_t *text_explained_ranks(const json_t *folded);
+bool text_is_told(const json_t *finding, const json_t *explained);
+
 #endif

@@ -28,6 +28,11 @@ struct branch {
 	uint64_t threads;
 };
 
+struct branches {
+	struct branch *items;
+	size_t count, capacity;
+};
+
 static const char *text_at(const json_t *entry, const char *key)
 {
 	return json_get_text(entry, key) ?: "";
@@ -154,19 +159,33 @@ static void print_step(const struct page *page, const struct branch *branch, siz
 		last ? describe_time(branch) : "", remark);
 }
 
-static void print_branches(const struct page *page, const struct branch *parent, size_t depth,
-			   int level)
+static struct branches branches_of(const struct branch *parent, size_t depth)
 {
-	const char *margin = scratch("%*s", 2 * (int)min64(level, MOST_INDENTS), "");
-	ARRAY(struct branch) branches = {};
+	struct branches branches = {};
 
 	for (size_t at = 0; at < parent->count; at += branches.items[branches.count - 1].count)
 		*array_add(&branches) = branch_at(parent->paths + at, parent->count - at, depth);
 	array_sort(branches.items, branches.count, sizeof(*branches.items), compare_branches);
+	return branches;
+}
+
+static bool is_odd(const struct branch *branch, const struct branch *parent)
+{
+	size_t ranks = json_array_size(branch->ranks);
+
+	return ranks && 2 * ranks < json_array_size(parent->ranks);
+}
+
+static void print_branches(const struct page *page, const struct branch *parent, size_t depth,
+			   int level)
+{
+	const char *margin = scratch("%*s", 2 * (int)min64(level, MOST_INDENTS), "");
+	struct branches branches = branches_of(parent, depth);
+
 	array_for_each(branch, &branches) {
 		const struct path *first = branch->paths, *last = first + branch->count - 1;
-		size_t ranks = json_array_size(branch->ranks), next = depth + 1;
-		bool odd = depth && ranks && 2 * ranks < json_array_size(parent->ranks);
+		bool odd = is_odd(branch, parent);
+		size_t next = depth + 1;
 
 		print_step(page, branch, depth, depth ? scratch("%s+ ", margin + 2) : "",
 			   scratch("  %s%s", page_style(page, STYLE_BLUE,
@@ -185,19 +204,99 @@ static void print_branches(const struct page *page, const struct branch *parent,
 	free(branches.items);
 }
 
-void tree_print(const struct page *page, const json_t *stacks, bool verbose)
+static struct branch root_of(const json_t *stacks, bool whole)
 {
 	ARRAY(struct path) paths = {};
 	const json_t *entry;
 	size_t i;
 
 	json_array_foreach(stacks, i, entry)
-		*array_add(&paths) = path_of(entry, verbose);
+		*array_add(&paths) = path_of(entry, whole);
 	array_sort(paths.items, paths.count, sizeof(*paths.items), compare_paths);
-	print_branches(page, &(struct branch){ .paths = paths.items, .count = paths.count }, 0, 0);
-	array_for_each(path, &paths)
-		free(path->steps.items);
-	free(paths.items);
+	return (struct branch){ .paths = paths.items, .count = paths.count };
+}
+
+static void free_root(const struct branch *root)
+{
+	for (size_t i = 0; i < root->count; i++)
+		free(root->paths[i].steps.items);
+	free(root->paths);
+}
+
+void tree_print(const struct page *page, const json_t *stacks, bool verbose)
+{
+	struct branch root = root_of(stacks, verbose);
+
+	print_branches(page, &root, 0, 0);
+	free_root(&root);
+}
+
+/* The first step of a whole path that lies inside its MPI call, or its count of steps. */
+static size_t first_inside(const struct path *path)
+{
+	size_t frames = json_get_number(path->entry, "mpi_frames"), count = path->steps.count;
+
+	return frames && frames < count - 2 ? count - 1 - frames : count;
+}
+
+static json_t *branches_json(const struct branch *parent, size_t depth, size_t most);
+
+static json_t *branch_json(const struct branch *branch, const struct branch *parent, size_t depth,
+			   size_t most)
+{
+	const struct path *first = branch->paths, *last = first + branch->count - 1;
+	json_t *steps = json_array(), *node;
+	bool inside = depth >= first_inside(first);
+	size_t next = depth;
+
+	do {
+		const char *step = next ? step_at(first, next) : describe_program(branch);
+
+		if (++next == first->steps.count)
+			step = scratch("%s%s", step, describe_time(branch));
+		json_array_append_new(steps, json_text(step));
+	} while (depth && next < first->steps.count && next != first_inside(first) &&
+		 !strcmp(step_at(first, next), step_at(last, next)));
+	node = json_pack("{so,so}", "steps", steps, "who", json_text(describe_who(branch)));
+	if (inside || is_odd(branch, parent))
+		json_put(node, inside ? "inside" : "odd", json_true());
+	if (!depth)
+		json_put(node, "job", json_text(fold_job_key(first->entry)));
+	if (next < last->steps.count)
+		json_put(node, "branches", branches_json(branch, next, most));
+	else
+		json_put(node, "ranks", json_text(ranges_of_numbers(branch->ranks)));
+	return node;
+}
+
+static json_t *branches_json(const struct branch *parent, size_t depth, size_t most)
+{
+	struct branches branches = branches_of(parent, depth);
+	json_t *nodes = json_array();
+
+	/* The commonest and the rarest tell the most. */
+	array_for_each(branch, &branches) {
+		size_t at = branch - branches.items;
+
+		if (at < most / 2 || branches.count - at <= most / 2)
+			json_array_append_new(nodes, branch_json(branch, parent, depth, most));
+		else if (at == most / 2)
+			json_array_append_new(nodes, json_pack("{so,sb}",
+							       "left_out", json_count(branches.count - most),
+							       "inside", depth >= first_inside(branch->paths)));
+		json_decref(branch->ranks);
+	}
+	free(branches.items);
+	return nodes;
+}
+
+json_t *tree_json(const json_t *stacks, size_t most)
+{
+	struct branch root = root_of(stacks, true);
+	json_t *nodes = branches_json(&root, 0, most);
+
+	free_root(&root);
+	return nodes;
 }
 
 /* A semicolon parts the frames, and has no escape. */

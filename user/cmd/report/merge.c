@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "cmd/answer.h"
+#include "cmd/report/placement.h"
 #include "model/words.h"
 #include "output/endings.h"
 #include "output/jobs.h"
@@ -13,13 +14,14 @@
 #include "output/remarks.h"
 #include "output/stacks.h"
 
-void merge_start(struct merge *merge)
+void merge_start(struct merge *merge, bool placement)
 {
 	*merge = (struct merge){
 		.hosts = json_object(), .probes_off = json_object(), .blind_spots = json_object(),
 		.jobs = json_object(), .interposers = json_object(),
 		.endings = json_object(), .jobs_traced = json_object(),
 		.gaps = json_object(), .notes = json_object(), .stacks = json_object(),
+		.placement = placement ? json_object() : NULL,
 	};
 }
 
@@ -133,18 +135,25 @@ static void parse_details(struct merge *merge, json_t *finding)
 					     json_get_text(finding, "node") ?: "an unknown node"));
 }
 
+/* For a finding, or an entry that says who and when as a finding does. */
+static void normalize(json_t *entry, const char *host)
+{
+	const json_t *job = json_object_get(entry, "job");
+
+	normalize_time(entry);
+	if (json_is_integer(job))
+		json_put(entry, "job", json_sprintf("%lld", json_integer_value(job)));
+	if (host && !json_get_text(entry, "node") && !json_object_get(entry, "nodes"))
+		json_put(entry, "node", json_text(host));
+}
+
 static const char *add_finding(struct merge *merge, json_t *finding, const char *host)
 {
-	const json_t *job = json_object_get(finding, "job");
 	const char *problem = check_finding(finding);
 
 	if (problem)
 		return problem;
-	normalize_time(finding);
-	if (json_is_integer(job))
-		json_put(finding, "job", json_sprintf("%lld", json_integer_value(job)));
-	if (host && !json_get_text(finding, "node") && !json_object_get(finding, "nodes"))
-		json_put(finding, "node", json_text(host));
+	normalize(finding, host);
 	if (!json_get_text(finding, "signature")) {
 		parse_details(merge, finding);
 		json_put(finding, "signature", json_text(fold_signature(finding)));
@@ -169,11 +178,46 @@ static const char *add_findings(struct merge *merge, json_t *answer, const char 
 	return problem;
 }
 
+static const char *add_history(struct merge *merge, const json_t *history, const char *host)
+{
+	const char *problem = NULL;
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach(history, i, entry) {
+		normalize(entry, host);
+		if (!history_sum_add(&merge->history, entry))
+			problem = "an entry of the history has no time or no line, and was left out";
+	}
+	return problem;
+}
+
+static void add_placement(struct merge *merge, json_t *answer, const char *host, bool blind)
+{
+	static const char *const lists[] = { "findings", "stacks", "endings", "history" };
+	json_t *lone;
+
+	if (json_object_get(answer, "placement")) {
+		placement_add(merge->placement, json_object_get(answer, "placement"), NULL);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		placement_add(merge->placement, json_object_get(answer, lists[i]), host);
+	if (!blind)
+		placement_add(merge->placement, json_object_get(answer, "jobs"), host);
+	if (json_object_get(answer, "findings"))
+		return;
+	lone = json_pack("[O]", answer);
+	placement_add(merge->placement, lone, host);
+	json_decref(lone);
+}
+
 const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 {
 	const json_t *value = answer->value, *findings = json_object_get(value, "findings");
 	const json_t *hosts = json_object_get(value, "hosts");
-	const char *host = json_get_text(value, "host") ?: "";
+	const char *host = json_get_text(value, "host") ?: "", *problem;
+	bool blind = json_is_true(json_object_get(json_object_get(value, "coverage"), "blind"));
 
 	if (json_get_text(value, "error"))
 		return scratch("vmpin could not answer: %s", json_get_text(value, "error"));
@@ -190,13 +234,17 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	merge->procfs |= !strcmp(json_get_text(value, "source") ?: "", "procfs");
 	add_coverage(merge, json_object_get(value, "coverage"), host);
 	/* A rank that nobody watched must not pass for a clean one. */
-	if (!json_is_true(json_object_get(json_object_get(value, "coverage"), "blind")))
+	if (!blind)
 		jobs_merge(merge->jobs, json_object_get(value, "jobs"));
 	endings_merge(merge->endings, json_object_get(value, "endings"));
 	add_interposers(merge, json_object_get(value, "interposers"));
 	stacks_merge(merge->stacks, json_object_get(value, "stacks"));
 	merge->tree |= json_is_true(json_object_get(value, "tree"));
-	return add_findings(merge, answer->value, host);
+	problem = add_history(merge, json_object_get(value, "history"), host);
+	problem = add_findings(merge, answer->value, host) ?: problem;
+	if (merge->placement)
+		add_placement(merge, answer->value, host, blind);
+	return problem;
 }
 
 static json_t *finish_findings(struct merge *merge, bool fingerprints)
@@ -300,6 +348,8 @@ json_t *merge_finish(struct merge *merge, bool fingerprints)
 			   "endings", values_by_key(merge->endings),
 			   "interposers", values_by_key(merge->interposers));
 	json_put(report, "tree", json_boolean(merge->tree));
+	json_put(report, "history", history_sum_finish(&merge->history, fingerprints));
+	json_put(report, "placement", placement_finish(merge->placement));
 	answer_add_stacks(report, stacks_finish(merge->stacks));
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		json_decref(parts[i]);

@@ -3,6 +3,7 @@
 
 #include "cmd/answer.h"
 #include "cmd/report/merge.h"
+#include "cmd/report/save.h"
 #include "output/text.h"
 #include "output/tree.h"
 
@@ -61,10 +62,13 @@ static int run(const struct options *options)
 	const struct saved_visitor visitor = { take_answer, take_problem, &merge };
 	json_t *report;
 	int status;
+	bool saved;
 
 	if (!options->count && isatty(STDIN_FILENO))
 		fail("report needs saved answers: name their files, or pipe them in");
-	merge_start(&merge);
+	if (options->html)
+		save_check(options);
+	merge_start(&merge, options->json || options->html);
 	for (int i = 0; i < options->count; i++)
 		saved_read(&visitor, options->arguments[i]);
 	if (!options->count)
@@ -73,8 +77,10 @@ static int run(const struct options *options)
 	if (!merge.answers)
 		fail_without_answers(answer_coverage(report));
 
+	/* The page comes first, as a reader that leaves early ends the program. */
+	saved = !options->html || save_page(options->html, report);
 	print(report, options);
-	status = answer_status(report, options->fail_on);
+	status = saved ? answer_status(report, options->fail_on) : EXIT_NO_ANSWER;
 	json_decref(report);
 	return status == EXIT_CLEAN && merge.left_open ? EXIT_NO_ANSWER : status;
 }
@@ -85,11 +91,12 @@ const struct command command_report = {
 	.summary = "Merge saved answers from many nodes into one job report.",
 	.details =
 		"Reads the JSON of run, why, watch, check, stacks and report, also with the\n"
-		"prefixes of clush, pdsh or 'srun -l'.\nWithout a FILE, or for -, reads standard input.\n"
+		"prefixes of clush, pdsh or 'srun -l', or as journalctl prints it.\n"
+		"Without a FILE, or for -, reads standard input.\n"
 		"The limits are " NUMBER(SAVED_ANSWER_MIB) " MiB for an answer or a line, "
 		NUMBER(SAVED_FILE_GIB) " GiB for a file,\n"
 		"and a depth of " NUMBER(SAVED_DEPTH) " levels.",
-	.options = TAKES(VERBOSE) | TAKES(FAIL_ON) | TAKES(STACK_FORMAT),
+	.options = TAKES(VERBOSE) | TAKES(FAIL_ON) | TAKES(STACK_FORMAT) | TAKES(HTML),
 	.most = -1,
 	.run = run,
 };

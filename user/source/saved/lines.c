@@ -9,6 +9,8 @@
 
 #define FIRST_CAPACITY	(64 << 10)
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+/* It starts each line of "journalctl -o json-seq". */
+#define RECORD_SEPARATOR "\x1e"
 
 static int refill(struct lines *lines)
 {
@@ -99,6 +101,9 @@ int lines_next(struct lines *lines, struct line *line)
 		line->length--;
 	if (line_starts(line, BYTE_ORDER_MARK))
 		drop(line, strlen(BYTE_ORDER_MARK));
+	if (line_starts(line, RECORD_SEPARATOR))
+		drop(line, strlen(RECORD_SEPARATOR));
+	line->start = line->text;
 	take_label(line);
 	return 1;
 }

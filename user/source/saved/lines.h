@@ -19,6 +19,7 @@ struct lines {
 
 struct line {
 	char label[LONGEST_LABEL + 1];	/* "" for none */
+	const char *start;		/* with the label */
 	const char *text;		/* without the label and the line end */
 	size_t length;
 };

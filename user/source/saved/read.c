@@ -10,7 +10,7 @@
 
 #include "lib/json.h"
 #include "source/saved.h"
-#include "source/saved/lines.h"
+#include "source/saved/journal.h"
 
 #define LONGEST_ANSWER	((uint64_t)SAVED_ANSWER_MIB << 20)
 #define LONGEST_FILE	((uint64_t)SAVED_FILE_GIB << 30)
@@ -40,6 +40,7 @@ struct file {
 	const char *name;
 	ARRAY(struct stream) streams;
 	json_t *labels;			/* indexes into @streams */
+	struct journal journal;
 	uint64_t answers, problems;
 };
 
@@ -113,6 +114,11 @@ static void deliver(struct file *file, struct stream *stream, json_t *object)
 	bool lone_finding = json_object_get(object, "cause") && json_object_get(object, "severity");
 	const char *problem;
 
+	if (!schema && journal_keep_entry(&file->journal, object)) {
+		stream->damaged = false;
+		stream->heard = true;
+		return;
+	}
 	if (schema ? json_integer_value(schema) < 1 : !lone_finding || !stream->outermost) {
 		note_damage(file, stream,
 			    "this JSON is not an answer of vmpin: it has no schema number");
@@ -206,11 +212,26 @@ static struct stream *stream_of(struct file *file, const char *label, uint64_t l
 	return stream;
 }
 
-static int take_line(struct file *file, const struct line *line, uint64_t number)
+static void take_news(struct file *file, struct stream *stream, const struct journal_news *news,
+		      uint64_t number)
 {
+	if (news->problem)
+		name_problem(file, number, stream->label, news->problem);
+	if (news->answer) {
+		file->visitor->answer(file->visitor->context, &(struct saved_answer){ news->answer, "" });
+		file->answers++;
+		json_decref(news->answer);
+	}
+	stream->heard |= news->problem || news->answer;
+}
+
+static int take_line(struct file *file, struct line *line, uint64_t number)
+{
+	const struct journal_news news = journal_unwrap(&file->journal, line);
 	struct stream *stream = stream_of(file, line->label, number);
 	size_t needed = stream->length + line->length + sizeof("\n");
 
+	take_news(file, stream, &news, number);
 	if (needed > LONGEST_ANSWER)
 		return -EMSGSIZE;
 	if (needed > stream->capacity) {
@@ -269,6 +290,13 @@ static const char *describe_error(int err)
 	}
 }
 
+static void end_streams(struct file *file)
+{
+	array_for_each(stream, &file->streams)
+		if (stream->scan.length)
+			parse(file, stream, true);
+}
+
 static void read_lines(struct file *file, int fd)
 {
 	struct lines lines = { .fd = fd,
@@ -281,14 +309,18 @@ static void read_lines(struct file *file, int fd)
 
 	while (!err && (err = lines_next(&lines, &line)) > 0) {
 		err = take_line(file, &line, lines.number);
+		while (!err && journal_next(&file->journal, &line))
+			err = take_line(file, &line, lines.number);
 		reached += !err;
 	}
 	lines_free(&lines);
 	if (err)
 		name_problem(file, reached + 1, "", describe_error(err));
-	array_for_each(stream, &file->streams)
-		if (stream->scan.length)
-			parse(file, stream, true);
+	end_streams(file);
+	/* An entry of the journal that was cut may have hidden others until now. */
+	while (journal_next(&file->journal, &line))
+		take_line(file, &line, reached);
+	end_streams(file);
 	name_silent_streams(file);
 	if (!file->answers && !file->problems)
 		name_problem(file, 1, "",
@@ -317,6 +349,7 @@ void saved_read(const struct saved_visitor *visitor, const char *path)
 		free(stream->label);
 	free(file.streams.items);
 	json_decref(file.labels);
+	journal_free(&file.journal);
 	if (!standard)
 		close(fd);
 }

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/report/history.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "cmd/report/curve.h"
+#include "output/fold.h"
+#include "output/ranges.h"
+
+/* Further sites share one entry for each job. */
+#define MOST_SITES	4096
+#define OTHER_SITES	"(other sites)"
+#define USEC_PER_SEC	1000000
+#define USEC_PER_TICK	(USEC_PER_SEC / CURVE_TICKS_PER_SEC)
+
+enum { PINS, BYTES, PEAK, MADE, PINNED, RELEASED, TOTALS };
+
+static const char *const total_names[TOTALS] = { "pins", "bytes", "peak", "made", "pinned", "released" };
+
+/* One process at one site. */
+struct snapshot {
+	uint64_t key, usec, totals[TOTALS];
+};
+
+struct snapshots {
+	struct snapshot *items;
+	size_t count, capacity;
+};
+
+struct site_sum {
+	json_t *who;
+	struct curve curve;
+	struct snapshot *table;		/* a hash table, in which a free slot has no time */
+	size_t slots, used;
+	bool approximate;
+};
+
+/* 0 if it has no time. */
+static uint64_t usec_of(const json_t *entry)
+{
+	struct tm parts = {};
+	const char *rest = strptime(json_get_text(entry, "time") ?: "", "%FT%T.", &parts);
+	time_t seconds = rest ? timegm(&parts) : 0;
+
+	return seconds > 0 ? seconds * USEC_PER_SEC + strtoul(rest, NULL, 10) % USEC_PER_SEC : 0;
+}
+
+static struct snapshot *slot_of(const struct site_sum *site, uint64_t key)
+{
+	size_t at = key % site->slots;
+
+	while (site->table[at].usec && site->table[at].key != key)
+		at = (at + 1) % site->slots;
+	return &site->table[at];
+}
+
+static void make_room(struct site_sum *site, size_t more)
+{
+	struct snapshot *old = site->table;
+	size_t slots = site->slots, needed = site->used + more;
+
+	if (needed * 8 < slots * 7)
+		return;
+	site->slots = needed * 3 / 2 + 1;
+	site->table = xzalloc(site->slots * sizeof(*old));
+	for (size_t i = 0; i < slots; i++)
+		if (old[i].usec)
+			*slot_of(site, old[i].key) = old[i];
+	free(old);
+}
+
+/* Ties are broken, so that the order of the inputs never shows. */
+static int compare_who(const json_t *a, const json_t *b)
+{
+	return compare64(json_get_number(a, "rank"), json_get_number(b, "rank")) ?:
+	       strcmp(json_get_text(a, "node") ?: "", json_get_text(b, "node") ?: "") ?:
+	       compare64(json_get_number(a, "pid"), json_get_number(b, "pid"));
+}
+
+static json_t *who_of(const json_t *entry, const char *name)
+{
+	static const char *const members[] = {
+		"pid", "comm", "uid", "rank", "job", "scheduler_job", "launcher", "node", "start_time",
+	};
+	json_t *who = json_pack("{so}", "site", json_text(name));
+
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		json_object_set(who, members[i], json_object_get(entry, members[i]) ?: json_null());
+	return who;
+}
+
+static struct site_sum *site_of(struct history_sum *sum, const json_t *entry)
+{
+	const char *name = json_get_text(entry, "site"), *job = fold_job_key(entry);
+	const char *key = scratch("%s\n%s", job, name ?: "");
+	struct site_sum *site;
+
+	if (!json_object_get(sum->index, key) && sum->sites.count >= MOST_SITES) {
+		name = OTHER_SITES;
+		key = scratch("%s\n%s", job, name);
+	}
+	if (!json_object_get(sum->index, key)) {
+		sum->index = sum->index ?: json_object();
+		json_put(sum->index, key, json_count(sum->sites.count));
+		array_add(&sum->sites);
+	}
+	site = &sum->sites.items[json_get_number(sum->index, key)];
+	if (!site->who || compare_who(entry, site->who) < 0) {
+		json_decref(site->who);
+		site->who = who_of(entry, name);
+	}
+	return site;
+}
+
+/* Those that went into a report's entry, or the one that an answer's entry is. */
+static struct snapshots snapshots_of(const json_t *entry, uint64_t usec)
+{
+	static const char *const identity[] = { "node", "pid", "start_time", "site", NULL };
+	struct snapshots snapshots = {};
+	struct snapshot one = {};
+	const json_t *fingerprint;
+	size_t i;
+
+	json_array_foreach(json_object_get(entry, "fingerprints"), i, fingerprint) {
+		char *rest;
+
+		one.key = strtoull(json_string_value(fingerprint) ?: "", &rest, 16);
+		one.usec = min64(strtoull(rest, &rest, 16), usec);
+		for (int total = 0; total < TOTALS; total++)
+			one.totals[total] = min64(strtoull(rest, &rest, 16), INT64_MAX);
+		if (one.usec)
+			*array_add(&snapshots) = one;
+	}
+	if (snapshots.count)
+		return snapshots;
+	one = (struct snapshot){ .key = fold_hash(entry, identity), .usec = usec };
+	for (int total = 0; total < TOTALS; total++)
+		if (json_get_number(entry, total_names[total]) > 0)
+			one.totals[total] = json_get_number(entry, total_names[total]);
+	*array_add(&snapshots) = one;
+	return snapshots;
+}
+
+/* What the curve lacks of an entry: a @share of its line after @since, going from @from to @to. */
+struct news {
+	uint64_t since;
+	double share, from, to;
+};
+
+static void add_line(struct curve *curve, const json_t *line, uint64_t now, const struct news *news)
+{
+	double level = news->from;
+	const json_t *point;
+	size_t i;
+
+	json_array_foreach(line, i, point) {
+		double ago = json_number_value(json_array_get(point, 0)) * CURVE_TICKS_PER_SEC;
+		double bytes = json_number_value(json_array_get(point, 1)) * news->share;
+
+		if (json_array_size(point) != 2 || ago < 0 || ago >= (double)(now - news->since) ||
+		    bytes < 0 || bytes > 0x1p63 || (i && bytes == level))
+			continue;
+		curve_add(curve, now - (uint64_t)ago, bytes - level);
+		level = bytes;
+	}
+	if (level != news->to)
+		curve_add(curve, now, news->to - level);
+}
+
+static void add_snapshots(struct site_sum *site, const json_t *entry, uint64_t usec,
+			  const struct snapshots *snapshots)
+{
+	size_t before = site->used, shared = 0, renewed = 0, stale = 0;
+	double all_peaks = 0, new_peaks = 0, all_bytes = 0;
+	struct news news = { .share = 1 };
+	uint64_t since = 0;
+
+	make_room(site, snapshots->count);
+	array_for_each(snapshot, snapshots) {
+		struct snapshot *old = slot_of(site, snapshot->key);
+
+		all_peaks += (double)snapshot->totals[PEAK];
+		all_bytes += (double)snapshot->totals[BYTES];
+		shared += !!old->usec;
+		stale += old->usec > snapshot->usec;
+		if (old->usec >= snapshot->usec)
+			continue;
+		renewed++;
+		site->used += !old->usec;
+		new_peaks += old->usec ? 0 : (double)snapshot->totals[PEAK];
+		news.from += (double)old->totals[BYTES];
+		news.to += (double)snapshot->totals[BYTES];
+		since = old->usec / USEC_PER_TICK;
+		*old = *snapshot;
+	}
+	if (!renewed)
+		return;
+	if (shared == before && !stale) {
+		/* It holds all that is known so far. */
+		curve_clear(&site->curve);
+		site->approximate = false;
+		news = (struct news){ .share = 1, .to = all_bytes };
+	} else if (snapshots->count == 1) {
+		news.since = since;
+	} else if (shared) {
+		/* A sum cannot be taken apart, so the new processes are taken to be like the rest. */
+		site->approximate = true;
+		news = (struct news){
+			.share = all_peaks > 0 ? new_peaks / all_peaks : 0, .to = news.to - news.from
+		};
+	}
+	site->approximate |= json_is_true(json_object_get(entry, "approximate"));
+	add_line(&site->curve, json_object_get(entry, "line"), usec / USEC_PER_TICK, &news);
+}
+
+bool history_sum_add(struct history_sum *sum, json_t *entry)
+{
+	uint64_t usec = usec_of(entry);
+	struct snapshots snapshots;
+
+	if (!usec || !json_is_array(json_object_get(entry, "line")))
+		return false;
+	snapshots = snapshots_of(entry, usec);
+	add_snapshots(site_of(sum, entry), entry, usec, &snapshots);
+	free(snapshots.items);
+	return true;
+}
+
+static int compare_snapshots(const void *first, const void *second)
+{
+	const struct snapshot *a = first, *b = second;
+
+	return compare64(a->key, b->key);
+}
+
+static json_t *fingerprint_of(const struct snapshot *snapshot)
+{
+	const uint64_t *totals = snapshot->totals;
+
+	return json_sprintf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64
+			    " %" PRIx64 " %" PRIx64, snapshot->key, snapshot->usec, totals[PINS],
+			    totals[BYTES], totals[PEAK], totals[MADE], totals[PINNED], totals[RELEASED]);
+}
+
+static json_t *finish_site(struct site_sum *site, bool fingerprints)
+{
+	json_t *entry = site->who, *list = fingerprints ? json_array() : NULL;
+	bool several = !strcmp(json_get_text(entry, "site") ?: "", OTHER_SITES);
+	struct snapshot sum = {};
+
+	array_sort(site->table, site->slots, sizeof(sum), compare_snapshots);
+	for (const struct snapshot *one = site->table; one < site->table + site->slots; one++) {
+		sum.usec = max64(sum.usec, one->usec);
+		for (int total = 0; total < TOTALS; total++)
+			sum.totals[total] = min64(sum.totals[total] + one->totals[total], INT64_MAX);
+		if (list && one->usec)
+			json_array_append_new(list, fingerprint_of(one));
+	}
+	json_put(entry, "time", json_time(sum.usec * (NSEC_PER_SEC / USEC_PER_SEC)));
+	json_put(entry, "processes", several ? json_null() : json_count(site->used));
+	for (int total = 0; total < TOTALS; total++)
+		json_put(entry, total_names[total], json_count(sum.totals[total]));
+	json_put(entry, "line", curve_line(&site->curve, sum.usec / USEC_PER_TICK, sum.totals[BYTES]));
+	if (site->approximate)
+		json_put(entry, "approximate", json_true());
+	if (list)
+		json_put(entry, "fingerprints", list);
+	curve_clear(&site->curve);
+	free(site->table);
+	return entry;
+}
+
+static int compare_entries(const void *first, const void *second)
+{
+	const json_t *a = *(json_t *const *)first, *b = *(json_t *const *)second;
+
+	return compare64(json_get_number(b, "peak"), json_get_number(a, "peak")) ?:
+	       strcmp(json_get_text(a, "site") ?: "", json_get_text(b, "site") ?: "") ?:
+	       strcmp(fold_job_key(a), fold_job_key(b));
+}
+
+json_t *history_sum_finish(struct history_sum *sum, bool fingerprints)
+{
+	json_t *entries = json_array();
+
+	array_for_each(site, &sum->sites)
+		json_array_append_new(entries, finish_site(site, fingerprints));
+	free(sum->sites.items);
+	json_decref(sum->index);
+	ranges_sort(entries, compare_entries, false);
+	return entries;
+}

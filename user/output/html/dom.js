@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Builds elements. A string only ever becomes a text node, so no name can turn into markup. */
+
+const LONGEST_TEXT = 2000;
+const LONGEST_NAME = 200;
+
+function clip(words, most = LONGEST_NAME) {
+	return words.length > most ? `${words.slice(0, most)}… (${count(words.length, 'character')})` : words;
+}
+
+function fill(element, attributes, children) {
+	for (const [name, value] of Object.entries(attributes)) {
+		if (typeof value === 'function')
+			element.addEventListener(name, value);
+		else
+			element.setAttribute(name, value);
+	}
+	for (const child of children.flat(Infinity))
+		if (child)
+			element.append(child instanceof Node ? child : clip(text(child), LONGEST_TEXT));
+	return element;
+}
+
+/* @attributes may be just the class. A function among them listens for the event of that name. */
+function el(tag, attributes, ...children) {
+	return fill(document.createElement(tag),
+		typeof attributes === 'string' ? attributes ? { class: attributes } : {} : attributes, children);
+}
+
+function svg(tag, attributes, ...children) {
+	return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+}
+
+function replace(element, ...children) {
+	element.textContent = '';
+	return fill(element, {}, children);
+}
+
+/* What is folded is built when it is first opened, which keeps a large job's page quick. */
+function foldable(summary, build, open = false, kind = '') {
+	const details = el('details', kind, el('summary', '', summary));
+	const show = () => details.children.length > 1 || details.append(el('div', 'under', build()));
+
+	details.addEventListener('toggle', show);
+	details.open = open;
+	if (open)
+		show();
+	return details;
+}
+
+/* The first @step items, and a button for each further lot. */
+function few(items, step, build, from = 0) {
+	const left = items.length - from - step;
+	const more = left > 0 && el('button', { class: 'plain', click() {
+		const lot = el('div', { tabindex: -1 }, few(items, step, build, from + step));
+
+		more.replaceWith(lot);
+		lot.focus();
+	} }, `Show more (${grouping.format(left)} left)`);
+
+	return [items.slice(from, from + step).map(item => build(item)), more];
+}
+
+/* One stop of the Tab key for all the buttons of a grid, between which the arrows move. */
+function arrowKeys(grid) {
+	const cells = () => Array.from(grid.querySelectorAll('button.mark'));
+
+	function nextLine(all, at, step) {
+		const box = index => all[index].getBoundingClientRect();
+		const distance = index => Math.abs(box(index).left - box(at).left);
+		let to = at;
+
+		while (all[to] && box(to).top === box(at).top)
+			to += step;
+		while (all[to] && all[to + step] && box(to + step).top === box(to).top &&
+		       distance(to + step) < distance(to))
+			to += step;
+		return to;
+	}
+
+	grid.addEventListener('keydown', event => {
+		const all = cells(), at = all.indexOf(event.target);
+		const move = {
+			ArrowLeft: () => at - 1, ArrowRight: () => at + 1,
+			ArrowUp: () => nextLine(all, at, -1), ArrowDown: () => nextLine(all, at, 1),
+			Home: () => 0, End: () => all.length - 1,
+		}[event.key];
+
+		if (at < 0 || !move || event.altKey || event.ctrlKey || event.metaKey)
+			return;
+		event.preventDefault();
+		const cell = all[move()] || all[at];
+
+		cell.focus();
+		cell.click();
+	});
+	return grid;
+}
+
+/* Makes @chosen the pressed cell of @grid, and the one at which the Tab key stops. */
+function press(grid, chosen) {
+	for (const cell of grid.querySelectorAll('button[tabindex="0"]'))
+		fill(cell, { tabindex: -1, 'aria-pressed': false }, []);
+	if (chosen)
+		fill(chosen, { tabindex: 0, 'aria-pressed': true }, []);
+}

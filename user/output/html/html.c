@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/html/html.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util.h"
+#include "output/html/view.h"
+#include "output/text.h"
+
+/* With the template, these keep a page under 5 MiB. */
+#define LONGEST_VIEW	(4608 << 10)
+#define LONGEST_TEXT	(128 << 10)
+/* How many items a list of the view may have, at first and at last. */
+#define MOST_ITEMS	4096
+#define FEWEST_ITEMS	4
+
+/* Neither a script nor plain text can be left without a "<". */
+static void print_replacing(FILE *to, const char *text, const char *less, const char *ampersand)
+{
+	for (; *text; text++) {
+		if (*text == '<' || *text == '&')
+			fputs(*text == '<' ? less : ampersand, to);
+		else
+			fputc(*text, to);
+	}
+}
+
+static char *dump_view(const json_t *report, size_t most, size_t *size)
+{
+	json_t *view = view_of(report, most);
+	char *dump, *safe;
+	FILE *to = xmemstream(&dump, size);
+
+	json_print(view, to);
+	fclose(to);
+	to = xmemstream(&safe, size);
+	print_replacing(to, dump, "\\u003c", "&");
+	fclose(to);
+	free(dump);
+	json_decref(view);
+	return safe;
+}
+
+static void print_view(FILE *to, const json_t *report)
+{
+	size_t size, most = MOST_ITEMS;
+	char *view = dump_view(report, most, &size);
+
+	while (size > LONGEST_VIEW && most > FEWEST_ITEMS) {
+		free(view);
+		most /= 4;
+		view = dump_view(report, most, &size);
+	}
+	fputs(view, to);
+	free(view);
+}
+
+/* For a viewer that runs no scripts, as those of ticket systems often do not. */
+static void print_text(FILE *to, const json_t *report)
+{
+	size_t size;
+	char *text, *end;
+	struct page page = page_open(xmemstream(&text, &size));
+
+	page.dated = true;
+	text_print_hosts(&page, json_object_get(report, "hosts"));
+	text_print_answer(&page, report, json_object_get(report, "findings"), false);
+	fclose(page.to);
+	end = size > LONGEST_TEXT ? memrchr(text, '\n', LONGEST_TEXT) ?: text : NULL;
+	if (end)
+		*end = '\0';
+	print_replacing(to, text, "&lt;", "&amp;");
+	if (end)
+		fputs("\n\n(cut here: 'vmpin report' prints the rest)\n", to);
+	free(text);
+}
+
+/* Returns what follows @mark. */
+static const char *print_up_to(FILE *to, const char *template, const char *mark)
+{
+	const char *end = strstr(template, mark);
+
+	fwrite(template, 1, end - template, to);
+	return end + strlen(mark);
+}
+
+char *html_page(const json_t *report)
+{
+	size_t size;
+	char *page;
+	FILE *to = xmemstream(&page, &size);
+	const char *rest = print_up_to(to, html_template, "@TEXT@");
+
+	print_text(to, report);
+	rest = print_up_to(to, rest, "@VIEW@");
+	print_view(to, report);
+	fputs(rest, to);
+	fclose(to);
+	return page;
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The findings, each with its fix and its evidence. */
+
+const KIND_NAMES = { error: 'error', warning: 'warning', suspect: 'info', kill: 'info', info: 'info' };
+
+const frames = stack => el('ol', { class: 'frames', start: 0 }, stack.map(frame => el('li', '', frame)));
+const isEmpty = value => value === null || (typeof value === 'object' && !Object.keys(value).length);
+
+/* Any evidence, so that a new cause needs nothing here. */
+function facts(value, name = '') {
+	if (typeof value !== 'object' || value === null)
+		return typeof value === 'number' && value >= 1024 && /bytes|^size$|length|^Vm|^pinned$|^memory\./.test(name) ?
+			`${value} (${size(value)})` : String(value);
+	if (!Array.isArray(value))
+		return el('dl', 'facts', Object.entries(value).filter(([key, inner]) => !isEmpty(inner) && key !== 'line')
+			.map(([key, inner]) => [el('dt', '', clip(key)), el('dd', '',
+				text(inner) || !Object.values(inner).some(item => typeof item === 'object') ?
+					facts(inner, key) : foldable('show', () => facts(inner, key)))]));
+	if (value.some(item => typeof item === 'object'))
+		return few(value, 8, item => el('div', '', facts(item)));
+	return /stack|^loop$/.test(name) ? frames(value) : value.join(', ');
+}
+
+function evidence(finding) {
+	const { stack, ...rest } = record(finding.evidence);
+
+	return [list(stack).length > 0 && [el('h4', '', 'Stack, innermost first'), frames(stack)],
+		Object.values(rest).some(value => !isEmpty(value)) && [el('h4', '', 'Recorded'), facts(rest)]];
+}
+
+const markOf = (kind, sign) => el('span', { class: `mark ${kind}`, 'aria-hidden': true }, sign);
+
+function tags(finding) {
+	return el('div', `tags ${finding.kind}`, finding.sign && markOf(finding.kind, finding.sign),
+		el('strong', '', KIND_NAMES[finding.kind], finding.odd === true && ', odd one out'),
+		el('code', '', clip(text(finding.cause))),
+		finding.time && el('span', '', clip(moment(finding.time))),
+		finding.job_name && el('span', '', `job ${clip(finding.job_name)}`));
+}
+
+const headline = finding => capital(clip(text(finding.summary) || text(finding.cause)));
+
+function findingCard(finding) {
+	const { hole, history } = record(finding.evidence);
+
+	return el('article', `card finding ${finding.kind}`, tags(finding), el('h3', '', headline(finding)),
+		el('p', 'code', finding.who), list(finding.explanation).map(words => el('p', '', words)),
+		text(finding.fix) && el('p', 'fix',
+			el('strong', '', finding.needs_administrator === true ? 'Fix, by an administrator: ' : 'Fix: '),
+			finding.fix),
+		hole && el('p', 'soft', el('a', { href: '#addresses' }, 'See the addresses')),
+		history && el('p', 'soft', el('a', { href: '#memory' }, 'See it grow')),
+		evidence(finding).some(Boolean) && foldable('Evidence', () => evidence(finding)));
+}
+
+/* As in the text, an ending is no news once its job has an error, or is known to have been killed. */
+function unexplainedEndings(view) {
+	const explained = new Set(view.findings.filter(one => one.kind === 'error' || one.kind === 'kill' ||
+		(one.kind === 'warning' && one.cause === 'job.aborted')).map(one => one.job));
+
+	return view.jobs.filter(job => !explained.has(job.key)).flatMap(job => job.endings);
+}
+
+function endingCard(ending) {
+	return el('article', 'card finding ended', el('div', 'tags', el('strong', '', 'unexplained')),
+		el('h3', '', capital(clip(ending.text))), el('p', 'code', ending.who),
+		el('p', '', 'vmpin saw no crash, OOM kill or refused call there that explains it. It does not see ' +
+			'a program\'s own errors, or what happened on another node: read the job\'s output.'));
+}
+
+function silenceCard(view) {
+	const silent = view.silence === 'nothing found';
+
+	return el('article', `card finding ${silent && !view.gaps.length && !view.only_stacks ? 'quiet' : 'info'}`,
+		el('h3', '', silent && view.only_stacks ? 'No finding: the stacks below show where each thread was' :
+			capital(view.silence)));
+}
+
+function verdictSection(view) {
+	const told = view.findings.filter(finding => finding.kind !== 'info');
+	const others = view.findings.filter(finding => finding.kind === 'info');
+	const endings = unexplainedEndings(view);
+
+	return [few(told, 4, findingCard), few(endings, 4, endingCard),
+		!told.length && !endings.length && silenceCard(view),
+		view.gaps.length > 0 && el('p', 'soft', el('span', 'flag', 'incomplete '),
+			el('a', { href: '#unseen' }, `${count(view.gaps.length, 'gap')} may hide a failure`)),
+		others.length > 0 && foldable(el('span', 'soft', count(others.length, 'finding'),
+			' of no harm, or that only followed another'), () => few(others, 8, findingCard))];
+}
