@@ -14,6 +14,7 @@ export PATH := $(PATH):/usr/sbin:/sbin
 
 BIN = $(DESTDIR)$(PREFIX)/bin
 SHARE = $(DESTDIR)$(PREFIX)/share
+UNITS = $(DESTDIR)$(PREFIX)/lib/systemd/system
 DKMS_SOURCE = $(DESTDIR)/usr/src/vmpin-$(file <VERSION)
 # A folder of its own, so that uninstall never takes a copy that DKMS made.
 MODULE_FOLDER := extra/vmpin
@@ -58,7 +59,9 @@ install-user: user man ## install all but the module; with PREFIX=$HOME/.local, 
 	install -D -m 644 -t "$(SHARE)/man/man8" Documentation/vmpin.8
 	install -D -m 644 -t "$(SHARE)/bash-completion/completions" contrib/bash-completion/vmpin
 	install -D -m 755 -t "$(SHARE)/vmpin" contrib/slurm/vmpin-epilog
-	install -D -m 644 -t "$(SHARE)/vmpin" contrib/nhc/vmpin.nhc
+	install -D -m 644 -t "$(SHARE)/vmpin" contrib/nhc/vmpin.nhc contrib/prometheus/vmpin.rules.yml
+	sed 's#/usr/bin/vmpin#$(PREFIX)/bin/vmpin#' contrib/systemd/vmpin-watch.service | \
+		install -D -m 644 /dev/stdin "$(UNITS)/vmpin-watch.service"
 
 # For the packages: the module's sources, where DKMS looks for them.
 install-dkms:
@@ -68,7 +71,7 @@ install-dkms:
 
 uninstall: ## remove what install put there, for every kernel
 	rm -f "$(BIN)/vmpin" "$(SHARE)/man/man8/vmpin.8" "$(SHARE)/bash-completion/completions/vmpin"
-	rm -rf "$(SHARE)/vmpin"
+	rm -rf "$(SHARE)/vmpin" "$(UNITS)/vmpin-watch.service"
 	@for kernel in "$(DESTDIR)"/lib/modules/*; do \
 		[ -d "$$kernel/$(MODULE_FOLDER)" ] || continue; \
 		rm -rv "$$kernel/$(MODULE_FOLDER)" && \
@@ -95,13 +98,13 @@ test-stacks: deps ## run today's MPI libraries and PyTorch, from conda-forge, he
 	@selftests/guest/check $(addprefix -k ,$(KERNELS)) $(wildcard selftests/stacks/*_test.sh)
 
 test-all: test-stacks ## both, with the slow tests, on every supported kernel and CPU
-	@selftests/deps static packages cluster
+	@selftests/deps static packages cluster browser journal
 	@selftests/oldest
 	@selftests/guest/check -k "$$(selftests/guest/kernel 6.1)/root" selftest_test.sh demo_test.sh
 	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
 
 bench: deps ## measure each cost beside its peer
-	@selftests/deps bench
+	@selftests/deps bench browser
 	@selftests/bench/run
 
 lint: deps ## checkpatch, clang-tidy, shellcheck and sparse

@@ -41,6 +41,11 @@ Installing it does not load the module.
 %install
 make install-user install-dkms DESTDIR="%{buildroot}" PREFIX=%{_prefix}
 
+%preun
+if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
+	systemctl disable --now vmpin-watch.service || :
+fi
+
 %pre dkms
 # On an upgrade, the old build goes while its sources are still there.
 for old in /var/lib/dkms/vmpin/[0-9]*; do
@@ -63,6 +68,7 @@ fi
 %{_mandir}/man8/vmpin.8*
 %{_datadir}/bash-completion/
 %{_datadir}/vmpin/
+%{_prefix}/lib/systemd/system/vmpin-watch.service
 
 %files dkms
 %license COPYING

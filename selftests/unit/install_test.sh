@@ -16,7 +16,9 @@ test_uninstall_removes_all_that_was_installed() {
 	make_in_checkout install-user
 	'a root/opt/site/bin/vmpin' --version
 	(cd 'a root/opt/site/share' && test -x vmpin/vmpin-epilog &&
-		ls vmpin/vmpin.nhc man/man8/vmpin.8 bash-completion/completions/vmpin)
+		ls vmpin/vmpin.{nhc,rules.yml} man/man8/vmpin.8 bash-completion/completions/vmpin)
+	expect_text 'a root/opt/site/lib/systemd/system/vmpin-watch.service' \
+		'ExecStart=/opt/site/bin/vmpin watch --json'
 	mkdir -p "$modules/extra/vmpin"
 	touch "$modules"/extra/{vmpin/vmpin.ko,other.ko}
 

@@ -75,7 +75,8 @@ function rankEvidence(view, job, layout, rank, node) {
 			evidence(finding).some(Boolean) && foldable('Evidence', () => [el('p', 'code', finding.who), evidence(finding)],
 				finding === findings[0] && !(stacks.length && /^(hang\.odd-rank|job\.killed)$/.test(finding.cause)))]),
 		few(stacks, 8, ({ steps: [wait, ...stack], telling }) =>
-			foldable(`Stack ${wait}`, () => frames(stack), telling))];
+			foldable(`Stack ${wait}`, () => frameList(stack), telling)),
+		view.tree.some(isCut) && el('p', 'soft', 'Some stacks were left out of this page, and this rank\'s may be among them.')];
 }
 
 function jobMap(view, job) {

@@ -11,6 +11,8 @@ function tells(branch) {
 	return branch.tells;
 }
 
+const isCut = branch => Boolean(branch.left_out) || list(branch.branches).some(isCut);
+
 function branchList(branches, budget) {
 	const anyTells = branches.some(tells);
 	/* An odd branch is small, and would come last. */

@@ -3,7 +3,7 @@
 
 const KIND_NAMES = { error: 'error', warning: 'warning', suspect: 'info', kill: 'info', info: 'info' };
 
-const frames = stack => el('ol', { class: 'frames', start: 0 }, stack.map(frame => el('li', '', frame)));
+const frameList = stack => el('ol', { class: 'frames', start: 0 }, stack.map(frame => el('li', '', frame)));
 const isEmpty = value => value === null || (typeof value === 'object' && !Object.keys(value).length);
 
 /* Any evidence, so that a new cause needs nothing here. */
@@ -18,13 +18,13 @@ function facts(value, name = '') {
 					facts(inner, key) : foldable('show', () => facts(inner, key)))]));
 	if (value.some(item => typeof item === 'object'))
 		return few(value, 8, item => el('div', '', facts(item)));
-	return /stack|^loop$/.test(name) ? frames(value) : value.join(', ');
+	return /stack|^loop$/.test(name) ? frameList(value) : value.join(', ');
 }
 
 function evidence(finding) {
 	const { stack, ...rest } = record(finding.evidence);
 
-	return [list(stack).length > 0 && [el('h4', '', 'Stack, innermost first'), frames(stack)],
+	return [list(stack).length > 0 && [el('h4', '', 'Stack, innermost first'), frameList(stack)],
 		Object.values(rest).some(value => !isEmpty(value)) && [el('h4', '', 'Recorded'), facts(rest)]];
 }
 

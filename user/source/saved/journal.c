@@ -67,7 +67,8 @@ static void drop_label(struct line *line)
 static const char *take_prefix(struct prefix *prefix, struct line *line)
 {
 	/* A time up to its first colon looks like a label. */
-	if (*line->label && parse_prefix(prefix, line->start, line->text + line->length - line->start))
+	if (line->start != line->text &&
+	    parse_prefix(prefix, line->start, line->text + line->length - line->start))
 		drop_label(line);
 	else if (!parse_prefix(prefix, line->text, line->length))
 		return NULL;
