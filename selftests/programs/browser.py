@@ -6,6 +6,7 @@
   click SELECTOR  click there with the mouse
   expect SCRIPT   fail unless it gives true; $, $$ and words(selector) are at hand
   print SCRIPT    print what it gives
+  cpu FORMAT      print the seconds for which the page's thread has run
   scheme NAME     light or dark
   shot FILE       save the whole page as a PNG
 
@@ -75,6 +76,7 @@ class Browser:
             self.call(f'{domain}.enable')
         self.call('Emulation.setDeviceMetricsOverride', width=WIDTH, height=HEIGHT, deviceScaleFactor=1,
                   mobile=False)
+        self.call('Performance.enable', timeDomain='threadTicks')
         self.call('Page.navigate', url=url)
         while not self.value('location.protocol == "file:" && document.readyState == "complete"'):
             pass
@@ -106,6 +108,10 @@ class Browser:
 
     def step_print(self, script):
         print(self.value(script))
+
+    def step_cpu(self, form):
+        metrics = self.call('Performance.getMetrics')['metrics']
+        print(form % next(one['value'] for one in metrics if one['name'] == 'TaskDuration'))
 
     def step_scheme(self, name):
         self.call('Emulation.setEmulatedMedia', features=[{'name': 'prefers-color-scheme', 'value': name}])

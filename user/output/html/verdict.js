@@ -12,7 +12,8 @@ function facts(value, name = '') {
 		return typeof value === 'number' && value >= 1024 && /bytes|^size$|length|^Vm|^pinned$|^memory\./.test(name) ?
 			`${value} (${size(value)})` : String(value);
 	if (!Array.isArray(value))
-		return el('dl', 'facts', Object.entries(value).filter(([key, inner]) => !isEmpty(inner) && key !== 'line')
+		return el('dl', 'facts', Object.entries(value)
+			.filter(([key, inner]) => !isEmpty(inner) && !(name === 'history' && key === 'line'))
 			.map(([key, inner]) => [el('dt', '', clip(key)), el('dd', '',
 				text(inner) || !Object.values(inner).some(item => typeof item === 'object') ?
 					facts(inner, key) : foldable('show', () => facts(inner, key)))]));

@@ -25,19 +25,33 @@ function duration(seconds) {
 	return `${grouping.format(seconds / length)} ${unit}`;
 }
 
-/* "0-62,64" gives [[0, 62], [64, 64]]. */
-function spans(ranks) {
-	return (ranks.match(/\d+(-\d+)?/g) || []).map(span => {
-		const [first, last = first] = span.split('-').map(Number);
+/*
+ * Whether @test holds for some span of "0-62,64". It allocates nothing, since a large job's lists are
+ * read again for each rank that is chosen.
+ */
+function someSpan(ranks, test) {
+	let first = -1, last = -1;
 
-		return [first, last];
-	}).filter(([, last]) => Number.isSafeInteger(last));
+	for (let at = 0; at <= ranks.length; at++) {
+		const digit = ranks.charCodeAt(at) - 48;
+
+		if (digit >= 0 && digit <= 9) {
+			last = 10 * Math.max(last, 0) + digit;
+			continue;
+		}
+		if (ranks[at] !== '-' && last >= 0 && Number.isSafeInteger(last) && test(first < 0 ? last : first, last))
+			return true;
+		first = ranks[at] === '-' ? last : -1;
+		last = -1;
+	}
+	return false;
 }
 
-const hasRank = (ranks, rank) => spans(ranks).some(([first, last]) => first <= rank && rank <= last);
+const hasRank = (ranks, rank) => someSpan(ranks, (first, last) => first <= rank && rank <= last);
 
 function eachRank(ranks, visit) {
-	for (const [first, last] of spans(ranks))
+	someSpan(ranks, (first, last) => {
 		for (let rank = first; rank <= last; rank++)
 			visit(rank);
+	});
 }
