@@ -33,7 +33,7 @@ test_sums_processes_on_one_clock() {
 
 test_counts_a_process_once() {
 	two_processes
-	snapshot n1 1 12 '[[12, 10], [0, 10]]' '.made = 1' >early
+	snapshot n1 1 25 '[[25, 10], [5, 50], [0, 50]]' '.made = 1' >early
 	expect_same_history two one one two
 	expect_same_history early two one
 	expect_same_history two early one

@@ -14,7 +14,7 @@ readonly LINE_MAX=49152 STARTED='vmpin: watching for failures; interrupt to stop
 watched() {
 	require_answers
 	jq -c --arg node "$1" --argjson rank "$2" --arg text "${3:-}" --argjson most "$LINE_MAX" '
-		del(.jobs) | .host = $node | .findings[0] |= (.node = $node | .rank = $rank | .signature = $node) |
+		del(.jobs) | .host = $node | .findings[0] |= (.node = $node | .rank = $rank | .signature = "\($rank)") |
 		. + .findings[0] | select($text == ""), (select($text != "") | .findings[0].fix = "@@" |
 		(tojson | index("@@")) as $at | .findings[0].fix = "x" * ($most - $at - 2) + $text)' \
 		"$ANSWERS/schema-1/run-dontcopy.json"
