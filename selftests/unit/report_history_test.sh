@@ -67,6 +67,17 @@ test_keeps_jobs_users_and_sites_apart() {
 	expect_json out '[.history[] | [.peak, .site != null]] == [[4, false], [3, true], [2, true], [1, true]]'
 }
 
+test_adds_two_sites_of_one_name() {
+	snapshot n1 1 9 '[[9, 5], [0, 5]]' '., (.line = [[4, 20], [0, 20]] | .bytes = 20)' >saved
+	vmpin report --json saved saved >out
+	expect_json out '[.history[] | .processes, .bytes, .line] == [1, 25, [[9, 5], [4, 25], [0, 25]]]'
+}
+
+test_takes_the_history_of_pins() {
+	snapshot n1 1 0 '[[0, 6]]' | jq -c 'del(.findings) | .pins = []' | vmpin report --json >out
+	expect_json out '.history[0].bytes == 6 and (.coverage | .complete and (.notes[0] | test("only its history")))'
+}
+
 test_stays_small() {
 	snapshot n1 1 0 '[range(201) | [(200 - .) * 100, .]]' \
 		'range(50) as $pid | .pid = $pid | .line[:-1][][0] += $pid' | vmpin report --json >out

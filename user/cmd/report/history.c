@@ -20,6 +20,8 @@ enum { PINS, BYTES, PEAK, MADE, PINNED, RELEASED, TOTALS };
 
 static const char *const total_names[TOTALS] = { "pins", "bytes", "peak", "made", "pinned", "released" };
 
+static const char *const identity[] = { "node", "pid", "start_time", "site", NULL };
+
 /* One process at one site. */
 struct snapshot {
 	uint64_t key, usec, totals[TOTALS];
@@ -115,10 +117,16 @@ static struct site_sum *site_of(struct history_sum *sum, const json_t *entry)
 	return site;
 }
 
+static uint64_t total_of(const json_t *entry, int total)
+{
+	json_int_t number = json_get_number(entry, total_names[total]);
+
+	return number > 0 ? number : 0;
+}
+
 /* Those that went into a report's entry, or the one that an answer's entry is. */
 static struct snapshots snapshots_of(const json_t *entry, uint64_t usec)
 {
-	static const char *const identity[] = { "node", "pid", "start_time", "site", NULL };
 	struct snapshots snapshots = {};
 	struct snapshot one = {};
 	const json_t *fingerprint;
@@ -138,8 +146,7 @@ static struct snapshots snapshots_of(const json_t *entry, uint64_t usec)
 		return snapshots;
 	one = (struct snapshot){ .key = fold_hash(entry, identity), .usec = usec };
 	for (int total = 0; total < TOTALS; total++)
-		if (json_get_number(entry, total_names[total]) > 0)
-			one.totals[total] = json_get_number(entry, total_names[total]);
+		one.totals[total] = total_of(entry, total);
 	*array_add(&snapshots) = one;
 	return snapshots;
 }
@@ -216,17 +223,49 @@ static void add_snapshots(struct site_sum *site, const json_t *entry, uint64_t u
 	add_line(&site->curve, json_object_get(entry, "line"), usec / USEC_PER_TICK, &news);
 }
 
-bool history_sum_add(struct history_sum *sum, json_t *entry)
+static void join(json_t *entry, const json_t *other)
 {
-	uint64_t usec = usec_of(entry);
-	struct snapshots snapshots;
+	const json_t *const both[] = { entry, other };
+	uint64_t now = usec_of(entry) / USEC_PER_TICK;
+	struct curve curve = {};
 
-	if (!usec || !json_is_array(json_object_get(entry, "line")))
-		return false;
-	snapshots = snapshots_of(entry, usec);
-	add_snapshots(site_of(sum, entry), entry, usec, &snapshots);
-	free(snapshots.items);
-	return true;
+	for (size_t i = 0; i < ARRAY_SIZE(both); i++)
+		add_line(&curve, json_object_get(both[i], "line"), now,
+			 &(struct news){ .share = 1, .to = (double)total_of(both[i], BYTES) });
+	for (int total = 0; total < TOTALS; total++)
+		json_put(entry, total_names[total],
+			 json_count(total_of(entry, total) + total_of(other, total)));
+	json_put(entry, "line", curve_line(&curve, now, total_of(entry, BYTES)));
+	curve_clear(&curve);
+}
+
+bool history_sum_add(struct history_sum *sum, const json_t *entries)
+{
+	json_t *by_snapshot = json_object(), *entry;
+	bool sound = true;
+	const char *key;
+	size_t i;
+
+	/* Two stacks of a process can go by one name, and the second is then no repeat. */
+	json_array_foreach(entries, i, entry) {
+		key = scratch("%s %" PRIx64 " %" PRIx64, fold_job_key(entry),
+			      fold_hash(entry, identity), usec_of(entry));
+		if (!usec_of(entry) || !json_is_array(json_object_get(entry, "line")))
+			sound = false;
+		else if (json_object_get(by_snapshot, key))
+			join(json_object_get(by_snapshot, key), entry);
+		else
+			json_put(by_snapshot, key, json_incref(entry));
+	}
+	json_object_foreach(by_snapshot, key, entry) {
+		uint64_t usec = usec_of(entry);
+		struct snapshots snapshots = snapshots_of(entry, usec);
+
+		add_snapshots(site_of(sum, entry), entry, usec, &snapshots);
+		free(snapshots.items);
+	}
+	json_decref(by_snapshot);
+	return sound;
 }
 
 static int compare_snapshots(const void *first, const void *second)

@@ -15,8 +15,8 @@ struct history_sum {
 	json_t *index;
 };
 
-/* Takes an entry of an answer or of a report, with its time in vmpin's form. False if it is none. */
-bool history_sum_add(struct history_sum *sum, json_t *entry);
+/* Takes the entries of one answer or report, with times in vmpin's form. False if it left one out. */
+bool history_sum_add(struct history_sum *sum, const json_t *entries);
 /* Frees @sum and returns a new array, highest peak first. @fingerprints is as for fold_finish(). */
 json_t *history_sum_finish(struct history_sum *sum, bool fingerprints);
 

@@ -180,16 +180,13 @@ static const char *add_findings(struct merge *merge, json_t *answer, const char 
 
 static const char *add_history(struct merge *merge, const json_t *history, const char *host)
 {
-	const char *problem = NULL;
 	json_t *entry;
 	size_t i;
 
-	json_array_foreach(history, i, entry) {
+	json_array_foreach(history, i, entry)
 		normalize(entry, host);
-		if (!history_sum_add(&merge->history, entry))
-			problem = "an entry of the history has no time or no line, and was left out";
-	}
-	return problem;
+	return history_sum_add(&merge->history, history) ? NULL :
+	       "an entry of the history has no time or no line, and was left out";
 }
 
 static void add_placement(struct merge *merge, json_t *answer, const char *host, bool blind)
@@ -218,10 +215,11 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	const json_t *hosts = json_object_get(value, "hosts");
 	const char *host = json_get_text(value, "host") ?: "", *problem;
 	bool blind = json_is_true(json_object_get(json_object_get(value, "coverage"), "blind"));
+	bool of_pins = !findings && json_is_array(json_object_get(value, "history"));
 
 	if (json_get_text(value, "error"))
 		return scratch("vmpin could not answer: %s", json_get_text(value, "error"));
-	if (findings ? !json_is_array(findings) : !json_object_get(value, "cause"))
+	if (findings ? !json_is_array(findings) : !json_object_get(value, "cause") && !of_pins)
 		return "the answer has no list of findings: save that of run, why, watch or check";
 	host = *host ? host : answer->label;
 	/* The "host" of a report is its folded list. */
@@ -241,7 +239,11 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	stacks_merge(merge->stacks, json_object_get(value, "stacks"));
 	merge->tree |= json_is_true(json_object_get(value, "tree"));
 	problem = add_history(merge, json_object_get(value, "history"), host);
-	problem = add_findings(merge, answer->value, host) ?: problem;
+	if (of_pins)
+		remarks_add(merge->notes, "an answer of 'vmpin pins' gives only its history: 'vmpin check' "
+			    "looks for failures", host);
+	else
+		problem = add_findings(merge, answer->value, host) ?: problem;
 	if (merge->placement)
 		add_placement(merge, answer->value, host, blind);
 	return problem;
