@@ -52,7 +52,7 @@ TEST(pages_are_counted_and_not_addresses)
 	EXPECT_EQ(node_pinned_bytes() - before, number_at(pins, "node_total.listed"));
 	finding = find_finding(vmpin("check", "--json", pid), "pin.leak", job->pid);
 	ASSERT_NE(NULL, finding);
-	EXPECT_TRUE(mentions(json_at(finding, "evidence.stack"), "send_step"));
+	EXPECT_CONTAINS(text_at(finding, "what"), "from send_step (history_test.c:");
 	EXPECT_EQ(20 * BUFFER, number_at(finding, "evidence.unmapped_bytes"));
 	EXPECT_CONTAINS(vmpin("status", "--format", "prometheus")->out,
 			text_of("\nvmpin_stale_bytes %zu\n", 20 * BUFFER));
@@ -163,7 +163,7 @@ static struct ibv_mr *fill_cache(void)
 
 static void log_step(void)
 {
-	rdma_register(map_pages(1), PAGE_BYTES);
+	must(rdma_try_register(map_pages(1), PAGE_BYTES, RDMA_WRITABLE));
 }
 
 /* The cache turns over all the time, at a size that wavers. */
@@ -206,7 +206,7 @@ TEST(a_slow_leak_is_told_from_a_busy_cache)
 	finding = find_finding(run, "pin.leak", ANY_PID);
 	ASSERT_NE(NULL, finding);
 	EXPECT_EQ(1, count_alarms(run));
-	EXPECT_TRUE(mentions(json_at(finding, "evidence.stack"), "log_step"));
+	EXPECT_CONTAINS(text_at(finding, "what"), "from log_step (history_test.c:");
 	EXPECT_LE(PAGE_BYTES * 9 / 10, number_at(finding, "evidence.bytes_per_second"));
 	EXPECT_GE(PAGE_BYTES * 11 / 10, number_at(finding, "evidence.bytes_per_second"));
 	EXPECT_LT(10000, number_at(finding, "evidence.seconds_left"));

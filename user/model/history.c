@@ -19,6 +19,30 @@ static void add(struct history *sum, const struct history *more, uint64_t page_s
 		}
 }
 
+/* The first frame outside the application's own at which @a goes another way than @b, or NULL. */
+static const struct frame *parting(const struct stack *a, const struct stack *b)
+{
+	const struct frame *ours = stack_application_frame(a), *theirs = stack_application_frame(b);
+	const struct frame *first = ours;
+
+	for (; ours && theirs && ours < a->items + a->count && theirs < b->items + b->count; ours++, theirs++)
+		if (!frames_are_same(ours, theirs))
+			return ours == first ? NULL : ours;
+	return NULL;
+}
+
+/* Programs register through a helper of their own, which would give all sites one name. */
+static void tell_apart(struct histories *sites)
+{
+	array_for_each(site, sites)
+		array_for_each(other, sites) {
+			const struct frame *frame = parting(site_stack(site->site), site_stack(other->site));
+
+			if (frame && (!site->caller || frame < site->caller))
+				site->caller = frame;
+		}
+}
+
 struct histories histories_by_site(const struct histories *stacks, uint64_t page_size)
 {
 	uint64_t *paths = arena_alloc(stacks->count * sizeof(*paths));
@@ -36,6 +60,7 @@ struct histories histories_by_site(const struct histories *stacks, uint64_t page
 		else
 			*arena_add(&sites) = *history;
 	}
+	tell_apart(&sites);
 	return sites;
 }
 

@@ -14,6 +14,9 @@ struct history {
 	uint64_t pins, bytes, peak, at_peak, made, pinned, time;
 	uint32_t second;
 	struct vmpin_line line;
+
+	/* Added by histories_by_site(): the caller that tells it from a site with the same label. */
+	const struct frame *caller;
 };
 
 struct histories {

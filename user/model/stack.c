@@ -167,8 +167,7 @@ const char *stack_mpi_call(const struct stack *stack)
 	return scratch("MPI_%.*s", (int)length, name);
 }
 
-/* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. */
-static const char *frame_label(const struct frame *frame)
+const char *frame_label(const struct frame *frame)
 {
 	const char *place;
 
@@ -236,6 +235,11 @@ static uint64_t frame_identity(const struct frame *frame)
 	return (uint64_t)frame->line << 32 | hash_text(frame->function, hash_text(frame->file, 0));
 }
 
+bool frames_are_same(const struct frame *a, const struct frame *b)
+{
+	return frame_identity(a) == frame_identity(b);
+}
+
 /* Recursion that overflowed the stack runs to the end of what was captured. */
 struct loop stack_find_loop(const struct stack *stack)
 {
@@ -249,8 +253,7 @@ struct loop stack_find_loop(const struct stack *stack)
 	for (size_t length = 1; !stack->complete && 2 * length <= count; length++) {
 		size_t first = count - length;
 
-		while (first &&
-		       frame_identity(&frames[first - 1]) == frame_identity(&frames[first - 1 + length]))
+		while (first && frames_are_same(&frames[first - 1], &frames[first - 1 + length]))
 			first--;
 		/* Calls that were inlined into one frame share its address, and are no loop. */
 		if (count - first >= 2 * length && (!best.length || first < best.first) &&

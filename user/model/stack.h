@@ -81,6 +81,10 @@ struct loop {
 };
 
 struct loop stack_find_loop(const struct stack *stack);
+/* Whether they are the same call, in one process. */
+bool frames_are_same(const struct frame *a, const struct frame *b);
+/* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. */
+const char *frame_label(const struct frame *frame);
 /* Equal for equal chains of calls in one process. */
 uint64_t stack_path(const struct stack *stack);
 /* The site's frames; none for NULL. */

@@ -126,8 +126,9 @@ static void say_time_left(const struct inquiry *inquiry, const struct process *p
 	finding_note(finding, "seconds_left", limit ? json_count(seconds) : json_null());
 	finding_say(finding, "That is %s a minute.%s", words_size((uint64_t)(60 * bytes_a_second)),
 		    !limit ? "" :
-		    scratch(" At this rate, the process reaches %s %s in %s.",
-			    limited ? "its RLIMIT_MEMLOCK of" : "no limit on locked memory, but the node's",
+		    scratch(" %s %s in %s.",
+			    limited ? "At this rate the process reaches its RLIMIT_MEMLOCK of" :
+				      "No limit applies, and at this rate it would pin the node's whole",
 			    words_size(limit), words_duration(seconds * NSEC_PER_SEC)));
 }
 
@@ -135,10 +136,12 @@ static void report(const struct inquiry *inquiry, const struct process *process,
 		   const struct history *site, struct trend trend, const struct pile *pile)
 {
 	json_t *finding = finding_add(inquiry, CAUSE_PIN_LEAK, SEVERITY_WARNING);
-	const char *label = sites_label(site->site);
+	const char *label = site->mixed ? sites_label(site->site) : sites_name(site);
 	uint64_t took = pile ? max64(pile->newest - pile->oldest, NSEC_PER_MSEC) : 0;
 
 	finding_sign(finding, site->site);
+	if (site->caller && site->caller->function)
+		finding_sign_text(finding, frame_label(site->caller));
 	json_put(finding, "count", json_count(site->pins));
 	finding_note(finding, "stack", evidence_stack(site->site));
 	finding_note(finding, "bytes", json_count(site->bytes));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diagnose/pin/sites.h"
 
+#include <string.h>
+
 #include "diagnose/evidence.h"
 #include "model/python.h"
 
@@ -16,9 +18,15 @@ const char *sites_label(const struct site *site)
 			stack_label(stack);
 }
 
-static const char *label_of(const struct history *history)
+const char *sites_name(const struct history *site)
 {
-	return history->mixed ? "other sites" : sites_label(history->site);
+	const char *label = sites_label(site->site);
+
+	if (site->mixed)
+		return "other sites";
+	if (!site->caller || strstr(label, frame_label(site->caller)))
+		return label;
+	return scratch("%s, from %s", label, frame_label(site->caller));
 }
 
 /* Only the first and the last point of a level stretch are needed to draw it. */
@@ -43,7 +51,7 @@ json_t *sites_entry(const struct node *node, const struct actor *actor, const st
 	struct rank rank = rank_of(actor);
 
 	return json_pack("{so,si,so,so,so,so,so,so,so,sI,so,so,so,so,so,so,so,so}",
-			 "site", json_text(label_of(history)),
+			 "site", json_text(sites_name(history)),
 			 "pid", actor->pid,
 			 "comm", json_text(actor->comm),
 			 "uid", json_count(actor->uid),
@@ -87,11 +95,11 @@ const char *sites_say_largest(const struct inquiry *inquiry, json_t *finding)
 		json_put(entry, "stack", evidence_stack(site->mixed ? NULL : site->site));
 		json_array_append_new(largest, entry);
 		text = scratch("%s%s in %s by %s", text ? scratch("%s; ", text) : "", words_size(site->bytes),
-			       words_count(site->pins, "pin"), label_of(site) ?: "an unknown site");
+			       words_count(site->pins, "pin"), sites_name(site) ?: "an unknown site");
 	}
 	finding_note(finding, "largest_sites", largest);
 	if (!text)
 		return NULL;
 	finding_say(finding, "At that moment it held %s.", text);
-	return label_of(sites.items) ?: "that site";
+	return sites_name(sites.items) ?: "that site";
 }

@@ -7,6 +7,8 @@
 
 /* Python pins through a helper of its own as a rule, so there the caller is named too. */
 const char *sites_label(const struct site *site);
+/* Its label, and the caller that tells it from the others. NULL without a stack. */
+const char *sites_name(const struct history *site);
 json_t *sites_entry(const struct node *node, const struct actor *actor, const struct history *history);
 /* Appends to @entries the sites of a process that had the highest peaks. */
 void sites_list(json_t *entries, const struct node *node, const struct actor *actor,
