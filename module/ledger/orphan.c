@@ -9,7 +9,7 @@
 #include "ledger/orphan.h"
 
 #define MAX_FILES	16
-#define MAX_DESCRIPTORS	65536
+#define MAX_DESCRIPTORS	(1U << 18)
 
 static DEFINE_XARRAY(orphans);
 static atomic_long_t last_id;
@@ -18,11 +18,11 @@ void vmpin_orphan_add(struct vmpin_space *space)
 {
 	unsigned long flags, id;
 
+	WRITE_ONCE(space->ended, ktime_get_real_ns());
 	/* Nothing adds a pin any more. */
 	if (!space->pinner || RB_EMPTY_ROOT(&space->pins.rb_root))
 		return;
 	id = atomic_long_inc_return(&last_id);
-	space->ended = ktime_get_real_ns();
 	if (xa_insert(&orphans, id, space, GFP_ATOMIC | __GFP_NOWARN)) {
 		vmpin_space_dropped(space, VMPIN_PARTIAL_PINS);
 		return;
@@ -65,25 +65,30 @@ static bool is_of_its_user(struct task_struct *process, void *context)
 {
 	const struct search *search = context;
 
-	return search->descriptors < MAX_DESCRIPTORS && uid_eq(__task_cred(process)->uid, search->uid);
+	return uid_eq(__task_cred(process)->uid, search->uid);
 }
 
 static int compare_file(const void *context, struct file *file, unsigned int fd)
 {
-	struct search *search = (struct search *)context;
+	const struct search *search = context;
 	unsigned int i;
 
 	for (i = 0; i < search->nr_files; i++)
 		if (vmpin_history_file_key(file) == search->files[i])
 			return 1;
-	return ++search->descriptors < MAX_DESCRIPTORS ? 0 : -E2BIG;
+	return 0;
 }
 
 static void search_process(struct task_struct *process, void *context)
 {
 	struct search *search = context;
+	/* Every slot of the table is looked at, the empty ones too. */
+	unsigned int slots = process->files ? files_fdtable(process->files)->max_fds : 0;
 
-	if (iterate_fd(process->files, 0, compare_file, search) <= 0)
+	if (slots > MAX_DESCRIPTORS - search->descriptors)
+		return;
+	search->descriptors += slots;
+	if (!iterate_fd(process->files, 0, compare_file, search))
 		return;
 	search->found++;
 	vmpin_holders_offer(search->holders, search->pool, process, process->mm, 1);
@@ -95,6 +100,7 @@ unsigned int vmpin_orphan_find_holders(struct vmpin_space *space, struct vmpin_h
 	struct search search = { .uid = space->pinner->uid, .holders = holders, .pool = pool };
 
 	search.nr_files = vmpin_history_files(space, search.files, MAX_FILES);
-	vmpin_holders_walk(is_of_its_user, search_process, &search);
+	if (search.nr_files)
+		vmpin_holders_walk(is_of_its_user, search_process, &search);
 	return search.found;
 }

@@ -22,7 +22,7 @@
 
 struct vmpin_pieces {
 	struct list_head list;
-	const struct mm_struct *mm;		/* only compared */
+	const struct vmpin_space *space;
 	unsigned long key;
 	enum vmpin_owner owner;
 	unsigned int count, held, released;	/* pages */
@@ -79,14 +79,14 @@ static unsigned long frame_at(struct piece *piece, unsigned int page)
 	return advance(&piece->cursor, piece->next - from);
 }
 
-struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, enum vmpin_owner owner,
-				      unsigned long key)
+struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, const struct vmpin_space *space,
+				      enum vmpin_owner owner, unsigned long key)
 {
 	struct vmpin_pieces *pin = vmpin_quota_alloc(pool, sizeof(*pin));
 
 	if (pin) {
 		INIT_LIST_HEAD(&pin->list);
-		pin->mm = current->mm;
+		pin->space = space;
 		pin->owner = owner;
 		pin->key = key;
 	}
@@ -180,16 +180,22 @@ static void drop(struct piece *piece)
 struct release {
 	const struct vmpin_page_batch *batch;
 	unsigned long place, pfn;
+	const struct vmpin_space *own;		/* the caller's, if it has pins */
 	bool any_process;
 	unsigned long candidates_left;
 };
+
+/* The file of a process that has ended is closed as it exits, or by a helper. */
+static bool speaks_for(const struct release *page, const struct vmpin_space *space)
+{
+	return page->any_process || (page->own ? space == page->own : READ_ONCE(space->ended));
+}
 
 static bool holds(struct piece *piece, const struct release *page)
 {
 	unsigned long offset = page->place - piece->places.start, noted;
 
-	if (offset >= PIECE_PAGES || !test_bit(offset, piece->held) ||
-	    (!page->any_process && piece->pin->mm != current->mm))
+	if (offset >= PIECE_PAGES || !test_bit(offset, piece->held) || !speaks_for(page, piece->pin->space))
 		return false;
 	noted = frame_at(piece, offset);
 	return noted == page->pfn || noted == VMPIN_NO_FRAME;
@@ -280,6 +286,9 @@ void vmpin_pieces_release(const struct vmpin_page_batch *batch, vmpin_pieces_emp
 	struct page *page;
 	unsigned long i;
 
+	release.own = for_others || !current->mm ? NULL : vmpin_space_find(current->mm);
+	if (release.own && RB_EMPTY_ROOT(&release.own->pins.rb_root))
+		release.own = NULL;
 	for (i = 0; i < batch->count && (i % PIECE_PAGES || has_pieces(batch->driver)); i++) {
 		page = batch->pages ? batch->pages[i] : pfn_to_page(page_to_pfn(batch->first) + i);
 		if (!page)

@@ -3,7 +3,7 @@
 #define _VMPIN_LEDGER_PIECE_H
 
 #include "ledger/frames.h"
-#include "ledger/owner.h"
+#include "ledger/space.h"
 
 /* The pages that one pin still holds. */
 struct vmpin_pieces;
@@ -19,8 +19,8 @@ struct vmpin_page_batch {
 /* Called, with no lock held, for a pin that has no page left. */
 typedef void (*vmpin_pieces_emptied)(enum vmpin_owner owner, unsigned long key);
 
-struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, enum vmpin_owner owner,
-				      unsigned long key);
+struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, const struct vmpin_space *space,
+				      enum vmpin_owner owner, unsigned long key);
 /*
  * Appends pages, which @frames has noted and must outlive. After an error the pin's release cannot
  * be seen: -ENOMEM, or -ENODATA if it holds nothing but the zero page.

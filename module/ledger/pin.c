@@ -259,7 +259,7 @@ static struct vmpin_pin *add(const struct vmpin_pin_request *request, unsigned l
 		return NULL;
 	pin = vmpin_quota_alloc(pool, sizeof(*pin));
 	if (pin && by_pages)
-		pin->pieces = vmpin_pieces_new(pool, request->owner, key);
+		pin->pieces = vmpin_pieces_new(pool, space, request->owner, key);
 	if (!pin || (by_pages && !pin->pieces)) {
 		vmpin_quota_free(pin);
 		vmpin_space_dropped(space, VMPIN_PARTIAL_PINS);

@@ -24,7 +24,7 @@ struct vmpin_space {
 	struct work_struct purge, teardown, burial;
 	refcount_t users;		/* once the mm has ended: its teardown, its pins and readers */
 	unsigned long orphan_id;
-	u64 ended;			/* the time, if it had pins then */
+	u64 ended;			/* the time; 0 while the mm has users */
 	unsigned long partial;
 	const struct vmpin_actor *pinner;
 	const struct vmpin_birth *birth;	/* set before its first thread runs */

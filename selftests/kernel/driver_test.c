@@ -239,6 +239,20 @@ TEST(huge_and_shared_pages_are_followed)
 	}
 }
 
+/* Its file is closed when it has no address space any more. */
+TEST(an_exit_releases_shared_pages)
+{
+	REQUIRE_DRIVER();
+	char *pages = mmap(NULL, 4 * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	long recorded = recorded_bytes();
+	pid_t child = fork();
+
+	if (!child)
+		_exit(fixture_pin(pages, 4 * PAGE_BYTES, true));
+	ASSERT_EQ(0, wait_for(child));
+	EXPECT_EQ(recorded, recorded_bytes());
+}
+
 TEST(a_pin_with_unwritten_pages_leaves)
 {
 	REQUIRE_DRIVER();

@@ -2,6 +2,7 @@
 /* Which time lines are a leak, over spans that no guest could wait for. */
 #include "diagnose/diagnose.h"
 #include "lib/arena.h"
+#include "lib/json.h"
 
 #include "lib/harness.h"
 
@@ -107,6 +108,35 @@ TEST(caches_and_bursts_are_not)
 		EXPECT_FALSE(age >= 66 && is_leak(filling_for_a_minute, age))
 			TH_LOG("after %u s", age);
 	}
+}
+
+/* Buffers that UCX registered once for each adapter, and has not yet let go. */
+static bool pile_is_leak(uint64_t stride)
+{
+	const struct node node = { .page_size = PAGE };
+	struct frame frame = { .object = "/lib/libucs.so" };
+	struct site site = { .stack = { .items = &frame, .count = 1 } };
+	struct history history = { .site = &site, .pins = 20, .second = NOW };
+	struct process process = { .histories = { &history, 1, 1 } };
+	json_t *findings = json_array();
+	bool found;
+
+	for (uint64_t i = 0; i < history.pins; i++)
+		*arena_add(&process.pins) = (struct pin){
+			.start = PAGE + i / 2 * stride, .length = PAGE, .owner = "rdma", .site = &site,
+			.state = VMPIN_PIN_STALE, .unmapped_pages = 1, .repeated_pages = i % 2,
+		};
+	diagnose_process(&node, &process, findings);
+	found = !strcmp(json_get_text(json_array_get(findings, json_array_size(findings) - 1), "cause"), "pin.leak");
+	json_decref(findings);
+	arena_release();
+	return found;
+}
+
+TEST(a_cache_leaks_only_if_it_registers_an_address_anew)
+{
+	EXPECT_FALSE(pile_is_leak(PAGE));
+	EXPECT_TRUE(pile_is_leak(0));
 }
 
 TEST_HARNESS_MAIN

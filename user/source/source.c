@@ -7,11 +7,13 @@
 
 #include "lib/arena.h"
 #include "source/node.h"
+#include "source/procfs/task.h"
 
 /* A lock on which nothing has moved for this long is stuck. */
 #define STUCK_AFTER_MS	1000
 #define RETRY_EVERY_US	10000
 #define NODE_SAMPLES	8
+#define KERNEL_THREADS_PARENT 2
 /* A launcher ends a rank's helpers a moment after the rank, and a driver takes time to let go. */
 #define HELPERS_END_NS	NSEC_PER_SEC
 #define RELEASE_ENDS_NS	(30 * NSEC_PER_SEC)
@@ -127,9 +129,18 @@ uint64_t source_read_unexplained(struct source *source)
 	}
 }
 
+/* To free a large address space takes seconds, and only then do its helpers hear of the end. */
+static bool is_still_exiting(pid_t pid)
+{
+	struct task_status status;
+
+	return !task_read_status(pid, &status) && !status.size.known && status.ppid != KERNEL_THREADS_PARENT &&
+	       (status.state != 'Z' || status.threads > 1);
+}
+
 int source_read_orphans(struct source *source, struct orphans *orphans)
 {
-	uint64_t began = wall_ns(), latest = 0;
+	uint64_t began = wall_ns(), settled = 0;
 	size_t kept = 0;
 	int err;
 
@@ -139,14 +150,16 @@ int source_read_orphans(struct source *source, struct orphans *orphans)
 	err = module_read_orphans(&source->link, orphans);
 	array_for_each(orphan, orphans)
 		if (orphan->holder_count)
-			latest = max64(latest, min64(orphan->time, began));
-	if (!err && latest + HELPERS_END_NS > began) {
-		usleep((latest + HELPERS_END_NS - began) / 1000);
+			settled = max64(settled, max64(min64(orphan->time, began) + HELPERS_END_NS,
+						       began + HELPERS_END_NS / 5));
+	if (!err && settled) {
+		usleep((settled - began) / 1000 + 1);
+		began = wall_ns();
 		err = module_read_orphans(&source->link, orphans);
 	}
 	array_for_each(orphan, orphans)
-		if (orphan->pins.count &&
-		    orphan->time + (orphan->holder_count ? HELPERS_END_NS : RELEASE_ENDS_NS) <= wall_ns())
+		if (orphan->pins.count && !is_still_exiting(orphan->actor.pid) &&
+		    orphan->time + (orphan->holder_count ? HELPERS_END_NS : RELEASE_ENDS_NS) <= began)
 			orphans->items[kept++] = *orphan;
 	orphans->count = kept;
 	return err;

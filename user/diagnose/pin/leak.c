@@ -89,7 +89,8 @@ static struct pile pile_of(const struct process *process, const struct history *
 			continue;
 		pile.count++;
 		pile.bytes += gone - min64(gone, pin->repeated_pages * page_size);
-		pile.overtaken += pin + 1 < process->pins.items + process->pins.count &&
+		/* With several adapters, each buffer has twins that hold the same pages. */
+		pile.overtaken += pin + 1 < process->pins.items + process->pins.count && !pin[1].repeated_pages &&
 				  pin_overlaps(pin + 1, pin->start, pin->start + pin->length);
 		pile.oldest = min64(pile.oldest, pin->time.value);
 		pile.newest = max64(pile.newest, pin->time.value);
@@ -115,9 +116,10 @@ static void say_time_left(const struct inquiry *inquiry, const struct process *p
 			  json_t *finding, double bytes_a_second)
 {
 	const struct usage *usage = &process->usage;
-	bool limited = is_finite(usage->memlock) && !usage->ipc_lock;
-	uint64_t limit = limited ? usage->memlock.value : inquiry->node->memory.value;
 	uint64_t held = max64(usage->vm_pin.value, usage->pin_bytes.value);
+	/* Some drivers charge nothing, which shows once the limit is passed. */
+	bool limited = is_finite(usage->memlock) && !usage->ipc_lock && held <= usage->memlock.value;
+	uint64_t limit = limited ? usage->memlock.value : inquiry->node->memory.value;
 	/* Capped at about a century, to fit in nanoseconds. */
 	uint64_t seconds = min64((uint64_t)((double)(limit - min64(held, limit)) / bytes_a_second), UINT32_MAX);
 
@@ -137,7 +139,7 @@ static void report(const struct inquiry *inquiry, const struct process *process,
 {
 	json_t *finding = finding_add(inquiry, CAUSE_PIN_LEAK, SEVERITY_WARNING);
 	const char *label = site->mixed ? sites_label(site->site) : sites_name(site);
-	uint64_t took = pile ? max64(pile->newest - pile->oldest, NSEC_PER_MSEC) : 0;
+	uint64_t took = pile ? max64(site->time - min64(pile->oldest, site->time), NSEC_PER_SEC) : 0;
 
 	finding_sign(finding, site->site);
 	if (site->caller && site->caller->function)
@@ -154,7 +156,7 @@ static void report(const struct inquiry *inquiry, const struct process *process,
 		finding_say(finding, "The buffers of %s of them, %s, have been unmapped or freed, and the "
 				     "device still holds their pages.%s", words_number(pile->count),
 			    words_size(pile->bytes), trend.bytes ? "" :
-			    scratch(" They were registered within %s, the last %s ago.", words_duration(took),
+			    scratch(" The first was registered %s ago, and the last %s ago.", words_duration(took),
 				    words_duration(site->time - min64(pile->newest, site->time))));
 	if (trend.bytes)
 		finding_say(finding, "What this site holds has grown steadily, by %s in the last %s.%s",
@@ -166,8 +168,8 @@ static void report(const struct inquiry *inquiry, const struct process *process,
 	finding_fix(finding, NEEDS_NOBODY, "%s", goes_through_cache(site) ?
 		    "A library registers these buffers for the call, and keeps them: use the same buffers "
 		    "again in place of new ones, and free the windows and requests that are done with." :
-		    "Deregister each buffer (ibv_dereg_mr) before it is freed, or register one and use it "
-		    "again.");
+		    "Deregister each buffer before it is freed (for RDMA, with ibv_dereg_mr), or register one "
+		    "and use it again.");
 }
 
 static void predict_leak(const struct inquiry *inquiry, const struct process *process)

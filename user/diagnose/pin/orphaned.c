@@ -37,8 +37,8 @@ static void say_holders(json_t *finding, const struct orphan *orphan, const char
 	finding_note(finding, "holders", holders);
 	finding_note(finding, "holder_count", json_count(orphan->holder_count));
 	if (!names) {
-		finding_say(finding, "No process of that user that you may see has %s open as it did. Another "
-				     "user's may, or a mapping, or the driver has not let go.", device);
+		finding_say(finding, "No process was found that has its descriptor of %s. The search leaves out "
+				     "mappings and other users, and the driver may also have failed to let go.", device);
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
 			    "Find who has the device open ('fuser -v' on it), and end that process.");
 		return;
