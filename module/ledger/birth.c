@@ -60,3 +60,18 @@ const struct vmpin_birth *vmpin_birth_get(const struct mm_struct *mm)
 	/* Pairs with vmpin_birth_note(). */
 	return space ? vmpin_counted_get(smp_load_acquire(&space->birth)) : NULL;
 }
+
+void vmpin_birth_count_thread(const struct mm_struct *mm)
+{
+	struct vmpin_space *space = vmpin_space_find(mm);
+
+	if (space)
+		atomic_long_inc(&space->threads_started);
+}
+
+unsigned long vmpin_birth_threads_since(const struct mm_struct *mm)
+{
+	const struct vmpin_space *space = vmpin_space_find(mm);
+
+	return space ? atomic_long_read(&space->threads_started) : 0;
+}

@@ -16,4 +16,8 @@ void vmpin_birth_note(struct mm_struct *mm);
 /* A reference, or NULL. The caller holds a user of @mm. */
 const struct vmpin_birth *vmpin_birth_get(const struct mm_struct *mm);
 
+/* The threads that were started in @mm, as far as it had a space then. */
+void vmpin_birth_count_thread(const struct mm_struct *mm);
+unsigned long vmpin_birth_threads_since(const struct mm_struct *mm);
+
 #endif

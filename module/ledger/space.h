@@ -28,6 +28,7 @@ struct vmpin_space {
 	unsigned long partial;
 	const struct vmpin_actor *pinner;
 	const struct vmpin_birth *birth;	/* set before its first thread runs */
+	atomic_long_t threads_started;
 
 	/* Under the lock of visit.c. */
 	struct list_head visits, in_queue;

@@ -35,14 +35,17 @@ static const struct vmpin_counted_ops sample_ops = { .release = release };
 void vmpin_sample_threads(struct vmpin_threads *threads, struct task_struct *task,
 			  const struct mm_struct *mm)
 {
+	unsigned long started = vmpin_birth_threads_since(mm);
 	const struct sighand_struct *handlers;
 	int signal;
 
 	*threads = (struct vmpin_threads){
 		.count = atomic_read(&task->signal->live),
-		.some_exited = READ_ONCE(task->signal->sum_sched_runtime),
 		.birth = vmpin_birth_get(mm),
 	};
+	/* The time of a thread that lived for a moment may never have been added up. */
+	threads->some_exited = (started && started >= threads->count) ||
+			       READ_ONCE(task->signal->sum_sched_runtime);
 	rcu_read_lock();
 	handlers = rcu_dereference(task->sighand);
 	for (signal = 1; handlers && signal <= _NSIG; signal++) {

@@ -14,6 +14,8 @@ static void on_fork(void *unused, struct task_struct *parent, struct task_struct
 {
 	if (!same_thread_group(parent, child))
 		vmpin_process_forked(parent, child);
+	else if (child->mm)
+		vmpin_birth_count_thread(child->mm);
 	if (child->mm && parent->mm && child->mm != parent->mm)
 		vmpin_birth_note(child->mm);
 }

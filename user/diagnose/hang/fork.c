@@ -52,7 +52,8 @@ static bool holder_was_left_behind(const struct hang *hang, const struct sample 
 	if (!hang->all_seen || threads_find(threads, holder))
 		return false;
 	/* Ids grow, so this was a thread of the child's own. */
-	if (threads->some_exited && holder > threads_main(threads, hang->inquiry->actor->pid)->own_tid)
+	if ((threads->some_exited || !threads->at_fork) &&
+	    holder > threads_main(threads, hang->inquiry->actor->pid)->own_tid)
 		return false;
 	/* The thread that forked lives on under a new id, and can release what it held. */
 	return !by_forker || sample->tid == hang->inquiry->actor->pid;
