@@ -158,7 +158,8 @@ static void pin_and_mark(void)
 
 static struct nl_msg *full_request(const struct query *query, enum vmpin_cmd command)
 {
-	bool has_pid = command != VMPIN_CMD_GET_STATUS && command != VMPIN_CMD_LISTEN;
+	bool has_pid = command != VMPIN_CMD_GET_STATUS && command != VMPIN_CMD_LISTEN &&
+		       command != VMPIN_CMD_GET_ORPHANS;
 	struct nl_msg *request = query_request(query, command, has_pid ? target : 0);
 
 	if (command == VMPIN_CMD_GET_PROCESS)
