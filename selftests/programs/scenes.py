@@ -28,10 +28,8 @@ def rows():
 
 
 def in_generator():
-    return [
-        row
-        for row in (cell for cell in rows())
-    ]
+    # On one line: over several, py-spy names another than Python 3.14 itself does.
+    return [row for row in (cell for cell in rows())]
 
 
 async def fetch():
