@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counted objects, stored once when equal: a loop of registrations costs one stack. */
 #include <linux/hashtable.h>
-#include <linux/jhash.h>
 #include <linux/llist.h>
 #include <linux/refcount.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
+#include <linux/stringhash.h>
 
 #include "base/counted.h"
 #include "base/state.h"
@@ -68,7 +68,7 @@ void *vmpin_counted_new(struct vmpin_pool *pool, size_t size, const struct vmpin
 const void *vmpin_counted_intern(struct vmpin_pool *pool, const void *data, size_t size,
 				 const struct vmpin_counted_ops *ops)
 {
-	u32 hash = jhash(data, size, hash32_ptr(pool));
+	u32 hash = full_name_hash(pool, data, size);
 	struct counted *counted = find(pool, data, size, hash, ops);
 	unsigned long flags;
 	void *copy;

@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 
 #include "base/counted.h"
+#include "compat/task.h"
 #include "ledger/site.h"
 #include "ledger/visit.h"
 #include "mm/lock.h"
@@ -78,6 +79,7 @@ static void filter_regs(struct vmpin_site *site, const struct vmpin_image *image
 }
 
 struct collector {
+	const struct task_struct *task;
 	struct mm_struct *mm;
 	struct vmpin_site *site;
 	unsigned int capacity;
@@ -292,12 +294,14 @@ static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpi
 	return site;
 }
 
-static u32 stack_size(const struct mm_struct *mm, unsigned long sp, unsigned long window)
+static u32 stack_size(const struct collector *collector, unsigned long sp, unsigned long window)
 {
 	if (sp >= TASK_SIZE_MAX - window)
 		window = sp < TASK_SIZE_MAX ? TASK_SIZE_MAX - sp : 0;
 	/* Above the main stack's first frame are the arguments and the environment. */
-	return min(window, mm->start_stack - sp);
+	window = min(window, collector->mm->start_stack - sp);
+	/* Above another thread's is its control block, which holds that list. */
+	return min(window, vmpin_task_robust_list(collector->task) - sp);
 }
 
 static const struct vmpin_image *get_current_image(struct mm_struct *mm)
@@ -332,7 +336,7 @@ static bool begin(struct collector *collector, const struct vmpin_regs *regs,
 		return false;
 	}
 	*collector->site = (struct vmpin_site){
-		image, *regs, NULL, stack_size(collector->mm, regs->sp, window)
+		image, *regs, NULL, stack_size(collector, regs->sp, window)
 	};
 	filter_regs(collector->site, image);
 	collect(collector);
@@ -396,7 +400,7 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 					    unsigned int flags)
 {
 	bool whole = (flags & VMPIN_SITE_THREAD) || pool->kind != VMPIN_POOL_STATE;
-	struct collector collector = { current->mm };
+	struct collector collector = { current, current->mm };
 	const struct vmpin_site *site = NULL;
 	struct mm_struct *mm = current->mm;
 	struct vmpin_regs own = {};
@@ -436,12 +440,12 @@ const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct v
 	return keep(pool, draft, false);
 }
 
-const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct mm_struct *mm,
-					 const struct vmpin_regs *regs,
+const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, const struct task_struct *task,
+					 struct mm_struct *mm, const struct vmpin_regs *regs,
 					 const struct vmpin_image *image,
 					 const struct vmpin_chain *chain)
 {
-	struct collector collector = { mm };
+	struct collector collector = { task, mm };
 
 	if (!image)
 		return vmpin_counted_intern(pool, &(struct vmpin_site){ .regs = *regs },

@@ -33,8 +33,8 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
  * A thread's stack in any mm, with an image that has all its code. Another's mm must be locked,
  * unless there is no image: then only @regs are kept. Works in an interrupt.
  */
-const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct mm_struct *mm,
-					 const struct vmpin_regs *regs,
+const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, const struct task_struct *task,
+					 struct mm_struct *mm, const struct vmpin_regs *regs,
 					 const struct vmpin_image *image,
 					 const struct vmpin_chain *chain);
 

@@ -9,19 +9,15 @@ static struct page *page_of(struct vmpin_memory *memory, unsigned long addr)
 {
 	unsigned long number = addr >> PAGE_SHIFT;
 	typeof(&memory->recent[0]) slot = &memory->recent[number % ARRAY_SIZE(memory->recent)];
-	struct page *page;
 
-	if (slot->page && slot->number == number)
+	if (slot->number == number)
 		return slot->page;
-	memory->walks++;
-	page = addr < TASK_SIZE_MAX ? vmpin_table_get_page(memory->mm, addr) : NULL;
-	if (!page)
-		return NULL;
 	if (slot->page)
 		put_page(slot->page);
+	memory->walks++;
 	slot->number = number;
-	slot->page = page;
-	return page;
+	slot->page = addr < TASK_SIZE_MAX ? vmpin_table_get_page(memory->mm, addr) : NULL;
+	return slot->page;
 }
 
 bool vmpin_memory_read(struct vmpin_memory *memory, unsigned long addr, void *to, size_t size)

@@ -10,8 +10,8 @@ struct vmpin_memory {
 	unsigned int walks;		/* of the page tables, so far */
 	struct {
 		unsigned long number;
-		struct page *page;
-	} recent[8];
+		struct page *page;	/* NULL if it cannot be read, like the first page */
+	} recent[32];
 };
 
 /* Reads only anonymous pages that are present, and works in an interrupt. */

@@ -71,7 +71,8 @@ static const struct vmpin_site *site_at(const struct sampling *sampling,
 	if (sampling->image && sampling->recipes)
 		chain = vmpin_chain_take(sampling->pool, sampling->task, sampling->mm,
 					 sampling->recipes);
-	site = vmpin_site_read(sampling->pool, sampling->mm, regs, sampling->image, chain);
+	site = vmpin_site_read(sampling->pool, sampling->task, sampling->mm, regs, sampling->image,
+			       chain);
 	vmpin_counted_put(chain);
 	return site;
 }
