@@ -317,7 +317,10 @@ test_slurm_time_limit_leaves_the_odd_rank_in_the_epilogs_files() {
 	# The limit is set once the ranks wait, however long an emulated start takes.
 	UCX_TLS=tcp,self as_owner srun --chdir "$PWD/job" --mpi pmi2 --nodes 2 --ntasks 4 \
 		nice ./mpi_stall receive >out 2>&1 &
-	await test -e job/ready.0 -a -e job/ready.1 -a -e job/ready.2 -a -e job/ready.3
+	until [[ $(echo job/ready.?) == *0*1*2*3 ]]; do
+		[[ -d /proc/$! ]] || fail "the job has ended: $(<out)"
+		sleep 0.2
+	done
 	scontrol update JobId=1 TimeLimit=1
 	wait $! || true
 	await slurm_is_idle

@@ -24,8 +24,9 @@ slurm_is_idle() {
 slurm_start_node() {
 	ip netns add "node$1"
 	ip link add "port$1" master hub up type veth peer name eth0 netns "node$1"
-	# "ip netns exec" would hide /sys/fs/cgroup.
-	nsenter --net="/run/netns/node$1" unshare --uts sh -ec "hostname node$1
+	# UCX looks for devices in the node's own sysfs, where "ip netns exec" leaves no cgroups.
+	ip netns exec "node$1" unshare --uts sh -ec "hostname node$1
+		mount -t cgroup2 none /sys/fs/cgroup
 		ip link set lo up; ip link set eth0 up; ip addr add $SLURM_NET.$1/24 dev eth0; slurmd"
 }
 
