@@ -82,13 +82,14 @@ static void describe_futex(const struct sampling *sampling, const unsigned long 
 	struct vmpin_sample *sample = sampling->sample;
 
 	sample->futex = untagged_addr(arguments[0]);
-	if (arguments[1] & FUTEX_PRIVATE_FLAG)
-		sample->flags |= VMPIN_THREAD_PRIVATE;
 	if (arguments[3])
 		sample->flags |= VMPIN_THREAD_TIMED;
 	if (!sampling->live || sampling->image)
 		sample->has_futex_bytes = vmpin_memory_read_once(sampling->mm, sample->futex,
 								 sample->futex_bytes, VMPIN_FUTEX_BYTES);
+	/* Only anonymous pages can be read, and a futex in one is private whatever the call says. */
+	if ((arguments[1] & FUTEX_PRIVATE_FLAG) || sample->has_futex_bytes)
+		sample->flags |= VMPIN_THREAD_PRIVATE;
 }
 
 /* Only arguments that say what is waited for: others may be the program's data. */

@@ -11,6 +11,7 @@ static const struct incident {
 } incidents[] = {
 	{ "mutex", "fork.inherited-lock", "look_up", "the mutex cache_lock", "fork.inherited-lock" },
 	{ "mutex_beside_helper", "fork.inherited-lock", "look_up", "forked in start_worker", NULL },
+	{ "robust_mutex", "fork.inherited-lock", "look_up", "the mutex cache_lock", "fork.inherited-lock" },
 	{ "rwlock", "fork.inherited-lock", "read_table", "table_lock", "fork.inherited-lock" },
 	{ "libc_lock", "fork.inherited-lock", "draw_number", "had 1 other thread,", "fork.inherited-lock" },
 	{ "openmp", "fork.lost-threads", "brighten", "omp_pause_resource_all", "fork.lost-threads" },

@@ -77,6 +77,16 @@ static void hold_locks(void)
 		pthread_atfork(look_up, release_cache, renew_cache);
 }
 
+/* glibc waits for this kind as if other processes could share it, and so does libstdc++ for its own. */
+static void hold_robust_lock(void)
+{
+	pthread_mutexattr_t kind;
+
+	must(!pthread_mutexattr_init(&kind) && !pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST));
+	must(!pthread_mutex_init(&cache_lock, &kind));
+	hold_locks();
+}
+
 static void read_table(void)
 {
 	pthread_rwlock_rdlock(&table_lock);
@@ -364,6 +374,7 @@ static const struct way {
 } ways[] = {
 	{ "mutex", hold_locks, look_up },
 	{ "mutex_beside_helper", hold_locks, look_up_beside_helper },
+	{ "robust_mutex", hold_robust_lock, look_up },
 	{ "rwlock", hold_locks, read_table },
 	{ "libc_lock", hold_libc_lock, draw_number },
 	{ "openmp", use_openmp, brighten },

@@ -11,7 +11,7 @@
 
 static const struct sample *joined(const struct threads *threads, const struct sample *sample)
 {
-	if (!sample->futex.known || (sample->flags & VMPIN_THREAD_PRIVATE))
+	if (!sample->futex.known)
 		return NULL;
 	array_for_each(other, threads)
 		if (other != sample && other->exit_futex == sample->futex.value)
