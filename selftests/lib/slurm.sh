@@ -37,6 +37,8 @@ slurm_start() {
 	require_disposable
 	require_command slurmctld
 	trap slurm_stop EXIT
+	# Job ids start at 1 again.
+	rm -rf $state
 	mkdir -p /run/munge $state/{head,node1,node2} /sys/fs/cgroup/system.slice
 	ip link add hub up type bridge
 	ip addr add $SLURM_NET.254/24 dev hub
