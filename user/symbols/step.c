@@ -198,6 +198,9 @@ bool step_by_rules(struct thread *thread, struct cursor rules)
 
 	if (!evaluate(wire_get_blob(&rules), thread->site, thread->regs, 0, &cfa))
 		return false;
+	/* A leaf saves the frame pointer below sp, where it is not captured. The back chain is. */
+	if (machine->number == EM_PPC64 && thread->in_call && kind != FRAME_SIGNAL)
+		cfa.value = read_stack(thread->site, thread->regs[machine->sp]) ?: cfa.value;
 	caller.regs[machine->sp] = cfa.value;
 	caller.ip = machine->link && !thread->in_call ? thread->regs[machine->link] : 0;
 	caller.in_call = kind != FRAME_SIGNAL;
