@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/threads.h"
 
+#include <linux/futex.h>
 #include <string.h>
 
 #include "model/python.h"
@@ -50,6 +51,24 @@ static enum wait_kind python_wait(const struct stack *stack)
 	return WAIT_PYTHON_LOCK;
 }
 
+/* 0 if the reader was not shown it. */
+static uint32_t word_after_futex(const struct sample *sample, size_t offset)
+{
+	uint32_t word = 0;
+
+	if (offset + sizeof(word) <= sample->futex_bytes.size)
+		memcpy(&word, (const char *)sample->futex_bytes.data + offset, sizeof(word));
+	return word;
+}
+
+/* Robust and priority-inheriting mutexes wait in a function that only debug information names. */
+static bool has_owner_in_futex(const struct sample *sample)
+{
+	uint32_t owner = word_after_futex(sample, MUTEX_OWNER);
+
+	return owner && word_after_futex(sample, 0) == (owner | FUTEX_WAITERS);
+}
+
 enum wait_kind sample_wait(const struct threads *threads, const struct sample *sample)
 {
 	const struct stack *stack = site_stack(sample->site);
@@ -73,7 +92,7 @@ enum wait_kind sample_wait(const struct threads *threads, const struct sample *s
 			return kind;
 		only_c_library &= frame_in_c_library(frame);
 	}
-	return WAIT_FUTEX;
+	return has_owner_in_futex(sample) ? WAIT_MUTEX : WAIT_FUTEX;
 }
 
 /* The function that the program called. */
@@ -115,14 +134,11 @@ pid_t sample_waits_for(const struct threads *threads, const struct sample *sampl
 {
 	enum wait_kind kind = sample_wait(threads, sample);
 	size_t offset = kind == WAIT_MUTEX ? MUTEX_OWNER : RWLOCK_WRITER - sample->futex.value % 8;
-	pid_t owner = 0;
+	pid_t owner = (pid_t)word_after_futex(sample, offset);
 
 	if (kind == WAIT_JOIN)
 		return joined(threads, sample)->own_tid;
-	if ((kind == WAIT_MUTEX || kind == WAIT_RWLOCK) &&
-	    offset + sizeof(owner) <= sample->futex_bytes.size)
-		memcpy(&owner, (const char *)sample->futex_bytes.data + offset, sizeof(owner));
-	return owner > 0 ? owner : 0;
+	return (kind == WAIT_MUTEX || kind == WAIT_RWLOCK) && owner > 0 ? owner : 0;
 }
 
 bool sample_needs_sibling(const struct threads *threads, const struct sample *sample)
