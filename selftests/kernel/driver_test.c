@@ -11,7 +11,7 @@
 #include "lib/test.h"
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
-#define HUGE_SIZE (PAGE_BYTES / sizeof(long) * PAGE_BYTES)
+#define HUGE_SIZE huge_page_bytes()
 /* More than two batches, and no multiple of one. */
 #define PAGES 1100
 #define SIZE (PAGES * PAGE_BYTES)

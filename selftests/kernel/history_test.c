@@ -9,6 +9,7 @@
 #include "lib/test.h"
 
 #define BUFFER	(4 * PAGE_BYTES)
+#define HALO	(MIB / 16)
 #define CGROUP	"/sys/fs/cgroup/vmpin-leak"
 
 static void send_step(size_t size)
@@ -23,10 +24,10 @@ static void send_step(size_t size)
 
 static void set_up_halo(void)
 {
-	char *halo = map_pages(16);
+	char *halo = map_pages(HALO / PAGE_BYTES);
 
-	rdma_register(halo, 16 * PAGE_BYTES);
-	rdma_register(halo, 16 * PAGE_BYTES);
+	rdma_register(halo, HALO);
+	rdma_register(halo, HALO);
 }
 
 SCENARIO(leak_at_one_address)
@@ -47,8 +48,8 @@ TEST(pages_are_counted_and_not_addresses)
 	const char *pid = text_of("%d", job->pid);
 	const json_t *pins = vmpin("pins", "--json", pid)->json, *finding;
 
-	EXPECT_EQ(20 * BUFFER + 16 * PAGE_BYTES, number_at(pins, "totals.0.distinct"));
-	EXPECT_EQ(16 * PAGE_BYTES, number_at(pins, "totals.0.overlap"));
+	EXPECT_EQ(20 * BUFFER + HALO, number_at(pins, "totals.0.distinct"));
+	EXPECT_EQ(HALO, number_at(pins, "totals.0.overlap"));
 	EXPECT_EQ(node_pinned_bytes() - before, number_at(pins, "node_total.listed"));
 	finding = find_finding(vmpin("check", "--json", pid), "pin.leak", job->pid);
 	ASSERT_NE(NULL, finding);
@@ -89,7 +90,7 @@ TEST(a_refusal_has_the_largest_sites)
 		become_user(USER_ID);
 	site = largest_site(run_unwatched(leak_to_the_limit), "pin.memlock");
 	EXPECT_TRUE(mentions(site, "send_step"));
-	EXPECT_EQ((7 * MIB / 2 - 32 * PAGE_BYTES) / MIB * MIB, number_at(site, "bytes"));
+	EXPECT_EQ((7 * MIB / 2 - 2 * HALO) / MIB * MIB, number_at(site, "bytes"));
 	metrics = vmpin("status", "--format", "prometheus")->out;
 	EXPECT_CONTAINS(metrics, "\nvmpin_failures_total{cause=\"pin.memlock\"} ");
 	EXPECT_EQ(NULL, strstr(metrics, "\"pin.memlock\"} 0"));

@@ -52,7 +52,7 @@ TEST_F(from, a_user_sees_running_and_sleeping_threads)
 	answer = vmpin("stacks", "--json", "--source", variant->source, start_three());
 	spinner = find_stack(answer, "spin (stall.c");
 	waiter = find_stack(answer, "look_up (stall.c");
-	many = find_stack(answer, "start_thread");
+	many = find_stack(answer, "\"threads\": 200");
 	EXPECT_EQ(0, answer->status);
 	ASSERT_TRUE(spinner && waiter && many);
 	EXPECT_STREQ("running", text_at(spinner, "state"));
