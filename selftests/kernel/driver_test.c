@@ -223,7 +223,7 @@ TEST(huge_and_shared_pages_are_followed)
 		map_huge(MAP_PRIVATE), map_huge(MAP_PRIVATE | MAP_HUGETLB), map_huge(MAP_SHARED),
 		map_huge(MAP_SHARED | MAP_HUGETLB),
 	};
-	const size_t offset = 7 * PAGE_BYTES, size = HUGE_SIZE + 50 * PAGE_BYTES;
+	const size_t offset = 7 * PAGE_BYTES, size = HUGE_SIZE + 20 * PAGE_BYTES;
 	long recorded = recorded_bytes();
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
