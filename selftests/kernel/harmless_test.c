@@ -67,13 +67,17 @@ TEST(a_container_sees_nothing_of_one_that_had_its_namespaces_numbers)
 {
 	REQUIRE_MODULE();
 	REQUIRE_DISPOSABLE();
-	const char *first, *ask = "readlink /proc/self/ns/pid >&2; $0 why --json";
-	struct command *answer = in_container(text_of("sh -c 'kill -ABRT $$'; %s", ask), vmpin_path());
+	const char *first = NULL, *ask = "readlink /proc/self/ns/pid >&2; $0 why --json";
+	struct command *answer = NULL;
 
-	ASSERT_EQ(1, count_findings(answer, "crash.fault", ANY_PID));
-	first = strstr(answer->err, "pid:");
-	for (int tries = 0; !tries || strcmp(first, answer->err) != 0; tries++) {
-		ASSERT_LT(tries, 20);
+	for (int tries = 0; !first || strcmp(first, answer->err) != 0; tries++) {
+		ASSERT_LT(tries, 25);
+		/* A lower number that is freed meanwhile is taken ever after. */
+		if (tries % 5 == 0) {
+			answer = in_container(text_of("sh -c 'kill -ABRT $$'; %s", ask), vmpin_path());
+			ASSERT_EQ(1, count_findings(answer, "crash.fault", ANY_PID));
+			first = strstr(answer->err, "pid:");
+		}
 		answer = in_container(ask, vmpin_path());
 		EXPECT_EQ(0, count_findings(answer, ANY_CAUSE, ANY_PID));
 	}
