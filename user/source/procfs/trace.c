@@ -72,6 +72,15 @@ static void take_registers(struct snapshot *to, const void *from)
 }
 #endif
 
+/* On arm64 a return address may be signed. The instruction is xpaclri, which older CPUs ignore. */
+static uint64_t without_signature(uint64_t word)
+{
+#ifdef __aarch64__
+	__asm__("mov x30, %0; hint #7; mov %0, x30" : "+r"(word) : : "x30");
+#endif
+	return word;
+}
+
 /* The kernel restarts these after a stop. Others, such as epoll_wait, would fail or end short. */
 static bool survives_stop(const struct snapshot *thread)
 {
@@ -172,17 +181,20 @@ static void trace(const void *context)
 static struct site *site_of(const struct snapshot *thread, size_t count, const struct image *image)
 {
 	struct site *site = arena_alloc(sizeof(*site));
+	uint64_t *regs = arena_alloc(sizeof(thread->regs));
 	ARRAY(struct vmpin_stack_word) words = {};
 
+	for (size_t i = 0; i < REGISTERS; i++)
+		regs[i] = without_signature(thread->regs[i]);
 	for (size_t i = 0; i < count; i++) {
-		uint64_t word = thread->words[i];
+		uint64_t word = without_signature(thread->words[i]);
 
 		if (word - thread->sp <= sizeof(thread->words) || mappings_find(&image->code, word))
 			*arena_add(&words) = (struct vmpin_stack_word){ i * sizeof(word), word, word >> 32 };
 	}
 	*site = (struct site){
 		.image = image, .machine = MACHINE, .ip = thread->ip, .sp = thread->sp,
-		.regs = { arena_memdup(thread->regs, sizeof(thread->regs)), sizeof(thread->regs) },
+		.regs = { regs, sizeof(thread->regs) },
 		.words = { words.items, words.count * sizeof(*words.items) },
 	};
 	return site;
