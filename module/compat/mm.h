@@ -62,9 +62,19 @@ static inline unsigned long vmpin_page_index(struct page *page)
 #define vmpin_uncounted_pages(thread, kind)	0
 #endif
 
-#ifndef HAVE_FILE_USER_PATH
-#define file_user_path(file)	(&(file)->f_path)
+/* The path that /proc/PID/maps gives for a mapping of a file. */
+static inline const struct path *vmpin_mapped_path(const struct vm_area_struct *vma)
+{
+#ifdef HAVE_VM_PRFILE
+	if (vma->vm_prfile)
+		return &vma->vm_prfile->f_path;
 #endif
+#ifdef HAVE_FILE_USER_PATH
+	return file_user_path(vma->vm_file);
+#else
+	return &vma->vm_file->f_path;
+#endif
+}
 
 #ifndef HAVE_INODE_GET_MTIME
 #define inode_get_mtime(inode)	((inode)->i_mtime)

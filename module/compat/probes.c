@@ -106,6 +106,11 @@ static inline unsigned long probe(struct ftrace_regs *regs)
 void *probe = file_user_path;
 #endif
 
+/* Ubuntu's 5.15: vm_file on overlayfs names the layer below, and this is the file that was mapped. */
+#ifdef PROBE_VM_PRFILE
+size_t probe = offsetof(struct vm_area_struct, vm_prfile);
+#endif
+
 /* 6.7 */
 #ifdef PROBE_INODE_GET_MTIME
 void *probe = inode_get_mtime;

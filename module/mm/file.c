@@ -106,11 +106,12 @@ static void read_build_id(struct vmpin_file *file, struct address_space *mapping
 	put_page(page);
 }
 
-static void describe_file(struct vmpin_file *file, struct file *mapped, bool details, bool code)
+static void describe_file(struct vmpin_file *file, const struct vm_area_struct *vma, bool details,
+			  bool code)
 {
-	const struct path *path = file_user_path(mapped);
+	const struct path *path = vmpin_mapped_path(vma);
 	const struct inode *seen = d_inode(path->dentry);
-	struct inode *inode = file_inode(mapped);
+	struct inode *inode = file_inode(vma->vm_file);
 	const char *name = d_path(path, file->name, NAME_SPACE);
 
 	if (IS_ERR(name))
@@ -127,7 +128,7 @@ static void describe_file(struct vmpin_file *file, struct file *mapped, bool det
 	file->size = i_size_read(inode);
 	file->mtime = inode_get_mtime(inode).tv_sec;
 	if (code)
-		read_build_id(file, mapped->f_mapping);
+		read_build_id(file, vma->vm_file->f_mapping);
 }
 
 static const char *special_name(struct vm_area_struct *vma)
@@ -162,7 +163,7 @@ const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
 	buffer->of = mapped;
 	buffer->of_code = code;
 	if (mapped)
-		describe_file(file, mapped, buffer->details, code);
+		describe_file(file, vma, buffer->details, code);
 	else
 		snprintf(file->name, NAME_SPACE, "%s", name);
 	return file;

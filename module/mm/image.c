@@ -127,7 +127,7 @@ static bool is_known(const struct vmpin_image *image, const struct vm_area_struc
 		return false;
 	return !vma->vm_file ||
 	       (code->offset == (u64)vma->vm_pgoff << PAGE_SHIFT &&
-		code->file->inode == d_inode(file_user_path(vma->vm_file)->dentry)->i_ino);
+		code->file->inode == d_inode(vmpin_mapped_path(vma)->dentry)->i_ino);
 }
 
 static int add_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
