@@ -5,7 +5,8 @@
 #include "lib/reload.h"
 #include "lib/test.h"
 
-#define FLOOD 5000
+/* More than fit in 1 MiB, and fewer than the 4,096 regions of Soft-RoCE in Linux 5.15. */
+#define FLOOD 4090
 
 static bool is_listed(const struct command *answer, const void *start, size_t length,
 		      const char *owner, const char *state)
