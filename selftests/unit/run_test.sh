@@ -40,7 +40,8 @@ test_closed_streams_stay_closed() {
 }
 
 test_keeps_ignored_and_blocked_signals() {
-	local state=(grep '^Sig[IB]' /proc/self/status)
+	# Without the digits of signals 32 and 33: make leaves those ignored, and an old glibc takes them.
+	local state=(sed -nE '/^Sig[IB]/{ s/(.{7})..(.{7})$/\1\2/; p }' /proc/self/status)
 	local odd=(env '--ignore-signal=HUP,CHLD,PIPE' --block-signal=USR1)
 
 	expect_same "${state[@]}"
