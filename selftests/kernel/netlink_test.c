@@ -6,6 +6,7 @@
 
 #include "lib/provoke.h"
 #include "lib/query.h"
+#include "lib/reload.h"
 #include "lib/test.h"
 
 /* Enough for a dump of several parts. */
@@ -444,22 +445,28 @@ TEST(a_dump_is_flagged_only_if_the_mappings_changed)
 	EXPECT_TRUE(query.interrupted);
 }
 
-TEST(marks_past_the_limit_are_counted_as_lost)
+static void mark_past_the_quota(void)
 {
-	const size_t limit = 1 << 17;
+	const size_t pages = 1 << 15;
 	struct query query;
+	size_t listed;
 
-	REQUIRE_SLOW();
-	REQUIRE_QUERY(&query);
-	uint64_t lost = status_number(VMPIN_STATUS_DETAILS_LOST);
-	char *start = mmap(NULL, (limit + 1) * PAGE_BYTES, PROT_NONE,
-			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	module_reload_with("state_mib=1");
+	char *start = mmap(NULL, pages * PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	for (size_t page = 0; page <= limit; page++)
+	for (size_t page = 0; page < pages; page++)
 		must(!madvise(start + page * PAGE_BYTES, PAGE_BYTES, MADV_DONTFORK));
-	EXPECT_EQ(0, query_ask(&query, about_self(&query, VMPIN_CMD_GET_MARKS)));
-	EXPECT_EQ(limit, query_count(&query, VMPIN_A_MARK));
-	EXPECT_LT(lost, status_number(VMPIN_STATUS_DETAILS_LOST));
+	must(query_open(&query));
+	must(!query_ask(&query, about_self(&query, VMPIN_CMD_GET_MARKS)));
+	listed = query_count(&query, VMPIN_A_MARK);
+	must(listed && listed < pages);
+	must(status_number(VMPIN_STATUS_DETAILS_LOST) >= pages - listed);
+}
+
+TEST(marks_past_the_quota_are_counted_as_lost)
+{
+	REQUIRE_RELOAD();
+	EXPECT_TRUE(run_and_reload(mark_past_the_quota));
 }
 
 TEST_HARNESS_MAIN
