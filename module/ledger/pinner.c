@@ -40,6 +40,10 @@ void vmpin_pinner_note(struct vmpin_space *space, struct vmpin_pool *pool)
 	outdated = !pinner || !uid_eq(pinner->uid, current_uid()) ||
 		   pinner->dumpable != vmpin_task_dumpable(current, current->mm);
 	rcu_read_unlock();
-	if (outdated)
-		vmpin_counted_put(xchg(&space->pinner, vmpin_actor_of(current, current->mm, pool)));
+	if (!outdated)
+		return;
+	pinner = vmpin_actor_of(current, current->mm, pool);
+	if (!pinner)
+		vmpin_quota_detail_lost(pool->account);
+	vmpin_counted_put(xchg(&space->pinner, pinner));
 }

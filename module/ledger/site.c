@@ -428,16 +428,20 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 
 const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site)
 {
+	const struct vmpin_site *copy = NULL;
 	struct vmpin_site *draft;
 
 	if (!site || !vmpin_site_image(site))
 		return vmpin_counted_get(site);
 	draft = kmemdup(site, struct_size(site, words, site->nr_words), GFP_ATOMIC | __GFP_NOWARN);
-	if (!draft)
-		return NULL;
-	vmpin_counted_get(draft->image);
-	draft->chain = vmpin_chain_copy(pool, site->chain);
-	return keep(pool, draft, false);
+	if (draft) {
+		vmpin_counted_get(draft->image);
+		draft->chain = vmpin_chain_copy(pool, site->chain);
+		copy = keep(pool, draft, false);
+	}
+	if (!copy || (site->chain && !copy->chain))
+		vmpin_quota_detail_lost(pool->account);
+	return copy;
 }
 
 const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, const struct task_struct *task,

@@ -70,9 +70,14 @@ static const char *read_command(const struct vmpin_image_draft *draft)
 	size_t size = min_t(size_t, READ_ONCE(draft->mm->arg_end) - start, VMPIN_COMMAND_BYTES);
 	char *text = kmalloc(size, GFP_ATOMIC | __GFP_NOWARN);
 	const char *command = NULL;
+	bool lost = !text;
 
-	if (size && text && vmpin_memory_read_once(draft->mm, start, text, size))
+	if (size && text && vmpin_memory_read_once(draft->mm, start, text, size)) {
 		command = vmpin_counted_intern(draft->pool, text, size, NULL);
+		lost = !command;
+	}
+	if (lost)
+		vmpin_quota_detail_lost(draft->pool->account);
 	kfree(text);
 	return command;
 }

@@ -23,18 +23,24 @@ static unsigned long size_of(const struct vmpin_vma *vma)
 	return vma->end - vma->start;
 }
 
-static void rank(struct vmpin_totals *totals, struct vm_area_struct *vma)
+static void keep(struct vmpin_totals *totals, struct vmpin_vma *place, struct vm_area_struct *vma)
 {
 	struct vmpin_pool *pool = vmpin_counted_pool(totals);
+
+	vmpin_counted_put(place->file);
+	/* Without memory for its name, the mapping still has a size. */
+	if (vmpin_vma_keep(place, vma, totals->buffer, pool))
+		vmpin_quota_detail_lost(pool->account);
+}
+
+static void rank(struct vmpin_totals *totals, struct vm_area_struct *vma)
+{
 	struct vmpin_vma *largest = totals->largest;
 	int i = ARRAY_SIZE(totals->largest) - 1;
 
 	if (vma->vm_end - vma->vm_start <= size_of(&largest[i]))
 		return;
-	vmpin_counted_put(largest[i].file);
-	/* Without memory for its name, the mapping still has a size. */
-	if (vmpin_vma_keep(&largest[i], vma, totals->buffer, pool))
-		vmpin_quota_detail_lost(pool->account);
+	keep(totals, &largest[i], vma);
 	for (; i && size_of(&largest[i]) > size_of(&largest[i - 1]); i--)
 		swap(largest[i], largest[i - 1]);
 }
@@ -42,7 +48,6 @@ static void rank(struct vmpin_totals *totals, struct vm_area_struct *vma)
 static void vote(struct vmpin_totals *totals, struct vm_area_struct *vma)
 {
 	const struct dentry *folder = READ_ONCE(vma->vm_file->f_path.dentry->d_parent);
-	struct vmpin_vma *typical = &totals->typical_file;
 
 	/* Files in no folder, such as memfds, are their own parents, and vote together. */
 	if (folder == vma->vm_file->f_path.dentry)
@@ -54,8 +59,7 @@ static void vote(struct vmpin_totals *totals, struct vm_area_struct *vma)
 	if (totals->lead <= 2 * totals->named_at)
 		return;
 	totals->named_at = totals->lead;
-	vmpin_counted_put(typical->file);
-	vmpin_vma_keep(typical, vma, totals->buffer, vmpin_counted_pool(totals));
+	keep(totals, &totals->typical_file, vma);
 }
 
 static void count_kind(struct vmpin_totals *totals, struct vm_area_struct *vma)

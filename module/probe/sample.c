@@ -193,15 +193,20 @@ struct vmpin_sample *vmpin_sample_current(struct vmpin_pool *pool, unsigned int 
 	if (syscall < 0 && slept && was_joining())
 		syscall = __NR_futex;
 	take(&sampling, syscall < 0 ? 'R' : 'S', syscall, slept);
-	return IS_ERR(sampling.sample) ? NULL : sampling.sample;
+	if (!IS_ERR(sampling.sample))
+		return sampling.sample;
+	vmpin_quota_detail_lost(pool->account);
+	return NULL;
 }
 
 struct vmpin_sample *vmpin_sample_copy(struct vmpin_pool *pool, const struct vmpin_sample *sample)
 {
 	struct vmpin_sample *copy = vmpin_counted_new(pool, sizeof(*copy), &sample_ops);
 
-	if (!copy)
+	if (!copy) {
+		vmpin_quota_detail_lost(pool->account);
 		return NULL;
+	}
 	*copy = *sample;
 	copy->site = vmpin_site_copy(pool, sample->site);
 	copy->fault_site = vmpin_site_copy(pool, sample->fault_site);

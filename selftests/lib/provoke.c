@@ -119,6 +119,26 @@ static void crash_in_handler(void)
 	must(wait_for(child) == 128 + SIGABRT);
 }
 
+static void end_child(int signal, int status)
+{
+	pid_t child = fork();
+
+	while (!child)
+		pause();
+	must(!kill(child, signal) && wait_for(child) == status);
+}
+
+static void kill_child(void)
+{
+	end_child(SIGKILL, 128 + SIGKILL);
+}
+
+static void exit_in_handler(void)
+{
+	must(signal(SIGTERM, _exit) != SIG_ERR);
+	end_child(SIGTERM, SIGTERM);
+}
+
 static void exec_rank(void)
 {
 	pid_t child = fork();
@@ -203,6 +223,8 @@ const struct provocation provocations[] = {
 	PROVOCATION(touch_hole),
 	PROVOCATION(split_marks),
 	PROVOCATION(crash_in_handler),
+	PROVOCATION(kill_child),
+	PROVOCATION(exit_in_handler),
 	PROVOCATION(exec_rank),
 	PROVOCATION(exceed_nproc),
 	PROVOCATION(exceed_commit),
