@@ -123,8 +123,8 @@ static void end_child(int signal, int status)
 {
 	pid_t child = fork();
 
-	while (!child)
-		pause();
+	if (!child)
+		_exit(pause());
 	must(!kill(child, signal) && wait_for(child) == status);
 }
 
