@@ -44,6 +44,7 @@ SCENARIO(allocate)
 
 SCENARIO(allocate_under_preload)
 {
+	keep_khugepaged_away();
 	must(!setenv("LD_PRELOAD", arg, 1));
 	execl("/proc/self/exe", "allocate", "--scenario", "allocate", "", NULL);
 	fail("cannot run again: %m");
@@ -95,6 +96,7 @@ SCENARIO(recurse)
 
 SCENARIO(recurse_under_preload)
 {
+	keep_khugepaged_away();
 	set_limit(RLIMIT_STACK, MIB);
 	must(!setenv("LD_PRELOAD", library("memory_hooks"), 1));
 	execl("/proc/self/exe", "recurse", "--scenario", "recurse", "", NULL);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "lib/provoke.h"
 #include "lib/test.h"
 
 #define NEAR_NULL 24UL
@@ -217,6 +218,7 @@ static void *recurse(void *unused)
 
 static void recurse_under_handler(void)
 {
+	keep_khugepaged_away();
 	signal(SIGSEGV, raise_again);
 	recurse(NULL);
 }
