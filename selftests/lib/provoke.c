@@ -121,10 +121,8 @@ static void crash_in_handler(void)
 
 static void end_child(int signal, int status)
 {
-	pid_t child = fork();
+	pid_t child = fork_sleeper(NULL);
 
-	if (!child)
-		_exit(pause());
 	must(!kill(child, signal) && wait_for(child) == status);
 }
 
