@@ -2,11 +2,12 @@
 /*
  * Looks at an address space for a probe that cannot do so itself.
  *
- * The worker never holds a user of the mm, or the memory would outlive the parent's wait(). The
+ * The worker holds no user of the mm, or the memory would outlive the parent's wait(). The
  * probe on the mm's end keeps the two apart instead: it waits for the step under way, and takes the
  * remaining ones in the dying process. Whatever is wanted of a dying process is such a step.
  */
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
 #include <linux/wait.h>
 
 #include "ledger/visit.h"
@@ -49,6 +50,8 @@ static void end(struct vmpin_visit *visit, int err)
 {
 	struct vmpin_account *account = visit->account;
 
+	if (visit->kept)
+		vmpin_lock_put_mm(visit->kept);
 	visit->end(visit, err);
 	atomic_dec(&vmpin_quota_node.visits);
 	if (atomic_dec_and_test(&account->visits))
@@ -67,6 +70,14 @@ void vmpin_visit_start(struct vmpin_visit *visit, struct mm_struct *mm, bool now
 	}
 	atomic_inc(&visit->account->visits);
 	atomic_inc(&vmpin_quota_node.visits);
+	/*
+	 * No try succeeds while a task is in line for the lock, and the mm's end cannot wait for it.
+	 * khugepaged gets in line without being a user, so here the end is put off instead.
+	 */
+	if (rwsem_is_contended(&mm->mmap_lock)) {
+		mmget(mm);
+		visit->kept = mm;
+	}
 
 	spin_lock_irqsave(&queue_lock, flags);
 	list_add_tail(&visit->node, &space->visits);

@@ -12,6 +12,7 @@ struct vmpin_visit {
 	void (*end)(struct vmpin_visit *visit, int err);
 	struct vmpin_account *account;
 	struct list_head node;
+	struct mm_struct *kept;
 };
 
 /* The caller holds a user of @mm. With @now, and so no spinlock held, it may take the first step. */

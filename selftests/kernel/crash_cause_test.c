@@ -44,7 +44,6 @@ SCENARIO(allocate)
 
 SCENARIO(allocate_under_preload)
 {
-	keep_khugepaged_away();
 	must(!setenv("LD_PRELOAD", arg, 1));
 	execl("/proc/self/exe", "allocate", "--scenario", "allocate", "", NULL);
 	fail("cannot run again: %m");
@@ -96,7 +95,6 @@ SCENARIO(recurse)
 
 SCENARIO(recurse_under_preload)
 {
-	keep_khugepaged_away();
 	set_limit(RLIMIT_STACK, MIB);
 	must(!setenv("LD_PRELOAD", library("memory_hooks"), 1));
 	execl("/proc/self/exe", "recurse", "--scenario", "recurse", "", NULL);

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "lib/provoke.h"
 #include "lib/test.h"
 
 #define NEAR_NULL 24UL
@@ -218,7 +217,6 @@ static void *recurse(void *unused)
 
 static void recurse_under_handler(void)
 {
-	keep_khugepaged_away();
 	signal(SIGSEGV, raise_again);
 	recurse(NULL);
 }
@@ -264,6 +262,29 @@ TEST(tells_kinds_of_fault_apart)
 	finding = fault_of(run, "thread");
 	EXPECT_TRUE(mentions(finding, "thread's stack overflowed"));
 	EXPECT_TRUE(mentions(json_at(finding, "fix"), "OMP_STACKSIZE"));
+}
+
+/* No reader gets the lock while a writer is in line, as khugepaged can be on a busy CPU. */
+static void fault_before_a_writer(void)
+{
+	fixture_queue_writer();
+	read_near_null();
+}
+
+SCENARIO(fault_with_the_lock_wanted)
+{
+	in_child("pid", fault_before_a_writer, 128 + SIGSEGV);
+}
+
+TEST(keeps_the_stack_when_a_writer_waits_for_the_lock)
+{
+	REQUIRE_MODULE();
+	REQUIRE_FIXTURE();
+	REQUIRE_ROOT();
+	struct command *run = run_scenario(fault_with_the_lock_wanted);
+
+	EXPECT_STREQ("read_cell", text_at(fault_of(run, "pid"), "evidence.stack.0.function"));
+	EXPECT_STREQ("read_near_null", text_at(fault_of(run, "pid"), "evidence.stack.1.function"));
 }
 
 static void catch_like_mpi(void)

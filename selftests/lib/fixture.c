@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -109,4 +110,15 @@ void fixture_hold_mmap_lock(unsigned int milliseconds)
 void fixture_hold_mappings_of(int fd)
 {
 	must(!ioctl(device(), VMPIN_FIXTURE_HOLD_MAPPINGS, (unsigned long)fd));
+}
+
+void fixture_queue_writer(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(0, &cpus);
+	must(!sched_setaffinity(0, sizeof(cpus), &cpus));
+	must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	must(!ioctl(device(), VMPIN_FIXTURE_QUEUE_WRITER));
 }

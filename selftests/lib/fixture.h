@@ -30,5 +30,7 @@ extern const struct vmpin_fixture_style unseen_style;
 void fixture_hold_mmap_lock(unsigned int milliseconds);
 /* Holds the lock on a file's mappings, until a fatal signal comes. */
 void fixture_hold_mappings_of(int fd);
+/* Makes this process real-time, and leaves its mmap lock free, with a writer in line that cannot run. */
+void fixture_queue_writer(void);
 
 #endif

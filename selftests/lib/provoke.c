@@ -215,11 +215,6 @@ static void register_region(void)
 	must(!rdma_try_register(pages, PAGE_BYTES, RDMA_WRITABLE) && errno == EFAULT);
 }
 
-void keep_khugepaged_away(void)
-{
-	must(!prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
-}
-
 #define PROVOCATION(function) { #function, function }
 
 const struct provocation provocations[] = {

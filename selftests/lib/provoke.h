@@ -25,7 +25,4 @@ int pin_anyhow(void *address, size_t length);
 /* The count of process_vm_readv(), or the negative errno. */
 long read_process(pid_t pid, const void *address, void *to, size_t length);
 
-/* For a stack that grows until it overflows. See "Crashes" in Documentation/limits.rst. */
-void keep_khugepaged_away(void);
-
 #endif
