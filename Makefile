@@ -5,7 +5,6 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 RST2MAN ?= rst2man
 KERNELS ?= 6.1
-# Two are checked at once, so the quick ones come last.
 ALL_KERNELS := debug new 6.12 6.1 ppc64le arm64 arm64-16k 5.10 arm64-64k
 
 MAKEFLAGS += --no-print-directory
@@ -97,11 +96,9 @@ test: deps ## lint, and run the tests on 6.1 (or KERNELS='6.1 6.12')
 test-stacks: deps ## run today's MPI libraries and PyTorch, from conda-forge, healthy and failing
 	@selftests/guest/check $(addprefix -k ,$(KERNELS)) $(wildcard selftests/stacks/*_test.sh)
 
-test-all: test-stacks ## both, with the slow tests, on every supported kernel and CPU
+test-all: deps ## both, with the slow tests, and every supported kernel and CPU
 	@selftests/deps static packages cluster browser journal
-	@selftests/oldest
-	@selftests/guest/check -k "$$(selftests/guest/kernel 6.1)/root" selftest_test.sh demo_test.sh
-	@selftests/guest/check -l -s $(addprefix -k ,$(ALL_KERNELS))
+	@selftests/matrix
 
 bench: deps ## measure each cost beside its peer
 	@selftests/deps bench browser

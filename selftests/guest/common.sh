@@ -25,6 +25,11 @@ usage() {
 	exit 2
 }
 
+# A plain background job would ignore Ctrl-C.
+in_background() {
+	(trap - INT && "$@") &
+}
+
 # once DIR COMMAND...: fill DIR by COMMAND, unless that was done. Concurrent callers wait.
 once() {
 	local folder=$1
