@@ -284,6 +284,13 @@ THREE_STEPS(two_checks)
 THREE_STEPS(traced)
 THREE_STEPS(seccomp)
 
+/* On a real node, systemd has done so. */
+static void mount_securityfs(void)
+{
+	must(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	must(!mount("securityfs", SECURITYFS, "securityfs", 0, NULL) || errno == EBUSY);
+}
+
 TEST(apparmor)
 {
 	const char *profiles = scratch_path("profiles");
@@ -291,8 +298,7 @@ TEST(apparmor)
 	REQUIRE_DISPOSABLE();
 	REQUIRE(!access("/proc/self/attr/apparmor/current", F_OK) &&
 		!access("/sbin/apparmor_parser", X_OK), "needs AppArmor");
-	must(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
-	must(!mount("securityfs", SECURITYFS, "securityfs", 0, NULL) || errno == EBUSY);
+	mount_securityfs();
 	file_write(profiles,
 		   "profile vmpin_denies flags=(attach_disconnected) {\n"
 		   "  file, capability, signal, deny ptrace (trace, read),\n"
@@ -309,6 +315,8 @@ TEST(landlock)
 {
 	REQUIRE(syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0,
 		"needs Landlock");
+	REQUIRE_ROOT();
+	mount_securityfs();
 	expect_three_steps(_metadata, "landlock");
 }
 
