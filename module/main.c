@@ -38,6 +38,9 @@ static int __init vmpin_init(void)
 	if (err)
 		return err;
 	err = -ENOMEM;
+	vmpin_reaper = alloc_workqueue("vmpin_reaper", WQ_UNBOUND, 0);
+	if (!vmpin_reaper)
+		goto err_reaper;
 	vmpin_worker = alloc_workqueue("vmpin", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!vmpin_worker)
 		goto err_worker;
@@ -64,6 +67,8 @@ err_probe:
 err_listener:
 	destroy_workqueue(vmpin_worker);
 err_worker:
+	destroy_workqueue(vmpin_reaper);
+err_reaper:
 	vmpin_quota_uninit();
 	return err;
 }
@@ -77,6 +82,7 @@ static void __exit vmpin_exit(void)
 	vmpin_listener_uninit();
 	forget_all();
 	destroy_workqueue(vmpin_worker);
+	destroy_workqueue(vmpin_reaper);
 	vmpin_quota_uninit();
 }
 

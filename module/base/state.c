@@ -5,6 +5,7 @@
 #include "base/state.h"
 
 struct workqueue_struct *vmpin_worker;
+struct workqueue_struct *vmpin_reaper;
 unsigned int vmpin_blindness __read_mostly = ~0U;
 
 noinline void vmpin_canary(bool *fired)

@@ -6,6 +6,8 @@
 
 /* For all that a probe cannot do itself. It is made first, and drained last. */
 extern struct workqueue_struct *vmpin_worker;
+/* Ends an mm whose last user was vmpin. That can wait on a file system, which the worker must not. */
+extern struct workqueue_struct *vmpin_reaper;
 
 /* What the records may lack because a probe is not attached. probe/ keeps this up to date. */
 enum vmpin_blind {

@@ -72,9 +72,9 @@ void vmpin_visit_start(struct vmpin_visit *visit, struct mm_struct *mm, bool now
 	atomic_inc(&vmpin_quota_node.visits);
 	/*
 	 * No try succeeds while a task is in line for the lock, and the mm's end cannot wait for it.
-	 * khugepaged gets in line without being a user, so here the end is put off instead.
+	 * A user would have left by then. With no other user it is khugepaged, so the end is put off.
 	 */
-	if (rwsem_is_contended(&mm->mmap_lock)) {
+	if (rwsem_is_contended(&mm->mmap_lock) && atomic_read(&mm->mm_users) == 1) {
 		mmget(mm);
 		visit->kept = mm;
 	}

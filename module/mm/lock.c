@@ -111,5 +111,5 @@ void vmpin_lock_put_mm(struct mm_struct *mm)
 	if (atomic_add_unless(&mm->mm_users, -1, 1))
 		return;
 	INIT_WORK(&mm->async_put_work, put_last_user);
-	queue_work(vmpin_worker, &mm->async_put_work);
+	queue_work(vmpin_reaper, &mm->async_put_work);
 }

@@ -34,7 +34,7 @@ static __always_inline bool vmpin_lock_try_task(struct task_struct *task)
 
 /* From a probe: the task's mm with a user, to be dropped by vmpin_lock_put_mm(), or NULL. */
 struct mm_struct *vmpin_lock_task_mm(struct task_struct *task);
-/* The last user tears the mm down, which sleeps and may take long, so that is left to the worker. */
+/* The last user tears the mm down, which sleeps and may take long, so that is left to the reaper. */
 void vmpin_lock_put_mm(struct mm_struct *mm);
 
 #endif
