@@ -275,6 +275,21 @@ TEST(a_null_pointer_without_a_stack_is_no_overflow)
 	EXPECT_TRUE(mentions(diagnose(&events), "null pointer"));
 }
 
+TEST(a_fault_whose_stack_was_lost_blames_nobody)
+{
+	struct events events = {};
+
+	add_fault(&events, 8, "solver:main")->site = NULL;
+	add_fault(&events, STACK_POINTER - 8, "solver:main")->site->stack.items[0] = (struct frame){};
+	json_t *findings = diagnose(&events);
+
+	EXPECT_TRUE(mentions(json_at(findings, "0.fix"), "again"));
+	EXPECT_FALSE(mentions(findings, "program's own"));
+	EXPECT_TRUE(mentions(json_at(findings, "1"), "overflowed"));
+	EXPECT_TRUE(mentions(json_at(findings, "1"), "preloaded"));
+	EXPECT_FALSE(mentions(findings, "large arrays"));
+}
+
 TEST(holes_that_were_not_seen_are_not_ruled_out_of_a_heap_crash)
 {
 	struct events events = {};

@@ -325,6 +325,14 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 	}
 }
 
+static bool lacks_stack(const struct death *death)
+{
+	array_for_each(frame, site_stack(death->site))
+		if (frame->object)
+			return false;
+	return true;
+}
+
 static void explain_fault(const struct inquiry *inquiry, const struct death *death)
 {
 	json_t *finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_ERROR);
@@ -332,6 +340,12 @@ static void explain_fault(const struct inquiry *inquiry, const struct death *dea
 	bool cleared = usage->holes_complete || !inquiry->actor->forked;
 
 	say_fault(inquiry, death, finding);
+	if (death->signal == SIGSEGV && lacks_stack(death)) {
+		finding_say(finding, "vmpin has no stack for it, so it cannot rule out a preloaded "
+				     "library or a damaged heap.");
+		json_put(finding, "fix",
+			 json_text("Get the stack first: run it again, under 'vmpin run' or a debugger."));
+	}
 	finding_note(finding, "holes", json_maybe(usage->holes));
 	finding_note(finding, "fork_flags_ruled_out", json_boolean(cleared));
 	if (!cleared)
