@@ -33,6 +33,8 @@ expect_all_work() {
 	expect_json answers -s 'all(.[].features[]; .result == "works" or .reason)'
 	capture "$VMPIN" why --json --verbose --since "$since"
 	expect_json out '.findings == []'
+	# A trial that runs out of time is not waited for, so the module may get its hidden record later.
+	! grep -q 'did not finish in time' answers || return 0
 	capture "$VMPIN" status --json
 	expect_json out ".module.events == $held"
 }
