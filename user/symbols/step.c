@@ -189,17 +189,29 @@ static bool apply_rule(const struct thread *thread, struct blob rule, uint64_t c
 	return true;
 }
 
+static bool counts_from_sp(const struct machine *machine, struct blob rule)
+{
+	const Dwarf_Op *op = rule.data;
+
+	return rule.size == sizeof(*op) && op->atom == DW_OP_bregx && op->number == machine->sp;
+}
+
 bool step_by_rules(struct thread *thread, struct cursor rules)
 {
 	const struct machine *machine = thread->machine;
 	enum frame_kind kind = wire_get_number(&rules);
+	struct blob cfa_rule = wire_get_blob(&rules);
 	struct thread caller = *thread;
 	struct result cfa;
 
-	if (!evaluate(wire_get_blob(&rules), thread->site, thread->regs, 0, &cfa))
+	if (!evaluate(cfa_rule, thread->site, thread->regs, 0, &cfa))
 		return false;
-	/* A leaf saves the frame pointer below sp, where it is not captured. The back chain is. */
-	if (machine->number == EM_PPC64 && thread->in_call && kind != FRAME_SIGNAL)
+	/*
+	 * A leaf saves the frame pointer below sp, where it is not captured. The back chain is, but it
+	 * serves only in the pointer's place: the vDSO's functions make two frames each.
+	 */
+	if (machine->number == EM_PPC64 && thread->in_call && kind != FRAME_SIGNAL &&
+	    !counts_from_sp(machine, cfa_rule))
 		cfa.value = read_stack(thread->site, thread->regs[machine->sp]) ?: cfa.value;
 	caller.regs[machine->sp] = cfa.value;
 	caller.ip = machine->link && !thread->in_call ? thread->regs[machine->link] : 0;
