@@ -26,7 +26,9 @@ try_all() {
 expect_all_work() {
 	local since held
 
-	since=@$(date +%s.%N)
+	# --since counts whole seconds, and must leave out the end of the test before.
+	sleep 1
+	since=@$(date +%s)
 	held=$("$VMPIN" status --json | jq .module.events)
 	try_all "$@"
 	expect_json answers -s "$ALWAYS - [.[].features[] | select(.result == \"works\") | .feature] == []"
