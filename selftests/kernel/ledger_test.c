@@ -61,8 +61,9 @@ TEST_F(each, lists_the_range_until_its_release)
 	EXPECT_STREQ("live", text_at(pin, "state"));
 	EXPECT_TRUE(json_is_true(json_at(pin, "writable")));
 	EXPECT_TRUE(mentions(json_at(pin, "stack"), "pin_halo"));
-	/* Whatever was dropped since the load, for any process, stays a gap. */
-	EXPECT_EQ(!status_number(VMPIN_STATUS_DETAILS_LOST),
+	/* Whatever was dropped or missed since the load, for any process, stays a gap. */
+	EXPECT_EQ(!status_number(VMPIN_STATUS_DETAILS_LOST) &&
+		  !number_at(answer->json, "coverage.calls_missed"),
 		  json_is_true(json_at(answer->json, "coverage.complete")));
 	EXPECT_CONTAINS(file_read(DEBUGFS "pins"), start);
 
