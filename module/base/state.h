@@ -4,7 +4,7 @@
 
 #include <linux/workqueue.h>
 
-/* For all that a probe cannot do itself. It is made first, and drained last. */
+/* For all that a probe cannot do itself. It is drained once the probes are gone. */
 extern struct workqueue_struct *vmpin_worker;
 /* Ends an mm whose last user was vmpin. That can wait on a file system, which the worker must not. */
 extern struct workqueue_struct *vmpin_reaper;
