@@ -67,7 +67,7 @@ expect_text() {
 
 # expect_words FILE TEXT: wherever its lines are wrapped.
 expect_words() {
-	[[ $(tr -s ' \n' ' ' <"$1") == *"$2"* ]] || fail "$1 lacks: $2"$'\n'"$(head -c 8000 "$1")"
+	[[ $(tr -s ' \n' ' ' <"$1") == *"$2"* ]] || fail "$(head -c 8000 "$1")"$'\n'"$1 lacks: $2"
 }
 
 # expect_no_text FILE TEXT
@@ -79,7 +79,7 @@ expect_no_text() {
 # expect_json FILE [JQ OPTION...] FILTER: the filter's last result is true.
 expect_json() {
 	if [[ ! -s $1 ]] || ! jq -e "${@:2}" "$1" >/dev/null; then
-		fail "not true: ${*:2}"$'\n'"$(head -c 8000 "$1")"
+		fail "$(head -c 8000 "$1")"$'\n'"not true: ${*:2}"
 	fi
 }
 

@@ -42,6 +42,15 @@ test_a_failure_or_only_skips_fail() {
 	expect_text out 'nothing was tested'
 }
 
+test_a_failure_comes_with_its_own_last_words() {
+	judge 1 unit.tap '# of a passed case' "$PASS" '# out lacks: a size' 'not ok 2 unit/a_test: one'
+	expect_text out '# out lacks: a size'
+	expect_no_text out 'of a passed case'
+	judge 1 unit.tap '# the first of many' '# '{1..100} '# the last' 'not ok 1 unit/a_test: one'
+	expect_text out '# the last'
+	expect_no_text out 'the first of many'
+}
+
 # fake_test NAME RESULT: beside a copy of run.
 fake_test() {
 	install -D -t . "$SELFTESTS/run"
