@@ -9,7 +9,7 @@
 readonly RECEIVE='MPI_Recv, from fetch_halo (mpi_stall.c:18)'
 readonly REDUCE='MPI_Allreduce, from sum_field (mpi_stall.c:29)'
 
-# start_job HOW: sets $JOB, and $LAUNCHER to mpirun's pid.
+# start_job HOW [OPTION OF MPIRUN...]: sets $JOB, and $LAUNCHER to mpirun's pid.
 start_job() {
 	require_module
 	require_command mpirun
@@ -18,7 +18,7 @@ start_job() {
 	JOB=$((SRANDOM % 10000000))
 	HOME=$PWD PBS_JOBID=$JOB OMPI_MCA_plm=^tm OMPI_MCA_ras=^tm \
 		setpriv --reuid "$USER_ID" --regid "$USER_ID" --clear-groups -- \
-		nice mpirun -np 4 mpi_stall "$1" >job.log 2>&1 &
+		nice mpirun -np 4 "${@:2}" mpi_stall "$1" >job.log 2>&1 &
 	LAUNCHER=$!
 	await test -e ready.0 -a -e ready.1 -a -e ready.2 -a -e ready.3
 }
@@ -38,8 +38,7 @@ no_rank_is_left() {
 	! pgrep -u "$USER_ID" -x 'mpi_stall|stall' >/dev/null
 }
 
-test_the_odd_rank_is_named_live_and_after_the_kill() {
-	start_job receive
+expect_the_odd_rank() {
 	await both_places_show MPI_Recv
 	cat tree
 	expect_text tree MPI_Allreduce
@@ -57,6 +56,17 @@ test_the_odd_rank_is_named_live_and_after_the_kill() {
 	expect_words out 'SIGTERM from mpirun'
 	expect_words out '[hang.odd-rank] rank 2 on'
 	expect_text out "rank 2: waiting in $RECEIVE"
+}
+
+test_the_odd_rank_is_named_live_and_after_the_kill() {
+	start_job receive
+	expect_the_odd_rank
+}
+
+test_ranks_that_poll_in_another_library_stand_still() {
+	require_slow
+	start_job receive -x "LD_PRELOAD=$SELFTESTS/programs/libspin.so"
+	expect_the_odd_rank
 }
 
 test_the_missing_send_cures_it() {

@@ -35,6 +35,30 @@ TEST(a_callback_is_the_users)
 		     LABEL(IN("libops.so", "add"), IN("libmpi.so.40", "PMPI_Reduce"), OWN("main")));
 }
 
+#define EVENTS STRIPPED("libevent_core-2.1.so.7")
+#define STEADY(...) stack_steady_part(&STACK(__VA_ARGS__))
+
+TEST(a_rank_that_polls_keeps_its_place_in_a_library_that_mpi_calls)
+{
+	struct stack stack = STEADY(EVENTS, EVENTS, IN("libopen-pal.so.40", "opal_progress"),
+				    IN("libmpi.so.40", "PMPI_Recv"), OWN("halo"));
+
+	EXPECT_STREQ("MPI_Recv, from " HALO, stack_label(&stack));
+	stack = STEADY(STRIPPED("libcuda.so.1"), IN("libmpi.so.12", "PMPI_Wait"),
+		       IN("libmpifort.so.12", "mpi_wait_"), OWN("halo"));
+	EXPECT_STREQ("MPI_Wait, from " HALO, stack_label(&stack));
+	stack = STEADY(EVENTS, STRIPPED("libpmix.so.2"), IN("libc.so.6", "start_thread"));
+	EXPECT_NE(NULL, stack_transport_frame(&stack));
+}
+
+TEST(a_rank_in_its_own_code_keeps_every_frame)
+{
+	EXPECT_EQ(2, STEADY(IN("libblas.so.3", "dgemm_"), OWN("halo")).count);
+	EXPECT_EQ(3, STEADY(OWN("halo"), IN("libmpi.so.40", "PMPI_Reduce"), OWN("main")).count);
+	EXPECT_EQ(3, STEADY(IN("libsolver.so", "add"), IN("libmpi.so.40", "PMPI_Reduce"),
+			    IN("libsolver.so", "sum")).count);
+}
+
 TEST(a_signal_handler_is_not_called_by_the_transport_that_it_interrupts)
 {
 	EXPECT_STREQ("on_alarm (libtimer.so+0x0)",

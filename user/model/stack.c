@@ -59,8 +59,7 @@ static bool serves_transport(const struct stack *stack, const struct frame *fram
 	const struct frame *end = stack->items + stack->count, *caller;
 	bool called = false;
 
-	/* A library that faults is named, whoever called it. */
-	if (frame == stack->items || !strstr(base_name(frame->object), ".so"))
+	if (!frame->object || !strstr(base_name(frame->object), ".so"))
 		return false;
 	for (caller = frame + 1; caller < end && !caller->interrupted; caller++) {
 		if (frame_in_any(caller, transports))
@@ -79,9 +78,22 @@ static bool is_runtime(const struct stack *stack, const struct frame *frame)
 	/* Functions that a system header inlined into the application. */
 	if (starts_with(frame->file, "/usr/include/"))
 		return true;
-	return !frame->object || frame_in_any(frame, language_runtimes) ||
-	       frame_in_any(frame, transports) || is_mpi_call(frame) ||
-	       serves_transport(stack, frame);
+	if (!frame->object || frame_in_any(frame, language_runtimes) ||
+	    frame_in_any(frame, transports) || is_mpi_call(frame))
+		return true;
+	/* A library that faults is named, whoever called it. */
+	return frame != stack->items && serves_transport(stack, frame);
+}
+
+struct stack stack_steady_part(const struct stack *stack)
+{
+	struct stack part = *stack;
+
+	while (part.count && !is_runtime(&part, part.items) && serves_transport(&part, part.items)) {
+		part.items++;
+		part.count--;
+	}
+	return part;
 }
 
 const struct frame *stack_application_frame(const struct stack *stack)

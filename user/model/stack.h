@@ -65,6 +65,8 @@ bool image_has_mpi(const struct image *image);
  * Below Python, only native code that the user built comes before the user's line of it.
  */
 const struct frame *stack_application_frame(const struct stack *stack);
+/* For a thread that waits: without the innermost frames, if a transport polls through their library. */
+struct stack stack_steady_part(const struct stack *stack);
 /* The innermost frame of an MPI or RDMA library, if it was acting and not the application. */
 const struct frame *stack_transport_frame(const struct stack *stack);
 /* The allocator function that was running, or NULL. */

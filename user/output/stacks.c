@@ -152,16 +152,16 @@ static json_t *stacks_of(const struct subjects *subjects, const char *host)
 			json_put(mpi_programs, subject->actor->comm ?: "", json_true());
 	array_for_each(subject, subjects) {
 		const struct sample *leader = threads_main(subject->threads, subject->actor->pid);
-		const struct stack *stack = main_stack(subject);
+		struct stack stack = stack_steady_part(main_stack(subject));
 
 		array_for_each(sample, subject->threads) {
 			json_t *entries = json_pack("[o]", entry_of(subject, sample, host));
 
 			/* A stack that was cut may be inside any call. */
 			if (sample == leader && is_mpi_rank(subject, mpi_programs) &&
-			    (stack_mpi_call(stack) || stack->complete ||
-			     (stack->count > 1 && !stack_transport_frame(stack)))) {
-				json_put(json_array_get(entries, 0), "place", json_text(stack_label(stack)));
+			    (stack_mpi_call(&stack) || stack.complete ||
+			     (stack.count > 1 && !stack_transport_frame(&stack)))) {
+				json_put(json_array_get(entries, 0), "place", json_text(stack_label(&stack)));
 				json_put(json_array_get(entries, 0), "still", json_boolean(subject->still));
 			}
 			stacks_merge(by_key, entries);

@@ -29,19 +29,25 @@ static bool is_mpi_program(const struct process *process)
 	       (image_has_mpi(sample->site->image) || stack_mpi_call(&sample->site->stack));
 }
 
+static bool is_at_work(const struct sample *sample)
+{
+	struct stack stack = stack_steady_part(site_stack(sample->site));
+
+	return sample->state == 'R' && !stack_mpi_call(&stack) && !stack_transport_frame(&stack);
+}
+
 /* Where it waits, or NULL if any of its threads is at work. */
 static const char *waiting_place(const struct process *process)
 {
 	const struct sample *leader = threads_main(&process->threads, process->actor.pid);
-	const struct stack *stack = site_stack(leader ? leader->site : NULL);
+	struct stack stack = stack_steady_part(site_stack(leader ? leader->site : NULL));
 
-	if (!leader || !(stack_mpi_call(stack) || sleeps_for_good(leader)))
+	if (!leader || !(stack_mpi_call(&stack) || sleeps_for_good(leader)))
 		return NULL;
 	array_for_each(sample, &process->threads)
-		if (sample->state == 'R' && !stack_mpi_call(site_stack(sample->site)) &&
-		    !stack_transport_frame(site_stack(sample->site)))
+		if (is_at_work(sample))
 			return NULL;
-	return stack_label(stack);
+	return stack_label(&stack);
 }
 
 static bool stay(struct source *source, const struct pids *pids, const char *const *places)
