@@ -138,4 +138,34 @@ test_watch_obeys_signals_while_its_reader_is_stalled() {
 	done
 }
 
+has_spoken() {
+	grep -qs '^vmpin:' err
+}
+
+# has_stopped_or_spoken TIMES
+has_stopped_or_spoken() {
+	has_spoken || (($(grep -c 'stopped by SIGSTOP' trace || true) >= $1))
+}
+
+test_watch_starts_in_a_flood() {
+	local requests=0 watch
+
+	require_slow
+	require_module
+	require_command strace
+	set_sysctl net.core.rmem_max 8192
+	touch trace
+	strace -D -o trace -e trace=sendmsg,recvmsg -e inject=sendmsg:signal=STOP vmpin watch >out 2>err &
+	watch=$!
+	# It stands still after each request, with the reply unread.
+	while soon has_stopped_or_spoken $((++requests)) && ! has_spoken; do
+		for _ in {1..40}; do
+			sh -c 'kill -ABRT $$' || true
+		done 2>/dev/null
+		kill -CONT "$watch"
+	done
+	expect_text trace ENOBUFS
+	expect_text err watching
+}
+
 tap_main "$@"

@@ -162,8 +162,9 @@ static void ask_netlink(pid_t pid)
 	query_send(&query, request);
 
 	error = random() % 8 ? query_read_rest(&query) : ECANCELED;
-	if (error == ENOMEM)
-		printf("# command %d ran out of memory\n", command);
+	/* Notifications can fill the socket while the probes are being armed. */
+	if (command == VMPIN_CMD_LISTEN && error == ENOMEM)
+		error = ECANCELED;
 	errno = error;
 	/* The last two are what netlink says of a module that is going. */
 	must(!error || error == ECANCELED || error == ESRCH || error == EBUSY || error == ENOENT ||

@@ -309,9 +309,12 @@ static int take_tag(struct netlink *link, struct nl_msg *request, uint64_t *tag)
 int module_listen(struct netlink *link)
 {
 	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
+	int err;
 
 	nla_put_flag(request, VMPIN_A_NOTIFY);
-	return netlink_call(link, request, &(struct decoder){});
+	err = netlink_call(link, request, &(struct decoder){});
+	/* In a flood, notifications fill the socket before the reply. Only a listener gets them. */
+	return err == -ENOBUFS ? 0 : err;
 }
 
 int module_begin_job(struct netlink *link, struct blob recipes, uint64_t *tag)
