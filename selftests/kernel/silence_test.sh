@@ -129,7 +129,7 @@ test_watch_obeys_signals_while_its_reader_is_stalled() {
 		watch=$!
 		await grep -q watching "$name"
 		sh -c "$CRASH" || true
-		await grep -qE 'pipe_(write|wait)' "/proc/$watch/wchan"
+		await sleeps_in "$watch" 'pipe_(write|wait)'
 		kill -s "$name" "$watch"
 		soon has_ended "$watch"
 		status=0

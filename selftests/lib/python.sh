@@ -58,7 +58,7 @@ start_loader() {
 }
 
 waits_for_good() {
-	[[ $(<"/proc/$PID/wchan") == *futex* ]]
+	sleeps_in "$PID" futex
 }
 
 # expect_one FILE CAUSE SEVERITY PLACE: the only alarm.

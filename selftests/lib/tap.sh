@@ -90,6 +90,11 @@ await() {
 	done
 }
 
+# sleeps_in PID PATTERN: of a kernel function. Debian's 5.10 has no wchan, and only root a stack.
+sleeps_in() {
+	grep -qsE "$2" "/proc/$1"/{wchan,stack}
+}
+
 as_user() {
 	setpriv --reuid $USER_ID --regid $USER_ID --clear-groups -- "$@"
 }
