@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* vmpin collects the kernel state behind fork, ptrace and pinning failures. It explains nothing. */
 #include <linux/module.h>
+#include <linux/random.h>
 
+#include "base/counted.h"
 #include "event/recorder.h"
 #include "ledger/ledger.h"
 #include "mm/sysctl.h"
@@ -11,6 +13,7 @@
 #include "query/debugfs/files.h"
 #include "query/netlink/family.h"
 #include "query/netlink/listener.h"
+#include "task/env.h"
 
 /* The worker is kept from the end of an mm by a probe, so it stops first. */
 static void stop_watching(void)
@@ -32,7 +35,14 @@ static int __init vmpin_init(void)
 {
 	int err;
 
+	vmpin_hash_seed = get_random_u32();
+	vmpin_counted_init();
 	vmpin_vma_init();
+	vmpin_env_init();
+	vmpin_process_init();
+	vmpin_notice_init();
+	vmpin_ledger_init();
+	vmpin_thread_init();
 	vmpin_sysctl_init();
 	err = vmpin_quota_init();
 	if (err)
@@ -51,7 +61,7 @@ static int __init vmpin_init(void)
 	err = vmpin_features_init();
 	if (err)
 		goto err_probe;
-	vmpin_process_init();
+	vmpin_process_begin_epoch();
 	vmpin_adopt_all();
 	err = vmpin_family_init();
 	if (err)

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counted objects, stored once when equal: a loop of registrations costs one stack. */
-#include <linux/hashtable.h>
 #include <linux/llist.h>
 #include <linux/refcount.h>
-#include <linux/spinlock.h>
 #include <linux/string.h>
 #include <linux/stringhash.h>
 
+#include "base/bucket.h"
 #include "base/counted.h"
 #include "base/state.h"
 
@@ -26,8 +25,7 @@ struct counted {
 /* In a longer chain the search gives up, which only wastes a copy. New objects come first. */
 #define MAX_COMPARED 32
 
-static DEFINE_HASHTABLE(table, 14);
-static DEFINE_SPINLOCK(table_lock);
+static struct vmpin_bucket interned[1 << 14];
 
 static struct counted *counted_of(const void *object)
 {
@@ -41,7 +39,7 @@ static struct counted *find(struct vmpin_pool *pool, const void *data, size_t si
 	int left = MAX_COMPARED;
 
 	rcu_read_lock();
-	hash_for_each_possible_rcu(table, counted, node, hash) {
+	hlist_for_each_entry_rcu(counted, &vmpin_bucket_of(interned, hash)->head, node) {
 		if (counted->hash == hash && counted->size == size && counted->ops == ops &&
 		    vmpin_quota_pool_of(counted) == pool && !memcmp(counted->data, data, size) &&
 		    refcount_inc_not_zero(&counted->refs))
@@ -70,6 +68,7 @@ const void *vmpin_counted_intern(struct vmpin_pool *pool, const void *data, size
 {
 	u32 hash = full_name_hash(pool, data, size);
 	struct counted *counted = find(pool, data, size, hash, ops);
+	struct vmpin_bucket *bucket = vmpin_bucket_of(interned, hash);
 	unsigned long flags;
 	void *copy;
 
@@ -85,9 +84,9 @@ const void *vmpin_counted_intern(struct vmpin_pool *pool, const void *data, size
 		ops->hold(copy);
 	counted = counted_of(copy);
 	counted->hash = hash;
-	spin_lock_irqsave(&table_lock, flags);
-	hash_add_rcu(table, &counted->node, hash);
-	spin_unlock_irqrestore(&table_lock, flags);
+	spin_lock_irqsave(&bucket->lock, flags);
+	hlist_add_head_rcu(&counted->node, &bucket->head);
+	spin_unlock_irqrestore(&bucket->lock, flags);
 	return copy;
 }
 
@@ -114,6 +113,7 @@ void __vmpin_counted_get(const void *object)
 
 void vmpin_counted_put(const void *object)
 {
+	struct vmpin_bucket *bucket;
 	struct counted *counted;
 	unsigned long flags;
 
@@ -129,9 +129,10 @@ void vmpin_counted_put(const void *object)
 		vmpin_quota_free(counted);
 		return;
 	}
-	spin_lock_irqsave(&table_lock, flags);
-	hash_del_rcu(&counted->node);
-	spin_unlock_irqrestore(&table_lock, flags);
+	bucket = vmpin_bucket_of(interned, counted->hash);
+	spin_lock_irqsave(&bucket->lock, flags);
+	hlist_del_init_rcu(&counted->node);
+	spin_unlock_irqrestore(&bucket->lock, flags);
 	vmpin_quota_free_rcu(&counted->rcu);
 }
 
@@ -155,4 +156,9 @@ void vmpin_counted_put_later(const void *object)
 		return;
 	llist_add(&counted_of(object)->unwanted, &unwanted);
 	queue_work(vmpin_worker, &work);
+}
+
+void __init vmpin_counted_init(void)
+{
+	vmpin_bucket_init_all(interned);
 }

@@ -27,6 +27,8 @@ void vmpin_counted_put(const void *object);
 /* For one from vmpin_counted_new() whose release takes long: that is left to the worker. */
 void vmpin_counted_put_later(const void *object);
 
+void vmpin_counted_init(void);
+
 #define vmpin_counted_get(object) \
 	({ typeof(object) __object = (object); __vmpin_counted_get(__object); __object; })
 

@@ -13,6 +13,8 @@
 #define MAX_ACCOUNTS	16384
 /* The node's limits, in users' limits. */
 #define NODE_SHARES	4
+/* Each CPU adds up this many bytes before it writes to the counters that all CPUs share. */
+#define CHARGE_BATCH	SZ_32K
 
 static unsigned int state_mib;
 module_param(state_mib, uint, 0444);
@@ -26,6 +28,13 @@ struct charged {
 	struct vmpin_pool *pool;
 	struct rcu_head object;
 };
+
+struct pending_charge {
+	struct vmpin_pool *pool;
+	long bytes;
+};
+
+static DEFINE_PER_CPU(struct pending_charge, pending_charges[VMPIN_POOL_KINDS]);
 
 struct vmpin_account vmpin_quota_node;
 /* Shared by users who could not get an account of their own. */
@@ -131,10 +140,45 @@ static bool has_room(const struct vmpin_account *account, enum vmpin_pool_kind k
 	return vmpin_quota_used(account, kind) + size <= vmpin_quota_limit(account, kind);
 }
 
+static void post_charge(struct pending_charge *pending)
+{
+	if (!pending->bytes)
+		return;
+	atomic_long_add(pending->bytes, &pending->pool->used);
+	atomic_long_add(pending->bytes, &vmpin_quota_node.pools[pending->pool->kind].used);
+	WRITE_ONCE(pending->bytes, 0);
+}
+
 static void charge(struct vmpin_pool *pool, long bytes)
 {
-	atomic_long_add(bytes, &pool->used);
-	atomic_long_add(bytes, &vmpin_quota_node.pools[pool->kind].used);
+	struct pending_charge *pending;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	pending = this_cpu_ptr(&pending_charges[pool->kind]);
+	if (pending->pool != pool) {
+		post_charge(pending);
+		WRITE_ONCE(pending->pool, pool);
+	}
+	WRITE_ONCE(pending->bytes, pending->bytes + bytes);
+	/* The recorder evicts events until their pool has room, so that count must not lag. */
+	if (abs(pending->bytes) > CHARGE_BATCH || pool->kind == VMPIN_POOL_EVIDENCE)
+		post_charge(pending);
+	local_irq_restore(flags);
+}
+
+long vmpin_quota_used_exactly(const struct vmpin_account *account, enum vmpin_pool_kind kind)
+{
+	long used = vmpin_quota_used(account, kind);
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct pending_charge *pending = per_cpu_ptr(&pending_charges[kind], cpu);
+
+		if (account == &vmpin_quota_node || READ_ONCE(pending->pool) == &account->pools[kind])
+			used += READ_ONCE(pending->bytes);
+	}
+	return used;
 }
 
 void *vmpin_quota_alloc(struct vmpin_pool *pool, size_t size)
@@ -237,8 +281,9 @@ void vmpin_quota_uninit(void)
 	int i;
 
 	for (i = 0; i < VMPIN_POOL_KINDS; i++)
-		WARN(vmpin_quota_used(&vmpin_quota_node, i), "vmpin: pool %d leaked %ld bytes\n",
-		     i, vmpin_quota_used(&vmpin_quota_node, i));
+		WARN(vmpin_quota_used_exactly(&vmpin_quota_node, i),
+		     "vmpin: pool %d leaked %ld bytes\n", i,
+		     vmpin_quota_used_exactly(&vmpin_quota_node, i));
 	hash_for_each_safe(accounts, i, next, account, node)
 		kfree(account);
 }

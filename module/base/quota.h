@@ -46,6 +46,9 @@ struct vmpin_account {
 	struct list_head events[VMPIN_WEIGHTS];
 	unsigned long nr_events, nr_by_weight[VMPIN_WEIGHTS];
 	atomic_t visits;		/* that wait for the worker */
+	u64 visits_paid_at;		/* when the worker's time for them will have been made up for */
+	atomic_t spares;		/* the instances of probe/spare.c that the user holds */
+	unsigned int listeners[2];	/* silent and notified ones, under the listeners' lock */
 };
 
 /* Stands for all users in reports. Its lists are unused. */
@@ -75,11 +78,14 @@ static inline struct vmpin_pool *vmpin_quota_pool(enum vmpin_pool_kind kind)
 	return &vmpin_quota_account(current_real_cred())->pools[kind];
 }
 
+/* This lags by what each CPU has not yet added. */
 static inline long vmpin_quota_used(const struct vmpin_account *account,
 				    enum vmpin_pool_kind kind)
 {
 	return atomic_long_read(&account->pools[kind].used);
 }
+
+long vmpin_quota_used_exactly(const struct vmpin_account *account, enum vmpin_pool_kind kind);
 
 int vmpin_quota_init(void);
 void vmpin_quota_uninit(void);

@@ -2,31 +2,61 @@
 #ifndef _VMPIN_BASE_RANGES_H
 #define _VMPIN_BASE_RANGES_H
 
-#include <linux/interval_tree.h>
-
 #include "base/quota.h"
 
 struct vmpin_range {
 	unsigned long start, end;
-	const void *value;
+	const void *value;		/* a counted object, or NULL */
+	u64 id;				/* orders ranges that have the same start */
 };
 
-/* Ranges that do not overlap, each with a counted object or NULL. The caller locks. */
+/*
+ * A sorted set of ranges. A copy takes constant time, and later changes to one set do not show in
+ * the other. All zeroes is the empty set. The caller locks each set. No function sleeps.
+ */
 struct vmpin_ranges {
-	struct rb_root_cached root;
-	unsigned long count;
-	/* An erasure that was too large for one call. What is left there counts as gone. */
-	unsigned long doomed_start, doomed_end;
+	struct vmpin_range_node *root;
 };
 
-/* Both return -ENOMEM when a range, or what was left of one, had to be forgotten. */
+struct vmpin_ranges vmpin_ranges_copy(const struct vmpin_ranges *ranges);
+void vmpin_ranges_clear(struct vmpin_ranges *ranges);
+
+static inline bool vmpin_ranges_empty(const struct vmpin_ranges *ranges)
+{
+	return !READ_ONCE(ranges->root);
+}
+
+unsigned long vmpin_ranges_count(const struct vmpin_ranges *ranges);
+unsigned long vmpin_ranges_bytes(const struct vmpin_ranges *ranges);
+
+/*
+ * Finds the first range that overlaps [start, end) and sorts after @after, which may be NULL. The
+ * result is valid until the set changes.
+ */
+const struct vmpin_range *vmpin_ranges_next(const struct vmpin_ranges *ranges, unsigned long start,
+					    unsigned long end, const struct vmpin_range *after);
+
+static inline const struct vmpin_range *vmpin_ranges_first(const struct vmpin_ranges *ranges,
+							   unsigned long start, unsigned long end)
+{
+	return vmpin_ranges_empty(ranges) ? NULL : vmpin_ranges_next(ranges, start, end, NULL);
+}
+
+/*
+ * The functions below return -ENOMEM if they had to forget ranges, perhaps all. Even then, a range
+ * that was to be removed has gone.
+ *
+ * These two are for a set whose ranges do not overlap. They cut the ranges that are in the way.
+ */
 int vmpin_ranges_set(struct vmpin_ranges *ranges, struct vmpin_pool *pool,
 		     const struct vmpin_range *range);
-int vmpin_ranges_erase(struct vmpin_ranges *ranges, unsigned long start, unsigned long end);
-/* Frees some of the doomed ranges. True if there are more. */
-bool vmpin_ranges_purge(struct vmpin_ranges *ranges);
-/* The first range that overlaps [start, end), whole, with a reference to its value. */
-bool vmpin_ranges_find(struct vmpin_ranges *ranges, unsigned long start, unsigned long end,
-		       struct vmpin_range *found);
+int vmpin_ranges_erase(struct vmpin_ranges *ranges, struct vmpin_pool *pool, unsigned long start,
+		       unsigned long end);
+
+/* These two are for a set whose ranges may overlap, and are told apart by their start and id. */
+int vmpin_ranges_add(struct vmpin_ranges *ranges, struct vmpin_pool *pool,
+		     const struct vmpin_range *range);
+int vmpin_ranges_remove(struct vmpin_ranges *ranges, struct vmpin_pool *pool, unsigned long start,
+			u64 id);
 
 #endif

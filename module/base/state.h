@@ -9,6 +9,9 @@ extern struct workqueue_struct *vmpin_worker;
 /* Ends an mm whose last user was vmpin. That can wait on a file system, which the worker must not. */
 extern struct workqueue_struct *vmpin_reaper;
 
+/* A secret part of each hash whose input a user chooses, so that nobody can force collisions. */
+extern u32 vmpin_hash_seed;
+
 /* What the records may lack because a probe is not attached. probe/ keeps this up to date. */
 enum vmpin_blind {
 	VMPIN_BLIND_TO_ENDS	= 1 << 0,	/* of tasks and mms, which records are keyed by */

@@ -3,6 +3,7 @@
 #ifndef _VMPIN_COMPAT_BACKPORT_H
 #define _VMPIN_COMPAT_BACKPORT_H
 
+#include <linux/mman.h>
 #include <linux/pid.h>
 #include <linux/proc_fs.h>
 #include <linux/ptrace.h>
@@ -44,6 +45,9 @@
 #define __NR_pidfd_getfd	438
 #endif
 
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP	0
+#endif
 #ifndef CLONE_NEWTIME
 #define CLONE_NEWTIME		0
 #endif

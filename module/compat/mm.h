@@ -13,10 +13,38 @@
 #endif
 
 #ifndef HAVE_VMA_ITERATOR
-#define VMA_ITERATOR(name, mm, addr)	struct vm_area_struct *name = find_vma(mm, addr)
+static inline struct vm_area_struct *vmpin_first_vma(struct mm_struct *mm, unsigned long addr)
+{
+	struct rb_node *node = mm->mm_rb.rb_node;
+	struct vm_area_struct *vma, *first = NULL;
+
+	while (node) {
+		vma = rb_entry(node, struct vm_area_struct, vm_rb);
+		if (vma->vm_end > addr)
+			first = vma;
+		node = vma->vm_end > addr ? node->rb_left : node->rb_right;
+	}
+	return first;
+}
+
+#define VMA_ITERATOR(name, mm, addr)	struct vm_area_struct *name = vmpin_first_vma(mm, addr)
 #define for_each_vma_range(vmi, vma, end) \
 	for ((vma) = (vmi); (vma) && (vma)->vm_start < (end); (vma) = (vma)->vm_next)
 #endif
+
+/* Like find_vma_intersection(), but it also serves an mm that has ended and needs no lock. */
+static inline struct vm_area_struct *vmpin_find_vma(struct mm_struct *mm, unsigned long start,
+						    unsigned long end)
+{
+	VMA_ITERATOR(vmi, mm, start);
+	struct vm_area_struct *vma;
+
+	if (start >= end)
+		return NULL;
+	for_each_vma_range(vmi, vma, end)
+		return vma;
+	return NULL;
+}
 
 static inline bool vmpin_head_maybe_pinned(struct page *head)
 {

@@ -83,6 +83,16 @@ void *probe = folio_needs_cow_for_dma;
 int probe = offsetof(struct mm_struct, has_pinned);
 #endif
 
+/* 5.11 */
+#ifdef PROBE_TASK_KRETPROBES
+int probe = offsetof(struct task_struct, kretprobe_instances);
+#endif
+
+/* All but RHEL 8 */
+#ifdef PROBE_SELF_EXEC_ID
+int probe = offsetof(struct task_struct, self_exec_id);
+#endif
+
 /* 5.13 */
 #ifdef PROBE_UNPIN_RANGE
 void *probe = unpin_user_page_range_dirty_lock;

@@ -4,6 +4,7 @@
 #define _VMPIN_COMPAT_TASK_H
 
 #include <linux/cred.h>
+#include <linux/kprobes.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
@@ -116,6 +117,38 @@ static inline unsigned long vmpin_task_robust_list(const struct task_struct *tas
 #else
 	return (unsigned long)READ_ONCE(task->robust_list);
 #endif
+}
+
+/* This grows at each exec. RHEL 8 keeps it in an extension of the task. */
+static inline u64 vmpin_task_execs(const struct task_struct *task)
+{
+#ifdef HAVE_SELF_EXEC_ID
+	return READ_ONCE(task->self_exec_id);
+#else
+	return READ_ONCE(task->task_struct_rh->self_exec_id);
+#endif
+}
+
+/*
+ * Finds the return address that return probes have replaced with @trampoline in the current task's
+ * innermost call. Returns 0 on a kernel that keeps that to itself.
+ */
+static inline unsigned long vmpin_task_probed_return(unsigned long trampoline)
+{
+#if defined(CONFIG_KRETPROBE_ON_RETHOOK)
+	const struct rethook_node *node;
+
+	llist_for_each_entry(node, current->rethooks.first, llist)
+		if (node->ret_addr != trampoline)
+			return node->ret_addr;
+#elif defined(HAVE_TASK_KRETPROBES)
+	const struct kretprobe_instance *instance;
+
+	llist_for_each_entry(instance, current->kretprobe_instances.first, llist)
+		if ((unsigned long)instance->ret_addr != trampoline)
+			return (unsigned long)instance->ret_addr;
+#endif
+	return 0;
 }
 
 /* kernel_cap_t was two 32-bit halves, low first, before 6.3. */

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes the record of a failure: what every kind has, and the visit that completes it. */
+#include <linux/jhash.h>
+
 #include "base/counted.h"
+#include "compat/task.h"
 #include "event/event.h"
 #include "event/examine.h"
 #include "event/recorder.h"
@@ -21,7 +24,10 @@ static void release(const void *object)
 	vmpin_counted_put(event->cgroup);
 	vmpin_counted_put(event->shortage);
 	vmpin_counted_put(event->ending);
-	vmpin_counted_put(event->kill);
+	if (vmpin_kill_is_large(event->kill))
+		vmpin_counted_put_later(event->kill);
+	else
+		vmpin_counted_put(event->kill);
 	vmpin_counted_put(event->histories);
 	vmpin_holders_put(&event->holders);
 	vmpin_examine_put(&event->examination);
@@ -58,10 +64,27 @@ static void add_common(struct vmpin_event *event, struct task_struct *task, stru
 		vmpin_usage_read(&event->usage, task, mm);
 		add_histories(event, mm);
 	}
+	if (event->failure.kind == VMPIN_EVENT_KIND_CRASH)
+		flags |= VMPIN_SITE_DYING;
 	if (event->weight == VMPIN_CLEAN_EXIT)
 		flags |= VMPIN_SITE_IMAGE_ONLY;
 	if (task == current && event->failure.kind != VMPIN_EVENT_KIND_OOM)
 		event->site = vmpin_site_capture(vmpin_counted_pool(event), NULL, flags);
+}
+
+u64 vmpin_event_program(struct task_struct *task)
+{
+	u64 born;
+
+	rcu_read_lock();
+	born = pid_alive(task) ? READ_ONCE(task->group_leader)->start_time : 0;
+	rcu_read_unlock();
+	return born + vmpin_task_execs(task);
+}
+
+static u64 digest_identity(const struct vmpin_identity *identity)
+{
+	return jhash2((const u32 *)identity, sizeof(*identity) / sizeof(u32), vmpin_hash_seed);
 }
 
 struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_struct *mm,
@@ -69,12 +92,13 @@ struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_st
 {
 	struct vmpin_account *account = vmpin_quota_task_account(task);
 	struct vmpin_pool *pool = &account->pools[VMPIN_POOL_EVIDENCE];
+	struct vmpin_identity identity;
 	struct vmpin_event *event;
 	int err;
 
-	rcu_read_lock();
-	failure->born = vmpin_pid_of(task, PIDTYPE_TGID).born;
-	rcu_read_unlock();
+	vmpin_identity_read(&identity, task, mm);
+	failure->identity = digest_identity(&identity);
+	failure->program = vmpin_event_program(task);
 	failure->pid = task->tgid;
 	err = vmpin_recorder_admit(account, failure, weight);
 	if (err == -EEXIST)
@@ -92,6 +116,8 @@ struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_st
 		vmpin_counted_put(event);
 		return NULL;
 	}
+	/* Another thread may have changed the identity since it was read above. */
+	failure->identity = digest_identity(&event->actor->identity);
 	event->failure = *failure;
 	event->weight = weight;
 	INIT_LIST_HEAD(&event->by_age);
@@ -99,9 +125,9 @@ struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_st
 	return event;
 }
 
-static int examine(struct vmpin_visit *visit, struct mm_struct *mm)
+static int examine(struct vmpin_visit *visit, struct mm_struct *mm, struct vmpin_budget *budget)
 {
-	return vmpin_examine_step(container_of(visit, struct vmpin_event, visit), mm);
+	return vmpin_examine_step(container_of(visit, struct vmpin_event, visit), mm, budget);
 }
 
 static void end_examination(struct vmpin_visit *visit, int err)
@@ -166,7 +192,7 @@ static bool is_neighbour(struct task_struct *process, void *context)
 	const struct vmpin_event *event = context;
 
 	return process->tgid != event->failure.pid &&
-	       uid_eq(__task_cred(process)->uid, event->actor->uid);
+	       uid_eq(__task_cred(process)->uid, event->actor->identity.uid);
 }
 
 static u64 bytes_held(const struct vmpin_event *event, struct mm_struct *mm)
@@ -193,6 +219,6 @@ static void offer_holder(struct task_struct *process, void *context)
 
 void vmpin_event_find_holders(struct vmpin_event *event)
 {
-	if (!vmpin_holders_walk(is_neighbour, offer_holder, event))
+	if (!vmpin_holders_walk(is_neighbour, offer_holder, event, &VMPIN_BUDGET))
 		vmpin_event_detail_lost(event);
 }

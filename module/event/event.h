@@ -18,6 +18,9 @@ static inline struct vmpin_event *vmpin_event_begin(struct vmpin_failure *failur
 	return vmpin_event_begin_for(current, current->mm, failure, weight);
 }
 
+/* With its pid, this number tells one program of one process from all others. */
+u64 vmpin_event_program(struct task_struct *task);
+
 /* Takes over the reference. @mm, if given, has a user and is where the address lies. */
 void vmpin_event_submit(struct vmpin_event *event, struct mm_struct *mm);
 /* Records that the current task has touched a hole. Takes over the hole's reference. */

@@ -9,9 +9,8 @@
 #include "base/counted.h"
 #include "event/examine.h"
 
-/* How far below its top the main stack is searched for holes, and through how many. */
+/* How far below its top the main stack is searched for holes. */
 #define STACK_DEPTH	(1UL << 30)
-#define STACK_HOLES	1024
 
 struct survey {
 	struct vmpin_event *event;
@@ -64,19 +63,19 @@ static int survey_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, v
 	return 0;
 }
 
-static int survey_address(struct vmpin_event *event, struct mm_struct *mm)
+static int survey_address(struct vmpin_event *event, struct mm_struct *mm, struct vmpin_budget *budget)
 {
 	unsigned long length = event->failure.kind == VMPIN_EVENT_KIND_PIN ? event->length : 1;
 	unsigned long end = event->address + min(max(length, 1UL), ULONG_MAX - event->address);
 	struct vmpin_examination *examination = &event->examination;
 	struct vmpin_cursor cursor = { mm, max(event->address, examination->covered), end };
-	struct survey survey = { event, vmpin_file_buffer_alloc(GFP_ATOMIC, true) };
+	struct survey survey = { event, vmpin_file_buffer_alloc(true, budget) };
 	int err;
 
 	if (!survey.buffer)
 		return -ENOMEM;
 	examination->covered = cursor.addr;
-	err = vmpin_vma_slice(&cursor, VMPIN_VMAS_A_SLICE, survey_vma, &survey);
+	err = vmpin_vma_slice(&cursor, budget, survey_vma, &survey);
 	kfree(survey.buffer);
 	if (err)
 		return err;
@@ -115,7 +114,7 @@ static int survey_device(struct vm_area_struct *vma, struct vmpin_cursor *cursor
 }
 
 /* Drivers keep addresses for their device's memory by mapping them without any access. */
-static int survey_devices(struct vmpin_event *event, struct mm_struct *mm)
+static int survey_devices(struct vmpin_event *event, struct mm_struct *mm, struct vmpin_budget *budget)
 {
 	struct vmpin_examination *examination = &event->examination;
 	struct vmpin_cursor cursor = { mm, examination->devices_sought, ULONG_MAX };
@@ -124,54 +123,65 @@ static int survey_devices(struct vmpin_event *event, struct mm_struct *mm)
 
 	if (!examination->nr_vmas || (examination->vmas[0].flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))))
 		return 0;
-	survey.buffer = vmpin_file_buffer_alloc(GFP_ATOMIC, false);
+	survey.buffer = vmpin_file_buffer_alloc(false, budget);
 	if (!survey.buffer)
 		return -ENOMEM;
-	err = vmpin_vma_slice(&cursor, VMPIN_VMAS_A_SLICE, survey_device, &survey);
+	err = vmpin_vma_slice(&cursor, budget, survey_device, &survey);
 	examination->devices_sought = cursor.addr;
 	kfree(survey.buffer);
 	return err;
 }
 
-/* A hole in the main stack gives no fault: the stack grows into it, and the child reads zeroes. */
-static void find_regrown_hole(struct vmpin_examination *examination, struct mm_struct *mm)
+static int survey_stack(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
 {
-	struct vmpin_range hole = { .end = mm->start_stack - min(mm->start_stack, STACK_DEPTH) };
-	const struct vm_area_struct *vma;
-	int left = STACK_HOLES;
+	struct vmpin_examination *examination = context;
+	const struct vmpin_origin *origin;
+	struct vmpin_range hole;
 
-	while (left-- && vmpin_hole_find(mm, hole.end, PAGE_ALIGN(mm->env_end), &hole)) {
-		const struct vmpin_origin *origin = hole.value;
-
-		vma = find_vma_intersection(mm, hole.start, hole.end);
-		if ((origin->vma.flags & VMPIN_VM(GROWSDOWN)) && vma &&
-		    (vma->vm_flags & VM_GROWSDOWN)) {
-			examination->regrown = hole;
-			return;
-		}
+	if (!(vma->vm_flags & VM_GROWSDOWN) ||
+	    !vmpin_hole_find(vma->vm_mm, vma->vm_start, vma->vm_end, &hole))
+		return 0;
+	origin = hole.value;
+	if (origin->vma.flags & VMPIN_VM(GROWSDOWN))
+		examination->regrown = hole;
+	else
 		vmpin_counted_put(origin);
-	}
+	return VMPIN_VMA_YIELD;
 }
 
-int vmpin_examine_step(struct vmpin_event *event, struct mm_struct *mm)
+/* A hole in the main stack gives no fault: the stack grows into it, and the child reads zeroes. */
+static void find_regrown_hole(struct vmpin_examination *examination, struct mm_struct *mm,
+			      struct vmpin_budget *budget)
+{
+	struct vmpin_cursor cursor = {
+		mm, mm->start_stack - min(mm->start_stack, STACK_DEPTH), PAGE_ALIGN(mm->env_end)
+	};
+
+	if (vmpin_hole_any(vmpin_space_find(mm)))
+		vmpin_vma_slice(&cursor, budget, survey_stack, examination);
+}
+
+int vmpin_examine_step(struct vmpin_event *event, struct mm_struct *mm, struct vmpin_budget *budget)
 {
 	struct vmpin_examination *examination = &event->examination;
-	int err = event->has_address && !examination->walked ? survey_address(event, mm) : 0;
+	int err = event->has_address && !examination->walked ? survey_address(event, mm, budget) : 0;
 
 	if (err)
 		return err;
 	switch (event->failure.kind) {
 	case VMPIN_EVENT_KIND_CRASH:
-		find_regrown_hole(examination, mm);
+		find_regrown_hole(examination, mm, budget);
 		return 0;
 	case VMPIN_EVENT_KIND_PIN:
 	case VMPIN_EVENT_KIND_UNREADABLE:
-		return survey_devices(event, mm);
+		return survey_devices(event, mm, budget);
 	case VMPIN_EVENT_KIND_FORK:
 	case VMPIN_EVENT_KIND_MAPPING:
 		if (!examination->totals)
 			examination->totals = vmpin_totals_new(vmpin_counted_pool(event));
-		return examination->totals ? vmpin_totals_step(examination->totals, mm) : -ENOMEM;
+		if (!examination->totals)
+			return -ENOMEM;
+		return vmpin_totals_step(examination->totals, mm, budget);
 	default:
 		return 0;
 	}

@@ -5,7 +5,7 @@
 #include "event/record.h"
 
 /* A step of the visit that fills the event's examination. */
-int vmpin_examine_step(struct vmpin_event *event, struct mm_struct *mm);
+int vmpin_examine_step(struct vmpin_event *event, struct mm_struct *mm, struct vmpin_budget *budget);
 void vmpin_examine_put(const struct vmpin_examination *examination);
 
 #endif

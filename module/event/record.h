@@ -13,7 +13,9 @@
 
 /* What makes two failures one. Compared as bytes, so it has no padding. */
 struct vmpin_failure {
-	u64 born;			/* with @pid, the process */
+	/* A repeat adds to an event, so it must be of the same program, and for the same readers. */
+	u64 program, target_program;	/* see vmpin_event_program() */
+	u64 identity;			/* a digest */
 	pid_t pid, target;		/* in the initial namespace */
 	u64 where;			/* a hole, a page, a range's start or a system call */
 	u64 request;
@@ -73,10 +75,13 @@ struct vmpin_event {
 
 	/* Under the recorder's lock. */
 	struct rb_node by_id;
-	struct hlist_node by_failure;
 	struct list_head by_age;
 	enum vmpin_weight weight;
-	u64 id, stamp, rung;
+	u64 id;
+
+	/* Under the lock of its bucket there. */
+	struct hlist_node by_failure;
+	u64 stamp, aged, rung;		/* when it last changed, moved in @by_age, and was announced */
 	struct vmpin_event_tally {
 		u64 count, first_time, last_time;
 		bool recovered;

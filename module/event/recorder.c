@@ -1,20 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The flight recorder: failures in order, repeats as a count, and each user within a quota. */
-#include <linux/hashtable.h>
+/*
+ * The flight recorder: failures in order, repeats as a count, and each user within a quota.
+ *
+ * A repeat takes only the lock of its event's bucket. The recorder's lock, which all CPUs share and
+ * which nests outside a bucket's, is held for one insertion or removal at a time.
+ */
 #include <linux/jhash.h>
 #include <linux/sched/signal.h>
 
+#include "base/bucket.h"
 #include "base/counted.h"
 #include "event/recorder.h"
 
-#define SKIPPED_A_HOLD	256
+#define SKIPPED_A_HOLD	32
+#define EVICTION_COST	10000
+/* A repeat moves its event to the young end of its list at most this often. */
+#define AGE_STEP_NS	(50 * NSEC_PER_MSEC)
 /* When room is needed, an event that is this old goes before any younger one. */
 #define OLD_NS		(24 * 3600 * NSEC_PER_SEC)
 /* A flood of failures leaves this part of a user's events to each weight that may be an error. */
 #define RESERVED_PART	8
 
 static struct rb_root events = RB_ROOT;
-static DEFINE_HASHTABLE(failures, 12);
+static struct vmpin_bucket failures[1 << 12];
 static DEFINE_SPINLOCK(events_lock);
 static u64 last_stamp;
 static void (*tell_news)(const struct vmpin_actor *actor);
@@ -23,7 +31,7 @@ static void (*tell_news)(const struct vmpin_actor *actor);
 static u64 next_stamp(void)
 {
 	lockdep_assert_held(&events_lock);
-	last_stamp = max(last_stamp + 1, ktime_get_ns());
+	WRITE_ONCE(last_stamp, max(last_stamp + 1, ktime_get_ns()));
 	return last_stamp;
 }
 
@@ -47,69 +55,118 @@ static struct list_head *list_of(const struct vmpin_event *event)
 	return &account_of(event)->events[event->weight];
 }
 
-static u32 hash_of(const struct vmpin_failure *failure)
+static struct vmpin_bucket *bucket_of(const struct vmpin_failure *failure)
 {
-	return jhash2((const u32 *)failure, sizeof(*failure) / sizeof(u32), 0);
+	return vmpin_bucket_of(failures, jhash2((const u32 *)failure, sizeof(*failure) / sizeof(u32),
+						vmpin_hash_seed));
 }
 
-static void changed(struct vmpin_event *event)
-{
-	event->stamp = next_stamp();
-	if (!vmpin_event_is_failure(event) || vmpin_event_is_trial(event) ||
-	    (event->rung && event->stamp - event->rung < NSEC_PER_SEC))
-		return;
-	event->rung = event->stamp;
-	tell_news(event->actor);
-}
-
-static struct vmpin_event *find(const struct vmpin_failure *failure)
+static struct vmpin_event *find(struct vmpin_bucket *bucket, const struct vmpin_failure *failure)
 {
 	struct vmpin_event *event;
 
-	lockdep_assert_held(&events_lock);
-	hash_for_each_possible(failures, event, by_failure, hash_of(failure))
+	lockdep_assert_held(&bucket->lock);
+	hlist_for_each_entry(event, &bucket->head, by_failure)
 		if (!memcmp(&event->failure, failure, sizeof(*failure)))
 			break;
 	return event;
 }
 
-static bool count_repeat(const struct vmpin_failure *failure)
+static void announce(const struct vmpin_event *event)
 {
-	struct vmpin_event *event = find(failure);
+	if (vmpin_event_is_failure(event) && !vmpin_event_is_trial(event))
+		tell_news(event->actor);
+}
 
-	if (!event)
+static void make_youngest(struct vmpin_event *event)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&events_lock, flags);
+	if (!list_empty(&event->by_age))
+		list_move_tail(&event->by_age, list_of(event));
+	spin_unlock_irqrestore(&events_lock, flags);
+}
+
+/* Returns true, and restarts the period, if @period has passed since *@last. */
+static bool is_due(u64 *last, u64 now, u64 period)
+{
+	if (now - *last < period)
 		return false;
-	event->tally.count++;
-	event->tally.last_time = ktime_get_real_ns();
-	event->tally.recovered = false;
-	list_move_tail(&event->by_age, list_of(event));
-	changed(event);
+	*last = now;
 	return true;
 }
 
-static void link_event(struct vmpin_event *event)
+static bool count_repeat(const struct vmpin_failure *failure)
 {
-	struct rb_node *last = rb_last(&events);
+	struct vmpin_bucket *bucket = bucket_of(failure);
+	bool ages = false, rings = false;
+	struct vmpin_event *event;
+	unsigned long flags;
 
-	event->id = next_stamp();
-	rb_link_node(&event->by_id, last, last ? &last->rb_right : &events.rb_node);
-	rb_insert_color(&event->by_id, &events);
-	hash_add(failures, &event->by_failure, hash_of(&event->failure));
-	list_add_tail(&event->by_age, list_of(event));
-	account_of(event)->nr_by_weight[event->weight]++;
-	account_of(event)->nr_events++;
-	vmpin_quota_node.nr_events++;
+	spin_lock_irqsave(&bucket->lock, flags);
+	event = vmpin_counted_get(find(bucket, failure));
+	if (event) {
+		event->tally.count++;
+		event->tally.last_time = ktime_get_real_ns();
+		event->tally.recovered = false;
+		/* A reader takes this lock too, so it sees any stamp that is not above its own. */
+		event->stamp = max3(event->stamp, READ_ONCE(last_stamp) + 1, ktime_get_ns());
+		ages = is_due(&event->aged, event->stamp, AGE_STEP_NS);
+		rings = is_due(&event->rung, event->stamp, NSEC_PER_SEC);
+	}
+	spin_unlock_irqrestore(&bucket->lock, flags);
+	if (ages)
+		make_youngest(event);
+	if (rings)
+		announce(event);
+	vmpin_counted_put(event);
+	return event;
 }
 
-static void drop(struct vmpin_event *event)
+/* Returns false if another thread has recorded the same failure since this one began. */
+static bool link_event(struct vmpin_event *event)
 {
+	struct vmpin_bucket *bucket = bucket_of(&event->failure);
+	struct rb_node *last;
+	unsigned long flags;
+	bool is_new;
+
+	spin_lock_irqsave(&events_lock, flags);
+	spin_lock(&bucket->lock);
+	is_new = !find(bucket, &event->failure);
+	if (is_new) {
+		event->id = next_stamp();
+		event->stamp = event->id;
+		event->aged = event->id;
+		event->rung = event->id;
+		hlist_add_head(&event->by_failure, &bucket->head);
+		last = rb_last(&events);
+		rb_link_node(&event->by_id, last, last ? &last->rb_right : &events.rb_node);
+		rb_insert_color(&event->by_id, &events);
+		list_add_tail(&vmpin_counted_get(event)->by_age, list_of(event));
+		account_of(event)->nr_by_weight[event->weight]++;
+		account_of(event)->nr_events++;
+		vmpin_quota_node.nr_events++;
+	}
+	spin_unlock(&bucket->lock);
+	spin_unlock_irqrestore(&events_lock, flags);
+	return is_new;
+}
+
+/* The caller gets the recorder's reference, and drops it once the lock is free. */
+static void unlink_event(struct vmpin_event *event)
+{
+	struct vmpin_bucket *bucket = bucket_of(&event->failure);
+
+	spin_lock(&bucket->lock);
+	hlist_del(&event->by_failure);
+	spin_unlock(&bucket->lock);
 	rb_erase(&event->by_id, &events);
-	hash_del(&event->by_failure);
 	list_del_init(&event->by_age);
 	account_of(event)->nr_by_weight[event->weight]--;
 	account_of(event)->nr_events--;
 	vmpin_quota_node.nr_events--;
-	vmpin_counted_put(event);
 }
 
 static struct vmpin_event *oldest(struct vmpin_account *account, enum vmpin_weight weight)
@@ -126,7 +183,7 @@ static struct vmpin_event *least_needed(struct vmpin_account *account, enum vmpi
 	for (weight = 0; weight < (incoming == VMPIN_KILLED ? VMPIN_FAILURE : VMPIN_WEIGHTS);
 	     weight++) {
 		event = oldest(account, weight);
-		if (event && event->tally.last_time + OLD_NS < now)
+		if (event && READ_ONCE(event->tally.last_time) + OLD_NS < now)
 			return event;
 	}
 	for (weight = VMPIN_CLEAN_EXIT; weight <= VMPIN_KILLED; weight++) {
@@ -140,16 +197,24 @@ static struct vmpin_event *least_needed(struct vmpin_account *account, enum vmpi
 	return oldest(account, weight);
 }
 
-static bool evict_one(struct vmpin_account *account, enum vmpin_weight incoming)
+/* Returns the evicted event's reference, or NULL if no event may go. */
+static struct vmpin_event *evict_one(struct vmpin_account *account, enum vmpin_weight incoming,
+				     const struct vmpin_event *spared)
 {
-	struct vmpin_event *event = least_needed(account, incoming);
+	struct vmpin_event *event;
+	unsigned long flags;
 
+	spin_lock_irqsave(&events_lock, flags);
+	event = least_needed(account, incoming);
 	/* While a visit holds it, dropping it frees nothing, and a flood would drop them all. */
-	if (!event || !READ_ONCE(event->examined))
-		return false;
-	vmpin_quota_event_lost(account, event->weight, event->tally.last_time);
-	drop(event);
-	return true;
+	if (event && event != spared && READ_ONCE(event->examined)) {
+		unlink_event(event);
+		vmpin_quota_event_lost(account, event->weight, event->tally.last_time);
+	} else {
+		event = NULL;
+	}
+	spin_unlock_irqrestore(&events_lock, flags);
+	return event;
 }
 
 /* An eighth stays free, for what visits add to events that are already in. */
@@ -160,44 +225,44 @@ static bool crowded(const struct vmpin_account *account)
 	return vmpin_quota_used(account, VMPIN_POOL_EVIDENCE) > limit - limit / 8;
 }
 
-/* A user pays with their own events, unless the whole node is full and another holds more. */
-static bool make_room(struct vmpin_account *account, enum vmpin_weight weight)
+/*
+ * A user pays with their own events, unless the whole node is full and another holds more. If the
+ * time runs out, or the worker is to free the evicted event, the free eighth bridges the gap.
+ */
+static bool make_room(struct vmpin_account *account, enum vmpin_weight weight,
+		      const struct vmpin_event *spared)
 {
-	struct vmpin_account *largest;
+	struct vmpin_budget budget = VMPIN_BUDGET;
+	struct vmpin_account *largest = NULL;
+	struct vmpin_event *event;
+	bool freed = true;
 
-	while (crowded(account))
-		if (!evict_one(account, weight))
+	while (freed && (crowded(account) || crowded(&vmpin_quota_node)) &&
+	       vmpin_budget_spend(&budget, EVICTION_COST)) {
+		bool own = crowded(account);
+
+		if (!own && !largest)
+			largest = vmpin_quota_largest(VMPIN_POOL_EVIDENCE);
+		event = evict_one(own ? account : largest, weight, spared);
+		if (!event)
 			return false;
-	if (!crowded(&vmpin_quota_node))
-		return true;
-	largest = vmpin_quota_largest(VMPIN_POOL_EVIDENCE);
-	while (crowded(&vmpin_quota_node))
-		if (!evict_one(largest, weight))
-			return false;
+		freed = !vmpin_kill_is_large(event->kill);
+		vmpin_counted_put(event);
+	}
 	return true;
 }
 
 int vmpin_recorder_admit(struct vmpin_account *account, const struct vmpin_failure *failure,
 			 enum vmpin_weight weight)
 {
-	unsigned long flags;
-	int err = 0;
-
-	spin_lock_irqsave(&events_lock, flags);
 	if (count_repeat(failure))
-		err = -EEXIST;
+		return -EEXIST;
 	/* Only a failure may use the eighth that stays free. */
-	else if (!make_room(account, weight) && weight != VMPIN_FAILURE)
-		err = -ENOSPC;
-	spin_unlock_irqrestore(&events_lock, flags);
-	return err;
+	return make_room(account, weight, NULL) || weight == VMPIN_FAILURE ? 0 : -ENOSPC;
 }
 
 void vmpin_recorder_add(struct vmpin_event *event)
 {
-	unsigned long flags;
-	bool repeat;
-
 	/* Only its reader wants it, and that reader may have been killed. */
 	if (vmpin_event_is_trial(event))
 		event->weight = VMPIN_CLEAN_EXIT;
@@ -205,43 +270,35 @@ void vmpin_recorder_add(struct vmpin_event *event)
 	event->tally.first_time = ktime_get_real_ns();
 	event->tally.last_time = event->tally.first_time;
 
-	spin_lock_irqsave(&events_lock, flags);
-	/* Another thread may have failed in the same way since this one began. */
-	repeat = count_repeat(&event->failure);
-	if (!repeat) {
-		link_event(event);
-		changed(event);
-	}
-	spin_unlock_irqrestore(&events_lock, flags);
-	if (repeat)
-		vmpin_counted_put(event);
+	if (link_event(event))
+		announce(event);
+	else
+		count_repeat(&event->failure);
+	vmpin_counted_put(event);
 }
 
-static void set_weight(struct vmpin_event *event, enum vmpin_weight weight)
+void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weight)
 {
-	if (vmpin_event_is_trial(event))
+	unsigned long flags;
+
+	if (vmpin_event_is_trial(event) || READ_ONCE(event->weight) == weight)
 		return;
+	spin_lock_irqsave(&events_lock, flags);
 	if (!list_empty(&event->by_age)) {
 		account_of(event)->nr_by_weight[event->weight]--;
 		account_of(event)->nr_by_weight[weight]++;
 		list_move_tail(&event->by_age, &account_of(event)->events[weight]);
 	}
-	event->weight = weight;
+	WRITE_ONCE(event->weight, weight);
+	spin_unlock_irqrestore(&events_lock, flags);
 }
 
-/* An event is freed under the lock, and each link of its chains adds to that. */
+/* One process's chains must not push all other events out. */
 #define MAX_KILL_LINKS (4 * VMPIN_MAX_THREADS)
 
-static bool add_sample(struct vmpin_event *event, struct vmpin_sample *sample)
+static bool add_sample(struct vmpin_kill *kill, struct vmpin_sample *sample)
 {
-	struct vmpin_kill *kill = event->kill;
-	bool room;
-
-	/* Its own earlier samples must not go to make room for this one. */
-	WRITE_ONCE(event->examined, false);
-	room = make_room(account_of(event), VMPIN_KILLED);
-	WRITE_ONCE(event->examined, true);
-	if (!room || kill->nr_samples == VMPIN_MAX_THREADS || kill->nr_links >= MAX_KILL_LINKS)
+	if (kill->nr_samples == VMPIN_MAX_THREADS || kill->nr_links >= MAX_KILL_LINKS)
 		return false;
 	kill->nr_samples++;
 	if (sample->site && sample->site->chain)
@@ -255,46 +312,52 @@ static bool add_sample(struct vmpin_event *event, struct vmpin_sample *sample)
 bool vmpin_recorder_add_sample(const struct vmpin_failure *failure, struct vmpin_sample *sample,
 			       bool may_hang)
 {
+	struct vmpin_bucket *bucket = bucket_of(failure);
 	struct vmpin_event *event;
 	unsigned long flags;
-	bool added;
+	bool added = false;
 
-	spin_lock_irqsave(&events_lock, flags);
-	event = find(failure);
-	if (event && may_hang)
-		set_weight(event, VMPIN_MAY_HAVE_HUNG);
-	added = event && add_sample(event, sample);
-	spin_unlock_irqrestore(&events_lock, flags);
+	spin_lock_irqsave(&bucket->lock, flags);
+	event = vmpin_counted_get(find(bucket, failure));
+	spin_unlock_irqrestore(&bucket->lock, flags);
+	if (!event)
+		return false;
+	if (may_hang)
+		vmpin_recorder_set_weight(event, VMPIN_MAY_HAVE_HUNG);
+	/* Its own earlier samples must not go to make room for this one. */
+	if (make_room(account_of(event), VMPIN_KILLED, event)) {
+		spin_lock_irqsave(&bucket->lock, flags);
+		added = add_sample(event->kill, sample);
+		spin_unlock_irqrestore(&bucket->lock, flags);
+	}
+	vmpin_counted_put(event);
 	return added;
 }
 
 void vmpin_recorder_set_recovered(const struct vmpin_failure *failure)
 {
+	struct vmpin_bucket *bucket = bucket_of(failure);
 	struct vmpin_event *event;
 	unsigned long flags;
 
-	spin_lock_irqsave(&events_lock, flags);
-	event = find(failure);
+	spin_lock_irqsave(&bucket->lock, flags);
+	event = find(bucket, failure);
 	if (event)
 		event->tally.recovered = true;
-	spin_unlock_irqrestore(&events_lock, flags);
-}
-
-void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weight)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&events_lock, flags);
-	set_weight(event, weight);
-	spin_unlock_irqrestore(&events_lock, flags);
+	spin_unlock_irqrestore(&bucket->lock, flags);
 }
 
 void vmpin_recorder_forget(const struct vmpin_event *event)
 {
+	bool linked;
+
 	spin_lock_irq(&events_lock);
-	if (!list_empty(&event->by_age))
-		drop((struct vmpin_event *)event);
+	linked = !list_empty(&event->by_age);
+	if (linked)
+		unlink_event((struct vmpin_event *)event);
 	spin_unlock_irq(&events_lock);
+	if (linked)
+		vmpin_counted_put(event);
 }
 
 static struct vmpin_event *event_of(struct rb_node *node)
@@ -317,6 +380,22 @@ static struct vmpin_event *first_after(u64 id)
 	return event_of(first);
 }
 
+static bool is_accepted(const struct vmpin_event_cursor *cursor, const struct vmpin_event *event,
+			struct vmpin_event_tally *tally)
+{
+	struct vmpin_bucket *bucket;
+	u64 stamp;
+
+	if (!cursor->accepts(event, cursor->context))
+		return false;
+	bucket = bucket_of(&event->failure);
+	spin_lock(&bucket->lock);
+	*tally = event->tally;
+	stamp = event->stamp;
+	spin_unlock(&bucket->lock);
+	return stamp > cursor->after_stamp && tally->last_time >= cursor->since;
+}
+
 const struct vmpin_event *vmpin_recorder_next(struct vmpin_event_cursor *cursor,
 					      struct vmpin_event_tally *tally)
 {
@@ -327,9 +406,8 @@ const struct vmpin_event *vmpin_recorder_next(struct vmpin_event_cursor *cursor,
 	spin_lock_irq(&events_lock);
 	event = first_after(cursor->after_id);
 	while (event && event->id <= cursor->last_id) {
-		if (cursor->accepts(event, cursor->context)) {
+		if (is_accepted(cursor, event, tally)) {
 			found = vmpin_counted_get(event);
-			*tally = event->tally;
 			break;
 		}
 		cursor->after_id = event->id;
@@ -348,13 +426,14 @@ const struct vmpin_event *vmpin_recorder_next(struct vmpin_event_cursor *cursor,
 
 void __init vmpin_recorder_init(void (*news)(const struct vmpin_actor *actor))
 {
+	vmpin_bucket_init_all(failures);
 	tell_news = news;
 }
 
 void vmpin_recorder_uninit(void)
 {
 	while (events.rb_node) {
-		drop(event_of(events.rb_node));
+		vmpin_recorder_forget(event_of(events.rb_node));
 		cond_resched();
 	}
 }

@@ -22,6 +22,7 @@ struct vmpin_event_cursor {
 	/* Called with interrupts off. */
 	bool (*accepts)(const struct vmpin_event *event, const void *context);
 	const void *context;
+	u64 after_stamp, since;		/* only events that have changed since both */
 };
 
 /* A reference to the next event, or NULL. The caller moves the cursor past it. */
@@ -30,7 +31,7 @@ const struct vmpin_event *vmpin_recorder_next(struct vmpin_event_cursor *cursor,
 /* Every later id and stamp is larger. */
 u64 vmpin_recorder_stamp(void);
 
-/* @news is told of each failure, with interrupts off. */
+/* @news is told of each failure, and may not sleep. */
 void vmpin_recorder_init(void (*news)(const struct vmpin_actor *actor));
 void vmpin_recorder_uninit(void);
 

@@ -29,13 +29,19 @@ struct vmpin_threads {
 	const struct vmpin_birth *birth;
 };
 
-/* A counted object. Each thread adds its own sample as it dies, under the recorder's lock. */
+/* A counted object. Each thread adds its own sample as it dies, under the event's lock. */
 struct vmpin_kill {
 	struct vmpin_notice notices[2];
 	struct vmpin_threads threads;
 	unsigned int nr_samples, nr_links;
 	const struct vmpin_sample *samples;	/* read it with vmpin_kill_samples() */
 };
+
+/* Only a caller that may sleep can drop the last reference to such a one. */
+static inline bool vmpin_kill_is_large(const struct vmpin_kill *kill)
+{
+	return kill && (kill->nr_samples > 16 || kill->nr_links > 256);
+}
 
 static inline const struct vmpin_sample *vmpin_kill_samples(const struct vmpin_kill *kill)
 {

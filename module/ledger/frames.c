@@ -2,13 +2,15 @@
 /* Remembers which frames were pinned, without holding them, to tell later if a pin is stale. */
 #include <linux/log2.h>
 
+#include "base/budget.h"
 #include "ledger/frames.h"
 #include "mm/pagetable.h"
 
 #define MIN_CHUNK	64UL
 #define MAX_CHUNK	1024UL
-/* Page-table entries: 1 GiB of small pages. */
+/* Page-table entries: 1 GiB of small pages. The chunks of more would take too long to free. */
 #define MAX_READ	(1UL << 18)
+#define ENTRY_COST	30
 
 /* Consecutive frames, in six bytes so that even scattered pages cost less than eight. */
 struct run {
@@ -108,9 +110,11 @@ int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsi
 {
 	const struct writer writer = { frames, pool, frames->pages, pages };
 	unsigned long end = start + (pages << PAGE_SHIFT), flags;
+	struct vmpin_budget budget = VMPIN_BUDGET;
 	int err = 0;
 
 	while (frames->pages < pages && frames->spent < MAX_READ) {
+		u32 spent = frames->spent;
 		unsigned long addr = start + ((unsigned long)frames->pages << PAGE_SHIFT), count;
 		struct vmpin_table table;
 
@@ -127,7 +131,8 @@ int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsi
 			frames->spent += DIV_ROUND_UP(count, VMPIN_MAX_RUN);
 		}
 		local_irq_restore(flags);
-		if (err)
+		if (err || (frames->pages < pages &&
+			    !vmpin_budget_spend(&budget, ENTRY_COST * (frames->spent - spent))))
 			frames->spent = MAX_READ;
 	}
 	return err;

@@ -32,8 +32,8 @@ static __always_inline unsigned long vmpin_frame_of(pte_t pte)
 }
 
 /*
- * Notes the frames of the @pages pages at @start in the current mm, or of as many as about a
- * millisecond allows. Any noted later might no longer be the pinned ones. A further call, with more
+ * Notes the frames of the @pages pages at @start in the current mm, or of as many as one budget
+ * allows. Any noted later might no longer be the pinned ones. A further call, with more
  * pages, goes on from there and does not disturb a reader of the earlier ones. Does not sleep.
  */
 int vmpin_frames_note(struct vmpin_frames *frames, struct vmpin_pool *pool, unsigned long start,

@@ -1,37 +1,214 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Records, at each fork, the ranges that the child will lack and why. */
-#include <linux/hash.h>
-#include <linux/slab.h>
-
+/*
+ * The ranges that a child lacks, and why. A fork gives the child copies of its parent's marks and
+ * hidden pins, whatever their number. The story of one hole is put together when somebody needs it.
+ */
 #include "base/counted.h"
 #include "compat/mm.h"
 #include "ledger/hole.h"
 #include "ledger/mark.h"
 
-/* The probe cannot sleep, so one fork looks at no more. */
-#define MAX_VMAS	131072
-#define MAX_PIN_VISITS	65536
+#define LOOKUP_COST	100
+#define ERASE_COST	2000
 
-struct birth {
-	struct vmpin_space *parent;
-	struct vmpin_pool *pool;
-	const struct vmpin_actor *actor;
-	const struct vmpin_hole_set *inherited;
-	struct vmpin_hole_draft *draft;
-	struct vmpin_file_buffer *buffer;
-	unsigned long pin_visits;
+static void copy_generation(struct vmpin_generation *to, const struct vmpin_generation *from)
+{
+	*to = (struct vmpin_generation){
+		.parent = vmpin_counted_get(from->parent),
+		.marks = vmpin_ranges_copy(&from->marks),
+		.pins = vmpin_ranges_copy(&from->pins),
+		.holes = vmpin_ranges_copy(&from->holes),
+		.pins_complete = from->pins_complete,
+	};
+}
+
+void vmpin_hole_forget_all(struct vmpin_space *space)
+{
+	while (space->nr_generations) {
+		struct vmpin_generation *generation = &space->generations[--space->nr_generations];
+
+		vmpin_counted_put(generation->parent);
+		vmpin_ranges_clear(&generation->marks);
+		vmpin_ranges_clear(&generation->pins);
+		vmpin_ranges_clear(&generation->holes);
+	}
+}
+
+static void add_generation(struct vmpin_space *child, const struct vmpin_generation *generation)
+{
+	if (vmpin_ranges_empty(&generation->holes))
+		return;
+	if (!generation->parent || child->nr_generations == VMPIN_MAX_GENERATIONS) {
+		vmpin_space_dropped(child, VMPIN_PARTIAL_HOLES);
+		return;
+	}
+	copy_generation(&child->generations[child->nr_generations], generation);
+	WRITE_ONCE(child->nr_generations, child->nr_generations + 1);
+}
+
+/* Nothing else can reach the child yet, so its lock is not needed. Returns the hidden bytes. */
+static unsigned long hand_down(struct vmpin_space *parent, struct vmpin_space *child,
+			       struct vmpin_pool *pool)
+{
+	struct vmpin_generation own = {};
+	unsigned long flags, bytes, i;
+
+	if (!vmpin_ranges_empty(&parent->marks))
+		own.parent = vmpin_actor_of(current, parent->mm, pool);
+	own.pins_complete = !vmpin_space_unrecorded_pages(parent->mm) &&
+			    vmpin_space_complete(parent, VMPIN_PARTIAL_PINS) &&
+			    !test_bit(VMPIN_PARTIAL_HIDDEN_PINS, &parent->partial);
+
+	spin_lock_irqsave(&parent->lock, flags);
+	own.marks = parent->marks;
+	own.holes = parent->marks;
+	own.pins = parent->hidden_pins;
+	add_generation(child, &own);
+	for (i = 0; i < parent->nr_generations; i++)
+		add_generation(child, &parent->generations[i]);
+	bytes = vmpin_ranges_bytes(&parent->marks);
+	spin_unlock_irqrestore(&parent->lock, flags);
+
+	if (test_bit(VMPIN_PARTIAL_HOLES, &parent->partial))
+		set_bit(VMPIN_PARTIAL_HOLES, &child->partial);
+	vmpin_counted_put(own.parent);
+	return bytes;
+}
+
+/* Returns its cost. */
+static long erase(struct vmpin_space *space, unsigned int first_generation, unsigned long start,
+		  unsigned long end)
+{
+	unsigned int i;
+	long cost = 0;
+
+	for (i = first_generation; i < space->nr_generations; i++) {
+		struct vmpin_ranges *holes = &space->generations[i].holes;
+
+		cost += LOOKUP_COST;
+		if (!vmpin_ranges_first(holes, start, end))
+			continue;
+		cost += ERASE_COST;
+		if (vmpin_ranges_erase(holes, vmpin_quota_pool(VMPIN_POOL_STATE), start, end))
+			vmpin_space_dropped(space, VMPIN_PARTIAL_HOLES);
+	}
+	return cost;
+}
+
+void vmpin_hole_erase(struct vmpin_space *space, unsigned long start, unsigned long end)
+{
+	unsigned long flags;
+
+	if (!vmpin_hole_any(space))
+		return;
+	spin_lock_irqsave(&space->lock, flags);
+	erase(space, 0, start, end);
+	spin_unlock_irqrestore(&space->lock, flags);
+}
+
+struct refill {
+	struct vmpin_space *child;
+	unsigned int first_inherited;
+	struct vmpin_budget *budget;
 };
 
-static void hold_origin(const void *object)
+/*
+ * A hole of the parent's does not pass on where the parent has mapped something since. Those for
+ * which there is no time do no harm, as the child cannot fault where it has a mapping.
+ */
+static int erase_refilled(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
 {
-	const struct vmpin_origin *origin = object;
+	const struct refill *refill = context;
+
+	vmpin_budget_spend(refill->budget,
+			   erase(refill->child, refill->first_inherited, vma->vm_start, vma->vm_end));
+	return 0;
+}
+
+void vmpin_hole_inherit(struct mm_struct *parent_mm, struct mm_struct *child_mm)
+{
+	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
+	struct vmpin_cursor cursor = VMPIN_CURSOR(parent_mm, 0);
+	struct vmpin_budget budget = VMPIN_BUDGET;
+	struct vmpin_space *parent, *child;
+	unsigned long hidden = 0;
+	bool surveyed;
+
+	surveyed = !vmpin_mark_survey(&cursor, pool, &budget);
+	parent = vmpin_space_find(parent_mm);
+	if (surveyed && (!parent || (vmpin_ranges_empty(&parent->marks) && !vmpin_hole_any(parent) &&
+				     !test_bit(VMPIN_PARTIAL_HOLES, &parent->partial) &&
+				     !test_bit(VMPIN_PARTIAL_MARKS, &parent->partial))))
+		return;
+	child = vmpin_space_make(child_mm, pool->account);
+	if (!child)
+		return;
+	if (parent)
+		hidden = hand_down(parent, child, pool);
+	child->expected_pages = parent_mm->total_vm - (hidden >> PAGE_SHIFT);
+	if (vmpin_hole_any(parent)) {
+		cursor.addr = 0;
+		vmpin_vma_slice(&cursor, &budget, erase_refilled, &(struct refill){ child, !!hidden, &budget });
+	}
+}
+
+/*
+ * A fork may have had no time to survey all of its parent's mappings. The child's size tells
+ * whether the marks were right all the same. If they were not, they will be for the next child.
+ */
+void vmpin_hole_verify(struct mm_struct *child_mm)
+{
+	struct vmpin_space *child = vmpin_space_find(child_mm);
+
+	if (!child || !child->expected_pages || child->expected_pages == READ_ONCE(child_mm->total_vm))
+		return;
+	vmpin_space_dropped(child, VMPIN_PARTIAL_HOLES);
+	vmpin_mark_survey_soon(0, ULONG_MAX, true);
+}
+
+/* Finds the first hole in [start, end), and returns its generation. A nearer ancestor comes first. */
+static const struct vmpin_generation *first_hole(const struct vmpin_space *space, unsigned long start,
+						 unsigned long end, struct vmpin_range *hole)
+{
+	const struct vmpin_generation *found = NULL;
+	const struct vmpin_range *first;
 	unsigned int i;
 
-	vmpin_counted_get(origin->parent);
-	vmpin_counted_get(origin->vma.file);
-	vmpin_counted_get(origin->mark_site);
-	for (i = 0; i < origin->nr_pins; i++)
-		vmpin_pin_get_facts(&origin->pins[i]);
+	lockdep_assert_held(&space->lock);
+	for (i = 0; i < space->nr_generations; i++) {
+		first = vmpin_ranges_first(&space->generations[i].holes, start, end);
+		if (!first)
+			continue;
+		*hole = (struct vmpin_range){ first->start, found ? min(first->end, end) : first->end };
+		found = &space->generations[i];
+		end = first->start;
+	}
+	return found;
+}
+
+bool vmpin_hole_overlaps(const struct vmpin_space *space, unsigned long start, unsigned long end)
+{
+	return first_hole(space, start, end, &(struct vmpin_range){});
+}
+
+unsigned long vmpin_hole_count(const struct vmpin_space *space)
+{
+	unsigned long count = 0, i;
+
+	for (i = 0; i < space->nr_generations; i++)
+		count += vmpin_ranges_count(&space->generations[i].holes);
+	return count;
+}
+
+unsigned long vmpin_hole_count_in(const struct vmpin_space *space, unsigned long start,
+				  unsigned long end)
+{
+	struct vmpin_range hole = { .end = start };
+	unsigned long count = 0;
+
+	while (count < VMPIN_MOST_COUNTED && first_hole(space, hole.end, end, &hole))
+		count++;
+	return count;
 }
 
 static void release_origin(const void *object)
@@ -42,227 +219,81 @@ static void release_origin(const void *object)
 	vmpin_counted_put(origin->parent);
 	vmpin_counted_put(origin->vma.file);
 	vmpin_counted_put(origin->mark_site);
-	for (i = 0; i < origin->nr_pins; i++)
-		vmpin_pin_put_facts(&origin->pins[i]);
+	for (i = 0; i < VMPIN_ORIGIN_PINS; i++)
+		vmpin_counted_put(origin->pins[i].site);
 }
 
-static const struct vmpin_counted_ops origin_ops = {
-	.hold = hold_origin,
-	.release = release_origin,
-};
+static const struct vmpin_counted_ops origin_ops = { .release = release_origin };
 
-/* Takes over @mark_site. */
-static bool add_origin(struct birth *birth, struct vm_area_struct *vma, unsigned long start,
-		       unsigned long end, bool marked, const struct vmpin_site *mark_site)
+static void add_pins(struct vmpin_origin *origin, const struct vmpin_ranges *pins)
 {
-	u64 room[(sizeof(struct vmpin_origin) +
-		  VMPIN_ORIGIN_PINS * sizeof(struct vmpin_pin_facts)) / sizeof(u64)] = {};
-	struct vmpin_origin *origin = (struct vmpin_origin *)room;
-	bool counts = birth->pin_visits < MAX_PIN_VISITS, added = false;
-	struct vmpin_range hole = { start, end };
-	struct vmpin_pin_summary summary;
+	unsigned long start = origin->vma.start, end = origin->vma.end, covered = start;
+	const struct vmpin_range *pin = NULL;
 
-	summary = vmpin_pin_summarize(birth->parent, start, end,
-				      counts ? VMPIN_PINS_COUNTED : VMPIN_ORIGIN_PINS, origin->pins,
-				      VMPIN_ORIGIN_PINS);
-	birth->pin_visits += summary.count;
-	origin->parent = vmpin_counted_get(birth->actor);
-	origin->mark_site = mark_site;
-	origin->marked = marked;
-	origin->nr_pins = min_t(unsigned long, summary.count, VMPIN_ORIGIN_PINS);
-	/* Equal origins are stored once, so the padding must stay zero. */
-	origin->summary.count = summary.count;
-	origin->summary.bytes = summary.bytes;
-	origin->summary.complete = summary.complete &&
-				   !vmpin_space_unrecorded_pages(birth->parent->mm) &&
-				   vmpin_space_complete(birth->parent, VMPIN_PARTIAL_PINS);
+	while ((pin = vmpin_ranges_next(pins, start, end, pin))) {
+		unsigned long reach = min(pin->end, end);
 
-	if (!vmpin_vma_keep(&origin->vma, vma, birth->buffer, birth->pool)) {
-		if (vma->vm_file)
-			origin->vma.offset += start - vma->vm_start;
-		origin->vma.start = start;
-		origin->vma.end = end;
-		hole.value = vmpin_counted_intern(birth->pool, origin,
-						  struct_size(origin, pins, origin->nr_pins),
-						  &origin_ops);
-		added = hole.value && vmpin_hole_set_add(birth->draft, &hole);
-		vmpin_counted_put(hole.value);
-	}
-	release_origin(origin);
-	return added;
-}
-
-/* Neighbouring marks merge into one VMA, so it is cut again along them. */
-static bool leave_out(struct birth *birth, struct vm_area_struct *vma)
-{
-	unsigned long start, end;
-	bool added = true;
-
-	for (start = vma->vm_start; start < vma->vm_end && added; start = end) {
-		struct vmpin_range mark = { vma->vm_end, vma->vm_end };
-
-		vmpin_mark_find(birth->parent, start, vma->vm_end, &mark);
-		if (mark.start <= start) {
-			end = min(mark.end, vma->vm_end);
-			added = add_origin(birth, vma, start, end, true, mark.value);
-		} else {
-			vmpin_counted_put(mark.value);
-			end = mark.start;
-			added = add_origin(birth, vma, start, end, false, NULL);
+		if (origin->nr_pins == VMPIN_MOST_COUNTED) {
+			origin->pins_complete = false;
+			return;
 		}
+		if (origin->nr_pins < VMPIN_ORIGIN_PINS) {
+			origin->pins[origin->nr_pins] = *(const struct vmpin_pin_facts *)pin->value;
+			vmpin_counted_get(origin->pins[origin->nr_pins].site);
+		}
+		origin->nr_pins++;
+		if (reach > covered)
+			origin->pinned_bytes += reach - max(covered, pin->start);
+		covered = max(covered, reach);
 	}
-	return added;
 }
 
-/* The parent's own holes pass on, in the gaps between its mappings. */
-static bool pass_on(struct birth *birth, unsigned long start, unsigned long end)
+static const struct vmpin_origin *make_origin(struct vmpin_space *space,
+					      const struct vmpin_generation *generation,
+					      unsigned long addr)
 {
-	const struct vmpin_range *hole;
+	const struct vmpin_range *range = vmpin_ranges_first(&generation->marks, addr, addr + 1);
+	const struct vmpin_mark *mark = range->value;
+	struct vmpin_origin *origin;
 
-	while (start < end && (hole = vmpin_hole_set_find(birth->inherited, start)) &&
-	       hole->start < end) {
-		const struct vmpin_range part = {
-			max(hole->start, start), min(hole->end, end), hole->value
-		};
-
-		if (!vmpin_hole_set_add(birth->draft, &part))
-			return false;
-		start = part.end;
-	}
-	return true;
-}
-
-static bool add_all(struct birth *birth, struct mm_struct *mm)
-{
-	VMA_ITERATOR(vmi, mm, 0);
-	unsigned long gap = 0, seen = 0;
-	struct vm_area_struct *vma;
-
-	for_each_vma_range(vmi, vma, ULONG_MAX) {
-		if (++seen > MAX_VMAS || !pass_on(birth, gap, vma->vm_start) ||
-		    ((vma->vm_flags & VM_DONTCOPY) && !leave_out(birth, vma)))
-			return false;
-		gap = vma->vm_end;
-	}
-	return pass_on(birth, gap, ULONG_MAX);
-}
-
-static const struct vmpin_hole_set *build(struct birth *birth, struct mm_struct *mm)
-{
-	bool whole;
-
-	birth->draft = vmpin_hole_set_begin(birth->pool);
-	if (!birth->draft)
-		return NULL;
-	birth->buffer = vmpin_file_buffer_alloc(GFP_ATOMIC, false);
-	whole = birth->buffer && add_all(birth, mm);
-	kfree(birth->buffer);
-	return vmpin_hole_set_finish(birth->draft, !whole);
-}
-
-static u64 mix(u64 digest, u64 value)
-{
-	return (rol64(digest, 29) ^ value) * GOLDEN_RATIO_64;
-}
-
-/* Of the mappings that decide a child's holes. 0 if there are none. */
-static u64 digest_mappings(struct mm_struct *mm, bool has_holes)
-{
-	VMA_ITERATOR(vmi, mm, 0);
-	u64 digest = has_holes || mm->map_count > MAX_VMAS;
-	unsigned long left = MAX_VMAS;
-	struct vm_area_struct *vma;
-
-	for_each_vma_range(vmi, vma, ULONG_MAX) {
-		if (unlikely(has_holes || (vma->vm_flags & VM_DONTCOPY)))
-			digest = mix(mix(mix(digest, vma->vm_start), vma->vm_end ^ vma->vm_flags << 40),
-				     (unsigned long)vma->vm_file + vma->vm_pgoff) | 1;
-		if (!--left)
-			break;
-	}
-	return digest;
-}
-
-/* A reference, or NULL. A pool's workers are forked from the same state, and get the same set. */
-static const struct vmpin_hole_set *get_bequest(struct vmpin_space *parent, u64 digest)
-{
-	struct birth birth = { parent, vmpin_quota_pool(VMPIN_POOL_STATE) };
-	unsigned long flags;
-
-	birth.actor = vmpin_actor_of(current, parent->mm, birth.pool);
-	if (!birth.actor)
-		return NULL;
-	spin_lock_irqsave(&parent->lock, flags);
-	birth.inherited = vmpin_counted_get(parent->holes);
-	digest = mix(mix(digest, parent->version), (unsigned long)birth.actor);
-	spin_unlock_irqrestore(&parent->lock, flags);
-
-	if (!parent->bequest || parent->bequest_digest != digest) {
-		const struct vmpin_hole_set *old = parent->bequest;
-
-		parent->bequest = build(&birth, parent->mm);
-		parent->bequest_digest = digest;
-		vmpin_counted_put_later(old);
-	}
-	vmpin_counted_put_later(birth.inherited);
-	vmpin_counted_put(birth.actor);
-	return vmpin_counted_get(parent->bequest);
-}
-
-void vmpin_hole_inherit(struct mm_struct *parent_mm, struct mm_struct *child_mm)
-{
-	struct vmpin_space *parent = vmpin_space_find(parent_mm), *child;
-	bool unknown = parent && test_bit(VMPIN_PARTIAL_HOLES, &parent->partial);
-	u64 digest = digest_mappings(parent_mm, parent && READ_ONCE(parent->holes));
-
-	if (likely(!digest && !unknown))
-		return;
-	child = vmpin_space_make(child_mm, vmpin_quota_account(current_real_cred()));
-	if (!child)
-		return;
-	if (unknown)
-		set_bit(VMPIN_PARTIAL_HOLES, &child->partial);
-	if (!digest)
-		return;
-	parent = vmpin_space_current();
-	if (parent)
-		WRITE_ONCE(child->holes, get_bequest(parent, digest));
-	if (!child->holes || child->holes->partial)
-		vmpin_space_dropped(child, VMPIN_PARTIAL_HOLES);
-}
-
-void vmpin_hole_erase(struct vmpin_space *space, unsigned long start, unsigned long end)
-{
-	const struct vmpin_hole_set *old = space->holes;
-	const struct vmpin_range *first = vmpin_hole_set_find(old, start);
-
-	lockdep_assert_held(&space->lock);
-	if (!first || first->start >= end)
-		return;
-	WRITE_ONCE(space->holes, vmpin_hole_set_without(old, start, end));
-	space->version++;
-	if (!space->holes || space->holes->partial > old->partial)
+	/* An event or a query holds it, so their limits bound it. */
+	origin = vmpin_counted_new(vmpin_quota_pool_of(space), sizeof(*origin), &origin_ops);
+	if (!origin) {
 		vmpin_space_dropped(space, VMPIN_PARTIAL_HOLES);
-	vmpin_counted_put_later(old);
+		return NULL;
+	}
+	origin->parent = vmpin_counted_get(generation->parent);
+	origin->mark_site = vmpin_counted_get(mark->site);
+	origin->marked = mark->advised;
+	origin->described = mark->vma.flags;
+	origin->vma = mark->vma;
+	origin->vma.start = range->start;
+	origin->vma.end = range->end;
+	if (vmpin_counted_get(mark->vma.file))
+		origin->vma.offset += range->start;
+	origin->pins_complete = generation->pins_complete && mark->surveyed;
+	add_pins(origin, &generation->pins);
+	return origin;
 }
 
 bool vmpin_hole_find(struct mm_struct *mm, unsigned long start, unsigned long end,
 		     struct vmpin_range *hole)
 {
 	struct vmpin_space *space = vmpin_space_find(mm);
-	const struct vmpin_range *first;
+	const struct vmpin_generation *generation;
+	struct vmpin_range found = {};
 	unsigned long flags;
-	bool found;
 
-	if (!space || !READ_ONCE(space->holes))
+	if (!vmpin_hole_any(space))
 		return false;
 	spin_lock_irqsave(&space->lock, flags);
-	first = vmpin_hole_set_find(space->holes, start);
-	found = first && start < end && first->start < end;
-	if (found)
-		*hole = (struct vmpin_range){ first->start, first->end, vmpin_counted_get(first->value) };
+	generation = first_hole(space, start, end, &found);
+	if (generation)
+		found.value = make_origin(space, generation, found.start);
 	spin_unlock_irqrestore(&space->lock, flags);
-	return found;
+	if (found.value)
+		*hole = found;
+	return found.value;
 }
 
 bool vmpin_hole_find_unmapped(struct mm_struct *mm, unsigned long addr, struct vmpin_range *hole)
@@ -272,7 +303,7 @@ bool vmpin_hole_find_unmapped(struct mm_struct *mm, unsigned long addr, struct v
 	if (!vmpin_hole_find(mm, addr, addr + 1, hole))
 		return false;
 	if (mmap_read_trylock(mm)) {
-		mapped = find_vma_intersection(mm, addr, addr + 1);
+		mapped = vmpin_find_vma(mm, addr, addr + 1);
 		mmap_read_unlock(mm);
 	}
 	if (mapped) {

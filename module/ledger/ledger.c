@@ -8,21 +8,31 @@
 #include "ledger/site.h"
 #include "ledger/visit.h"
 
-void vmpin_ledger_unmap(struct vmpin_space *space, unsigned long start, unsigned long end)
+bool vmpin_ledger_will_change(struct vmpin_space *space, unsigned long start, unsigned long end)
 {
 	const struct vmpin_image *outdated = NULL;
 	unsigned long flags;
+	bool any;
 
 	spin_lock_irqsave(&space->lock, flags);
-	vmpin_mark_erase(space, start, end);
-	/* From here on, that nothing is mapped there is the process's own doing. */
-	vmpin_hole_erase(space, start, end);
+	any = vmpin_ranges_first(&space->marks, start, end) ||
+	      (vmpin_hole_any(space) && vmpin_hole_overlaps(space, start, end));
 	if (space->image && vmpin_image_overlaps(space->image, start, end)) {
 		swap(space->image, outdated);
 		space->sweep = (struct vmpin_sweep){};
 	}
 	spin_unlock_irqrestore(&space->lock, flags);
 	vmpin_counted_put(outdated);
+	return any;
+}
+
+void vmpin_ledger_unmapped(struct vmpin_space *space, unsigned long start, unsigned long end)
+{
+	/* Another thread may have mapped and marked the range again, so the mappings decide. */
+	if (!vmpin_ranges_empty(&space->marks))
+		vmpin_mark_survey_soon(start, end, true);
+	/* From here on, that nothing is mapped there is the process's own doing. */
+	vmpin_hole_erase(space, start, end);
 }
 
 /* Only the release of a pin can still reach the space, under RCU. */
@@ -37,17 +47,22 @@ static void bury(struct work_struct *work)
 	vmpin_quota_free_rcu(&space->rcu);
 }
 
+/* Drops all that does not concern pins. */
+static void forget_mappings(struct vmpin_space *space)
+{
+	vmpin_ranges_clear(&space->marks);
+	vmpin_hole_forget_all(space);
+	vmpin_counted_put(space->birth);
+	vmpin_counted_put(space->image);
+	vmpin_quota_free(space->failed_pins);
+}
+
 static void tear_down(struct work_struct *work)
 {
 	struct vmpin_space *space = container_of(work, struct vmpin_space, teardown);
 
 	vmpin_visit_cancel_all(space);
-	vmpin_mark_forget_all(space);
-	vmpin_counted_put(space->birth);
-	vmpin_counted_put(space->holes);
-	vmpin_counted_put(space->bequest);
-	vmpin_counted_put(space->image);
-	vmpin_quota_free(space->failed_pins);
+	forget_mappings(space);
 	if (refcount_dec_and_test(&space->users))
 		bury(&space->burial);
 }
@@ -56,11 +71,23 @@ void vmpin_ledger_end(struct vmpin_space *space)
 {
 	vmpin_visit_last(space);
 	vmpin_space_unlink(space);
+	/* Most processes never pin, and their ends need not wake the worker that all CPUs share. */
+	if (!space->pinner && !space->histories && !space->last_pin_id && list_empty(&space->visits)) {
+		forget_mappings(space);
+		vmpin_quota_free_rcu(&space->rcu);
+		return;
+	}
 	INIT_WORK(&space->teardown, tear_down);
 	INIT_WORK(&space->burial, bury);
 	refcount_set(&space->users, 1);
 	vmpin_orphan_add(space);
 	queue_work(vmpin_worker, &space->teardown);
+}
+
+void __init vmpin_ledger_init(void)
+{
+	vmpin_space_init();
+	vmpin_pin_init();
 }
 
 void vmpin_ledger_uninit(void)

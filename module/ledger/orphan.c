@@ -97,10 +97,12 @@ static void search_process(struct task_struct *process, void *context)
 unsigned int vmpin_orphan_find_holders(struct vmpin_space *space, struct vmpin_holders *holders,
 				       struct vmpin_pool *pool)
 {
-	struct search search = { .uid = space->pinner->uid, .holders = holders, .pool = pool };
+	struct search search = {
+		.uid = space->pinner->identity.uid, .holders = holders, .pool = pool
+	};
 
 	search.nr_files = vmpin_history_files(space, search.files, MAX_FILES);
 	if (search.nr_files)
-		vmpin_holders_walk(is_of_its_user, search_process, &search);
+		vmpin_holders_walk(is_of_its_user, search_process, &search, &VMPIN_QUERY_BUDGET);
 	return search.found;
 }

@@ -8,43 +8,58 @@
  */
 #include <linux/interval_tree.h>
 
+#include "base/bucket.h"
+#include "base/budget.h"
 #include "compat/mm.h"
 #include "ledger/piece.h"
 #include "mm/scan.h"
 
+/* No piece crosses a multiple of this, so a page's place tells which shard has its piece. */
 #define PIECE_PAGES	512
-/* A larger pin leaves with these. */
-#define MAX_FOLLOWED	(1UL << 18)
-/* Pieces that one call may look at, and more for each of its pages. */
-#define MAX_CANDIDATES	1024
-#define MORE_A_PAGE	4
+/* A pin with more pieces leaves with these. */
+#define MAX_PIECES	512
 #define DRIVER_SHIFT	56
 
+#define PAGE_COST	20
+#define PIECE_COST	600
+#define RELEASE_COST	100
+
 struct vmpin_pieces {
-	struct list_head list;
+	struct piece *first, *last;		/* the list only grows, until the pin is freed */
 	const struct vmpin_space *space;
 	unsigned long key;
 	enum vmpin_owner owner;
-	unsigned int count, held, released;	/* pages */
+	unsigned int nr_pieces;
+	unsigned long count, followed;		/* all its pages, and the first ones of those */
+	unsigned long last_pfn;
 	struct vmpin_frames_cursor end;		/* only for the thread that pins */
+	atomic_t held, released;		/* of the pages that are followed */
+	atomic_t emptied;
 };
 
+/* The lock of its shard guards a piece. It is in the shard's tree while it holds a page. */
 struct piece {
 	struct interval_tree_node places;
-	struct list_head node;
+	struct piece *later;
 	struct vmpin_pieces *pin;
 	unsigned int first;			/* its first page's number in the pin */
 	unsigned int next;			/* the page that @cursor is at */
+	unsigned int nr_held;
 	struct vmpin_frames_cursor start, cursor;
 	DECLARE_BITMAP(held, PIECE_PAGES);
 };
 
-static struct rb_root_cached all_pieces;
-/* Where the latest page was found. The next is nearly always there too. */
-static struct piece *latest;
-static const struct vmpin_pieces *latest_pin;
-static unsigned long node_released;
-static DEFINE_SPINLOCK(pieces_lock);
+/* Processes have their buffers at different addresses, and so seldom meet in a shard. */
+static struct shard {
+	spinlock_t lock;			/* taken with interrupts off */
+	struct rb_root_cached pieces;
+	struct piece *latest;			/* the next page is nearly always there too */
+} ____cacheline_aligned_in_smp shards[1024];
+
+static DECLARE_BITMAP(drivers_that_pinned, 1 << (BITS_PER_LONG - DRIVER_SHIFT));
+/* This pointer is only compared. */
+static DEFINE_PER_CPU(const struct vmpin_pieces *, latest_pin);
+static DEFINE_PER_CPU(long, node_released);
 
 /*
  * A driver releases only what it has pinned itself, so its number is part of a page's place. Before
@@ -55,6 +70,11 @@ static unsigned long place_of(unsigned int driver, struct page *page)
 	unsigned long index = PageHuge(page) ? page_to_pfn(page) : vmpin_page_index(page);
 
 	return (unsigned long)driver << DRIVER_SHIFT | (index & (BIT(DRIVER_SHIFT) - 1));
+}
+
+static struct shard *shard_of(unsigned long place)
+{
+	return vmpin_bucket_of(shards, place / PIECE_PAGES);
 }
 
 /* Moves @cursor over @pages pages, and returns the last one's frame. */
@@ -85,7 +105,6 @@ struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, const struct vmpi
 	struct vmpin_pieces *pin = vmpin_quota_alloc(pool, sizeof(*pin));
 
 	if (pin) {
-		INIT_LIST_HEAD(&pin->list);
 		pin->space = space;
 		pin->owner = owner;
 		pin->key = key;
@@ -93,97 +112,135 @@ struct vmpin_pieces *vmpin_pieces_new(struct vmpin_pool *pool, const struct vmpi
 	return pin;
 }
 
-/* The pin's last piece, taken out of the tree, if @place continues it and it has room. */
-static struct piece *reopen(struct vmpin_pieces *pin, unsigned long place, unsigned int pages)
+static bool continues(const struct piece *piece, unsigned long place)
 {
-	struct piece *last = list_last_entry(&pin->list, struct piece, node);
-
-	if (list_empty(&pin->list) || last->places.last + 1 != place ||
-	    last->first + (place - last->places.start) != pin->count ||
-	    place - last->places.start + pages > PIECE_PAGES)
-		return NULL;
-	interval_tree_remove(&last->places, &all_pieces);
-	return last;
+	return piece && place % PIECE_PAGES && piece->places.last + 1 == place &&
+	       piece->first + (place - piece->places.start) == piece->pin->followed;
 }
+
+static struct piece *add_piece(struct vmpin_pieces *pin, unsigned long place)
+{
+	struct piece *piece = vmpin_quota_alloc(vmpin_quota_pool_of(pin), sizeof(*piece));
+	struct piece **link = pin->last ? &pin->last->later : &pin->first;
+
+	if (!piece)
+		return NULL;
+	piece->places.start = place;
+	piece->pin = pin;
+	piece->first = pin->followed;
+	piece->start = pin->end;
+	piece->cursor = pin->end;
+	/* Pairs with for_each_piece(). */
+	smp_store_release(link, piece);
+	pin->last = piece;
+	pin->nr_pieces++;
+	return piece;
+}
+
+/* Pairs with add_piece(). */
+#define next_piece(link) smp_load_acquire(link)
+#define for_each_piece(piece, pin) \
+	for (piece = next_piece(&(pin)->first); piece; piece = next_piece(&piece->later))
 
 static int add_places(struct vmpin_pieces *pin, unsigned long place, unsigned int pages)
 {
-	struct piece *piece;
+	struct piece *piece = continues(pin->last, place) ? pin->last : add_piece(pin, place);
+	struct shard *shard = shard_of(place);
 	unsigned long flags;
 
-	spin_lock_irqsave(&pieces_lock, flags);
-	piece = reopen(pin, place, pages);
-	if (!piece) {
-		piece = vmpin_quota_alloc(vmpin_quota_pool_of(pin), sizeof(*piece));
-		if (!piece)
-			goto unlock;
-		*piece = (struct piece){
-			.places.start = place,
-			.pin = pin,
-			.first = pin->count,
-			.start = pin->end,
-			.cursor = pin->end,
-		};
-		list_add_tail(&piece->node, &pin->list);
-	}
+	if (!piece)
+		return -ENOMEM;
+	spin_lock_irqsave(&shard->lock, flags);
+	if (piece->nr_held)
+		interval_tree_remove(&piece->places, &shard->pieces);
 	piece->places.last = place + pages - 1;
+	piece->nr_held += pages;
 	bitmap_set(piece->held, place - piece->places.start, pages);
-	interval_tree_insert(&piece->places, &all_pieces);
-	pin->held += pages;
-unlock:
-	spin_unlock_irqrestore(&pieces_lock, flags);
-	return piece ? 0 : -ENOMEM;
+	interval_tree_insert(&piece->places, &shard->pieces);
+	atomic_add(pages, &pin->held);
+	spin_unlock_irqrestore(&shard->lock, flags);
+	return 0;
+}
+
+/* Counts the first pages that fit in one piece. */
+static unsigned long measure_run(unsigned int driver, struct page *const *pages, unsigned long count)
+{
+	unsigned long place = place_of(driver, pages[0]), run = 1;
+
+	count = min(count, PIECE_PAGES - place % PIECE_PAGES);
+	while (run < count && place_of(driver, pages[run]) == place + run)
+		run++;
+	return run;
 }
 
 int vmpin_pieces_add(struct vmpin_pieces *pin, const struct vmpin_frames *frames,
 		     unsigned int driver, struct page *const *pages, unsigned long count)
 {
-	unsigned long place, i, run;
+	struct vmpin_budget budget = VMPIN_BUDGET;
+	bool follows = pin->followed == pin->count;
+	unsigned long i, run;
 
+	if (!test_bit(driver, drivers_that_pinned))
+		set_bit(driver, drivers_that_pinned);
 	if (!pin->count)
 		pin->end.chunk = frames->first;
-	count = min_t(unsigned long, count, MAX_FOLLOWED - pin->count);
-	for (i = 0; i < count; i += run) {
-		place = place_of(driver, pages[i]);
-		for (run = 1; run < min_t(unsigned long, count - i, PIECE_PAGES); run++)
-			if (place_of(driver, pages[i + run]) != place + run ||
-			    is_zero_pfn(page_to_pfn(pages[i])))
-				break;
+	WRITE_ONCE(pin->count, pin->count + count);
+	WRITE_ONCE(pin->last_pfn, page_to_pfn(pages[count - 1]));
+	for (i = 0; i < count && follows && pin->nr_pieces < MAX_PIECES; i += run) {
 		/* The zero page is everyone's, and has no place. */
-		if (!is_zero_pfn(page_to_pfn(pages[i])) && add_places(pin, place, run))
+		bool placed = !is_zero_pfn(page_to_pfn(pages[i]));
+
+		run = placed ? measure_run(driver, pages + i, count - i) : 1;
+		if (placed && add_places(pin, place_of(driver, pages[i]), run))
 			return -ENOMEM;
 		advance(&pin->end, run);
-		WRITE_ONCE(pin->count, pin->count + run);
+		WRITE_ONCE(pin->followed, pin->followed + run);
+		follows = vmpin_budget_spend(&budget, placed * PIECE_COST + run * PAGE_COST);
 	}
-	return READ_ONCE(pin->held) ? 0 : -ENODATA;
+	return atomic_read(&pin->held) ? 0 : -ENODATA;
 }
 
-static void count_released(struct vmpin_pieces *pin, unsigned int pages)
+static void count_released(struct shard *shard, struct piece *piece, unsigned int pages)
 {
-	pin->held -= pages;
-	pin->released += pages;
-	node_released += pages;
+	lockdep_assert_held(&shard->lock);
+	if (!pages)
+		return;
+	atomic_sub(pages, &piece->pin->held);
+	atomic_add(pages, &piece->pin->released);
+	this_cpu_add(node_released, pages);
+	piece->nr_held -= pages;
+	if (piece->nr_held)
+		return;
+	interval_tree_remove(&piece->places, &shard->pieces);
+	if (shard->latest == piece)
+		shard->latest = NULL;
 }
 
 static void drop(struct piece *piece)
 {
-	lockdep_assert_held(&pieces_lock);
-	count_released(piece->pin, bitmap_weight(piece->held, PIECE_PAGES));
-	interval_tree_remove(&piece->places, &all_pieces);
-	list_del(&piece->node);
-	if (latest == piece)
-		latest = NULL;
-	vmpin_quota_free(piece);
+	struct shard *shard = shard_of(piece->places.start);
+	unsigned long flags;
+
+	spin_lock_irqsave(&shard->lock, flags);
+	bitmap_zero(piece->held, PIECE_PAGES);
+	count_released(shard, piece, piece->nr_held);
+	spin_unlock_irqrestore(&shard->lock, flags);
 }
 
-/* One page of a batch. */
+/* The work on one batch, and the page that it has reached. */
 struct release {
 	const struct vmpin_page_batch *batch;
-	unsigned long place, pfn;
 	const struct vmpin_space *own;		/* the caller's, if it has pins */
+	bool for_others;
+	struct vmpin_budget budget;
+	unsigned long position, place, pfn;
 	bool any_process;
-	unsigned long candidates_left;
 };
+
+static struct page *page_in(const struct vmpin_page_batch *batch, unsigned long position)
+{
+	return batch->pages ? batch->pages[position] : pfn_to_page(page_to_pfn(batch->first) + position);
+}
 
 /* The file of a process that has ended is closed as it exits, or by a helper. */
 static bool speaks_for(const struct release *page, const struct vmpin_space *space)
@@ -195,38 +252,42 @@ static bool holds(struct piece *piece, const struct release *page)
 {
 	unsigned long offset = page->place - piece->places.start, noted;
 
-	if (offset >= PIECE_PAGES || !test_bit(offset, piece->held) || !speaks_for(page, piece->pin->space))
+	if (offset >= PIECE_PAGES || !test_bit(offset, piece->held) ||
+	    atomic_read(&piece->pin->emptied) || !speaks_for(page, piece->pin->space))
 		return false;
 	noted = frame_at(piece, offset);
 	return noted == page->pfn || noted == VMPIN_NO_FRAME;
 }
 
+static unsigned long number_in_pin(const struct piece *piece, unsigned long place)
+{
+	return piece->first + place - piece->places.start;
+}
+
 /* Several pins may hold a page, and nothing says which is meant. Drivers release whole pins. */
 static unsigned int likelihood(const struct piece *piece, unsigned long place, unsigned long batch)
 {
-	unsigned int page = piece->first + place - piece->places.start;
+	unsigned long page = number_in_pin(piece, place);
 	const struct vmpin_pieces *pin = piece->pin;
+	bool begun = atomic_read(&pin->released);
 
-	if (pin == latest_pin)
+	if (begun && pin == this_cpu_read(latest_pin))
 		return 4;
 	if (!page && pin->count == batch)
 		return 3;
 	if (!page || page == pin->count - 1)
 		return 2;
-	return pin->released ? 1 : 0;
+	return begun;
 }
 
-static struct piece *find(struct release *page)
+static struct piece *find(struct shard *shard, struct release *page)
 {
-	struct interval_tree_node *node = interval_tree_iter_first(&all_pieces, page->place, page->place);
-	unsigned int left = MAX_CANDIDATES, best_score = 0, score;
+	struct interval_tree_node *node = interval_tree_iter_first(&shard->pieces, page->place, page->place);
+	unsigned int best_score = 0, score;
 	struct piece *best = NULL, *piece;
 
-	for (; node; node = interval_tree_iter_next(node, page->place, page->place)) {
-		if (!left-- || !--page->candidates_left) {
-			page->candidates_left = 0;
-			break;
-		}
+	for (; node && vmpin_budget_spend(&page->budget, RELEASE_COST);
+	     node = interval_tree_iter_next(node, page->place, page->place)) {
 		piece = container_of(node, struct piece, places);
 		score = likelihood(piece, page->place, page->batch->count);
 		if (best && (score < best_score ||
@@ -240,127 +301,134 @@ static struct piece *find(struct release *page)
 	return best;
 }
 
-static void release_page(struct release *page, vmpin_pieces_emptied emptied)
+/* A batch that has a pin's first page, and its last page at the right distance, has the whole pin. */
+static bool has_whole_pin(const struct release *page, const struct piece *piece)
 {
+	const struct vmpin_pieces *pin = piece->pin;
+	unsigned long last = page->position + READ_ONCE(pin->count) - 1;
+
+	return !number_in_pin(piece, page->place) && !atomic_read(&pin->released) &&
+	       last < page->batch->count && page_in(page->batch, last) &&
+	       page_to_pfn(page_in(page->batch, last)) == READ_ONCE(pin->last_pfn);
+}
+
+/* Takes the page at the batch's position, or the whole pin that begins there. */
+static void release_next(struct release *page, vmpin_pieces_emptied emptied)
+{
+	struct shard *shard = shard_of(page->place);
+	struct vmpin_pieces *pin;
 	unsigned long key = 0, flags;
 	enum vmpin_owner owner;
 	struct piece *piece;
+	bool whole;
 
-	spin_lock_irqsave(&pieces_lock, flags);
-	piece = latest && holds(latest, page) ? latest : find(page);
+	spin_lock_irqsave(&shard->lock, flags);
+	piece = shard->latest && holds(shard->latest, page) ? shard->latest : find(shard, page);
 	if (piece) {
+		pin = piece->pin;
+		owner = pin->owner;
+		whole = has_whole_pin(page, piece);
+		page->position += whole ? pin->count - 1 : 0;
+		shard->latest = piece;
+		this_cpu_write(latest_pin, pin);
 		__clear_bit(page->place - piece->places.start, piece->held);
-		count_released(piece->pin, 1);
-		latest = piece;
-		latest_pin = piece->pin;
-		owner = piece->pin->owner;
-		key = piece->pin->held ? 0 : piece->pin->key;
-		if (bitmap_empty(piece->held, PIECE_PAGES))
-			drop(piece);
+		count_released(shard, piece, 1);
+		if ((whole || !atomic_read(&pin->held)) && !atomic_xchg(&pin->emptied, true))
+			key = pin->key;
 	}
-	spin_unlock_irqrestore(&pieces_lock, flags);
+	spin_unlock_irqrestore(&shard->lock, flags);
 	if (key)
 		emptied(owner, key);
-}
-
-static bool has_pieces(unsigned int driver)
-{
-	unsigned long first = (unsigned long)driver << DRIVER_SHIFT, flags;
-	bool found;
-
-	/* A driver that gives a page back has seen its own pin of it. */
-	if (data_race(RB_EMPTY_ROOT(&all_pieces.rb_root)))
-		return false;
-	spin_lock_irqsave(&pieces_lock, flags);
-	found = interval_tree_iter_first(&all_pieces, first, first + BIT(DRIVER_SHIFT) - 1);
-	spin_unlock_irqrestore(&pieces_lock, flags);
-	return found;
 }
 
 void vmpin_pieces_release(const struct vmpin_page_batch *batch, vmpin_pieces_emptied emptied)
 {
 	struct release release = {
-		batch, .candidates_left = MAX_CANDIDATES + MORE_A_PAGE * min(batch->count, MAX_FOLLOWED)
+		batch, .for_others = !in_task() || (current->flags & PF_KTHREAD), .budget = VMPIN_BUDGET
 	};
-	bool for_others = !in_task() || (current->flags & PF_KTHREAD);
 	struct page *page;
-	unsigned long i;
 
-	release.own = for_others || !current->mm ? NULL : vmpin_space_find(current->mm);
+	if (!test_bit(batch->driver, drivers_that_pinned))
+		return;
+	release.own = release.for_others || !current->mm ? NULL : vmpin_space_find(current->mm);
 	if (release.own && RB_EMPTY_ROOT(&release.own->pins.rb_root))
 		release.own = NULL;
-	for (i = 0; i < batch->count && (i % PIECE_PAGES || has_pieces(batch->driver)); i++) {
-		page = batch->pages ? batch->pages[i] : pfn_to_page(page_to_pfn(batch->first) + i);
+	for (; release.position < batch->count; release.position++) {
+		/* A query finds out later that the remaining pages have gone. */
+		if (!vmpin_budget_spend(&release.budget, RELEASE_COST))
+			return;
+		page = page_in(batch, release.position);
 		if (!page)
 			continue;
 		release.place = place_of(batch->driver, page);
 		release.pfn = page_to_pfn(page);
 		/* Another process may have pinned a shared page too, and this one does not speak for it. */
-		release.any_process = for_others || PageAnon(page);
-		release_page(&release, emptied);
-		if (!release.candidates_left) {
-			vmpin_quota_detail_lost(vmpin_quota_account(current_real_cred()));
-			return;
-		}
+		release.any_process = release.for_others || PageAnon(page);
+		release_next(&release, emptied);
 	}
 }
 
-/* The frame of the first page that the pin holds. Drops its piece first, if it starts at @gone. */
-static unsigned long first_frame(struct vmpin_pieces *pin, unsigned long gone)
+/* Returns the frame of the first page that the piece holds, or VMPIN_UNNOTED if it holds none. */
+static unsigned long first_frame(struct piece *piece)
 {
-	struct piece *piece;
-	unsigned long pfn;
+	struct shard *shard = shard_of(piece->places.start);
+	unsigned long pfn = VMPIN_UNNOTED;
 
-	spin_lock_irq(&pieces_lock);
-	for (;;) {
-		piece = list_first_entry_or_null(&pin->list, struct piece, node);
-		pfn = piece ? frame_at(piece, find_first_bit(piece->held, PIECE_PAGES)) :
-			      VMPIN_NO_FRAME;
-		if (pfn == VMPIN_NO_FRAME || pfn != gone)
-			break;
-		drop(piece);
-		gone = VMPIN_NO_FRAME;
-	}
-	spin_unlock_irq(&pieces_lock);
+	spin_lock_irq(&shard->lock);
+	if (piece->nr_held)
+		pfn = frame_at(piece, find_first_bit(piece->held, PIECE_PAGES));
+	spin_unlock_irq(&shard->lock);
 	return pfn;
 }
 
 unsigned long vmpin_pieces_verify(struct vmpin_pieces *pin, vmpin_pieces_emptied emptied)
 {
-	unsigned long pfn = VMPIN_NO_FRAME;
+	bool earlier_gone = false;
+	struct piece *piece;
+	unsigned long pfn;
 
-	/* The test can drop a page's last reference, so it is made without the lock. */
-	do {
-		cond_resched();
-		pfn = first_frame(pin, pfn);
-	} while (pfn != VMPIN_NO_FRAME && vmpin_scan_has_no_pin(pfn));
-	if (READ_ONCE(pin->released) && !READ_ONCE(pin->held))
+	for_each_piece(piece, pin) {
+		pfn = first_frame(piece);
+		if (pfn == VMPIN_UNNOTED)
+			continue;
+		/* This test can drop a page's last reference, so it is made without the lock. */
+		if (pfn == VMPIN_NO_FRAME ? !earlier_gone : !vmpin_scan_has_no_pin(pfn))
+			break;
+		/* The pages whose frames are not known go with the pages before them. */
+		earlier_gone = true;
+		drop(piece);
+	}
+	if (atomic_read(&pin->released) && !atomic_read(&pin->held) && !atomic_xchg(&pin->emptied, true))
 		emptied(pin->owner, pin->key);
-	return READ_ONCE(pin->released);
+	return atomic_read(&pin->released);
 }
 
 void vmpin_pieces_free(struct vmpin_pieces *pin)
 {
-	struct piece *piece;
-	unsigned long flags;
+	struct piece *piece, *later;
 
 	if (!pin)
 		return;
-	do {
-		spin_lock_irqsave(&pieces_lock, flags);
-		piece = list_first_entry_or_null(&pin->list, struct piece, node);
-		if (piece)
-			drop(piece);
-		else
-			node_released -= pin->released;
-		if (latest_pin == pin)
-			latest_pin = NULL;
-		spin_unlock_irqrestore(&pieces_lock, flags);
-	} while (piece);
+	for (piece = pin->first; piece; piece = later) {
+		later = piece->later;
+		drop(piece);
+		vmpin_quota_free(piece);
+	}
+	this_cpu_sub(node_released, atomic_read(&pin->released));
 	vmpin_quota_free(pin);
 }
 
-unsigned long vmpin_pieces_node_released(void)
+long vmpin_pieces_node_released(void)
 {
-	return READ_ONCE(node_released);
+	long pages = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		pages += READ_ONCE(per_cpu(node_released, cpu));
+	return pages;
+}
+
+void __init vmpin_pieces_init(void)
+{
+	vmpin_bucket_init_all(shards);
 }

@@ -34,6 +34,8 @@ unsigned long vmpin_pieces_verify(struct vmpin_pieces *pieces, vmpin_pieces_empt
 void vmpin_pieces_free(struct vmpin_pieces *pieces);
 
 /* The pages that the pins in the ledger have released. */
-unsigned long vmpin_pieces_node_released(void);
+long vmpin_pieces_node_released(void);
+
+void vmpin_pieces_init(void);
 
 #endif

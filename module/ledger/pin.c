@@ -1,33 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ledger of long-term pins: by address in each space, and by key for their release. */
+#include <linux/interval_tree.h>
 #include <linux/refcount.h>
 #include <linux/sched/signal.h>
 
+#include "base/bucket.h"
 #include "base/counted.h"
 #include "ledger/history.h"
 #include "ledger/pin.h"
 #include "ledger/pinner.h"
 #include "mm/scan.h"
 
+#define HIDE_COST	1500
+#define SKIP_COST	40
+
 struct vmpin_pin {
 	struct interval_tree_node span;
 	struct rb_node by_key;
 	unsigned long key;
 	struct vmpin_space *space;
-	u64 id;
+	u64 id : 63;
+	u64 hidden : 1;			/* it is among the space's hidden pins */
 	struct vmpin_pin_facts facts;
 	struct vmpin_frames frames;
 	struct vmpin_pieces *pieces;	/* if it is released by its pages */
 	refcount_t refs;		/* one for each tree, and those of readers */
-	unsigned int holders;		/* releases to come, under the keys' lock */
+	unsigned int holders;		/* releases to come, under the lock of its key */
 };
 
 static_assert(sizeof(struct vmpin_pin) <= VMPIN_QUOTA_FIT(192));
 
-static struct rb_root keys = RB_ROOT;
-/* Never held together with a space's lock. */
-static DEFINE_SPINLOCK(keys_lock);
-static atomic_long_t node_pages;
+static struct key_shard {
+	spinlock_t lock;		/* never held together with a space's lock */
+	struct rb_root root;
+} ____cacheline_aligned_in_smp keys[1024];
+
+static DEFINE_PER_CPU(long, node_pages);
 
 #define OWNER_NAME(constant, name, ...) name,
 
@@ -40,7 +48,12 @@ const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request)
 
 unsigned long vmpin_pin_node_pages(void)
 {
-	return max(atomic_long_read(&node_pages) - (long)vmpin_pieces_node_released(), 0L);
+	long pages = -vmpin_pieces_node_released();
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		pages += READ_ONCE(per_cpu(node_pages, cpu));
+	return max(pages, 0L);
 }
 
 static unsigned long first_page(const struct vmpin_pin_request *request)
@@ -53,23 +66,13 @@ static unsigned long nr_pages(const struct vmpin_pin_request *request)
 	return PFN_UP(request->start + request->length) - PFN_DOWN(request->start);
 }
 
-void vmpin_pin_get_facts(const struct vmpin_pin_facts *facts)
-{
-	vmpin_counted_get(facts->site);
-}
-
-void vmpin_pin_put_facts(const struct vmpin_pin_facts *facts)
-{
-	vmpin_counted_put(facts->site);
-}
-
 static void pin_put(struct vmpin_pin *pin)
 {
 	if (!refcount_dec_and_test(&pin->refs))
 		return;
 	vmpin_pieces_free(pin->pieces);
 	vmpin_frames_free(&pin->frames);
-	vmpin_pin_put_facts(&pin->facts);
+	vmpin_counted_put(pin->facts.site);
 	vmpin_quota_free(pin);
 }
 
@@ -84,10 +87,11 @@ static int compare_key(enum vmpin_owner owner, unsigned long key, const struct r
 
 static void link_key(struct vmpin_pin *pin)
 {
-	struct rb_node **link = &keys.rb_node, *parent = NULL;
+	struct key_shard *shard = vmpin_bucket_of(keys, pin->key);
+	struct rb_node **link = &shard->root.rb_node, *parent = NULL;
 	unsigned long flags;
 
-	spin_lock_irqsave(&keys_lock, flags);
+	spin_lock_irqsave(&shard->lock, flags);
 	while (*link) {
 		parent = *link;
 		if (compare_key(pin->facts.request.owner, pin->key, parent) < 0)
@@ -96,16 +100,16 @@ static void link_key(struct vmpin_pin *pin)
 			link = &parent->rb_right;
 	}
 	rb_link_node(&pin->by_key, parent, link);
-	rb_insert_color(&pin->by_key, &keys);
-	spin_unlock_irqrestore(&keys_lock, flags);
+	rb_insert_color(&pin->by_key, &shard->root);
+	spin_unlock_irqrestore(&shard->lock, flags);
 }
 
-static bool unlink_key(struct vmpin_pin *pin)
+static bool unlink_key(struct key_shard *shard, struct vmpin_pin *pin)
 {
-	lockdep_assert_held(&keys_lock);
+	lockdep_assert_held(&shard->lock);
 	if (RB_EMPTY_NODE(&pin->by_key))
 		return false;
-	rb_erase(&pin->by_key, &keys);
+	rb_erase(&pin->by_key, &shard->root);
 	RB_CLEAR_NODE(&pin->by_key);
 	return true;
 }
@@ -122,15 +126,46 @@ static void count_in_space(const struct vmpin_pin *pin, long sign)
 	long pages = sign * nr_pages(request);
 	struct vmpin_space *space = pin->space;
 
-	space->version++;
 	if (request->kind == VMPIN_KIND_PINNED) {
 		space->nr_pins[request->owner] += sign;
 		space->pin_pages[request->owner] += pages;
-		atomic_long_add(pages, &node_pages);
+		this_cpu_add(node_pages, pages);
 	} else {
 		space->nr_unpinned += sign;
 		space->peer_pages += request->kind == VMPIN_KIND_PEER ? pages : 0;
 	}
+}
+
+static void release_facts(const void *object)
+{
+	vmpin_counted_put(((const struct vmpin_pin_facts *)object)->site);
+}
+
+static const struct vmpin_counted_ops facts_ops = { .release = release_facts };
+
+/* A child is told of the pins on its holes as they were at the fork, so those have a copy. */
+static void hide(struct vmpin_pin *pin)
+{
+	struct vmpin_pool *pool = vmpin_quota_pool_of(pin);
+	struct vmpin_pin_facts *facts = vmpin_counted_new(pool, sizeof(*facts), &facts_ops);
+	const struct vmpin_range range = { pin->span.start, pin->span.last + 1, facts, pin->id };
+
+	if (facts) {
+		*facts = pin->facts;
+		vmpin_counted_get(facts->site);
+	}
+	pin->hidden = true;
+	if (!facts || vmpin_ranges_add(&pin->space->hidden_pins, pool, &range))
+		vmpin_space_dropped(pin->space, VMPIN_PARTIAL_HIDDEN_PINS);
+	vmpin_counted_put(facts);
+}
+
+static void unhide(struct vmpin_pin *pin)
+{
+	pin->hidden = false;
+	if (vmpin_ranges_remove(&pin->space->hidden_pins, vmpin_quota_pool_of(pin), pin->span.start,
+				pin->id))
+		vmpin_space_dropped(pin->space, VMPIN_PARTIAL_HIDDEN_PINS);
 }
 
 static void link_span(struct vmpin_pin *pin)
@@ -142,6 +177,9 @@ static void link_span(struct vmpin_pin *pin)
 	pin->span.last = request->start + request->length - 1;
 	interval_tree_insert(&pin->span, tree_of(pin->space, request->kind));
 	count_in_space(pin, 1);
+	if (request->kind == VMPIN_KIND_PINNED &&
+	    vmpin_ranges_first(&pin->space->marks, pin->span.start, pin->span.last + 1))
+		hide(pin);
 }
 
 static bool unlink_span(struct vmpin_pin *pin)
@@ -152,6 +190,8 @@ static bool unlink_span(struct vmpin_pin *pin)
 	interval_tree_remove(&pin->span, tree_of(pin->space, pin->facts.request.kind));
 	RB_CLEAR_NODE(&pin->span.rb);
 	count_in_space(pin, -1);
+	if (pin->hidden)
+		unhide(pin);
 	return true;
 }
 
@@ -180,12 +220,12 @@ static bool leave_space(struct vmpin_pin *pin)
 	return was_linked;
 }
 
-static struct vmpin_pin *find_key(enum vmpin_owner owner, unsigned long key)
+static struct vmpin_pin *find_key(struct key_shard *shard, enum vmpin_owner owner, unsigned long key)
 {
-	struct rb_node *node = keys.rb_node;
+	struct rb_node *node = shard->root.rb_node;
 	int order;
 
-	lockdep_assert_held(&keys_lock);
+	lockdep_assert_held(&shard->lock);
 	while (node && (order = compare_key(owner, key, node)))
 		node = order < 0 ? node->rb_left : node->rb_right;
 	return rb_entry_safe(node, struct vmpin_pin, by_key);
@@ -193,18 +233,19 @@ static struct vmpin_pin *find_key(enum vmpin_owner owner, unsigned long key)
 
 static void release(enum vmpin_owner owner, unsigned long key, bool for_all)
 {
+	struct key_shard *shard = vmpin_bucket_of(keys, key);
 	struct vmpin_pin *pin;
 	unsigned long flags;
 
 	/* A space is freed a grace period after its last pin has left the keys. */
 	rcu_read_lock();
-	spin_lock_irqsave(&keys_lock, flags);
-	pin = find_key(owner, key);
+	spin_lock_irqsave(&shard->lock, flags);
+	pin = find_key(shard, owner, key);
 	if (pin && --pin->holders && !for_all)
 		pin = NULL;
 	if (pin)
-		unlink_key(pin);
-	spin_unlock_irqrestore(&keys_lock, flags);
+		unlink_key(shard, pin);
+	spin_unlock_irqrestore(&shard->lock, flags);
 
 	if (pin) {
 		if (leave_space(pin))
@@ -297,18 +338,19 @@ void vmpin_pin_add(const struct vmpin_pin_request *request, unsigned long key)
 /* Returns a reference to the pin, if @more continues it. Only the thread that made it asks. */
 static struct vmpin_pin *extend(unsigned long key, const struct vmpin_pin_request *more)
 {
+	struct key_shard *shard = vmpin_bucket_of(keys, key);
 	struct vmpin_pin_request whole;
 	struct vmpin_pin *pin;
 	unsigned long flags;
 
-	spin_lock_irqsave(&keys_lock, flags);
-	pin = find_key(more->owner, key);
+	spin_lock_irqsave(&shard->lock, flags);
+	pin = find_key(shard, more->owner, key);
 	if (pin && (pin->space->mm != current->mm || pin->span.last + 1 != more->start ||
 		    pin->facts.request.driver != more->driver))
 		pin = NULL;
 	if (pin)
 		refcount_inc(&pin->refs);
-	spin_unlock_irqrestore(&keys_lock, flags);
+	spin_unlock_irqrestore(&shard->lock, flags);
 	if (!pin)
 		return NULL;
 
@@ -325,15 +367,21 @@ static struct vmpin_pin *extend(unsigned long key, const struct vmpin_pin_reques
 	return pin;
 }
 
+/* These keys are small numbers, which no object's address is. */
+static unsigned long new_key(void)
+{
+	static DEFINE_PER_CPU(unsigned long, keys_made);
+
+	return this_cpu_inc_return(keys_made) * nr_cpu_ids + smp_processor_id();
+}
+
 unsigned long vmpin_pin_add_pages(const struct vmpin_pin_request *request, unsigned int driver,
 				  struct page *const *pages, unsigned long key)
 {
-	/* Small numbers, which no object's address is. */
-	static atomic_long_t last_key;
 	struct vmpin_pin *pin = key ? extend(key, request) : NULL;
 	int err;
 
-	pin = pin ?: add(request, atomic_long_inc_return(&last_key), true);
+	pin = pin ?: add(request, new_key(), true);
 	if (!pin)
 		return 0;
 	key = pin->key;
@@ -353,14 +401,15 @@ void vmpin_pin_release_pages(const struct vmpin_page_batch *batch)
 
 void vmpin_pin_hold(enum vmpin_owner owner, unsigned long key)
 {
+	struct key_shard *shard = vmpin_bucket_of(keys, key);
 	struct vmpin_pin *pin;
 	unsigned long flags;
 
-	spin_lock_irqsave(&keys_lock, flags);
-	pin = find_key(owner, key);
+	spin_lock_irqsave(&shard->lock, flags);
+	pin = find_key(shard, owner, key);
 	if (pin)
 		pin->holders++;
-	spin_unlock_irqrestore(&keys_lock, flags);
+	spin_unlock_irqrestore(&shard->lock, flags);
 }
 
 void vmpin_pin_release(enum vmpin_owner owner, unsigned long key)
@@ -380,11 +429,12 @@ static struct vmpin_pin *pin_of(const struct rb_node *node)
 /* The caller has a reference to it, and keeps its space. */
 static void forget(struct vmpin_pin *pin)
 {
+	struct key_shard *shard = vmpin_bucket_of(keys, pin->key);
 	bool had_key;
 
-	spin_lock_irq(&keys_lock);
-	had_key = unlink_key(pin);
-	spin_unlock_irq(&keys_lock);
+	spin_lock_irq(&shard->lock);
+	had_key = unlink_key(shard, pin);
+	spin_unlock_irq(&shard->lock);
 	if (had_key)
 		refcount_dec(&pin->refs);
 	if (leave_space(pin))
@@ -441,7 +491,7 @@ static bool counts_are_its_own(const struct vmpin_pin *pin)
 {
 	unsigned long start = first_page(&pin->facts.request) + PFN_PHYS(pin->frames.pages);
 	struct interval_tree_node *span;
-	int left = VMPIN_PINS_COUNTED;
+	int left = VMPIN_MOST_COUNTED;
 
 	spin_lock_irq(&pin->space->lock);
 	for_each_span(span, pin->space, start, pin->span.last + 1)
@@ -456,6 +506,17 @@ static bool is_live(const struct vmpin_pin *pin, unsigned long pages, unsigned l
 	if (READ_ONCE(pin->frames.pages) >= pages)
 		return same;
 	return same == pages && counts_are_its_own(pin);
+}
+
+/* Nothing else would ever end a pin whose release was missed. */
+static void forget_if_unpinned(struct vmpin_pin *pin)
+{
+	unsigned long pfn;
+
+	vmpin_frames_take(&(struct vmpin_frames_cursor){ pin->frames.first }, 1, &pfn);
+	if (pfn != VMPIN_NO_FRAME && pfn != VMPIN_UNNOTED && !is_zero_pfn(pfn) &&
+	    vmpin_scan_has_no_pin(pfn))
+		forget(pin);
 }
 
 static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_pin_report *report)
@@ -477,6 +538,9 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 		return err;
 	if (pin->pieces)
 		report->released_pages = vmpin_pieces_verify(pin->pieces, vmpin_pin_release);
+	/* Another thread can remove VFIO's mapping before the call that made it has returned. */
+	else if (request->owner == VMPIN_OWNER_VFIO)
+		forget_if_unpinned(pin);
 
 	/* Pages that were given back may rightly have moved. */
 	moved = staleness->replaced + staleness->unmapped;
@@ -491,18 +555,14 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 	return 0;
 }
 
-/* No mapping is left to compare with, and nothing else would ever end a pin whose release was missed. */
+/* No mapping is left to compare with. */
 static void check_orphan(struct vmpin_pin *pin, struct vmpin_pin_report *report)
 {
-	unsigned long pfn;
-
 	report->state = VMPIN_PIN_ORPHANED;
-	vmpin_frames_take(&(struct vmpin_frames_cursor){ pin->frames.first }, 1, &pfn);
 	if (pin->pieces)
 		report->released_pages = vmpin_pieces_verify(pin->pieces, vmpin_pin_release);
-	else if (pfn != VMPIN_NO_FRAME && pfn != VMPIN_UNNOTED && !is_zero_pfn(pfn) &&
-		 vmpin_scan_has_no_pin(pfn))
-		forget(pin);
+	else
+		forget_if_unpinned(pin);
 }
 
 static bool still_held(struct vmpin_pin *pin)
@@ -513,6 +573,25 @@ static bool still_held(struct vmpin_pin *pin)
 	linked = !RB_EMPTY_NODE(&pin->span.rb);
 	spin_unlock_irq(&pin->space->lock);
 	return linked;
+}
+
+static unsigned long end_of(const struct vmpin_pin_request *request)
+{
+	return PAGE_ALIGN(request->start + request->length);
+}
+
+/* Where not all frames were noted, pins that have not moved share the pages of shared addresses. */
+static unsigned long count_repeated(const struct vmpin_pin *pin, const struct vmpin_pin_report *report,
+				    const struct vmpin_pin_cursor *cursor)
+{
+	const struct vmpin_pin_request *request = &report->facts.request;
+	unsigned long by_frame = vmpin_frames_count_in(&pin->frames, nr_pages(request), cursor->seen);
+	unsigned long shared_end = clamp(cursor->covered, first_page(request), end_of(request));
+
+	if (request->kind != VMPIN_KIND_PINNED || report->state == VMPIN_PIN_STALE ||
+	    report->state == VMPIN_PIN_ORPHANED)
+		return by_frame;
+	return max(by_frame, PFN_DOWN(shared_end - first_page(request)));
 }
 
 int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
@@ -537,7 +616,7 @@ int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 		/* Pages that were released during the check may rightly have moved. */
 		if (!err && still_held(pin)) {
 			if (cursor->seen)
-				report.repeated_pages = vmpin_frames_count_in(&pin->frames, pages, cursor->seen);
+				report.repeated_pages = count_repeated(pin, &report, cursor);
 			err = sink(&report, context);
 			if (!err && cursor->seen)
 				err = vmpin_frames_add_to(&pin->frames, pages, cursor->seen);
@@ -545,6 +624,8 @@ int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 		if (!err) {
 			cursor->start = report.facts.request.start;
 			cursor->id = pin->id;
+			if (report.state != VMPIN_PIN_STALE && !report.released_pages && still_held(pin))
+				cursor->covered = max(cursor->covered, end_of(&report.facts.request));
 		}
 		pin_put(pin);
 		cond_resched();
@@ -553,34 +634,44 @@ int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 	return err;
 }
 
-struct vmpin_pin_summary vmpin_pin_summarize(struct vmpin_space *space, unsigned long start,
-					     unsigned long end, unsigned long most,
-					     struct vmpin_pin_facts *facts, unsigned int room)
+unsigned long vmpin_pin_count_in(struct vmpin_space *space, unsigned long start, unsigned long end)
 {
-	struct vmpin_pin_summary summary = { .complete = true };
-	unsigned long covered = start, flags;
 	struct interval_tree_node *span;
+	unsigned long count = 0;
 
-	if (!space || start >= end)
-		return summary;
+	lockdep_assert_held(&space->lock);
+	if (start >= end)
+		return 0;
+	for_each_span(span, space, start, end)
+		if (++count == VMPIN_MOST_COUNTED)
+			break;
+	return count;
+}
 
-	spin_lock_irqsave(&space->lock, flags);
+bool vmpin_pin_hide(struct vmpin_space *space, unsigned long start, unsigned long end,
+		    struct vmpin_budget *budget)
+{
+	struct interval_tree_node *span;
+	unsigned long count = 0;
+
+	lockdep_assert_held(&space->lock);
 	for_each_span(span, space, start, end) {
-		unsigned long reach = min(span->last + 1, end);
+		struct vmpin_pin *pin = pin_of(&span->rb);
 
-		if (summary.count == most) {
-			summary.complete = false;
+		if (++count > VMPIN_MOST_COUNTED) {
+			set_bit(VMPIN_PARTIAL_HIDDEN_PINS, &space->partial);
 			break;
 		}
-		if (summary.count < room) {
-			facts[summary.count] = pin_of(&span->rb)->facts;
-			vmpin_pin_get_facts(&facts[summary.count]);
-		}
-		summary.count++;
-		if (reach > covered)
-			summary.bytes += reach - max(covered, span->start);
-		covered = max(covered, reach);
+		if (!vmpin_budget_spend(budget, pin->hidden ? SKIP_COST : HIDE_COST))
+			return false;
+		if (!pin->hidden)
+			hide(pin);
 	}
-	spin_unlock_irqrestore(&space->lock, flags);
-	return summary;
+	return true;
+}
+
+void __init vmpin_pin_init(void)
+{
+	vmpin_bucket_init_all(keys);
+	vmpin_pieces_init();
 }

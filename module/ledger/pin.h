@@ -37,6 +37,7 @@ struct vmpin_pin_cursor {
 	u64 id;
 	bool unpinned;			/* among the registrations that hold no page */
 	unsigned long patience;		/* for the mmap lock; spent once it has run out */
+	unsigned long covered;		/* where the pins so far end, of those that are not stale */
 	struct xarray *seen;		/* the frames of the pins so far; NULL not to count repeats */
 };
 
@@ -63,24 +64,19 @@ void vmpin_pin_forget_all(struct vmpin_space *space);
 int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 		   int (*sink)(const struct vmpin_pin_report *, void *), void *context);
 
-/* The pins on a range. */
-struct vmpin_pin_summary {
-	unsigned long count;
-	unsigned long bytes;		/* of the range, that they cover */
-	bool complete;			/* else there were too many to count */
-};
+/* Whatever counts pins or holes with interrupts off stops at this number. */
+#define VMPIN_MOST_COUNTED 1024
 
-#define VMPIN_PINS_COUNTED 1024
-
-/* Counts @most of them, with interrupts off, and copies the first @room to @facts. */
-struct vmpin_pin_summary vmpin_pin_summarize(struct vmpin_space *space, unsigned long start,
-					     unsigned long end, unsigned long most,
-					     struct vmpin_pin_facts *facts, unsigned int room);
-void vmpin_pin_get_facts(const struct vmpin_pin_facts *facts);
-void vmpin_pin_put_facts(const struct vmpin_pin_facts *facts);
+/* Both need the space's lock. */
+unsigned long vmpin_pin_count_in(struct vmpin_space *space, unsigned long start, unsigned long end);
+/* Adds the pins on a marked range to the hidden ones. Returns false if @budget did not suffice. */
+bool vmpin_pin_hide(struct vmpin_space *space, unsigned long start, unsigned long end,
+		    struct vmpin_budget *budget);
 
 /* The pages that all pins on the node hold, each as often as it is pinned. */
 unsigned long vmpin_pin_node_pages(void);
 const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request);
+
+void vmpin_pin_init(void);
 
 #endif

@@ -33,12 +33,13 @@ unsigned long vmpin_pinner_file(void)
 void vmpin_pinner_note(struct vmpin_space *space, struct vmpin_pool *pool)
 {
 	const struct vmpin_actor *pinner;
+	struct vmpin_identity identity;
 	bool outdated;
 
+	vmpin_identity_read(&identity, current, current->mm);
 	rcu_read_lock();
 	pinner = READ_ONCE(space->pinner);
-	outdated = !pinner || !uid_eq(pinner->uid, current_uid()) ||
-		   pinner->dumpable != vmpin_task_dumpable(current, current->mm);
+	outdated = !pinner || memcmp(&pinner->identity, &identity, sizeof(identity));
 	rcu_read_unlock();
 	if (!outdated)
 		return;

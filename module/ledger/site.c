@@ -27,12 +27,26 @@
 #define LOWEST_ADDRESS	SZ_4K
 
 /* The mappings that one stack searches for code, besides those that it points into. */
-#define FIRST_SWEEP	VMPIN_VMAS_A_SLICE
+#define FIRST_SWEEP	2048
 #define LATER_SWEEP	32
+#define LOOKUP_COST	100
+#define FILTER_COST	50
+
+/* The search for the code of one stack. It goes on in a visit if the probe has no time for it. */
+struct search {
+	const struct vmpin_image *image;	/* a reference to what has been found */
+	unsigned int words_done;
+	unsigned int left;			/* of the mappings that it may sweep */
+	struct vmpin_sweep sweep;
+	/* Evidence must be freed by evicting events, so a live process may not hold on to it. */
+	bool lasting;
+	bool frequent;				/* many stacks share the sweep, a part each */
+};
 
 struct pending_site {
 	struct vmpin_visit visit;
 	struct vmpin_site *site;
+	struct search search;
 };
 
 static void hold(const void *object)
@@ -79,7 +93,7 @@ static void filter_regs(struct vmpin_site *site, const struct vmpin_image *image
 }
 
 struct collector {
-	const struct task_struct *task;
+	struct task_struct *task;
 	struct mm_struct *mm;
 	struct vmpin_site *site;
 	unsigned int capacity;
@@ -178,6 +192,17 @@ static const struct vmpin_image *get_image(struct vmpin_space *space, struct vmp
 	return image;
 }
 
+static const struct vmpin_image *get_current_image(struct mm_struct *mm)
+{
+	struct vmpin_sweep sweep;
+	const struct vmpin_image *image = get_image(vmpin_space_find(mm), &sweep);
+
+	if (sweep.done_for == READ_ONCE(mm->exec_vm))
+		return image;
+	vmpin_counted_put(image);
+	return NULL;
+}
+
 /* Unless another thread has changed it since it was @base. */
 static void keep_image(struct vmpin_space *space, const struct vmpin_image *base,
 		       const struct vmpin_image *image, const struct vmpin_sweep *sweep)
@@ -194,102 +219,160 @@ static void keep_image(struct vmpin_space *space, const struct vmpin_image *base
 	vmpin_counted_put(image);
 }
 
-static void add_pointed_at(struct vmpin_image_draft *draft, const struct vmpin_site *site)
+/* The first word is the instruction pointer, and then come the registers and the stack. */
+static unsigned int count_words(const struct vmpin_site *site)
+{
+	return 1 + VMPIN_ARCH_REGS + site->nr_words;
+}
+
+static u64 any_word(const struct vmpin_site *site, unsigned int i)
+{
+	if (!i--)
+		return site->regs.ip;
+	return i < VMPIN_ARCH_REGS ? site->regs.gpr[i] : word_at(site, i - VMPIN_ARCH_REGS);
+}
+
+static void add_pointed_at(struct vmpin_image_draft *draft, struct search *search,
+			   const struct vmpin_site *site)
 {
 	/* The top of a thread's stack is not known, and a library may lie right above it. */
 	u64 known_stack = site->regs.sp + site->stack_size == draft->mm->start_stack ?
 			  site->stack_size : 0;
-	unsigned int i;
 
-	vmpin_image_add_at(draft, site->regs.ip);
-	for (i = 0; i < VMPIN_ARCH_REGS + site->nr_words; i++) {
-		u64 word = i < VMPIN_ARCH_REGS ? site->regs.gpr[i] : word_at(site, i - VMPIN_ARCH_REGS);
+	for (; search->words_done < count_words(site); search->words_done++) {
+		u64 word = any_word(site, search->words_done);
 
-		if (word && word - site->regs.sp > known_stack)
-			vmpin_image_add_at(draft, word);
+		if (!word || (search->words_done && word - site->regs.sp <= known_stack))
+			continue;
+		if (!vmpin_budget_spend(draft->budget, LOOKUP_COST))
+			return;
+		vmpin_image_add_at(draft, word);
 	}
 }
 
-/* Under the mmap lock: an image that has all the code which the site points into, or NULL. */
-static const struct vmpin_image *image_for(const struct vmpin_site *site, struct mm_struct *mm,
-					   struct vmpin_pool *pool, bool dying)
+static void add_swept(struct vmpin_image_draft *draft, struct search *search)
 {
-	struct vmpin_space *space = vmpin_space_find(mm);
-	struct vmpin_image_draft draft = { mm, pool };
-	/* Evidence must be freed by evicting events, so a live process may not hold on to it. */
-	bool lasting = space && (dying || pool->kind == VMPIN_POOL_STATE);
-	const struct vmpin_image *image;
-	struct vmpin_sweep sweep;
+	struct vmpin_sweep *sweep = &search->sweep;
 
-	draft.base = get_image(space, &sweep);
-	if (draft.base && sweep.done_for == mm->exec_vm)
-		return draft.base;
-	if (!sweep.next || !lasting)
-		sweep = (struct vmpin_sweep){ .began_with = mm->exec_vm };
-	sweep.next = vmpin_image_add_from(&draft, sweep.next,
-					  lasting && draft.base ? LATER_SWEEP : FIRST_SWEEP);
-	if (!sweep.next)
-		sweep.done_for = sweep.began_with;
-	if (sweep.done_for != mm->exec_vm)
-		add_pointed_at(&draft, site);
-
-	image = vmpin_image_finish(&draft);
-	if (image && lasting)
-		keep_image(space, draft.base, image, &sweep);
-	vmpin_counted_put(draft.base);
-	return image;
+	sweep->next = vmpin_image_add_from(draft, sweep->next, &search->left);
+	if (sweep->next)
+		return;
+	sweep->done_for = sweep->began_with;
+	search->left = 0;
 }
 
-/* Under the mmap lock: gives the site its image, and drops the words that are no code. */
-static int filter(struct vmpin_site *site, struct mm_struct *mm, struct vmpin_pool *pool, bool dying)
+static void begin_search(struct search *search, struct mm_struct *mm)
 {
-	const struct vmpin_image *image = image_for(site, mm, pool, dying);
+	search->image = get_image(vmpin_space_find(mm), &search->sweep);
+	search->left = search->frequent && search->image ? LATER_SWEEP : FIRST_SWEEP;
+	if (!search->sweep.next || !search->frequent)
+		search->sweep = (struct vmpin_sweep){ .began_with = mm->exec_vm };
+}
+
+/*
+ * Takes one step of the search, while the mappings stand still. The code that the stack points into
+ * comes first, as it matters most. Returns -EAGAIN if there is more to do.
+ */
+static int search_code(struct search *search, const struct vmpin_site *site, struct mm_struct *mm,
+		       struct vmpin_pool *pool, struct vmpin_budget *budget)
+{
+	struct vmpin_image_draft draft = { mm, pool, budget };
+	const struct vmpin_image *image = get_current_image(mm);
+	struct vmpin_space *space = vmpin_space_find(mm);
+
+	if (image) {
+		search->words_done = count_words(site);
+		search->left = 0;
+	} else {
+		if (!search->image)
+			begin_search(search, mm);
+		draft.base = search->image;
+		if (search->words_done < count_words(site))
+			add_pointed_at(&draft, search, site);
+		else
+			add_swept(&draft, search);
+		image = vmpin_image_finish(&draft);
+		if (!image)
+			return -ENOMEM;
+		if (space && search->lasting)
+			keep_image(space, draft.base, image, &search->sweep);
+	}
+	vmpin_counted_put(search->image);
+	search->image = image;
+	return search->left ? -EAGAIN : 0;
+}
+
+/* Gives the site the image that was found, and drops the words that are no code. */
+static void filter(struct vmpin_site *site, struct search *search)
+{
 	unsigned int i, kept = 0;
 
-	if (!image)
-		return -ENOMEM;
 	for (i = 0; i < site->nr_words; i++)
-		if (worth_keeping(site, image, word_at(site, i)))
+		if (worth_keeping(site, search->image, word_at(site, i)))
 			site->words[kept++] = site->words[i];
 	site->nr_words = kept;
-	filter_regs(site, image);
+	filter_regs(site, search->image);
 	/* Pairs with vmpin_site_image(). */
-	smp_store_release(&site->image, image);
-	return 0;
+	smp_store_release(&site->image, search->image);
+	search->image = NULL;
 }
 
-static int filter_pending(struct vmpin_visit *visit, struct mm_struct *mm)
+/* Without the mmap lock, or without the time, this leaves the site to a visit. */
+static void search_now(struct search *search, struct vmpin_site *site, struct vmpin_pool *pool)
 {
-	struct vmpin_site *site = container_of(visit, struct pending_site, visit)->site;
+	struct vmpin_budget budget = VMPIN_BUDGET;
+	int err;
 
-	return filter(site, mm, vmpin_counted_pool(site), false);
+	if (!vmpin_lock_try(current->mm))
+		return;
+	do {
+		err = search_code(search, site, current->mm, pool, &budget);
+	} while (err == -EAGAIN && vmpin_budget_spend(&budget, LOOKUP_COST));
+	mmap_read_unlock(current->mm);
+	if (!err)
+		filter(site, search);
+}
+
+static int search_later(struct vmpin_visit *visit, struct mm_struct *mm, struct vmpin_budget *budget)
+{
+	struct pending_site *pending = container_of(visit, struct pending_site, visit);
+
+	/* This pays for the filtering that follows the last step. */
+	if (!pending->search.image)
+		vmpin_budget_spend(budget, pending->site->nr_words * FILTER_COST);
+	return search_code(&pending->search, pending->site, mm, vmpin_counted_pool(pending->site), budget);
 }
 
 static void end_pending(struct vmpin_visit *visit, int err)
 {
 	struct pending_site *pending = container_of(visit, struct pending_site, visit);
 
-	if (err)
+	/* A sweep that the process's end has cut short takes nothing from the stack. */
+	if (err && (err != -ESRCH || pending->search.words_done < count_words(pending->site)))
 		vmpin_quota_detail_lost(visit->account);
+	if (pending->search.image)
+		filter(pending->site, &pending->search);
 	vmpin_counted_put(pending->site);
 	vmpin_quota_free(pending);
 }
 
-/* Without the mmap lock, the site is finished in place by a later visit. */
+/* The site is finished in place by a later visit, which takes over @search. */
 static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpin_site *draft,
-				      size_t size)
+				      size_t size, const struct search *search)
 {
 	struct pending_site *pending = vmpin_quota_alloc(pool, sizeof(*pending));
 	struct vmpin_site *site = pending ? vmpin_counted_new(pool, size, &site_ops) : NULL;
 
 	if (!site) {
+		vmpin_counted_put(search->image);
 		vmpin_quota_free(pending);
 		return NULL;
 	}
 	memcpy(site, draft, size);
 	hold(site);
-	pending->site = vmpin_counted_get(site);
-	pending->visit = (struct vmpin_visit){ filter_pending, end_pending, pool->account };
+	*pending = (struct pending_site){
+		{ search_later, end_pending, pool->account }, vmpin_counted_get(site), *search
+	};
 	vmpin_visit_start(&pending->visit, current->mm, false);
 	return site;
 }
@@ -302,17 +385,6 @@ static u32 stack_size(const struct collector *collector, unsigned long sp, unsig
 	window = min(window, collector->mm->start_stack - sp);
 	/* Above another thread's is its control block, which holds that list. */
 	return min(window, vmpin_task_robust_list(collector->task) - sp);
-}
-
-static const struct vmpin_image *get_current_image(struct mm_struct *mm)
-{
-	struct vmpin_sweep sweep;
-	const struct vmpin_image *image = get_image(vmpin_space_find(mm), &sweep);
-
-	if (sweep.done_for == READ_ONCE(mm->exec_vm))
-		return image;
-	vmpin_counted_put(image);
-	return NULL;
 }
 
 /* It would name files from its own root, and the worker names them as the node knows them. */
@@ -336,10 +408,11 @@ static bool begin(struct collector *collector, const struct vmpin_regs *regs,
 		return false;
 	}
 	*collector->site = (struct vmpin_site){
-		image, *regs, NULL, stack_size(collector, regs->sp, window)
+		image, *regs, .stack_size = stack_size(collector, regs->sp, window)
 	};
 	filter_regs(collector->site, image);
 	collect(collector);
+	vmpin_identity_read(&collector->site->identity, collector->task, collector->mm);
 	return true;
 }
 
@@ -369,7 +442,9 @@ static void move_stack(struct vmpin_site *site)
 	site->regs.sp = moved(site, site->regs.sp);
 }
 
-static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site *draft, bool move)
+/* Frees @draft. A draft that has no image yet needs @search. */
+static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site *draft, bool move,
+				     const struct search *search)
 {
 	size_t size = struct_size(draft, words, draft->nr_words);
 	const struct vmpin_site *site;
@@ -377,7 +452,7 @@ static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site 
 	if (move && draft->image)
 		move_stack(draft);
 	site = draft->image ? vmpin_counted_intern(pool, draft, size, &site_ops) :
-			      defer(pool, draft, size);
+			      defer(pool, draft, size, search);
 	release(draft);
 	kfree(draft);
 	return site;
@@ -400,6 +475,8 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 					    unsigned int flags)
 {
 	bool whole = (flags & VMPIN_SITE_THREAD) || pool->kind != VMPIN_POOL_STATE;
+	bool frequent = (flags & VMPIN_SITE_THREAD) || pool->kind == VMPIN_POOL_STATE;
+	struct search search = { .lasting = frequent || (flags & VMPIN_SITE_DYING), .frequent = frequent };
 	struct collector collector = { current, current->mm };
 	const struct vmpin_site *site = NULL;
 	struct mm_struct *mm = current->mm;
@@ -411,15 +488,11 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 		vmpin_arch_regs(&own, current);
 	if (begin(&collector, regs ?: &own, get_current_image(mm),
 		  flags & VMPIN_SITE_IMAGE_ONLY ? 0 : whole ? FAILURE_WINDOW : STATE_WINDOW)) {
-		if (!collector.site->image && !(flags & VMPIN_SITE_LOCKED) && !is_in_chroot() &&
-		    vmpin_lock_try(mm)) {
-			collector.starved |= !!filter(collector.site, mm, pool,
-						      flags & VMPIN_SITE_THREAD);
-			mmap_read_unlock(mm);
-		}
+		if (!collector.site->image && !(flags & VMPIN_SITE_LOCKED) && !is_in_chroot())
+			search_now(&search, collector.site, pool);
 		if (!(flags & VMPIN_SITE_IMAGE_ONLY))
 			add_chain(&collector, pool);
-		site = keep(pool, collector.site, flags & VMPIN_SITE_THREAD);
+		site = keep(pool, collector.site, flags & VMPIN_SITE_THREAD, &search);
 	}
 	if (!site || collector.starved)
 		vmpin_quota_detail_lost(pool->account);
@@ -437,25 +510,28 @@ const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct v
 	if (draft) {
 		vmpin_counted_get(draft->image);
 		draft->chain = vmpin_chain_copy(pool, site->chain);
-		copy = keep(pool, draft, false);
+		copy = keep(pool, draft, false, NULL);
 	}
 	if (!copy || (site->chain && !copy->chain))
 		vmpin_quota_detail_lost(pool->account);
 	return copy;
 }
 
-const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, const struct task_struct *task,
+const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_struct *task,
 					 struct mm_struct *mm, const struct vmpin_regs *regs,
 					 const struct vmpin_image *image,
 					 const struct vmpin_chain *chain)
 {
 	struct collector collector = { task, mm };
 
-	if (!image)
-		return vmpin_counted_intern(pool, &(struct vmpin_site){ .regs = *regs },
-					    sizeof(struct vmpin_site), &site_ops);
+	if (!image) {
+		struct vmpin_site bare = { .regs = *regs };
+
+		vmpin_identity_read(&bare.identity, task, mm);
+		return vmpin_counted_intern(pool, &bare, sizeof(bare), &site_ops);
+	}
 	if (!begin(&collector, regs, vmpin_counted_get(image), FAILURE_WINDOW))
 		return NULL;
 	collector.site->chain = vmpin_counted_get(chain);
-	return keep(pool, collector.site, true);
+	return keep(pool, collector.site, true, NULL);
 }

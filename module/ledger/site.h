@@ -5,11 +5,13 @@
 #include "compat/arch.h"
 #include "mm/chain.h"
 #include "mm/image.h"
+#include "task/identity.h"
 
 /* A user stack, reduced to what an unwinder needs. */
 struct vmpin_site {
 	const struct vmpin_image *image;	/* read it with vmpin_site_image() */
 	struct vmpin_regs regs;
+	struct vmpin_identity identity;
 	const struct vmpin_chain *chain;	/* NULL without recipes */
 	u32 stack_size;				/* how far above sp a stack pointer may point */
 	u32 nr_words;
@@ -20,6 +22,7 @@ enum vmpin_site_flags {
 	VMPIN_SITE_LOCKED	= 1 << 0,	/* the caller holds a spinlock */
 	VMPIN_SITE_IMAGE_ONLY	= 1 << 1,
 	VMPIN_SITE_THREAD	= 1 << 2,	/* one of many, in a process that is told to end */
+	VMPIN_SITE_DYING	= 1 << 3,
 };
 
 /*
@@ -33,7 +36,7 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
  * A thread's stack in any mm, with an image that has all its code. Another's mm must be locked,
  * unless there is no image: then only @regs are kept. Works in an interrupt.
  */
-const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, const struct task_struct *task,
+const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_struct *task,
 					 struct mm_struct *mm, const struct vmpin_regs *regs,
 					 const struct vmpin_image *image,
 					 const struct vmpin_chain *chain);

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of address spaces of which there is something to remember. */
-#include <linux/hashtable.h>
 #include <linux/sched/mm.h>
 
+#include "base/bucket.h"
 #include "ledger/space.h"
 
-static DEFINE_HASHTABLE(spaces, 12);
-static DEFINE_SPINLOCK(spaces_lock);
+static struct vmpin_bucket spaces[1 << 12];
 /* Once a space could not be made, the lack of one no longer means that there is nothing. */
 static bool space_lost;
 
@@ -15,7 +14,7 @@ static noinline struct vmpin_space *search(const struct mm_struct *mm)
 	struct vmpin_space *space;
 
 	rcu_read_lock();
-	hash_for_each_possible_rcu(spaces, space, node, (unsigned long)mm)
+	hlist_for_each_entry_rcu(space, &vmpin_bucket_of(spaces, mm)->head, node)
 		if (space->mm == mm)
 			break;
 	rcu_read_unlock();
@@ -25,20 +24,21 @@ static noinline struct vmpin_space *search(const struct mm_struct *mm)
 /* Every munmap() on the node asks, and nearly always of an empty bucket. */
 struct vmpin_space *vmpin_space_find(const struct mm_struct *mm)
 {
-	if (hlist_empty(&spaces[hash_min((unsigned long)mm, HASH_BITS(spaces))]))
+	if (hlist_empty(&vmpin_bucket_of(spaces, mm)->head))
 		return NULL;
 	return search(mm);
 }
 
 struct vmpin_space *vmpin_space_make(struct mm_struct *mm, struct vmpin_account *account)
 {
+	struct vmpin_bucket *bucket = vmpin_bucket_of(spaces, mm);
 	struct vmpin_space *space = vmpin_space_find(mm);
 	unsigned long flags;
 
 	if (space || vmpin_is_blind(VMPIN_BLIND_TO_ENDS))
 		return space;
 
-	spin_lock_irqsave(&spaces_lock, flags);
+	spin_lock_irqsave(&bucket->lock, flags);
 	space = vmpin_space_find(mm);
 	if (!space) {
 		space = vmpin_quota_alloc(&account->pools[VMPIN_POOL_TASKS], sizeof(*space));
@@ -49,10 +49,10 @@ struct vmpin_space *vmpin_space_make(struct mm_struct *mm, struct vmpin_account 
 			spin_lock_init(&space->lock);
 			INIT_LIST_HEAD(&space->visits);
 			INIT_LIST_HEAD(&space->in_queue);
-			hash_add_rcu(spaces, &space->node, (unsigned long)mm);
+			hlist_add_head_rcu(&space->node, &bucket->head);
 		}
 	}
-	spin_unlock_irqrestore(&spaces_lock, flags);
+	spin_unlock_irqrestore(&bucket->lock, flags);
 
 	if (!space) {
 		WRITE_ONCE(space_lost, true);
@@ -70,23 +70,30 @@ struct vmpin_space *vmpin_space_current(void)
 
 void vmpin_space_unlink(struct vmpin_space *space)
 {
+	struct vmpin_bucket *bucket = vmpin_bucket_of(spaces, space->mm);
 	unsigned long flags;
 
-	spin_lock_irqsave(&spaces_lock, flags);
-	hash_del_rcu(&space->node);
-	spin_unlock_irqrestore(&spaces_lock, flags);
+	spin_lock_irqsave(&bucket->lock, flags);
+	hlist_del_rcu(&space->node);
+	spin_unlock_irqrestore(&bucket->lock, flags);
 	/* Never the last reference when called from the probe: __mmput() has one. */
 	mmdrop(space->mm);
 }
 
+void __init vmpin_space_init(void)
+{
+	vmpin_bucket_init_all(spaces);
+}
+
 void vmpin_space_for_each(void (*act)(struct vmpin_space *space))
 {
+	struct vmpin_bucket *bucket;
 	struct vmpin_space *space;
 	struct hlist_node *next;
-	int bucket;
 
-	hash_for_each_safe(spaces, bucket, next, space, node)
-		act(space);
+	vmpin_bucket_for_each(bucket, spaces)
+		hlist_for_each_entry_safe(space, next, &bucket->head, node)
+			act(space);
 }
 
 bool vmpin_space_complete(const struct vmpin_space *space, enum vmpin_partial what)

@@ -3,6 +3,7 @@
 #define _VMPIN_LEDGER_SPACE_H
 
 #include <linux/mm_types.h>
+#include <linux/rbtree.h>
 #include <linux/refcount.h>
 #include <linux/spinlock.h>
 
@@ -14,6 +15,19 @@
 enum vmpin_partial {
 	VMPIN_PARTIAL_PINS,
 	VMPIN_PARTIAL_HOLES,
+	VMPIN_PARTIAL_HIDDEN_PINS,
+	VMPIN_PARTIAL_MARKS,
+};
+
+/* The most ancestors whose hidden ranges one process can lack. */
+#define VMPIN_MAX_GENERATIONS 8
+
+/* What one ancestor had hidden when it forked. The sets are copies of those in its space. */
+struct vmpin_generation {
+	const struct vmpin_actor *parent;
+	struct vmpin_ranges marks, pins;
+	struct vmpin_ranges holes;	/* the marks, less what has been unmapped or mapped since */
+	bool pins_complete;
 };
 
 /* What is remembered of one address space. It lives as long as the mm has users, or it pins. */
@@ -21,13 +35,14 @@ struct vmpin_space {
 	struct rcu_head rcu;
 	struct hlist_node node;
 	struct mm_struct *mm;
-	struct work_struct purge, teardown, burial;
+	struct work_struct teardown, burial;
 	refcount_t users;		/* once the mm has ended: its teardown, its pins and readers */
 	unsigned long orphan_id;
 	u64 ended;			/* the time; 0 while the mm has users */
 	unsigned long partial;
 	const struct vmpin_actor *pinner;
 	const struct vmpin_birth *birth;	/* set before its first thread runs */
+	unsigned long expected_pages;		/* during its fork: see vmpin_hole_verify() */
 	atomic_long_t threads_started;
 
 	/* Under the lock of visit.c. */
@@ -35,9 +50,10 @@ struct vmpin_space {
 	unsigned long last_visited;	/* jiffies */
 
 	spinlock_t lock;		/* guards the rest; pins are released from interrupts */
-	u64 version;			/* grows when marks, holes or pins change */
-	struct vmpin_ranges marks;	/* values: struct vmpin_site */
-	const struct vmpin_hole_set *holes;
+	struct vmpin_ranges marks;	/* values: struct vmpin_mark */
+	struct vmpin_ranges hidden_pins;	/* those on a mark; values: struct vmpin_pin_facts */
+	struct vmpin_generation generations[VMPIN_MAX_GENERATIONS];	/* the parent's first */
+	unsigned int nr_generations;
 	struct rb_root_cached pins, unpinned;
 	u64 last_pin_id;
 	unsigned long nr_pins[VMPIN_NR_OWNERS], pin_pages[VMPIN_NR_OWNERS];
@@ -52,10 +68,6 @@ struct vmpin_space {
 		unsigned long next;
 		unsigned long began_with, done_for;	/* values of the mm's exec_vm */
 	} sweep;
-
-	/* The holes of its latest child, and a digest of all that decided them. Under the mmap lock. */
-	const struct vmpin_hole_set *bequest;
-	u64 bequest_digest;
 };
 
 /* The caller holds a user of @mm, which keeps the space alive. */
@@ -72,6 +84,7 @@ static inline void vmpin_space_put(struct vmpin_space *space)
 		queue_work(vmpin_worker, &space->burial);
 }
 
+void vmpin_space_init(void);
 /* For the end of the module, when nothing else runs. */
 void vmpin_space_for_each(void (*act)(struct vmpin_space *space));
 

@@ -4,15 +4,13 @@
 #include <linux/sched/user.h>
 #include <linux/user_namespace.h>
 
-#include "ledger/hole_set.h"
-#include "ledger/pin.h"
+#include "ledger/hole.h"
 #include "ledger/usage.h"
 #include "mm/scan.h"
 #include "mm/sysctl.h"
 #include "task/holders.h"
 
 #define MAX_ANCESTORS		64
-#define MAX_HEAP_HOLES		1024
 
 /* Limits are inherited, so the oldest ancestor that has this one is where to change it. */
 static struct vmpin_pid limit_source(struct task_struct *task)
@@ -32,12 +30,8 @@ static struct vmpin_pid limit_source(struct task_struct *task)
 
 static void read_ledger(struct vmpin_usage *usage, struct vmpin_space *space)
 {
-	const struct vmpin_range *hole;
 	unsigned long flags;
 	int owner;
-
-	usage->heap_pins = vmpin_pin_summarize(space, usage->heap_start, usage->heap_end,
-					       VMPIN_PINS_COUNTED, NULL, 0).count;
 
 	spin_lock_irqsave(&space->lock, flags);
 	for (owner = 0; owner < VMPIN_NR_OWNERS; owner++) {
@@ -49,11 +43,9 @@ static void read_ledger(struct vmpin_usage *usage, struct vmpin_space *space)
 	usage->unpinned = space->nr_unpinned;
 	usage->peer_bytes = (u64)space->peer_pages << PAGE_SHIFT;
 	usage->pins_made = space->last_pin_id;
-	usage->holes = space->holes ? space->holes->count : 0;
-	for (hole = vmpin_hole_set_find(space->holes, usage->heap_start);
-	     hole && max_t(u64, hole->start, usage->heap_start) < usage->heap_end &&
-	     usage->heap_holes < MAX_HEAP_HOLES; hole = vmpin_hole_set_find(space->holes, hole->end))
-		usage->heap_holes++;
+	usage->holes = vmpin_hole_count(space);
+	usage->heap_pins = vmpin_pin_count_in(space, usage->heap_start, usage->heap_end);
+	usage->heap_holes = vmpin_hole_count_in(space, usage->heap_start, usage->heap_end);
 	spin_unlock_irqrestore(&space->lock, flags);
 }
 
@@ -111,5 +103,5 @@ void vmpin_usage_read_node(struct vmpin_node_usage *usage)
 		.recorded = (u64)vmpin_pin_node_pages() << PAGE_SHIFT,
 	};
 	if (usage->pinned > usage->recorded)
-		vmpin_holders_walk(any_process, add_unrecorded_charge, usage);
+		vmpin_holders_walk(any_process, add_unrecorded_charge, usage, &VMPIN_QUERY_BUDGET);
 }

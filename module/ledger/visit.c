@@ -15,7 +15,10 @@
 
 /* A lock that could not be had for this long is stuck, and nothing more is waited for. */
 #define LOCK_DEADLINE	(2 * HZ)
-#define LAST_STEPS	24
+#define STEP_COST	2000
+/* No cgroup is charged for the worker. After a second's work, a user gets a tenth of its time. */
+#define USER_SHARE	10
+#define USER_CREDIT_NS	(USER_SHARE * NSEC_PER_SEC)
 
 static void visit_all(struct work_struct *work);
 
@@ -32,26 +35,25 @@ static bool stopped;
 
 static int step(struct vmpin_visit *visit, struct mm_struct *mm)
 {
+	struct vmpin_budget budget = VMPIN_BUDGET;
 	int err;
 
 	if (!vmpin_lock_try(mm))
 		return -EBUSY;
-	err = visit->step(visit, mm);
+	err = visit->step(visit, mm, &budget);
 	mmap_read_unlock(mm);
 	return err;
 }
 
 static bool is_unfinished(int err)
 {
-	return err == -EAGAIN || err == -EBUSY;
+	return err == -EAGAIN || err == -EBUSY || err == -EDQUOT;
 }
 
 static void end(struct vmpin_visit *visit, int err)
 {
 	struct vmpin_account *account = visit->account;
 
-	if (visit->kept)
-		vmpin_lock_put_mm(visit->kept);
 	visit->end(visit, err);
 	atomic_dec(&vmpin_quota_node.visits);
 	if (atomic_dec_and_test(&account->visits))
@@ -70,14 +72,6 @@ void vmpin_visit_start(struct vmpin_visit *visit, struct mm_struct *mm, bool now
 	}
 	atomic_inc(&visit->account->visits);
 	atomic_inc(&vmpin_quota_node.visits);
-	/*
-	 * No try succeeds while a task is in line for the lock, and the mm's end cannot wait for it.
-	 * A user would have left by then. With no other user it is khugepaged, so the end is put off.
-	 */
-	if (rwsem_is_contended(&mm->mmap_lock) && atomic_read(&mm->mm_users) == 1) {
-		mmget(mm);
-		visit->kept = mm;
-	}
 
 	spin_lock_irqsave(&queue_lock, flags);
 	list_add_tail(&visit->node, &space->visits);
@@ -99,7 +93,22 @@ static void leave_queue(struct vmpin_space *space)
 	list_del_init(&space->in_queue);
 }
 
-/* Returns whether it got anywhere. */
+/* Only the worker calls this. Returns -EDQUOT if the visit's user must wait for more of its time. */
+static int step_within_share(struct vmpin_visit *visit, struct mm_struct *mm)
+{
+	struct vmpin_account *account = visit->account;
+	u64 began = ktime_get_ns();
+	int err;
+
+	if (account->visits_paid_at > began + USER_CREDIT_NS)
+		return -EDQUOT;
+	err = step(visit, mm);
+	account->visits_paid_at = max(account->visits_paid_at, began) +
+				  USER_SHARE * (ktime_get_ns() - began);
+	return err;
+}
+
+/* Takes a step for the space whose turn it is. Returns false if that space had to wait. */
 static bool visit_next(void)
 {
 	struct vmpin_visit *visit = NULL;
@@ -122,8 +131,8 @@ static bool visit_next(void)
 	}
 
 	/* Without its probe, the end of the mm would not wait for this. */
-	err = vmpin_kprobes_fire() && atomic_read(&space->mm->mm_users) ? step(visit, space->mm) :
-									  -EBUSY;
+	err = vmpin_kprobes_fire() && atomic_read(&space->mm->mm_users) ?
+	      step_within_share(visit, space->mm) : -EBUSY;
 
 	spin_lock_irq(&queue_lock);
 	if (err != -EBUSY)
@@ -139,7 +148,7 @@ static bool visit_next(void)
 
 	if (over)
 		end(visit, err);
-	return over || err != -EBUSY;
+	return over || err == -EAGAIN;
 }
 
 static void visit_all(struct work_struct *work)
@@ -156,28 +165,22 @@ static void visit_all(struct work_struct *work)
 	spin_unlock_irq(&queue_lock);
 }
 
-void vmpin_visit_last(struct vmpin_space *space)
+/*
+ * The mappings of an mm that has reached exit_mmap() change no more, so these steps take no lock.
+ * They could not always get it: khugepaged may be in line for it still.
+ */
+static void take_last_steps(struct vmpin_space *space)
 {
+	struct vmpin_budget budget = VMPIN_BUDGET;
 	struct vmpin_visit *visit;
-	unsigned long flags;
-	bool under_way;
-	int left, err;
+	int err;
 
-	spin_lock_irqsave(&queue_lock, flags);
-	leave_queue(space);
-	under_way = visited == space;
-	/* A driver can drop the last user so late in an exit that no file can be named any more. */
-	left = stopped || !current->fs ? 0 : LAST_STEPS;
-	spin_unlock_irqrestore(&queue_lock, flags);
-	if (under_way) {
-		spin_lock(&step_lock);
-		spin_unlock(&step_lock);
-	}
-
-	/* The latest first, as they tell of the death, and then each in turn. */
-	while (left-- && !list_empty(&space->visits)) {
+	/* The latest visits come first, as they tell of the death, and then each has its turn. */
+	while (!list_empty(&space->visits) && vmpin_budget_spend(&budget, STEP_COST)) {
 		visit = list_last_entry(&space->visits, struct vmpin_visit, node);
-		err = step(visit, space->mm);
+		rcu_read_lock();
+		err = visit->step(visit, space->mm, &budget);
+		rcu_read_unlock();
 		if (is_unfinished(err)) {
 			list_move(&visit->node, &space->visits);
 		} else {
@@ -185,6 +188,28 @@ void vmpin_visit_last(struct vmpin_space *space)
 			end(visit, err);
 		}
 	}
+}
+
+void vmpin_visit_last(struct vmpin_space *space)
+{
+	bool under_way, may_step;
+	unsigned long flags;
+
+	/* A space stays in the queue while the worker is at it, and only a user of its mm adds it. */
+	if (list_empty_careful(&space->in_queue))
+		return;
+	spin_lock_irqsave(&queue_lock, flags);
+	leave_queue(space);
+	under_way = visited == space;
+	/* A driver can drop the last user so late in an exit that no file can be named any more. */
+	may_step = !stopped && current->fs;
+	spin_unlock_irqrestore(&queue_lock, flags);
+	if (under_way) {
+		spin_lock(&step_lock);
+		spin_unlock(&step_lock);
+	}
+	if (may_step)
+		take_last_steps(space);
 }
 
 void vmpin_visit_cancel_all(struct vmpin_space *space)

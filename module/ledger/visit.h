@@ -2,17 +2,17 @@
 #ifndef _VMPIN_LEDGER_VISIT_H
 #define _VMPIN_LEDGER_VISIT_H
 
+#include "base/budget.h"
 #include "ledger/space.h"
 
-/* Work that needs an address space's mmap lock, in steps that are bounded and do not sleep. */
+/* Work that needs an address space's mappings to stand still. It is done in steps that do not sleep. */
 struct vmpin_visit {
-	/* Under the lock. -EAGAIN if there is more to do, and -EBUSY to be called again later. */
-	int (*step)(struct vmpin_visit *visit, struct mm_struct *mm);
+	/* Returns -EAGAIN if there is more to do, and -EBUSY to be called again later. */
+	int (*step)(struct vmpin_visit *visit, struct mm_struct *mm, struct vmpin_budget *budget);
 	/* Called once, with the last step's result or with why there was none. May free the visit. */
 	void (*end)(struct vmpin_visit *visit, int err);
 	struct vmpin_account *account;
 	struct list_head node;
-	struct mm_struct *kept;
 };
 
 /* The caller holds a user of @mm. With @now, and so no spinlock held, it may take the first step. */
@@ -20,7 +20,7 @@ void vmpin_visit_start(struct vmpin_visit *visit, struct mm_struct *mm, bool now
 /* Waits, a second at most, until a user has none left; until nobody has, for NULL. */
 void vmpin_visit_wait(struct vmpin_account *account);
 
-/* At the mm's end: sends the worker away, and takes a bounded number of steps itself. */
+/* At the mm's end: sends the worker away, and takes the steps that one budget allows. */
 void vmpin_visit_last(struct vmpin_space *space);
 /* After that. Sleeps. */
 void vmpin_visit_cancel_all(struct vmpin_space *space);

@@ -15,24 +15,30 @@
 /* Linkers put it among the first, and a probe has no time for a crafted file's thousands. */
 #define MAX_HEADERS	24
 #define MAX_NOTES	8
+#define FILE_COST	1000
+#define PATH_BYTE_COST	10
+#define FOLDER_COST	120
 
 struct vmpin_file_buffer {
 	/* What the description is of: neighbouring VMAs often map the same file. */
-	const struct file *of;
+	struct path of;
 	bool of_code;
 	bool details;
+	struct vmpin_budget *budget;
 	u64 description[];
 };
 
 #define NAME_SPACE (BUFFER_SIZE - sizeof(struct vmpin_file_buffer) - sizeof(struct vmpin_file))
 
-struct vmpin_file_buffer *vmpin_file_buffer_alloc(gfp_t gfp, bool details)
+struct vmpin_file_buffer *vmpin_file_buffer_alloc(bool details, struct vmpin_budget *budget)
 {
+	gfp_t gfp = budget ? GFP_ATOMIC : GFP_KERNEL_ACCOUNT;
 	struct vmpin_file_buffer *buffer = kmalloc(BUFFER_SIZE, gfp | __GFP_NOWARN);
 
 	if (buffer) {
-		buffer->of = NULL;
+		buffer->of = (struct path){};
 		buffer->details = details;
+		buffer->budget = budget;
 	}
 	return buffer;
 }
@@ -106,14 +112,29 @@ static void read_build_id(struct vmpin_file *file, struct address_space *mapping
 	put_page(page);
 }
 
-static void describe_file(struct vmpin_file *file, const struct vm_area_struct *vma, bool details,
-			  bool code)
+static long cost_of_naming(const char *name)
+{
+	long cost = FILE_COST;
+
+	if (IS_ERR(name))
+		return NAME_SPACE * (PATH_BYTE_COST + FOLDER_COST / 2);
+	for (; *name; name++)
+		cost += PATH_BYTE_COST + (*name == '/') * FOLDER_COST;
+	return cost;
+}
+
+static void describe_file(struct vmpin_file *file, const struct vm_area_struct *vma,
+			  const struct vmpin_file_buffer *buffer)
 {
 	const struct path *path = vmpin_mapped_path(vma);
 	const struct inode *seen = d_inode(path->dentry);
 	struct inode *inode = file_inode(vma->vm_file);
+	u64 began = buffer->budget ? local_clock() : 0;
 	const char *name = d_path(path, file->name, NAME_SPACE);
 
+	/* Mounts that are stacked on one folder take time too, and do not show in the name. */
+	if (buffer->budget)
+		vmpin_budget_spend_timed(buffer->budget, cost_of_naming(name), began);
 	if (IS_ERR(name))
 		name = "(name too long)";
 	memmove(file->name, name, strlen(name) + 1);
@@ -121,13 +142,13 @@ static void describe_file(struct vmpin_file *file, const struct vm_area_struct *
 	file->device = new_encode_dev(seen->i_sb->s_dev);
 	file->fs_magic = inode->i_sb->s_magic;
 	file->mode = inode->i_mode & S_IFMT;
-	if (!details || !S_ISREG(inode->i_mode))
+	if (!buffer->details || !S_ISREG(inode->i_mode))
 		return;
 
 	file->has_details = true;
 	file->size = i_size_read(inode);
 	file->mtime = inode_get_mtime(inode).tv_sec;
-	if (code)
+	if (buffer->of_code)
 		read_build_id(file, vma->vm_file->f_mapping);
 }
 
@@ -135,6 +156,9 @@ static const char *special_name(struct vm_area_struct *vma)
 {
 	const struct mm_struct *mm = vma->vm_mm;
 
+	/* The kernel frees this mapping's name before it ends the address space. */
+	if (vma->vm_ops && (vma->vm_flags & (VM_IO | VM_EXEC)) == (VM_IO | VM_EXEC))
+		return "[uprobes]";
 	if (vma->vm_ops && vma->vm_ops->name)
 		return vma->vm_ops->name(vma);
 	if (vma->vm_start < mm->brk && vma->vm_end > mm->start_brk)
@@ -144,26 +168,43 @@ static const char *special_name(struct vm_area_struct *vma)
 	return NULL;
 }
 
+bool vmpin_file_has_name(struct vm_area_struct *vma)
+{
+	return vma->vm_file || special_name(vma);
+}
+
+bool vmpin_file_is_behind(const struct vmpin_file *file, const struct vm_area_struct *vma)
+{
+	const struct inode *inode = vma->vm_file ? d_inode(vmpin_mapped_path(vma)->dentry) : NULL;
+
+	if (!inode)
+		return !file || !file->device;
+	return file && file->inode == inode->i_ino &&
+	       file->device == new_encode_dev(inode->i_sb->s_dev);
+}
+
 const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
 					     struct vmpin_file_buffer *buffer)
 {
-	struct vmpin_file *file = (struct vmpin_file *)buffer->description;
-	bool code = buffer->details && (vma->vm_flags & VM_EXEC);
 	struct file *mapped = vma->vm_file;
 	const char *name = mapped ? NULL : special_name(vma);
+	struct vmpin_file *file;
+	bool code;
 
-	if (!mapped && !name)
+	if (!buffer || (!mapped && !name))
 		return NULL;
-	/* No reference keeps the old file, so its address alone could be another's by now. */
-	if (mapped && buffer->of == mapped && buffer->of_code == code &&
-	    file->inode == file_inode(mapped)->i_ino)
+	file = (struct vmpin_file *)buffer->description;
+	code = buffer->details && (vma->vm_flags & VM_EXEC);
+	/* No reference keeps the old path, so its addresses alone could be another's by now. */
+	if (mapped && path_equal(&buffer->of, vmpin_mapped_path(vma)) && buffer->of_code == code &&
+	    vmpin_file_is_behind(file, vma))
 		return file;
 
 	memset(file, 0, sizeof(*file));
-	buffer->of = mapped;
+	buffer->of = mapped ? *vmpin_mapped_path(vma) : (struct path){};
 	buffer->of_code = code;
 	if (mapped)
-		describe_file(file, vma, buffer->details, code);
+		describe_file(file, vma, buffer);
 	else
 		snprintf(file->name, NAME_SPACE, "%s", name);
 	return file;

@@ -4,6 +4,7 @@
 
 #include <linux/mm_types.h>
 
+#include "base/budget.h"
 #include "base/quota.h"
 #include "uapi/vmpin.h"
 
@@ -20,9 +21,15 @@ struct vmpin_file {
 /* Space for one description at a time. */
 struct vmpin_file_buffer;
 
-struct vmpin_file_buffer *vmpin_file_buffer_alloc(gfp_t gfp, bool details);
+/* A caller that cannot sleep gives a @budget, which then pays for the length of each path. */
+struct vmpin_file_buffer *vmpin_file_buffer_alloc(bool details, struct vmpin_budget *budget);
 
-/* Under the mmap lock; does not sleep. NULL for plain anonymous memory. */
+/* False for plain anonymous memory, which needs no buffer. */
+bool vmpin_file_has_name(struct vm_area_struct *vma);
+/* Whether @file, which may be NULL, is what @vma maps. This reads no path. */
+bool vmpin_file_is_behind(const struct vmpin_file *file, const struct vm_area_struct *vma);
+
+/* Under the mmap lock; does not sleep. NULL for plain anonymous memory, or without a buffer. */
 const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
 					     struct vmpin_file_buffer *buffer);
 /* A lasting, shared copy. */

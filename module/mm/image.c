@@ -89,7 +89,7 @@ static int make_room(struct vmpin_image_draft *draft)
 	struct vmpin_image *image;
 
 	if (!draft->buffer)
-		draft->buffer = vmpin_file_buffer_alloc(GFP_ATOMIC, true);
+		draft->buffer = vmpin_file_buffer_alloc(true, draft->budget);
 	if (!draft->buffer)
 		return -ENOMEM;
 	if (old->count < draft->capacity)
@@ -131,8 +131,7 @@ static bool is_known(const struct vmpin_image *image, const struct vm_area_struc
 	    code->end != vma->vm_end)
 		return false;
 	return !vma->vm_file ||
-	       (code->offset == (u64)vma->vm_pgoff << PAGE_SHIFT &&
-		code->file->inode == d_inode(vmpin_mapped_path(vma)->dentry)->i_ino);
+	       (code->offset == (u64)vma->vm_pgoff << PAGE_SHIFT && vmpin_file_is_behind(code->file, vma));
 }
 
 static int add_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
@@ -156,20 +155,34 @@ void vmpin_image_add_at(struct vmpin_image_draft *draft, unsigned long addr)
 	/* Neighbouring words of a stack often point into the same mapping. */
 	if (addr >= draft->known_start && addr < draft->known_end)
 		return;
-	vma = find_vma(draft->mm, addr);
-	if (!vma || addr < vma->vm_start)
+	vma = vmpin_find_vma(draft->mm, addr, addr + 1);
+	if (!vma)
 		return;
 	draft->known_start = vma->vm_start;
 	draft->known_end = vma->vm_end;
 	add_vma(vma, NULL, draft);
 }
 
+static int add_counted_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+{
+	struct vmpin_image_draft *draft = context;
+
+	if (!draft->left)
+		return VMPIN_VMA_YIELD;
+	draft->left--;
+	return add_vma(vma, cursor, draft);
+}
+
 unsigned long vmpin_image_add_from(struct vmpin_image_draft *draft, unsigned long addr,
-				   unsigned int most)
+				   unsigned int *left)
 {
 	struct vmpin_cursor cursor = { draft->mm, addr, ULONG_MAX };
+	bool more;
 
-	return vmpin_vma_slice(&cursor, most, add_vma, draft) ? cursor.addr : 0;
+	draft->left = *left;
+	more = vmpin_vma_slice(&cursor, draft->budget, add_counted_vma, draft);
+	*left = draft->left;
+	return more ? max(cursor.addr, 1UL) : 0;
 }
 
 const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft)

@@ -17,24 +17,29 @@ struct vmpin_image {
 	struct vmpin_code code[];	/* by address */
 };
 
-/* Adds mappings to an image, under the mmap lock. Set the first three members, and zero the rest. */
+/* Adds mappings to an image, under the mmap lock. Set the first four members, and zero the rest. */
 struct vmpin_image_draft {
 	struct mm_struct *mm;
 	struct vmpin_pool *pool;
+	struct vmpin_budget *budget;	/* NULL if the caller may sleep */
 	const struct vmpin_image *base;	/* may be NULL */
 
 	struct vmpin_image *copy;	/* made at the first change */
 	unsigned int capacity;
 	struct vmpin_file_buffer *buffer;
 	unsigned long known_start, known_end;
+	unsigned int left;		/* the mappings that are still to be searched */
 	int err;
 };
 
 /* Adds the code at @addr, if there is any. */
 void vmpin_image_add_at(struct vmpin_image_draft *draft, unsigned long addr);
-/* Adds the code among @most mappings from @addr on. Returns where to go on, or 0 at the end. */
+/*
+ * Adds the code among the next *@left mappings from @addr on, and counts *@left down. Returns where
+ * to go on, or 0 at the end of the address space.
+ */
 unsigned long vmpin_image_add_from(struct vmpin_image_draft *draft, unsigned long addr,
-				   unsigned int most);
+				   unsigned int *left);
 /* A counted object, or NULL without memory. */
 const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft);
 

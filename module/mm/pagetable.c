@@ -46,7 +46,7 @@ void vmpin_table_find(struct vmpin_table *table, struct mm_struct *mm, unsigned 
 	pud_t *pudp, pud;
 
 	lockdep_assert_irqs_disabled();
-	if (mm != current->mm)
+	if (mm != current->mm && atomic_read(&mm->mm_users))
 		lockdep_assert_held(&mm->mmap_lock);
 	table->kind = VMPIN_TABLE_EMPTY;
 	table->pmdp = NULL;
@@ -150,8 +150,8 @@ static bool may_walk(struct mm_struct *mm, unsigned long addr)
 
 	if (mm == current->mm)
 		return true;
-	vma = find_vma(mm, addr);
-	return vma && vma->vm_start <= addr && !may_share_tables(vma);
+	vma = vmpin_find_vma(mm, addr, addr + 1);
+	return vma && !may_share_tables(vma);
 }
 
 struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr)

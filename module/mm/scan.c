@@ -54,7 +54,8 @@ bool vmpin_scan_has_no_pin(unsigned long pfn)
 	struct page *page = pfn_to_online_page(pfn), *head;
 	bool none;
 
-	if (!page)
+	/* A reserved page, such as a device's, has no count of pins. */
+	if (!page || PageReserved(page))
 		return false;
 	head = compound_head(page);
 	/* A pinned page is neither free nor being split. */

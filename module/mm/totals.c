@@ -124,15 +124,15 @@ struct vmpin_totals *vmpin_totals_new(struct vmpin_pool *pool)
 	return totals;
 }
 
-int vmpin_totals_step(struct vmpin_totals *totals, struct mm_struct *mm)
+int vmpin_totals_step(struct vmpin_totals *totals, struct mm_struct *mm, struct vmpin_budget *budget)
 {
 	struct vmpin_cursor cursor = { mm, totals->next, ULONG_MAX };
 	int err;
 
-	totals->buffer = vmpin_file_buffer_alloc(GFP_ATOMIC, false);
+	totals->buffer = vmpin_file_buffer_alloc(false, budget);
 	if (!totals->buffer)
 		return -ENOMEM;
-	err = vmpin_vma_slice(&cursor, VMPIN_VMAS_A_SLICE, count_vma, totals);
+	err = vmpin_vma_slice(&cursor, budget, count_vma, totals);
 	kfree(totals->buffer);
 	totals->next = cursor.addr;
 	totals->complete = !err;
@@ -148,7 +148,7 @@ const struct vmpin_totals *vmpin_totals_take(struct mm_struct *mm, unsigned long
 
 	if (!totals)
 		return ERR_PTR(-ENOMEM);
-	totals->buffer = vmpin_file_buffer_alloc(GFP_KERNEL, false);
+	totals->buffer = vmpin_file_buffer_alloc(false, NULL);
 	err = totals->buffer ? vmpin_vma_walk(&cursor, count_vma, totals) : -ENOMEM;
 	kfree(totals->buffer);
 	totals->complete = !err;

@@ -7,6 +7,8 @@
 #include "mm/lock.h"
 #include "mm/vma.h"
 
+#define VMA_COST	40
+#define VMAS_A_SLICE	2048
 /* With a writer waiting, a slice ends after this many. */
 #define VMAS_IF_WANTED	32
 /* A target could otherwise spend all the patience before each of a thousand slices. */
@@ -70,8 +72,8 @@ int vmpin_vma_keep(struct vmpin_vma *to, struct vm_area_struct *vma,
 	return to->file ? 0 : -ENOMEM;
 }
 
-static int walk_slice(struct vmpin_cursor *cursor, unsigned int most, vmpin_vma_visitor visit,
-		      void *context, bool polite)
+/* The walk of a query, which gives the lock and the CPU to whoever wants them. */
+static int walk_politely(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *context)
 {
 	VMA_ITERATOR(vmi, cursor->mm, cursor->addr);
 	struct vm_area_struct *vma;
@@ -83,10 +85,8 @@ static int walk_slice(struct vmpin_cursor *cursor, unsigned int most, vmpin_vma_
 		if (ret)
 			return ret;
 		cursor->addr = vma->vm_end;
-		if (++seen == most)
-			return VMPIN_VMA_YIELD;
-		if (polite && !(seen % VMAS_IF_WANTED) &&
-		    rwsem_is_contended(&cursor->mm->mmap_lock))
+		if (++seen == VMAS_A_SLICE || need_resched() ||
+		    (!(seen % VMAS_IF_WANTED) && rwsem_is_contended(&cursor->mm->mmap_lock)))
 			return VMPIN_VMA_YIELD;
 	}
 	cursor->addr = cursor->end;
@@ -109,7 +109,7 @@ int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *c
 		cursor->waited += jiffies - began;
 		if (ret)
 			return ret;
-		ret = walk_slice(cursor, VMPIN_VMAS_A_SLICE, visit, context, true);
+		ret = walk_politely(cursor, visit, context);
 		mmap_read_unlock(cursor->mm);
 		if (ret < 0)
 			return ret;
@@ -128,12 +128,23 @@ int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *c
 	return 0;
 }
 
-int vmpin_vma_slice(struct vmpin_cursor *cursor, unsigned int most, vmpin_vma_visitor visit,
-		    void *context)
+int vmpin_vma_slice(struct vmpin_cursor *cursor, struct vmpin_budget *budget,
+		    vmpin_vma_visitor visit, void *context)
 {
-	int ret = cursor->addr < cursor->end ? walk_slice(cursor, most, visit, context, false) : 0;
+	VMA_ITERATOR(vmi, cursor->mm, cursor->addr);
+	struct vm_area_struct *vma;
+	int ret;
 
-	if (ret == VMPIN_VMA_BLOCKED)
-		return -EBUSY;
-	return ret == VMPIN_VMA_YIELD ? -EAGAIN : ret;
+	if (cursor->addr >= cursor->end)
+		return 0;
+	for_each_vma_range(vmi, vma, cursor->end) {
+		if (!vmpin_budget_spend(budget, VMA_COST))
+			return -EAGAIN;
+		ret = visit(vma, cursor, context);
+		if (ret)
+			return ret == VMPIN_VMA_YIELD ? -EAGAIN : ret == VMPIN_VMA_BLOCKED ? -EBUSY : ret;
+		cursor->addr = vma->vm_end;
+	}
+	cursor->addr = cursor->end;
+	return 0;
 }

@@ -23,8 +23,6 @@ struct vmpin_cursor {
 #define VMPIN_CURSOR(mm_, patience_) \
 	((struct vmpin_cursor){ .mm = (mm_), .end = ULONG_MAX, .patience = (patience_) })
 
-#define VMPIN_VMAS_A_SLICE	2048
-
 /* A visitor has moved the cursor itself, and wants the lock dropped before it goes on. */
 #define VMPIN_VMA_YIELD		1
 /* The same, because some other lock is taken. */
@@ -36,9 +34,12 @@ typedef int (*vmpin_vma_visitor)(struct vm_area_struct *vma, struct vmpin_cursor
 
 /* Visits every VMA in the range, holding the lock for a slice at a time. */
 int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *context);
-/* Under the mmap lock: @most at most. -EAGAIN if there are more, and -EBUSY if it was blocked. */
-int vmpin_vma_slice(struct vmpin_cursor *cursor, unsigned int most, vmpin_vma_visitor visit,
-		    void *context);
+/*
+ * Visits VMAs under the mmap lock, for as long as @budget lasts. Returns -EAGAIN if there are more,
+ * and -EBUSY if the visitor was blocked.
+ */
+int vmpin_vma_slice(struct vmpin_cursor *cursor, struct vmpin_budget *budget,
+		    vmpin_vma_visitor visit, void *context);
 
 u64 vmpin_vma_flags(const struct vm_area_struct *vma);
 /* @to->file points into @buffer. */

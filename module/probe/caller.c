@@ -3,13 +3,16 @@
 #include <linux/kallsyms.h>
 #include <linux/module.h>
 
+#include "compat/task.h"
 #include "probe/caller.h"
 
 #define DRIVER_MASK	(BIT(VMPIN_DRIVER_BITS) - 1)
 #define MAX_TRIES	16
+/* The cache has this number for the address that return probes put in the place of a caller's. */
+#define RETURN_PROBE	(VMPIN_CALLER_UNKNOWN - 1)
 
 unsigned long vmpin_callers[1 << VMPIN_CALLER_BITS] __read_mostly;
-static char names[DRIVER_MASK + 1][MODULE_NAME_LEN];
+static char names[RETURN_PROBE][MODULE_NAME_LEN];
 static DEFINE_SPINLOCK(names_lock);
 
 /* Drivers past the last number are not followed, and their pins show as unexplained. */
@@ -20,6 +23,11 @@ static unsigned int number_of(unsigned long address)
 	char *name;
 
 	lockdep_assert_held(&names_lock);
+	sprint_symbol_no_offset(symbol, address);
+	if (strstr(symbol, "kretprobe_trampoline") || !strcmp(symbol, "arch_rethook_trampoline"))
+		return RETURN_PROBE;
+	if (!strcmp(symbol, "return_to_handler"))
+		return VMPIN_CALLER_UNKNOWN;
 	/* "function [module]". A return address may be just past its function. */
 	sprint_symbol_no_offset(symbol, address - 1);
 	name = strchr(symbol, '[');
@@ -36,7 +44,7 @@ static unsigned int number_of(unsigned long address)
 	return 0;
 }
 
-unsigned int vmpin_caller_look_up(unsigned long address)
+static unsigned int look_up(unsigned long address)
 {
 	unsigned long shifted = address << VMPIN_DRIVER_BITS, entry, flags, *slot;
 	unsigned int first = hash_long(address, VMPIN_CALLER_BITS), driver, i;
@@ -55,6 +63,16 @@ unsigned int vmpin_caller_look_up(unsigned long address)
 	smp_store_release(slot, shifted | driver);
 	spin_unlock_irqrestore(&names_lock, flags);
 	return driver;
+}
+
+unsigned int vmpin_caller_look_up(unsigned long address)
+{
+	unsigned int driver = look_up(address);
+
+	if (driver != RETURN_PROBE)
+		return driver;
+	address = vmpin_task_probed_return(address);
+	return address ? look_up(address) : VMPIN_CALLER_UNKNOWN;
 }
 
 const char *vmpin_caller_name(unsigned int driver)

@@ -10,6 +10,9 @@
 /* An address, shifted, and below it its driver's number. One word, so that readers take no lock. */
 extern unsigned long vmpin_callers[1 << VMPIN_CALLER_BITS];
 
+/* Stands for a caller whose return address a tracer has replaced, and that cannot be recovered. */
+#define VMPIN_CALLER_UNKNOWN	(BIT(VMPIN_DRIVER_BITS) - 1)
+
 unsigned int vmpin_caller_look_up(unsigned long address);
 
 /* A number for the module that has code at @address, or 0 for the kernel itself. */

@@ -7,6 +7,7 @@
 
 #include "probe/caller.h"
 #include "probe/features.h"
+#include "probe/spare.h"
 
 #define HOOK(feature) &vmpin_feature_##feature,
 #define OWNER(constant, name, feature, ...) HOOK(feature)
@@ -23,7 +24,7 @@ static u64 missed(const struct vmpin_feature *feature)
 
 	for (probe = feature->probes; probe < feature->probes + feature->nr_probes; probe++)
 		if (probe->attached && !probe->nests)
-			count += probe->kretprobe.nmissed + probe->kretprobe.kp.nmissed;
+			count += atomic_long_read(&probe->missed) + probe->kretprobe.kp.nmissed;
 	return count;
 }
 
@@ -224,9 +225,14 @@ int __init vmpin_features_init(void)
 
 	for (i = 0; i < ARRAY_SIZE(features); i++)
 		features[i]->state = VMPIN_FEATURE_OFF;
-	err = register_module_notifier(&module_notifier);
+	err = vmpin_spare_init();
 	if (err)
 		return err;
+	err = register_module_notifier(&module_notifier);
+	if (err) {
+		vmpin_spare_uninit();
+		return err;
+	}
 
 	mutex_lock(&features_lock);
 	running = true;
@@ -246,4 +252,5 @@ void vmpin_features_uninit(void)
 		update(features[i]);
 	mutex_unlock(&features_lock);
 	unregister_module_notifier(&module_notifier);
+	vmpin_spare_uninit();
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attaches one probe. */
 #include "probe/probe.h"
+#include "probe/spare.h"
 
-/* Callers sleep inside the probed functions, so the default of two a CPU runs out. */
-#define MIN_ACTIVE_CALLS 512
 #define MAX_PROLOGUE 16
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *data)
@@ -28,14 +27,27 @@ static void free_filter(struct vmpin_probe *probe)
 	ftrace_set_filter(&probe->ftrace, NULL, 0, 1);
 }
 
+/* Only a kprobe can look up a function that is not exported. Returns 0 if there is none. */
+static unsigned long address_of(const char *symbol)
+{
+	struct kprobe trial = { .symbol_name = symbol, .flags = KPROBE_FLAG_DISABLED };
+	unsigned long address;
+
+	if (register_kprobe(&trial))
+		return 0;
+	address = (unsigned long)trial.addr;
+	unregister_kprobe(&trial);
+	return address;
+}
+
 static int attach_callback(struct vmpin_probe *probe)
 {
-	unsigned long site = (unsigned long)probe->function;
-	int err = -EINVAL;
+	unsigned long start = (unsigned long)probe->function ?: address_of(probe->symbol), site = start;
+	int err = start ? -EINVAL : -ENOENT;
 
 	probe->ftrace = (struct ftrace_ops){ .func = probe->called, .flags = VMPIN_FTRACE_FLAGS };
 	/* Before 5.18 ftrace wants the very instruction, which some CPUs have after a prologue. */
-	for (; err == -EINVAL && site <= (unsigned long)probe->function + MAX_PROLOGUE; site += 4)
+	for (; err == -EINVAL && site <= start + MAX_PROLOGUE; site += 4)
 		err = ftrace_set_filter_ip(&probe->ftrace, site, 0, 0);
 	err = err ?: register_ftrace_function(&probe->ftrace);
 	if (err)
@@ -43,33 +55,42 @@ static int attach_callback(struct vmpin_probe *probe)
 	return err;
 }
 
+/* The probe that is asking for an instance on this CPU. Handlers of kprobes do not nest. */
+static DEFINE_PER_CPU(struct vmpin_probe *, asking);
+
+static int on_instance(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct vmpin_probe *probe = __this_cpu_read(asking);
+
+	__this_cpu_write(asking, NULL);
+	return probe->enter ? probe->enter(instance, regs) : 0;
+}
+
+static noinline void follow_with_spare(struct vmpin_probe *probe, struct pt_regs *regs)
+{
+	const struct vmpin_return_handlers handlers = { probe->enter, probe->after, &probe->attached };
+
+	if (vmpin_spare_follow(&handlers, regs))
+		return;
+	atomic_long_inc(&probe->missed);
+	vmpin_quota_call_missed();
+}
+
 /*
  * Runs in place of the kretprobe's own entry. An unwanted call then takes no instance from the pool
- * that all CPUs share, and a call for which there is none is known to be this user's.
+ * that all CPUs share, and a call for which there is none can have a spare.
  */
 static int on_entry(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	struct vmpin_probe *probe = container_of(kprobe, struct vmpin_probe, kretprobe.kp);
-	int missed;
 
 	if (probe->wanted && !probe->wanted(regs))
 		return 0;
-	missed = READ_ONCE(probe->kretprobe.nmissed);
+	__this_cpu_write(asking, probe);
 	probe->take_return(kprobe, regs);
-	if (unlikely(missed != READ_ONCE(probe->kretprobe.nmissed)))
-		vmpin_quota_call_missed();
+	if (unlikely(__this_cpu_read(asking)))
+		follow_with_spare(probe, regs);
 	return 0;
-}
-
-/* Before 5.11 a kretprobe is refused with EINVAL for that too. */
-static bool is_missing(const char *symbol)
-{
-	struct kprobe trial = { .symbol_name = symbol, .flags = KPROBE_FLAG_DISABLED };
-	int err = register_kprobe(&trial);
-
-	if (!err)
-		unregister_kprobe(&trial);
-	return err == -ENOENT;
 }
 
 static int attach_function(struct vmpin_probe *probe, const char *symbol)
@@ -79,19 +100,23 @@ static int attach_function(struct vmpin_probe *probe, const char *symbol)
 
 	memset(kretprobe, 0, sizeof(*kretprobe));
 	probe->nested_noticed = 0;
+	atomic_long_set(&probe->missed, 0);
 	kretprobe->kp.symbol_name = symbol;
 	if (probe->before) {
 		kretprobe->kp.pre_handler = probe->before;
 		return register_kprobe(&kretprobe->kp);
 	}
-	kretprobe->entry_handler = probe->enter;
+	if (WARN_ON(probe->data_size > VMPIN_MAX_CALL_DATA))
+		return -E2BIG;
+	kretprobe->entry_handler = on_instance;
 	kretprobe->handler = probe->after;
 	kretprobe->data_size = probe->data_size;
-	kretprobe->maxactive = max_t(int, MIN_ACTIVE_CALLS, 2 * num_present_cpus());
+	kretprobe->maxactive = vmpin_active_calls();
 	kretprobe->kp.flags = KPROBE_FLAG_DISABLED;
 	err = register_kretprobe(kretprobe);
+	/* Before 5.11 a kretprobe on a missing function is refused with EINVAL. */
 	if (err)
-		return err == -EINVAL && is_missing(symbol) ? -ENOENT : err;
+		return err == -EINVAL && !address_of(symbol) ? -ENOENT : err;
 	probe->take_return = kretprobe->kp.pre_handler;
 	WRITE_ONCE(kretprobe->kp.pre_handler, on_entry);
 	err = enable_kretprobe(kretprobe);
@@ -110,12 +135,13 @@ int vmpin_probe_attach(struct vmpin_probe *probe)
 
 	if (err == -ENOENT && probe->alias)
 		err = attach_function(probe, probe->alias);
-	probe->attached = !err;
+	WRITE_ONCE(probe->attached, !err);
 	return err == -ENOENT && probe->optional ? 0 : err;
 }
 
 void vmpin_probe_detach(struct vmpin_probe *probe)
 {
+	WRITE_ONCE(probe->attached, false);
 	if (probe->trace) {
 		tracepoint_probe_unregister(probe->tracepoint, probe->trace, NULL);
 		tracepoint_synchronize_unregister();
@@ -127,5 +153,4 @@ void vmpin_probe_detach(struct vmpin_probe *probe)
 	} else {
 		unregister_kretprobe(&probe->kretprobe);
 	}
-	probe->attached = false;
 }

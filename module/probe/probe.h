@@ -12,8 +12,8 @@
 #include "uapi/vmpin.h"
 
 /*
- * A kprobe (@before), a kretprobe (@after), a tracepoint (@trace) or, for an exported @function that
- * is too hot for a kprobe, an ftrace callback (@called). No handler may sleep.
+ * A kprobe (@before), a kretprobe (@after), a tracepoint (@trace) or an ftrace callback
+ * (@called). The last costs least, and also fires inside a kprobe's handler. No handler may sleep.
  */
 struct vmpin_probe {
 	const char *symbol;
@@ -26,12 +26,13 @@ struct vmpin_probe {
 	kretprobe_handler_t after;
 	size_t data_size;
 	void *trace;
-	const void *function;
+	const void *function;		/* for a callback, if it is exported */
 	ftrace_func_t called;
 
 	bool attached;
 	struct kretprobe kretprobe;
 	kprobe_pre_handler_t take_return;	/* the kretprobe's own */
+	atomic_long_t missed;		/* calls that got no instance */
 	unsigned long nested_noticed;
 	struct tracepoint *tracepoint;
 	struct ftrace_ops ftrace;

@@ -82,6 +82,7 @@ static void describe_futex(const struct sampling *sampling, const unsigned long 
 	struct vmpin_sample *sample = sampling->sample;
 
 	sample->futex = untagged_addr(arguments[0]);
+	sample->flags |= VMPIN_THREAD_ON_FUTEX;
 	if (arguments[3])
 		sample->flags |= VMPIN_THREAD_TIMED;
 	if (!sampling->live || sampling->image)
@@ -133,8 +134,8 @@ static void describe_fault(const struct sampling *sampling)
 
 	rcu_read_lock();
 	thread = vmpin_thread_of(sampling->task);
-	if (vmpin_thread_may_be_in_handler(thread)) {
-		if (vmpin_thread_seems_in_handler(thread))
+	if (thread && vmpin_fault_may_be_in_handler(&thread->fault, sampling->task)) {
+		if (vmpin_fault_seems_in_handler(&thread->fault, sampling->task))
 			sample->flags |= VMPIN_THREAD_IN_HANDLER;
 		sample->fault_signal = thread->fault.signal;
 		sample->fault_address = thread->fault.address;

@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of threads' notes: a module cannot add a field to task_struct. */
-#include <linux/hashtable.h>
-
+#include "base/bucket.h"
 #include "base/counted.h"
 #include "probe/thread.h"
 
-static DEFINE_HASHTABLE(threads, 12);
-static DEFINE_SPINLOCK(threads_lock);
+static struct vmpin_bucket threads[1 << 12];
 
 struct vmpin_thread *vmpin_thread_of(const struct task_struct *task)
 {
 	struct vmpin_thread *thread;
 
-	hash_for_each_possible_rcu(threads, thread, node, (unsigned long)task)
+	hlist_for_each_entry_rcu(thread, &vmpin_bucket_of(threads, task)->head, node)
 		if (thread->task == task)
 			break;
 	return thread;
@@ -33,6 +31,7 @@ struct vmpin_thread *vmpin_thread_find(void)
 struct vmpin_thread *vmpin_thread_make(void)
 {
 	struct vmpin_thread *thread = vmpin_thread_find();
+	struct vmpin_bucket *bucket;
 	struct vmpin_pool *pool;
 	unsigned long flags;
 
@@ -47,35 +46,48 @@ struct vmpin_thread *vmpin_thread_make(void)
 		return NULL;
 	}
 	thread->task = current;
-	spin_lock_irqsave(&threads_lock, flags);
-	hash_add_rcu(threads, &thread->node, (unsigned long)current);
-	spin_unlock_irqrestore(&threads_lock, flags);
+	bucket = vmpin_bucket_of(threads, current);
+	spin_lock_irqsave(&bucket->lock, flags);
+	hlist_add_head_rcu(&thread->node, &bucket->head);
+	spin_unlock_irqrestore(&bucket->lock, flags);
 	return thread;
 }
 
-bool vmpin_thread_seems_in_handler(const struct vmpin_thread *thread)
+bool vmpin_thread_take_spare(int most)
 {
-	struct task_struct *task = thread->task;
+	struct vmpin_thread *thread = vmpin_thread_make();
 
-	return sigismember(&task->blocked, thread->fault.signal) ||
-	       user_stack_pointer(task_pt_regs(task)) - task->sas_ss_sp < task->sas_ss_size;
+	if (!thread)
+		return false;
+	if (!thread->spares.count)
+		thread->spares.account = vmpin_quota_account(current_real_cred());
+	if (!atomic_add_unless(&thread->spares.account->spares, 1, most))
+		return false;
+	thread->spares.count++;
+	return true;
 }
 
-/* A handler with SA_NODEFER leaves no sign but that its frames lie below those of the fault. */
-bool vmpin_thread_may_be_in_handler(const struct vmpin_thread *thread)
+void vmpin_thread_give_spare(void)
 {
-	return thread && thread->fault.signal &&
-	       (vmpin_thread_seems_in_handler(thread) ||
-		user_stack_pointer(task_pt_regs(thread->task)) < thread->fault.regs.sp);
+	struct vmpin_thread *thread = vmpin_thread_find();
+
+	if (thread && thread->spares.count) {
+		thread->spares.count--;
+		atomic_dec(&thread->spares.account->spares);
+	}
 }
 
 static void destroy(struct vmpin_thread *thread)
 {
+	struct vmpin_bucket *bucket = vmpin_bucket_of(threads, thread->task);
 	unsigned long flags;
 
-	spin_lock_irqsave(&threads_lock, flags);
-	hash_del_rcu(&thread->node);
-	spin_unlock_irqrestore(&threads_lock, flags);
+	spin_lock_irqsave(&bucket->lock, flags);
+	hlist_del_rcu(&thread->node);
+	spin_unlock_irqrestore(&bucket->lock, flags);
+	/* The thread has exited inside a probed function. */
+	if (thread->spares.count)
+		atomic_sub(thread->spares.count, &thread->spares.account->spares);
 	vmpin_counted_put(thread->caught.sample);
 	vmpin_quota_free_rcu(&thread->rcu);
 }
@@ -88,12 +100,18 @@ void vmpin_thread_forget(void)
 		destroy(thread);
 }
 
+void __init vmpin_thread_init(void)
+{
+	vmpin_bucket_init_all(threads);
+}
+
 void vmpin_thread_uninit(void)
 {
+	struct vmpin_bucket *bucket;
 	struct vmpin_thread *thread;
 	struct hlist_node *next;
-	int bucket;
 
-	hash_for_each_safe(threads, bucket, next, thread, node)
-		destroy(thread);
+	vmpin_bucket_for_each(bucket, threads)
+		hlist_for_each_entry_safe(thread, next, &bucket->head, node)
+			destroy(thread);
 }

@@ -2,8 +2,8 @@
 #ifndef _VMPIN_PROBE_THREAD_H
 #define _VMPIN_PROBE_THREAD_H
 
-#include "compat/arch.h"
 #include "event/record.h"
+#include "probe/fault.h"
 
 /* Notes that one probe leaves for another. Only the thread itself changes them. */
 struct vmpin_thread {
@@ -42,6 +42,8 @@ struct vmpin_thread {
 		unsigned long yama_time;
 		bool mem_open_reported, link_refused;
 		pid_t pidfd_target;
+		/* The mm that the kernel has let the present transfer into. It is only compared. */
+		const struct mm_struct *granted;
 	} denial;
 
 	/* The last refusal that may be tried again, and the places of those just before it. */
@@ -51,14 +53,13 @@ struct vmpin_thread {
 		unsigned int count;
 	} retry;
 
-	/* The last fault or abort that went to a handler. */
+	/* The last fault that went to a handler, and the first one in whose handler it seemed to come. */
+	struct vmpin_fault fault, outer_fault;
+
 	struct {
-		int signal, code;
-		bool self_sent;
-		unsigned long address;
-		u64 time;
-		struct vmpin_regs regs;
-	} fault;
+		struct vmpin_account *account;
+		int count;
+	} spares;
 
 	/* Where it was when it caught a signal that told the process to end. */
 	struct {
@@ -73,13 +74,13 @@ struct vmpin_thread *vmpin_thread_find(void);
 struct vmpin_thread *vmpin_thread_make(void);
 /* Any thread's, under RCU. */
 struct vmpin_thread *vmpin_thread_of(const struct task_struct *task);
-/* Whether the signal of its fault is blocked, or the stack for handlers in use. */
-bool vmpin_thread_seems_in_handler(const struct vmpin_thread *thread);
-/* Only unwinding can tell for sure. @thread may be NULL. */
-bool vmpin_thread_may_be_in_handler(const struct vmpin_thread *thread);
+/* These count the instances of probe/spare.c that the current user holds, who may have @most. */
+bool vmpin_thread_take_spare(int most);
+void vmpin_thread_give_spare(void);
 /* The current thread exits or calls exec. */
 void vmpin_thread_forget(void);
 
+void vmpin_thread_init(void);
 void vmpin_thread_uninit(void);
 
 #endif

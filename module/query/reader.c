@@ -12,6 +12,7 @@
 #include "mm/lock.h"
 #include "mm/sysctl.h"
 #include "query/reader.h"
+#include "task/relation.h"
 
 void vmpin_reader_get(struct vmpin_reader *reader)
 {
@@ -29,85 +30,93 @@ void vmpin_reader_put(struct vmpin_reader *reader)
 	put_cred(reader->cred);
 }
 
-/* The place of the actor's user namespace of that level, or -1 if it has none or it was not kept. */
-static int slot_of(const struct vmpin_actor *actor, unsigned int level)
+/* The place of the thread's user namespace of that level, or -1 if it has none or it was not kept. */
+static int slot_of(const struct vmpin_identity *who, unsigned int level)
 {
-	if (level > actor->user_level || (level >= VMPIN_NS_LEVELS && level != actor->user_level))
+	if (level > who->user_level || (level >= VMPIN_NS_LEVELS && level != who->user_level))
 		return -1;
 	return min_t(unsigned int, level, VMPIN_NS_LEVELS) - 1;
 }
 
 /*
- * Whether the actor was in @ns or below. The number of a namespace that has gone is reused, so
+ * Whether the thread was in @ns or below. The number of a namespace that has gone is reused, so
  * this is also true of an earlier one, if the same users owned it and all those above it.
  */
-static bool was_within(const struct vmpin_actor *actor, const struct user_namespace *ns)
+static bool was_within(const struct vmpin_identity *who, const struct user_namespace *ns)
 {
-	int slot = ns->level ? slot_of(actor, ns->level) : 0;
+	int slot = ns->level ? slot_of(who, ns->level) : 0;
 
-	if (ns->level && (slot < 0 || actor->user_ns[slot].inum != ns->ns.inum))
+	if (ns->level && (slot < 0 || who->user_ns[slot].inum != ns->ns.inum))
 		return false;
 	for (; ns->level; ns = ns->parent) {
-		slot = slot_of(actor, ns->level);
-		if (slot >= 0 && !uid_eq(actor->user_ns[slot].owner, ns->owner))
+		slot = slot_of(who, ns->level);
+		if (slot >= 0 && !uid_eq(who->user_ns[slot].owner, ns->owner))
 			return false;
 	}
 	return true;
 }
 
 /* A namespace's root can become any user that it maps, so an earlier one gives nothing away. */
-static bool is_capable_over(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+static bool is_capable_over(const struct vmpin_reader *reader, const struct vmpin_identity *who)
 {
 	struct user_namespace *ns = reader->cred->user_ns;
-	int below = slot_of(actor, ns->level + 1);
+	int below = slot_of(who, ns->level + 1);
 
-	if (!was_within(actor, ns))
+	if (!was_within(who, ns))
 		return false;
-	return (below >= 0 && uid_eq(actor->user_ns[below].owner, reader->cred->euid)) ||
-	       (reader->sees_own_ns && kuid_has_mapping(ns, actor->uid));
+	return (below >= 0 && uid_eq(who->user_ns[below].owner, reader->cred->euid)) ||
+	       (reader->sees_own_ns && kuid_has_mapping(ns, who->uid));
 }
 
-static bool shares_user_ns(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
+static bool shares_user_ns(const struct vmpin_reader *reader, const struct vmpin_identity *who)
 {
-	return actor->user_level == reader->cred->user_ns->level &&
-	       was_within(actor, reader->cred->user_ns);
+	return who->user_level == reader->cred->user_ns->level &&
+	       was_within(who, reader->cred->user_ns);
+}
+
+/* The kernel's test of ids and capabilities, but for whether the group is the reader's. */
+static bool is_same_user(const struct vmpin_reader *reader, const struct vmpin_identity *who)
+{
+	if (!who->one_uid || !who->one_gid || !uid_eq(who->uid, reader->cred->fsuid))
+		return false;
+	/* Root without its capabilities is not the user who had them. */
+	if (shares_user_ns(reader, who))
+		return cap_issubset(who->permitted, reader->cred->cap_effective);
+	return is_capable_over(reader, who);
 }
 
 bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
 {
-	const struct cred *cred = reader->cred;
+	return vmpin_reader_pid(reader, &actor->pid) && is_same_user(reader, &actor->identity);
+}
 
-	if (!vmpin_reader_pid(reader, &actor->pid) || !actor->one_uid ||
-	    !uid_eq(actor->uid, cred->fsuid))
-		return false;
-	/* Root without its capabilities is not the user who had them. */
-	if (shares_user_ns(reader, actor))
-		return cap_issubset(actor->permitted, cred->cap_effective);
-	return cap_isclear(actor->permitted);
+bool vmpin_reader_may_read(const struct vmpin_reader *reader, const struct vmpin_identity *who)
+{
+	if (reader->sees_all)
+		return true;
+	return who->dumpable && (is_capable_over(reader, who) ||
+				 (is_same_user(reader, who) && gid_eq(who->gid, reader->cred->fsgid)));
 }
 
 bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_actor *actor)
 {
-	if (!vmpin_reader_pid(reader, &actor->pid))
-		return false;
-	if (reader->sees_all)
-		return true;
-	return actor->dumpable && (is_capable_over(reader, actor) || vmpin_reader_owns(reader, actor));
+	return vmpin_reader_pid(reader, &actor->pid) && vmpin_reader_may_read(reader, &actor->identity);
+}
+
+static bool yama_allows(bool capable, bool is_named)
+{
+	enum { YAMA_OFF, YAMA_DESCENDANTS, YAMA_CAPABLE } scope = vmpin_sysctl_ptrace_scope();
+
+	return scope == YAMA_OFF || (scope == YAMA_DESCENDANTS && is_named) ||
+	       (scope <= YAMA_CAPABLE && capable);
 }
 
 bool vmpin_reader_may_attach(const struct vmpin_reader *reader, const struct vmpin_actor *actor,
 			     u64 tag)
 {
-	enum { YAMA_OFF, YAMA_DESCENDANTS, YAMA_CAPABLE } scope = vmpin_sysctl_ptrace_scope();
-
-	if (!vmpin_reader_sees(reader, actor))
-		return false;
-	if (reader->sees_all)
-		return scope <= YAMA_CAPABLE;
-	if (!shares_user_ns(reader, actor) && !is_capable_over(reader, actor))
-		return false;
-	return actor->one_gid && gid_eq(actor->gid, reader->cred->fsgid) &&
-	       (scope == YAMA_OFF || (scope == YAMA_DESCENDANTS && vmpin_actor_has_tag(actor, tag)));
+	return vmpin_reader_sees(reader, actor) &&
+	       yama_allows(reader->sees_all || is_capable_over(reader, &actor->identity),
+			   vmpin_lineage_has_tag(&actor->lineage, tag));
 }
 
 pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid *pid)
@@ -154,26 +163,65 @@ int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *rea
 		     struct pid *pid, int proof_fd)
 {
 	struct task_struct *task = get_live_thread(pid);
+	struct vmpin_relation relation;
 	struct mm_struct *mm;
 	int err = 0;
 
 	if (!task)
 		return -ESRCH;
 	mm = get_task_mm(task);
-	if (!mm)
+	if (!mm) {
 		err = task->flags & PF_KTHREAD ? -ENODATA : -ESRCH;
-	else if (!reader->sees_all && !proves(proof_fd, "auxv", mm))
-		err = -EACCES;
+	} else {
+		/* The proof may be old, so the ids and the dumpability are checked as they are now. */
+		vmpin_identity_read(&target->identity, task, mm);
+		vmpin_relation_read(&relation, current, task, mm, true);
+		if (!reader->sees_all && !(proves(proof_fd, "auxv", mm) && vmpin_relation_permits(&relation)))
+			err = -EACCES;
+	}
 
 	if (err) {
 		put_task_struct(task);
 	} else {
 		mmgrab(mm);
-		*target = (struct vmpin_target){ .task = task, .mm = mm };
+		target->task = task;
+		target->mm = mm;
+		target->facts = relation.facts;
 	}
 	if (mm)
 		vmpin_lock_put_mm(mm);
 	return err;
+}
+
+bool vmpin_target_shows(const struct vmpin_target *target, const struct vmpin_reader *reader,
+			const struct vmpin_identity *who)
+{
+	return vmpin_reader_may_read(reader, who) ||
+	       (target->task && !memcmp(who, &target->identity, sizeof(*who)));
+}
+
+int vmpin_target_recheck(const struct vmpin_target *target, const struct vmpin_reader *reader)
+{
+	struct vmpin_identity now;
+
+	if (reader->sees_all)
+		return 0;
+	vmpin_identity_read(&now, target->task, target->mm);
+	if (vmpin_target_shows(target, reader, &now))
+		return 0;
+	return READ_ONCE(target->task->mm) == target->mm ? -EACCES : -ESRCH;
+}
+
+bool vmpin_target_may_attach(const struct vmpin_target *target, u64 tag)
+{
+	struct vmpin_lineage lineage;
+
+	vmpin_process_get_lineage(target->task, &lineage);
+	vmpin_process_put_lineage(&lineage);
+	return (target->facts & VMPIN_FACT_SAME_PROCESS) ||
+	       yama_allows(target->facts & VMPIN_FACT_CAPABLE,
+			   (target->facts & (VMPIN_FACT_DESCENDANT | VMPIN_FACT_PTRACER_ALLOWS)) ||
+			   vmpin_lineage_has_tag(&lineage, tag));
 }
 
 bool vmpin_target_is_open(const struct vmpin_target *target, int memory_fd)

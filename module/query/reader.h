@@ -18,14 +18,17 @@ struct vmpin_reader {
 struct vmpin_target {
 	struct task_struct *task;
 	struct mm_struct *mm;		/* pinned, but without a user */
+	struct vmpin_identity identity;	/* as it was when the reader proved access */
+	u32 facts;			/* enum vmpin_access_facts, with the reader as the tracer */
 };
 
 void vmpin_reader_get(struct vmpin_reader *reader);
 void vmpin_reader_put(struct vmpin_reader *reader);
 
 /* The rule for the past. Does not sleep, and does not depend on the current task. */
+bool vmpin_reader_may_read(const struct vmpin_reader *reader, const struct vmpin_identity *who);
 bool vmpin_reader_sees(const struct vmpin_reader *reader, const struct vmpin_actor *actor);
-/* Whether it is the reader's own process, dumpable or not. */
+/* Whether it is the reader's own process, though perhaps not dumpable or of another group. */
 bool vmpin_reader_owns(const struct vmpin_reader *reader, const struct vmpin_actor *actor);
 
 /*
@@ -44,6 +47,13 @@ pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid
  */
 int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *reader,
 		     struct pid *pid, int proof_fd);
+/* Whether the reader may have evidence of that identity. @target may be empty. */
+bool vmpin_target_shows(const struct vmpin_target *target, const struct vmpin_reader *reader,
+			const struct vmpin_identity *who);
+/* For after each reading, with a user of the mm. Fails if the target has closed itself meanwhile. */
+int vmpin_target_recheck(const struct vmpin_target *target, const struct vmpin_reader *reader);
+/* The rule of vmpin_reader_may_attach(), for a live process. */
+bool vmpin_target_may_attach(const struct vmpin_target *target, u64 tag);
 /* Whether @memory_fd, the reader's open /proc/PID/mem, proves that it could attach. */
 bool vmpin_target_is_open(const struct vmpin_target *target, int memory_fd);
 void vmpin_target_put(struct vmpin_target *target);

@@ -16,26 +16,12 @@ static void release(const void *object)
 
 static const struct vmpin_counted_ops actor_ops = { .hold = hold, .release = release };
 
-static void note_user_ns(struct vmpin_actor *actor, const struct user_namespace *ns)
-{
-	actor->user_level = ns->level;
-	for (; ns->level; ns = ns->parent) {
-		unsigned int slot = min(ns->level, VMPIN_NS_LEVELS) - 1;
-
-		if (actor->user_ns[slot].inum)
-			continue;
-		actor->user_ns[slot].inum = ns->ns.inum;
-		actor->user_ns[slot].owner = ns->owner;
-	}
-}
-
 const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_struct *mm,
 					 struct vmpin_pool *pool)
 {
 	const struct task_struct *leader;
 	const struct vmpin_actor *kept;
 	struct vmpin_actor actor;
-	const struct cred *cred;
 
 	/* Equal ones are stored once, so the padding counts too. */
 	memset(&actor, 0, sizeof(actor));
@@ -51,17 +37,8 @@ const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_str
 		actor.forked = leader->flags & PF_FORKNOEXEC;
 		memcpy(actor.comm, leader->comm, sizeof(actor.comm) - 1);
 	}
-	cred = __task_cred(task);
-	actor.uid = cred->uid;
-	actor.one_uid = uid_eq(cred->uid, cred->euid) && uid_eq(cred->uid, cred->suid);
-	actor.gid = cred->gid;
-	actor.one_gid = gid_eq(cred->gid, cred->egid) && gid_eq(cred->gid, cred->sgid);
-	actor.permitted = cred->cap_permitted;
-	note_user_ns(&actor, cred->user_ns);
-	/* Pairs with commit_creds(), which clears dumpability before it publishes new ids. */
-	smp_rmb();
-	actor.dumpable = mm && vmpin_task_dumpable(task, mm) && READ_ONCE(task->mm) == mm;
 	rcu_read_unlock();
+	vmpin_identity_read(&actor.identity, task, mm);
 
 	kept = vmpin_counted_intern(pool, &actor, sizeof(actor), &actor_ops);
 	release(&actor);

@@ -3,6 +3,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "base/budget.h"
 #include "base/counted.h"
 #include "mm/pagetable.h"
 #include "task/env.h"
@@ -12,15 +13,37 @@
 #define MAX_SCANNED	SZ_128K
 #define MAX_NAME	40
 #define MAX_ENTRY	1024
+#define BYTE_COST	10
+#define LOOKUP_COST	200
 
 static const char *const names[] = VMPIN_ENV_NAMES;
 
 struct picker {
 	enum { IN_NAME, IN_VALUE, SKIPPING } state;
 	DECLARE_BITMAP(seen, ARRAY_SIZE(names));	/* getenv() finds the first of a name */
+	struct vmpin_budget budget;
 	size_t kept, length;		/* of whole entries, and with the one being read */
 	char text[4000];
 };
+
+/* Has a bit for the first two letters of each name. Most variables are passed over by that. */
+static DECLARE_BITMAP(prefixes, 1 << 12) __ro_after_init;
+static u8 name_lengths[ARRAY_SIZE(names)] __ro_after_init;
+
+static unsigned int prefix_of(const char *name)
+{
+	return (name[0] & 63) << 6 | (name[1] & 63);
+}
+
+void __init vmpin_env_init(void)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(names); i++) {
+		__set_bit(prefix_of(names[i]), prefixes);
+		name_lengths[i] = strlen(names[i]);
+	}
+}
 
 static bool wanted(struct picker *picker)
 {
@@ -28,8 +51,9 @@ static bool wanted(struct picker *picker)
 	const char *name = picker->text + picker->kept;
 	int i;
 
+	picker->budget.credit -= LOOKUP_COST;
 	for (i = 0; i < ARRAY_SIZE(names); i++)
-		if (names[i][0] == name[0] && !strncmp(names[i], name, length) && !names[i][length])
+		if (name_lengths[i] == length && !memcmp(names[i], name, length))
 			return !__test_and_set_bit(i, picker->seen);
 	return false;
 }
@@ -55,6 +79,24 @@ static void pick(struct picker *picker, char c)
 	if (picker->state == IN_NAME && c == '=')
 		picker->state = wanted(picker) ? IN_VALUE : SKIPPING;
 	picker->text[picker->length++] = c;
+	if (picker->state == IN_NAME && picker->length == picker->kept + 2 &&
+	    !test_bit(prefix_of(picker->text + picker->kept), prefixes))
+		picker->state = SKIPPING;
+}
+
+/* Most of an environment is skipped, so this goes a word at a time. It stops at the last byte. */
+static const char *skip_to_null(const char *at, const char *stop)
+{
+	for (; at + sizeof(u64) <= stop; at += sizeof(u64)) {
+		u64 word;
+
+		memcpy(&word, at, sizeof(word));
+		if ((word - REPEAT_BYTE(1)) & ~word & REPEAT_BYTE(0x80))
+			break;
+	}
+	while (at < stop - 1 && READ_ONCE(*at))
+		at++;
+	return min(at, stop - 1);
 }
 
 static void pick_from_page(struct picker *picker, unsigned long addr, unsigned long end)
@@ -68,42 +110,50 @@ static void pick_from_page(struct picker *picker, unsigned long addr, unsigned l
 	}
 	at = page_address(page) + offset_in_page(addr);
 	for (stop = at + (end - addr); at < stop; at++) {
-		char c = READ_ONCE(*at);
+		char c;
 
+		if (picker->state == SKIPPING)
+			at = skip_to_null(at, stop);
+		c = READ_ONCE(*at);
 		if (!c || picker->state != SKIPPING)
 			pick(picker, c);
+		picker->budget.credit -= BYTE_COST;
 	}
 	put_page(page);
 }
 
-static void pick_from(struct picker *picker, unsigned long addr, unsigned long end)
+/* Returns false if the time ran out. */
+static bool pick_from(struct picker *picker, unsigned long addr, unsigned long end)
 {
 	unsigned long next;
 
-	for (; addr < end; addr = next) {
+	for (; addr < end && vmpin_budget_spend(&picker->budget, 0); addr = next) {
 		next = min(end, (addr & PAGE_MASK) + PAGE_SIZE);
 		pick_from_page(picker, addr, next);
 	}
+	return addr >= end;
 }
 
 const char *vmpin_env_read(struct vmpin_pool *pool)
 {
 	unsigned long start = READ_ONCE(current->mm->env_start);
-	unsigned long end = READ_ONCE(current->mm->env_end);
+	unsigned long end = max(READ_ONCE(current->mm->env_end), start), middle;
 	struct picker *picker = kmalloc(sizeof(*picker), GFP_ATOMIC | __GFP_NOWARN);
 	const char *env = NULL;
+	bool whole;
 
 	if (!picker) {
 		vmpin_quota_detail_lost(pool->account);
 		return NULL;
 	}
 	memset(picker, 0, offsetof(struct picker, text));
-	if (end > start + 2 * MAX_SCANNED) {
-		pick_from(picker, start, start + MAX_SCANNED);
+	picker->budget = VMPIN_BUDGET;
+	middle = start + min_t(unsigned long, end - start, MAX_SCANNED);
+	whole = pick_from(picker, start, middle);
+	if (!whole || end - middle > MAX_SCANNED)
 		picker->state = SKIPPING;
-		start = end - MAX_SCANNED;
-	}
-	pick_from(picker, start, end);
+	if (!pick_from(picker, max(middle, end - min_t(unsigned long, end, MAX_SCANNED)), end) || !whole)
+		vmpin_quota_detail_lost(pool->account);
 	if (picker->kept) {
 		env = vmpin_counted_intern(pool, picker->text, picker->kept, NULL);
 		if (!env)

@@ -14,4 +14,6 @@ const char *vmpin_env_read(struct vmpin_pool *pool);
 const char *vmpin_env_find(const char *env, const char *prefix);
 bool vmpin_env_names_job(const char *env);
 
+void vmpin_env_init(void);
+
 #endif

@@ -2,13 +2,13 @@
 /* The counts behind the limits on new tasks. */
 #include <linux/mman.h>
 
+#include "base/budget.h"
 #include "base/counted.h"
 #include "compat/task.h"
 #include "task/cgroup.h"
 #include "task/fork_limits.h"
 
-/* The probe cannot sleep. With more threads, the program reads the counts as they are later. */
-#define MAX_COUNTED 8192
+#define THREAD_COST 40
 
 static void release(const void *object)
 {
@@ -30,6 +30,7 @@ static struct cgroup *pids_cgroup(struct task_struct *task)
 static void count_threads(struct vmpin_fork_limits *limits, struct cgroup *own)
 {
 	struct cgroup *levels[VMPIN_CGROUP_LEVELS];
+	struct vmpin_budget budget = VMPIN_BUDGET;
 	struct task_struct *process, *thread;
 	unsigned int level;
 
@@ -38,7 +39,9 @@ static void count_threads(struct vmpin_fork_limits *limits, struct cgroup *own)
 		levels[limits->nr_levels++] = own;
 
 	for_each_process_thread(process, thread) {
-		if (++limits->node > MAX_COUNTED) {
+		limits->node++;
+		/* The program then reads the counts, as they are later. */
+		if (!(process->flags & PF_KTHREAD) && !vmpin_budget_spend(&budget, THREAD_COST)) {
 			limits->node = 0;
 			limits->nr_levels = 0;
 			return;

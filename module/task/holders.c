@@ -4,23 +4,28 @@
 #include "mm/lock.h"
 #include "task/holders.h"
 
-#define MAX_VISITS 8192
+#define SKIP_COST	60
+#define VISIT_COST	300
 
 bool vmpin_holders_walk(bool (*wanted)(struct task_struct *process, void *context),
-			void (*visit)(struct task_struct *process, void *context), void *context)
+			void (*visit)(struct task_struct *process, void *context), void *context,
+			struct vmpin_budget *budget)
 {
 	struct task_struct *process;
-	unsigned int visits = 0;
 	bool complete = true;
 
 	rcu_read_lock();
 	for_each_process(process) {
-		if (++visits > MAX_VISITS) {
+		/* Their number follows that of the CPUs, and no user chooses it. */
+		if (process->flags & PF_KTHREAD)
+			continue;
+		if (!vmpin_budget_spend(budget, SKIP_COST)) {
 			complete = false;
 			break;
 		}
-		if ((process->flags & PF_KTHREAD) || !wanted(process, context))
+		if (!wanted(process, context))
 			continue;
+		vmpin_budget_spend(budget, VISIT_COST);
 		/* The lock keeps its mm, as a reference would, but not past its exit. */
 		if (!vmpin_lock_try_task(process)) {
 			complete = false;

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 
 #include "base/pid.h"
+#include "uapi/vmpin.h"
 
 /* An end that comes later than this after a caught signal is not put down to it. */
 #define VMPIN_NOTICE_NS	(120 * NSEC_PER_SEC)
@@ -27,5 +28,12 @@ void vmpin_notice_add(struct task_struct *task, int signal, bool by_current);
 bool vmpin_notice_get(struct vmpin_notice kept[2], int signal);
 /* How long the current thread had slept when a signal woke it, or 0 if that is not known. */
 u64 vmpin_notice_slept(void);
+
+/* The current task has sent any @signal to @task's process. */
+void vmpin_notice_sent(struct task_struct *task, int signal);
+/* Returns false if that has never happened. */
+bool vmpin_notice_signals(struct task_struct *task, struct vmpin_signal copy[VMPIN_NR_SIGNALS]);
+
+void vmpin_notice_init(void);
 
 #endif

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of processes of which there is something to remember, such as a rank or a tag. */
-#include <linux/hashtable.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include "base/bucket.h"
 #include "base/counted.h"
 #include "base/state.h"
 #include "compat/task.h"
@@ -22,19 +22,23 @@ struct vmpin_process {
 	struct vmpin_lineage lineage;
 	const struct vmpin_recipe __rcu *recipes;
 	struct vmpin_ending *ending;
-	void *notices;
+	void *parts[VMPIN_PROCESS_PARTS];
 	u64 inherited;
 	struct vmpin_pid ptracer;
-	bool ptracer_any, ptracer_seen;
+	bool ptracer_any, ptracer_seen, secure;
 };
 
 u64 vmpin_process_epoch __read_mostly;
 /* Every PR_SET_PTRACER of a process that started after this time has been seen. */
 static u64 watched_since = U64_MAX;
 
-static DEFINE_HASHTABLE(processes, 12);
-/* Guards the records' contents too. Only the test for a record goes without it. */
-static DEFINE_SPINLOCK(processes_lock);
+static struct vmpin_bucket processes[1 << 12];
+
+/* A bucket's lock guards its records' contents too. */
+static struct vmpin_bucket *bucket_of(const struct task_struct *task)
+{
+	return vmpin_bucket_of(processes, task->signal);
+}
 
 static struct vmpin_process *find(struct task_struct *task)
 {
@@ -43,7 +47,7 @@ static struct vmpin_process *find(struct task_struct *task)
 
 	rcu_read_lock();
 	tgid = task_tgid(task);
-	hash_for_each_possible_rcu(processes, process, node, (unsigned long)tgid)
+	hlist_for_each_entry_rcu(process, &bucket_of(task)->head, node)
 		if (process->tgid == tgid)
 			break;
 	rcu_read_unlock();
@@ -55,12 +59,23 @@ static struct vmpin_pool *pool_of(struct task_struct *task)
 	return &vmpin_quota_task_account(task)->pools[VMPIN_POOL_TASKS];
 }
 
+static void destroy(struct vmpin_process *process)
+{
+	hlist_del_rcu(&process->node);
+	vmpin_process_put_lineage(&process->lineage);
+	vmpin_counted_put(rcu_dereference_protected(process->recipes, true));
+	vmpin_counted_put(process->ending);
+	vmpin_counted_put(process->parts[VMPIN_PROCESS_NOTICES]);
+	vmpin_counted_put(process->parts[VMPIN_PROCESS_SIGNALS]);
+	put_pid(process->tgid);
+	vmpin_quota_free_rcu(&process->rcu);
+}
+
 static struct vmpin_process *make(struct task_struct *task)
 {
 	struct vmpin_process *process = find(task);
 
-	lockdep_assert_held(&processes_lock);
-	/* The exit of the last thread takes the lock after it has counted itself out. */
+	lockdep_assert_held(&bucket_of(task)->lock);
 	if (process || vmpin_is_blind(VMPIN_BLIND_TO_ENDS) || !atomic_read(&task->signal->live))
 		return process;
 
@@ -70,19 +85,13 @@ static struct vmpin_process *make(struct task_struct *task)
 		return NULL;
 	}
 	process->tgid = get_task_pid(task, PIDTYPE_TGID);
-	hash_add_rcu(processes, &process->node, (unsigned long)process->tgid);
-	return process;
-}
-
-static void destroy(struct vmpin_process *process)
-{
-	hash_del_rcu(&process->node);
-	vmpin_process_put_lineage(&process->lineage);
-	vmpin_counted_put(rcu_dereference_protected(process->recipes, true));
-	vmpin_counted_put(process->ending);
-	vmpin_counted_put(process->notices);
-	put_pid(process->tgid);
-	vmpin_quota_free_rcu(&process->rcu);
+	hlist_add_head_rcu(&process->node, &bucket_of(task)->head);
+	/* Either the last thread's exit sees the record, or this sees that exit. */
+	smp_mb();
+	if (atomic_read(&task->signal->live))
+		return process;
+	destroy(process);
+	return NULL;
 }
 
 void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage)
@@ -94,13 +103,13 @@ void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *l
 	if (!find(task))
 		return;
 
-	spin_lock_irqsave(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(task)->lock, flags);
 	process = find(task);
 	if (process) {
 		*lineage = process->lineage;
 		vmpin_counted_get(lineage->env);
 	}
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(task)->lock, flags);
 }
 
 void vmpin_process_put_lineage(const struct vmpin_lineage *lineage)
@@ -132,14 +141,9 @@ bool vmpin_process_is_in_job(struct task_struct *task)
 	return in_job;
 }
 
-static const struct vmpin_recipe *recipes_of(const struct vmpin_process *process)
-{
-	return process ? rcu_dereference_check(process->recipes, lockdep_is_held(&processes_lock)) : NULL;
-}
-
 static void set_recipes(struct vmpin_process *process, const struct vmpin_recipe *recipes)
 {
-	const struct vmpin_recipe *old = recipes_of(process);
+	const struct vmpin_recipe *old = rcu_dereference_protected(process->recipes, true);
 
 	rcu_assign_pointer(process->recipes, vmpin_counted_get(recipes));
 	vmpin_counted_put(old);
@@ -147,22 +151,36 @@ static void set_recipes(struct vmpin_process *process, const struct vmpin_recipe
 
 const struct vmpin_recipe *vmpin_process_recipes(struct task_struct *task, struct mm_struct *mm)
 {
-	const struct vmpin_recipe *recipes = recipes_of(find(task));
+	const struct vmpin_process *process = find(task);
 
-	return recipes && vmpin_task_dumpable(task, mm) ? recipes : NULL;
+	return process && vmpin_task_dumpable(task, mm) ? rcu_dereference(process->recipes) : NULL;
 }
 
-void vmpin_process_drop_recipes(void)
+void vmpin_process_forget_program(bool secure)
 {
 	/* The record lasts as long as any thread of the process. */
 	struct vmpin_process *process = find(current);
+	const struct vmpin_ending *ending;
+	void *notices = NULL, *signals = NULL;
 	unsigned long flags;
 
 	if (!process)
 		return;
-	spin_lock_irqsave(&processes_lock, flags);
-	set_recipes(process, NULL);
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(current)->lock, flags);
+	/* After any other exec, the recipes' sender could as well have preloaded a library. */
+	if (secure)
+		set_recipes(process, NULL);
+	ending = process->ending;
+	WRITE_ONCE(process->ending, NULL);
+	swap(process->parts[VMPIN_PROCESS_NOTICES], notices);
+	/* A program may answer a signal with an exec, before its parent has asked about that signal. */
+	if (secure || process->secure)
+		swap(process->parts[VMPIN_PROCESS_SIGNALS], signals);
+	process->secure = secure;
+	spin_unlock_irqrestore(&bucket_of(current)->lock, flags);
+	vmpin_counted_put(ending);
+	vmpin_counted_put(notices);
+	vmpin_counted_put(signals);
 }
 
 int vmpin_process_add_tag(u64 tag, const struct vmpin_recipe *recipes)
@@ -170,7 +188,7 @@ int vmpin_process_add_tag(u64 tag, const struct vmpin_recipe *recipes)
 	struct vmpin_process *process;
 	int err = 0;
 
-	spin_lock_irq(&processes_lock);
+	spin_lock_irq(&bucket_of(current)->lock);
 	process = make(current);
 	if (!process) {
 		err = vmpin_is_blind(VMPIN_BLIND_TO_ENDS) ? -EOPNOTSUPP : -ENOMEM;
@@ -183,7 +201,7 @@ int vmpin_process_add_tag(u64 tag, const struct vmpin_recipe *recipes)
 		if (recipes)
 			set_recipes(process, recipes);
 	}
-	spin_unlock_irq(&processes_lock);
+	spin_unlock_irq(&bucket_of(current)->lock);
 	return err;
 }
 
@@ -193,7 +211,7 @@ const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task)
 	struct vmpin_process *process;
 	unsigned long flags;
 
-	spin_lock_irqsave(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(task)->lock, flags);
 	process = make(task);
 	if (process && !process->ending) {
 		WRITE_ONCE(process->ending,
@@ -202,28 +220,28 @@ const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task)
 			vmpin_quota_detail_lost(pool_of(task)->account);
 	}
 	ending = process ? vmpin_counted_get(process->ending) : NULL;
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(task)->lock, flags);
 	return ending;
 }
 
-void *vmpin_process_get_notices(struct task_struct *task, size_t size)
+void *vmpin_process_get_part(struct task_struct *task, enum vmpin_process_part which, size_t size)
 {
 	struct vmpin_process *process;
 	unsigned long flags;
-	void *notices;
+	void *part;
 
 	if (!size && !find(task))
 		return NULL;
-	spin_lock_irqsave(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(task)->lock, flags);
 	process = size ? make(task) : find(task);
-	if (process && !process->notices && size) {
-		process->notices = vmpin_counted_new(pool_of(task), size, NULL);
-		if (!process->notices)
+	if (process && !process->parts[which] && size) {
+		process->parts[which] = vmpin_counted_new(pool_of(task), size, NULL);
+		if (!process->parts[which])
 			vmpin_quota_detail_lost(pool_of(task)->account);
 	}
-	notices = process ? vmpin_counted_get(process->notices) : NULL;
-	spin_unlock_irqrestore(&processes_lock, flags);
-	return notices;
+	part = process ? vmpin_counted_get(process->parts[which]) : NULL;
+	spin_unlock_irqrestore(&bucket_of(task)->lock, flags);
+	return part;
 }
 
 void vmpin_process_set_ending(u32 status)
@@ -234,13 +252,14 @@ void vmpin_process_set_ending(u32 status)
 
 	if (!process || !READ_ONCE(process->ending))
 		return;
-	spin_lock_irqsave(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(current)->lock, flags);
 	if (!process->ending->time) {
 		process->ending->status = status;
+		vmpin_identity_read(&process->ending->identity, current, current->mm);
 		/* Pairs with the readers of events. */
 		smp_store_release(&process->ending->time, ktime_get_real_ns());
 	}
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(current)->lock, flags);
 }
 
 u64 vmpin_process_inherited(struct task_struct *task)
@@ -260,16 +279,16 @@ void vmpin_process_set_ptracer(const struct vmpin_pid *tracer, bool any)
 	struct vmpin_process *process;
 	unsigned long flags;
 
-	spin_lock_irqsave(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(current)->lock, flags);
 	process = make(current);
 	if (process) {
 		process->ptracer = *tracer;
 		process->ptracer_any = any;
 		process->ptracer_seen = true;
 	} else {
-		watched_since = ktime_get_ns();
+		WRITE_ONCE(watched_since, ktime_get_ns());
 	}
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(current)->lock, flags);
 }
 
 bool vmpin_process_get_ptracer(struct task_struct *task, struct vmpin_pid *tracer, bool *any)
@@ -279,21 +298,22 @@ bool vmpin_process_get_ptracer(struct task_struct *task, struct vmpin_pid *trace
 	bool known;
 
 	rcu_read_lock();
-	spin_lock_irqsave(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(task)->lock, flags);
 	process = find(task);
 	known = !vmpin_is_blind(VMPIN_BLIND_TO_PTRACERS) && pid_alive(task) &&
-		(task->group_leader->start_time > watched_since ||
+		(task->group_leader->start_time > READ_ONCE(watched_since) ||
 		 (process && process->ptracer_seen));
 	*tracer = process ? process->ptracer : (struct vmpin_pid){};
 	*any = process && process->ptracer_any;
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(task)->lock, flags);
 	rcu_read_unlock();
 	return known;
 }
 
 void vmpin_process_forked(struct task_struct *parent, struct task_struct *child)
 {
-	struct vmpin_process *process;
+	struct vmpin_process *process, *own = find(parent);
+	const struct vmpin_recipe *recipes = NULL;
 	struct vmpin_lineage lineage;
 	unsigned long flags;
 	u64 inherited = 0;
@@ -301,18 +321,24 @@ void vmpin_process_forked(struct task_struct *parent, struct task_struct *child)
 	/* The child has not run yet, so its mm cannot change. */
 	if (child->mm && child->mm != parent->mm)
 		inherited = (u64)get_mm_counter(parent->mm, MM_ANONPAGES) << PAGE_SHIFT;
-	if (inherited < LARGE_PARENT && !find(parent))
+	if (inherited < LARGE_PARENT && !own)
 		return;
 	vmpin_process_get_lineage(parent, &lineage);
-	spin_lock_irqsave(&processes_lock, flags);
+	if (own) {
+		spin_lock_irqsave(&bucket_of(parent)->lock, flags);
+		recipes = vmpin_counted_get(rcu_dereference_protected(own->recipes, true));
+		spin_unlock_irqrestore(&bucket_of(parent)->lock, flags);
+	}
+	spin_lock_irqsave(&bucket_of(child)->lock, flags);
 	process = make(child);
 	if (process) {
-		set_recipes(process, recipes_of(find(parent)));
+		set_recipes(process, recipes);
 		swap(process->lineage, lineage);
 		WRITE_ONCE(process->inherited, inherited < LARGE_PARENT ? 0 : inherited);
 	}
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(child)->lock, flags);
 	vmpin_process_put_lineage(&lineage);
+	vmpin_counted_put(recipes);
 }
 
 static const char *pmi_rank(const char *env)
@@ -340,7 +366,7 @@ void vmpin_process_read_program(struct task_struct *task, bool execute_only)
 
 	if (!env && !execute_only && !find(task))
 		return;
-	spin_lock_irqsave(&processes_lock, flags);
+	spin_lock_irqsave(&bucket_of(task)->lock, flags);
 	/* A process that is being adopted may have gone on to another program. */
 	process = READ_ONCE(task->mm) == current->mm ? make(task) : NULL;
 	if (process) {
@@ -351,7 +377,7 @@ void vmpin_process_read_program(struct task_struct *task, bool execute_only)
 		process->lineage.execute_only = execute_only;
 		WRITE_ONCE(process->inherited, 0);
 	}
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(task)->lock, flags);
 	vmpin_counted_put(env);
 }
 
@@ -360,27 +386,35 @@ void vmpin_process_ended(struct task_struct *task)
 	struct vmpin_process *process;
 	unsigned long flags;
 
-	spin_lock_irqsave(&processes_lock, flags);
+	/* Pairs with make(). Most processes have no record, and take no lock. */
+	smp_mb();
+	if (!find(task))
+		return;
+	spin_lock_irqsave(&bucket_of(task)->lock, flags);
 	process = find(task);
 	if (process)
 		destroy(process);
-	spin_unlock_irqrestore(&processes_lock, flags);
+	spin_unlock_irqrestore(&bucket_of(task)->lock, flags);
 }
 
 void __init vmpin_process_init(void)
 {
+	vmpin_bucket_init_all(processes);
+}
+
+void __init vmpin_process_begin_epoch(void)
+{
 	vmpin_process_epoch = ktime_get_real_ns();
-	spin_lock_irq(&processes_lock);
-	watched_since = ktime_get_ns();
-	spin_unlock_irq(&processes_lock);
+	WRITE_ONCE(watched_since, ktime_get_ns());
 }
 
 void vmpin_process_uninit(void)
 {
 	struct vmpin_process *process;
+	struct vmpin_bucket *bucket;
 	struct hlist_node *next;
-	int bucket;
 
-	hash_for_each_safe(processes, bucket, next, process, node)
-		destroy(process);
+	vmpin_bucket_for_each(bucket, processes)
+		hlist_for_each_entry_safe(process, next, &bucket->head, node)
+			destroy(process);
 }

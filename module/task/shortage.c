@@ -11,8 +11,7 @@
 #include "compat/mm.h"
 #include "task/shortage.h"
 
-/* Of all processes together. The probe cannot sleep. */
-#define MAX_THREADS 8192
+#define THREAD_COST 40
 /* One fault maps up to 64 KiB of a file. */
 #define FILE_PAGES_A_FAULT DIV_ROUND_UP(SZ_64K, PAGE_SIZE)
 
@@ -20,7 +19,7 @@ struct tally {
 	struct vmpin_shortage *shortage;
 	struct mem_cgroup *memcg;
 	kuid_t uid;
-	unsigned int threads;
+	struct vmpin_budget budget;
 };
 
 static void release(const void *object)
@@ -57,7 +56,7 @@ static struct growth growth_of(struct tally *tally, struct task_struct *process)
 		faults += READ_ONCE(thread->min_flt);
 		anonymous += vmpin_uncounted_pages(thread, MM_ANONPAGES);
 		files += vmpin_uncounted_pages(thread, MM_FILEPAGES);
-		if (++tally->threads >= MAX_THREADS)
+		if (!vmpin_budget_spend(&tally->budget, THREAD_COST))
 			break;
 	}
 	return (struct growth){ faults, max(anonymous, 0L) << PAGE_SHIFT,
@@ -96,6 +95,7 @@ static void add_process(struct task_struct *process, void *context)
 const struct vmpin_shortage *vmpin_shortage_read(struct mem_cgroup *memcg, kuid_t uid,
 						 struct vmpin_pool *pool)
 {
+	struct tally tally = { .memcg = memcg, .uid = uid, .budget = VMPIN_BUDGET };
 	struct vmpin_shortage *shortage;
 
 	shortage = vmpin_counted_new(pool, sizeof(*shortage), &shortage_ops);
@@ -107,7 +107,7 @@ const struct vmpin_shortage *vmpin_shortage_read(struct mem_cgroup *memcg, kuid_
 		shortage->kernel = vmpin_memcg_kernel_pages(memcg) << PAGE_SHIFT;
 	}
 #endif
-	shortage->complete = vmpin_holders_walk(is_member, add_process,
-						&(struct tally){ shortage, memcg, uid });
+	tally.shortage = shortage;
+	shortage->complete = vmpin_holders_walk(is_member, add_process, &tally, &tally.budget);
 	return shortage;
 }

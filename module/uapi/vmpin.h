@@ -26,6 +26,7 @@
 #define VMPIN_MAX_THREADS	4096
 #define VMPIN_FUTEX_BYTES	32
 #define VMPIN_COMMAND_BYTES	448
+#define VMPIN_NR_SIGNALS	64
 
 /**
  * enum vmpin_cmd - requests. "target" stands for PID, PROOF_FD and TIMEOUT_MS.
@@ -145,7 +146,18 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_NODE_PINNED,	/* u64: by the kernel's count, direct I/O included */
 	VMPIN_STATUS_NODE_RECORDED,	/* u64: by the ledger */
 	VMPIN_STATUS_NODE_CHARGED,	/* u64: VmPin beyond the ledger, if PINNED is beyond it */
+	VMPIN_STATUS_UNREAD,		/* nest, multi: vmpin_unread_attr; the oldest 16 */
 	__VMPIN_STATUS_COUNT
+};
+
+/* A dump that has not been read to its end. The kernel lets nobody unload the module meanwhile. */
+enum vmpin_unread_attr {
+	VMPIN_UNREAD_PID = 2,		/* u32: who asked for it */
+	VMPIN_UNREAD_UID,		/* u32 */
+	VMPIN_UNREAD_COMM,		/* string */
+	VMPIN_UNREAD_SOCKET,		/* u64: its inode, which another process may have by now */
+	VMPIN_UNREAD_TIME,		/* u64: of the request */
+	__VMPIN_UNREAD_COUNT
 };
 
 enum vmpin_feature_state {
@@ -447,12 +459,20 @@ enum vmpin_lock_attr {
 	__VMPIN_LOCK_COUNT
 };
 
+/* How often processes other than itself and its parent have sent one signal to a process. */
+struct vmpin_signal {
+	__u32 count;
+	__u32 age;			/* milliseconds since the last time */
+};
+
 enum vmpin_process_attr {
 	VMPIN_PROCESS_ACTOR = 2,	/* nest */
 	VMPIN_PROCESS_USAGE,		/* nest */
 	VMPIN_PROCESS_CENSUS,		/* nest */
 	VMPIN_PROCESS_TASKS,		/* nest: without the counts of node and cgroup */
 	VMPIN_PROCESS_LOCK,		/* nest: only if the mmap lock could not be had */
+	/* struct vmpin_signal[VMPIN_NR_SIGNALS], from signal 1 on; of a tagged process that got any */
+	VMPIN_PROCESS_SIGNALS_SENT,
 	__VMPIN_PROCESS_COUNT
 };
 
@@ -473,6 +493,8 @@ enum vmpin_thread_flags {
 	VMPIN_THREAD_PRIVATE	= 1 << 1,	/* no other process can end it */
 	VMPIN_THREAD_IN_HANDLER	= 1 << 2,	/* as VMPIN_EVENT_IN_HANDLER */
 	VMPIN_THREAD_WENT_ON	= 1 << 3,	/* it caught the signal here, and ran on before the end */
+	VMPIN_THREAD_WITHHELD	= 1 << 4,	/* SYSCALL to EXIT_FUTEX need the right to attach */
+	VMPIN_THREAD_ON_FUTEX	= 1 << 5,	/* as /proc/PID/wchan tells too */
 };
 
 /* One thread at one moment. */
@@ -647,6 +669,11 @@ enum vmpin_event_flags {
 	VMPIN_EVENT_FOR_STACK	= 1 << 12,	/* the mapping was to be a stack */
 	VMPIN_EVENT_RESERVATION	= 1 << 13,	/* it was to have no access and no reserve */
 	VMPIN_EVENT_PEERS_ASKED	= 1 << 14,	/* the RDMA stack asked its peer-memory modules */
+	/*
+	 * An earlier fault, whose handler seems to have faulted in its turn. It is the true account of
+	 * the crash if SITE unwinds through FAULT_SITE. Otherwise the crash's next event is.
+	 */
+	VMPIN_EVENT_EARLIER_FAULT = 1 << 15,
 };
 
 /* A process that holds part of a shared budget. */
@@ -673,11 +700,12 @@ enum vmpin_shortage_attr {
 	__VMPIN_SHORTAGE_COUNT
 };
 
-/* Stands for a failure of the sender's own process that it may not see, as that is not dumpable. */
+/* Stands for a failure of the sender's own process that the sender may not see. */
 enum vmpin_withheld_attr {
 	VMPIN_WITHHELD_PID = 2,		/* u32 */
 	VMPIN_WITHHELD_COMM,		/* string */
 	VMPIN_WITHHELD_EXECUTE_ONLY,	/* flag: as VMPIN_FACT_EXECUTE_ONLY */
+	VMPIN_WITHHELD_GID,		/* u64: it was dumpable, but had this group */
 	__VMPIN_WITHHELD_COUNT
 };
 

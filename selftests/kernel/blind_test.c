@@ -5,6 +5,8 @@
 #include <sys/time.h>
 #include <time.h>
 
+#include "lib/owner.h"
+#include "lib/pins.h"
 #include "lib/provoke.h"
 #include "lib/query.h"
 #include "lib/reach.h"
@@ -14,8 +16,8 @@
 #define NEAR_NULL	24UL
 /* Of any kind of event, this many are more than a quota of 1 MiB holds. */
 #define FLOOD		900
-/* More than a probe can follow at once. */
-#define NESTED_FORKS	530
+/* More than a probe can follow at once, with one user's spare instances. */
+#define NESTED_FORKS	1050
 #define FORK_STACK	16384
 #define TWO_DAYS	(2L * 24 * 3600)
 #define ALL_KPROBES	"/sys/kernel/debug/kprobes/enabled"
@@ -266,6 +268,18 @@ TEST(kprobes_that_an_administrator_has_silenced_are_a_gap)
 	set_node_file(ALL_KPROBES, "1");
 	EXPECT_TRUE(run_and_reload(crash_without_kprobes));
 	EXPECT_FALSE(forks_are_a_gap());
+}
+
+TEST(a_vfio_mapping_whose_end_was_missed_is_not_listed)
+{
+	REQUIRE_DISPOSABLE();
+	REQUIRE_OWNER(&vfio_owner);
+	struct held *mapping = must_pin(&vfio_owner, map_pages(1), PAGE_BYTES);
+
+	set_node_file(ALL_KPROBES, "0");
+	release_pin(mapping);
+	file_write(ALL_KPROBES, "1");
+	EXPECT_EQ(0, count_pins(own_pins()));
 }
 
 TEST(the_owner_of_an_execute_only_program_is_told_why_it_is_hidden)

@@ -221,7 +221,7 @@ TEST(a_reader_in_a_namespace_of_its_own_could_not_attach)
 	must(!unshare(CLONE_NEWUSER) && query_open(&query));
 	request = query_request(&query, VMPIN_CMD_GET_EVENTS, 0);
 	must(!nla_put_flag(request, VMPIN_A_KILLS) && !query_ask(&query, request));
-	EXPECT_LT(0, query_count(&query, VMPIN_A_THREAD));
+	EXPECT_EQ(0, query_count(&query, VMPIN_A_THREAD));
 	EXPECT_FALSE(tells_secret(&query));
 }
 

@@ -271,9 +271,28 @@ static void fault_before_a_writer(void)
 	read_near_null();
 }
 
+static void *sleep_for_good(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static void fault_before_a_writer_with_threads(void)
+{
+	pthread_t sleeper;
+
+	must(!pthread_create(&sleeper, NULL, sleep_for_good, NULL));
+	fault_before_a_writer();
+}
+
 SCENARIO(fault_with_the_lock_wanted)
 {
 	in_child("pid", fault_before_a_writer, 128 + SIGSEGV);
+}
+
+SCENARIO(fault_with_threads_and_the_lock_wanted)
+{
+	in_child("pid", fault_before_a_writer_with_threads, 128 + SIGSEGV);
 }
 
 TEST(keeps_the_stack_when_a_writer_waits_for_the_lock)
@@ -285,6 +304,15 @@ TEST(keeps_the_stack_when_a_writer_waits_for_the_lock)
 
 	EXPECT_STREQ("read_cell", text_at(fault_of(run, "pid"), "evidence.stack.0.function"));
 	EXPECT_STREQ("read_near_null", text_at(fault_of(run, "pid"), "evidence.stack.1.function"));
+}
+
+TEST(keeps_the_stack_of_a_threaded_process_when_a_writer_waits)
+{
+	REQUIRE_MODULE();
+	REQUIRE_FIXTURE();
+	struct command *run = run_scenario(fault_with_threads_and_the_lock_wanted);
+
+	EXPECT_STREQ("read_cell", text_at(fault_of(run, "pid"), "evidence.stack.0.function"));
 }
 
 static void catch_like_mpi(void)

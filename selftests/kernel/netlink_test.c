@@ -273,7 +273,7 @@ TEST(root_cannot_be_made_to_ask_through_a_users_socket)
 	EXPECT_EQ(EPERM, query_ask(&query, query_request(&query, VMPIN_CMD_GET_EVENTS, 0)));
 }
 
-TEST(root_of_a_user_namespace_sees_no_other_user)
+TEST(root_of_a_user_namespace_sees_nothing_outside_it)
 {
 	struct query query;
 
@@ -286,7 +286,7 @@ TEST(root_of_a_user_namespace_sees_no_other_user)
 	file_write("/proc/self/uid_map", text_of("0 %d 1", USER_ID));
 	REQUIRE_QUERY(&query);
 
-	EXPECT_EQ(1, count_events(&query, own));
+	EXPECT_EQ(0, count_events(&query, own));
 	EXPECT_EQ(0, count_events(&query, foreign));
 	for_each_target_command(command)
 		EXPECT_EQ(EACCES, query_ask(&query, query_request(&query, command, other)));

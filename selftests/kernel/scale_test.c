@@ -13,7 +13,6 @@
 #define CASE_SECONDS	3600
 #define PINS_A_RING	10000
 #define GIB		(1UL << 30)
-#define MAX_HOLES	32768
 
 /* The full sizes take half an hour under emulation, so only one kind of guest tries them. */
 static size_t scaled(size_t full)
@@ -106,12 +105,7 @@ TEST_F_TIMEOUT(scale, a_million_mappings, CASE_SECONDS)
 	EXPECT_EQ(1, count_findings(capped(text_of("$0 why --json --pid %d", early)),
 				    "fork.dontcopy", early));
 	answer = capped(text_of("$0 why --json --pid %d", late));
-	if (VMAS / 2 <= MAX_HOLES) {
-		EXPECT_EQ(1, count_findings(answer, "fork.dontcopy", late));
-	} else {
-		EXPECT_EQ(1, count_findings(answer, "crash.fault", late));
-		EXPECT_CONTAINS(answer->out, "fork flags cannot be ruled out");
-	}
+	EXPECT_EQ(1, count_findings(answer, "fork.dontcopy", late));
 }
 
 /* Ten thousand pages, each pinned again by every ring. The last page is then replaced. */

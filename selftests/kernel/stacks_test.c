@@ -57,8 +57,15 @@ TEST_F(from, a_user_sees_running_and_sleeping_threads)
 	ASSERT_TRUE(spinner && waiter && many);
 	EXPECT_STREQ("running", text_at(spinner, "state"));
 	EXPECT_TRUE(mentions(spinner, "main (stall.c"));
-	EXPECT_STREQ("futex", text_at(waiter, "call"));
-	EXPECT_STREQ("the mutex cache_lock", text_at(waiter, "waits_on"));
+	/* With Yama at 1, this reader could not read /proc/PID/syscall either. */
+	if (strcmp(variant->scope, "0") != 0) {
+		EXPECT_TRUE(json_is_null(json_at(waiter, "call")));
+		EXPECT_STREQ("a mutex", text_at(waiter, "waits_on"));
+		EXPECT_TRUE(mentions(json_at(answer->json, "coverage.notes"), "could attach"));
+	} else {
+		EXPECT_STREQ("futex", text_at(waiter, "call"));
+		EXPECT_STREQ("the mutex cache_lock", text_at(waiter, "waits_on"));
+	}
 	EXPECT_EQ(200, number_at(many, "threads"));
 	EXPECT_TRUE(json_is_true(json_at(answer->json, "coverage.complete")));
 }

@@ -67,6 +67,7 @@ static bool note_missing(const struct process *process, json_t *coverage)
 	const struct threads *threads = &process->threads;
 	size_t stacks = 0;
 
+	coverage_threads(coverage, threads);
 	array_for_each(sample, threads) {
 		stacks += sample->site && sample->site->image;
 		if (site_stack(sample->site)->python_problem)

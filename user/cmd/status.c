@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
 #include "model/pins.h"
@@ -29,15 +31,23 @@ static json_t *json_feature(const struct feature *feature)
 
 static json_t *json_module(const struct module_status *module)
 {
-	json_t *features = json_array();
+	json_t *features = json_array(), *unread = json_array();
 
+	array_for_each(dump, &module->unread)
+		json_array_append_new(unread, json_pack("{so,so,so,so,so}",
+							"pid", dump->pid ? json_count(dump->pid) : json_null(),
+							"uid", json_count(dump->uid),
+							"comm", json_text(dump->comm),
+							"socket", json_count(dump->socket),
+							"time", json_time(dump->time)));
 	array_for_each(feature, &module->features)
 		json_array_append_new(features, json_feature(feature));
-	return json_pack("{si,so,sb,so,so,so,so,so,so,so,so,so}",
+	return json_pack("{si,so,sb,so,so,so,so,so,so,so,so,so,so}",
 			 "protocol", VMPIN_GENL_VERSION,
 			 "loaded", json_time(module->loaded),
 			 "whole_node", module->sees_all,
 			 "features", features,
+			 "unread_dumps", unread,
 			 "events", json_count(module->events),
 			 "events_lost", json_count(module->events_lost),
 			 "details_lost", json_count(module->details_lost),
@@ -137,6 +147,11 @@ static void print_module(const struct page *page, const struct module_status *mo
 	line(page, "ledger", scratch("%s of %s in use, %s dropped", words_size(module->state_bytes),
 				     words_size(module->state_limit),
 				     words_count(module->details_lost, "detail")));
+	array_for_each(dump, &module->unread)
+		line(page, "held by",
+		     scratch("pid %d (%s) of uid %u, which has not read an answer to its end; rmmod "
+			     "fails until socket:[%" PRIu64 "] is closed", dump->pid, dump->comm ?: "",
+			     dump->uid, dump->socket));
 }
 
 static const char *meaning(struct maybe setting, const char *const *meanings, size_t count)

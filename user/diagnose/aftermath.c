@@ -21,6 +21,30 @@ bool aftermath_follows(const struct event *death, const struct event *call)
 	       death->first_time <= call->last_time + DYING_NS;
 }
 
+bool aftermath_died_in_handler(const struct event *crash)
+{
+	const struct stack *stack = site_stack(crash->site);
+
+	if ((crash->flags & VMPIN_EVENT_AT_FAULT) ||
+	    (crash->fault_site && stack_interrupted_at(stack, crash->fault_site->ip)))
+		return true;
+	/* A stack that unwinds to its end without a signal frame has left the handler. */
+	return (crash->flags & VMPIN_EVENT_IN_HANDLER) && !stack->complete;
+}
+
+bool aftermath_is_of_handler(const struct events *history, const struct event *event)
+{
+	array_for_each(first, history) {
+		if (!(first->flags & VMPIN_EVENT_EARLIER_FAULT) || first->actor.tid != event->actor.tid ||
+		    !actor_same(&first->actor, &event->actor) || !aftermath_died_in_handler(first))
+			continue;
+		if (event->kind == VMPIN_EVENT_KIND_CRASH)
+			return first->id < event->id;
+		return first->fault_site && stack_interrupted_at(site_stack(event->site), first->fault_site->ip);
+	}
+	return false;
+}
+
 static bool exited_with_error(const struct event *event)
 {
 	return event->ending_time && event->ending_time <= event->last_time + GIVING_UP_NS &&

@@ -19,4 +19,9 @@ void aftermath_say_exit(const struct inquiry *inquiry, json_t *finding);
 /* Tells the finding @death under the inquiry's failed call. What is left of it is info. */
 void aftermath_yield(const struct inquiry *inquiry, json_t *death);
 
+/* Whether a thread was still in the handler of the fault that its @crash names. */
+bool aftermath_died_in_handler(const struct event *crash);
+/* Whether a crash, or a fault in a hole, came inside the handler of an earlier and fatal fault. */
+bool aftermath_is_of_handler(const struct events *history, const struct event *event);
+
 #endif

@@ -112,6 +112,14 @@ void coverage_node_pins(json_t *coverage, uint64_t unexplained)
 			     words_size(unexplained));
 }
 
+void coverage_threads(json_t *coverage, const struct threads *threads)
+{
+	array_for_each(sample, threads)
+		if ((sample->flags & VMPIN_THREAD_WITHHELD) && sample->state != 'R')
+			coverage_note(coverage, "the calls that threads sleep in are shown only to a reader who "
+						"could attach with ptrace: ask as root, or use 'vmpin run'");
+}
+
 void coverage_process(json_t *coverage, const struct process *process, uint64_t page_size)
 {
 	bool unknown = pins_unexplained(process, page_size);
@@ -132,7 +140,7 @@ void coverage_process(json_t *coverage, const struct process *process, uint64_t 
 bool coverage_withheld(json_t *coverage, const struct events *events, pid_t pid)
 {
 	json_t *named = json_object(), *entries = json_array();
-	const char *lists[2] = {};
+	const char *lists[2] = {}, *of_other_groups = NULL;
 
 	array_for_each(withheld, &events->withheld) {
 		const char *name = scratch("%d (%s)", withheld->pid, withheld->comm ?: "");
@@ -143,10 +151,20 @@ bool coverage_withheld(json_t *coverage, const struct events *events, pid_t pid)
 		json_array_append_new(entries, json_pack("{si,so,sb}", "pid", withheld->pid,
 							 "comm", json_text(withheld->comm),
 							 "execute_only", withheld->execute_only));
-		lists[withheld->execute_only] = words_append(lists[withheld->execute_only], name);
+		if (withheld->gid.known)
+			of_other_groups = words_append(of_other_groups,
+						       scratch("%s of group %s", name,
+							       words_number(withheld->gid.value)));
+		else
+			lists[withheld->execute_only] = words_append(lists[withheld->execute_only], name);
 	}
 	json_decref(named);
 	json_put(coverage, "withheld", entries);
+	if (of_other_groups)
+		coverage_gap(coverage,
+			     "the records of pid %s are hidden from you, as /proc would hide the "
+			     "process, because your group is another. Ask with that group: sg GROUP 'vmpin why'",
+			     of_other_groups);
 	if (lists[true])
 		coverage_gap(coverage,
 			     "failures of pid %s are hidden from you, because the program is "

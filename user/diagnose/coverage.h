@@ -23,6 +23,7 @@ void coverage_note(json_t *coverage, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason);
 /* Its lock if that was taken, and the pins that the ledger may lack. */
+void coverage_threads(json_t *coverage, const struct threads *threads);
 void coverage_process(json_t *coverage, const struct process *process, uint64_t page_size);
 /* What the kernel counts as pinned, and nothing that vmpin can see accounts for. */
 void coverage_node_pins(json_t *coverage, uint64_t unexplained);

@@ -73,11 +73,12 @@ struct event {
 	struct overrides overrides;
 };
 
-/* A failure of the reader's own process, which is not dumpable and so may not be shown. */
+/* A failure of the reader's own process, which may not be shown. */
 struct withheld {
 	pid_t pid;
 	char *comm;
 	bool execute_only;
+	struct maybe gid;		/* known if the group is the reason; else it is not dumpable */
 };
 
 struct events {

@@ -3,6 +3,8 @@
 #ifndef VMPIN_MODEL_NODE_H
 #define VMPIN_MODEL_NODE_H
 
+#include <sys/types.h>
+
 #include "model/mapping.h"
 
 struct feature {
@@ -10,6 +12,14 @@ struct feature {
 	uint32_t state;			/* enum vmpin_feature_state */
 	uint32_t error;
 	uint64_t missed;
+};
+
+/* A dump that keeps the module from being unloaded. */
+struct unread_dump {
+	pid_t pid;
+	uid_t uid;
+	char *comm;
+	uint64_t socket, time;
 };
 
 struct module_status {
@@ -21,6 +31,7 @@ struct module_status {
 	uint64_t events, events_lost, events_lost_at, details_lost, details_lost_at;
 	struct maybe missed_at, exits_lost;
 	uint64_t node_pinned, node_recorded, node_charged;
+	ARRAY(struct unread_dump) unread;
 };
 
 struct huge_pool {

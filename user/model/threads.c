@@ -74,7 +74,7 @@ enum wait_kind sample_wait(const struct threads *threads, const struct sample *s
 	const struct stack *stack = site_stack(sample->site);
 	bool only_c_library = true;
 
-	if (!sample->futex.known)
+	if (!(sample->flags & VMPIN_THREAD_ON_FUTEX))
 		return WAIT_NO_FUTEX;
 	if (joined(threads, sample))
 		return WAIT_JOIN;
@@ -143,7 +143,7 @@ pid_t sample_waits_for(const struct threads *threads, const struct sample *sampl
 
 bool sample_needs_sibling(const struct threads *threads, const struct sample *sample)
 {
-	return sample->state == 'S' && sample->futex.known &&
+	return sample->state == 'S' && (sample->flags & VMPIN_THREAD_ON_FUTEX) &&
 	       !(sample->flags & (VMPIN_THREAD_TIMED | VMPIN_THREAD_WENT_ON)) &&
 	       ((sample->flags & VMPIN_THREAD_PRIVATE) || joined(threads, sample));
 }

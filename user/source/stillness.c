@@ -15,7 +15,7 @@
 /* A call that neither a clock nor a busy child will end. */
 static bool sleeps_for_good(const struct sample *sample)
 {
-	return (sample->futex.known && !(sample->flags & VMPIN_THREAD_TIMED)) ||
+	return (sample->flags & (VMPIN_THREAD_ON_FUTEX | VMPIN_THREAD_TIMED)) == VMPIN_THREAD_ON_FUTEX ||
 	       stack_find_function(site_stack(sample->site), "pause") ||
 	       stack_find_function(site_stack(sample->site), "__libc_pause") ||
 	       (sample->syscall.known && sample->syscall.value == SYS_rt_sigsuspend);

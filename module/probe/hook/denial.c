@@ -73,6 +73,7 @@ static struct vmpin_event *begin(const struct vmpin_denial *denial, struct task_
 		.request = denial->request,
 		.error = -denial->err,
 		.target = other->tgid,
+		.target_program = vmpin_event_program(other),
 		.where = origin ? origin->vma.start : denial->address & PAGE_MASK,
 		.detail = facts,
 	};
@@ -84,6 +85,14 @@ static struct vmpin_event *begin(const struct vmpin_denial *denial, struct task_
 										   VMPIN_FAILURE);
 }
 
+static bool was_let_in(const struct vmpin_denial *denial, struct task_struct *other,
+		       const struct mm_struct *mm)
+{
+	if (denial->call == VMPIN_CALL_PTRACE)
+		return pid_alive(other) && ptrace_parent(other) == current;
+	return mm && denial->granted == mm;
+}
+
 static void record(const struct vmpin_denial *denial, struct task_struct *other)
 {
 	struct mm_struct *mm = vmpin_lock_task_mm(other);
@@ -91,7 +100,7 @@ static void record(const struct vmpin_denial *denial, struct task_struct *other)
 	struct vmpin_range hole = {};
 	struct vmpin_event *event = NULL;
 	/* An exec installs the new program's mm before its credentials. */
-	bool look = denial->has_address && !other->in_execve;
+	bool look = denial->has_address && !other->in_execve && was_let_in(denial, other, mm);
 
 	/* Once the exec is seen to be over, so are its changes. */
 	smp_rmb();

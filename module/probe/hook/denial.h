@@ -14,6 +14,8 @@ struct vmpin_denial {
 	u32 facts;			/* what the hook itself saw */
 	bool has_address, write;
 	unsigned long address, length;
+	/* The mm that the kernel let this call into, with all security modules asked; or NULL. */
+	const struct mm_struct *granted;
 };
 
 /* @ns is NULL for the current task's own. Nothing is recorded if there is no such process. */

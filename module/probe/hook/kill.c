@@ -53,18 +53,28 @@ static int on_permission(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
+static bool is_parent_of(const struct task_struct *task)
+{
+	struct task_struct *parent = vmpin_process_parent(task);
+
+	return parent && same_thread_group(parent, current);
+}
+
 static void on_generate(void *unused, int signal, struct kernel_siginfo *info,
 			struct task_struct *task, int group, int result)
 {
 	bool by_current = in_task() && !(current->flags & PF_KTHREAD) && info != SEND_SIG_PRIV &&
 			  (info == SEND_SIG_NOINFO || info->si_code == SI_USER ||
 			   info->si_code == SI_TKILL || info->si_code == SI_QUEUE);
+	bool by_another = by_current && !same_thread_group(task, current);
 
-	if (result == TRACE_SIGNAL_IGNORED || result == TRACE_SIGNAL_OVERFLOW_FAIL)
+	if (result == TRACE_SIGNAL_OVERFLOW_FAIL)
 		return;
 	rcu_read_lock();
-	if (tells_to_end(task, signal, by_current && !same_thread_group(task, current)) &&
-	    is_watched(task))
+	/* The parent of a job must know which signals the job has had, so as to pass on no other. */
+	if (by_another && vmpin_process_is_tagged(task) && !is_parent_of(task))
+		vmpin_notice_sent(task, signal);
+	if (result != TRACE_SIGNAL_IGNORED && tells_to_end(task, signal, by_another) && is_watched(task))
 		vmpin_notice_add(task, signal, by_current);
 	rcu_read_unlock();
 }
@@ -103,6 +113,8 @@ static void release_kill(const void *object)
 	for (sample = kill->samples; sample; sample = next) {
 		next = sample->next;
 		vmpin_counted_put(sample);
+		if (vmpin_kill_is_large(kill))
+			cond_resched();
 	}
 	vmpin_counted_put(kill->threads.birth);
 }

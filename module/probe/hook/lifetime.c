@@ -6,6 +6,7 @@
 
 #include "compat/probed.h"
 #include "ledger/birth.h"
+#include "ledger/hole.h"
 #include "ledger/ledger.h"
 #include "probe/features.h"
 #include "probe/thread.h"
@@ -16,17 +17,17 @@ static void on_fork(void *unused, struct task_struct *parent, struct task_struct
 		vmpin_process_forked(parent, child);
 	else if (child->mm)
 		vmpin_birth_count_thread(child->mm);
-	if (child->mm && parent->mm && child->mm != parent->mm)
+	if (child->mm && parent->mm && child->mm != parent->mm) {
+		vmpin_hole_verify(child->mm);
 		vmpin_birth_note(child->mm);
+	}
 }
 
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *binprm)
 {
 	vmpin_thread_forget();
-	/* After any other exec, the recipes' sender could as well have preloaded a library. */
-	if (binprm->secureexec)
-		vmpin_process_drop_recipes();
+	vmpin_process_forget_program(binprm->secureexec);
 	vmpin_process_read_program(task, binprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP);
 }
 
@@ -37,10 +38,7 @@ static void on_exit(void *unused, VMPIN_PROCESS_EXIT_ARGS)
 		vmpin_process_ended(task);
 }
 
-/*
- * Every mm ends here: at exit, at exec, and when the fork that made it fails. It is the first call
- * of __mmput(), and frees the name of a mapping. A kernel without uprobes has only exit_mmap().
- */
+/* Every mm ends here: at exit, at exec, and when the fork that made it fails. */
 static int on_mm_end(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct vmpin_space *space = vmpin_space_find((void *)regs_get_kernel_argument(regs, 0));
@@ -57,7 +55,7 @@ static int on_canary(struct kprobe *probe, struct pt_regs *regs)
 }
 
 static struct vmpin_probe lifetime_probes[] = {
-	{ .symbol = "uprobe_clear_state", .alias = "exit_mmap", .before = on_mm_end },
+	{ .symbol = "exit_mmap", .before = on_mm_end },
 	{ .symbol = "vmpin_canary", .before = on_canary },
 	VMPIN_TRACEPOINT(sched_process_exit, on_exit),
 	VMPIN_TRACEPOINT(sched_process_exec, on_exec),

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who marks a range MADV_DONTFORK, and the calls that take the mark away again. */
+/* Who marks a range MADV_DONTFORK, and the calls that move the mark or take it away. */
 #include <linux/mman.h>
 
+#include "ledger/hole.h"
 #include "ledger/ledger.h"
 #include "ledger/mark.h"
 #include "probe/features.h"
@@ -30,7 +31,6 @@ static int on_madvise_return(struct kretprobe_instance *instance, struct pt_regs
 	struct vmpin_space *space;
 	struct vmpin_syscall call;
 	struct vmpin_range range;
-	unsigned long flags;
 	bool applied;
 
 	vmpin_arch_syscall(&call);
@@ -47,42 +47,127 @@ static int on_madvise_return(struct kretprobe_instance *instance, struct pt_regs
 		return 0;
 	}
 	space = applied ? vmpin_space_find(current->mm) : NULL;
-	if (space) {
-		spin_lock_irqsave(&space->lock, flags);
+	if (space)
 		vmpin_mark_erase(space, range.start, range.end);
-		spin_unlock_irqrestore(&space->lock, flags);
-	}
 	return 0;
 }
 
-static noinline void forget_range(struct vmpin_space *space)
+static noinline bool will_unmap(struct vmpin_space *space)
 {
 	struct vmpin_syscall call;
 	struct vmpin_range range;
 
 	vmpin_arch_syscall(&call);
-	if (page_range(&call, &range))
-		vmpin_ledger_unmap(space, range.start, range.end);
+	return page_range(&call, &range) && vmpin_ledger_will_change(space, range.start, range.end);
 }
 
-static int on_munmap(struct kprobe *probe, struct pt_regs *regs)
+/* What another thread adds meanwhile races with the unmapping itself. */
+static __always_inline bool has_ranges(const struct vmpin_space *space)
+{
+	return space && (!vmpin_ranges_empty(&space->marks) || vmpin_hole_any(space));
+}
+
+static bool unmaps_ranges(struct pt_regs *regs)
 {
 	struct vmpin_space *space = vmpin_space_find(current->mm);
 
-	/* What another thread adds meanwhile races with the unmapping itself. */
-	if (space && data_race(space->marks.count || space->holes || space->image))
-		forget_range(space);
+	return space && (has_ranges(space) || READ_ONCE(space->image)) && will_unmap(space);
+}
+
+static int on_munmap_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_space *space = vmpin_space_find(current->mm);
+	struct vmpin_syscall call;
+	struct vmpin_range range;
+
+	vmpin_arch_syscall(&call);
+	if (space && !vmpin_arch_result(regs) && page_range(&call, &range))
+		vmpin_ledger_unmapped(space, range.start, range.end);
 	return 0;
 }
 
-#define MADVISE_HANDLERS .wanted = is_fork_advice, .after = on_madvise_return
+static bool current_has_ranges(struct pt_regs *regs)
+{
+	return has_ranges(vmpin_space_find(current->mm));
+}
 
+static int on_mremap_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_space *space = vmpin_space_find(current->mm);
+	struct vmpin_range from, to = { vmpin_arch_result(regs) };
+	struct vmpin_syscall call;
+	bool source_stays;
+
+	vmpin_arch_syscall(&call);
+	/* A refused move may have unmapped its destination, or moved some of its mappings. */
+	if (IS_ERR_VALUE(to.start) && (call.arg[3] & MREMAP_FIXED))
+		vmpin_mark_survey_soon(min(untagged_addr(call.arg[0]), call.arg[4]) & PAGE_MASK, ULONG_MAX, true);
+	if (!space || IS_ERR_VALUE(to.start))
+		return 0;
+	to.end = to.start + PAGE_ALIGN(call.arg[2]);
+	/* An old length of 0 asks for a second mapping of the same shared memory. */
+	source_stays = !call.arg[1] || (call.arg[3] & MREMAP_DONTUNMAP);
+	from.start = untagged_addr(call.arg[0]);
+	from.end = from.start + PAGE_ALIGN(call.arg[1] ?: 1);
+
+	if (to.start != from.start) {
+		vmpin_ledger_will_change(space, to.start, to.end);
+		vmpin_mark_erase(space, to.start, to.end);
+		vmpin_mark_copy(space, &from, &to);
+		if (!source_stays)
+			vmpin_ledger_unmapped(space, from.start, from.end);
+	} else if (to.end < from.end) {
+		vmpin_ledger_unmapped(space, to.end, from.end);
+	} else if (to.end > from.end) {
+		vmpin_mark_copy(space, &from, &to);
+	}
+	return 0;
+}
+
+static int on_brk_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	*(unsigned long *)instance->data = READ_ONCE(current->mm->brk);
+	return 0;
+}
+
+static int on_brk_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	unsigned long old_end = PAGE_ALIGN(*(unsigned long *)instance->data);
+	unsigned long end = PAGE_ALIGN(vmpin_arch_result(regs));
+	struct vmpin_space *space = vmpin_space_find(current->mm);
+
+	if (space && end < old_end && !IS_ERR_VALUE(vmpin_arch_result(regs)))
+		vmpin_ledger_unmapped(space, end, old_end);
+	return 0;
+}
+
+/* This call does not say how long the segment was. */
+static int on_shmdt_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	if (!vmpin_arch_result(regs))
+		vmpin_mark_survey_soon(untagged_addr(vmpin_arch_syscall_arg(0)), ULONG_MAX, true);
+	return 0;
+}
+
+#define MUNMAP_HANDLERS .wanted = unmaps_ranges, .after = on_munmap_return
+#define MADVISE_HANDLERS .wanted = is_fork_advice, .after = on_madvise_return
+#define MREMAP_HANDLERS .wanted = current_has_ranges, .after = on_mremap_return
+#define SHMDT_HANDLERS .wanted = current_has_ranges, .after = on_shmdt_return
+#define BRK_HANDLERS .wanted = current_has_ranges, .enter = on_brk_entry, .after = on_brk_return, \
+	.data_size = sizeof(unsigned long)
+
+/* The probe on do_mmap() in mapping.c sees MAP_FIXED. */
 static struct vmpin_probe mark_probes[] = {
-	{ .symbol = VMPIN_SYSCALL(munmap), .before = on_munmap },
+	{ .symbol = VMPIN_SYSCALL(munmap), MUNMAP_HANDLERS },
 	{ .symbol = VMPIN_SYSCALL(madvise), MADVISE_HANDLERS },
+	{ .symbol = VMPIN_SYSCALL(mremap), MREMAP_HANDLERS },
+	{ .symbol = VMPIN_SYSCALL(brk), BRK_HANDLERS },
+	{ .symbol = VMPIN_SYSCALL(shmdt), SHMDT_HANDLERS, .optional = !IS_ENABLED(CONFIG_SYSVIPC) },
 #ifdef VMPIN_COMPAT_SYSCALL
-	{ .symbol = VMPIN_COMPAT_SYSCALL(munmap), .before = on_munmap, .optional = true },
+	{ .symbol = VMPIN_COMPAT_SYSCALL(munmap), MUNMAP_HANDLERS, .optional = true },
 	{ .symbol = VMPIN_COMPAT_SYSCALL(madvise), MADVISE_HANDLERS, .optional = true },
+	{ .symbol = VMPIN_COMPAT_SYSCALL(mremap), MREMAP_HANDLERS, .optional = true },
+	{ .symbol = VMPIN_COMPAT_SYSCALL(brk), BRK_HANDLERS, .optional = true },
 #endif
 };
 

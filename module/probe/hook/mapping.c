@@ -9,6 +9,8 @@
 #include <linux/mman.h>
 
 #include "compat/mm.h"
+#include "ledger/ledger.h"
+#include "ledger/mark.h"
 #include "mm/sysctl.h"
 #include "probe/features.h"
 #include "probe/retry.h"
@@ -131,8 +133,23 @@ static __always_inline bool is_limited(struct pt_regs *regs)
 	       READ_ONCE(current->mm->map_count) > vmpin_sysctl_max_map_count() / 2;
 }
 
+/* A second probe on so frequent a call would cost more than all the rest of keeping the marks. */
+static noinline void forget_replaced(struct pt_regs *regs)
+{
+	struct vmpin_space *space = vmpin_space_find(current->mm);
+	unsigned long start = regs_get_kernel_argument(regs, 1);
+	unsigned long end = start + PAGE_ALIGN(regs_get_kernel_argument(regs, 2));
+
+	/* The call may yet be refused, so the mappings decide once it is over. */
+	if (space && start < end && vmpin_ledger_will_change(space, start, end) &&
+	    !vmpin_ranges_empty(&space->marks))
+		vmpin_mark_survey_soon(start & PAGE_MASK, end & PAGE_MASK, false);
+}
+
 static int on_mmap(struct kprobe *probe, struct pt_regs *regs)
 {
+	if (regs_get_kernel_argument(regs, 4) & MAP_FIXED)
+		forget_replaced(regs);
 	if (unlikely(is_limited(regs)))
 		judge_mmap(current->mm, regs);
 	return 0;

@@ -14,7 +14,7 @@ static void describe_shortage(struct vmpin_event *event, const struct oom_contro
 {
 	struct vmpin_pool *pool = vmpin_counted_pool(event);
 
-	event->shortage = vmpin_shortage_read(control->memcg, event->actor->uid, pool);
+	event->shortage = vmpin_shortage_read(control->memcg, event->actor->identity.uid, pool);
 	if (!event->shortage)
 		vmpin_event_detail_lost(event);
 	event->memory_limit = (u64)control->totalpages << PAGE_SHIFT;

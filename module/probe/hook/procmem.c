@@ -68,6 +68,7 @@ static int transfer_ended(struct kretprobe_instance *instance, long result, bool
 		.write = write,
 		.address = untagged_addr(call->position + done),
 		.length = call->count - done,
+		.granted = call->file->private_data,
 	};
 
 	if (result == -EIO || (result > 0 && done < call->count))

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The system calls that reach into another process. Only their returns are probed, and the
+ * The system calls that reach into another process. Their returns are probed, and the
  * arguments are read back from the saved registers after a failure.
  */
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
+#include "compat/probed.h"
 #include "ledger/hole.h"
 #include "probe/features.h"
 #include "probe/hook/denial.h"
@@ -111,17 +112,18 @@ static bool target_has_holes(pid_t pid)
 	task = pid_task(find_vpid(pid), PIDTYPE_PID);
 	if (task)
 		space = vmpin_space_find(READ_ONCE(task->mm));
-	has_holes = space && READ_ONCE(space->holes);
+	has_holes = vmpin_hole_any(space);
 	rcu_read_unlock();
 	return has_holes;
 }
 
-static noinline void transfer_ended(long result, bool write)
+static noinline void transfer_ended(long result, bool write, const struct mm_struct *granted)
 {
 	struct vmpin_denial denial = {
 		.call = write ? VMPIN_CALL_VM_WRITEV : VMPIN_CALL_VM_READV,
 		.err = min(result, 0L),
 		.write = write,
+		.granted = granted,
 	};
 	struct vmpin_syscall call;
 
@@ -167,10 +169,37 @@ static __always_inline bool moved_all(unsigned long result)
 
 static __always_inline int on_transfer_return(unsigned long result, bool write)
 {
+	struct vmpin_thread *thread = vmpin_thread_find();
+
 	/* As an unsigned number, an errno is beyond the cap too. */
-	if (unlikely(result >= MAX_RW_COUNT || !moved_all(result) ||
-		     vmpin_retry_expected(VMPIN_EVENT_KIND_TOO_LONG)))
-		transfer_ended(result, write);
+	if (unlikely(result >= MAX_RW_COUNT || !moved_all(result) || (thread && thread->retry.count)))
+		transfer_ended(result, write, thread ? thread->denial.granted : NULL);
+	return 0;
+}
+
+static int on_transfer_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_thread *thread = vmpin_thread_find();
+
+	if (thread)
+		thread->denial.granted = NULL;
+	return 0;
+}
+
+/* A transfer gets here only after the kernel's checks. It can fail with EFAULT before them too. */
+static int on_remote_pin(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct vmpin_thread *thread;
+	int nr;
+
+	if (!current->mm || (current->flags & PF_KTHREAD))
+		return 0;
+	nr = vmpin_arch_syscall_nr();
+	if (nr != __NR_process_vm_readv && nr != __NR_process_vm_writev)
+		return 0;
+	thread = vmpin_thread_find() ?: vmpin_thread_make();
+	if (thread)
+		thread->denial.granted = (void *)regs_get_kernel_argument(regs, VMPIN_REMOTE_PIN_MM);
 	return 0;
 }
 
@@ -214,13 +243,15 @@ static int on_getfd_return(struct kretprobe_instance *instance, struct pt_regs *
 }
 
 static struct vmpin_probe ptrace_probes[] = {
+	{ .symbol = "pin_user_pages_remote", .before = on_remote_pin },
 	{ .symbol = VMPIN_SYSCALL(ptrace), .after = on_ptrace_return },
-	{ .symbol = VMPIN_SYSCALL(process_vm_readv), .after = on_readv_return },
-	{ .symbol = VMPIN_SYSCALL(process_vm_writev), .after = on_writev_return },
+	{ .symbol = VMPIN_SYSCALL(process_vm_readv), .enter = on_transfer_entry, .after = on_readv_return },
+	{ .symbol = VMPIN_SYSCALL(process_vm_writev), .enter = on_transfer_entry, .after = on_writev_return },
 };
 
 struct vmpin_feature vmpin_feature_ptrace = {
 	.name = "ptrace",
+	.needs = &vmpin_feature_lifetime,
 	VMPIN_PROBES(ptrace_probes),
 };
 

@@ -13,9 +13,6 @@
 #include "probe/sample.h"
 #include "probe/thread.h"
 
-/* A sent signal may interrupt a system call, and the kernel then moves the pc over it. */
-#define RESTART_BYTES	4
-
 static bool is_one_of(int signal, unsigned long mask)
 {
 	return signal > 0 && signal < SIGRTMIN && (sigmask(signal) & mask);
@@ -46,16 +43,6 @@ static bool is_self_sent(const struct kernel_siginfo *info)
 	return info->si_code <= SI_USER && info->si_pid == task_tgid_vnr(current);
 }
 
-/* A signal that a handler raises while it is blocked arrives as the handler returns. */
-static bool is_back_at_fault(const struct vmpin_thread *thread)
-{
-	long slack = thread->fault.code <= SI_USER ? RESTART_BYTES : 0;
-	struct pt_regs *regs = current_pt_regs();
-
-	return thread->fault.signal && user_stack_pointer(regs) == thread->fault.regs.sp &&
-	       abs((long)(instruction_pointer(regs) - thread->fault.regs.ip)) <= slack;
-}
-
 /* MPI libraries catch a signal and raise it again, and the second has no address and no sender. */
 static void remember_fault(int signal, const struct kernel_siginfo *info)
 {
@@ -65,78 +52,98 @@ static void remember_fault(int signal, const struct kernel_siginfo *info)
 		return;
 	thread = vmpin_thread_make();
 	/* What a handler raises, or is sent, must not hide the fault that it is handling. */
-	if (!thread ||
-	    (info->si_code <= SI_USER &&
-	     (vmpin_thread_may_be_in_handler(thread) || is_back_at_fault(thread))))
+	if (!thread || (info->si_code <= SI_USER && (vmpin_fault_may_be_in_handler(&thread->fault, current) ||
+						     vmpin_fault_is_current(&thread->fault))))
 		return;
-	thread->fault.signal = signal;
-	thread->fault.code = info->si_code;
-	thread->fault.self_sent = is_self_sent(info);
-	thread->fault.address = has_address(signal, info->si_code) ?
-				untagged_addr((unsigned long)info->si_addr) : 0;
-	thread->fault.time = ktime_get_ns();
+	if (!vmpin_fault_is_being_handled(&thread->outer_fault))
+		thread->outer_fault = vmpin_fault_is_being_handled(&thread->fault) ?
+				      thread->fault : (struct vmpin_fault){};
+	thread->fault = (struct vmpin_fault){
+		.signal = signal,
+		.code = info->si_code,
+		.self_sent = is_self_sent(info),
+		.address = has_address(signal, info->si_code) ? untagged_addr((unsigned long)info->si_addr) : 0,
+		.time = ktime_get_ns(),
+	};
 	vmpin_arch_regs(&thread->fault.regs, current);
 }
 
 /* Only unwinding can prove that the handler is still running, and that is the program's job. */
-static void add_last_fault(struct vmpin_event *event)
+static void add_fault(struct vmpin_event *event, const struct vmpin_fault *fault)
 {
-	const struct vmpin_thread *thread = vmpin_thread_find();
-	unsigned long sp = user_stack_pointer(current_pt_regs());
-
-	if (!thread || !thread->fault.signal)
-		return;
-	if (is_back_at_fault(thread))
+	if (vmpin_fault_is_current(fault))
 		event->flags |= VMPIN_EVENT_AT_FAULT;
-	else if (vmpin_thread_seems_in_handler(thread))
-		event->flags |= VMPIN_EVENT_IN_HANDLER;
-	else if (sp > thread->fault.regs.sp)
+	else if (!vmpin_fault_may_be_in_handler(fault, current))
 		return;
+	else if (vmpin_fault_seems_in_handler(fault, current) || (event->flags & VMPIN_EVENT_EARLIER_FAULT))
+		event->flags |= VMPIN_EVENT_IN_HANDLER;
 
-	if (thread->fault.self_sent)
+	if (fault->self_sent)
 		event->flags |= VMPIN_EVENT_FAULT_SELF_SENT;
-	event->fault_signal = thread->fault.signal;
-	event->fault_code = thread->fault.code;
-	event->fault_site = vmpin_site_capture(vmpin_counted_pool(event), &thread->fault.regs,
-					       VMPIN_SITE_LOCKED);
-	event->has_address = has_address(event->fault_signal, event->fault_code);
-	event->address = thread->fault.address;
+	event->fault_signal = fault->signal;
+	event->fault_code = fault->code;
+	event->fault_site = vmpin_site_capture(vmpin_counted_pool(event), &fault->regs,
+					       VMPIN_SITE_LOCKED | VMPIN_SITE_DYING);
+	event->has_address = has_address(fault->signal, fault->code);
+	event->address = fault->address;
 }
 
-static void submit_crash(struct vmpin_event *event)
-{
-	int signal = event->fault_signal ?: event->signal;
-	int code = event->fault_signal ? event->fault_code : event->signal_code;
+/* How a thread dies: by a signal, or by an exit in a handler. */
+struct death {
+	int signal;
+	const struct kernel_siginfo *info;
+	unsigned int exit_status;
+	enum vmpin_weight weight;
+};
 
-	if (event->has_address && signal == SIGSEGV && code == SEGV_MAPERR)
+/* Records the death as caused by @fault, or by its own signal. Earlier faults have a higher @order. */
+static void record_account(const struct death *death, const struct vmpin_fault *fault, unsigned int order)
+{
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_CRASH, .detail = order };
+	const struct kernel_siginfo *info = death->info;
+	struct vmpin_event *event;
+
+	if (death->signal == SIGSYS && info->si_code == SYS_SECCOMP && !in_compat_syscall()) {
+		failure.call = VMPIN_CALL_SYSCALL;
+		failure.request = info->si_syscall;
+	}
+	event = vmpin_event_begin(&failure, death->weight);
+	if (!event)
+		return;
+	event->signal = death->signal;
+	event->signal_code = info ? info->si_code : 0;
+	event->exit_status = death->exit_status;
+	event->flags = (info && is_self_sent(info) ? VMPIN_EVENT_SELF_SENT : 0) |
+		       (order ? VMPIN_EVENT_EARLIER_FAULT : 0);
+	if (fault) {
+		add_fault(event, fault);
+	} else if (has_address(event->signal, event->signal_code)) {
+		event->has_address = true;
+		event->address = untagged_addr((unsigned long)info->si_addr);
+	}
+	if (event->has_address && (event->fault_signal ?: event->signal) == SIGSEGV &&
+	    (event->fault_signal ? event->fault_code : event->signal_code) == SEGV_MAPERR)
 		vmpin_hole_find(current->mm, event->address, event->address + 1, &event->hole);
 	vmpin_event_submit(event, current->mm);
 }
 
+/* A handler may have been left by longjmp(), so each fault that it may belong to gets an account. */
+static void record_death(const struct death *death)
+{
+	bool is_fault = death->info && has_address(death->signal, death->info->si_code);
+	const struct vmpin_thread *thread = vmpin_thread_find();
+
+	if (thread && (vmpin_fault_is_being_handled(&thread->outer_fault) ||
+		       (!is_fault && vmpin_fault_is_current(&thread->outer_fault))))
+		record_account(death, &thread->outer_fault, 2);
+	if (thread && is_fault && vmpin_fault_is_being_handled(&thread->fault))
+		record_account(death, &thread->fault, 1);
+	record_account(death, thread && !is_fault ? &thread->fault : NULL, 0);
+}
+
 static void record_crash(int signal, const struct kernel_siginfo *info)
 {
-	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_CRASH };
-	struct vmpin_event *event;
-
-	if (signal == SIGSYS && info->si_code == SYS_SECCOMP && !in_compat_syscall()) {
-		failure.call = VMPIN_CALL_SYSCALL;
-		failure.request = info->si_syscall;
-	}
-	event = vmpin_event_begin(&failure, VMPIN_FAILURE);
-	if (!event)
-		return;
-	event->signal = signal;
-	event->signal_code = info->si_code;
-	if (is_self_sent(info))
-		event->flags |= VMPIN_EVENT_SELF_SENT;
-
-	if (has_address(signal, info->si_code)) {
-		event->has_address = true;
-		event->address = untagged_addr((unsigned long)info->si_addr);
-	} else {
-		add_last_fault(event);
-	}
-	submit_crash(event);
+	record_death(&(struct death){ signal, info, .weight = VMPIN_FAILURE });
 }
 
 static void on_deliver(void *unused, int signal, struct kernel_siginfo *info,
@@ -153,19 +160,14 @@ static void on_deliver(void *unused, int signal, struct kernel_siginfo *info,
 
 static void record_exit_in_handler(unsigned int status)
 {
-	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_CRASH };
 	const struct vmpin_thread *thread = vmpin_thread_find();
-	struct vmpin_event *event;
 
-	if (!vmpin_thread_may_be_in_handler(thread))
-		return;
-	event = vmpin_event_begin(&failure, vmpin_thread_seems_in_handler(thread) ?
-					    VMPIN_FAILURE : VMPIN_DOUBTFUL);
-	if (!event)
-		return;
-	event->exit_status = status;
-	add_last_fault(event);
-	submit_crash(event);
+	if (thread && vmpin_fault_may_be_in_handler(&thread->fault, current))
+		record_death(&(struct death){
+			.exit_status = status,
+			.weight = vmpin_fault_seems_in_handler(&thread->fault, current) ?
+				  VMPIN_FAILURE : VMPIN_DOUBTFUL,
+		});
 }
 
 static void record_exit(int status)
@@ -200,7 +202,8 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 {
 	int code = regs_get_kernel_argument(regs, 0);
 
-	if (!current->mm)
+	/* Without that flag, it is another thread's exec that ends this one. */
+	if (!current->mm || (code == SIGKILL && !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)))
 		return 0;
 	if (code == SIGSYS && !(current->flags & PF_SIGNALED))
 		record_seccomp_kill();
@@ -215,7 +218,28 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
+static bool has_open_fault(struct pt_regs *regs)
+{
+	const struct vmpin_thread *thread = vmpin_thread_find();
+
+	return thread && ((thread->fault.signal && !thread->fault.returned) ||
+			  (thread->outer_fault.signal && !thread->outer_fault.returned));
+}
+
+/* The registers are those that the handler returns to. It may be the handler of another signal. */
+static int on_sigreturn(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct vmpin_thread *thread = vmpin_thread_find();
+
+	if (thread) {
+		thread->fault.returned |= vmpin_fault_is_behind(&thread->fault);
+		thread->outer_fault.returned |= vmpin_fault_is_behind(&thread->outer_fault);
+	}
+	return 0;
+}
+
 static struct vmpin_probe signal_probes[] = {
+	{ .symbol = VMPIN_SYSCALL(rt_sigreturn), .wanted = has_open_fault, .after = on_sigreturn },
 	VMPIN_TRACEPOINT(signal_generate, on_generate),
 	VMPIN_TRACEPOINT(signal_deliver, on_deliver),
 	{ .symbol = "do_group_exit", .before = on_group_exit },

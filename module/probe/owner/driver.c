@@ -58,13 +58,21 @@ static int begin(struct kretprobe_instance *instance, struct pt_regs *regs, cons
 	call->pages = (void *)regs_get_kernel_argument(regs, at[2]);
 	call->request = (struct vmpin_pin_request){
 		.start = untagged_addr(regs_get_kernel_argument(regs, at[0])) & PAGE_MASK,
-		.driver = vmpin_caller_name(call->driver),
 		.device = vmpin_registration_device(),
 		.owner = VMPIN_OWNER_DRIVER,
 		.writable = flags & FOLL_WRITE,
 	};
 	/* Some file systems pin for direct I/O themselves, and some devices omit the flag. */
-	return !call->pages || !((flags & FOLL_LONGTERM) || call->request.device);
+	if (!call->pages || !((flags & FOLL_LONGTERM) || call->request.device))
+		return 1;
+	/* Without the driver's name its releases cannot be followed, so this pin is a stated gap. */
+	if (call->driver == VMPIN_CALLER_UNKNOWN) {
+		vmpin_registration_unseen();
+		vmpin_quota_call_missed();
+		return 1;
+	}
+	call->request.driver = vmpin_caller_name(call->driver);
+	return 0;
 }
 
 static int on_pin_entry(struct kretprobe_instance *instance, struct pt_regs *regs)

@@ -32,14 +32,6 @@ struct vmpin_order *vmpin_order_current(void)
 	return order;
 }
 
-static void pinned_unseen(void)
-{
-	struct vmpin_space *space = vmpin_space_current();
-
-	if (space)
-		set_bit(VMPIN_PARTIAL_PINS, &space->partial);
-}
-
 void vmpin_order_end(int err, enum vmpin_call step, bool may_pin_later)
 {
 	struct vmpin_order *order = vmpin_order_current();
@@ -54,7 +46,7 @@ void vmpin_order_end(int err, enum vmpin_call step, bool may_pin_later)
 	if (err >= 0) {
 		vmpin_registration_succeeded(&order->pin);
 		if (order->pin.length && !order->pinned && !order->seen && !may_pin_later)
-			pinned_unseen();
+			vmpin_registration_unseen();
 		return;
 	}
 	if (order->pin_failed)

@@ -137,6 +137,14 @@ void vmpin_registration_succeeded(const struct vmpin_pin_request *request)
 	}
 }
 
+void vmpin_registration_unseen(void)
+{
+	struct vmpin_space *space = vmpin_space_current();
+
+	if (space)
+		set_bit(VMPIN_PARTIAL_PINS, &space->partial);
+}
+
 int vmpin_registration_begin(struct kretprobe_instance *instance,
 			     const struct vmpin_pin_request *request)
 {

@@ -30,6 +30,9 @@ void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmp
 /* A library that retries, or probes, and then succeeds has made no error. */
 void vmpin_registration_succeeded(const struct vmpin_pin_request *request);
 
+/* The current task may have made a pin that the ledger lacks. */
+void vmpin_registration_unseen(void);
+
 /* The character device on which the current task is in an ioctl or write, or 0. */
 u32 vmpin_registration_device(void);
 

@@ -30,14 +30,15 @@ static int on_get(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-static int on_put(struct kprobe *probe, struct pt_regs *regs)
+/* A socket ends in a softirq, which may have interrupted a kprobe's handler. No kprobe fires there. */
+static void on_put(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+		   struct ftrace_regs *regs)
 {
-	vmpin_pin_release(VMPIN_OWNER_XDP, regs_get_kernel_argument(regs, 0));
-	return 0;
+	vmpin_pin_release(VMPIN_OWNER_XDP, ftrace_regs_get_argument(regs, 0));
 }
 
 static struct vmpin_probe xdp_probes[] = {
-	{ .symbol = "xdp_put_umem", .before = on_put },
+	{ .symbol = "xdp_put_umem", .called = on_put },
 	{ .symbol = "xdp_get_umem", .before = on_get },
 	{ VMPIN_REGISTRATION_PROBE("xdp_umem_create", on_create_entry, on_create_return) },
 };

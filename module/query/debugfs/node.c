@@ -8,11 +8,23 @@
 #include "mm/lock.h"
 #include "probe/features.h"
 #include "query/debugfs/files.h"
+#include "query/unread.h"
 
 static void print_number(struct vmpin_listing *listing, const char *name, u64 value)
 {
 	vmpin_listing_printf(listing, "%s %llu", name, value);
 	vmpin_listing_end_line(listing);
+}
+
+static int print_unread(const struct vmpin_unread *unread, void *context)
+{
+	struct vmpin_listing *listing = context;
+
+	vmpin_listing_printf(listing, "unread_dump pid=%d uid=%u socket=%lu comm=",
+			     vmpin_reader_pid(&listing->reader, &unread->pid),
+			     from_kuid_munged(listing->reader.cred->user_ns, unread->uid), unread->socket);
+	vmpin_listing_name(listing, unread->comm, false);
+	return vmpin_listing_end_line(listing);
 }
 
 int vmpin_list_status(struct vmpin_listing *listing)
@@ -27,10 +39,10 @@ int vmpin_list_status(struct vmpin_listing *listing)
 	print_number(listing, "loaded", vmpin_process_epoch / NSEC_PER_SEC);
 	if (VMPIN_FORK_COPIES_PINS || VMPIN_FORK_SHARES_PINS)
 		print_number(listing, "fork_copies_pins", VMPIN_FORK_COPIES_PINS);
-	print_number(listing, "task_bytes", vmpin_quota_used(node, VMPIN_POOL_TASKS));
-	print_number(listing, "state_bytes", vmpin_quota_used(node, VMPIN_POOL_STATE));
+	print_number(listing, "task_bytes", vmpin_quota_used_exactly(node, VMPIN_POOL_TASKS));
+	print_number(listing, "state_bytes", vmpin_quota_used_exactly(node, VMPIN_POOL_STATE));
 	print_number(listing, "state_limit", vmpin_quota_limit(node, VMPIN_POOL_STATE));
-	print_number(listing, "evidence_bytes", vmpin_quota_used(node, VMPIN_POOL_EVIDENCE));
+	print_number(listing, "evidence_bytes", vmpin_quota_used_exactly(node, VMPIN_POOL_EVIDENCE));
 	print_number(listing, "evidence_limit", vmpin_quota_limit(node, VMPIN_POOL_EVIDENCE));
 	print_number(listing, "events", READ_ONCE(node->nr_events));
 	print_number(listing, "events_lost", atomic64_read(&node->events_lost.count));
@@ -44,6 +56,7 @@ int vmpin_list_status(struct vmpin_listing *listing)
 					     feature.error);
 		vmpin_listing_end_line(listing);
 	}
+	vmpin_unread_list(NULL, print_unread, listing);
 	return 0;
 }
 
@@ -79,7 +92,7 @@ static int list_targets(struct vmpin_listing *listing,
 static void print_actor(struct vmpin_listing *listing, const struct vmpin_actor *actor)
 {
 	vmpin_listing_printf(listing, "%d %u ", vmpin_reader_pid(&listing->reader, &actor->pid),
-			     from_kuid_munged(listing->reader.cred->user_ns, actor->uid));
+			     from_kuid_munged(listing->reader.cred->user_ns, actor->identity.uid));
 	vmpin_listing_name(listing, actor->comm[0] ? actor->comm : "-", false);
 }
 
@@ -193,6 +206,8 @@ static int print_event(struct vmpin_listing *listing, const struct vmpin_event *
 	if (event->hole.value)
 		vmpin_listing_printf(listing, " hole=%08lx-%08lx", event->hole.start,
 				     event->hole.end);
+	if (event->flags & VMPIN_EVENT_EARLIER_FAULT)
+		vmpin_listing_printf(listing, " earlier-fault");
 	if (tally->recovered)
 		vmpin_listing_printf(listing, " recovered");
 	return vmpin_listing_end_line(listing);

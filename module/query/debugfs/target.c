@@ -70,7 +70,7 @@ static int with_mm(struct vmpin_listing *listing, int (*walk)(struct vmpin_listi
 int vmpin_list_maps(struct vmpin_listing *listing)
 {
 	if (!listing->buffer)
-		listing->buffer = vmpin_file_buffer_alloc(GFP_KERNEL, false);
+		listing->buffer = vmpin_file_buffer_alloc(false, NULL);
 	if (!listing->buffer)
 		return -ENOMEM;
 	vmpin_listing_heading(listing, "# range offset flags name");

@@ -38,9 +38,10 @@ struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr *
 	xa_init_flags(&dump->frames, XA_FLAGS_ACCOUNT);
 	dump->command = header->cmd;
 	if (vmpin_dump_has_stacks(dump))
-		dump->own_tag = vmpin_listener_tag(sock_net(cb->skb->sk), NETLINK_CB(cb->skb).portid);
+		dump->own_tag = vmpin_listener_tag(NETLINK_CB(cb->skb).sk, NETLINK_CB(cb->skb).portid);
 	dump->out.reader = &dump->reader;
 	dump->out.ids = &dump->ids;
+	vmpin_unread_add(&dump->unread, NETLINK_CB(cb->skb).sk, dump->reader.account);
 	cb->args[0] = (long)dump;
 	cb->min_dump_alloc = VMPIN_LARGEST_ITEM;
 	return dump;
@@ -52,6 +53,7 @@ int vmpin_dump_done(struct netlink_callback *cb)
 	unsigned long key;
 	void *id;
 
+	vmpin_unread_remove(&dump->unread);
 	xa_for_each(&dump->ids, key, id) {
 		vmpin_counted_put((void *)(key * sizeof(u64)));
 		cond_resched();
@@ -92,7 +94,8 @@ static int fill_with_mm(struct vmpin_dump *dump, struct netlink_callback *cb,
 			int (*fill)(struct vmpin_dump *dump))
 {
 	struct mm_struct *mm = dump->target.mm;
-	int err;
+	unsigned int length = dump->out.skb->len;
+	int err, refusal;
 
 	if (!mm)
 		return fill(dump);
@@ -102,8 +105,11 @@ static int fill_with_mm(struct vmpin_dump *dump, struct netlink_callback *cb,
 		cb->seq = (READ_ONCE(mm->map_count) * 31 + READ_ONCE(mm->total_vm)) << 1 | 1;
 	dump->cursor.waited = 0;
 	err = fill(dump);
+	refusal = vmpin_target_recheck(&dump->target, &dump->reader);
+	if (refusal)
+		skb_trim(dump->out.skb, length);
 	vmpin_lock_put_mm(mm);
-	return err;
+	return refusal ?: err;
 }
 
 int vmpin_dump_message(struct sk_buff *skb, struct netlink_callback *cb,
@@ -208,7 +214,8 @@ int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *sit
 	const struct vmpin_image *image;
 	struct nlattr *nest;
 
-	if (out->err || is_defined(dump, site))
+	if (out->err || is_defined(dump, site) ||
+	    !vmpin_target_shows(&dump->target, &dump->reader, &site->identity))
 		return out->err;
 	image = vmpin_site_image(site);
 	if (define_image(dump, image) || define_links(dump, site->chain))
@@ -240,7 +247,7 @@ int vmpin_dump_define_hole(struct vmpin_dump *dump, const struct vmpin_range *ho
 		/* These stacks are an ancestor's. */
 		dump->with_memory = vmpin_reader_may_attach(&dump->reader, origin->parent, dump->own_tag);
 		vmpin_dump_define_site(dump, origin->mark_site);
-		for (i = 0; i < origin->nr_pins; i++)
+		for (i = 0; i < VMPIN_ORIGIN_PINS; i++)
 			vmpin_dump_define_site(dump, origin->pins[i].site);
 		dump->with_memory = with_memory;
 	}

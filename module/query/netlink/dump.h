@@ -4,12 +4,14 @@
 
 #include "mm/scan.h"
 #include "query/netlink/put.h"
+#include "query/unread.h"
 
 /* A dump in progress. Between its messages it holds no lock and no user of the target's mm. */
 struct vmpin_dump {
 	struct vmpin_out out;
 	struct vmpin_reader reader;
 	struct vmpin_target target;
+	struct vmpin_unread unread;
 	u8 command;
 
 	struct xarray ids;
@@ -25,7 +27,7 @@ struct vmpin_dump {
 	struct vmpin_pin_cursor pin_cursor;
 	struct vmpin_event_cursor events;
 	struct {
-		u64 tag, since, after_stamp;
+		u64 tag;
 		pid_t pid;
 		bool exits, kills;
 	} filter;

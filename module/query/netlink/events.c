@@ -18,14 +18,13 @@ static bool is_asked_for(const struct vmpin_event *event, const void *context)
 
 	if (vmpin_event_is_trial(event) && dump->filter.tag != actor->lineage.tags[0])
 		return false;
-	return event->stamp > dump->filter.after_stamp &&
-	       event->tally.last_time >= dump->filter.since &&
-	       (dump->filter.exits || event->failure.kind != VMPIN_EVENT_KIND_EXIT) &&
+	return (dump->filter.exits || event->failure.kind != VMPIN_EVENT_KIND_EXIT) &&
 	       (dump->filter.kills || event->failure.kind != VMPIN_EVENT_KIND_KILL) &&
-	       (!dump->filter.tag || vmpin_actor_has_tag(actor, dump->filter.tag)) &&
+	       (!dump->filter.tag || vmpin_lineage_has_tag(&actor->lineage, dump->filter.tag)) &&
 	       (!dump->filter.pid || vmpin_reader_pid(&dump->reader, &actor->pid) == dump->filter.pid) &&
 	       (vmpin_reader_sees(&dump->reader, actor) ||
-		(vmpin_event_is_failure(event) && vmpin_reader_owns(&dump->reader, actor)));
+		((vmpin_event_is_failure(event) || (event->kill && actor->identity.dumpable)) &&
+		 vmpin_reader_owns(&dump->reader, actor)));
 }
 
 int vmpin_start_events(struct netlink_callback *cb)
@@ -35,12 +34,14 @@ int vmpin_start_events(struct netlink_callback *cb)
 
 	if (IS_ERR(dump))
 		return PTR_ERR(dump);
-	dump->events = (struct vmpin_event_cursor){ 0, vmpin_recorder_stamp(), is_asked_for, dump };
+	dump->events = (struct vmpin_event_cursor){
+		0, vmpin_recorder_stamp(), is_asked_for, dump,
+		.after_stamp = vmpin_request_u64(attrs[VMPIN_A_AFTER_STAMP], 0),
+		.since = vmpin_request_u64(attrs[VMPIN_A_SINCE], 0),
+	};
 	dump->filter = (typeof(dump->filter)){
 		.pid = attrs[VMPIN_A_PID] ? nla_get_u32(attrs[VMPIN_A_PID]) : 0,
 		.tag = vmpin_request_u64(attrs[VMPIN_A_TAG], 0),
-		.since = vmpin_request_u64(attrs[VMPIN_A_SINCE], 0),
-		.after_stamp = vmpin_request_u64(attrs[VMPIN_A_AFTER_STAMP], 0),
 		.exits = attrs[VMPIN_A_EXITS],
 		.kills = attrs[VMPIN_A_KILLS],
 	};
@@ -125,7 +126,8 @@ static void put_death(struct vmpin_out *out, const struct vmpin_event *event)
 	if (event->memory_limit)
 		vmpin_put_u64(out, VMPIN_EVENT_MEMORY_LIMIT, event->memory_limit);
 	/* Pairs with vmpin_process_set_ending(). */
-	if (event->ending && smp_load_acquire(&event->ending->time)) {
+	if (event->ending && smp_load_acquire(&event->ending->time) &&
+	    vmpin_reader_may_read(out->reader, &event->ending->identity)) {
 		vmpin_put_u32(out, VMPIN_EVENT_ENDING, event->ending->status);
 		vmpin_put_u64(out, VMPIN_EVENT_ENDING_TIME, event->ending->time);
 	}
@@ -193,6 +195,9 @@ static int put_withheld(struct vmpin_out *out, const struct vmpin_actor *actor)
 	vmpin_put_pid(out, VMPIN_WITHHELD_PID, &actor->pid);
 	vmpin_put_string(out, VMPIN_WITHHELD_COMM, actor->comm);
 	vmpin_put_flag(out, VMPIN_WITHHELD_EXECUTE_ONLY, actor->lineage.execute_only);
+	if (actor->identity.dumpable)
+		vmpin_put_u64(out, VMPIN_WITHHELD_GID,
+			      from_kgid_munged(out->reader->cred->user_ns, actor->identity.gid));
 	return vmpin_put_close(out, nest);
 }
 
@@ -262,7 +267,7 @@ static int fill_events(struct vmpin_dump *dump)
 			dump->events.after_id = event->id;
 		if (!err && vmpin_event_is_trial(event))
 			vmpin_recorder_forget(event);
-		if (!err && event->kill)
+		if (!err && seen && event->kill)
 			err = vmpin_threads_begin_kill(dump, event);
 		if (!err && seen && event->histories)
 			err = vmpin_pins_begin_histories(dump, event->histories);
@@ -283,8 +288,8 @@ static int add_listener(struct vmpin_out *out, struct genl_info *info,
 	u64 tag = vmpin_tag(get_random_u64(), info->attrs[VMPIN_A_TRIAL]);
 	int err;
 
-	err = vmpin_listener_add(genl_info_net(info), info->snd_portid,
-				 info->attrs[VMPIN_A_NOTIFY], info->attrs[VMPIN_A_NEW_TAG] ? tag : 0);
+	err = vmpin_listener_add(out->asker, info->snd_portid, info->attrs[VMPIN_A_NOTIFY],
+				 info->attrs[VMPIN_A_NEW_TAG] ? tag : 0);
 	if (err == -EUSERS)
 		NL_SET_ERR_MSG_MOD(info->extack, "this user has too many listeners");
 	if (err || !info->attrs[VMPIN_A_NEW_TAG])

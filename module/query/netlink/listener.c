@@ -3,8 +3,10 @@
  * Sockets that wait for events. Nothing is multicast: each gets a bare doorbell, for events that
  * it may see, and then asks for them like anybody else.
  */
+#include <linux/hashtable.h>
 #include <linux/netlink.h>
 #include <linux/rculist.h>
+#include <net/sock.h>
 
 #include "probe/features.h"
 #include "query/netlink/family.h"
@@ -14,55 +16,53 @@
 /* A user's: one for each rank of a node, and fewer of those that every event has to visit. */
 #define MAX_LISTENERS	4096
 #define MAX_NOTIFIED	64
-/* Patching the kernel's text for each short job would cost more than the probes do. */
-#define LINGER		(2 * HZ)
+/*
+ * The probes stay for a while after the last listener has gone. Switching them patches the kernel's
+ * text and interrupts every CPU, which an ordinary user may cause only once in the longer time.
+ */
+#define ADMIN_LINGER	(2 * HZ)
+#define USER_LINGER	(60 * HZ)
 
 struct listener {
-	struct list_head node;
+	struct hlist_node by_port;
+	struct list_head node;		/* among the notified ones, if it is one */
 	struct vmpin_reader reader;
-	struct net *net;		/* the socket holds it */
+	struct sock *socket;		/* a reference, as a port id passes to other sockets */
 	u32 portid;
 	u64 tag;
-	bool due;
+	bool notify, due;
 };
 
 static void ring_due(struct work_struct *work);
 static void stop_lingering(struct work_struct *work);
 
-static LIST_HEAD(silent);
+static DEFINE_HASHTABLE(listeners, 10);
 static LIST_HEAD(notified);		/* also read under RCU */
+static unsigned int nr_listeners;
+static u64 linger_until;		/* jiffies */
 static DEFINE_MUTEX(listeners_lock);
 static bool closed;
 static DECLARE_WORK(ring_work, ring_due);
 static DECLARE_DELAYED_WORK(linger_work, stop_lingering);
 
-static struct listener *find_in(struct list_head *list, const struct net *net, u32 portid)
+static struct listener *find(const struct sock *socket, u32 portid)
 {
 	struct listener *listener;
 
-	list_for_each_entry(listener, list, node)
-		if (listener->portid == portid && net_eq(listener->net, net))
-			return listener;
-	return NULL;
+	hash_for_each_possible(listeners, listener, by_port, portid)
+		if (listener->socket == socket)
+			break;
+	return listener;
 }
 
-static struct listener *find(const struct net *net, u32 portid)
+static unsigned int *count_of(const struct listener *listener)
 {
-	return find_in(&silent, net, portid) ?: find_in(&notified, net, portid);
-}
-
-static unsigned int count_of(const struct list_head *list, const struct vmpin_account *account)
-{
-	const struct listener *listener;
-	unsigned int count = 0;
-
-	list_for_each_entry(listener, list, node)
-		count += listener->reader.account == account;
-	return count;
+	return &listener->reader.account->listeners[listener->notify];
 }
 
 static void destroy(struct listener *listener)
 {
+	sock_put(listener->socket);
 	vmpin_reader_put(&listener->reader);
 	kfree(listener);
 }
@@ -75,35 +75,50 @@ static void update_probes(void)
 
 	mutex_lock(&update_lock);
 	mutex_lock(&listeners_lock);
-	any = !list_empty(&silent) || !list_empty(&notified);
+	any = nr_listeners || time_before64(get_jiffies_64(), linger_until);
 	mutex_unlock(&listeners_lock);
 	vmpin_features_set_listening(any);
 	mutex_unlock(&update_lock);
 }
 
-int vmpin_listener_add(struct net *net, u32 portid, bool notify, u64 tag)
+static void link_listener(struct listener *listener)
+{
+	hash_add(listeners, &listener->by_port, listener->portid);
+	if (listener->notify)
+		list_add_rcu(&listener->node, &notified);
+	++*count_of(listener);
+	WRITE_ONCE(nr_listeners, nr_listeners + 1);
+}
+
+static void unlink_listener(struct listener *listener)
+{
+	hash_del(&listener->by_port);
+	if (listener->notify)
+		list_del_rcu(&listener->node);
+	--*count_of(listener);
+	WRITE_ONCE(nr_listeners, nr_listeners - 1);
+}
+
+int vmpin_listener_add(struct sock *socket, u32 portid, bool notify, u64 tag)
 {
 	struct listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
-	struct list_head *list = notify ? &notified : &silent;
-	unsigned int limit = notify ? MAX_NOTIFIED : MAX_LISTENERS;
 	int err = 0;
 
 	if (!listener)
 		return -ENOMEM;
+	*listener = (struct listener){ .socket = socket, .portid = portid, .tag = tag, .notify = notify };
+	sock_hold(socket);
 	vmpin_reader_get(&listener->reader);
-	listener->net = net;
-	listener->portid = portid;
-	listener->tag = tag;
 
 	mutex_lock(&listeners_lock);
 	if (closed)
 		err = -ENOENT;
-	else if (find(net, portid))
+	else if (find(socket, portid))
 		err = -EALREADY;
-	else if (count_of(list, listener->reader.account) >= limit)
+	else if (*count_of(listener) >= (notify ? MAX_NOTIFIED : MAX_LISTENERS))
 		err = -EUSERS;
-	if (!err)
-		list_add_rcu(&listener->node, list);
+	else
+		link_listener(listener);
 	mutex_unlock(&listeners_lock);
 	if (err)
 		destroy(listener);
@@ -112,13 +127,13 @@ int vmpin_listener_add(struct net *net, u32 portid, bool notify, u64 tag)
 	return err;
 }
 
-u64 vmpin_listener_tag(const struct net *net, u32 portid)
+u64 vmpin_listener_tag(const struct sock *socket, u32 portid)
 {
 	const struct listener *listener;
 	u64 tag;
 
 	mutex_lock(&listeners_lock);
-	listener = find(net, portid);
+	listener = find(socket, portid);
 	tag = listener ? listener->tag : 0;
 	mutex_unlock(&listeners_lock);
 	return tag;
@@ -129,25 +144,35 @@ static void stop_lingering(struct work_struct *work)
 	update_probes();
 }
 
+static void linger_after(const struct listener *listener)
+{
+	u64 now = get_jiffies_64();
+
+	linger_until = max(linger_until, now + (listener->reader.sees_all ? ADMIN_LINGER : USER_LINGER));
+	mod_delayed_work(vmpin_worker, &linger_work, linger_until - now + 1);
+}
+
+/* The kernel tells only the port id, which a new socket may have taken already. */
 static int socket_closed(struct notifier_block *block, unsigned long action, void *data)
 {
 	const struct netlink_notify *closing = data;
 	struct listener *listener;
-	bool was_notified;
 
-	if (action != NETLINK_URELEASE || closing->protocol != NETLINK_GENERIC)
+	if (action != NETLINK_URELEASE || closing->protocol != NETLINK_GENERIC || !READ_ONCE(nr_listeners))
 		return NOTIFY_DONE;
 
 	mutex_lock(&listeners_lock);
-	was_notified = find_in(&notified, closing->net, closing->portid);
-	listener = find(closing->net, closing->portid);
+	hash_for_each_possible(listeners, listener, by_port, closing->portid)
+		if (listener->portid == closing->portid && sock_flag(listener->socket, SOCK_DEAD) &&
+		    net_eq(sock_net(listener->socket), closing->net))
+			break;
 	if (listener) {
-		list_del_rcu(&listener->node);
-		mod_delayed_work(vmpin_worker, &linger_work, LINGER);
+		unlink_listener(listener);
+		linger_after(listener);
 	}
 	mutex_unlock(&listeners_lock);
 
-	if (was_notified)
+	if (listener && listener->notify)
 		synchronize_rcu();
 	if (listener)
 		destroy(listener);
@@ -155,6 +180,12 @@ static int socket_closed(struct notifier_block *block, unsigned long action, voi
 }
 
 static struct notifier_block socket_notifier = { .notifier_call = socket_closed };
+
+static void notify(const struct listener *listener, bool unloading)
+{
+	if (!sock_flag(listener->socket, SOCK_DEAD))
+		vmpin_family_notify(sock_net(listener->socket), listener->portid, unloading);
+}
 
 void vmpin_listener_ring(const struct vmpin_actor *actor)
 {
@@ -177,7 +208,7 @@ static void ring_due(struct work_struct *work)
 	list_for_each_entry(listener, &notified, node)
 		if (READ_ONCE(listener->due)) {
 			WRITE_ONCE(listener->due, false);
-			vmpin_family_notify(listener->net, listener->portid, false);
+			notify(listener, false);
 		}
 	mutex_unlock(&listeners_lock);
 }
@@ -190,15 +221,16 @@ int __init vmpin_listener_init(void)
 /* The probes have stopped, so no one reads the lists under RCU. */
 void vmpin_listener_dismiss_all(void)
 {
-	struct listener *listener, *next;
+	struct listener *listener;
+	struct hlist_node *next;
+	int bucket;
 
 	mutex_lock(&listeners_lock);
 	closed = true;
-	list_for_each_entry(listener, &notified, node)
-		vmpin_family_notify(listener->net, listener->portid, true);
-	list_splice_init(&notified, &silent);
-	list_for_each_entry_safe(listener, next, &silent, node) {
-		list_del(&listener->node);
+	hash_for_each_safe(listeners, bucket, next, listener, by_port) {
+		if (listener->notify)
+			notify(listener, true);
+		unlink_listener(listener);
 		destroy(listener);
 	}
 	mutex_unlock(&listeners_lock);

@@ -2,14 +2,14 @@
 #ifndef _VMPIN_QUERY_NETLINK_LISTENER_H
 #define _VMPIN_QUERY_NETLINK_LISTENER_H
 
-#include <net/net_namespace.h>
+#include <net/sock.h>
 
 #include "task/actor.h"
 
 /* The current task's socket listens until it closes. @notify asks for VMPIN_CMD_NOTIFY. */
-int vmpin_listener_add(struct net *net, u32 portid, bool notify, u64 tag);
+int vmpin_listener_add(struct sock *socket, u32 portid, bool notify, u64 tag);
 /* The tag that was made through that socket, or 0. */
-u64 vmpin_listener_tag(const struct net *net, u32 portid);
+u64 vmpin_listener_tag(const struct sock *socket, u32 portid);
 /* Tells those who may see @actor that there is news. Does not sleep. */
 void vmpin_listener_ring(const struct vmpin_actor *actor);
 

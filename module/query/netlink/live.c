@@ -47,6 +47,14 @@ static int put_locked_part(struct vmpin_out *out, struct mm_struct *mm, struct v
 	return 0;
 }
 
+static noinline void put_signals(struct vmpin_out *out, struct task_struct *task)
+{
+	struct vmpin_signal signals[VMPIN_NR_SIGNALS];
+
+	if (vmpin_notice_signals(task, signals))
+		vmpin_put_bytes(out, VMPIN_PROCESS_SIGNALS_SENT, signals, sizeof(signals));
+}
+
 static int put_process(struct vmpin_out *out, const struct vmpin_target *target,
 		       struct nlattr **attrs)
 {
@@ -67,7 +75,9 @@ static int put_process(struct vmpin_out *out, const struct vmpin_target *target,
 		vmpin_put_actor(out, VMPIN_PROCESS_ACTOR, actor, true);
 		vmpin_put_usage(out, VMPIN_PROCESS_USAGE, &usage);
 		vmpin_put_fork_limits(out, VMPIN_PROCESS_TASKS, limits);
-		err = put_locked_part(out, target->mm, pool, attrs);
+		put_signals(out, target->task);
+		err = put_locked_part(out, target->mm, pool, attrs) ?:
+		      vmpin_target_recheck(target, out->reader);
 	}
 	vmpin_put_close(out, nest);
 	vmpin_counted_put(limits);
@@ -137,13 +147,9 @@ static int weigh_access(struct vmpin_dump *dump, struct nlattr **attrs, struct n
 {
 	const struct vmpin_target *target = &dump->target;
 	const struct vmpin_recipe *recipes;
-	const struct vmpin_actor *actor;
 
 	if (!attrs[VMPIN_A_RECIPES] && !attrs[VMPIN_A_MEMORY_FD]) {
-		actor = vmpin_actor_of(target->task, target->mm,
-				       &dump->reader.account->pools[VMPIN_POOL_STATE]);
-		dump->with_memory = actor && vmpin_reader_may_attach(&dump->reader, actor, dump->own_tag);
-		vmpin_counted_put(actor);
+		dump->with_memory = vmpin_target_may_attach(target, dump->own_tag);
 		return 0;
 	}
 	dump->with_memory = attrs[VMPIN_A_MEMORY_FD] &&
@@ -171,8 +177,7 @@ int vmpin_start_target(struct netlink_callback *cb)
 	if (!err && vmpin_dump_has_stacks(dump))
 		err = weigh_access(dump, attrs, cb->extack);
 	if (!err && dump->command == VMPIN_CMD_GET_MAPS) {
-		dump->buffer = vmpin_file_buffer_alloc(GFP_KERNEL_ACCOUNT,
-						       attrs[VMPIN_A_FILE_DETAILS]);
+		dump->buffer = vmpin_file_buffer_alloc(attrs[VMPIN_A_FILE_DETAILS], NULL);
 		err = dump->buffer ? 0 : -ENOMEM;
 	}
 	if (err) {
@@ -225,16 +230,19 @@ int vmpin_dump_pinned(struct sk_buff *skb, struct netlink_callback *cb)
 	return vmpin_dump_message(skb, cb, fill_pinned);
 }
 
-static int put_mark(struct vmpin_dump *dump, const struct vmpin_range *mark)
+static int put_mark(struct vmpin_dump *dump, const struct vmpin_range *range)
 {
+	const struct vmpin_mark *mark = range->value;
 	struct vmpin_out *out = &dump->out;
 	struct nlattr *nest;
 
-	vmpin_dump_define_site(dump, mark->value);
+	if (!mark->advised)
+		return 0;
+	vmpin_dump_define_site(dump, mark->site);
 	nest = vmpin_put_open(out, VMPIN_A_MARK);
-	vmpin_put_u64(out, VMPIN_MARK_START, mark->start);
-	vmpin_put_u64(out, VMPIN_MARK_END, mark->end);
-	vmpin_put_id(out, VMPIN_MARK_SITE, mark->value);
+	vmpin_put_u64(out, VMPIN_MARK_START, range->start);
+	vmpin_put_u64(out, VMPIN_MARK_END, range->end);
+	vmpin_put_id(out, VMPIN_MARK_SITE, mark->site);
 	return vmpin_put_close(out, nest);
 }
 
@@ -251,12 +259,13 @@ static int fill_ranges(struct vmpin_dump *dump)
 	int err = 0;
 
 	while (!err && space &&
-	       (marks ? vmpin_mark_find(space, dump->cursor.addr, ULONG_MAX, &range) :
+	       (marks ? vmpin_mark_find(space, dump->cursor.addr, &range) :
 			vmpin_hole_find(space->mm, dump->cursor.addr, ULONG_MAX, &range))) {
 		err = marks ? put_mark(dump, &range) : put_hole(dump, &range);
 		vmpin_counted_put(range.value);
 		if (!err)
 			dump->cursor.addr = range.end;
+		cond_resched();
 	}
 	return err;
 }

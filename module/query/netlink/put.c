@@ -42,7 +42,7 @@ void vmpin_put_actor(struct vmpin_out *out, int type, const struct vmpin_actor *
 	vmpin_put_pid(out, VMPIN_ACTOR_TID, &actor->tid);
 	vmpin_put_pid(out, VMPIN_ACTOR_PPID, &actor->parent);
 	vmpin_put_u64(out, VMPIN_ACTOR_START_TIME, actor->start_time);
-	vmpin_put_u32(out, VMPIN_ACTOR_UID, uid_for(out, actor->uid));
+	vmpin_put_u32(out, VMPIN_ACTOR_UID, uid_for(out, actor->identity.uid));
 	vmpin_put_string(out, VMPIN_ACTOR_COMM, actor->comm);
 	if (with_env && lineage->env)
 		vmpin_put_bytes(out, VMPIN_ACTOR_ENV, lineage->env, vmpin_counted_size(lineage->env));
@@ -124,14 +124,15 @@ static void put_origin(struct vmpin_out *out, const struct vmpin_origin *origin)
 	unsigned int i;
 
 	vmpin_put_actor(out, VMPIN_HOLE_PARENT, origin->parent, true);
-	vmpin_put_vma(out, VMPIN_HOLE_VMA, &origin->vma);
+	if (origin->described)
+		vmpin_put_vma(out, VMPIN_HOLE_VMA, &origin->vma);
 	vmpin_put_id(out, VMPIN_HOLE_MARK_SITE, origin->mark_site);
 	vmpin_put_flag(out, VMPIN_HOLE_MARKED, origin->marked);
-	for (i = 0; i < origin->nr_pins; i++)
+	for (i = 0; i < origin->nr_pins && i < VMPIN_ORIGIN_PINS; i++)
 		vmpin_put_pin(out, VMPIN_HOLE_PIN, &(struct vmpin_pin_report){ origin->pins[i] });
-	if (origin->summary.complete) {
-		vmpin_put_u64(out, VMPIN_HOLE_PINS, origin->summary.count);
-		vmpin_put_u64(out, VMPIN_HOLE_PINNED_BYTES, origin->summary.bytes);
+	if (origin->pins_complete) {
+		vmpin_put_u64(out, VMPIN_HOLE_PINS, origin->nr_pins);
+		vmpin_put_u64(out, VMPIN_HOLE_PINNED_BYTES, origin->pinned_bytes);
 	}
 }
 

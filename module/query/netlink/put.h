@@ -16,6 +16,7 @@
 struct vmpin_out {
 	struct sk_buff *skb;
 	const struct vmpin_reader *reader;
+	struct sock *asker;		/* of a request that is no dump */
 	struct xarray *ids;		/* of the sites and images that a dump has defined */
 	int err;
 };

@@ -80,7 +80,7 @@ int vmpin_request_reply(struct sk_buff *request, struct genl_info *info,
 			int (*fill)(struct vmpin_out *out, struct genl_info *info))
 {
 	struct vmpin_reader reader;
-	struct vmpin_out out = { .reader = &reader };
+	struct vmpin_out out = { .reader = &reader, .asker = NETLINK_CB(request).sk };
 	void *header = NULL;
 	int err;
 

@@ -4,6 +4,7 @@
 #include "probe/features.h"
 #include "query/netlink/family.h"
 #include "query/netlink/request.h"
+#include "query/unread.h"
 
 static void put_features(struct vmpin_out *out)
 {
@@ -26,10 +27,10 @@ static void put_features(struct vmpin_out *out)
 
 static void put_account(struct vmpin_out *out, const struct vmpin_account *account)
 {
-	vmpin_put_u64(out, VMPIN_STATUS_STATE_BYTES, vmpin_quota_used(account, VMPIN_POOL_STATE));
+	vmpin_put_u64(out, VMPIN_STATUS_STATE_BYTES, vmpin_quota_used_exactly(account, VMPIN_POOL_STATE));
 	vmpin_put_u64(out, VMPIN_STATUS_STATE_LIMIT, vmpin_quota_limit(account, VMPIN_POOL_STATE));
 	vmpin_put_u64(out, VMPIN_STATUS_EVIDENCE_BYTES,
-		      vmpin_quota_used(account, VMPIN_POOL_EVIDENCE));
+		      vmpin_quota_used_exactly(account, VMPIN_POOL_EVIDENCE));
 	vmpin_put_u64(out, VMPIN_STATUS_EVIDENCE_LIMIT,
 		      vmpin_quota_limit(account, VMPIN_POOL_EVIDENCE));
 	vmpin_put_u64(out, VMPIN_STATUS_EVENTS, READ_ONCE(account->nr_events));
@@ -41,7 +42,7 @@ static void put_account(struct vmpin_out *out, const struct vmpin_account *accou
 		      atomic64_read(&account->details_lost.latest));
 	vmpin_put_u64(out, VMPIN_STATUS_EXITS_LOST, atomic64_read(&account->exits_lost.count));
 	vmpin_put_u64(out, VMPIN_STATUS_MISSED_AT, vmpin_features_missed_at(account));
-	vmpin_put_u64(out, VMPIN_STATUS_TASK_BYTES, vmpin_quota_used(account, VMPIN_POOL_TASKS));
+	vmpin_put_u64(out, VMPIN_STATUS_TASK_BYTES, vmpin_quota_used_exactly(account, VMPIN_POOL_TASKS));
 }
 
 static void put_node_usage(struct vmpin_out *out)
@@ -52,6 +53,19 @@ static void put_node_usage(struct vmpin_out *out)
 	vmpin_put_u64(out, VMPIN_STATUS_NODE_PINNED, usage.pinned);
 	vmpin_put_u64(out, VMPIN_STATUS_NODE_RECORDED, usage.recorded);
 	vmpin_put_u64(out, VMPIN_STATUS_NODE_CHARGED, usage.charged);
+}
+
+static int put_unread(const struct vmpin_unread *unread, void *context)
+{
+	struct vmpin_out *out = context;
+	struct nlattr *nest = vmpin_put_open(out, VMPIN_STATUS_UNREAD);
+
+	vmpin_put_pid(out, VMPIN_UNREAD_PID, &unread->pid);
+	vmpin_put_u32(out, VMPIN_UNREAD_UID, from_kuid_munged(out->reader->cred->user_ns, unread->uid));
+	vmpin_put_string(out, VMPIN_UNREAD_COMM, unread->comm);
+	vmpin_put_u64(out, VMPIN_UNREAD_SOCKET, unread->socket);
+	vmpin_put_u64(out, VMPIN_UNREAD_TIME, unread->time);
+	return vmpin_put_close(out, nest);
 }
 
 static int fill_status(struct vmpin_out *out, struct genl_info *info)
@@ -66,6 +80,7 @@ static int fill_status(struct vmpin_out *out, struct genl_info *info)
 	put_features(out);
 	put_node_usage(out);
 	put_account(out, out->reader->sees_all ? &vmpin_quota_node : out->reader->account);
+	vmpin_unread_list(out->reader->sees_all ? NULL : out->reader->account, put_unread, out);
 	vmpin_put_flag(out, VMPIN_STATUS_SEES_ALL, out->reader->sees_all);
 	return vmpin_put_close(out, nest);
 }

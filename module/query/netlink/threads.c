@@ -15,21 +15,10 @@ static void put_nonzero(struct vmpin_out *out, int type, u64 value)
 		vmpin_put_u64(out, type, value);
 }
 
-static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample)
+static void put_wait(struct vmpin_dump *dump, const struct vmpin_sample *sample)
 {
 	struct vmpin_out *out = &dump->out;
-	struct nlattr *nest;
 
-	vmpin_dump_define_site(dump, sample->site);
-	vmpin_dump_define_site(dump, sample->fault_site);
-	nest = vmpin_put_open(out, VMPIN_A_THREAD);
-	vmpin_put_pid(out, VMPIN_THREAD_TID, &sample->tid);
-	vmpin_put_u32(out, VMPIN_THREAD_OWN_TID, sample->own_tid);
-	vmpin_put_string(out, VMPIN_THREAD_COMM, sample->comm);
-	vmpin_put_u32(out, VMPIN_THREAD_STATE, sample->state);
-	vmpin_put_u32(out, VMPIN_THREAD_FLAGS, sample->flags);
-	vmpin_put_id(out, VMPIN_THREAD_SITE, sample->site);
-	put_nonzero(out, VMPIN_THREAD_ASLEEP, sample->asleep);
 	if (sample->syscall >= 0)
 		vmpin_put_u64(out, VMPIN_THREAD_SYSCALL, sample->syscall);
 	if (sample->fd >= 0)
@@ -41,6 +30,33 @@ static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample
 		vmpin_put_bytes(out, VMPIN_THREAD_FUTEX_BYTES, sample->futex_bytes,
 				sizeof(sample->futex_bytes));
 	put_nonzero(out, VMPIN_THREAD_EXIT_FUTEX, sample->exit_futex);
+}
+
+/* A live thread's call and arguments need the right to attach, as /proc/PID/syscall does. */
+static bool withholds_wait(const struct vmpin_dump *dump, const struct vmpin_sample *sample)
+{
+	return (dump->target.task && !dump->with_memory) ||
+	       (sample->site && !vmpin_target_shows(&dump->target, &dump->reader, &sample->site->identity));
+}
+
+static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample)
+{
+	bool is_withheld = withholds_wait(dump, sample);
+	struct vmpin_out *out = &dump->out;
+	struct nlattr *nest;
+
+	vmpin_dump_define_site(dump, sample->site);
+	vmpin_dump_define_site(dump, sample->fault_site);
+	nest = vmpin_put_open(out, VMPIN_A_THREAD);
+	vmpin_put_pid(out, VMPIN_THREAD_TID, &sample->tid);
+	vmpin_put_u32(out, VMPIN_THREAD_OWN_TID, sample->own_tid);
+	vmpin_put_string(out, VMPIN_THREAD_COMM, sample->comm);
+	vmpin_put_u32(out, VMPIN_THREAD_STATE, sample->state);
+	vmpin_put_u32(out, VMPIN_THREAD_FLAGS, sample->flags | (is_withheld ? VMPIN_THREAD_WITHHELD : 0));
+	vmpin_put_id(out, VMPIN_THREAD_SITE, sample->site);
+	put_nonzero(out, VMPIN_THREAD_ASLEEP, sample->asleep);
+	if (!is_withheld)
+		put_wait(dump, sample);
 	if (sample->fault_signal) {
 		vmpin_put_u32(out, VMPIN_THREAD_FAULT_SIGNAL, sample->fault_signal);
 		put_nonzero(out, VMPIN_THREAD_FAULT_ADDRESS, sample->fault_address);

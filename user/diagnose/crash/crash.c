@@ -15,17 +15,6 @@
 /* How long after one rank's death the others are taken to die of it. */
 #define FALLOUT_NS	(300 * NSEC_PER_SEC)
 
-static bool died_in_handler(const struct event *event)
-{
-	const struct stack *stack = site_stack(event->site);
-
-	if ((event->flags & VMPIN_EVENT_AT_FAULT) ||
-	    (event->fault_site && stack_interrupted_at(stack, event->fault_site->ip)))
-		return true;
-	/* A stack that unwinds to its end without a signal frame has left the handler. */
-	return (event->flags & VMPIN_EVENT_IN_HANDLER) && !stack->complete;
-}
-
 static struct death death_of(const struct event *event)
 {
 	struct death death = {
@@ -38,7 +27,7 @@ static struct death death_of(const struct event *event)
 
 	if (!event->fault_signal)
 		return death;
-	if (!died_in_handler(event))
+	if (!aftermath_died_in_handler(event))
 		return (struct death){
 			.signal = death.signal, .code = death.code, .site = death.site
 		};
@@ -333,11 +322,21 @@ static bool lacks_stack(const struct death *death)
 	return true;
 }
 
+static bool survived_hole(const struct inquiry *inquiry)
+{
+	array_for_each(other, inquiry->history)
+		if (other->kind == VMPIN_EVENT_KIND_HOLE_FAULT && actor_same(&other->actor, inquiry->actor) &&
+		    !aftermath_is_of_handler(inquiry->history, other))
+			return true;
+	return false;
+}
+
 static void explain_fault(const struct inquiry *inquiry, const struct death *death)
 {
 	json_t *finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_ERROR);
 	const struct usage *usage = &inquiry->event->usage;
-	bool cleared = usage->holes_complete || !inquiry->actor->forked;
+	bool survived = inquiry->actor->forked && survived_hole(inquiry);
+	bool cleared = !survived && (usage->holes_complete || !inquiry->actor->forked);
 
 	say_fault(inquiry, death, finding);
 	if (death->signal == SIGSEGV && lacks_stack(death)) {
@@ -348,7 +347,10 @@ static void explain_fault(const struct inquiry *inquiry, const struct death *dea
 	}
 	finding_note(finding, "holes", json_maybe(usage->holes));
 	finding_note(finding, "fork_flags_ruled_out", json_boolean(cleared));
-	if (!cleared)
+	if (survived)
+		finding_say(finding, "Before this, the process touched memory that it was forked without, "
+				     "so fork flags cannot be ruled out.");
+	else if (!cleared)
 		finding_say(finding, "vmpin did not see all that this process was forked without, "
 				     "so fork flags cannot be ruled out.");
 	else if (usage->holes.value)
@@ -391,6 +393,9 @@ static void explain_crash(const struct inquiry *inquiry)
 	const struct event *event = inquiry->event;
 	struct death death = death_of(event);
 
+	if (aftermath_is_of_handler(inquiry->history, event) ||
+	    ((event->flags & VMPIN_EVENT_EARLIER_FAULT) && !death.handled))
+		return;
 	/* It exited long after its handler had returned, or its fault has an event of its own. */
 	if (!death.signal ||
 	    (event->hole && death.address.known && !(event->flags & VMPIN_EVENT_REGROWN)))

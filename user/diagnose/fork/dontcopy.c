@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diagnose/aftermath.h"
 #include "diagnose/fork/python.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
@@ -49,7 +50,7 @@ static void explain_hole_fault(const struct inquiry *inquiry)
 	const struct event *event = inquiry->event;
 	json_t *finding;
 
-	if (!event->hole)
+	if (!event->hole || aftermath_is_of_handler(inquiry->history, event))
 		return;
 	finding = explain_fault_in(inquiry, event->hole);
 	if (faulted_again_to_die(inquiry)) {

@@ -61,6 +61,16 @@ static const struct field feature_fields[] = {
 
 SET(feature, feature);
 
+static const struct field unread_fields[] = {
+	[VMPIN_UNREAD_PID] = PLAIN(NUMBER, unread_dump, pid),
+	[VMPIN_UNREAD_UID] = PLAIN(NUMBER, unread_dump, uid),
+	[VMPIN_UNREAD_COMM] = PLAIN(TEXT, unread_dump, comm),
+	[VMPIN_UNREAD_SOCKET] = PLAIN(NUMBER, unread_dump, socket),
+	[VMPIN_UNREAD_TIME] = PLAIN(NUMBER, unread_dump, time),
+};
+
+SET(unread, unread_dump);
+
 static const struct field status_fields[] = {
 	[VMPIN_STATUS_PAGE_SIZE] = PLAIN(NUMBER, module_status, page_size),
 	[VMPIN_STATUS_LOADED] = PLAIN(NUMBER, module_status, loaded),
@@ -84,6 +94,7 @@ static const struct field status_fields[] = {
 	[VMPIN_STATUS_NODE_PINNED] = PLAIN(NUMBER, module_status, node_pinned),
 	[VMPIN_STATUS_NODE_RECORDED] = PLAIN(NUMBER, module_status, node_recorded),
 	[VMPIN_STATUS_NODE_CHARGED] = PLAIN(NUMBER, module_status, node_charged),
+	[VMPIN_STATUS_UNREAD] = FIELD(NESTS, module_status, unread, &unread_set),
 };
 
 SET(status, module_status);
@@ -275,6 +286,7 @@ static const struct field process_fields[] = {
 	[VMPIN_PROCESS_CENSUS] = FIELD(NEST, process, totals, &totals_set),
 	[VMPIN_PROCESS_TASKS] = FIELD(NEST, process, limits, &limits_set),
 	[VMPIN_PROCESS_LOCK] = FIELD(NEST_POINTER, process, lock, &lock_set),
+	[VMPIN_PROCESS_SIGNALS_SENT] = PLAIN(BLOB, process, signals_sent),
 };
 
 SET(process, process);
@@ -356,6 +368,7 @@ static const struct field withheld_fields[] = {
 	[VMPIN_WITHHELD_PID] = PLAIN(NUMBER, withheld, pid),
 	[VMPIN_WITHHELD_COMM] = PLAIN(TEXT, withheld, comm),
 	[VMPIN_WITHHELD_EXECUTE_ONLY] = PLAIN(FLAG, withheld, execute_only),
+	[VMPIN_WITHHELD_GID] = PLAIN(MAYBE, withheld, gid),
 };
 
 SET(withheld, withheld);

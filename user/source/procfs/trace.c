@@ -215,7 +215,8 @@ static void add_sample(struct process *process, const struct snapshot *thread, s
 		sample->syscall = known(thread->syscall);
 	if (thread->syscall == SYS_futex) {
 		sample->futex = known(thread->arguments[0]);
-		sample->flags = (thread->arguments[1] & FUTEX_PRIVATE_FLAG ? VMPIN_THREAD_PRIVATE : 0) |
+		sample->flags = VMPIN_THREAD_ON_FUTEX |
+				(thread->arguments[1] & FUTEX_PRIVATE_FLAG ? VMPIN_THREAD_PRIVATE : 0) |
 				(thread->arguments[3] ? VMPIN_THREAD_TIMED : 0);
 	}
 	if (thread->syscall == SYS_read || thread->syscall == SYS_write)
