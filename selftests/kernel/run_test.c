@@ -71,6 +71,45 @@ TEST(an_unwritable_output_leaves_the_text_answer)
 	EXPECT_CONTAINS(run->err, "[crash.fault]");
 }
 
+/* The last signal ends it. vmpin passes signals on in order, so no other is on its way by then. */
+SCENARIO(count_signals)
+{
+	int count = 0;
+	sigset_t both;
+
+	sigemptyset(&both);
+	sigaddset(&both, SIGRTMIN);
+	sigaddset(&both, SIGRTMAX);
+	sigprocmask(SIG_BLOCK, &both, NULL);
+	truth("pid", getpid());
+	truth("ready", 1);
+	while (sigwaitinfo(&both, NULL) != SIGRTMAX)
+		count++;
+	truth("count", count);
+}
+
+static unsigned long count_delivered(bool to_job_before, bool to_job_after)
+{
+	struct command *run = SCENARIO_CALL(scenario_watched, count_signals);
+	pid_t job;
+
+	command_await(run, "ready");
+	job = (pid_t)truth_of(run, "pid");
+	must(!to_job_before || !kill(job, SIGRTMIN));
+	must(!kill(run->pid, SIGRTMIN));
+	must(!to_job_after || !kill(job, SIGRTMIN));
+	must(!kill(run->pid, SIGRTMAX));
+	return truth_of(command_wait(run), "count");
+}
+
+TEST(a_signal_to_vmpin_and_to_the_job_arrives_once)
+{
+	REQUIRE_MODULE();
+	EXPECT_EQ(1, count_delivered(false, false));
+	EXPECT_EQ(1, count_delivered(true, false));
+	EXPECT_EQ(1, count_delivered(false, true));
+}
+
 /* In struct genl_family, the version follows the name. */
 static void load_with_next_protocol(void)
 {

@@ -50,7 +50,6 @@ test_a_killed_run_saves_no_clean_answer() {
 		await test -e checked
 		kill -KILL $!
 		soon test -s answer
-		echo >gate
 		expect_json answer '(.coverage.complete | not) and .exit == null'
 		capture vmpin report answer
 		expect_status 2

@@ -63,6 +63,86 @@ test_forwards_signals() {
 	done
 }
 
+# Starts a job in a session of its own, which adds a line to "got" for each real-time signal.
+start_counting_job() {
+	require_command python3
+	setsid vmpin run -- python3 -c '
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN, signal.SIGRTMAX])
+print(os.getpid(), file=open("job", "w"), flush=True)
+while signal.sigwait([signal.SIGRTMIN, signal.SIGRTMAX]) == signal.SIGRTMIN:
+    print(file=open("got", "a"), flush=True)
+' &
+	runner=$!
+	await test -s job
+}
+
+# vmpin passes signals on in order, so the job has had all the others when the last one ends it.
+expect_delivered() {
+	kill -RTMAX "$runner"
+	wait "$runner"
+	[[ $(wc -l <got) == "$1" ]]
+}
+
+test_a_signal_to_the_group_arrives_once() {
+	start_counting_job
+	kill -RTMIN -- "-$runner"
+	expect_delivered 1
+}
+
+test_a_burst_of_signals_to_the_group_arrives_whole() {
+	start_counting_job
+	kill -RTMIN -- "-$runner" "-$runner" "-$runner"
+	expect_delivered 3
+}
+
+test_a_signal_to_a_stopped_group_arrives_once() {
+	start_counting_job
+	kill -STOP "$runner"
+	await is_stopped "$runner"
+	kill -RTMIN -- "-$runner"
+	sleep 1.5
+	kill -CONT "$runner"
+	expect_delivered 1
+}
+
+test_a_signal_to_each_process_in_turn_arrives_once() {
+	local order pids
+
+	for order in -n -rn; do
+		rm -f job got
+		start_counting_job
+		mapfile -t pids < <(pgrep -g "$runner" | sort $order)
+		kill -RTMIN "${pids[@]}"
+		expect_delivered 1
+	done
+}
+
+test_a_signal_to_vmpin_after_one_to_the_group_arrives_too() {
+	start_counting_job
+	kill -RTMIN -- "-$runner"
+	await test -s got
+	sleep 0.5
+	kill -RTMIN "$runner"
+	expect_delivered 2
+}
+
+test_a_signal_to_all_that_are_called_vmpin_arrives() {
+	start_counting_job
+	pkill -RTMIN -g "$runner" -f '^vmpin run'
+	expect_delivered 1
+}
+
+has_ended() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+test_the_job_does_not_outlive_a_killed_vmpin() {
+	start_counting_job
+	kill -KILL "$runner"
+	await has_ended "$(<job)"
+}
+
 is_stopped() {
 	grep -q '^State:.T' "/proc/$1/status"
 }

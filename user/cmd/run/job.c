@@ -15,6 +15,23 @@
 /* A launcher that cancels a job may signal twice, and the answer should survive that. */
 #define ANSWER_GRACE_NS (2 * NSEC_PER_SEC)
 
+/* One command may signal vmpin and the job in turn: the job this much later, or this much earlier. */
+#define JOB_LATER_NS	(250 * NSEC_PER_MSEC)
+#define JOB_EARLIER_NS	NSEC_PER_SEC
+
+struct held_signal {
+	int number;
+	uint64_t since, due;		/* the job's own copy of the signal comes between these */
+};
+
+/* The signals that vmpin has got and may still have to pass on, oldest first. */
+struct backlog {
+	ARRAY(struct held_signal) held;
+	size_t done;
+	uint32_t matched[NSIG];		/* of the job's own signals, those that are accounted for */
+	uint64_t stopped_at, continued_at;	/* vmpin's last stop, during which signals waited */
+};
+
 struct birth_report {
 	uint64_t tag;
 	int listen_error, exec_error;
@@ -28,10 +45,14 @@ static void send_report(int fd, const struct birth_report *report)
 
 /* The child takes the tag, so that vmpin's own helpers are no part of the job. */
 static _Noreturn void become_job(char *const *command, struct source *source, int report_fd,
-				 const sigset_t *mask, sighandler_t on_child)
+				 const sigset_t *mask, sighandler_t on_child, pid_t parent)
 {
 	struct birth_report report = {};
 
+	/* SIGKILL is the one signal that vmpin cannot pass on. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != parent)
+		raise(SIGKILL);
 	if (source->node.module)
 		report.listen_error = module_begin_job(&source->link, python_layout_all_recipes(),
 						       &report.tag);
@@ -67,6 +88,7 @@ void job_start(struct job *job, char *const *command, struct source *source)
 {
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 	struct birth_report report = {};
+	pid_t self = getpid();
 	sigset_t mask;
 	int ends[2];
 
@@ -78,7 +100,7 @@ void job_start(struct job *job, char *const *command, struct source *source)
 		fail("cannot start '%s' (%s): 'vmpin check' shows which limit is in the way",
 		     command[0], strerror(errno));
 	if (!job->pid)
-		become_job(command, source, ends[1], &mask, on_child);
+		become_job(command, source, ends[1], &mask, on_child, self);
 
 	close(ends[1]);
 	while (read(ends[0], &report, sizeof(report)) > 0)
@@ -91,6 +113,8 @@ void job_start(struct job *job, char *const *command, struct source *source)
 	}
 	job->tag = report.tag;
 	job->listen_error = report.listen_error;
+	if (!job->tag)
+		witness_start(&job->witness, command);
 }
 
 /* The terminal signals the whole group by itself, but a hangup goes to the session leader alone. */
@@ -102,7 +126,53 @@ static bool needs_forwarding(const struct job *job, const siginfo_t *info)
 	return info->si_pid != job->pid && info->si_pid != getpid();
 }
 
-int job_wait(const struct job *job)
+static void note_stop(struct backlog *backlog, uint64_t began)
+{
+	backlog->stopped_at = began;
+	backlog->continued_at = monotonic_ns();
+}
+
+static void hold_signal(struct backlog *backlog, int number)
+{
+	uint64_t now = monotonic_ns();
+	uint64_t sent = now < backlog->continued_at + JOB_LATER_NS ? backlog->stopped_at : now;
+
+	*array_add(&backlog->held) = (struct held_signal){
+		number, sent - min64(sent, JOB_EARLIER_NS), now + JOB_LATER_NS
+	};
+}
+
+static bool job_has_had(const struct job *job, struct backlog *backlog, const struct held_signal *held)
+{
+	struct signal_tally tally = witness_tally(&job->witness, job->pid, held->number);
+	uint32_t *matched = &backlog->matched[held->number];
+
+	if (tally.count > *matched && tally.last_time >= held->since) {
+		++*matched;
+		return true;
+	}
+	*matched = tally.count;
+	return false;
+}
+
+/* Passes on the signals that are due and that the job has not had. Returns the time until the next. */
+static uint64_t forward_due(const struct job *job, struct backlog *backlog)
+{
+	for (; backlog->done < backlog->held.count; backlog->done++) {
+		const struct held_signal *held = &backlog->held.items[backlog->done];
+		uint64_t now = monotonic_ns();
+
+		if (now < held->due)
+			return held->due - now;
+		if (!job_has_had(job, backlog, held))
+			kill(job->pid, held->number);
+	}
+	backlog->done = 0;
+	backlog->held.count = 0;
+	return 0;
+}
+
+static int forward_until_end(const struct job *job, struct backlog *backlog)
 {
 	bool asked_to_stop = false, stopped = false;
 	siginfo_t info;
@@ -110,6 +180,8 @@ int job_wait(const struct job *job)
 
 	for (;;) {
 		pid_t changed = waitpid(job->pid, &status, WNOHANG | WUNTRACED | WCONTINUED);
+		struct timespec pause;
+		uint64_t began = monotonic_ns(), left;
 
 		if (changed < 0)
 			return W_EXITCODE(EXIT_NO_ANSWER, 0);
@@ -121,14 +193,32 @@ int job_wait(const struct job *job)
 		if (asked_to_stop && stopped) {
 			asked_to_stop = false;
 			raise(SIGSTOP);
+			note_stop(backlog, began);
 		}
-		if (sigwaitinfo(&job->forwarded, &info) < 0 || info.si_signo == SIGCHLD)
+		left = forward_due(job, backlog);
+		pause = (struct timespec){ 0, (long)left };
+		if (sigtimedwait(&job->forwarded, &info, left ? &pause : NULL) < 0) {
+			if (errno == EINTR)
+				note_stop(backlog, began);
+			continue;
+		}
+		if (info.si_signo == SIGCHLD)
 			continue;
 		if (needs_forwarding(job, &info))
-			kill(job->pid, info.si_signo);
+			hold_signal(backlog, info.si_signo);
 		if (info.si_signo == SIGTSTP || info.si_signo == SIGCONT)
 			asked_to_stop = info.si_signo == SIGTSTP;
 	}
+}
+
+int job_wait(const struct job *job)
+{
+	struct backlog backlog = {};
+	int status = forward_until_end(job, &backlog);
+
+	free(backlog.held.items);
+	witness_stop(&job->witness);
+	return status;
 }
 
 void job_wait_for_helper(const struct job *job, pid_t helper)

@@ -5,6 +5,7 @@
 
 #include <signal.h>
 
+#include "cmd/run/witness.h"
 #include "source/source.h"
 
 struct job {
@@ -13,6 +14,7 @@ struct job {
 	int listen_error;		/* why they do not, if the module is there */
 	uint64_t started;
 	sigset_t forwarded;
+	struct witness witness;
 };
 
 /* Fails if the command cannot be run. From here on, signals are only taken by job_wait(). */
