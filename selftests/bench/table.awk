@@ -14,6 +14,14 @@ function overhead(work, name, most,    ratio) {
 	    ratio <= most)
 }
 
+# The instructions that the probes add to one call, in thousands.
+function added(work, name, most,    extra) {
+	if (!(name in figure))
+		return
+	extra = (figure[name] - figure["unloaded_" name]) / 1000
+	row(work, figure[name], figure["unloaded_" name], sprintf("+%dk", extra), "<= " most "k", extra <= most)
+}
+
 function speedup(work, name, peer, least,    ratio) {
 	if (!(name in figure) || !(peer in figure))
 		return
@@ -69,6 +77,13 @@ END {
 	overhead("madvise(MADV_DONTFORK) and back; unloaded", "dontfork")
 	overhead("fork plus exit, 10,000 marks; unloaded", "fork_marked", 1.10)
 	overhead("register after new code, 20,000 VMAs; unloaded", "register_new_code", 2.5)
+	overhead("first fork, 30,000 hidden files in deep folders", "worst_fork", 1.5)
+	added("the same, as added instructions", "worst_fork", 1000)
+	added("one madvise that hides them all", "worst_madvise", 1000)
+	added("the same, under 3,000 stacked mounts", "worst_mounts", 1000)
+	added("a crash among 1,000 libraries in deep folders", "worst_crash", 1000)
+	added("exec with 20,000 variables that look like a rank's", "worst_exec", 1000)
+	added("register 1 GiB", "worst_register", 1000)
 	overhead("fork, exec and exit; unloaded", "exec")
 	overhead("prctl; unloaded", "prctl")
 	overhead("ptrace(PTRACE_PEEKDATA); unloaded", "ptrace")
