@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A user learns nothing from the module that procfs would not have told them at the time. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -199,13 +201,20 @@ static bool honours_set_uid(void)
 	return !(folder.f_flag & ST_NOSUID) && !prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0);
 }
 
-static const char *next_program;
+static const char *next_program, *this_program;
 
-/* A copy of this program, which belongs to the other user. */
+/*
+ * The next program is the other user's copy of the dynamic loader, which then loads this program.
+ * Its exec opens no second file, and so does not sleep on a guest's shared file system.
+ */
 static void install_next_program(mode_t mode)
 {
+	Dl_info loader;
+
+	this_program = realpath("/proc/self/exe", NULL);
 	next_program = scratch_path(NEXT_PROGRAM);
-	must(!run_command("cp", realpath("/proc/self/exe", NULL), next_program)->status);
+	must(this_program && dladdr((void *)getauxval(AT_BASE), &loader));
+	must(!run_command("cp", loader.dli_fname, next_program)->status);
 	must(!chown(next_program, OTHER_USER_ID, USER_ID) && !chmod(next_program, mode));
 }
 
@@ -223,7 +232,7 @@ SCENARIO(fail_and_exit)
 
 static void exec_next_program(void)
 {
-	execl(next_program, NEXT_PROGRAM, "--scenario", "fail_and_exit", "", NULL);
+	execl(next_program, NEXT_PROGRAM, this_program, "--scenario", "fail_and_exit", "", NULL);
 	fail("cannot run %s: %m", next_program);
 }
 
@@ -278,10 +287,10 @@ TEST_F(after, an_earlier_event_gains_nothing)
 	struct nlattr *event;
 
 	REQUIRE_USERS();
-	if (variant->mode & S_ISUID)
+	if (variant->mode) {
 		REQUIRE_SET_UID();
-	if (variant->mode)
 		install_next_program(variant->mode);
+	}
 	event = first_failure(variant->change);
 
 	ASSERT_NE(NULL, event);
