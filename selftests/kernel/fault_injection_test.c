@@ -180,7 +180,7 @@ static bool ask_and_check(long bytes, const void *subject)
 	arm(bytes);
 	error = query_ask(&query, full_request(&query, *(const enum vmpin_cmd *)subject));
 	failed = disarm();
-	must(!error || (failed && error == ENOMEM));
+	must(!error || (failed && (error == ENOMEM || query.lost)));
 	query_close(&query);
 	return failed;
 }

@@ -138,6 +138,23 @@ static void check_order(const struct query *query, int type)
 	}
 }
 
+static bool has_notification(const struct query *query)
+{
+	struct {
+		struct nlmsghdr netlink;
+		struct genlmsghdr generic;
+	} first;
+	ssize_t size;
+
+	/* The socket reports each overflow before its messages. */
+	do {
+		size = recv(nl_socket_get_fd(query->socket), &first, sizeof(first),
+			    MSG_PEEK | MSG_DONTWAIT);
+	} while (size < 0 && errno == ENOBUFS);
+	return size == sizeof(first) && first.netlink.nlmsg_type == query->family &&
+	       first.generic.cmd == VMPIN_CMD_NOTIFY;
+}
+
 static void ask_netlink(pid_t pid)
 {
 	enum vmpin_cmd command = VMPIN_CMD_GET_STATUS + random() % (__VMPIN_CMD_COUNT - 1);
@@ -163,7 +180,7 @@ static void ask_netlink(pid_t pid)
 
 	error = random() % 8 ? query_read_rest(&query) : ECANCELED;
 	/* Notifications can fill the socket while the probes are being armed. */
-	if (command == VMPIN_CMD_LISTEN && error == ENOMEM)
+	if (command == VMPIN_CMD_LISTEN && error == ENOBUFS && has_notification(&query))
 		error = ECANCELED;
 	errno = error;
 	/* The last two are what netlink says of a module that is going. */

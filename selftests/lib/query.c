@@ -67,10 +67,11 @@ void query_read_part(struct query *query)
 	struct nlmsghdr buffer[VMPIN_MAX_MESSAGE / sizeof(struct nlmsghdr)], *message;
 	int size = (int)recv(nl_socket_get_fd(query->socket), buffer, sizeof(buffer), MSG_TRUNC);
 
-	/* The kernel had no memory even for its refusal. */
+	/* The socket was full, or the kernel had no memory even for its refusal. */
 	if (size < 0 && (errno == ENOBUFS || errno == ENOMEM)) {
 		query->ended = true;
-		query->error = ENOMEM;
+		query->lost = true;
+		query->error = errno;
 		return;
 	}
 	must(size > 0 && size <= VMPIN_MAX_MESSAGE);

@@ -16,6 +16,7 @@ struct query {
 	/* The reply to the last request, so far. */
 	bool ended;
 	bool interrupted;		/* NLM_F_DUMP_INTR */
+	bool lost;			/* the error is the socket's, and no reply came */
 	int error;			/* an errno, or 0 */
 	unsigned int parts;
 	char *attributes;		/* those of all its messages, end to end */
