@@ -8,6 +8,7 @@
 #include "lib/each_owner.h"
 #include "lib/pins.h"
 #include "lib/query.h"
+#include "lib/reload.h"
 #include "lib/test.h"
 
 #define MAX_POLLS 1000
@@ -41,10 +42,24 @@ static struct held *pin_halo(const struct owner *owner)
 	return must_pin(owner, map_pages(8) + PAGE_BYTES + ragged, 5 * PAGE_BYTES + 3 * ragged);
 }
 
+static bool is_complete(const struct command *answer)
+{
+	return json_is_true(json_at(answer->json, "coverage.complete"));
+}
+
+/* Whatever was dropped or missed since the load, for any process, stays a gap. */
+static bool earlier_cases_left_gaps(void)
+{
+	return status_number(VMPIN_STATUS_DETAILS_LOST) ||
+	       number_at(pins_of(getpid())->json, "coverage.calls_missed");
+}
+
 TEST_F(each, lists_the_range_until_its_release)
 {
 	REQUIRE_OWNER(variant->owner);
 	REQUIRE_ROOT();
+	bool had_gaps = earlier_cases_left_gaps();
+	uint64_t lost = status_number(VMPIN_STATUS_DETAILS_LOST);
 	struct held *halo = pin_halo(variant->owner);
 	struct held *other = must_pin(variant->owner, map_pages(1), PAGE_BYTES);
 	const char *start = text_of("%lx", (unsigned long)halo->start);
@@ -61,16 +76,52 @@ TEST_F(each, lists_the_range_until_its_release)
 	EXPECT_STREQ("live", text_at(pin, "state"));
 	EXPECT_TRUE(json_is_true(json_at(pin, "writable")));
 	EXPECT_TRUE(mentions(json_at(pin, "stack"), "pin_halo"));
-	/* Whatever was dropped or missed since the load, for any process, stays a gap. */
-	EXPECT_EQ(!status_number(VMPIN_STATUS_DETAILS_LOST) &&
-		  !number_at(answer->json, "coverage.calls_missed"),
-		  json_is_true(json_at(answer->json, "coverage.complete")));
+	EXPECT_EQ(lost, status_number(VMPIN_STATUS_DETAILS_LOST));
+	EXPECT_EQ(!had_gaps, is_complete(answer));
 	EXPECT_CONTAINS(file_read(DEBUGFS "pins"), start);
 
 	release_pin(halo);
 	await_pins_in_ledger(getpid(), 1);
 	EXPECT_EQ(NULL, strstr(file_read(DEBUGFS "pins"), start));
 	EXPECT_CONTAINS(file_read(DEBUGFS "pins"), text_of("%lx", (unsigned long)other->start));
+}
+
+static void pin_with_every_owner(void)
+{
+	const struct owner *const owners[] = {
+		&rdma_owner, &io_uring_owner, &vfio_owner, &iommufd_owner, &xdp_owner
+	};
+	size_t pins = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
+		if (!owners[i]->prepare())
+			continue;
+		pin_halo(owners[i]);
+		struct command *answer = pins_of(getpid());
+
+		must(count_pins(answer) == ++pins && is_complete(answer));
+	}
+	must(pins);
+}
+
+/* The process must be younger than the module, or it could have pins that were never seen. */
+static void reload_and_pin(void)
+{
+	pid_t child;
+
+	module_reload_with("");
+	child = fork();
+	if (!child) {
+		pin_with_every_owner();
+		_exit(0);
+	}
+	must(!wait_for(child));
+}
+
+TEST(a_fresh_module_gives_a_complete_answer_for_every_owner)
+{
+	REQUIRE_RELOAD_EVEN_IF_BRIEF();
+	EXPECT_TRUE(run_and_reload(reload_and_pin));
 }
 
 SCENARIO(holds_a_pin)
