@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* fork.dontcopy and ptrace.dontcopy, and the crashes that only look like them. */
 #include <fcntl.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 
 #include "lib/provoke.h"
-#include "lib/query.h"
 #include "lib/test.h"
 
 #define MANY_MAPPINGS 20000
@@ -378,22 +378,22 @@ TEST(swallowed_faults_are_counted)
 	EXPECT_EQ(3, number_at(sole_hole_error(run, "fork.dontcopy"), "count"));
 }
 
-/* The many mappings keep the module's worker busy until the lock is taken from it. */
+/*
+ * In a chroot, a mark's stack is left to the module's worker, which needs the mmap lock. The scenario
+ * runs ahead of the worker to take that lock first, and holds it again to fork its many mappings.
+ */
 SCENARIO(lock_is_taken_after_the_mark)
 {
 	char *many = map_pages(MANY_MAPPINGS), *page = map_pages(1);
-	struct query query;
 
 	for (size_t i = 0; i < MANY_MAPPINGS; i += 2)
 		must(!mprotect(many + i * PAGE_BYTES, PAGE_BYTES, PROT_READ));
 	fixture_hold_mmap_lock(0);
+	must(!chroot(scratch_path("")));
+	must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	must(!madvise(page, PAGE_BYTES, MADV_DONTFORK));
-	usleep(1000);
 	fixture_hold_mmap_lock(200);
-	/* A dump waits for the worker. The fork of so many mappings could outlast its patience. */
-	must(query_open(&query));
-	for (int i = 0; i < 3; i++)
-		must(!query_ask(&query, query_request(&query, VMPIN_CMD_GET_MARKS, getpid())));
+	must(!sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
 	IN_CHILD(SEGFAULT, touch(page));
 }
 
