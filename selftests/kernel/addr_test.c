@@ -196,7 +196,7 @@ TEST(says_when_a_process_left_no_record)
 
 static json_t *why(pid_t pid)
 {
-	return find_finding(vmpin("why", "--json", "--pid", text_of("%d", pid)), ANY_CAUSE, pid);
+	return find_finding(why_pid(pid), ANY_CAUSE, pid);
 }
 
 TEST(stack_of_a_cxx_program)

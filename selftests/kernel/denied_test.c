@@ -322,8 +322,7 @@ TEST(landlock)
 
 static struct command *why_caller(const struct command *scenario, enum way way)
 {
-	return vmpin("why", "--json", "--pid",
-		     text_of("%lu", truth_of(scenario, text_of("caller.%d", way))));
+	return why_pid((pid_t)truth_of(scenario, text_of("caller.%d", way)));
 }
 
 TEST(yama_is_named_after_its_scope_is_put_back)

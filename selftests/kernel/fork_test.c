@@ -17,6 +17,8 @@
 #define INNER OUTER "/job"
 #define THREADS_MAX "/proc/sys/kernel/threads-max"
 #define PID_MAX "/proc/sys/kernel/pid_max"
+#define LAST_PID "/proc/sys/kernel/ns_last_pid"
+#define PIDS_SKIPPED 1000
 #define HUGE_PAGES 2
 
 static int reap(pid_t child)
@@ -242,7 +244,7 @@ SCENARIO(meet_limit)
 
 static struct command *ask_why(const struct command *scenario)
 {
-	return vmpin("why", "--json", "--pid", text_of("%d", scenario->pid));
+	return why_pid(scenario->pid);
 }
 
 static struct command *ask_check(const struct command *scenario)
@@ -550,6 +552,9 @@ TEST(threads_max)
 TEST(pid_max)
 {
 	expect_node_limit(_metadata, PID_MAX, "kernel.pid_max");
+	/* The pids have wrapped, and later cases would get those that are on record. */
+	if (node_is_disposable() && !access(LAST_PID, W_OK))
+		file_write(LAST_PID, text_of("%d", getpid() + PIDS_SKIPPED));
 }
 
 SCENARIO(outlive_pid_namespace)

@@ -111,7 +111,7 @@ TEST(yama_keeps_holders_from_a_user_and_nothing_else)
 			EXPECT_TRUE(json_is_null(json_at(finding, "evidence.waits_for")));
 	}
 	stall_kill(&stalls[0], SIGKILL);
-	answer = vmpin("why", "--json", "--pid", text_of("%d", stalls[0].pid));
+	answer = why_pid(stalls[0].pid);
 	EXPECT_STREQ("fork.inherited-lock", verdict_on(answer, stalls[0].pid));
 	EXPECT_TRUE(json_is_null(json_at(answer->json, "findings.0.evidence.waits_for")));
 }
@@ -144,7 +144,7 @@ TEST(the_same_user_in_another_group_is_shown_no_holder)
 	stall_await_sleep(&stall);
 	stall_kill(&stall, SIGKILL);
 	become_user(USER_ID);
-	answer = vmpin("why", "--json", "--pid", text_of("%d", stall.pid));
+	answer = why_pid(stall.pid);
 	EXPECT_TRUE(json_is_null(json_at(answer->json, "findings.0.evidence.waits_for")));
 }
 
@@ -183,7 +183,7 @@ TEST(a_caught_signal_keeps_the_place_and_the_sender)
 
 	stall_await_sleep(&stall);
 	stall_kill(&stall, SIGTERM);
-	answer = vmpin("why", "--json", "--pid", text_of("%d", stall.pid));
+	answer = why_pid(stall.pid);
 	finding = find_finding(answer, "job.killed", stall.pid);
 	ASSERT_NE(NULL, finding);
 	EXPECT_EQ(0, answer->status);
@@ -201,7 +201,7 @@ TEST(a_wait_that_ended_after_the_signal_is_no_hang)
 
 	stall_await_sleep(&stall);
 	stall_kill(&stall, SIGTERM);
-	answer = vmpin("why", "--json", "--pid", text_of("%d", stall.pid));
+	answer = why_pid(stall.pid);
 	EXPECT_EQ(1, count_findings(answer, "job.killed", stall.pid));
 	EXPECT_EQ(0, count_alarms(answer));
 }
@@ -218,7 +218,7 @@ TEST(every_thread_leaves_a_stack_and_equal_ones_are_kept_once)
 
 	stall_await_sleep(&stall);
 	stall_kill(&stall, SIGTERM);
-	stacks = json_at(vmpin("why", "--json", "--pid", text_of("%d", stall.pid))->json, "stacks");
+	stacks = json_at(why_pid(stall.pid)->json, "stacks");
 	json_array_foreach(stacks, i, entry)
 		threads += mentions(entry, "idle (stall.c") ? number_at(entry, "threads") : 0;
 	EXPECT_EQ(201, threads);
@@ -245,10 +245,8 @@ TEST(a_program_outside_any_job_leaves_nothing)
 	must(!kill(plain->pid, SIGTERM) && !kill(rank->pid, SIGTERM));
 	command_wait(plain);
 	command_wait(rank);
-	EXPECT_EQ(0, count_findings(vmpin("why", "--json", "-p", text_of("%d", plain->pid)), ANY_CAUSE,
-				    ANY_PID));
-	EXPECT_EQ(1, count_findings(vmpin("why", "--json", "-p", text_of("%d", rank->pid)),
-				    "job.killed", ANY_PID));
+	EXPECT_EQ(0, count_findings(why_pid(plain->pid), ANY_CAUSE, ANY_PID));
+	EXPECT_EQ(1, count_findings(why_pid(rank->pid), "job.killed", ANY_PID));
 }
 
 static void kill_until_full(void)
@@ -270,9 +268,8 @@ static void kill_until_full(void)
 		must(i < 2000 && !kill(sleeper, SIGKILL) && wait_for(sleeper) == 128 + SIGKILL);
 	}
 	must(!status_number(VMPIN_STATUS_EVENTS_LOST));
-	must(find_finding(vmpin("why", "--json", "-p", text_of("%d", crashed)), "crash.fault", crashed));
-	must(find_finding(vmpin("why", "--json", "-p", text_of("%d", hung.pid)), "fork.inherited-lock",
-			  hung.pid));
+	must(find_finding(why_pid(crashed), "crash.fault", crashed));
+	must(find_finding(why_pid(hung.pid), "fork.inherited-lock", hung.pid));
 }
 
 TEST(last_stacks_evict_no_error)

@@ -29,7 +29,7 @@ static void crash(void)
 
 static struct command *why(pid_t pid)
 {
-	return vmpin("why", "--json", "--pid", text_of("%d", pid));
+	return why_pid(pid);
 }
 
 /* A namespace is freed a moment after its last user, so a start may have to wait for that. */

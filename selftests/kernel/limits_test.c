@@ -28,7 +28,7 @@ static json_t *sole_error(const struct command *answer, const char *cause)
 
 static struct command *why(const struct command *scenario)
 {
-	return vmpin("why", "--json", "--pid", text_of("%d", scenario->pid));
+	return why_pid(scenario->pid);
 }
 
 static void *serve(void *unused)

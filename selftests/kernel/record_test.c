@@ -63,7 +63,7 @@ TEST(why_selects_by_pid_job_and_time)
 	pid_t early = crash_in_job(job, "0");
 	const char *since = next_second();
 	pid_t late = crash_in_job(job, "1"), other = crash_in_job(new_job("other"), "0");
-	struct command *why = vmpin("why", "--json", "--pid", text_of("%d", early));
+	struct command *why = why_pid(early);
 
 	EXPECT_EQ(1, why->status);
 	EXPECT_EQ(1, count_findings(why, ANY_CAUSE, ANY_PID));
@@ -273,7 +273,7 @@ TEST(identical_failures_are_one_record_and_a_count)
 	REQUIRE_MODULE();
 	REQUIRE_ROOT();
 	pid_t pid = run_unwatched(fail_alike)->pid;
-	struct command *why = vmpin("why", "--json", "--pid", text_of("%d", pid));
+	struct command *why = why_pid(pid);
 	const char *record = text_of(" %lu unreadable %d 0 ", repeats(), pid);
 
 	EXPECT_EQ(1, count_findings(why, ANY_CAUSE, ANY_PID));
@@ -355,8 +355,7 @@ static void crash_after_many_refusals(void)
 	while (status_line("events_lost ") < FLOOD / 20)
 		fork_sleeper(be_refused);
 	crashed = run_unwatched(crash)->pid;
-	must(find_finding(vmpin("why", "--json", "--pid", text_of("%d", crashed)), "crash.fault",
-			  crashed));
+	must(find_finding(why_pid(crashed), "crash.fault", crashed));
 	must(status_line("events ") > FLOOD / 100);
 }
 

@@ -17,7 +17,7 @@
 
 static struct command *why(pid_t pid)
 {
-	return vmpin("why", "--json", "--pid", text_of("%d", pid));
+	return why_pid(pid);
 }
 
 /* The one error of that process. */

@@ -150,7 +150,7 @@ static void compare(struct __test_metadata *_metadata, unsigned int seed, int tr
 		struct command *why, *check = check_all_from(tracer);
 
 		take_step(member);
-		why = vmpin("why", "--json", "--pid", text_of("%d", member->pid));
+		why = why_pid(member->pid);
 		for (int target = 0; target < MEMBERS; target++) {
 			pid_t pid = family->members[target].pid;
 			const char *foreseen = cause_for(check, "pid", pid);

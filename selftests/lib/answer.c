@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/case.h"
 #include "lib/must.h"
 
 json_t *json_at(const json_t *json, const char *path)
@@ -59,10 +60,18 @@ static const json_t *list_of(const struct command *command, const char *key)
 	return list;
 }
 
+static bool is_about(const json_t *finding, pid_t pid)
+{
+	uint64_t start_time = json_integer_value(json_at(finding, "start_time"));
+
+	return json_integer_value(json_at(finding, "pid")) == pid &&
+	       (!start_time || start_time >= case_boot_ns());
+}
+
 static bool matches(const json_t *finding, const char *cause, pid_t pid)
 {
 	return (!cause || !strcmp(text_at(finding, "cause"), cause)) &&
-	       (!pid || json_integer_value(json_at(finding, "pid")) == pid);
+	       (!pid || is_about(finding, pid));
 }
 
 json_t *find_finding(const struct command *command, const char *cause, pid_t pid)

@@ -12,7 +12,10 @@
 #define ANY_CAUSE NULL
 #define ANY_PID 0
 
-/* The first that matches, or NULL. These fail if the command gave no list of findings. */
+/*
+ * The first that matches, or NULL. A pid matches only a process that began during the case.
+ * These fail if the command gave no list of findings.
+ */
 json_t *find_finding(const struct command *command, const char *cause, pid_t pid);
 size_t count_findings(const struct command *command, const char *cause, pid_t pid);
 

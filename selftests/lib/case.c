@@ -7,11 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "lib/file.h"
 #include "lib/must.h"
 
 #define FOLDER_VARIABLE "VMPIN_CASE_FOLDER"
+#define WALL_VARIABLE "VMPIN_CASE_WALL_NS"
+#define BOOT_VARIABLE "VMPIN_CASE_BOOT_NS"
 #define OPEN_FOLDERS 16
 
 char *case_path(const char *name)
@@ -22,12 +25,46 @@ char *case_path(const char *name)
 	return text_of("%s/%s", folder, name);
 }
 
+/* The environment carries the time to scenarios, which are new programs. */
+static void save_time(const char *variable, clockid_t clock)
+{
+	struct timespec now;
+
+	must(!clock_gettime(clock, &now));
+	must(!setenv(variable, text_of("%lld%09ld", (long long)now.tv_sec, now.tv_nsec), 1));
+}
+
+static uint64_t saved_time(const char *variable)
+{
+	const char *time = getenv(variable);
+
+	must(time);
+	return strtoull(time, NULL, 10);
+}
+
+void case_start_clock(void)
+{
+	save_time(WALL_VARIABLE, CLOCK_REALTIME);
+	save_time(BOOT_VARIABLE, CLOCK_BOOTTIME);
+}
+
+uint64_t case_wall_ns(void)
+{
+	return saved_time(WALL_VARIABLE);
+}
+
+uint64_t case_boot_ns(void)
+{
+	return saved_time(BOOT_VARIABLE);
+}
+
 void case_begin(void)
 {
 	char folder[] = "/tmp/vmpin-test.XXXXXX";
 
 	must(mkdtemp(folder) && !chmod(folder, 0755));
 	must(!setenv(FOLDER_VARIABLE, folder, 1));
+	case_start_clock();
 	must(!mkdir(case_path("scratch"), 0) && !chmod(case_path("scratch"), 01777));
 	file_write(case_path("undo"), "");
 	file_write(case_path("log"), "");

@@ -21,6 +21,12 @@ const char *vmpin_path(void)
 	return getenv("VMPIN") ?: selftests_path("vmpin");
 }
 
+struct command *why_pid(pid_t pid)
+{
+	return vmpin("why", "--json", "--pid", text_of("%d", pid),
+		     "--since", text_of("@%llu", case_wall_ns() / 1000000000ULL));
+}
+
 /* Files, unlike pipes, never fill up, and an orphan cannot keep them from ending. */
 static char *redirect(posix_spawn_file_actions_t *actions, int target)
 {

@@ -25,6 +25,9 @@ struct command {
 #define vmpin(...) run_command(vmpin_path(), ##__VA_ARGS__)
 #define run_command(...) command_wait(command_start(ARGS(__VA_ARGS__)))
 
+/* Runs "vmpin why --json" for a pid, without the failures of a process that had it before the case. */
+struct command *why_pid(pid_t pid);
+
 /* $VMPIN, or the program that was built with the tests. */
 const char *vmpin_path(void);
 

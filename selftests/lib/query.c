@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/case.h"
 #include "lib/must.h"
 
 bool query_open(struct query *query)
@@ -35,6 +36,8 @@ struct nl_msg *query_request(const struct query *query, enum vmpin_cmd command, 
 	must(request && genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, query->family, 0,
 				    dump ? NLM_F_DUMP : 0, command, VMPIN_GENL_VERSION));
 	must(!pid || !nla_put_u32(request, VMPIN_A_PID, pid));
+	if (pid && command == VMPIN_CMD_GET_EVENTS)
+		must(!nla_put_u64(request, VMPIN_A_SINCE, case_wall_ns()));
 	return request;
 }
 

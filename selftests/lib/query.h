@@ -27,7 +27,10 @@ struct query {
 bool query_open(struct query *query);
 void query_close(struct query *query);
 
-/* With the flags that the command needs, and a PID attribute unless pid is 0. */
+/*
+ * With the flags that the command needs, and a PID attribute unless pid is 0. A request for the
+ * events of a pid leaves out those from before the case.
+ */
 struct nl_msg *query_request(const struct query *query, enum vmpin_cmd command, pid_t pid);
 
 /* Frees the request. */
