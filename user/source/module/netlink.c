@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/genetlink.h>
 #include <netlink/genl/genl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -157,4 +158,29 @@ int netlink_receive(struct netlink *link, struct decoder *decoder)
 	bool done = false;
 
 	return read_datagram(link, read_reply, decoder, &done);
+}
+
+static int note_message(void *heard, const void *attributes, size_t length)
+{
+	(void)attributes;
+	(void)length;
+	*(bool *)heard = true;
+	return 0;
+}
+
+bool netlink_skip_to_message(struct netlink *link)
+{
+	struct pollfd socket = { .fd = netlink_fd(link), .events = POLLIN };
+	bool heard = false, done;
+	int waiting;
+
+	do {
+		waiting = poll(&socket, 1, 0);
+		if (waiting > 0)
+			read_datagram(link, note_message, &heard, &done);
+	} while (waiting > 0 && !heard && link->broken == -ENOBUFS);
+	/* Nothing is left of the lost reply, so the next one will be the next request's. */
+	if (!waiting)
+		link->broken = 0;
+	return heard;
 }

@@ -27,5 +27,10 @@ struct nl_msg *netlink_request(const struct netlink *link, enum vmpin_cmd comman
 int netlink_call(struct netlink *link, struct nl_msg *request, struct decoder *decoder);
 /* Decodes what the module has sent unasked, once poll() says that there is some. */
 int netlink_receive(struct netlink *link, struct decoder *decoder);
+/*
+ * After ENOBUFS, discards what is waiting up to the module's first message, and returns whether there
+ * was one. Acknowledgements do not count. If there was none, the link can take requests again.
+ */
+bool netlink_skip_to_message(struct netlink *link);
 
 #endif

@@ -12,6 +12,7 @@
 
 /* Once a lock has been seen free, how long a dump waits for it each time. */
 #define DUMP_TIMEOUT_MS 500
+#define LISTEN_REPEATS 3
 
 /* Secret memory has no flag of its own, but is always VM_DONTDUMP. */
 #define FLAGS_FOR_CHECK (VMPIN_VM(DONTCOPY) | VMPIN_VM(WIPEONFORK) | VMPIN_VM(IO) | \
@@ -306,15 +307,33 @@ static int take_tag(struct netlink *link, struct nl_msg *request, uint64_t *tag)
 	return err;
 }
 
-int module_listen(struct netlink *link)
+static int ask_to_listen(struct netlink *link)
 {
 	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
-	int err;
 
 	nla_put_flag(request, VMPIN_A_NOTIFY);
-	err = netlink_call(link, request, &(struct decoder){});
-	/* In a flood, notifications fill the socket before the reply. Only a listener gets them. */
-	return err == -ENOBUFS ? 0 : err;
+	return netlink_call(link, request, &(struct decoder){});
+}
+
+/*
+ * ENOBUFS says only that the reply was lost. In a flood, notifications have filled the socket, and
+ * they prove success because only a listener gets any. Otherwise the kernel had no memory for its
+ * acknowledgement, which may have been a refusal, so the request is repeated.
+ */
+int module_listen(struct netlink *link)
+{
+	int err = ask_to_listen(link);
+
+	for (int repeats = 0; err == -ENOBUFS; repeats++) {
+		if (netlink_skip_to_message(link))
+			return 0;
+		if (repeats == LISTEN_REPEATS)
+			break;
+		err = ask_to_listen(link);
+		if (err == -EALREADY)
+			return 0;
+	}
+	return err;
 }
 
 int module_begin_job(struct netlink *link, struct blob recipes, uint64_t *tag)
