@@ -32,9 +32,8 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The kernel counts pins that vmpin did not see: see 'vmpin pins --by user'"
-      # The count falls when old failures are evicted, which increase() would take for a reset.
       - alert: VmpinFailures
-        expr: delta(vmpin_failures_total[15m]) > 0
+        expr: increase(vmpin_failures_total[15m]) > 0
         labels: {severity: info}
         annotations:
           summary: "Jobs failed with {{ $labels.cause }}: see 'vmpin why --since 15m'"

@@ -72,8 +72,7 @@ SCENARIO(leak_to_the_limit)
 
 static const json_t *largest_site(const struct command *job, const char *cause)
 {
-	const json_t *finding = find_finding(vmpin("why", "--json", "--pid", text_of("%d", job->pid)), cause,
-					     job->pid);
+	const json_t *finding = find_finding(why_pid(job->pid), cause, job->pid);
 
 	must(finding && !mentions(finding, "--by site"));
 	return json_at(finding, "evidence.largest_sites.0");
@@ -91,6 +90,7 @@ TEST(a_refusal_has_the_largest_sites)
 	site = largest_site(run_unwatched(leak_to_the_limit), "pin.memlock");
 	EXPECT_TRUE(mentions(site, "send_step"));
 	EXPECT_EQ((7 * MIB / 2 - 2 * HALO) / MIB * MIB, number_at(site, "bytes"));
+	must(!setenv("XDG_STATE_HOME", scratch_path("state"), 1));
 	metrics = vmpin("status", "--format", "prometheus")->out;
 	EXPECT_CONTAINS(metrics, "\nvmpin_failures_total{cause=\"pin.memlock\"} ");
 	EXPECT_EQ(NULL, strstr(metrics, "\"pin.memlock\"} 0"));

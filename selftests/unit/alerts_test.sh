@@ -29,13 +29,16 @@ test_they_fire_for_a_lasting_orphan_and_a_new_failure() {
 		      - {series: 'vmpin_orphaned_bytes{instance="lasting"}', values: 300000000x30}
 		      - {series: 'vmpin_orphaned_bytes{instance="passing"}', values: 0x20 300000000x10}
 		      - {series: 'vmpin_failures_total{cause="new"}', values: 0x20 1x10}
-		      - {series: 'vmpin_failures_total{cause="evicted"}', values: 9x20 4x10}
+		      - {series: 'vmpin_failures_total{cause="old"}', values: 9x30}
+		      - {series: 'vmpin_failures_total{cause="reloaded"}', values: 9x20 0x10}
+		      - {series: 'vmpin_failures_total{cause="new_after_reload"}', values: 9x20 0x3 1x6}
 		    promql_expr_test:
 		      - expr: count by (instance, cause) (ALERTS{alertstate="firing"})
 		        eval_time: 30m
 		        exp_samples:
 		          - {labels: '{instance="lasting"}', value: 1}
 		          - {labels: '{cause="new"}', value: 1}
+		          - {labels: '{cause="new_after_reload"}', value: 1}
 	EOF
 	promtool test rules cases.yml
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <string.h>
 
 #include "cmd/answer.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/counters.h"
 #include "model/pins.h"
 #include "model/words.h"
 #include "output/page.h"
@@ -10,6 +11,10 @@
 #include "output/text.h"
 #include "source/enrich.h"
 #include "source/node.h"
+#include "source/state.h"
+
+/* A scrape waits this long for another one to finish counting. */
+#define PATIENCE_MS 30000
 
 static const char *state_name(const struct feature *feature)
 {
@@ -240,25 +245,53 @@ static struct maybe count_stale(struct source *source)
 	return known(bytes);
 }
 
-static json_t *read_failures(struct source *source)
+/* Nodes may share a home folder, and the events that a reader sees depend on its rights. */
+static const char *counters_file(const struct node *node)
+{
+	return scratch("failures-%.*s-%s.json", (int)strcspn(node->host, "/"), node->host,
+		       node->module->sees_all ? "all" : "own");
+}
+
+/* The events are read under the state's lock, so that no scrape saves an older view over a newer one. */
+static const char *update_counters(struct source *source, struct state *state, json_t **totals)
 {
 	const struct event_filter filter = { .kills = true };
 	struct events events = {};
-	json_t *findings;
+	int err = module_read_events(&source->link, &filter, &events);
 
-	if (module_read_events(&source->link, &filter, &events))
-		return NULL;
+	if (err)
+		return source_module_problem(source, err);
 	array_for_each(event, &events)
 		event->wanted = true;
 	enrich_events(&events);
-	findings = json_array();
-	diagnose_events(&source->node, &events, findings);
-	return findings;
+	*totals = counters_update(state->json, &source->node, &events);
+	return state_save(state);
+}
+
+/* Returns NULL unless the totals were saved, because the next scrape could print lower ones. */
+static json_t *count_failures(struct source *source)
+{
+	const char *folder = state_folder(), *problem;
+	struct state state;
+	json_t *totals = NULL;
+
+	if (!folder) {
+		complain("vmpin_failures_total is left out: set HOME or XDG_STATE_HOME to a folder "
+			 "that can keep the counts");
+		return NULL;
+	}
+	problem = state_open(&state, folder, counters_file(&source->node), PATIENCE_MS) ?:
+		  update_counters(source, &state, &totals);
+	if (problem)
+		complain("vmpin_failures_total is left out: %s", problem);
+	totals = problem ? NULL : json_incref(totals);
+	state_close(&state);
+	return totals;
 }
 
 static void print_metrics(struct source *source, bool quick)
 {
-	json_t *findings = NULL;
+	json_t *failures = NULL;
 
 	prometheus_print(&source->node, stdout);
 	if (!source->node.module)
@@ -266,11 +299,11 @@ static void print_metrics(struct source *source, bool quick)
 	/* A caller that runs out of patience has these. */
 	fflush(stdout);
 	if (!quick)
-		findings = read_failures(source);
+		failures = count_failures(source);
 	prometheus_print_survey(&(struct prometheus_survey){
-		count_orphaned(source), quick ? (struct maybe){} : count_stale(source), findings
+		count_orphaned(source), quick ? (struct maybe){} : count_stale(source), failures
 	}, stdout);
-	json_decref(findings);
+	json_decref(failures);
 }
 
 static int status_main(const struct options *options)

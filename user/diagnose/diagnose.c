@@ -164,7 +164,8 @@ static void quiet_aborts(json_t *findings)
 	json_decref(failed_jobs);
 }
 
-void diagnose_events(const struct node *node, const struct events *events, json_t *findings)
+/* Returns the finding of each event, in an array that the caller frees. */
+static json_t **tell_all(const struct node *node, const struct events *events, json_t *findings)
 {
 	struct rank *ranks = xzalloc(events->count * sizeof(*ranks));
 	struct diagnosis diagnosis = {
@@ -182,9 +183,26 @@ void diagnose_events(const struct node *node, const struct events *events, json_
 			diagnosis.told[i] = tell(&diagnosis, &events->items[i]);
 	quiet_aborts(findings);
 	free(ranks);
-	free(diagnosis.told);
 	json_decref(diagnosis.common.findings);
 	json_decref(diagnosis.by_repeat_key);
+	return diagnosis.told;
+}
+
+void diagnose_events(const struct node *node, const struct events *events, json_t *findings)
+{
+	free(tell_all(node, events, findings));
+}
+
+json_t *diagnose_each_event(const struct node *node, const struct events *events)
+{
+	json_t *findings = json_array(), *each = json_array();
+	json_t **told = tell_all(node, events, findings);
+
+	for (size_t i = 0; i < events->count; i++)
+		json_array_append(each, told[i] ?: json_null());
+	free(told);
+	json_decref(findings);
+	return each;
 }
 
 bool diagnose_may_change(const struct event *event, uint64_t now)

@@ -8,6 +8,8 @@
 
 /* Appends the findings for the wanted events, oldest first. */
 void diagnose_events(const struct node *node, const struct events *events, json_t *findings);
+/* Returns a new array that has, at each event's index, the finding that tells of it or null. */
+json_t *diagnose_each_event(const struct node *node, const struct events *events);
 /* Whether it is too early to tell the event, as what the process does next will decide it. */
 bool diagnose_may_change(const struct event *event, uint64_t now);
 /* Appends what will, or may, go wrong. */

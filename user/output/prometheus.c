@@ -93,26 +93,18 @@ void prometheus_print(const struct node *node, FILE *to)
 }
 
 /* Every cause is there from the start, so that its first failure is an increase. */
-static void print_failures(const json_t *findings, FILE *to)
+static void print_failures(const json_t *totals, FILE *to)
 {
-	heading(to, "failures_total", "Failures on record that are errors or warnings.");
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-		const json_t *finding;
-		uint64_t count = 0;
-		size_t i;
-
-		json_array_foreach(findings, i, finding)
-			if (!strcmp(json_get_text(finding, "cause"), cause_name(cause)) &&
-			    severity_from_name(json_get_text(finding, "severity")) != SEVERITY_INFO)
-				count += json_get_number(finding, "count");
-		fprintf(to, "vmpin_failures_total{cause=\"%s\"} %" PRIu64 "\n", cause_name(cause), count);
-	}
+	heading(to, "failures_total", "Failures that were errors or warnings, since the module was loaded.");
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		fprintf(to, "vmpin_failures_total{cause=\"%s\"} %" PRIu64 "\n", cause_name(cause),
+			(uint64_t)json_get_number(totals, cause_name(cause)));
 }
 
 void prometheus_print_survey(const struct prometheus_survey *survey, FILE *to)
 {
 	metric(to, "orphaned_bytes", survey->orphaned, "Pinned memory whose process has gone.");
 	metric(to, "stale_bytes", survey->stale, "Pinned memory that is no longer at its address.");
-	if (survey->findings)
-		print_failures(survey->findings, to);
+	if (survey->failures)
+		print_failures(survey->failures, to);
 }

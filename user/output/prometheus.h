@@ -11,7 +11,7 @@
 /* What takes more than the module's status to find out. */
 struct prometheus_survey {
 	struct maybe orphaned, stale;
-	const json_t *findings;		/* NULL if they were not read */
+	const json_t *failures;		/* totals by cause, or NULL if they are unknown */
 };
 
 void prometheus_print_survey(const struct prometheus_survey *survey, FILE *to);
