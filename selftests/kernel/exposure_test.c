@@ -273,6 +273,28 @@ TEST(an_event_counts_the_repeats_and_the_ending_of_its_own_program)
 	EXPECT_EQ(W_EXITCODE(LAST_STATUS, 0), nested_number(event, VMPIN_EVENT_ENDING));
 }
 
+static void *exec_and_exit(void *unused)
+{
+	execl("/bin/sh", "sh", "-c", text_of("exit %d", LAST_STATUS), NULL);
+	return NULL;
+}
+
+static void exec_from_a_second_thread(void)
+{
+	start_thread(exec_and_exit, NULL);
+	sleep_for_good(NULL);
+}
+
+/* An exec ends the other threads with a SIGKILL of the kernel's own. */
+TEST(an_exec_by_another_thread_is_no_ending)
+{
+	REQUIRE_USERS();
+	struct nlattr *event = first_failure(exec_from_a_second_thread);
+
+	ASSERT_NE(NULL, event);
+	EXPECT_EQ(NULL, nested(event, VMPIN_EVENT_ENDING));
+}
+
 FIXTURE(after) {};
 FIXTURE_SETUP(after) {}
 FIXTURE_TEARDOWN(after) {}

@@ -131,7 +131,7 @@ TEST(a_user_is_shown_holders_without_yama)
 	EXPECT_STREQ("hang.deadlock", verdict_on(answer, stall.pid));
 }
 
-TEST(the_same_user_in_another_group_is_shown_no_holder)
+TEST(the_same_user_in_another_group_is_shown_no_kill)
 {
 	REQUIRE_MODULE();
 	REQUIRE_DISPOSABLE();
@@ -145,7 +145,8 @@ TEST(the_same_user_in_another_group_is_shown_no_holder)
 	stall_kill(&stall, SIGKILL);
 	become_user(USER_ID);
 	answer = why_pid(stall.pid);
-	EXPECT_TRUE(json_is_null(json_at(answer->json, "findings.0.evidence.waits_for")));
+	EXPECT_EQ(0, count_findings(answer, ANY_CAUSE, stall.pid));
+	EXPECT_TRUE(mentions(json_at(answer->json, "coverage.gaps"), "of group 77"));
 }
 
 TEST(run_is_shown_the_holders_of_its_descendants)

@@ -219,6 +219,14 @@ static void map_over_a_mark(void)
 	must(try_map(1, 2, MAP_FIXED));
 }
 
+static void refused_unmappings(void)
+{
+	map(0, 4);
+	mark_a(0, 4);
+	must(mmap(arena, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_FIXED, -1, 0) == MAP_FAILED);
+	must(munmap(page_at(1) + 1, PAGE_BYTES) && munmap(page_at(2), SIZE_MAX / 2));
+}
+
 static void shrink_and_regrow_the_heap(void)
 {
 	char *top = sbrk(0);
@@ -276,6 +284,7 @@ static const struct layout {
 	LAYOUT(shrink, "aa......"),
 	LAYOUT(move_without_unmapping, "aa..aa.."),
 	LAYOUT(map_over_a_mark, "a..a...."),
+	LAYOUT(refused_unmappings, "aaaa...."),
 	LAYOUT(shrink_and_regrow_the_heap, "a......."),
 	LAYOUT(detach_a_segment, "....b..."),
 	LAYOUT(attach_over_a_mark, "..aa...."),
