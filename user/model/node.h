@@ -29,7 +29,7 @@ struct module_status {
 	ARRAY(struct feature) features;
 	uint64_t task_bytes, state_bytes, state_limit, evidence_bytes, evidence_limit;
 	uint64_t events, events_lost, events_lost_at, details_lost, details_lost_at;
-	struct maybe missed_at, exits_lost;
+	struct maybe missed_at;
 	uint64_t node_pinned, node_recorded, node_charged;
 	ARRAY(struct unread_dump) unread;
 };

@@ -90,7 +90,6 @@ static const struct field status_fields[] = {
 	[VMPIN_STATUS_TASK_BYTES] = PLAIN(NUMBER, module_status, task_bytes),
 	[VMPIN_STATUS_SEES_ALL] = PLAIN(FLAG, module_status, sees_all),
 	[VMPIN_STATUS_MISSED_AT] = PLAIN(MAYBE, module_status, missed_at),
-	[VMPIN_STATUS_EXITS_LOST] = PLAIN(MAYBE, module_status, exits_lost),
 	[VMPIN_STATUS_NODE_PINNED] = PLAIN(NUMBER, module_status, node_pinned),
 	[VMPIN_STATUS_NODE_RECORDED] = PLAIN(NUMBER, module_status, node_recorded),
 	[VMPIN_STATUS_NODE_CHARGED] = PLAIN(NUMBER, module_status, node_charged),
