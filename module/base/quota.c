@@ -257,10 +257,10 @@ void vmpin_quota_detail_lost(struct vmpin_account *account)
 
 void vmpin_quota_event_lost(struct vmpin_account *account, enum vmpin_weight weight, u64 time)
 {
-	bool clean = weight <= VMPIN_KILLED;
-
-	count_loss(clean ? &account->exits_lost : &account->events_lost, time);
-	count_loss(clean ? &vmpin_quota_node.exits_lost : &vmpin_quota_node.events_lost, time);
+	if (weight <= VMPIN_KILLED)
+		return;
+	count_loss(&account->events_lost, time);
+	count_loss(&vmpin_quota_node.events_lost, time);
 }
 
 int __init vmpin_quota_init(void)

@@ -40,7 +40,7 @@ struct vmpin_account {
 	struct hlist_node node;
 	kuid_t uid;
 	struct vmpin_pool pools[VMPIN_POOL_KINDS];
-	struct vmpin_loss details_lost, events_lost, exits_lost;
+	struct vmpin_loss details_lost, events_lost;
 	u64 missed_at;			/* when a probe last missed a call of this user's */
 	/* Under the event lock, least recently seen first. */
 	struct list_head events[VMPIN_WEIGHTS];

@@ -108,6 +108,9 @@ struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_st
 	if (event)
 		event->actor = vmpin_actor_of(task, mm, pool);
 	if (!event || !event->actor) {
+		/* A clean exit or a kill is no failure, so its loss counts as a detail. */
+		if (!err && weight <= VMPIN_KILLED)
+			vmpin_quota_detail_lost(account);
 		vmpin_quota_event_lost(account, weight, ktime_get_real_ns());
 		vmpin_counted_put(event);
 		return NULL;

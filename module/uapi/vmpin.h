@@ -140,7 +140,7 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_TASK_BYTES,	/* u64: records of live tasks, which have no limit */
 	VMPIN_STATUS_SEES_ALL,		/* flag */
 	VMPIN_STATUS_MISSED_AT,		/* u64: latest time that a call may have been missed */
-	VMPIN_STATUS_EXITS_LOST,	/* u64: records of clean exits dropped */
+	__VMPIN_STATUS_RESERVED,	/* never sent; keeps the later numbers in place */
 	VMPIN_STATUS_SHARES_PINS,	/* flag: COPIES_PINS is absent because it is not so */
 	/* The whole node's, for every sender. A page counts once for each pin on it. */
 	VMPIN_STATUS_NODE_PINNED,	/* u64: by the kernel's count, direct I/O included */

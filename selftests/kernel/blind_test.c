@@ -72,6 +72,23 @@ SCENARIO(crash_then_exits)
 		run_briefly(quit, i % 2 && *arg);
 }
 
+static unsigned int count_exits(void)
+{
+	unsigned int count = 0;
+	struct nl_msg *request;
+	struct nlattr *event;
+	struct query query;
+	int left;
+
+	must(query_open(&query));
+	request = query_request(&query, VMPIN_CMD_GET_EVENTS, 0);
+	must(!nla_put_flag(request, VMPIN_A_EXITS) && !query_ask(&query, request));
+	query_for_each(event, &query, VMPIN_A_EVENT, left)
+		count += nested_number(event, VMPIN_EVENT_KIND) == VMPIN_EVENT_KIND_EXIT;
+	query_close(&query);
+	return count;
+}
+
 static void crash_among_exits(void)
 {
 	struct command *run;
@@ -79,7 +96,8 @@ static void crash_among_exits(void)
 	module_reload_with("evidence_mib=1");
 	run = run_scenario(crash_then_exits);
 	must(find_finding(run, "crash.fault", truth_of(run, "pid")) && is_complete(run));
-	must(status_number(VMPIN_STATUS_EXITS_LOST) > 0);
+	/* Exits were recorded, and most of them had to make room. */
+	must(count_exits() > 0 && count_exits() < FLOOD);
 
 	run = run_scenario(crash_then_exits, .arg = "half of them with an error");
 	must(find_finding(run, "crash.fault", truth_of(run, "pid")));
@@ -176,7 +194,8 @@ static void exit_after_old_floods(void)
 	flood(0);
 	move_clock(TWO_DAYS);
 	must(!vmpin("run", "sh", "-c", "for i in $(seq 20); do (:); done")->status);
-	must(!status_number(VMPIN_STATUS_EXITS_LOST));
+	/* The shell, seq and the 20 subshells all have their record. */
+	must(count_exits() >= 22);
 }
 
 TEST(old_failures_make_room_for_anything_new)

@@ -98,8 +98,7 @@ static void sweep(const char *name, bool (*trial)(long bytes, const void *), con
 
 static uint64_t losses(void)
 {
-	return status_number(VMPIN_STATUS_DETAILS_LOST) + status_number(VMPIN_STATUS_EVENTS_LOST) +
-	       status_number(VMPIN_STATUS_EXITS_LOST);
+	return status_number(VMPIN_STATUS_DETAILS_LOST) + status_number(VMPIN_STATUS_EVENTS_LOST);
 }
 
 /* A dump first waits for the module's worker. Returns its error. */

@@ -250,10 +250,32 @@ TEST(a_program_outside_any_job_leaves_nothing)
 	EXPECT_EQ(1, count_findings(why_pid(rank->pid), "job.killed", ANY_PID));
 }
 
+static pid_t kill_sleeper(void)
+{
+	pid_t sleeper = fork_sleeper(NULL);
+
+	must(!kill(sleeper, SIGKILL) && wait_for(sleeper) == 128 + SIGKILL);
+	return sleeper;
+}
+
+static bool kill_is_listed(pid_t pid)
+{
+	struct nl_msg *request;
+	struct query query;
+	bool listed;
+
+	must(query_open(&query));
+	request = query_request(&query, VMPIN_CMD_GET_EVENTS, pid);
+	must(!nla_put_flag(request, VMPIN_A_KILLS) && !query_ask(&query, request));
+	listed = query_count(&query, VMPIN_A_EVENT);
+	query_close(&query);
+	return listed;
+}
+
 static void kill_until_full(void)
 {
+	pid_t crashed, oldest;
 	struct stall hung;
-	pid_t crashed;
 
 	module_reload_with("evidence_mib=1");
 	hung = stall_start("mutex");
@@ -263,11 +285,10 @@ static void kill_until_full(void)
 	if (!crashed)
 		abort();
 	must(wait_for(crashed) == 128 + SIGABRT);
-	for (int i = 0; !status_number(VMPIN_STATUS_EXITS_LOST) || i % 20; i++) {
-		pid_t sleeper = fork_sleeper(NULL);
-
-		must(i < 2000 && !kill(sleeper, SIGKILL) && wait_for(sleeper) == 128 + SIGKILL);
-	}
+	oldest = kill_sleeper();
+	must(kill_is_listed(oldest));
+	for (int i = 0; i % 20 || kill_is_listed(oldest); i++)
+		must(i < 2000 && kill_sleeper());
 	must(!status_number(VMPIN_STATUS_EVENTS_LOST));
 	must(find_finding(why_pid(crashed), "crash.fault", crashed));
 	must(find_finding(why_pid(hung.pid), "fork.inherited-lock", hung.pid));

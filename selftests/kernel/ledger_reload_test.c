@@ -24,7 +24,7 @@ static void list_an_older_pin(void)
 	struct held *held = must_pin(any_owner(), old + 8, 3 * PAGE_BYTES);
 	struct command *answer;
 
-	module_reload_with("name_drivers=1");
+	module_reload_with("");
 	must_pin(any_owner(), new, 100);
 	answer = own_pins();
 	must(is_listed(answer, old, 4 * PAGE_BYTES, "unknown", "unknown"));
@@ -56,7 +56,7 @@ static void list_unrecorded_pins(void)
 	name_the_fixture();
 }
 
-TEST(older_pins_are_unknown_and_name_drivers_is_accepted)
+TEST(older_pins_are_unknown_and_drivers_are_named)
 {
 	REQUIRE_RELOAD();
 	REQUIRE_FIXTURE();

@@ -15,10 +15,6 @@
 
 #define DIGESTED_BYTES 128
 
-static bool name_drivers;
-module_param(name_drivers, bool, 0444);
-MODULE_PARM_DESC(name_drivers, "No effect: every driver is named");
-
 struct gup_call {
 	struct vmpin_pin_request request;
 	struct page **pages;

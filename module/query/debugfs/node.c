@@ -47,7 +47,6 @@ int vmpin_list_status(struct vmpin_listing *listing)
 	print_number(listing, "events", READ_ONCE(node->nr_events));
 	print_number(listing, "events_lost", atomic64_read(&node->events_lost.count));
 	print_number(listing, "details_lost", atomic64_read(&node->details_lost.count));
-	print_number(listing, "exits_lost", atomic64_read(&node->exits_lost.count));
 	for (i = 0; vmpin_features_report(i, &feature); i++) {
 		vmpin_listing_printf(listing, "feature %s %s missed=%llu", feature.name,
 				     states[feature.state], feature.missed);

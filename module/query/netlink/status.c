@@ -40,7 +40,6 @@ static void put_account(struct vmpin_out *out, const struct vmpin_account *accou
 	vmpin_put_u64(out, VMPIN_STATUS_DETAILS_LOST, atomic64_read(&account->details_lost.count));
 	vmpin_put_u64(out, VMPIN_STATUS_DETAILS_LOST_AT,
 		      atomic64_read(&account->details_lost.latest));
-	vmpin_put_u64(out, VMPIN_STATUS_EXITS_LOST, atomic64_read(&account->exits_lost.count));
 	vmpin_put_u64(out, VMPIN_STATUS_MISSED_AT, vmpin_features_missed_at(account));
 	vmpin_put_u64(out, VMPIN_STATUS_TASK_BYTES, vmpin_quota_used_exactly(account, VMPIN_POOL_TASKS));
 }
