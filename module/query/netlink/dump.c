@@ -90,21 +90,20 @@ static int finish_image(struct vmpin_dump *dump)
 	return 0;
 }
 
-static int fill_with_mm(struct vmpin_dump *dump, struct netlink_callback *cb,
-			int (*fill)(struct vmpin_dump *dump))
+static int fill_with_mm(struct vmpin_dump *dump, struct netlink_callback *cb)
 {
 	struct mm_struct *mm = dump->target.mm;
 	unsigned int length = dump->out.skb->len;
 	int err, refusal;
 
 	if (!mm)
-		return fill(dump);
+		return vmpin_dump_writers[dump->command](dump);
 	if (!mmget_not_zero(mm))
 		return -ESRCH;
 	if (dump->command == VMPIN_CMD_GET_MAPS)
 		cb->seq = (READ_ONCE(mm->map_count) * 31 + READ_ONCE(mm->total_vm)) << 1 | 1;
 	dump->cursor.waited = 0;
-	err = fill(dump);
+	err = vmpin_dump_writers[dump->command](dump);
 	refusal = vmpin_target_recheck(&dump->target, &dump->reader);
 	if (refusal)
 		skb_trim(dump->out.skb, length);
@@ -112,8 +111,7 @@ static int fill_with_mm(struct vmpin_dump *dump, struct netlink_callback *cb,
 	return refusal ?: err;
 }
 
-int vmpin_dump_message(struct sk_buff *skb, struct netlink_callback *cb,
-		       int (*fill)(struct vmpin_dump *dump))
+int vmpin_dump_message(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct vmpin_dump *dump = dump_of(cb);
 	unsigned int empty;
@@ -127,7 +125,7 @@ int vmpin_dump_message(struct sk_buff *skb, struct netlink_callback *cb,
 	empty = skb->len;
 	dump->out.skb = skb;
 	dump->out.err = 0;
-	err = finish_image(dump) ?: fill_with_mm(dump, cb, fill);
+	err = finish_image(dump) ?: fill_with_mm(dump, cb);
 
 	if (skb->len == empty) {
 		genlmsg_cancel(skb, header);

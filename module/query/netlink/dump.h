@@ -63,9 +63,6 @@ static inline bool vmpin_dump_has_stacks(const struct vmpin_dump *dump)
 /* For a start callback: the new dump or an ERR_PTR, and the request's validated attributes. */
 struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr **attrs);
 
-/* Writes one message with @fill, which returns -EMSGSIZE when it has more for the next. */
-int vmpin_dump_message(struct sk_buff *skb, struct netlink_callback *cb,
-		       int (*fill)(struct vmpin_dump *dump));
 
 /* These write the definitions that an item will refer to, unless the dump has them already. */
 int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *site);

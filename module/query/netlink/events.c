@@ -96,18 +96,15 @@ static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
 	} else {
 		vmpin_put_u64(out, VMPIN_EVENT_REQUEST, failure->request);
 	}
-	if (event->pin.device)
-		vmpin_put_u32(out, VMPIN_EVENT_DEVICE, event->pin.device);
+	vmpin_put_nonzero_u32(out, VMPIN_EVENT_DEVICE, event->pin.device);
 	if (failure->kind == VMPIN_EVENT_KIND_INHERITED)
 		vmpin_put_string(out, VMPIN_EVENT_OWNER, event->pin.driver);
-	if (failure->error)
-		vmpin_put_u32(out, VMPIN_EVENT_ERRNO, failure->error);
+	vmpin_put_nonzero_u32(out, VMPIN_EVENT_ERRNO, failure->error);
 	if (failure->kind == VMPIN_EVENT_KIND_FORK)
 		vmpin_put_u32(out, VMPIN_EVENT_FORK_STAGE, event->stage);
 	if (event->stage == VMPIN_STAGE_SECCOMP)
 		vmpin_put_u32(out, VMPIN_EVENT_SYSCALL, failure->where);
-	if (event->asked)
-		vmpin_put_u64(out, VMPIN_EVENT_ASKED, event->asked);
+	vmpin_put_nonzero_u64(out, VMPIN_EVENT_ASKED, event->asked);
 }
 
 static void put_death(struct vmpin_out *out, const struct vmpin_event *event)
@@ -116,15 +113,13 @@ static void put_death(struct vmpin_out *out, const struct vmpin_event *event)
 		vmpin_put_u32(out, VMPIN_EVENT_SIGNAL, event->signal);
 		vmpin_put_u32(out, VMPIN_EVENT_SIGNAL_CODE, event->signal_code);
 	}
-	if (event->exit_status)
-		vmpin_put_u32(out, VMPIN_EVENT_EXIT_STATUS, event->exit_status);
+	vmpin_put_nonzero_u32(out, VMPIN_EVENT_EXIT_STATUS, event->exit_status);
 	if (event->fault_signal) {
 		vmpin_put_u32(out, VMPIN_EVENT_FAULT_SIGNAL, event->fault_signal);
 		vmpin_put_u32(out, VMPIN_EVENT_FAULT_CODE, event->fault_code);
 		vmpin_put_id(out, VMPIN_EVENT_FAULT_SITE, event->fault_site);
 	}
-	if (event->memory_limit)
-		vmpin_put_u64(out, VMPIN_EVENT_MEMORY_LIMIT, event->memory_limit);
+	vmpin_put_nonzero_u64(out, VMPIN_EVENT_MEMORY_LIMIT, event->memory_limit);
 	/* Pairs with vmpin_process_set_ending(). */
 	if (event->ending && smp_load_acquire(&event->ending->time) &&
 	    vmpin_reader_may_read(out->reader, &event->ending->identity)) {
@@ -154,10 +149,8 @@ static void put_shortage(struct vmpin_out *out, const struct vmpin_shortage *sho
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_EVENT_SHORTAGE);
 
-	if (shortage->charged)
-		vmpin_put_u64(out, VMPIN_SHORTAGE_CHARGED, shortage->charged);
-	if (shortage->kernel)
-		vmpin_put_u64(out, VMPIN_SHORTAGE_KERNEL, shortage->kernel);
+	vmpin_put_nonzero_u64(out, VMPIN_SHORTAGE_CHARGED, shortage->charged);
+	vmpin_put_nonzero_u64(out, VMPIN_SHORTAGE_KERNEL, shortage->kernel);
 	vmpin_put_u64(out, VMPIN_SHORTAGE_PROCESSES, shortage->processes);
 	vmpin_put_u64(out, VMPIN_SHORTAGE_ANONYMOUS, shortage->anonymous);
 	vmpin_put_u64(out, VMPIN_SHORTAGE_SHMEM, shortage->shmem);
@@ -250,7 +243,7 @@ static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
 	return vmpin_put_close(out, nest);
 }
 
-static int fill_events(struct vmpin_dump *dump)
+int vmpin_fill_events(struct vmpin_dump *dump)
 {
 	const struct vmpin_event *event;
 	struct vmpin_event_tally tally;
@@ -276,11 +269,6 @@ static int fill_events(struct vmpin_dump *dump)
 	return err;
 }
 
-int vmpin_dump_events(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_events);
-}
-
 static int add_listener(struct vmpin_out *out, struct genl_info *info,
 			const struct vmpin_recipe *recipes)
 {
@@ -302,7 +290,7 @@ static int add_listener(struct vmpin_out *out, struct genl_info *info,
 	return err;
 }
 
-static int fill_listen(struct vmpin_out *out, struct genl_info *info)
+int vmpin_fill_listen(struct vmpin_out *out, struct genl_info *info)
 {
 	const struct vmpin_recipe *recipes;
 	int err;
@@ -313,9 +301,4 @@ static int fill_listen(struct vmpin_out *out, struct genl_info *info)
 	err = add_listener(out, info, recipes);
 	vmpin_counted_put(recipes);
 	return err;
-}
-
-int vmpin_listen(struct sk_buff *skb, struct genl_info *info)
-{
-	return vmpin_request_reply(skb, info, fill_listen);
 }

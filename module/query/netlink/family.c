@@ -65,28 +65,36 @@ static const struct nla_policy listen_policy[] = {
 	[VMPIN_A_NOTIFY] = { .type = NLA_FLAG },
 };
 
-#define POLICY(rules)	.policy = (rules), .maxattr = ARRAY_SIZE(rules) - 1
-#define DO(name, handler, rules) \
-	{ .cmd = VMPIN_CMD_##name, .doit = (handler), POLICY(rules) }
-#define DUMP(name, first, handler, rules) \
-	{ .cmd = VMPIN_CMD_##name, .start = (first), .dumpit = (handler), \
-	  .done = vmpin_dump_done, POLICY(rules) }
+#define REPLIES(X) \
+	X(GET_STATUS, vmpin_fill_status, empty_policy) \
+	X(GET_PROCESS, vmpin_fill_process, process_policy) \
+	X(GET_ACCESS, vmpin_fill_access, access_policy) \
+	X(LISTEN, vmpin_fill_listen, listen_policy)
+#define DUMPS(X) \
+	X(GET_MAPS, vmpin_start_target, vmpin_fill_maps, maps_policy) \
+	X(GET_PINNED, vmpin_start_target, vmpin_fill_pinned, pinned_policy) \
+	X(GET_MARKS, vmpin_start_target, vmpin_fill_ranges, target_policy) \
+	X(GET_HOLES, vmpin_start_target, vmpin_fill_ranges, target_policy) \
+	X(GET_PINS, vmpin_start_target, vmpin_fill_pins, target_policy) \
+	X(GET_EVENTS, vmpin_start_events, vmpin_fill_events, events_policy) \
+	X(GET_THREADS, vmpin_start_target, vmpin_fill_threads, threads_policy) \
+	X(GET_HISTORY, vmpin_start_target, vmpin_fill_history, target_policy) \
+	X(GET_ORPHANS, vmpin_start_orphans, vmpin_fill_orphans, empty_policy)
 
-static const struct genl_ops operations[] = {
-	DO(GET_STATUS, vmpin_get_status, empty_policy),
-	DO(GET_PROCESS, vmpin_get_process, process_policy),
-	DUMP(GET_MAPS, vmpin_start_target, vmpin_dump_maps, maps_policy),
-	DUMP(GET_PINNED, vmpin_start_target, vmpin_dump_pinned, pinned_policy),
-	DUMP(GET_MARKS, vmpin_start_target, vmpin_dump_ranges, target_policy),
-	DUMP(GET_HOLES, vmpin_start_target, vmpin_dump_ranges, target_policy),
-	DUMP(GET_PINS, vmpin_start_target, vmpin_dump_pins, target_policy),
-	DUMP(GET_EVENTS, vmpin_start_events, vmpin_dump_events, events_policy),
-	DO(GET_ACCESS, vmpin_get_access, access_policy),
-	DO(LISTEN, vmpin_listen, listen_policy),
-	DUMP(GET_THREADS, vmpin_start_target, vmpin_dump_threads, threads_policy),
-	DUMP(GET_HISTORY, vmpin_start_target, vmpin_dump_history, target_policy),
-	DUMP(GET_ORPHANS, vmpin_start_orphans, vmpin_dump_orphans, empty_policy),
-};
+#define POLICY(rules)	.policy = (rules), .maxattr = ARRAY_SIZE(rules) - 1
+#define REPLY(name, writer, rules) \
+	{ .cmd = VMPIN_CMD_##name, .doit = vmpin_request_reply, POLICY(rules) },
+#define DUMP(name, first, writer, rules) \
+	{ .cmd = VMPIN_CMD_##name, .start = (first), .dumpit = vmpin_dump_message, \
+	  .done = vmpin_dump_done, POLICY(rules) },
+#define REPLY_WRITER(name, writer, rules) \
+	[VMPIN_CMD_##name] = writer,
+#define DUMP_WRITER(name, first, writer, rules) \
+	[VMPIN_CMD_##name] = writer,
+
+static const struct genl_ops operations[] = { REPLIES(REPLY) DUMPS(DUMP) };
+const vmpin_reply_writer vmpin_reply_writers[] = { REPLIES(REPLY_WRITER) };
+const vmpin_dump_writer vmpin_dump_writers[] = { DUMPS(DUMP_WRITER) };
 
 struct genl_family vmpin_family __ro_after_init = {
 	.name = VMPIN_GENL_NAME,

@@ -85,7 +85,7 @@ static int put_process(struct vmpin_out *out, const struct vmpin_target *target,
 	return err;
 }
 
-static int fill_process(struct vmpin_out *out, struct genl_info *info)
+int vmpin_fill_process(struct vmpin_out *out, struct genl_info *info)
 {
 	struct vmpin_target target;
 	int err = vmpin_request_target(&target, out->reader, info->attrs[VMPIN_A_PID],
@@ -102,12 +102,7 @@ static int fill_process(struct vmpin_out *out, struct genl_info *info)
 	return err;
 }
 
-int vmpin_get_process(struct sk_buff *skb, struct genl_info *info)
-{
-	return vmpin_request_reply(skb, info, fill_process);
-}
-
-static int fill_access(struct vmpin_out *out, struct genl_info *info)
+int vmpin_fill_access(struct vmpin_out *out, struct genl_info *info)
 {
 	struct vmpin_target tracer = {}, target = {};
 	struct vmpin_relation relation;
@@ -124,11 +119,6 @@ static int fill_access(struct vmpin_out *out, struct genl_info *info)
 	vmpin_target_put(&target);
 	vmpin_target_put(&tracer);
 	return err;
-}
-
-int vmpin_get_access(struct sk_buff *skb, struct genl_info *info)
-{
-	return vmpin_request_reply(skb, info, fill_access);
 }
 
 static int put_pinned(const struct vmpin_pinned *range, void *context)
@@ -210,24 +200,14 @@ static int put_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void
 	return vmpin_put_vma(&dump->out, VMPIN_A_VMA, &described);
 }
 
-static int fill_maps(struct vmpin_dump *dump)
+int vmpin_fill_maps(struct vmpin_dump *dump)
 {
 	return vmpin_vma_walk(&dump->cursor, put_vma, dump);
 }
 
-int vmpin_dump_maps(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_maps);
-}
-
-static int fill_pinned(struct vmpin_dump *dump)
+int vmpin_fill_pinned(struct vmpin_dump *dump)
 {
 	return vmpin_scan_run(&dump->scan, &dump->cursor);
-}
-
-int vmpin_dump_pinned(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_pinned);
 }
 
 static int put_mark(struct vmpin_dump *dump, const struct vmpin_range *range)
@@ -251,7 +231,7 @@ static int put_hole(struct vmpin_dump *dump, const struct vmpin_range *hole)
 	return vmpin_dump_define_hole(dump, hole) ?: vmpin_put_hole(&dump->out, VMPIN_A_HOLE, hole);
 }
 
-static int fill_ranges(struct vmpin_dump *dump)
+int vmpin_fill_ranges(struct vmpin_dump *dump)
 {
 	struct vmpin_space *space = vmpin_space_find(dump->target.mm);
 	bool marks = dump->command == VMPIN_CMD_GET_MARKS;
@@ -268,9 +248,4 @@ static int fill_ranges(struct vmpin_dump *dump)
 		cond_resched();
 	}
 	return err;
-}
-
-int vmpin_dump_ranges(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_ranges);
 }

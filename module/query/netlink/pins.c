@@ -14,7 +14,7 @@ static int put_pin(const struct vmpin_pin_report *pin, void *context)
 	       vmpin_put_pin(&dump->out, pin->facts.request.kind ? VMPIN_A_UNPINNED : VMPIN_A_PIN, pin);
 }
 
-static int fill_pins(struct vmpin_dump *dump)
+int vmpin_fill_pins(struct vmpin_dump *dump)
 {
 	struct vmpin_space *space = vmpin_space_find(dump->target.mm);
 	struct vmpin_pin_cursor *cursor = &dump->pin_cursor;
@@ -26,11 +26,6 @@ static int fill_pins(struct vmpin_dump *dump)
 		return err;
 	*cursor = (struct vmpin_pin_cursor){ .unpinned = true };
 	return vmpin_pin_walk(space, cursor, put_pin, dump);
-}
-
-int vmpin_dump_pins(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_pins);
 }
 
 static int put_history(struct vmpin_dump *dump, const struct vmpin_history *history, u64 time)
@@ -72,18 +67,13 @@ int vmpin_pins_begin_histories(struct vmpin_dump *dump, const struct vmpin_histo
 	return vmpin_pins_finish_histories(dump);
 }
 
-static int fill_history(struct vmpin_dump *dump)
+int vmpin_fill_history(struct vmpin_dump *dump)
 {
 	if (!dump->histories)
 		dump->histories = vmpin_history_copy(vmpin_space_find(dump->target.mm),
 						     &dump->reader.account->pools[VMPIN_POOL_STATE],
 						     VMPIN_MAX_HISTORIES, false);
 	return vmpin_pins_finish_histories(dump);
-}
-
-int vmpin_dump_history(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_history);
 }
 
 static int put_orphan(struct vmpin_dump *dump, struct vmpin_space *orphan)
@@ -116,7 +106,7 @@ static int put_orphan_with_pins(struct vmpin_dump *dump, struct vmpin_space *orp
 	return vmpin_pin_walk(orphan, &dump->pin_cursor, put_pin, dump);
 }
 
-static int fill_orphans(struct vmpin_dump *dump)
+int vmpin_fill_orphans(struct vmpin_dump *dump)
 {
 	unsigned long id = dump->orphans.done;
 	struct vmpin_space *orphan;
@@ -140,9 +130,4 @@ int vmpin_start_orphans(struct netlink_callback *cb)
 	struct nlattr *attrs[__VMPIN_A_COUNT];
 
 	return PTR_ERR_OR_ZERO(vmpin_dump_start(cb, attrs));
-}
-
-int vmpin_dump_orphans(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_orphans);
 }

@@ -17,10 +17,7 @@ static u32 gid_for(const struct vmpin_out *out, kgid_t gid)
 
 void vmpin_put_pid(struct vmpin_out *out, int type, const struct vmpin_pid *pid)
 {
-	pid_t nr = vmpin_reader_pid(out->reader, pid);
-
-	if (nr)
-		vmpin_put_u32(out, type, nr);
+	vmpin_put_nonzero_u32(out, type, vmpin_reader_pid(out->reader, pid));
 }
 
 void vmpin_put_id(struct vmpin_out *out, int type, const void *site_or_image)
@@ -80,8 +77,7 @@ int vmpin_put_vma(struct vmpin_out *out, int type, const struct vmpin_vma *vma)
 	vmpin_put_u64(out, VMPIN_VMA_START, vma->start);
 	vmpin_put_u64(out, VMPIN_VMA_END, vma->end);
 	vmpin_put_u64(out, VMPIN_VMA_FLAGS, vma->flags);
-	if (vma->huge_page_size)
-		vmpin_put_u64(out, VMPIN_VMA_HUGE_PAGE_SIZE, vma->huge_page_size);
+	vmpin_put_nonzero_u64(out, VMPIN_VMA_HUGE_PAGE_SIZE, vma->huge_page_size);
 	if (vma->file)
 		put_file(out, vma);
 	return vmpin_put_close(out, nest);
@@ -97,17 +93,14 @@ int vmpin_put_pin(struct vmpin_out *out, int type, const struct vmpin_pin_report
 	vmpin_put_u64(out, VMPIN_PIN_LENGTH, request->length);
 	vmpin_put_string(out, VMPIN_PIN_OWNER, vmpin_pin_owner_name(request));
 	vmpin_put_flag(out, VMPIN_PIN_WRITABLE, request->writable);
-	if (request->device)
-		vmpin_put_u32(out, VMPIN_PIN_DEVICE, request->device);
+	vmpin_put_nonzero_u32(out, VMPIN_PIN_DEVICE, request->device);
 	vmpin_put_u64(out, VMPIN_PIN_TIME, pin->facts.time);
 	vmpin_put_id(out, VMPIN_PIN_SITE, pin->facts.site);
 	vmpin_put_u32(out, VMPIN_PIN_STATE, pin->state);
 	if (request->kind != VMPIN_KIND_PINNED)
 		vmpin_put_u32(out, VMPIN_PIN_KIND, request->kind);
-	if (pin->released_pages)
-		vmpin_put_u64(out, VMPIN_PIN_RELEASED_PAGES, pin->released_pages);
-	if (pin->repeated_pages)
-		vmpin_put_u64(out, VMPIN_PIN_REPEATED_PAGES, pin->repeated_pages);
+	vmpin_put_nonzero_u64(out, VMPIN_PIN_RELEASED_PAGES, pin->released_pages);
+	vmpin_put_nonzero_u64(out, VMPIN_PIN_REPEATED_PAGES, pin->repeated_pages);
 	if (staleness->replaced) {
 		vmpin_put_u64(out, VMPIN_PIN_REPLACED_PAGES, staleness->replaced);
 		vmpin_put_u64(out, VMPIN_PIN_FIRST_REPLACED, staleness->first_replaced);
@@ -209,8 +202,7 @@ void vmpin_put_totals(struct vmpin_out *out, int type, const struct vmpin_totals
 	for (i = 0; i < ARRAY_SIZE(totals->largest) && totals->largest[i].end; i++)
 		vmpin_put_vma(out, VMPIN_CENSUS_LARGEST, &totals->largest[i]);
 	vmpin_put_u64(out, VMPIN_CENSUS_HUGE_PINNED, totals->huge_pinned);
-	if (totals->huge_page_size)
-		vmpin_put_u64(out, VMPIN_CENSUS_HUGE_PAGE_SIZE, totals->huge_page_size);
+	vmpin_put_nonzero_u64(out, VMPIN_CENSUS_HUGE_PAGE_SIZE, totals->huge_page_size);
 	vmpin_put_close(out, nest);
 }
 
@@ -225,8 +217,7 @@ void vmpin_put_fork_limits(struct vmpin_out *out, int type, const struct vmpin_f
 	vmpin_put_u64(out, VMPIN_TASKS_NPROC, limits->nproc);
 	vmpin_put_flag(out, VMPIN_TASKS_NPROC_OUTER, limits->nproc_outer);
 	vmpin_put_flag(out, VMPIN_TASKS_NPROC_EXEMPT, limits->nproc_exempt);
-	if (limits->node)
-		vmpin_put_u64(out, VMPIN_TASKS_NODE, limits->node);
+	vmpin_put_nonzero_u64(out, VMPIN_TASKS_NODE, limits->node);
 	vmpin_put_string(out, VMPIN_TASKS_CGROUP, limits->cgroup);
 	if (limits->nr_levels)
 		vmpin_put_bytes(out, VMPIN_TASKS_CGROUP_COUNTS, limits->cgroup_counts,

@@ -36,6 +36,18 @@ static inline void vmpin_put_u64(struct vmpin_out *out, int type, u64 value)
 	out->err = out->err ?: nla_put_u64_64bit(out->skb, type, value, VMPIN_PAD);
 }
 
+static inline void vmpin_put_nonzero_u32(struct vmpin_out *out, int type, u32 value)
+{
+	if (value)
+		vmpin_put_u32(out, type, value);
+}
+
+static inline void vmpin_put_nonzero_u64(struct vmpin_out *out, int type, u64 value)
+{
+	if (value)
+		vmpin_put_u64(out, type, value);
+}
+
 static inline void vmpin_put_flag(struct vmpin_out *out, int type, bool set)
 {
 	if (set)

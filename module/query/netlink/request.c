@@ -76,8 +76,7 @@ unsigned long vmpin_request_patience(const struct nlattr *timeout_ms)
 	return msecs_to_jiffies(timeout_ms ? nla_get_u32(timeout_ms) : DEFAULT_TIMEOUT_MS);
 }
 
-int vmpin_request_reply(struct sk_buff *request, struct genl_info *info,
-			int (*fill)(struct vmpin_out *out, struct genl_info *info))
+int vmpin_request_reply(struct sk_buff *request, struct genl_info *info)
 {
 	struct vmpin_reader reader;
 	struct vmpin_out out = { .reader = &reader, .asker = NETLINK_CB(request).sk };
@@ -90,7 +89,7 @@ int vmpin_request_reply(struct sk_buff *request, struct genl_info *info,
 	out.skb = genlmsg_new(VMPIN_LARGEST_ITEM, GFP_KERNEL);
 	if (out.skb)
 		header = genlmsg_put_reply(out.skb, info, &vmpin_family, 0, info->genlhdr->cmd);
-	err = header ? fill(&out, info) ?: out.err : -ENOMEM;
+	err = header ? vmpin_reply_writers[info->genlhdr->cmd](&out, info) ?: out.err : -ENOMEM;
 	vmpin_reader_put(&reader);
 	if (err) {
 		nlmsg_free(out.skb);

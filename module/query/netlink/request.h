@@ -24,8 +24,4 @@ static inline u64 vmpin_request_u64(const struct nlattr *attr, u64 otherwise)
 	return attr ? nla_get_u64(attr) : otherwise;
 }
 
-/* Answers a request with one message, which @fill writes or refuses with an errno. */
-int vmpin_request_reply(struct sk_buff *request, struct genl_info *info,
-			int (*fill)(struct vmpin_out *out, struct genl_info *info));
-
 #endif

@@ -18,8 +18,7 @@ static void put_features(struct vmpin_out *out)
 		vmpin_put_u32(out, VMPIN_FEATURE_STATE, feature.state);
 		vmpin_put_string(out, VMPIN_FEATURE_PROVIDER, feature.provider);
 		vmpin_put_string(out, VMPIN_FEATURE_SYMBOL, feature.failed_symbol);
-		if (feature.error)
-			vmpin_put_u32(out, VMPIN_FEATURE_ERRNO, feature.error);
+		vmpin_put_nonzero_u32(out, VMPIN_FEATURE_ERRNO, feature.error);
 		vmpin_put_u64(out, VMPIN_FEATURE_MISSED, feature.missed);
 		vmpin_put_close(out, nest);
 	}
@@ -67,7 +66,7 @@ static int put_unread(const struct vmpin_unread *unread, void *context)
 	return vmpin_put_close(out, nest);
 }
 
-static int fill_status(struct vmpin_out *out, struct genl_info *info)
+int vmpin_fill_status(struct vmpin_out *out, struct genl_info *info)
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_STATUS);
 
@@ -82,9 +81,4 @@ static int fill_status(struct vmpin_out *out, struct genl_info *info)
 	vmpin_unread_list(out->reader->sees_all ? NULL : out->reader->account, put_unread, out);
 	vmpin_put_flag(out, VMPIN_STATUS_SEES_ALL, out->reader->sees_all);
 	return vmpin_put_close(out, nest);
-}
-
-int vmpin_get_status(struct sk_buff *skb, struct genl_info *info)
-{
-	return vmpin_request_reply(skb, info, fill_status);
 }

@@ -9,12 +9,6 @@
 #include "query/netlink/family.h"
 #include "query/netlink/threads.h"
 
-static void put_nonzero(struct vmpin_out *out, int type, u64 value)
-{
-	if (value)
-		vmpin_put_u64(out, type, value);
-}
-
 static void put_wait(struct vmpin_dump *dump, const struct vmpin_sample *sample)
 {
 	struct vmpin_out *out = &dump->out;
@@ -23,13 +17,12 @@ static void put_wait(struct vmpin_dump *dump, const struct vmpin_sample *sample)
 		vmpin_put_u64(out, VMPIN_THREAD_SYSCALL, sample->syscall);
 	if (sample->fd >= 0)
 		vmpin_put_u64(out, VMPIN_THREAD_FD, sample->fd);
-	if (sample->child)
-		vmpin_put_u32(out, VMPIN_THREAD_CHILD, sample->child);
-	put_nonzero(out, VMPIN_THREAD_FUTEX, sample->futex);
+	vmpin_put_nonzero_u32(out, VMPIN_THREAD_CHILD, sample->child);
+	vmpin_put_nonzero_u64(out, VMPIN_THREAD_FUTEX, sample->futex);
 	if (sample->has_futex_bytes && dump->with_memory)
 		vmpin_put_bytes(out, VMPIN_THREAD_FUTEX_BYTES, sample->futex_bytes,
 				sizeof(sample->futex_bytes));
-	put_nonzero(out, VMPIN_THREAD_EXIT_FUTEX, sample->exit_futex);
+	vmpin_put_nonzero_u64(out, VMPIN_THREAD_EXIT_FUTEX, sample->exit_futex);
 }
 
 /* A live thread's call and arguments need the right to attach, as /proc/PID/syscall does. */
@@ -54,12 +47,12 @@ static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample
 	vmpin_put_u32(out, VMPIN_THREAD_STATE, sample->state);
 	vmpin_put_u32(out, VMPIN_THREAD_FLAGS, sample->flags | (is_withheld ? VMPIN_THREAD_WITHHELD : 0));
 	vmpin_put_id(out, VMPIN_THREAD_SITE, sample->site);
-	put_nonzero(out, VMPIN_THREAD_ASLEEP, sample->asleep);
+	vmpin_put_nonzero_u64(out, VMPIN_THREAD_ASLEEP, sample->asleep);
 	if (!is_withheld)
 		put_wait(dump, sample);
 	if (sample->fault_signal) {
 		vmpin_put_u32(out, VMPIN_THREAD_FAULT_SIGNAL, sample->fault_signal);
-		put_nonzero(out, VMPIN_THREAD_FAULT_ADDRESS, sample->fault_address);
+		vmpin_put_nonzero_u64(out, VMPIN_THREAD_FAULT_ADDRESS, sample->fault_address);
 		vmpin_put_id(out, VMPIN_THREAD_FAULT_SITE, sample->fault_site);
 		vmpin_put_u64(out, VMPIN_THREAD_FAULT_AGE, sample->fault_age);
 	}
@@ -217,7 +210,7 @@ static struct vmpin_sample *sample_thread(struct vmpin_dump *dump, pid_t tid)
 }
 
 /* A thread that gives no sample is left out, and THREADS shows that one is missing. */
-static int fill_threads(struct vmpin_dump *dump)
+int vmpin_fill_threads(struct vmpin_dump *dump)
 {
 	int err = dump->threads.begun ? 0 : begin_live(dump);
 
@@ -236,9 +229,4 @@ static int fill_threads(struct vmpin_dump *dump)
 		cond_resched();
 	}
 	return err;
-}
-
-int vmpin_dump_threads(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	return vmpin_dump_message(skb, cb, fill_threads);
 }
