@@ -90,11 +90,6 @@ const void *vmpin_counted_intern(struct vmpin_pool *pool, const void *data, size
 	return copy;
 }
 
-const char *vmpin_counted_string(struct vmpin_pool *pool, const char *text)
-{
-	return vmpin_counted_intern(pool, text, strlen(text) + 1, NULL);
-}
-
 size_t vmpin_counted_size(const void *object)
 {
 	return counted_of(object)->size;

@@ -13,7 +13,6 @@ struct vmpin_counted_ops {
 /* A reference to the pool's one copy of these bytes, or NULL. */
 const void *vmpin_counted_intern(struct vmpin_pool *pool, const void *data, size_t size,
 				 const struct vmpin_counted_ops *ops);
-const char *vmpin_counted_string(struct vmpin_pool *pool, const char *text);
 /* A zeroed, counted object that is never matched against others, so it may be changed. */
 void *vmpin_counted_new(struct vmpin_pool *pool, size_t size,
 			const struct vmpin_counted_ops *ops);

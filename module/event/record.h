@@ -55,7 +55,6 @@ struct vmpin_event {
 	unsigned long address, length, asked;
 	int signal, signal_code, fault_signal, fault_code;
 	unsigned int exit_status;
-	enum vmpin_fork_stage stage;
 	struct vmpin_usage usage;
 	struct vmpin_relation relation;
 	struct vmpin_range hole;

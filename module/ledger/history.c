@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each stack of a process has pinned over time. There is no timer: a change fills in the past. */
+#include <linux/file.h>
 #include <linux/hash.h>
 #include <linux/jhash.h>
 
 #include "base/counted.h"
+#include "compat/task.h"
 #include "ledger/history.h"
 
 #define FEW_HISTORIES 8U
@@ -80,15 +82,15 @@ void vmpin_history_count(struct vmpin_space *space, unsigned int number, long pi
 /* Sites also differ by their image, and by the pointers into the stack that a loop moves. */
 static u32 digest_calls(const struct vmpin_site *site)
 {
-	const struct vmpin_stack_word *word;
+	unsigned int i;
 	u32 digest;
 
 	if (!site || !vmpin_site_image(site))
 		return 0;
 	digest = jhash_2words(site->regs.ip, hash32_ptr(site->chain), 0);
-	for (word = site->words; word < site->words + site->nr_words; word++)
-		if (((u64)word->high << 32 | word->low) - site->regs.sp > site->stack_size)
-			digest = jhash_2words(word->offset, word->low, digest);
+	for (i = 0; i < site->nr_words; i++)
+		if (vmpin_site_word(site, i) - site->regs.sp > site->stack_size)
+			digest = jhash_2words(site->words[i].offset, site->words[i].low, digest);
 	return digest | 1;
 }
 
@@ -250,4 +252,26 @@ unsigned int vmpin_history_files(struct vmpin_space *space, unsigned long *files
 	}
 	spin_unlock_irq(&space->lock);
 	return count;
+}
+
+unsigned long vmpin_history_current_file(void)
+{
+	int nr = vmpin_arch_syscall_nr();
+	struct vmpin_syscall call;
+	unsigned long key = 0;
+	struct file *file;
+
+	if (!current->files || in_compat_syscall())
+		return 0;
+	vmpin_arch_syscall(&call);
+	/* With that bit, io_uring takes no descriptor but the number of a registered ring. */
+	if (nr != __NR_ioctl && nr != __NR_write && nr != __NR_setsockopt &&
+	    (nr != VMPIN_NR_IO_URING_REGISTER || (call.arg[1] & BIT(31))))
+		return 0;
+	file = fget(call.arg[0]);
+	if (file) {
+		key = vmpin_history_file_key(file);
+		fput(file);
+	}
+	return key;
 }

@@ -45,5 +45,7 @@ const struct vmpin_histories *vmpin_history_copy(struct vmpin_space *space, stru
 						 unsigned int most, bool at_peak);
 /* Lists the files through which its present pins were made, and returns how many. */
 unsigned int vmpin_history_files(struct vmpin_space *space, unsigned long *files, unsigned int room);
+/* Returns the key of the open file through which the current system call pins, or 0. */
+unsigned long vmpin_history_current_file(void);
 
 #endif

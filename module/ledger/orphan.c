@@ -5,6 +5,7 @@
  */
 #include <linux/fdtable.h>
 
+#include "base/counted.h"
 #include "ledger/history.h"
 #include "ledger/orphan.h"
 
@@ -13,6 +14,26 @@
 
 static DEFINE_XARRAY(orphans);
 static atomic_long_t last_id;
+
+/* Who may be told of an orphan is decided by this, so it follows a change of ids. */
+void vmpin_orphan_note_actor(struct vmpin_space *space, struct vmpin_pool *pool)
+{
+	const struct vmpin_actor *pinner;
+	struct vmpin_identity identity;
+	bool outdated;
+
+	vmpin_identity_read(&identity, current, current->mm);
+	rcu_read_lock();
+	pinner = READ_ONCE(space->pinner);
+	outdated = !pinner || memcmp(&pinner->identity, &identity, sizeof(identity));
+	rcu_read_unlock();
+	if (!outdated)
+		return;
+	pinner = vmpin_actor_of(current, current->mm, pool);
+	if (!pinner)
+		vmpin_quota_detail_lost(pool->account);
+	vmpin_counted_put(xchg(&space->pinner, pinner));
+}
 
 void vmpin_orphan_add(struct vmpin_space *space)
 {

@@ -5,6 +5,8 @@
 #include "ledger/space.h"
 #include "task/holders.h"
 
+/* Records the current task as the one who pins in its own @space, in case the pins outlive it. */
+void vmpin_orphan_note_actor(struct vmpin_space *space, struct vmpin_pool *pool);
 /* At the end of its mm: keeps the space for as long as it has pins. Does not sleep. */
 void vmpin_orphan_add(struct vmpin_space *space);
 /* For any space, once it has no user. */

@@ -7,8 +7,8 @@
 #include "base/bucket.h"
 #include "base/counted.h"
 #include "ledger/history.h"
+#include "ledger/orphan.h"
 #include "ledger/pin.h"
-#include "ledger/pinner.h"
 #include "mm/scan.h"
 
 #define HIDE_COST	1500
@@ -268,10 +268,10 @@ static bool join_space(struct vmpin_pin *pin)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool_of(pin);
 	struct vmpin_space *space = pin->space;
-	unsigned long file = vmpin_pinner_file(), flags;
+	unsigned long file = vmpin_history_current_file(), flags;
 	int history = 0;
 
-	vmpin_pinner_note(space, pool);
+	vmpin_orphan_note_actor(space, pool);
 	spin_lock_irqsave(&space->lock, flags);
 	if (pin->facts.request.kind == VMPIN_KIND_PINNED)
 		history = vmpin_history_begin_pin(space, pool, pin->facts.site, file);

@@ -171,11 +171,6 @@ static void collect(struct collector *collector)
 	}
 }
 
-static u64 word_at(const struct vmpin_site *site, unsigned int i)
-{
-	return (u64)site->words[i].high << 32 | site->words[i].low;
-}
-
 /* A reference to the space's image, or NULL. New code changes exec_vm, and a munmap drops it. */
 static const struct vmpin_image *get_image(struct vmpin_space *space, struct vmpin_sweep *sweep)
 {
@@ -229,7 +224,7 @@ static u64 any_word(const struct vmpin_site *site, unsigned int i)
 {
 	if (!i--)
 		return site->regs.ip;
-	return i < VMPIN_ARCH_REGS ? site->regs.gpr[i] : word_at(site, i - VMPIN_ARCH_REGS);
+	return i < VMPIN_ARCH_REGS ? site->regs.gpr[i] : vmpin_site_word(site, i - VMPIN_ARCH_REGS);
 }
 
 static void add_pointed_at(struct vmpin_image_draft *draft, struct search *search,
@@ -308,7 +303,7 @@ static void filter(struct vmpin_site *site, struct search *search)
 	unsigned int i, kept = 0;
 
 	for (i = 0; i < site->nr_words; i++)
-		if (worth_keeping(site, search->image, word_at(site, i)))
+		if (worth_keeping(site, search->image, vmpin_site_word(site, i)))
 			site->words[kept++] = site->words[i];
 	site->nr_words = kept;
 	filter_regs(site, search->image);
@@ -432,7 +427,7 @@ static void move_stack(struct vmpin_site *site)
 	unsigned int i;
 
 	for (i = 0; i < site->nr_words; i++) {
-		u64 word = moved(site, word_at(site, i));
+		u64 word = moved(site, vmpin_site_word(site, i));
 
 		site->words[i].low = lower_32_bits(word);
 		site->words[i].high = upper_32_bits(word);

@@ -44,6 +44,11 @@ const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_st
 /* A reference to its like in another pool, or NULL. One that waits for a visit stays where it is. */
 const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site);
 
+static inline u64 vmpin_site_word(const struct vmpin_site *site, unsigned int i)
+{
+	return (u64)site->words[i].high << 32 | site->words[i].low;
+}
+
 /* While this is NULL, the words and registers are unfiltered and must not leave the kernel. */
 static inline const struct vmpin_image *vmpin_site_image(const struct vmpin_site *site)
 {

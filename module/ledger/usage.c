@@ -84,11 +84,6 @@ void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struc
 		read_ledger(usage, space);
 }
 
-static bool any_process(struct task_struct *process, void *context)
-{
-	return true;
-}
-
 static void add_unrecorded_charge(struct task_struct *process, void *context)
 {
 	struct vmpin_node_usage *usage = context;
@@ -103,5 +98,5 @@ void vmpin_usage_read_node(struct vmpin_node_usage *usage)
 		.recorded = (u64)vmpin_pin_node_pages() << PAGE_SHIFT,
 	};
 	if (usage->pinned > usage->recorded)
-		vmpin_holders_walk(any_process, add_unrecorded_charge, usage, &VMPIN_QUERY_BUDGET);
+		vmpin_holders_walk(NULL, add_unrecorded_charge, usage, &VMPIN_QUERY_BUDGET);
 }

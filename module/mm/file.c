@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "base/counted.h"
 #include "compat/mm.h"
 #include "mm/file.h"
 
@@ -208,9 +207,4 @@ const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
 	else
 		snprintf(file->name, NAME_SPACE, "%s", name);
 	return file;
-}
-
-const struct vmpin_file *vmpin_file_share(struct vmpin_pool *pool, const struct vmpin_file *file)
-{
-	return vmpin_counted_intern(pool, file, sizeof(*file) + strlen(file->name) + 1, NULL);
 }

@@ -32,7 +32,5 @@ bool vmpin_file_is_behind(const struct vmpin_file *file, const struct vm_area_st
 /* Under the mmap lock; does not sleep. NULL for plain anonymous memory, or without a buffer. */
 const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
 					     struct vmpin_file_buffer *buffer);
-/* A lasting, shared copy. */
-const struct vmpin_file *vmpin_file_share(struct vmpin_pool *pool, const struct vmpin_file *file);
 
 #endif

@@ -3,6 +3,7 @@
 #include <linux/hugetlb.h>
 #include <linux/sched/signal.h>
 
+#include "base/counted.h"
 #include "compat/mm.h"
 #include "mm/lock.h"
 #include "mm/vma.h"
@@ -68,7 +69,8 @@ int vmpin_vma_keep(struct vmpin_vma *to, struct vm_area_struct *vma,
 	vmpin_vma_describe(to, vma, buffer);
 	if (!to->file)
 		return 0;
-	to->file = vmpin_file_share(pool, to->file);
+	to->file = vmpin_counted_intern(pool, to->file,
+					sizeof(*to->file) + strlen(to->file->name) + 1, NULL);
 	return to->file ? 0 : -ENOMEM;
 }
 

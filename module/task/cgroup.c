@@ -15,7 +15,7 @@ const char *vmpin_cgroup_path(struct cgroup *cgroup, struct vmpin_pool *pool)
 
 	length = buffer ? cgroup_path(cgroup, buffer, MAX_CGROUP_PATH) : -ENOMEM;
 	if (length > 0 && length < MAX_CGROUP_PATH)
-		path = vmpin_counted_string(pool, buffer);
+		path = vmpin_counted_intern(pool, buffer, strlen(buffer) + 1, NULL);
 	if (!path && pool->kind == VMPIN_POOL_EVIDENCE)
 		vmpin_quota_detail_lost(pool->account);
 	kfree(buffer);

@@ -23,7 +23,7 @@ bool vmpin_holders_walk(bool (*wanted)(struct task_struct *process, void *contex
 			complete = false;
 			break;
 		}
-		if (!wanted(process, context))
+		if (wanted && !wanted(process, context))
 			continue;
 		vmpin_budget_spend(budget, VISIT_COST);
 		/* The lock keeps its mm, as a reference would, but not past its exit. */

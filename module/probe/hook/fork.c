@@ -58,7 +58,6 @@ void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage, in
 		vmpin_retry_expect(&failure, failure.call == VMPIN_CALL_THREAD);
 	if (!event)
 		return;
-	event->stage = stage;
 	event->limits = vmpin_fork_limits_read(current, err == -EAGAIN, vmpin_counted_pool(event));
 	if (!event->limits)
 		vmpin_event_detail_lost(event);

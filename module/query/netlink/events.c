@@ -101,8 +101,8 @@ static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
 		vmpin_put_string(out, VMPIN_EVENT_OWNER, event->pin.driver);
 	vmpin_put_nonzero_u32(out, VMPIN_EVENT_ERRNO, failure->error);
 	if (failure->kind == VMPIN_EVENT_KIND_FORK)
-		vmpin_put_u32(out, VMPIN_EVENT_FORK_STAGE, event->stage);
-	if (event->stage == VMPIN_STAGE_SECCOMP)
+		vmpin_put_u32(out, VMPIN_EVENT_FORK_STAGE, failure->detail);
+	if (failure->kind == VMPIN_EVENT_KIND_FORK && failure->detail == VMPIN_STAGE_SECCOMP)
 		vmpin_put_u32(out, VMPIN_EVENT_SYSCALL, failure->where);
 	vmpin_put_nonzero_u64(out, VMPIN_EVENT_ASKED, event->asked);
 }
