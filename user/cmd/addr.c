@@ -75,7 +75,7 @@ static void read_addresses(const struct options *options, struct addresses *addr
 		fail("standard input holds no address: give them in hex, such as 0x7f3a10");
 }
 
-/* The kernel maps above 47 bits only where it is asked to, so asking is how to find out. */
+/* Probes the width of user addresses. The kernel maps above 47 bits only on explicit request. */
 static unsigned int user_address_bits(uint64_t page_size)
 {
 	static const unsigned int widths[] = { 56, 52, 48 };
@@ -103,8 +103,8 @@ static int compare_holes(const void *a, const void *b)
 	return compare64(first->start, second->start) ?: compare64(first->end, second->end);
 }
 
-/* Later events know more, except that one of a process's own may have lost its image. */
-static void remember(struct process *process, const struct event *event)
+/* A later event overrides an earlier one, but an event without an image keeps the earlier image. */
+static void apply_event(struct process *process, const struct event *event)
 {
 	process->actor = event->actor;
 	process->usage = event->usage;
@@ -118,7 +118,7 @@ static void remember(struct process *process, const struct event *event)
 		*arena_add(&process->maps) = *mapping;
 }
 
-static bool recall(struct source *source, pid_t pid, struct process *process)
+static bool read_record(struct source *source, pid_t pid, struct process *process)
 {
 	const struct event_filter filter = { .pid = pid, .exits = true };
 	struct events events = {};
@@ -130,7 +130,7 @@ static bool recall(struct source *source, pid_t pid, struct process *process)
 		latest = max64(latest, event->actor.start_time);
 	array_for_each(event, &events)
 		if (event->actor.start_time == latest)
-			remember(process, event);
+			apply_event(process, event);
 	array_sort(process->maps.items, process->maps.count, sizeof(struct mapping),
 		   compare_mappings);
 	array_sort(process->holes.items, process->holes.count, sizeof(struct hole), compare_holes);
@@ -153,7 +153,7 @@ static struct frame *resolve(const struct process *process, const struct address
 	return frames;
 }
 
-/* A few addresses read better as lists than as one very wide table. */
+/* Prints one address as a list of fields, which reads better than a very wide table row. */
 static void print_list(const json_t *row)
 {
 	struct page page = page_open(stdout);
@@ -172,10 +172,10 @@ static void print_list(const json_t *row)
 
 static int addr_main(const struct options *options)
 {
-	const struct table_options *habits = &options->table;
-	bool as_list = !options->json && !habits->columns && !habits->sort && !habits->noheadings;
+	const struct table_options *layout = &options->table;
+	bool as_list = !options->json && !layout->columns && !layout->sort && !layout->noheadings;
 	struct table *table = table_open(columns, "ADDRESS,KIND,PATH,OFFSET,SYMBOL,SOURCE",
-					 "addresses", habits);
+					 "addresses", layout);
 	pid_t pid = answer_parse_pid(options->arguments[0]);
 	struct addresses addresses = {};
 	struct address_space space;
@@ -197,7 +197,7 @@ static int addr_main(const struct options *options)
 		.user_bits = user_address_bits(source.node.page_size),
 	};
 	if (reading.skipped.count && reading.skipped.items->error == -ESRCH) {
-		if (!recall(&source, pid, &dead))
+		if (!read_record(&source, pid, &dead))
 			fail("process %d is gone and left no record: start it with 'vmpin run' "
 			     "while the module is loaded",
 			     pid);

@@ -4,8 +4,8 @@
 #include "model/device.h"
 #include "model/pins.h"
 
-/* The columns that follow from a mapping's flags are shared by the rows that have the same. */
-#define CACHED_KINDS 16
+/* Rows whose mappings have equal flags share the JSON members that follow from the flags. */
+#define CACHE_SLOTS 16
 
 static const struct column columns[] = {
 	{ "START", "start", COLUMN_ADDRESS, "first address" },
@@ -34,7 +34,7 @@ static const struct column columns[] = {
 #define NOTABLE_FLAGS (VMPIN_VM(DONTCOPY) | VMPIN_VM(WIPEONFORK) | VMPIN_VM(DONTDUMP) | \
 		       VMPIN_VM(IO) | VMPIN_VM(PFNMAP) | VMPIN_VM(LOCKED) | VMPIN_VM(HUGETLB))
 
-struct kind {
+struct cached {
 	uint64_t flags;
 	json_t *members;
 };
@@ -46,24 +46,24 @@ static const char *permissions_of(uint64_t flags)
 		       flags & VMPIN_VM(MAYSHARE) ? 's' : 'p');
 }
 
-static json_t *members_for(struct kind *kinds, const struct mapping *mapping)
+static json_t *members_for(struct cached *cache, const struct mapping *mapping)
 {
 	uint64_t flags = mapping->flags;
-	struct kind *kind = &kinds[flags * 0x9e3779b97f4a7c15ULL >> 60];
+	struct cached *cached = &cache[flags * 0x9e3779b97f4a7c15ULL >> 60];
 
-	if (kind->members && kind->flags == flags)
-		return kind->members;
-	json_decref(kind->members);
-	kind->flags = flags;
-	kind->members = json_pack("{so,so,ss,ss}",
-				  "flags", evidence_flags(flags),
-				  "notable_flags", evidence_flags(flags & NOTABLE_FLAGS),
-				  "permissions", permissions_of(flags),
-				  "child", mapping_child_gets(mapping));
-	return kind->members;
+	if (cached->members && cached->flags == flags)
+		return cached->members;
+	json_decref(cached->members);
+	cached->flags = flags;
+	cached->members = json_pack("{so,so,ss,ss}",
+				    "flags", evidence_flags(flags),
+				    "notable_flags", evidence_flags(flags & NOTABLE_FLAGS),
+				    "permissions", permissions_of(flags),
+				    "child", mapping_child_gets(mapping));
+	return cached->members;
 }
 
-/* Mappings come in order, so @next moves past the ranges that lie before them all. */
+/* Mappings come in address order, so @next can skip the pinned ranges below the current one. */
 static void add_pinned(json_t *row, const struct process *process, const struct mapping *mapping,
 		       bool may_pin_shared, size_t *next)
 {
@@ -95,7 +95,7 @@ static void add_pinned(json_t *row, const struct process *process, const struct 
 static void add_rows(struct table *table, const struct process *process, uint64_t page_size)
 {
 	bool may_pin_shared = pins_unexplained(process, page_size);
-	struct kind kinds[CACHED_KINDS] = {};
+	struct cached cache[CACHE_SLOTS] = {};
 	size_t next_pinned = 0;
 
 	array_for_each(mapping, &process->maps) {
@@ -112,7 +112,7 @@ static void add_rows(struct table *table, const struct process *process, uint64_
 			json_put(row, "offset", json_address(mapping->offset));
 			json_put(row, "inode", json_count(mapping->inode));
 		}
-		json_object_update(row, members_for(kinds, mapping));
+		json_object_update(row, members_for(cache, mapping));
 		json_put(row, "ptrace",
 			 json_boolean(!mapping_forbids(mapping, ROUTE_PTRACE, false)));
 		json_put(row, "core", json_boolean(!mapping_forbids(mapping, ROUTE_CORE, false)));
@@ -120,8 +120,8 @@ static void add_rows(struct table *table, const struct process *process, uint64_
 			add_pinned(row, process, mapping, may_pin_shared, &next_pinned);
 		table_add(table, row);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		json_decref(kinds[i].members);
+	for (size_t i = 0; i < ARRAY_SIZE(cache); i++)
+		json_decref(cache[i].members);
 }
 
 static int maps_main(const struct options *options)

@@ -49,8 +49,8 @@ static const struct spec {
 	[OPTION_SORT] = { "sort", 'x', "COLUMN", "sort by a column; -COLUMN for descending" },
 };
 
-/* Edits, where a swap of neighbours is one. */
-static size_t distance(const char *a, const char *b)
+/* Counts insertions, deletions, substitutions and swaps of adjacent letters as one edit each. */
+static size_t edit_distance(const char *a, const char *b)
 {
 	size_t rows = strlen(a), columns = strlen(b);
 	size_t cost[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1];
@@ -79,7 +79,7 @@ const char *options_suggest(const char *word, const char *const *candidates, siz
 
 	for (size_t i = 0; i < count; i++) {
 		size_t shared = min64(strlen(word), strlen(candidates[i]));
-		size_t edits = distance(word, candidates[i]);
+		size_t edits = edit_distance(word, candidates[i]);
 
 		if (shared >= 3 && !strncasecmp(word, candidates[i], shared))
 			edits = min64(edits, 1);
@@ -115,8 +115,7 @@ static void print_help(const struct command *command)
 	}
 }
 
-/* Which of the words in @choices, counting from 0. */
-static int choose(const struct spec *spec, const char *value, const char *const *choices)
+static int index_of(const struct spec *spec, const char *value, const char *const *choices)
 {
 	const char *list = NULL;
 
@@ -165,10 +164,10 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 		break;
 	case OPTION_FAIL_ON:
 		options->fail_on = SEVERITY_WARNING +
-				   choose(spec, value, CHOICES("warning", "error"));
+				   index_of(spec, value, CHOICES("warning", "error"));
 		break;
 	case OPTION_SOURCE:
-		options->only_procfs = choose(spec, value, CHOICES("module", "procfs"));
+		options->only_procfs = index_of(spec, value, CHOICES("module", "procfs"));
 		options->only_module = !options->only_procfs;
 		break;
 	case OPTION_FILE:
@@ -196,18 +195,19 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 		options->pinned = true;
 		break;
 	case OPTION_BY:
-		options->by = BY_SITE + choose(spec, value, CHOICES("site", "process", "job", "user"));
+		options->by = BY_SITE +
+			      index_of(spec, value, CHOICES("site", "process", "job", "user"));
 		break;
 	case OPTION_QUICK:
 		options->quick = true;
 		break;
 	case OPTION_FORMAT:
-		choice = choose(spec, value, CHOICES("text", "json", "prometheus"));
+		choice = index_of(spec, value, CHOICES("text", "json", "prometheus"));
 		options->json = choice == 1;
 		options->prometheus = choice == 2;
 		break;
 	case OPTION_STACK_FORMAT:
-		choice = choose(spec, value, CHOICES("text", "json", "folded"));
+		choice = index_of(spec, value, CHOICES("text", "json", "folded"));
 		options->json = choice == 1;
 		options->folded = choice == 2;
 		break;
@@ -280,7 +280,7 @@ static const char *reject(const struct command *command, const struct grammar *g
 		       command->name);
 }
 
-/* A first pass, so that even an error in an earlier option comes out as JSON. */
+/* Finds --json in a first pass, so that an error in an earlier option is also printed as JSON. */
 static void look_for_json(const struct grammar *grammar, int argc, char **argv)
 {
 	char **copy = xcopy(argv, (argc + 1) * sizeof(*argv));
@@ -300,7 +300,7 @@ void options_parse(const struct command *command, int argc, char **argv, struct 
 
 	*options = (struct options){ .fail_on = SEVERITY_WARNING };
 	build_grammar(command, &grammar);
-	/* The standard output of run is the job's. */
+	/* The standard output of "run" belongs to the job, so no JSON error may go there. */
 	if (!command->runs_arguments)
 		look_for_json(&grammar, argc, argv);
 

@@ -14,7 +14,7 @@
 #include "source/state.h"
 
 /* A scrape waits this long for another one to finish counting. */
-#define PATIENCE_MS 30000
+#define LOCK_WAIT_MS 30000
 
 static const char *state_name(const struct feature *feature)
 {
@@ -245,14 +245,14 @@ static struct maybe count_stale(struct source *source)
 	return known(bytes);
 }
 
-/* Nodes may share a home folder, and the events that a reader sees depend on its rights. */
+/* The name has the host, as nodes may share a home folder, and says whose events were counted. */
 static const char *counters_file(const struct node *node)
 {
 	return scratch("failures-%.*s-%s.json", (int)strcspn(node->host, "/"), node->host,
 		       node->module->sees_all ? "all" : "own");
 }
 
-/* The events are read under the state's lock, so that no scrape saves an older view over a newer one. */
+/* The caller holds the state's lock, so that no scrape saves older counts over newer ones. */
 static const char *update_counters(struct source *source, struct state *state, json_t **totals)
 {
 	const struct event_filter filter = { .kills = true };
@@ -280,7 +280,7 @@ static json_t *count_failures(struct source *source)
 			 "that can keep the counts");
 		return NULL;
 	}
-	problem = state_open(&state, folder, counters_file(&source->node), PATIENCE_MS) ?:
+	problem = state_open(&state, folder, counters_file(&source->node), LOCK_WAIT_MS) ?:
 		  update_counters(source, &state, &totals);
 	if (problem)
 		complain("vmpin_failures_total is left out: %s", problem);
@@ -296,7 +296,7 @@ static void print_metrics(struct source *source, bool quick)
 	prometheus_print(&source->node, stdout);
 	if (!source->node.module)
 		return;
-	/* A caller that runs out of patience has these. */
+	/* A scraper that times out during the slow counts still gets the metrics above. */
 	fflush(stdout);
 	if (!quick)
 		failures = count_failures(source);

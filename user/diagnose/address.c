@@ -7,9 +7,9 @@
 #include "model/address.h"
 #include "model/words.h"
 
-/* The kernel's default stack_guard_gap. */
+/* This is the kernel's default stack_guard_gap. */
 #define GUARD_PAGES 256
-/* A leak can register one buffer a million times. */
+/* The list of pins is capped, because a leak can register one buffer a million times. */
 #define PINS_LISTED 64
 
 struct verdict {

@@ -51,7 +51,7 @@ static bool may_be_on_efa(struct registrant who)
 	       (on_efa(who) || (called_through(who, "libfabric") && has_loaded(who, "libefa")));
 }
 
-/* UCX asks for the mode unless it is told "n", "no", "off" or "0". */
+/* UCX asks for fork-safe mode unless UCX_IB_FORK_INIT is "n", "no", "off" or "0". */
 static bool ucx_asks(struct registrant who)
 {
 	const char *value = actor_getenv(who.actor, "UCX_IB_FORK_INIT");
@@ -63,7 +63,7 @@ static bool ucx_asks(struct registrant who)
 	       has_loaded(who, "libuct_ib");
 }
 
-/* Older libraries take any value for yes, 0 too, so the advice is always to unset them. */
+/* Older libraries take any value as yes, even 0, so the advice is to unset these variables. */
 static const char *variables_that_ask(const struct actor *actor)
 {
 	static const char *const names[] = {
@@ -77,13 +77,13 @@ static const char *variables_that_ask(const struct actor *actor)
 	return set;
 }
 
-/* NCCL and RCCL ask for the mode, and have no switch. */
+/* NCCL and RCCL always ask for fork-safe mode, and have no setting to stop that. */
 static bool asks_regardless(struct registrant who)
 {
 	return called_through(who, "libnccl") || called_through(who, "librccl");
 }
 
-static const char *way_out(struct registrant who)
+static const char *off_switch(struct registrant who)
 {
 	const char *variables = variables_that_ask(who.actor), *way;
 	const char *and_unset = variables ? scratch(" and unset %s", variables) : "";
@@ -92,7 +92,7 @@ static const char *way_out(struct registrant who)
 		return "unset CXI_FORK_SAFE and CXI_FORK_SAFE_HP";
 	if (called_through(who, "libuct") && ucx_asks(who))
 		return scratch(UCX_SWITCH "%s", and_unset);
-	/* Open MPI's own switch for it is never registered, so setting it does nothing. */
+	/* Open MPI never registers openib's fork parameter, so setting it does nothing. */
 	if (called_through(who, "mca_btl_openib"))
 		way = scratch("pass '--mca btl ^openib' to mpirun%s (openib always asks for it; "
 			      "InfiniBand then needs UCX)", and_unset);
@@ -128,7 +128,7 @@ void fix_leave_fork_safe(json_t *finding, const char *lead, struct registrant wh
 			    lead, called_through(who, "librccl") ? "RCCL" : "NCCL");
 		return;
 	}
-	finding_fix(finding, NEEDS_NOBODY, "%s: %s.", lead, way_out(who));
+	finding_fix(finding, NEEDS_NOBODY, "%s: %s.", lead, off_switch(who));
 	say_side_effects(finding, who);
 }
 

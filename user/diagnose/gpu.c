@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pin.gpu-memory and ptrace.gpu-memory: a GPU's address was taken for the host's. */
+/* Explains pin.gpu-memory and ptrace.gpu-memory: a GPU address was used as a host address. */
 #include <errno.h>
 
 #include "diagnose/rules.h"
@@ -41,7 +41,7 @@ static void fix_with_dma_buf(const struct node *node, json_t *finding, const str
 	}
 }
 
-/* Says what stood between the adapter and the GPU, and returns its name for the evidence. */
+/* Says what the adapter lacked to reach the GPU's memory, and returns a name for the evidence. */
 static const char *say_missing(const struct inquiry *inquiry, json_t *finding,
 			       const struct gpu_memory *gpu)
 {
@@ -81,7 +81,7 @@ static json_t *explain_registration(const struct inquiry *inquiry, enum severity
 	const char *missing = "on-demand paging";
 	json_t *finding;
 
-	/* A peer-memory module that refuses gives an errno of its own. */
+	/* A peer-memory module that refuses may return an errno other than EFAULT. */
 	if (!gpu.device || !owner_named(event->owner)->is_verbs || event->call != VMPIN_CALL_PIN ||
 	    (event->error != EFAULT && !(event->flags & VMPIN_EVENT_PEERS_ASKED)))
 		return NULL;

@@ -11,7 +11,7 @@
 
 #define VARIABLES_NAMED 6
 
-/* The MPI or RDMA library that itself called madvise, or NULL. */
+/* Returns the name of the library that called madvise, or NULL if the application did. */
 static const char *marking_library(const struct stack *stack)
 {
 	const struct frame *application = stack_application_frame(stack);
@@ -48,7 +48,7 @@ enum marker marker_of(const struct hole *hole)
 	return marking_library(stack) ? MARKER_LIBRARY : MARKER_PROGRAM;
 }
 
-/* The one that holds the address, else the nearest. */
+/* Returns the hole's pin that contains @address, or else the nearest pin. */
 static const struct pin *pin_behind(const struct hole *hole, uint64_t address)
 {
 	const struct pin *nearest = NULL;
@@ -62,7 +62,7 @@ static const struct pin *pin_behind(const struct hole *hole, uint64_t address)
 	return nearest;
 }
 
-/* What the ancestor left out, of which the hole may be only a part by now. */
+/* Returns the whole range that the child did not inherit. The hole may have shrunk since. */
 static struct mapping extent_of(const struct inquiry *inquiry, const struct hole *hole)
 {
 	if (inquiry->event && hole->mapping)
@@ -89,8 +89,8 @@ static bool is_bystander(const struct hole *hole, const struct variable *variabl
 }
 
 /*
- * The C library's heaps for threads are writable private memory that is not reserved. So is many
- * a pool, but whoever hides one knows what it holds: only a registration hides pages unawares.
+ * glibc's per-thread heaps are writable VM_NORESERVE mappings, but so are many memory pools. A pool
+ * is marked on purpose, so the range counts as heap only if a registration may have marked it.
  */
 static bool in_thread_heap(const struct hole *hole)
 {
@@ -100,7 +100,7 @@ static bool in_thread_heap(const struct hole *hole)
 	       (hole->pins.count || marker_of(hole) == MARKER_UNSEEN);
 }
 
-/* "heap", "stack", "data" or "text", or NULL for a mapping of its own. */
+/* Returns "heap", "stack", "data" or "text", or NULL if the hole is in a dedicated mapping. */
 static const char *shared_kind(const struct hole *hole)
 {
 	const struct mapping *mapping = hole->mapping;

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * mm.address-space and mm.map-count. Allocators and runtimes ask for more than they need and take
- * less, so a refusal is an error only if it was the last, and the process then gave up.
+ * Explains mm.address-space and mm.map-count. Allocators often retry with a smaller size, so a
+ * refused mapping is an error only if it was the last refusal and the process then gave up.
  */
 #include <inttypes.h>
 
 #include "diagnose/aftermath.h"
 #include "diagnose/rules.h"
 
-/* What the C library adds to a thread's stack: a guard, and rounding. */
+/* The C library adds up to this much to a thread's stack, for the guard and for rounding. */
 #define STACK_SLACK (1ULL << 20)
 
-/* malloc tries to reserve a new arena, and goes on without. What it was asked for says more. */
+/* malloc carries on if it cannot reserve a new arena, so another refusal explains more. */
 static bool is_spare_arena(const struct event *event)
 {
 	return (event->flags & VMPIN_EVENT_RESERVATION) && stack_allocator(site_stack(event->site));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* mm.lock-stuck */
+/* Explains mm.lock-stuck: a thread holds a process's mmap lock and makes no progress. */
 #include <string.h>
 
 #include "diagnose/rules.h"
@@ -37,7 +37,7 @@ static json_t *json_sleepers(const struct sleeper *sleepers, size_t count)
 	return array;
 }
 
-/* Frames read "function+0x1/0x2 [module]". */
+/* Returns the first kernel module in the stack, whose frames read "function+0x1/0x2 [module]". */
 static const char *module_of(const struct sleeper *sleeper)
 {
 	array_for_each(frame, &sleeper->kernel_stack) {
@@ -110,7 +110,7 @@ static void say_mounts(json_t *finding, const struct lock *lock)
 						"open_files", json_texts(mount->files.items,
 									 mount->files.count)));
 	finding_note(finding, "suspect_mounts", mounts);
-	/* A writer seldom waits for a file, so it takes an unanswered request to suspect one. */
+	/* A writer seldom waits for a file, so a mount is blamed only with unanswered requests. */
 	if (!first || (lock->writer && !first->waiting.value)) {
 		finding_fix(finding, NEEDS_ADMINISTRATOR,
 			    "The lock is freed when what the holder waits for comes. Try 'kill "

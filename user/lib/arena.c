@@ -11,7 +11,7 @@
 /* Larger arrays grow by realloc, so that their old copies do not pile up. */
 #define LARGE_ARRAY		16384
 
-/* ASan sees only whole chunks, so under it each object is followed by a gap that it guards. */
+/* ASan sees only whole obstack chunks, so under ASan a poisoned gap follows each object. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #define GAP			16

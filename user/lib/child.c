@@ -11,11 +11,10 @@
 #include "lib/system.h"
 
 #define MAX_MESSAGE		(16 << 20)
-#define EXIT_PATIENCE_NS	(500 * NSEC_PER_MSEC)
+#define EXIT_TIMEOUT_NS	(500 * NSEC_PER_MSEC)
 #define EXIT_POLL_US		200
 
-/* Killed, and not yet reaped. */
-static ARRAY(pid_t) dying;
+static ARRAY(pid_t) unreaped;
 
 bool child_start(struct child *child, void (*run)(const void *context), const void *context)
 {
@@ -43,18 +42,18 @@ bool child_start(struct child *child, void (*run)(const void *context), const vo
 
 void child_stop(const struct child *child, bool stuck)
 {
-	uint64_t deadline = stuck ? 0 : monotonic_ns() + EXIT_PATIENCE_NS;
+	uint64_t deadline = stuck ? 0 : monotonic_ns() + EXIT_TIMEOUT_NS;
 
-	for (size_t i = dying.count; i--;)
-		if (waitpid(dying.items[i], NULL, WNOHANG))
-			dying.items[i] = dying.items[--dying.count];
+	for (size_t i = unreaped.count; i--;)
+		if (waitpid(unreaped.items[i], NULL, WNOHANG))
+			unreaped.items[i] = unreaped.items[--unreaped.count];
 	close(child->socket);
 	while (!waitpid(child->pid, NULL, WNOHANG)) {
-		/* It ends by itself as a rule, and then leaves no last stack in the module. */
-		if (monotonic_ns() + EXIT_PATIENCE_NS / 2 >= deadline)
+		/* The kill is delayed, as the module would record it and most children exit. */
+		if (monotonic_ns() + EXIT_TIMEOUT_NS / 2 >= deadline)
 			kill(child->pid, SIGKILL);
 		if (monotonic_ns() >= deadline) {
-			*array_add(&dying) = child->pid;
+			*array_add(&unreaped) = child->pid;
 			return;
 		}
 		usleep(EXIT_POLL_US);
@@ -63,13 +62,13 @@ void child_stop(const struct child *child, bool stuck)
 
 bool child_send(int socket, const void *message, size_t size)
 {
-	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	struct iovec parts[] = { { &size, sizeof(size) }, { (void *)message, size } };
 	const struct msghdr header = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
 	ssize_t sent = 0;
 
-	pthread_mutex_lock(&turn);
-	/* A job that is suspended and resumed cuts a long send short. */
+	pthread_mutex_lock(&lock);
+	/* sendmsg() returns early from a long message if the job is suspended and resumed. */
 	while (sent >= 0 && (parts[0].iov_len || parts[1].iov_len)) {
 		sent = TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
 		for (struct iovec *part = parts; sent > 0; part++) {
@@ -80,7 +79,7 @@ bool child_send(int socket, const void *message, size_t size)
 			sent -= done;
 		}
 	}
-	pthread_mutex_unlock(&turn);
+	pthread_mutex_unlock(&lock);
 	return sent >= 0;
 }
 

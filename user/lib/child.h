@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A child process for work that can block for ever, and the messages to and from it. */
+/* Runs work that can block for ever in a child process, and exchanges messages with the child. */
 #ifndef VMPIN_LIB_CHILD_H
 #define VMPIN_LIB_CHILD_H
 
@@ -8,7 +8,7 @@
 
 #include "lib/util.h"
 
-/* The child's end, and its only descriptor: a stuck child must not hold vmpin's output open. */
+/* The child keeps only this descriptor, so that a stuck child cannot hold vmpin's output open. */
 #define PARENT_SOCKET	STDIN_FILENO
 
 struct child {
@@ -16,16 +16,16 @@ struct child {
 	int socket;
 };
 
-/* @run has all signals blocked. It must return once its socket closes: vmpin may be killed. */
+/* @run starts with all signals blocked. It must return when its socket closes, as vmpin may die. */
 bool child_start(struct child *child, void (*run)(const void *context), const void *context);
-/* Ends it. One that cannot die is abandoned, at once if it is known to be @stuck. */
+/* Ends the child. A child that does not die is abandoned, and without waiting if it is @stuck. */
 void child_stop(const struct child *child, bool stuck);
 
-/* For either side. Any thread may send. */
+/* Both parent and child may send, from any thread. */
 bool child_send(int socket, const void *message, size_t size);
 /*
- * Reallocates *@message. Returns its size, -ETIMEDOUT at @deadline (monotonic; 0 for none), or
- * -EPIPE.
+ * Receives a message into *@message, which is reallocated. Returns the message's size, -EPIPE, or
+ * -ETIMEDOUT at @deadline, which is a monotonic time or 0 for none.
  */
 ssize_t child_receive(int socket, uint64_t deadline, void **message);
 

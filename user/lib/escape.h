@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Makes names that users chose harmless. */
 #ifndef VMPIN_LIB_ESCAPE_H
 #define VMPIN_LIB_ESCAPE_H
 

@@ -76,6 +76,13 @@ json_int_t json_get_number(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+size_t json_key_index(json_t *indexes, const char *key)
+{
+	if (!json_object_get(indexes, key))
+		json_put(indexes, key, json_count(json_object_size(indexes)));
+	return json_get_number(indexes, key);
+}
+
 int json_print(const json_t *value, FILE *to)
 {
 	if (json_dumpf(value, to, JSON_COMPACT) || fputc('\n', to) == EOF || fflush(to))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The JSON conventions: escaped text, "0x..." addresses, null for an unknown, one line. */
+/* In vmpin's JSON, text is escaped, addresses are "0x...", and an unknown value is null. */
 #ifndef VMPIN_LIB_JSON_H
 #define VMPIN_LIB_JSON_H
 
@@ -10,25 +10,27 @@
 
 #define JSON_SCHEMA 1
 
-/* null for NULL */
+/* Returns JSON null if @text is NULL. */
 json_t *json_text(const char *text);
 json_t *json_address(uint64_t address);
 json_t *json_count(uint64_t count);
 json_t *json_maybe(struct maybe number);
-/* A number, null, or "unlimited" */
+/* Returns a number, null, or "unlimited". */
 json_t *json_limit(struct maybe limit);
-/* ISO 8601 in UTC, with microseconds, so that text order is time order */
+/* Returns ISO 8601 in UTC with microseconds, so that times can be compared as text. */
 json_t *json_time(uint64_t wall_ns);
-/* Such a time in the local zone, to the second. A scratch string. */
+/* Converts the text of json_time() to the local zone, to the second. Returns a scratch string. */
 const char *json_local_time(const char *time);
 
-/* Takes over @value. */
+/* Takes over the caller's reference to @value. */
 void json_put(json_t *object, const char *key, json_t *value);
-/* NULL unless @key holds a string */
+/* Returns NULL unless @key holds a string. */
 const char *json_get_text(const json_t *object, const char *key);
 
-/* 0 unless @key holds an integer */
+/* Returns 0 unless @key holds an integer. */
 json_int_t json_get_number(const json_t *object, const char *key);
+/* Numbers keys from 0 in the order of their first use, and keeps the numbers in @indexes. */
+size_t json_key_index(json_t *indexes, const char *key);
 /* Returns 0 or a negative errno. */
 int json_print(const json_t *value, FILE *to);
 

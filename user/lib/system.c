@@ -58,13 +58,13 @@ const char *system_signal_name(unsigned int signal)
 	return signal < ARRAY_SIZE(signals) ? signals[signal] : NULL;
 }
 
-/* Counting up to the limit could take minutes: in a container it may be a billion. */
+/* Lists /proc/self/fd, since closing every number up to a container's limit could take minutes. */
 bool system_close_from(int first)
 {
 	const struct dirent *entry;
 	DIR *open_files;
 
-	/* The list needs a descriptor, and all may be in use. */
+	/* opendir() needs a free descriptor, and all may be in use. */
 	close(first);
 	open_files = opendir("/proc/self/fd");
 	if (!open_files)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Allocation that cannot fail, growing arrays, numbers that may be unknown, and clocks. */
+/* Provides allocation that cannot fail, growing arrays, numbers that may be unknown, and clocks. */
 #ifndef VMPIN_LIB_UTIL_H
 #define VMPIN_LIB_UTIL_H
 
@@ -21,7 +21,7 @@
 
 #define UNLIMITED UINT64_MAX
 
-/* A fact that a source cannot supply is unknown, never zero. All zeroes is unknown. */
+/* A fact that a source cannot supply is unknown, never zero. A zeroed struct means unknown. */
 struct maybe {
 	uint64_t value;
 	bool known;
@@ -37,20 +37,20 @@ static inline bool is_finite(struct maybe limit)
 	return limit.known && limit.value != UNLIMITED;
 }
 
-/* A growing array. All zeroes is an empty one. */
+/* Declares a growing array. A zeroed struct is an empty array. */
 #define ARRAY(type)	struct { typeof(type *) items; size_t count, capacity; }
 
-/* Appends a zeroed item and gives its address, which is good until the next append. */
+/* Appends a zeroed item and returns its address, which is valid until the next append. */
 #define array_add(array) \
 	((typeof((array)->items))array_grow(&(array)->items, &(array)->count, \
 					    &(array)->capacity, sizeof(*(array)->items)))
 
-/* gcc 8 would make @item const for a const array, if it took the type of the pointer itself. */
+/* The inner typeof() keeps gcc 8 from making @item const when the array is const. */
 #define array_for_each(item, array) \
 	for (typeof(typeof(*(array)->items) *) item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
-/* The first index below @count for which @before is false, if it is true up to some point. */
+/* Finds the first @index below @count where @before is false, by binary search, or else @count. */
 #define partition_point(index, count, before) ({			\
 	size_t low_ = 0, high_ = (count);				\
 									\
@@ -76,10 +76,10 @@ char *xstrdup(const char *text);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 FILE *xmemstream(char **text, size_t *size);
 
-/* A string that lasts until the next scratch_release(), for composing messages. */
+/* Formats a scratch string, which stays valid until the next scratch_release(). */
 const char *scratch(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *vscratch(const char *format, va_list args) PRINTF_LIKE(1, 0);
-/* The same, from the arguments of a function that is like printf(). */
+/* Formats a scratch string from the variable arguments of the calling printf-like function. */
 #define scratch_arguments(format) ({		\
 	const char *text_;			\
 	va_list args_;				\
@@ -91,7 +91,7 @@ const char *vscratch(const char *format, va_list args) PRINTF_LIKE(1, 0);
 })
 void scratch_release(void);
 
-/* Both are false if @text is NULL. The patterns are the shell's, and end with NULL. */
+/* Both return false if @text is NULL. @patterns is a list of shell patterns that ends with NULL. */
 bool starts_with(const char *text, const char *prefix);
 bool matches_any(const char *text, const char *const *patterns);
 

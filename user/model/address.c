@@ -23,7 +23,7 @@ static bool next_word(const char **line, struct word *word)
 	*line += strcspn(*line, WORD_CHARS);
 	*word = (struct word){ *line, strspn(*line, WORD_CHARS) };
 	*line += word->length;
-	/* The end of a sentence. */
+	/* A trailing full stop ends a sentence, and is not part of the word. */
 	if (word->length > 1 && word->text[word->length - 1] == '.')
 		word->length--;
 	return word->length;

@@ -22,8 +22,8 @@ const struct device_kind *device_at(const char *path)
 		{ "/dev/knem*", "knem", DEVICE_ATTACHMENT, false },
 	};
 
-	/* A process may have a million mappings, and nearly none is a device's. */
-	if (!path || strncmp(path, "/dev/", strlen("/dev/")) != 0)
+	/* This shortcut matters, since a process may have a million mappings and few devices. */
+	if (!starts_with(path, "/dev/"))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (!fnmatch(kinds[i].path, path, 0))
@@ -31,7 +31,7 @@ const struct device_kind *device_at(const char *path)
 	return NULL;
 }
 
-/* Most versions of xpmem take the file off an attachment, which leaves only its flags. */
+/* Most versions of xpmem remove the file from an attachment, so only the flags identify it. */
 const struct device_kind *device_behind(const struct mapping *mapping)
 {
 	const uint64_t attached = VMPIN_VM(SHARED) | VMPIN_VM(PFNMAP) | VMPIN_VM(DONTCOPY);
@@ -41,7 +41,7 @@ const struct device_kind *device_behind(const struct mapping *mapping)
 	return device_at(mapping->name);
 }
 
-/* A render node is any vendor's, so another of the process's devices may say more. */
+/* A /dev/dri node does not show the GPU's vendor, so a vendor's own device is preferred. */
 static const struct device_kind *gpu_in_use(const struct event *event)
 {
 	const struct device_kind *found = NULL;
@@ -65,7 +65,7 @@ struct gpu_memory device_gpu_memory(const struct event *event)
 			device->class == DEVICE_OTHER_GPU ? gpu_in_use(event) ?: device : device,
 			mapping, false
 		};
-	/* A buffer that only runs into a reservation is an overrun of host memory. */
+	/* A buffer that starts below the reservation is host memory that was overrun. */
 	if (!mapping || mapping->name || mapping->start > event->address.value ||
 	    (mapping->flags & (VMPIN_VM(READ) | VMPIN_VM(WRITE))) ||
 	    mapping->end - mapping->start < SMALLEST_RESERVATION)

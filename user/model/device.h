@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a mapping's device file says of the memory behind it. */
+/* Classifies the memory of a mapping by its device file. */
 #ifndef VMPIN_MODEL_DEVICE_H
 #define VMPIN_MODEL_DEVICE_H
 
@@ -14,16 +14,16 @@ enum device_class {
 };
 
 struct device_kind {
-	const char *path;		/* a pattern */
+	const char *path;		/* a shell pattern */
 	const char *name;
 	enum device_class class;
-	bool managed;			/* its pages move between the host and the GPU */
+	bool managed;			/* pages migrate between the host and the GPU */
 };
 
-/* NULL for any other file, and for none. */
+/* Returns NULL if @path is NULL or is no known device. */
 const struct device_kind *device_at(const char *path);
 
-/* Likewise, and also for a mapping that its driver has left without a file. */
+/* Works like device_at(), and also recognizes an xpmem attachment that has no file. */
 const struct device_kind *device_behind(const struct mapping *mapping);
 
 static inline bool device_is_gpu(const struct device_kind *device)
@@ -32,12 +32,12 @@ static inline bool device_is_gpu(const struct device_kind *device)
 }
 
 struct gpu_memory {
-	const struct device_kind *device;	/* NULL if the address is no GPU's */
+	const struct device_kind *device;	/* NULL if the address is not GPU memory */
 	const struct mapping *mapping;
-	bool inferred;			/* from a reservation, in a process that uses a GPU */
+	bool inferred;			/* guessed from a PROT_NONE range in a process with a GPU */
 };
 
-/* For the address at which a registration or a transfer failed. */
+/* Classifies the address at which a registration or a transfer failed. */
 struct gpu_memory device_gpu_memory(const struct event *event);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "lib/arena.h"
 
-/* The stacks' peaks need not have come together, so only what they held at one moment is added up. */
+/* Two stacks may peak at different times, so the sum's peak adds only simultaneous values. */
 static void add(struct history *sum, const struct history *more, uint64_t page_size)
 {
 	sum->pins += more->pins;
@@ -19,8 +19,8 @@ static void add(struct history *sum, const struct history *more, uint64_t page_s
 		}
 }
 
-/* The first frame outside the application's own at which @a goes another way than @b, or NULL. */
-static const struct frame *parting(const struct stack *a, const struct stack *b)
+/* Returns the first caller of the application's frame that differs between @a and @b, or NULL. */
+static const struct frame *divergence(const struct stack *a, const struct stack *b)
 {
 	const struct frame *ours = stack_application_frame(a), *theirs = stack_application_frame(b);
 	const struct frame *first = ours;
@@ -31,12 +31,13 @@ static const struct frame *parting(const struct stack *a, const struct stack *b)
 	return NULL;
 }
 
-/* Programs register through a helper of their own, which would give all sites one name. */
-static void tell_apart(struct histories *sites)
+/* Sites that register through one helper have one label, so each also gets a distinct caller. */
+static void set_callers(struct histories *sites)
 {
 	array_for_each(site, sites)
 		array_for_each(other, sites) {
-			const struct frame *frame = parting(site_stack(site->site), site_stack(other->site));
+			const struct frame *frame = divergence(site_stack(site->site),
+							       site_stack(other->site));
 
 			if (frame && (!site->caller || frame < site->caller))
 				site->caller = frame;
@@ -60,7 +61,7 @@ struct histories histories_by_site(const struct histories *stacks, uint64_t page
 		else
 			*arena_add(&sites) = *history;
 	}
-	tell_apart(&sites);
+	set_callers(&sites);
 	return sites;
 }
 
@@ -84,7 +85,7 @@ void histories_sort(struct histories *histories, bool by_peak)
 		   by_peak ? compare_peaks : compare_held);
 }
 
-/* Each ring goes on where the finer one ends. */
+/* Joins the rings into one series. Each coarser ring continues where the finer ring ends. */
 struct points history_points(const struct history *history)
 {
 	struct points points = {};

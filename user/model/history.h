@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each call site of a process has pinned over time. Mirrors enum vmpin_history_attr. */
+/* Holds what each call site of a process has pinned over time. Mirrors enum vmpin_history_attr. */
 #ifndef VMPIN_MODEL_HISTORY_H
 #define VMPIN_MODEL_HISTORY_H
 
 #include "model/stack.h"
 
-/* Fewer say nothing of a trend. */
+/* A site with fewer pins than this is never reported as a leak. */
 #define FEWEST_LEAKED_PINS 8
 
 struct history {
@@ -15,7 +15,7 @@ struct history {
 	uint32_t second;
 	struct vmpin_line line;
 
-	/* Added by histories_by_site(): the caller that tells it from a site with the same label. */
+	/* histories_by_site() sets this caller, which distinguishes sites with the same label. */
 	const struct frame *caller;
 };
 
@@ -24,18 +24,18 @@ struct histories {
 	size_t count, capacity;
 };
 
-/* So many seconds ago, the site held so many pages. */
+/* The site held @pages pages, @age seconds ago. */
 struct point {
 	uint32_t age;
 	uint64_t pages;
 };
 
 struct points {
-	struct point items[VMPIN_LINE_RINGS * VMPIN_LINE_SLOTS];	/* the present first */
+	struct point items[VMPIN_LINE_RINGS * VMPIN_LINE_SLOTS];	/* newest first */
 	size_t count;
 };
 
-/* The module tells stacks apart by more than their frames. This needs them unwound, and is in the arena. */
+/* Merges the histories whose unwound stacks are equal. The result is in the arena. */
 struct histories histories_by_site(const struct histories *stacks, uint64_t page_size);
 void histories_sort(struct histories *histories, bool by_peak);
 struct points history_points(const struct history *history);

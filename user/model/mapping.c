@@ -36,7 +36,7 @@ const char *flag_name(unsigned int bit)
 
 uint64_t flag_from_smaps(const char *code)
 {
-	/* arm64 has its own spelling of VM_ARCH_1. */
+	/* On arm64, smaps spells VM_ARCH_1 as "bt". */
 	if (!strncmp(code, "bt", 2))
 		return VMPIN_VM(ARCH_1);
 	for (unsigned int bit = 0; bit < ARRAY_SIZE(smaps_codes); bit++)
@@ -61,7 +61,7 @@ static bool is_secret(const struct mapping *mapping)
 	return mapping->name && !strcmp(mapping->name, "/secretmem (deleted)");
 }
 
-/* A debugger's access is forced: what counts is what mprotect could allow, on a private copy. */
+/* ptrace uses FOLL_FORCE, so VM_MAYREAD is enough, as is VM_MAYWRITE on a private mapping. */
 static const char *ptrace_forbids(uint64_t flags, bool write)
 {
 	if (!write)
@@ -77,7 +77,7 @@ const char *mapping_forbids(const struct mapping *mapping, enum mapping_route ro
 {
 	uint64_t flags = mapping->flags;
 
-	/* The kernel dumps its own mappings whatever the advice; of [vvar], only as zeroes. */
+	/* Core dumps include [vdso] and a zeroed [vvar], regardless of VM_DONTDUMP. */
 	if (mapping->name && !strncmp(mapping->name, "[v", 2))
 		flags &= ~VMPIN_VM(DONTDUMP);
 	if (is_secret(mapping))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One VMA, and what follows from its flags. */
+/* Describes one VMA, and what its flags mean for fork, ptrace and core dumps. */
 #ifndef VMPIN_MODEL_MAPPING_H
 #define VMPIN_MODEL_MAPPING_H
 
@@ -14,7 +14,7 @@ struct blob {
 
 struct mapping {
 	uint64_t start, end, offset;
-	uint64_t flags;			/* VMPIN_VM() */
+	uint64_t flags;			/* VMPIN_VM() bits */
 	char *name;			/* as in /proc/PID/maps; NULL if anonymous */
 	uint64_t inode;			/* 0 without a file */
 	uint32_t device, fs_magic, file_mode;
@@ -23,7 +23,7 @@ struct mapping {
 	struct blob build_id;
 };
 
-/* Sorted by address. */
+/* The mappings are sorted by address. */
 struct mappings {
 	struct mapping *items;
 	size_t count, capacity;
@@ -35,17 +35,17 @@ enum mapping_route {
 	ROUTE_CORE,
 };
 
-/* The kernel's VM_ name in lower case; NULL past the last flag. */
+/* Returns the kernel's VM_ name in lower case, or NULL past the last flag. */
 const char *flag_name(unsigned int bit);
-/* For a two-letter VmFlags code of smaps; 0 if it is not known. */
+/* Returns the flag for a two-letter VmFlags code of smaps, or 0 for an unknown code. */
 uint64_t flag_from_smaps(const char *code);
 
-/* What a forked child gets: "copy", "shared", "zeroes" or "nothing". */
+/* Returns what a forked child gets: "copy", "shared", "zeroes" or "nothing". */
 const char *mapping_child_gets(const struct mapping *mapping);
-/* The flag or property that forbids the access, or NULL if it is allowed. */
+/* Returns the flag or property that forbids the access, or NULL if the access is allowed. */
 const char *mapping_forbids(const struct mapping *mapping, enum mapping_route route, bool write);
 bool mapping_is_device(const struct mapping *mapping);
-/* Its name, or "anonymous memory". */
+/* Returns the mapping's name, or "anonymous memory". */
 const char *mapping_label(const struct mapping *mapping);
 
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);

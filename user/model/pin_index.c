@@ -15,13 +15,13 @@ struct pin_index pin_index_of(const struct pins *pins)
 	while (index.leaves < pins->count)
 		index.leaves *= 2;
 	index.ends = arena_alloc(pins->count * sizeof(*index.ends));
-	index.reach = arena_alloc(2 * index.leaves * sizeof(*index.reach));
+	index.max_end = arena_alloc(2 * index.leaves * sizeof(*index.max_end));
 	for (size_t i = 0; i < pins->count; i++) {
 		index.ends[i] = pins->items[i].start + pins->items[i].length;
-		index.reach[index.leaves + i] = index.ends[i];
+		index.max_end[index.leaves + i] = index.ends[i];
 	}
 	for (size_t node = index.leaves - 1; node; node--)
-		index.reach[node] = max64(index.reach[2 * node], index.reach[2 * node + 1]);
+		index.max_end[node] = max64(index.max_end[2 * node], index.max_end[2 * node + 1]);
 	array_sort(index.ends, pins->count, sizeof(*index.ends), compare_ends);
 	return index;
 }
@@ -35,15 +35,15 @@ const struct pin *pin_index_next(const struct pin_index *index, const struct pin
 
 	if (from >= index->pins.count)
 		return NULL;
-	/* Rightwards to the first subtree that reaches past @start, and then down it. */
-	for (; index->reach[node] <= start; node++) {
+	/* Move right to the first subtree with a pin that ends after @start, and then descend. */
+	for (; index->max_end[node] <= start; node++) {
 		while (node & 1)
 			node /= 2;
 		if (!node)
 			return NULL;
 	}
 	while (node < index->leaves)
-		node = 2 * node + (index->reach[2 * node] <= start);
+		node = 2 * node + (index->max_end[2 * node] <= start);
 	pin = &index->pins.items[node - index->leaves];
 	return pin->start < end ? pin : NULL;
 }

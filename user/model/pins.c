@@ -8,18 +8,18 @@
 #include "model/owner.h"
 #include "model/pin_index.h"
 
-#define PINS_A_HOLE 4
+#define MAX_HOLE_PINS 4
 
 struct extent {
 	uint64_t start, end;
 };
 
 struct extents {
-	struct extent *items;		/* by address, and apart */
+	struct extent *items;		/* sorted and disjoint */
 	size_t count, capacity;
 };
 
-/* A part of the page scan that the ledger accounts for throughout, or not at all. */
+/* A piece is a scanned range that the ledger's pins cover either wholly or not at all. */
 struct piece {
 	struct pinned_range range;
 	bool recorded;
@@ -57,7 +57,7 @@ static uint64_t extents_size(const struct extents *extents)
 	return size;
 }
 
-/* The piece of [start, end) that begins at @start and is covered throughout, or not at all. */
+/* Returns the end of the longest range from @start that @extents covers wholly or not at all. */
 static uint64_t next_piece(const struct extents *extents, uint64_t start, uint64_t end,
 			   bool *covered)
 {
@@ -69,7 +69,7 @@ static uint64_t next_piece(const struct extents *extents, uint64_t start, uint64
 	return min64(end, *covered ? extents->items[low].end : extents->items[low].start);
 }
 
-/* The size of the huge pages that a pin is in, if it is in any. */
+/* Returns the huge page size of the pin's mapping, or else the size of a transparent huge page. */
 static uint64_t huge_unit(const struct process *process, const struct pin *pin, uint64_t page_size)
 {
 	const struct mapping *mapping = mappings_find(&process->maps, pin->start);
@@ -78,7 +78,7 @@ static uint64_t huge_unit(const struct process *process, const struct pin *pin, 
 						    page_size / sizeof(uint64_t) * page_size;
 }
 
-/* A scan sees huge pages whole, so beside one a pin stands for all of the page that it is in. */
+/* Returns the pages that the pins cover. With @huge, rounds to huge pages, as the scan does. */
 static struct extents explained(const struct process *process, uint64_t page_size, bool huge)
 {
 	struct extents extents = {};
@@ -89,7 +89,7 @@ static struct extents explained(const struct process *process, uint64_t page_siz
 	return extents;
 }
 
-/* What a pin may have added to VmPin, beyond its pages. Negative if its owner charges elsewhere. */
+/* Returns how much more than its pages a pin may add to VmPin; negative if VmPin omits the pin. */
 static uint64_t overcharge(const struct process *process, const struct pin *pin, uint64_t page_size)
 {
 	const struct extent pages = pages_of(pin, page_size);
@@ -109,7 +109,7 @@ uint64_t pins_unexplained(const struct process *process, uint64_t page_size)
 	const struct usage *usage = &process->usage;
 	uint64_t known = usage->pin_bytes.value + usage->peer_bytes.value;
 
-	/* Without the list there is no telling how much the other owners round up. */
+	/* Without the list of pins, the rounding by owners other than RDMA cannot be computed. */
 	if (!process->pins.count && usage->pins_complete && usage->pins.value > usage->rdma_pins.value)
 		return 0;
 	array_for_each(pin, &process->pins)
@@ -117,7 +117,7 @@ uint64_t pins_unexplained(const struct process *process, uint64_t page_size)
 	return usage->vm_pin.value - min64(usage->vm_pin.value, (int64_t)known > 0 ? known : 0);
 }
 
-/* The scan, cut wherever the ledger's pins begin or end. The caller frees .items. */
+/* Splits the scanned ranges where the ledger's pins begin or end. The caller frees .items. */
 static struct pieces cut_scan(const struct process *process, uint64_t page_size)
 {
 	const struct extents small = explained(process, page_size, false);
@@ -159,7 +159,6 @@ static int compare_pins(const void *a, const void *b)
 	       compare64(first->time.value, second->time.value);
 }
 
-/* The pieces of the scan that no pin of the ledger accounts for. */
 static struct pins find_unknown(const struct process *process, uint64_t page_size)
 {
 	const struct pieces pieces = cut_scan(process, page_size);
@@ -177,14 +176,14 @@ static struct pins find_unknown(const struct process *process, uint64_t page_siz
 	return unknown;
 }
 
-/* Whether VmPin has room for the shared pages, after all else that it may be counting. */
+/* Returns whether VmPin exceeds all other known pins, so that it may count the shared pages. */
 static bool may_pin_shared(const struct process *process, const struct pins *unknown,
 			   uint64_t page_size)
 {
 	struct pin_totals totals = pins_total(&process->pins, page_size);
 	uint64_t accounted = totals.chargeable + process->usage.peer_bytes.value;
 
-	/* Whole huge pages explain the excess, and no other owner escapes a complete ledger. */
+	/* If the ledger is complete, the excess comes from huge pages that were charged whole. */
 	if (totals.overcharged && process->usage.pins_complete)
 		return false;
 	array_for_each(pin, unknown)
@@ -236,7 +235,7 @@ struct pin_totals pins_total(const struct pins *pins, uint64_t page_size)
 		live_bytes += size;
 		extents_add(&live, pages);
 	}
-	/* The module compares only the frames that it noted. Beyond those, live pins' addresses tell. */
+	/* The module finds repeats only among its stored pfns. Live pins' addresses show more. */
 	totals.distinct = totals.recorded -
 			  min64(totals.recorded, max64(repeated, live_bytes - extents_size(&live)));
 	return totals;
@@ -249,11 +248,11 @@ uint64_t pins_held(const struct pins *pins, uint64_t page_size)
 	return totals.recorded - min64(totals.released, totals.recorded);
 }
 
-/* What each hidden range is looked up in. */
+/* Indexes a process's pins and loaded files, for the look-ups of each VM_DONTCOPY range. */
 struct lookup {
 	struct pin_index pins;
 	struct extents registered;
-	struct mappings objects;	/* by file */
+	struct mappings objects;	/* sorted by inode and device */
 };
 
 static int compare_files(const void *a, const void *b)
@@ -282,7 +281,7 @@ static void attach_pins(struct hole *hole, const struct lookup *lookup, bool com
 	uint64_t bytes = 0;
 	bool covered;
 
-	while (hole->pins.count < PINS_A_HOLE &&
+	while (hole->pins.count < MAX_HOLE_PINS &&
 	       (pin = pin_index_next(&lookup->pins, pin, hole->start, hole->end)))
 		*arena_add(&hole->pins) = *pin;
 	if (!complete)
@@ -310,7 +309,7 @@ void pins_find_hidden(struct process *process)
 	array_for_each(mapping, &process->maps) {
 		uint64_t start = mapping->start;
 
-		/* Neighbouring marks merge into one mapping, so it is cut again along them. */
+		/* The kernel merges adjacent marked ranges, so split the mapping at each mark. */
 		while ((mapping->flags & VMPIN_VM(DONTCOPY)) && start < mapping->end) {
 			struct hole *hole = arena_add(&process->hidden);
 			const struct mark *mark = NULL;

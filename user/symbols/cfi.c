@@ -57,7 +57,7 @@ static void put_frame(Dwarf_Frame *frame, struct message *reply)
 	wire_put_blob(reply, ops, count * sizeof(*ops));
 	for (int number = 0; number < GENERAL_COLUMNS; number++)
 		put_rule(frame, number, number, reply);
-	/* A signal may have interrupted a function whose return address was still there. */
+	/* A signal may interrupt a function whose return address is still in the link register. */
 	if (is_signal)
 		put_rule(frame, PPC64_DWARF_LINK, LINK_COLUMN, reply);
 	put_rule(frame, return_number, RETURN_COLUMN, reply);

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A file's call frame information: how to find a caller's registers. */
+/* Reads a file's call frame information (CFI), which says how to find a caller's registers. */
 #ifndef VMPIN_SYMBOLS_CFI_H
 #define VMPIN_SYMBOLS_CFI_H
 
 #include "symbols/elf_file.h"
 #include "symbols/wire.h"
 
-/* The general registers of every machine have lower DWARF numbers. */
+/* On every architecture, the DWARF numbers of the general registers are below this. */
 #define GENERAL_COLUMNS	32
-/* POWER's link register, which is no general one. */
+/* POWER's link register is not a general register, so it gets an extra column. */
 #define LINK_COLUMN	GENERAL_COLUMNS
-/* The column of the return address, whatever number the file gives it. */
+/* The return address always goes in this column, whatever its number in the file. */
 #define RETURN_COLUMN	(LINK_COLUMN + 1)
 
-/* An expression is Dwarf_Op[]. A register without one keeps its value. */
+/* Writes the reply to REQUEST_RULES. A register without a Dwarf_Op[] expression keeps its value. */
 void cfi_put_rules(struct elf_file *file, uint64_t address, struct message *reply);
 
 #endif

@@ -24,7 +24,7 @@ struct client {
 
 static ARRAY(struct client *) clients;
 
-/* For a user without an account, as in a container. */
+/* Returns the group to use for a user who has no account, as in a container. */
 static gid_t process_group(const struct image *image)
 {
 	struct stat process;
@@ -66,7 +66,7 @@ static void run_server(const void *image)
 	alarm(START_SECONDS + 1);
 	if (setsid() < 0 || chdir("/") || (uid_for(image) != geteuid() && !become_owner(image)))
 		return;
-	/* It has a copy of the program's memory, with other users' evidence in it. */
+	/* The server inherits vmpin's memory, which may hold other users' evidence. */
 	if (!prctl(PR_SET_DUMPABLE, 0))
 		server_run();
 }
@@ -108,12 +108,12 @@ int client_call(struct client *client, const struct message *request, unsigned i
 	*reply = (struct cursor){ 0 };
 	if (client->state != CLIENT_READY)
 		return -EPIPE;
-	/* If the server has gone, the reply says so. */
+	/* If the server has died, receive() reports the error. */
 	child_send(client->server.socket, request->data, request->size);
 	return receive(client, seconds, reply);
 }
 
-void clients_dismiss(void)
+void clients_stop(void)
 {
 	array_for_each(client, &clients)
 		if ((*client)->state == CLIENT_READY)

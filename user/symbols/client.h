@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The life of the processes that read files, one for each user. */
+/* Starts, calls and stops the symbol servers: child processes that read files, one per user. */
 #ifndef VMPIN_SYMBOLS_CLIENT_H
 #define VMPIN_SYMBOLS_CLIENT_H
 
@@ -8,11 +8,11 @@
 
 struct client;
 
-/* The server for the image's files, started if need be; NULL if none can be. */
+/* Returns the connection to the server for the image's user, or NULL if none can be started. */
 struct client *client_for(const struct image *image);
-/* Returns as wire_receive(). After an error, reader_for() gives a new server. */
+/* Returns what wire_receive() does. After an error, client_for() starts a new server. */
 int client_call(struct client *client, const struct message *request, unsigned int seconds,
 		struct cursor *reply);
-void clients_dismiss(void);
+void clients_stop(void);
 
 #endif

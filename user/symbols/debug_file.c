@@ -72,7 +72,7 @@ struct elf_file *debug_file_of(struct elf_file *file)
 	return file->debug ?: file;
 }
 
-/* libdw inflates every section that it knows, wanted or not. */
+/* Hides the unneeded sections first, because libdw decompresses every section that it knows. */
 static Dwarf *begin_dwarf(const struct elf_file *file)
 {
 	static const char *const unwanted[] = {
@@ -91,7 +91,7 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
-/* dwz moves what files have in common to another, which libdw would open unchecked. */
+/* dwz moves shared DWARF to a separate file. libdw would open that file without any check. */
 static bool attach_common_part(const struct elf_file *file, Dwarf *dwarf)
 {
 	struct elf_file *common;

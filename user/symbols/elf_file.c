@@ -41,7 +41,7 @@ static Elf *map_elf(int handle)
 
 	if (fd < 0)
 		return NULL;
-	/* A dead file system should catch us in read(), not in a fault that holds the mmap lock. */
+	/* On a dead file system, block in read(), not in a fault that holds the mmap lock. */
 	if (read(fd, magic, SELFMAG) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG))
 		elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	if (elf)
@@ -113,7 +113,7 @@ bool elf_file_is_program(const struct elf_file *file)
 	Elf_Data *dynamic = elf_getdata(elf_file_section_of_type(file, SHT_DYNAMIC), NULL);
 	GElf_Dyn entry;
 
-	/* The dynamic linker leaves its list for debuggers in the program alone. */
+	/* Only a program has DT_DEBUG, where the dynamic linker puts its list for debuggers. */
 	for (int i = 0; gelf_getdyn(dynamic, i, &entry); i++)
 		if (entry.d_tag == DT_DEBUG)
 			return true;

@@ -41,8 +41,9 @@ static bool is_same(const struct elf_file *file, const struct identity *identity
 	if (via_process)
 		return same_inode;
 	/*
-	 * Seen from outside, the name may lead to another file system or to a reused inode. The
-	 * device cannot be asked for above: btrfs and overlayfs give stat() one of their own.
+	 * Outside the process's root, the path may lead to another file system or a reused inode.
+	 * Only here are devices compared, since stat() gives a different one on btrfs and
+	 * overlayfs.
 	 */
 	return same_inode && file->status.st_dev == identity->device && !identity->deleted;
 }
@@ -59,7 +60,7 @@ static struct elf_file *try_path(const char *root, const char *path,
 	return file;
 }
 
-/* A deleted file lives on in the links of the process that maps it. */
+/* A deleted file can still be opened through exe or map_files of a process that maps the file. */
 static struct elf_file *try_links(pid_t pid, const char *root, const char *name,
 				  const struct identity *identity)
 {

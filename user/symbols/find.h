@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds the very file that a process mapped. */
+/* Finds the exact file that a process mapped, even if its path now leads to another file. */
 #ifndef VMPIN_SYMBOLS_FIND_H
 #define VMPIN_SYMBOLS_FIND_H
 
@@ -7,8 +7,8 @@
 #include "symbols/wire.h"
 
 /*
- * Sets @problem to why it is not to be had, or to NULL. A file that comes with a problem is only
- * the debug file of the one that was mapped.
+ * Sets @problem to the reason why the mapped file is unavailable, or to NULL. If a file is returned
+ * together with a problem, it is the debug file of the mapped file.
  */
 struct elf_file *find_mapped_file(pid_t pid, uint64_t start_time, const char *name,
 				  const struct identity *identity, const char **problem);

@@ -8,11 +8,10 @@
 
 #define MAX_NESTING	128
 
-/* The code of a unit or of a function. */
 struct die_range {
 	uint64_t start, end;
 	Dwarf_Die die;
-	struct die_ranges *functions;	/* of a unit, once it was asked about */
+	struct die_ranges *functions;	/* a unit's functions, read on first use */
 };
 
 struct die_ranges {
@@ -70,7 +69,7 @@ static struct die_range *find_function(struct elf_file *file, struct die_range *
 	return find_range(unit->functions, address);
 }
 
-/* The function, then each call that is inlined into the one before. */
+/* Fills @calls with the function and the calls inlined at @address, outermost first. */
 static size_t find_calls(Dwarf_Die scope, uint64_t address, Dwarf_Die calls[MAX_NESTING])
 {
 	size_t count = 0;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Source lines and inlined calls, from DWARF. */
+/* Reads source lines and inlined calls from DWARF. */
 #ifndef VMPIN_SYMBOLS_LINES_H
 #define VMPIN_SYMBOLS_LINES_H
 
 #include "symbols/symtab.h"
 
-/* Puts (name, file, line) for each frame, innermost first. False if DWARF does not cover it. */
+/* Writes (name, file, line) for each frame, innermost first. Returns false without DWARF for it. */
 bool lines_put_frames(struct elf_file *file, uint64_t address, const struct symbol *symbol,
 		      struct message *reply);
 

@@ -8,7 +8,7 @@
 #define FORTRAN_MODULE_MARK	"_MOD_"
 #define MAX_REFERENCES		8
 
-/* From libiberty, whose header has a different path on each distribution. */
+/* These are declared here because libiberty's header has a different path on each distribution. */
 enum { DMGL_PARAMS = 1, DMGL_ANSI = 2 };
 char *cplus_demangle_v3(const char *mangled, int options);
 
@@ -28,17 +28,19 @@ static const char *demangle(const char *name)
 
 const char *name_of_symbol(const struct symbol *symbol)
 {
-	/* A version follows "@", and the serial number of a function's static variable ".". */
+	/* Drop the version after "@", and a static variable's serial number after ".". */
 	int length = strcspn(symbol->name + 1, symbol->is_function ? "@" : "@.") + 1;
 
 	return demangle(scratch("%.*s", length, symbol->name));
 }
 
-static bool is_fortran(Dwarf_Die *die)
+static int language_of(Dwarf_Die *die)
 {
-	Dwarf_Die unit;
-	int language = dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL));
+	return dwarf_srclang(dwarf_diecu(die, &(Dwarf_Die){}, NULL, NULL));
+}
 
+static bool is_fortran(int language)
+{
 	return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
 	       language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
 	       language == DW_LANG_Fortran08;
@@ -71,11 +73,8 @@ static const char *qualify(Dwarf_Die *declaration, const char *name)
 	return name;
 }
 
-static bool is_c(Dwarf_Die *die)
+static bool is_c(int language)
 {
-	Dwarf_Die unit;
-	int language = dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL));
-
 	return language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
 }
 
@@ -83,15 +82,16 @@ const char *name_of_function(Dwarf_Die *function, const struct symbol *symbol)
 {
 	Dwarf_Die declaration = declaration_of(*function);
 	const char *name = dwarf_diename(function), *mangled;
+	int language = language_of(&declaration);
 	Dwarf_Attribute attribute;
 
-	/* The symbol is the public name, unless it is a compiler's copy such as "f.cold". */
-	if (symbol && (!name || (!is_fortran(&declaration) && !strchr(symbol->name, '.'))))
+	/* Prefer the symbol's name, unless the symbol is a compiler's clone such as "f.cold". */
+	if (symbol && (!name || (!is_fortran(language) && !strchr(symbol->name, '.'))))
 		return name_of_symbol(symbol);
 	mangled = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
 	if (mangled && !strncmp(mangled, "_Z", 2))
 		return demangle(mangled);
-	return name && !is_c(&declaration) ? qualify(&declaration, name) : name;
+	return name && !is_c(language) ? qualify(&declaration, name) : name;
 }
 
 const char *name_of_build_id(const void *build_id, size_t size)

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Names as a programmer wrote them. All results are scratch strings, or the file's own. */
+/* Gives names as they are in the source. A result is a scratch string or points into the file. */
 #ifndef VMPIN_SYMBOLS_NAMES_H
 #define VMPIN_SYMBOLS_NAMES_H
 
 #include "symbols/elf_file.h"
 
 const char *name_of_symbol(const struct symbol *symbol);
-/* For a function or an inlined copy of one. @symbol, the function's own, may be NULL. */
+/* Names a function or an inlined copy. @symbol is the function's ELF symbol, and may be NULL. */
 const char *name_of_function(Dwarf_Die *function, const struct symbol *symbol);
-/* In hex; NULL if it is empty. */
+/* Returns the build id in hex, or NULL if @size is 0. */
 const char *name_of_build_id(const void *build_id, size_t size);
 
 #endif

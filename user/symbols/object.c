@@ -12,7 +12,7 @@
 
 #define OPEN_SECONDS	2
 #define READ_SECONDS	30
-/* After which a command that runs for long tries a dead file system again. */
+/* A long-running command tries an unresponsive file system again after this time. */
 #define DEAD_SECONDS	60
 
 #define DELETED_SUFFIX	" (deleted)"
@@ -23,7 +23,7 @@ struct reply {
 	struct cursor cursor;
 };
 
-/* The way to a deleted file takes its process's mmap lock, so it may hang on a live mount. */
+/* Opening a deleted file takes its process's mmap lock, so that can hang on a healthy mount too. */
 struct dead_mount {
 	uint32_t device;
 	bool for_deleted_only;
@@ -144,7 +144,7 @@ static bool is_same_file(const struct mapping *a, const struct mapping *b)
 	       (!a->build_id.size || !memcmp(a->build_id.data, b->build_id.data, a->build_id.size));
 }
 
-/* A vDSO, unless it is that of a 32-bit process, is the same as the server's own. */
+/* The server reads its own vDSO in place of a process's, so a 32-bit vDSO is unavailable. */
 static bool can_be_opened(const struct mapping *mapping)
 {
 	return mapping->name[0] == '/' ||
@@ -178,7 +178,7 @@ struct object *object_get(const struct image *image, const struct mapping *mappi
 		if (!is_same_file(object->mapping, mapping) || object->image->uid != image->uid ||
 		    can_be_opened(object->mapping) != can_be_opened(mapping))
 			continue;
-		/* This process may still be alive, and lead to a file that the last could not. */
+		/* This process may be alive, and lead to a file that an earlier one did not. */
 		if (object->problem && !object->client && !object->given_up &&
 		    object->image->pid != image->pid) {
 			object->image = image;
@@ -190,7 +190,7 @@ struct object *object_get(const struct image *image, const struct mapping *mappi
 	return add_object(image, mapping);
 }
 
-/* Another file may have cost the server its life. */
+/* Reopens the object if its server has died while reading another file. */
 static bool is_open(struct object *object)
 {
 	if (object->client && object->client != client_for(object->image))
@@ -241,7 +241,7 @@ void objects_forget(void)
 	array_for_each(object, &objects)
 		tdestroy((*object)->replies, free);
 	objects.count = 0;
-	clients_dismiss();
+	clients_stop();
 }
 
 bool object_is_c_library(const struct object *object)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A mapped file as the program knows it: one for all the images that share it. */
+/* An object is the client's view of a mapped file. All images that map the file share one. */
 #ifndef VMPIN_SYMBOLS_OBJECT_H
 #define VMPIN_SYMBOLS_OBJECT_H
 
@@ -11,29 +11,29 @@ struct object {
 	char *build_id;
 	char *problem;
 	bool is_program;
-	/* None if no file was found. With a problem they are the debug file's: no offsets. */
+	/* Empty if no file was found. With @problem set, they lack valid file offsets. */
 	const struct segment *segments;
 	size_t segment_count;
 
-	/* Private */
+	/* The members below are private to object.c. */
 	uint64_t number;
-	const struct image *image;	/* through which it was sought */
+	const struct image *image;	/* the image through which the file was sought */
 	const struct mapping *mapping;
-	struct client *client;		/* that has it open */
+	struct client *client;		/* the server that has the file open */
 	bool given_up;
 	void *replies;
 };
 
-/* Opens the file of a mapping that has a name. */
+/* Returns the object for a named mapping, and opens the file on first use. */
 struct object *object_get(const struct image *image, const struct mapping *mapping);
-/* Each question reaches the server once. The reply is empty if the file gives none. */
+/* Sends a request to the server, and caches the reply. The reply is empty on any failure. */
 struct cursor object_ask(struct object *object, enum request type, uint64_t first, uint64_t second);
 struct cursor object_ask_common_exports(struct object *object, struct object *other);
 void objects_forget(void);
 
 bool object_is_c_library(const struct object *object);
 bool object_is_dynamic_linker(const struct object *object);
-/* Its other parts, such as libm. */
+/* Returns true for libm, librt and the dynamic linker. */
 bool object_comes_with_c_library(const struct object *object);
 
 #endif

@@ -7,121 +7,120 @@
 #include "lib/arena.h"
 #include "symbols/object.h"
 
-/* Objects are searched one by one, and a process can map any number of files as code. */
-#define MAX_ENTRANTS 4096
+/* The search is quadratic in the number of objects, and a process can map any number as code. */
+#define MAX_DSOS 4096
 
-struct entrant {
+struct dso {
 	struct object *object;
 	uint64_t address;
-	uint64_t turn;			/* lower is looked up earlier */
+	uint64_t order;			/* the dynamic linker tries lower values first */
 };
 
-struct entrants {
-	struct entrant *items;
+struct dsos {
+	struct dso *items;
 	size_t count, capacity;
 };
 
-struct claim {
+struct export {
 	char *symbol;
-	const struct entrant *entrant;
+	const struct dso *dso;
 };
 
-struct claims {
-	struct claim *items;
+struct exports {
+	struct export *items;
 	size_t count, capacity;
 };
 
-static bool has_entered(const struct entrants *entrants, const struct object *object)
+static bool is_listed(const struct dsos *dsos, const struct object *object)
 {
-	array_for_each(entrant, entrants)
-		if (!strcmp(entrant->object->path, object->path))
+	array_for_each(dso, dsos)
+		if (!strcmp(dso->object->path, object->path))
 			return true;
 	return false;
 }
 
-/* Libraries are mapped in load order, away from the dynamic linker: downwards or upwards. */
-static uint64_t turn_of(const struct entrant *entrant, uint64_t linker)
+/* Libraries are mapped in load order, so distance from the dynamic linker gives search order. */
+static uint64_t search_order(const struct dso *dso, uint64_t linker)
 {
-	if (entrant->object->is_program)
+	if (dso->object->is_program)
 		return 0;
-	if (object_is_c_library(entrant->object))
+	if (object_is_c_library(dso->object))
 		return UINT64_MAX;
-	return max64(entrant->address, linker) - min64(entrant->address, linker);
+	return max64(dso->address, linker) - min64(dso->address, linker);
 }
 
-static void find_entrants(const struct image *image, struct entrants *entrants)
+static void find_dsos(const struct image *image, struct dsos *dsos)
 {
 	uint64_t linker = INT64_MAX;
 
 	array_for_each(mapping, &image->code) {
 		struct object *object;
 
-		if (entrants->count == MAX_ENTRANTS)
+		if (dsos->count == MAX_DSOS)
 			break;
 		if (!mapping->name || mapping->name[0] != '/')
 			continue;
 		object = object_get(image, mapping);
 		if (object_is_dynamic_linker(object))
 			linker = mapping->start;
-		if (!object_comes_with_c_library(object) && !has_entered(entrants, object))
-			*array_add(entrants) = (struct entrant){ object, mapping->start, 0 };
+		if (!object_comes_with_c_library(object) && !is_listed(dsos, object))
+			*array_add(dsos) = (struct dso){ object, mapping->start, 0 };
 	}
-	array_for_each(entrant, entrants)
-		entrant->turn = turn_of(entrant, linker);
+	array_for_each(dso, dsos)
+		dso->order = search_order(dso, linker);
 }
 
-static void add_claims(const struct entrant *rival, const struct entrant *library,
-		       struct claims *claims)
+static void add_exports(const struct dso *other, const struct dso *libc, struct exports *exports)
 {
-	struct cursor reply = object_ask_common_exports(rival->object, library->object);
+	struct cursor reply = object_ask_common_exports(other->object, libc->object);
 	char *symbol;
 
 	while ((symbol = wire_get_text(&reply))) {
-		*array_add(claims) = (struct claim){ symbol, rival };
-		*array_add(claims) = (struct claim){ symbol, library };
+		*array_add(exports) = (struct export){ symbol, other };
+		*array_add(exports) = (struct export){ symbol, libc };
 	}
 }
 
-static int compare_claims(const void *left, const void *right)
+static int compare_exports(const void *left, const void *right)
 {
-	const struct claim *a = left, *b = right;
+	const struct export *a = left, *b = right;
 
-	return strcmp(a->symbol, b->symbol) ?: compare64(a->entrant->turn, b->entrant->turn) ?:
-	       compare64(a->entrant->address, b->entrant->address);
+	return strcmp(a->symbol, b->symbol) ?: compare64(a->dso->order, b->dso->order) ?:
+	       compare64(a->dso->address, b->dso->address);
 }
 
-static void group_claims(struct claims *claims, struct overrides *overrides)
+static void group_exports(struct exports *exports, struct overrides *overrides)
 {
 	struct override *override = NULL;
 
-	array_sort(claims->items, claims->count, sizeof(*claims->items), compare_claims);
-	array_for_each(claim, claims) {
-		if (!override || strcmp(override->symbol, claim->symbol)) {
+	array_sort(exports->items, exports->count, sizeof(*exports->items), compare_exports);
+	array_for_each(export, exports) {
+		if (!override || strcmp(override->symbol, export->symbol)) {
 			override = arena_add(overrides);
-			override->symbol = claim->symbol;
-		} else if (claim->entrant == claim[-1].entrant) {
+			override->symbol = export->symbol;
+		} else if (export->dso == export[-1].dso) {
 			continue;
 		}
-		*arena_add(&override->objects) = claim->entrant->object->path;
+		*arena_add(&override->objects) = export->dso->object->path;
 	}
 }
 
 void overrides_list(const struct image *image, struct overrides *overrides)
 {
-	struct entrants entrants = { 0 };
-	struct claims claims = { 0 };
+	struct dsos dsos = { 0 };
+	struct exports exports = { 0 };
 
 	if (!image)
 		return;
-	find_entrants(image, &entrants);
-	array_for_each(library, &entrants) {
-		if (!object_is_c_library(library->object))
+	find_dsos(image, &dsos);
+	array_for_each(libc, &dsos) {
+		if (!object_is_c_library(libc->object))
 			continue;
-		array_for_each(rival, &entrants)
-			if (!object_is_c_library(rival->object))
-				add_claims(rival, library, &claims);
+		array_for_each(other, &dsos)
+			if (!object_is_c_library(other->object))
+				add_exports(other, libc, &exports);
 	}
-	group_claims(&claims, overrides);
-	free(claims.items);
-	free(entrants.items);
+	group_exports(&exports, overrides);
+	free(exports.items);
+	free(dsos.items);
 }

@@ -6,7 +6,7 @@
 
 #include "lib/arena.h"
 
-/* A debug file's offsets are its own, so only a mapping of the whole text shows where it is. */
+/* A debug file has no usable offsets, so match the mapping to a text segment by size. */
 static struct maybe bias_from_size(const struct object *object, const struct mapping *mapping)
 {
 	uint64_t page_mask = sysconf(_SC_PAGESIZE) - 1;
@@ -27,7 +27,7 @@ static struct maybe bias_from_offset(const struct object *object, const struct m
 	uint64_t end_offset = mapping->offset + (mapping->end - mapping->start);
 	const struct segment *best = NULL;
 
-	/* Segments can share a page of the file. The mapping is executable, so text wins. */
+	/* Segments can share a page of the file. The mapping is executable, so prefer text. */
 	for (size_t i = 0; i < object->segment_count; i++) {
 		const struct segment *segment = &object->segments[i];
 
@@ -65,7 +65,7 @@ static bool overlaps(const struct place *place, uint64_t first, uint64_t last)
 	return false;
 }
 
-/* The index of the last mapping that starts at or below the address, or 0. */
+/* Returns the index of the last mapping that starts at or below @address, or 0. */
 static size_t mapping_below(const struct mappings *code, uint64_t address)
 {
 	return (partition_point(i, code->count, code->items[i].start <= address) ?: 1) - 1;
@@ -81,7 +81,7 @@ struct place place_find(const struct image *image, uint64_t address)
 	mapping = mappings_find(&image->code, address);
 	if (mapping)
 		return place_of(image, mapping);
-	/* Data, or text that the image lacks, belongs to the code next to it on either side. */
+	/* An address outside the code mappings may be in a segment of a neighbouring object. */
 	below = mapping_below(&image->code, address);
 	for (size_t i = below; i < min64(below + 2, image->code.count); i++) {
 		struct place place = place_of(image, &image->code.items[i]);
@@ -154,7 +154,7 @@ void place_list_variables(const struct image *image, uint64_t start, uint64_t en
 	     i < stop && variables->count < MAX_VARIABLES; i++) {
 		struct place place = place_of(image, &image->code.items[i]);
 
-		/* The pieces of one object have one bias. */
+		/* Mappings with the same bias belong to one object, which is listed only once. */
 		if (!overlaps(&place, start, end - 1) ||
 		    (last_bias.known && last_bias.value == place.bias.value))
 			continue;

@@ -1,24 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where an image has its objects, and what an address in one stands for. */
+/* Finds the object that holds an address of a process, and the symbols at the address. */
 #ifndef VMPIN_SYMBOLS_PLACE_H
 #define VMPIN_SYMBOLS_PLACE_H
 
 #include "symbols/object.h"
 
 struct place {
-	struct object *object;		/* NULL if none holds the address */
-	const struct mapping *mapping;	/* some code of that object */
-	struct maybe bias;		/* an address in the process, less the file's own */
+	struct object *object;		/* NULL if no object holds the address */
+	const struct mapping *mapping;	/* a code mapping of the object */
+	struct maybe bias;		/* process address minus file address */
 };
 
 /* @image may be NULL. */
 struct place place_find(const struct image *image, uint64_t address);
-/* Empty without a bias. @address is the process's. */
+/* Sends a request about @address, which is the process's. The reply is empty without a bias. */
 struct cursor place_ask(const struct place *place, enum request type, uint64_t address,
 			uint64_t argument);
 /*
- * Appends the frame at @address, after those inlined into it. @lookup is the instruction that it
- * stands for: for a return address, the call.
+ * Appends the frame at @address, after the frames inlined there. Names and lines are those of
+ * @lookup, which for a return address lies in the call instruction.
  */
 void place_add_frames(const struct place *place, uint64_t address, uint64_t lookup,
 		      bool with_lines, struct stack *stack);

@@ -12,7 +12,7 @@
 #include "symbols/python/exports.h"
 #include "symbols/symtab.h"
 
-/* By the numbers that the program gave them. */
+/* The index is the number that the client gave the file. */
 static ARRAY(struct elf_file *) files;
 
 static void put_segments(const struct elf_file *file, struct message *reply)
@@ -70,7 +70,7 @@ static void answer(struct cursor *request, struct message *reply)
 	enum request type = wire_get_number(request);
 	uint64_t number, first, second;
 
-	/* By then the program has given up. */
+	/* The alarm kills a stuck server one second after the client has stopped waiting. */
 	alarm(wire_get_number(request) + 1);
 	number = wire_get_number(request);
 	if (type == REQUEST_OPEN) {

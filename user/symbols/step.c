@@ -10,17 +10,17 @@
 #define I386_EBP		5
 /* __kernel_vsyscall pushes ecx, edx and ebp. */
 #define I386_VSYSCALL_FRAME	12
-/* From the signal number, where sp is when a handler returns. */
+/* These offsets count from the signal number, where sp points when a handler returns. */
 #define I386_SIGINFO		12
 #define I386_SIGCONTEXT		4
 #define I386_RT_SIGCONTEXT	160
-/* In struct sigcontext, which has the general registers in reverse. */
+/* These offsets are in struct sigcontext, which has the general registers in reverse order. */
 #define I386_SAVED_EAX		44
 #define I386_SAVED_EIP		56
 #define AARCH64_FP		29
-/* In struct rt_sigframe: x0 to x30, sp, pc. */
+/* At this offset, struct rt_sigframe holds x0 to x30, sp and pc. */
 #define AARCH64_SAVED_X0	312
-/* In the caller's frame. */
+/* A function saves its link register at this offset in the caller's frame. */
 #define PPC64_SAVED_LINK	16
 
 static const struct machine machines[] = {
@@ -43,12 +43,12 @@ void step_begin(struct thread *thread, const struct site *site)
 	thread->regs[thread->machine->sp] = site->sp;
 }
 
-/* The DWARF expressions that compilers and C libraries use in call frame information. */
+/* The evaluator below handles the DWARF operations that compilers and C libraries use in CFI. */
 #define MAX_DEPTH	16
 
 struct result {
 	uint64_t value;
-	bool is_address;		/* of the stack word that holds the value */
+	bool is_address;		/* @value is the stack address that holds the result */
 };
 
 struct evaluation {
@@ -67,7 +67,7 @@ static int compare_offsets(const void *offset, const void *item)
 	return compare64(*(const uint64_t *)offset, word->offset);
 }
 
-/* 0 for a word that was not captured. */
+/* Returns 0 for a stack word that the module did not capture. */
 static uint64_t read_stack(const struct site *site, uint64_t address)
 {
 	const struct vmpin_stack_word *word = NULL;
@@ -183,7 +183,7 @@ static bool apply_rule(const struct thread *thread, struct blob rule, uint64_t c
 		return false;
 	if (!result.is_address)
 		*value = result.value;
-	/* Rules still name a slot that an epilogue has popped: the register has its value back. */
+	/* In an epilogue a rule may name a popped slot. The register is then already restored. */
 	else if (result.value >= thread->site->sp || thread->site->sp - result.value > RED_ZONE)
 		*value = read_stack(thread->site, result.value);
 	return true;
@@ -207,8 +207,8 @@ bool step_by_rules(struct thread *thread, struct cursor rules)
 	if (!evaluate(cfa_rule, thread->site, thread->regs, 0, &cfa))
 		return false;
 	/*
-	 * A leaf saves the frame pointer below sp, where it is not captured. The back chain is, but it
-	 * serves only in the pointer's place: the vDSO's functions make two frames each.
+	 * A leaf saves the frame pointer below sp, which the module does not capture. The back
+	 * chain replaces only a frame pointer, since each vDSO function makes two frames.
 	 */
 	if (machine->number == EM_PPC64 && thread->in_call && kind != FRAME_SIGNAL &&
 	    !counts_from_sp(machine, cfa_rule))
@@ -241,7 +241,7 @@ void step_from_entry(struct thread *thread)
 {
 	const struct machine *machine = thread->machine;
 
-	/* The scv instruction returns through the link register, so its user has saved that. */
+	/* The scv instruction overwrites the link register, so the function has saved it. */
 	if (machine->number == EM_PPC64 && thread->regs[machine->link] == thread->ip)
 		thread->ip = read_stack(thread->site, thread->regs[machine->sp] + PPC64_SAVED_LINK);
 	else if (machine->link)
@@ -283,14 +283,14 @@ static void leave_aarch64_signal(struct thread *thread)
 	thread->in_call = false;
 }
 
-/* A function with a frame has saved its return address beside the frame pointer. */
+/* A function that is no leaf has saved the link register beside the frame pointer. */
 static bool is_in_aarch64_leaf(const struct thread *thread)
 {
 	return read_stack(thread->site, thread->regs[AARCH64_FP] + 8) !=
 	       thread->regs[thread->machine->link];
 }
 
-/* The vDSO calls nothing outside itself, so a return address in it is a signal handler's. */
+/* The vDSO calls no outside code, so a return address in the vDSO is a signal trampoline. */
 bool step_from_vdso(struct thread *thread)
 {
 	uint32_t machine = thread->machine->number;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * From one frame's registers to its caller's. libdwfl could do this, but only with every file
- * loaded anew for each process; these rules are read once and serve all ranks.
+ * Computes a caller's registers from a frame's registers. libdwfl could do this, but would load
+ * every file again for each process. Here the CFI rules are read once and serve all ranks.
  */
 #ifndef VMPIN_SYMBOLS_STEP_H
 #define VMPIN_SYMBOLS_STEP_H
@@ -12,11 +12,11 @@
 struct machine {
 	uint32_t number;		/* EM_* */
 	unsigned int word_size;
-	unsigned int sp;		/* index in the site's registers */
-	unsigned int link;		/* likewise; 0 if a call pushes its return address */
+	unsigned int sp;		/* the stack pointer's index in the registers */
+	unsigned int link;		/* the link register's index, or 0 if there is none */
 };
 
-/* A thread, as it was in one frame. What is not known is 0. */
+/* Holds a thread's registers in one frame. An unknown register is 0. */
 struct thread {
 	const struct site *site;
 	const struct machine *machine;
@@ -25,14 +25,14 @@ struct thread {
 	bool in_call;			/* ip is a return address */
 };
 
-/* The machine stays NULL if it is not known. */
+/* Leaves thread->machine NULL for an unknown architecture. */
 void step_begin(struct thread *thread, const struct site *site);
 
-/* These move to the caller. @rules is a reply to REQUEST_RULES. */
+/* The three functions below move @thread to its caller. @rules is a reply to REQUEST_RULES. */
 bool step_by_rules(struct thread *thread, struct cursor rules);
-/* For a function that has not run one instruction. */
+/* Assumes that the function has not yet run an instruction. */
 void step_from_entry(struct thread *thread);
-/* For the parts of a vDSO that have no rules to be had. */
+/* Handles the parts of a vDSO that have no CFI available. */
 bool step_from_vdso(struct thread *thread);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Questions wait here, so that all of them share the servers and what those have read. */
+/* Queues the queries, so that they all share the servers and the files that the servers opened. */
 #include "symbols/symbols.h"
 
 #include "symbols/overrides.h"
@@ -7,8 +7,8 @@
 #include "symbols/python/frames.h"
 #include "symbols/unwind.h"
 
-/* Exactly one of the answers is set. */
-struct question {
+/* Exactly one of @site, @frame, @variables and @overrides is set, and receives the result. */
+struct query {
 	const struct image *image;
 	uint64_t start, end;
 	struct site *site;
@@ -17,33 +17,33 @@ struct question {
 	struct overrides *overrides;
 };
 
-static ARRAY(struct question) questions;
+static ARRAY(struct query) queries;
 
 void symbols_unwind(struct site *site)
 {
 	if (site && !site->stack.count)
-		array_add(&questions)->site = site;
+		array_add(&queries)->site = site;
 }
 
 void symbols_describe(const struct image *image, struct frame *frame)
 {
-	*array_add(&questions) = (struct question){ .image = image, .frame = frame };
+	*array_add(&queries) = (struct query){ .image = image, .frame = frame };
 }
 
 void symbols_list_variables(const struct image *image, uint64_t start, uint64_t end,
 			    struct variables *variables)
 {
-	*array_add(&questions) = (struct question){
+	*array_add(&queries) = (struct query){
 		.image = image, .start = start, .end = end, .variables = variables,
 	};
 }
 
 void symbols_list_overrides(const struct image *image, struct overrides *overrides)
 {
-	*array_add(&questions) = (struct question){ .image = image, .overrides = overrides };
+	*array_add(&queries) = (struct query){ .image = image, .overrides = overrides };
 }
 
-/* As addr2line does, this names the innermost of the functions that are inlined there. */
+/* As addr2line does, this names the innermost function that is inlined at the address. */
 static void describe(const struct image *image, struct frame *frame)
 {
 	struct place place = place_find(image, frame->address);
@@ -59,23 +59,23 @@ static void unwind(struct site *site)
 	python_add_frames(site);
 }
 
-static void answer(const struct question *question)
+static void answer(const struct query *query)
 {
-	if (question->site && !question->site->stack.count)
-		unwind(question->site);
-	else if (question->frame)
-		describe(question->image, question->frame);
-	else if (question->variables && !question->variables->count)
-		place_list_variables(question->image, question->start, question->end,
-				     question->variables);
-	else if (question->overrides && !question->overrides->count)
-		overrides_list(question->image, question->overrides);
+	if (query->site && !query->site->stack.count)
+		unwind(query->site);
+	else if (query->frame)
+		describe(query->image, query->frame);
+	else if (query->variables && !query->variables->count)
+		place_list_variables(query->image, query->start, query->end,
+				     query->variables);
+	else if (query->overrides && !query->overrides->count)
+		overrides_list(query->image, query->overrides);
 }
 
 void symbols_resolve(void)
 {
-	array_for_each(question, &questions)
-		answer(question);
-	questions.count = 0;
+	array_for_each(query, &queries)
+		answer(query);
+	queries.count = 0;
 	objects_forget();
 }

@@ -1,30 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Stacks and symbols from the files of an image. The files are their owner's to choose, so they
- * are read in a child process, with that user's rights and a time limit. A file that is not the
- * one that was mapped gives no symbols.
+ * Unwinds stacks and finds symbols from the files that a process maps. A user controls those files,
+ * so a child process reads them, with that user's rights and a time limit. A file that differs from
+ * the mapped one gives no symbols.
  *
- * Ask first, then call symbols_resolve() once: it fills in all the answers, which must stay at
- * their addresses until then. Results are allocated from the arena.
+ * Queue the queries first, then call symbols_resolve() once. The structs that receive the results
+ * must not move until then. Results are allocated from the arena.
  */
 #ifndef VMPIN_SYMBOLS_SYMBOLS_H
 #define VMPIN_SYMBOLS_SYMBOLS_H
 
 #include "model/stack.h"
 
-/* Fills site->stack, with at least the innermost frame. Asking twice, or for NULL, is harmless. */
+/* Fills site->stack, with at least the innermost frame. A repeated or NULL @site is ignored. */
 void symbols_unwind(struct site *site);
 
-/* Describes frame->address, code or data. frame->object stays NULL if no object holds it. */
+/* Describes frame->address, code or data. frame->object stays NULL outside every object. */
 void symbols_describe(const struct image *image, struct frame *frame);
 
-/* The variables that overlap [start, end), by address: the first 64. */
+/* Lists the first 64 variables that overlap [start, end), in address order. */
 void symbols_list_variables(const struct image *image, uint64_t start, uint64_t end,
 			    struct variables *variables);
 
 /*
- * The functions that the C library (or libdl or libpthread) exports and another object of the
- * image exports too. The C library comes last among their objects.
+ * Lists the functions that both the C library (or libdl or libpthread) and another object of the
+ * image export. In each function's list of objects, the C library comes last.
  */
 void symbols_list_overrides(const struct image *image, struct overrides *overrides);
 

@@ -14,7 +14,7 @@ struct symbols {
 
 struct symtab {
 	struct symbols by_address;	/* without aliases */
-	struct symbols exports;		/* by name */
+	struct symbols exports;		/* sorted by name */
 };
 
 static void add_symbols(struct symbols *symbols, const struct elf_file *file, GElf_Word table)
@@ -66,7 +66,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-/* Assembly functions may have no size. They hold their first byte only. */
+/* An assembly function may have no size, and then covers only its first byte. */
 static uint64_t end_of(const struct symbol *symbol)
 {
 	return symbol->address + (symbol->size ?: 1);
@@ -79,7 +79,7 @@ static void drop_aliases(struct symbols *symbols)
 	array_for_each(symbol, symbols) {
 		if (last && last->address == symbol->address)
 			continue;
-		symbol->reach = max64(end_of(symbol), last ? last->reach : 0);
+		symbol->max_end = max64(end_of(symbol), last ? last->max_end : 0);
 		last = last ? last + 1 : symbols->items;
 		*last = *symbol;
 	}
@@ -108,10 +108,9 @@ static const struct symbols *by_address(struct elf_file *file)
 	return symbols;
 }
 
-/* No symbol before this index reaches the address. */
-static size_t first_reaching(const struct symbols *symbols, uint64_t address)
+static size_t first_ending_after(const struct symbols *symbols, uint64_t address)
 {
-	return partition_point(i, symbols->count, symbols->items[i].reach <= address);
+	return partition_point(i, symbols->count, symbols->items[i].max_end <= address);
 }
 
 const struct symbol *symtab_find(struct elf_file *file, uint64_t address)
@@ -119,7 +118,7 @@ const struct symbol *symtab_find(struct elf_file *file, uint64_t address)
 	const struct symbols *symbols = by_address(file);
 	const struct symbol *innermost = NULL;
 
-	for (size_t i = first_reaching(symbols, address);
+	for (size_t i = first_ending_after(symbols, address);
 	     i < symbols->count && symbols->items[i].address <= address; i++)
 		if (address < end_of(&symbols->items[i]))
 			innermost = &symbols->items[i];
@@ -132,7 +131,7 @@ void symtab_put_variables(struct elf_file *file, uint64_t start, uint64_t end,
 	const struct symbols *symbols = by_address(file);
 	unsigned int count = 0;
 
-	for (size_t i = first_reaching(symbols, start); i < symbols->count; i++) {
+	for (size_t i = first_ending_after(symbols, start); i < symbols->count; i++) {
 		const struct symbol *symbol = &symbols->items[i];
 
 		if (symbol->address >= end || count == MAX_VARIABLES)
@@ -165,9 +164,9 @@ void symtab_put_common_exports(struct elf_file *file, struct elf_file *other,
 
 	add_symbols(&ours, file, SHT_DYNSYM);
 	array_for_each(symbol, &ours) {
-		const struct symbol *rival = symtab_find_export(other, symbol->name);
+		const struct symbol *match = symtab_find_export(other, symbol->name);
 
-		if (rival && rival->is_function && symbol->is_function && symbol->is_exported)
+		if (match && match->is_function && symbol->is_function && symbol->is_exported)
 			wire_put_text(reply, symbol->name);
 	}
 	free(ours.items);

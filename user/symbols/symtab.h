@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The ELF symbols of a file and of its debug file. */
+/* Looks up the ELF symbols of a file and of its debug file. */
 #ifndef VMPIN_SYMBOLS_SYMTAB_H
 #define VMPIN_SYMBOLS_SYMTAB_H
 
 #include "symbols/elf_file.h"
 #include "symbols/wire.h"
 
-/* The symbol that holds the address, under its best known name; or NULL. */
+/* Returns the symbol that contains @address, under its public name if it has aliases, or NULL. */
 const struct symbol *symtab_find(struct elf_file *file, uint64_t address);
 const struct symbol *symtab_find_export(struct elf_file *file, const char *name);
 void symtab_put_variables(struct elf_file *file, uint64_t start, uint64_t end,

@@ -10,7 +10,7 @@
 
 #define MAX_FRAMES	256
 
-/* A frame on the stack, before it has names and its inlined calls. */
+/* Describes a stack frame before its names and inlined calls are looked up. */
 struct call {
 	struct place place;
 	uint64_t address, lookup;
@@ -27,13 +27,13 @@ static bool is_in_python(const struct call *call)
 	return call->place.object && python_is_interpreter(call->place.object->path);
 }
 
-/* It runs the libraries' constructors, and is the dynamic linker's only caller without rules. */
+/* The dynamic linker's entry code, which runs constructors, is its only caller without CFI. */
 static bool is_linker_entry(const struct place *place)
 {
 	return place->object && !place->object->problem && object_is_dynamic_linker(place->object);
 }
 
-/* After a call through a bad pointer; and in clone, which ends its rules early for the child. */
+/* No frame exists yet after a call through a bad pointer, or in clone(), whose CFI ends early. */
 static bool is_as_at_entry(const struct thread *thread, const struct place *place)
 {
 	const struct image *image = thread->site->image;
@@ -56,11 +56,11 @@ static bool step_without_rules(struct thread *thread, const struct place *place)
 	} else {
 		return false;
 	}
-	/* These are guesses, so a caller counts only if it is code. */
+	/* A step without CFI is a guess, so it counts only if the return address is in code. */
 	return !thread->in_call || mappings_find(&image->code, thread->ip);
 }
 
-/* Fills in @call, and moves to its caller if there is one. */
+/* Fills in @call, and moves @thread to the caller. Returns false if no caller is found. */
 static bool step(struct thread *thread, struct call *call, bool *complete)
 {
 	struct cursor rules, head;
@@ -78,11 +78,11 @@ static bool step(struct thread *thread, struct call *call, bool *complete)
 	}
 	head = rules;
 	kind = wire_get_number(&head);
-	/* No call leads to a signal trampoline: the kernel made up that return address. */
+	/* The kernel made up a signal trampoline's return address, so no call precedes it. */
 	if (kind == FRAME_SIGNAL)
 		call->lookup = call->address;
 	*complete = kind == FRAME_OUTERMOST;
-	/* A signal may have come at address 0, but nothing returns there. */
+	/* A signal may interrupt a thread at address 0, but return address 0 ends the stack. */
 	return !*complete && step_by_rules(thread, rules) && (thread->ip || !thread->in_call);
 }
 
@@ -98,7 +98,7 @@ static size_t find_calls(struct site *site, struct call calls[MAX_FRAMES])
 	return count;
 }
 
-/* On POWER no rule marks a thread's first function, and _start leaves no frame. */
+/* On POWER, CFI does not mark a thread's first function, and _start leaves no frame. */
 static bool ends_in_first_function(const struct stack *stack)
 {
 	static const char *const names[] = { "__libc_start_main", "clone", "clone3", NULL };
@@ -113,14 +113,14 @@ void unwind_site(struct site *site)
 	struct call calls[MAX_FRAMES];
 	size_t count = find_calls(site, calls);
 	/*
-	 * Inflating the C library's DWARF costs more than all else. Most stacks hold only its
-	 * start-up code and a system call, for which names will do.
+	 * Decompressing the C library's DWARF is the slowest step. Most stacks have only its
+	 * start-up code and one system call wrapper, for which symbol names are enough.
 	 */
 	bool deep_in_libc = count > 1 && is_in_c_library(&calls[0]) && is_in_c_library(&calls[1]);
 
 	for (const struct call *call = calls; call < calls + count; call++) {
 		size_t first = stack->count;
-		/* An interpreter's frames will be folded away. */
+		/* The interpreter's frames need no lines, since Python's frames replace them. */
 		bool with_lines = is_in_c_library(call) ? deep_in_libc : call == calls || !is_in_python(call);
 
 		place_add_frames(&call->place, call->address, call->lookup, with_lines, stack);

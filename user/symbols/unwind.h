@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From a captured site to its frames. */
+/* Unwinds the registers and stack words that the module captured into a list of frames. */
 #ifndef VMPIN_SYMBOLS_UNWIND_H
 #define VMPIN_SYMBOLS_UNWIND_H
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the program and its server, the process that opens files for it, say to each other.
- * A message is a row of numbers, texts and blobs. Its addresses are the file's own, so that one
- * answer serves every process that maps the file.
+ * Defines the messages between vmpin and its symbol server, the child that opens files. A message
+ * is a sequence of numbers, texts and blobs. Addresses in a message are the file's own, so that one
+ * reply serves every process that maps the file.
  */
 #ifndef VMPIN_SYMBOLS_WIRE_H
 #define VMPIN_SYMBOLS_WIRE_H
@@ -11,22 +11,22 @@
 
 #define MAX_VARIABLES	64
 
-/* A request is: its type, the seconds it may take, a file's number, and what is listed here. */
+/* A request holds its type, a timeout in seconds, a file's number, and the arguments below. */
 enum request {
 	/*
-	 * Pid, start time, name, struct identity. Replies: a problem, then unless no file was
-	 * found its build id, whether it is a program, and struct segment[].
+	 * Takes a pid, start time, name and struct identity. Returns a problem and, if a file was
+	 * found, its build id, whether it is a program, and struct segment[].
 	 */
 	REQUEST_OPEN,
-	/* Address. Replies: nothing, or enum frame_kind, the CFA, (column, expression)... */
+	/* Takes an address. Returns nothing, or a frame_kind, the CFA, (column, expression)... */
 	REQUEST_RULES,
-	/* Address, whether to read DWARF. Replies: symbol's address, (name, file, line)... */
+	/* Takes an address and a DWARF flag. Returns a symbol's address, (name, file, line)... */
 	REQUEST_DESCRIBE,
-	/* Start, end. Replies: (name, address, size)... */
+	/* Takes a start and an end address. Returns (name, address, size)... */
 	REQUEST_VARIABLES,
-	/* Another file's number. Replies: the name of each function that both export. */
+	/* Takes another file's number. Returns the name of each function that both files export. */
 	REQUEST_COMMON_EXPORTS,
-	/* Replies: nothing, or CPython's minor version (0 if unknown) and the start of _PyRuntime. */
+	/* Returns nothing, or CPython's minor version (0: unknown) and the start of _PyRuntime. */
 	REQUEST_PYTHON,
 };
 
@@ -36,9 +36,9 @@ enum frame_kind {
 	FRAME_OUTERMOST,
 };
 
-/* What is known of the file that was mapped. */
+/* The server checks a file against these facts about the file that was mapped. */
 struct identity {
-	uint64_t start, end;		/* of one of its mappings */
+	uint64_t start, end;		/* the range of one mapping of the file */
 	uint64_t inode, device;
 	struct maybe size, mtime;
 	uint64_t build_id_size;
@@ -52,13 +52,12 @@ struct segment {
 	uint64_t flags;			/* PF_* */
 };
 
-/* A message being composed. */
 struct message {
 	char *data;
 	size_t size, capacity;
 };
 
-/* A message being read. Past its end, or where it is malformed, all is 0 or NULL. */
+/* Reads a message. Past the end, or in a malformed message, every item is 0 or NULL. */
 struct cursor {
 	char *next;
 	size_t left;
@@ -73,7 +72,7 @@ uint64_t wire_get_number(struct cursor *cursor);
 struct blob wire_get_blob(struct cursor *cursor);
 char *wire_get_text(struct cursor *cursor);
 
-/* Into the arena. Returns 0, or an error of child_receive() with an empty @cursor. */
+/* Receives into the arena. Returns 0, or an error of child_receive() with an empty @cursor. */
 int wire_receive(int socket, uint64_t deadline, struct cursor *cursor);
 
 #endif

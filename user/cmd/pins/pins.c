@@ -66,7 +66,7 @@ static void note_python(json_t *coverage, const struct pins *pins)
 	}
 }
 
-/* Every pin, with its stack. From here on the orphans are among the processes. */
+/* Resolves the stack of every pin, and appends the orphans to @processes. */
 static void read_details(struct processes *processes, const struct orphans *orphans, json_t *answer,
 			 const struct node *node)
 {
@@ -135,7 +135,7 @@ static int pins_main(const struct options *options)
 	answer_read(&source, options->arguments, options->count,
 		    detailed ? PART_NOTABLE_MAPS | PART_SCAN | PART_PINS | PART_HISTORY : 0, &reading);
 	processes = &reading.processes;
-	/* What was asked about may be an orphan's alone. */
+	/* The pid that the user named may have exited and left only orphaned pins. */
 	answer_note_skipped(&source, answer, &reading, options->count && !orphans.count);
 	answer_keep_selected(processes, options, orphans.count);
 	node_total = totals_of_node(&source.node, processes, &orphans,

@@ -16,7 +16,7 @@ static json_t *json_age(struct maybe time, uint64_t now)
 
 static const char *precision_of(const struct pin *pin)
 {
-	/* The default columns are kept as they are, and must not pass these off as pins. */
+	/* KIND is no default column, so RANGE must show that a registration pins no page. */
 	if (pin->kind != VMPIN_KIND_PINNED)
 		return words_pin_kind(pin->kind);
 	if (pin->time.known)
@@ -26,7 +26,7 @@ static const char *precision_of(const struct pin *pin)
 	return pin->scan_flags ? "upper bound" : "pages";
 }
 
-/* What the rows of one call site have in common, which takes time to build. */
+/* Consecutive rows of one call site share these JSON members, which are slow to build. */
 struct site_members {
 	const struct site *site;
 	json_t *label, *stack;
@@ -97,9 +97,7 @@ static void group_pins(struct groups *groups, const struct process *process, con
 		char key[96];
 
 		snprintf(key, sizeof(key), "%" PRIx64 " %u %s", path, pin->kind, pin->owner);
-		if (!json_object_get(positions, key))
-			json_put(positions, key, json_count(groups->count));
-		position = json_get_number(positions, key);
+		position = json_key_index(positions, key);
 		if (position >= groups->count)
 			*array_add(groups) = (struct group){
 				.process = process, .first = pin, .oldest = pin->time, .newest = pin->time,
@@ -172,7 +170,7 @@ void rows_of_sites(struct table *table, const struct processes *processes, uint6
 	free(groups.items);
 }
 
-/* The number of an entry's threads is what its line weighs. */
+/* tree_print_folded() weighs each line by "threads", so that member carries the bytes. */
 void rows_print_folded(FILE *to, const struct processes *processes)
 {
 	struct groups groups = groups_of(processes);

@@ -16,7 +16,7 @@ static void add_reason(json_t *reasons, uint64_t bytes, const char *reason)
 				      json_text(scratch("%s %s", words_size(bytes), reason)));
 }
 
-/* VmPin + uncharged = distinct + overlap + peer + unexplained */
+/* The sums satisfy: VmPin + uncharged = distinct + overlap + peer + unexplained. */
 json_t *totals_of_process(const struct process *process, uint64_t page_size)
 {
 	struct pin_totals totals = pins_total(&process->pins, page_size);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The sums of "pins", each beside the kernel's own count. */
+/* Sums the pinned memory for "vmpin pins", and sets each sum beside the kernel's own count. */
 #ifndef VMPIN_CMD_PINS_TOTALS_H
 #define VMPIN_CMD_PINS_TOTALS_H
 
@@ -9,11 +9,11 @@
 json_t *totals_of_process(const struct process *process, uint64_t page_size);
 void totals_print_process(const json_t *total);
 
-/* A row for each process, job or user, the largest first. */
+/* Adds a row for each process, job or user, the largest first. */
 void totals_add_rows(struct table *table, enum grouping by, const struct processes *processes,
 		     const struct orphans *orphans, uint64_t page_size);
 
-/* @unexplained is as the coverage has it. */
+/* @unexplained is the member "node_bytes_unexplained" of the answer's coverage. */
 json_t *totals_of_node(const struct node *node, const struct processes *processes,
 		       const struct orphans *orphans, uint64_t unexplained);
 void totals_print_node(const json_t *total);

@@ -11,7 +11,7 @@ static uint64_t round_down(const struct curve *curve, uint64_t tick)
 	return tick >> curve->coarseness << curve->coarseness;
 }
 
-/* The grid is the same for all curves, so the order in which steps were added never shows. */
+/* Halves the time resolution. All curves use one grid, so the order of additions is irrelevant. */
 static void coarsen(struct curve *curve)
 {
 	struct curve_step *steps = curve->steps.items;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A sum of step functions of time, which grows coarser and never longer. */
+/* A curve sums step functions of time. It loses resolution rather than grow past a fixed size. */
 #ifndef VMPIN_CMD_REPORT_CURVE_H
 #define VMPIN_CMD_REPORT_CURVE_H
 
 #include "lib/json.h"
 #include "lib/util.h"
 
-/* A power of two, so that seconds are exact in JSON. */
+/* The rate is a power of two, so that a JSON number holds each tick's time exactly. */
 #define CURVE_TICKS_PER_SEC 16
 
 struct curve_step {
@@ -14,16 +14,16 @@ struct curve_step {
 	double change;
 };
 
-/* All zeroes is a curve that stays at zero. */
+/* A zeroed struct is a curve that stays at zero. */
 struct curve {
 	ARRAY(struct curve_step) steps;
-	unsigned int coarseness;	/* the low bits of a tick that are dropped */
+	unsigned int coarseness;	/* how many low bits of a tick are dropped */
 };
 
-/* The curve is higher by @change from @tick on. */
+/* Raises the curve by @change from @tick on. */
 void curve_add(struct curve *curve, uint64_t tick, double change);
 void curve_clear(struct curve *curve);
-/* A new array of [seconds before @now, bytes], which ends at [0, @bytes]. */
+/* Returns a new array of points [seconds before @now, bytes], which ends with [0, @bytes]. */
 json_t *curve_line(const struct curve *curve, uint64_t now, uint64_t bytes);
 
 #endif

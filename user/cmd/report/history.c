@@ -10,7 +10,7 @@
 #include "output/fold.h"
 #include "output/ranges.h"
 
-/* Further sites share one entry for each job. */
+/* Call sites beyond this number share one entry for each job. */
 #define MOST_SITES	4096
 #define OTHER_SITES	"(other sites)"
 #define USEC_PER_SEC	1000000
@@ -22,7 +22,7 @@ static const char *const total_names[TOTALS] = { "pins", "bytes", "peak", "made"
 
 static const char *const identity[] = { "node", "pid", "start_time", "site", NULL };
 
-/* One process at one site. */
+/* A snapshot holds the totals of one call site in one process at one time. */
 struct snapshot {
 	uint64_t key, usec, totals[TOTALS];
 };
@@ -33,14 +33,14 @@ struct snapshots {
 };
 
 struct site_sum {
-	json_t *who;
+	json_t *process;
 	struct curve curve;
-	struct snapshot *table;		/* a hash table, in which a free slot has no time */
+	struct snapshot *table;		/* open addressing; a free slot has usec == 0 */
 	size_t slots, used;
 	bool approximate;
 };
 
-/* 0 if it has no time. */
+/* Returns the entry's time in microseconds since the epoch, or 0 if the entry has no time. */
 static uint64_t usec_of(const json_t *entry)
 {
 	struct tm parts = {};
@@ -59,7 +59,7 @@ static struct snapshot *slot_of(const struct site_sum *site, uint64_t key)
 	return &site->table[at];
 }
 
-static void make_room(struct site_sum *site, size_t more)
+static void grow_table(struct site_sum *site, size_t more)
 {
 	struct snapshot *old = site->table;
 	size_t slots = site->slots, needed = site->used + more;
@@ -74,24 +74,25 @@ static void make_room(struct site_sum *site, size_t more)
 	free(old);
 }
 
-/* Ties are broken, so that the order of the inputs never shows. */
-static int compare_who(const json_t *a, const json_t *b)
+/* Breaks ties by rank, node and pid, so that the order of the inputs does not matter. */
+static int compare_processes(const json_t *a, const json_t *b)
 {
 	return compare64(json_get_number(a, "rank"), json_get_number(b, "rank")) ?:
 	       strcmp(json_get_text(a, "node") ?: "", json_get_text(b, "node") ?: "") ?:
 	       compare64(json_get_number(a, "pid"), json_get_number(b, "pid"));
 }
 
-static json_t *who_of(const json_t *entry, const char *name)
+static json_t *process_of(const json_t *entry, const char *name)
 {
 	static const char *const members[] = {
 		"pid", "comm", "uid", "rank", "job", "scheduler_job", "launcher", "node", "start_time",
 	};
-	json_t *who = json_pack("{so}", "site", json_text(name));
+	json_t *process = json_pack("{so}", "site", json_text(name));
 
 	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		json_object_set(who, members[i], json_object_get(entry, members[i]) ?: json_null());
-	return who;
+		json_object_set(process, members[i],
+				json_object_get(entry, members[i]) ?: json_null());
+	return process;
 }
 
 static struct site_sum *site_of(struct history_sum *sum, const json_t *entry)
@@ -99,20 +100,18 @@ static struct site_sum *site_of(struct history_sum *sum, const json_t *entry)
 	const char *name = json_get_text(entry, "site"), *job = fold_job_key(entry);
 	const char *key = scratch("%s\n%s", job, name ?: "");
 	struct site_sum *site;
+	size_t index;
 
 	if (!json_object_get(sum->index, key) && sum->sites.count >= MOST_SITES) {
 		name = OTHER_SITES;
 		key = scratch("%s\n%s", job, name);
 	}
-	if (!json_object_get(sum->index, key)) {
-		sum->index = sum->index ?: json_object();
-		json_put(sum->index, key, json_count(sum->sites.count));
-		array_add(&sum->sites);
-	}
-	site = &sum->sites.items[json_get_number(sum->index, key)];
-	if (!site->who || compare_who(entry, site->who) < 0) {
-		json_decref(site->who);
-		site->who = who_of(entry, name);
+	sum->index = sum->index ?: json_object();
+	index = json_key_index(sum->index, key);
+	site = index < sum->sites.count ? &sum->sites.items[index] : array_add(&sum->sites);
+	if (!site->process || compare_processes(entry, site->process) < 0) {
+		json_decref(site->process);
+		site->process = process_of(entry, name);
 	}
 	return site;
 }
@@ -124,7 +123,7 @@ static uint64_t total_of(const json_t *entry, int total)
 	return number > 0 ? number : 0;
 }
 
-/* Those that went into a report's entry, or the one that an answer's entry is. */
+/* Returns the snapshots listed in an entry's "fingerprints", or else the entry as one snapshot. */
 static struct snapshots snapshots_of(const json_t *entry, uint64_t usec)
 {
 	struct snapshots snapshots = {};
@@ -151,30 +150,30 @@ static struct snapshots snapshots_of(const json_t *entry, uint64_t usec)
 	return snapshots;
 }
 
-/* What the curve lacks of an entry: a @share of its line after @since, going from @from to @to. */
-struct news {
+/* Selects a @share of an entry's line after tick @since. The bytes start at @from, end at @to. */
+struct part {
 	uint64_t since;
 	double share, from, to;
 };
 
-static void add_line(struct curve *curve, const json_t *line, uint64_t now, const struct news *news)
+static void add_line(struct curve *curve, const json_t *line, uint64_t now, const struct part *part)
 {
-	double level = news->from;
+	double level = part->from;
 	const json_t *point;
 	size_t i;
 
 	json_array_foreach(line, i, point) {
 		double ago = json_number_value(json_array_get(point, 0)) * CURVE_TICKS_PER_SEC;
-		double bytes = json_number_value(json_array_get(point, 1)) * news->share;
+		double bytes = json_number_value(json_array_get(point, 1)) * part->share;
 
-		if (json_array_size(point) != 2 || ago < 0 || ago >= (double)(now - news->since) ||
+		if (json_array_size(point) != 2 || ago < 0 || ago >= (double)(now - part->since) ||
 		    bytes < 0 || bytes > 0x1p63 || (i && bytes == level))
 			continue;
 		curve_add(curve, now - (uint64_t)ago, bytes - level);
 		level = bytes;
 	}
-	if (level != news->to)
-		curve_add(curve, now, news->to - level);
+	if (level != part->to)
+		curve_add(curve, now, part->to - level);
 }
 
 static void add_snapshots(struct site_sum *site, const json_t *entry, uint64_t usec,
@@ -182,10 +181,10 @@ static void add_snapshots(struct site_sum *site, const json_t *entry, uint64_t u
 {
 	size_t before = site->used, shared = 0, renewed = 0, stale = 0;
 	double all_peaks = 0, new_peaks = 0, all_bytes = 0;
-	struct news news = { .share = 1 };
+	struct part part = { .share = 1 };
 	uint64_t since = 0;
 
-	make_room(site, snapshots->count);
+	grow_table(site, snapshots->count);
 	array_for_each(snapshot, snapshots) {
 		struct snapshot *old = slot_of(site, snapshot->key);
 
@@ -198,29 +197,30 @@ static void add_snapshots(struct site_sum *site, const json_t *entry, uint64_t u
 		renewed++;
 		site->used += !old->usec;
 		new_peaks += old->usec ? 0 : (double)snapshot->totals[PEAK];
-		news.from += (double)old->totals[BYTES];
-		news.to += (double)snapshot->totals[BYTES];
+		part.from += (double)old->totals[BYTES];
+		part.to += (double)snapshot->totals[BYTES];
 		since = old->usec / USEC_PER_TICK;
 		*old = *snapshot;
 	}
 	if (!renewed)
 		return;
 	if (shared == before && !stale) {
-		/* It holds all that is known so far. */
+		/* The entry covers every process seen so far, so its line replaces the curve. */
 		curve_clear(&site->curve);
 		site->approximate = false;
-		news = (struct news){ .share = 1, .to = all_bytes };
+		part = (struct part){ .share = 1, .to = all_bytes };
 	} else if (snapshots->count == 1) {
-		news.since = since;
+		part.since = since;
 	} else if (shared) {
-		/* A sum cannot be taken apart, so the new processes are taken to be like the rest. */
+		/* A summed line cannot be split, so new processes get a share by their peaks. */
 		site->approximate = true;
-		news = (struct news){
-			.share = all_peaks > 0 ? new_peaks / all_peaks : 0, .to = news.to - news.from
+		part = (struct part){
+			.share = all_peaks > 0 ? new_peaks / all_peaks : 0,
+			.to = part.to - part.from
 		};
 	}
 	site->approximate |= json_is_true(json_object_get(entry, "approximate"));
-	add_line(&site->curve, json_object_get(entry, "line"), usec / USEC_PER_TICK, &news);
+	add_line(&site->curve, json_object_get(entry, "line"), usec / USEC_PER_TICK, &part);
 }
 
 static void join(json_t *entry, const json_t *other)
@@ -231,7 +231,7 @@ static void join(json_t *entry, const json_t *other)
 
 	for (size_t i = 0; i < ARRAY_SIZE(both); i++)
 		add_line(&curve, json_object_get(both[i], "line"), now,
-			 &(struct news){ .share = 1, .to = (double)total_of(both[i], BYTES) });
+			 &(struct part){ .share = 1, .to = (double)total_of(both[i], BYTES) });
 	for (int total = 0; total < TOTALS; total++)
 		json_put(entry, total_names[total],
 			 json_count(total_of(entry, total) + total_of(other, total)));
@@ -242,16 +242,16 @@ static void join(json_t *entry, const json_t *other)
 bool history_sum_add(struct history_sum *sum, const json_t *entries)
 {
 	json_t *by_snapshot = json_object(), *entry;
-	bool sound = true;
+	bool all_valid = true;
 	const char *key;
 	size_t i;
 
-	/* Two stacks of a process can go by one name, and the second is then no repeat. */
+	/* Two stacks of one process can have the same site name. Such entries are added. */
 	json_array_foreach(entries, i, entry) {
 		key = scratch("%s %" PRIx64 " %" PRIx64, fold_job_key(entry),
 			      fold_hash(entry, identity), usec_of(entry));
 		if (!usec_of(entry) || !json_is_array(json_object_get(entry, "line")))
-			sound = false;
+			all_valid = false;
 		else if (json_object_get(by_snapshot, key))
 			join(json_object_get(by_snapshot, key), entry);
 		else
@@ -265,7 +265,7 @@ bool history_sum_add(struct history_sum *sum, const json_t *entries)
 		free(snapshots.items);
 	}
 	json_decref(by_snapshot);
-	return sound;
+	return all_valid;
 }
 
 static int compare_snapshots(const void *first, const void *second)
@@ -286,7 +286,7 @@ static json_t *fingerprint_of(const struct snapshot *snapshot)
 
 static json_t *finish_site(struct site_sum *site, bool fingerprints)
 {
-	json_t *entry = site->who, *list = fingerprints ? json_array() : NULL;
+	json_t *entry = site->process, *list = fingerprints ? json_array() : NULL;
 	bool several = !strcmp(json_get_text(entry, "site") ?: "", OTHER_SITES);
 	struct snapshot sum = {};
 

@@ -28,7 +28,7 @@ static bool is_input(const struct stat *file, const struct options *options)
 	return is_same(file, NULL, STDIN_FILENO);
 }
 
-/* "--html answer.*" makes the first answer the FILE, and then it is no input. */
+/* In "--html answer.*" the shell makes the first answer the page's file, which would destroy it. */
 static bool holds_answer(const char *name)
 {
 	FILE *from = fopen(name, "re");
@@ -42,7 +42,7 @@ static bool holds_answer(const char *name)
 	return size && *start != '<' && memmem(start, size, "\"schema", strlen("\"schema"));
 }
 
-/* Through a symbolic link, so that the link stays. A scratch string. */
+/* Resolves symbolic links, so that saving does not replace a link. Returns a scratch string. */
 static const char *target_of(const char *name)
 {
 	char *real = realpath(name, NULL);
@@ -101,7 +101,7 @@ static mode_t mode_for(const char *path)
 /* Closes @fd. Returns 0 or an errno. */
 static int write_out(int fd, const char *text, size_t left)
 {
-	/* Past RLIMIT_FSIZE, the signal would leave the draft behind. */
+	/* Past RLIMIT_FSIZE, SIGXFSZ would kill vmpin and leave the temporary file behind. */
 	sighandler_t handler = signal(SIGXFSZ, SIG_IGN);
 	ssize_t written = 0;
 	int err;
@@ -117,19 +117,19 @@ bool save_page(const char *name, const json_t *report)
 {
 	char *page = html_page(report);
 	const char *target = target_of(name);
-	char *draft = xasprintf("%s/.vmpin.XXXXXX", folder_of(target));
-	int fd = mkstemp(draft), err = errno;
+	char *temp = xasprintf("%s/.vmpin.XXXXXX", folder_of(target));
+	int fd = mkstemp(temp), err = errno;
 
 	if (fd >= 0) {
-		/* Some file systems have no modes. */
+		/* A failure is ignored, because some file systems have no modes. */
 		fchmod(fd, mode_for(target));
-		err = write_out(fd, page, strlen(page)) ?: rename(draft, target) ? errno : 0;
+		err = write_out(fd, page, strlen(page)) ?: rename(temp, target) ? errno : 0;
 		if (err)
-			unlink(draft);
+			unlink(temp);
 	}
 	if (err)
 		complain("cannot save the page as '%s': %s", name, strerror(err));
-	free(draft);
+	free(temp);
 	free(page);
 	return !err;
 }

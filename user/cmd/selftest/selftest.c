@@ -33,7 +33,7 @@ struct selftest {
 	struct table *table;
 	uint64_t tag, deadline;
 	bool any_silent;
-	/* What the next child is to do. */
+	/* The next child runs this trial, on this RDMA device. */
 	const struct trial *trial;
 	const char *device;
 };
@@ -42,18 +42,18 @@ static void provoke(const void *context)
 {
 	const struct selftest *test = context;
 	void *nothing = NULL;
-	const char *excuse;
+	const char *why_not;
 	sigset_t fault;
 
 	sigemptyset(&fault);
 	sigaddset(&fault, SIGSEGV);
 	sigprocmask(SIG_UNBLOCK, &fault, NULL);
-	excuse = test->trial->provoke(&test->source.node, test->device) ?: "";
-	child_send(PARENT_SOCKET, excuse, strlen(excuse));
+	why_not = test->trial->provoke(&test->source.node, test->device) ?: "";
+	child_send(PARENT_SOCKET, why_not, strlen(why_not));
 	child_receive(PARENT_SOCKET, 0, &nothing);
 }
 
-/* A trial's events are read once, and the module then forgets them. */
+/* The module forgets a trial's events once they have been read. */
 static int read_events(struct selftest *test, struct events *events)
 {
 	const struct event_filter filter = { .tag = test->tag, .kills = true };
@@ -63,33 +63,33 @@ static int read_events(struct selftest *test, struct events *events)
 
 static struct verdict judge(struct selftest *test, pid_t child)
 {
-	struct sighting sighting = { .process.actor.pid = child };
+	struct observed observed = { .process.actor.pid = child };
 	struct source *source = &test->source;
-	int err = read_events(test, &sighting.events);
+	int err = read_events(test, &observed.events);
 
 	if (!err)
-		err = module_read_process(&source->link, source->status.sees_all, &sighting.process,
+		err = module_read_process(&source->link, source->status.sees_all, &observed.process,
 					  PART_TOTALS | PART_PINS | PART_MARKS);
 	if (err)
 		return (struct verdict){ NOT_TRIED, source_process_problem(source, child, err) };
-	source_read_access(source, getpid(), child, &sighting.access);
-	if (trial_noticed(test->trial, &sighting))
+	source_read_access(source, getpid(), child, &observed.access);
+	if (trial_noticed(test->trial, &observed))
 		return (struct verdict){ WORKS, NULL };
-	array_for_each(event, &sighting.events)
+	array_for_each(event, &observed.events)
 		if (event->fork_stage == VMPIN_STAGE_SECCOMP)
 			return (struct verdict){ NOT_TRIED, "a seccomp filter refuses the call first" };
 	return (struct verdict){ SILENT, "its probes are attached, and did not notice the trial" };
 }
 
 /*
- * Most trials take milliseconds, but RDMA's may load its libraries from a slow file system. So each
- * may take most of the time that is left, and one that hangs still leaves some to the rest.
+ * Most trials take milliseconds, but the RDMA trial may load libraries from a slow file system.
+ * Each trial gets three quarters of the remaining time, so a hung one leaves time for the others.
  */
 static struct verdict run_trial(struct selftest *test)
 {
 	uint64_t now = monotonic_ns(), deadline;
 	struct verdict verdict = { NOT_TRIED, "the trial did not finish in time" };
-	void *excuse = NULL;
+	void *why_not = NULL;
 	struct child child;
 	ssize_t length;
 
@@ -98,14 +98,14 @@ static struct verdict run_trial(struct selftest *test)
 	deadline = test->deadline - (test->deadline - now) / 4;
 	if (!child_start(&child, provoke, test))
 		return (struct verdict){ NOT_TRIED, scratch("fork fails with %s", words_errno(errno)) };
-	length = child_receive(child.socket, deadline, &excuse);
+	length = child_receive(child.socket, deadline, &why_not);
 	if (!length)
 		verdict = judge(test, child.pid);
 	else if (length > 0)
-		verdict.reason = arena_strndup(excuse, length);
+		verdict.reason = arena_strndup(why_not, length);
 	else if (length != -ETIMEDOUT)
 		verdict.reason = "the trial was killed";
-	free(excuse);
+	free(why_not);
 	child_stop(&child, length == -ETIMEDOUT);
 	read_events(test, &(struct events){});
 	return verdict;
@@ -116,7 +116,7 @@ static struct verdict verdict_on(struct selftest *test, const struct feature *fe
 	switch (feature->state) {
 	case VMPIN_FEATURE_ON:
 		if (!test->trial->provoke)
-			return (struct verdict){ NOT_TRIED, test->trial->excuse };
+			return (struct verdict){ NOT_TRIED, test->trial->why_not };
 		if (test->trial->each_rdma_device && !test->device)
 			return (struct verdict){ NOT_TRIED, "there is no RDMA device" };
 		if (!test->tag)
@@ -199,7 +199,7 @@ static int selftest_main(const struct options *options)
 		     "failures: reload it");
 	if (err && err != -EOPNOTSUPP)
 		fail("%s", source_module_problem(&test.source, err));
-	/* Some probes are armed only now. */
+	/* Starting the trials attaches the on-demand probes, so the status must be read again. */
 	source_refresh(&test.source);
 	node_read_ports(&test.source.node);
 

@@ -25,7 +25,7 @@
 #include "lib/system.h"
 #include "model/words.h"
 
-/* Numbers that every CPU shares, and that RHEL 8's headers lack. */
+/* These numbers are the same on every architecture, and RHEL 8's headers lack them. */
 enum { CALL_IO_URING_SETUP = 425, CALL_IO_URING_REGISTER = 427, CALL_PIDFD_OPEN = 434 };
 enum { FAMILY_XDP = 44, LEVEL_XDP = 283, OPTION_XDP_UMEM = 4 };
 
@@ -43,7 +43,7 @@ static char *new_page(void)
 	return mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-/* Root is refused nothing. */
+/* With capabilities, root would pass the checks that a trial needs to fail. */
 static void drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -52,8 +52,8 @@ static void drop_capabilities(void)
 	syscall(SYS_capset, &header, none);
 }
 
-/* A child that no other process may read. It ends by itself after its parent: a kill is an event. */
-static pid_t start_closed_target(void)
+/* Forks an undumpable child. It exits after its parent, since a kill would record an event. */
+static pid_t start_undumpable_child(void)
 {
 	pid_t target;
 	int ends[2];
@@ -87,12 +87,12 @@ static const char *kill_child(const struct node *node, const char *device)
 	return NULL;
 }
 
-static void leave(int number)
+static void exit_on_signal(int number)
 {
 	_exit(number);
 }
 
-/* A child lacks a page, and hands it to a system call or touches it. */
+/* Forks a child that lacks a MADV_DONTFORK page, and then passes it to write() or reads it. */
 static const char *use_hole(bool by_call)
 {
 	char *page = new_page();
@@ -103,7 +103,7 @@ static const char *use_hole(bool by_call)
 		return failed("madvise or pipe");
 	child = fork();
 	if (!child) {
-		signal(SIGSEGV, leave);
+		signal(SIGSEGV, exit_on_signal);
 		_exit(by_call ? write(ends[1], page, 1) > 0 : *(volatile char *)page);
 	}
 	return child < 0 || waitpid(child, NULL, 0) < 0 ? failed("fork") : NULL;
@@ -135,7 +135,7 @@ static const char *map_too_much(const struct node *node, const char *device)
 	return NULL;
 }
 
-static const char *clone_in_vain(unsigned long flags, int expected)
+static const char *clone_and_fail(unsigned long flags, int expected)
 {
 	long child = syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0);
 
@@ -144,18 +144,18 @@ static const char *clone_in_vain(unsigned long flags, int expected)
 	return child > 0 ? "clone is allowed" : errno != expected ? failed("clone") : NULL;
 }
 
-static const char *clone_wrongly(const struct node *node, const char *device)
+static const char *clone_bad_flags(const struct node *node, const char *device)
 {
-	return clone_in_vain(CLONE_THREAD, EINVAL);
+	return clone_and_fail(CLONE_THREAD, EINVAL);
 }
 
 static const char *clone_namespace(const struct node *node, const char *device)
 {
 	drop_capabilities();
-	return clone_in_vain(CLONE_NEWNS, EPERM);
+	return clone_and_fail(CLONE_NEWNS, EPERM);
 }
 
-static const char *reach_wrongly(const struct node *node, const char *device)
+static const char *read_bad_address(const struct node *node, const char *device)
 {
 	char byte;
 
@@ -171,7 +171,7 @@ static const char *take_descriptor(const struct node *node, const char *device)
 	long pidfd;
 
 	drop_capabilities();
-	pidfd = syscall(CALL_PIDFD_OPEN, start_closed_target(), 0);
+	pidfd = syscall(CALL_PIDFD_OPEN, start_undumpable_child(), 0);
 	if (pidfd < 0)
 		return failed("pidfd_open");
 	if (syscall(CALL_PIDFD_GETFD, pidfd, 0, 0) >= 0)
@@ -179,7 +179,7 @@ static const char *take_descriptor(const struct node *node, const char *device)
 	return errno != EPERM ? failed("pidfd_getfd") : NULL;
 }
 
-/* Yama's refusals are left alone: each is a line in the kernel's log. */
+/* The trial provokes no refusal by Yama, because Yama logs each refusal in dmesg. */
 static const char *name_ptracer(const struct node *node, const char *device)
 {
 	if (!node->ptrace_scope.known)
@@ -187,7 +187,7 @@ static const char *name_ptracer(const struct node *node, const char *device)
 	return prctl(PR_SET_PTRACER, getppid()) ? failed("prctl") : NULL;
 }
 
-static const char *read_nowhere(const struct node *node, const char *device)
+static const char *read_unmapped_mem(const struct node *node, const char *device)
 {
 	int memory = open("/proc/self/mem", O_RDONLY);
 	char byte;
@@ -197,10 +197,10 @@ static const char *read_nowhere(const struct node *node, const char *device)
 	return pread(memory, &byte, 1, (off_t)UNMAPPED) < 0 ? NULL : "address 8 is mapped";
 }
 
-/* A closed process's files are root's, so root asks as somebody else. */
-static const char *open_closed_memory(const struct node *node, const char *device)
+/* Root owns the /proc files of an undumpable process, so root opens them as nobody. */
+static const char *open_undumpable_mem(const struct node *node, const char *device)
 {
-	pid_t target = start_closed_target();
+	pid_t target = start_undumpable_child();
 
 	if (!geteuid() && !node->module->sees_all)
 		return "root of a container would not be shown the refusal";
@@ -228,7 +228,7 @@ static const char *filter_ptrace(const struct node *node, const char *device)
 	return NULL;
 }
 
-/* Only libibverbs knows each vendor's part of a request. Nodes without RDMA need not have it. */
+/* Only libibverbs knows each vendor's request format. It is loaded late, as a node may lack it. */
 static const char *register_pages(const struct node *node, const char *device)
 {
 	void *verbs = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL), *context, *domain, *region;
@@ -255,7 +255,7 @@ static const char *register_pages(const struct node *node, const char *device)
 	domain = context ? allocate_domain(context) : NULL;
 	if (!domain)
 		return failed("opening it");
-	/* The first must leave the ledger, and the second stay. */
+	/* The ledger must drop the 2-byte region, and keep the 1-byte region. */
 	region = register_memory(domain, new_page(), 2, LOCAL_WRITE);
 	if (!region || deregister(region) || !register_memory(domain, new_page(), 1, LOCAL_WRITE))
 		return failed("ibv_reg_mr");
@@ -276,7 +276,7 @@ static const char *register_buffer(const struct node *node, const char *device)
 
 static const char *register_umem(const struct node *node, const char *device)
 {
-	/* Its address, its length, and the size of a chunk. */
+	/* This is struct xdp_umem_reg: the address, the length and the chunk size. */
 	const uint64_t area[] = { (uintptr_t)new_page(), getpagesize(), getpagesize() };
 	int xdp = socket(FAMILY_XDP, SOCK_RAW, 0);
 
@@ -286,27 +286,27 @@ static const char *register_umem(const struct node *node, const char *device)
 										   NULL;
 }
 
-static bool has_tag(const struct trial *trial, const struct sighting *sighting)
+static bool has_tag(const struct trial *trial, const struct observed *observed)
 {
-	return sighting->process.actor.tags.count;
+	return observed->process.actor.tags.count;
 }
 
-static bool has_mark(const struct trial *trial, const struct sighting *sighting)
+static bool has_mark(const struct trial *trial, const struct observed *observed)
 {
-	return sighting->process.marks.count;
+	return observed->process.marks.count;
 }
 
-static bool allows_ptracer(const struct trial *trial, const struct sighting *sighting)
+static bool allows_ptracer(const struct trial *trial, const struct observed *observed)
 {
-	return sighting->access.facts & VMPIN_FACT_PTRACER_ALLOWS;
+	return observed->access.facts & VMPIN_FACT_PTRACER_ALLOWS;
 }
 
-/* A device may pin queues of its own, but none of one or two bytes. */
-static bool has_pin(const struct trial *trial, const struct sighting *sighting)
+/* A device may pin its own queues, but none is one or two bytes long like the trial's regions. */
+static bool has_pin(const struct trial *trial, const struct observed *observed)
 {
 	bool found = false;
 
-	array_for_each(pin, &sighting->process.pins) {
+	array_for_each(pin, &observed->process.pins) {
 		if (pin->length == 2)
 			return false;
 		found |= !strcmp(pin->owner, trial->feature) && (!trial->each_rdma_device || pin->length == 1);
@@ -314,51 +314,51 @@ static bool has_pin(const struct trial *trial, const struct sighting *sighting)
 	return found;
 }
 
-static bool has_hole_fault(const struct trial *trial, const struct sighting *sighting)
+static bool has_hole_fault(const struct trial *trial, const struct observed *observed)
 {
-	array_for_each(event, &sighting->events)
+	array_for_each(event, &observed->events)
 		if (event->kind == VMPIN_EVENT_KIND_HOLE_FAULT)
 			return true;
 	return false;
 }
 
-static bool has_handled_fault(const struct trial *trial, const struct sighting *sighting)
+static bool has_handled_fault(const struct trial *trial, const struct observed *observed)
 {
-	array_for_each(event, &sighting->events)
+	array_for_each(event, &observed->events)
 		if (event->kind == VMPIN_EVENT_KIND_CRASH && event->fault_signal == SIGSEGV)
-			return has_hole_fault(trial, sighting);
+			return has_hole_fault(trial, observed);
 	return false;
 }
 
-static bool has_last_stack(const struct trial *trial, const struct sighting *sighting)
+static bool has_last_stack(const struct trial *trial, const struct observed *observed)
 {
-	array_for_each(event, &sighting->events)
+	array_for_each(event, &observed->events)
 		if (event->threads.count && event->threads.items->site)
 			return true;
 	return false;
 }
 
-static bool has_stage(const struct trial *trial, const struct sighting *sighting)
+static bool has_stage(const struct trial *trial, const struct observed *observed)
 {
-	array_for_each(event, &sighting->events)
+	array_for_each(event, &observed->events)
 		if (event->fork_stage == VMPIN_STAGE_NAMESPACES)
 			return true;
 	return false;
 }
 
-static bool has_call(const struct sighting *sighting, uint32_t call)
+static bool has_call(const struct observed *observed, uint32_t call)
 {
-	array_for_each(event, &sighting->events)
+	array_for_each(event, &observed->events)
 		if (event->call == call)
 			return true;
 	return !call;
 }
 
-bool trial_noticed(const struct trial *trial, const struct sighting *sighting)
+bool trial_noticed(const struct trial *trial, const struct observed *observed)
 {
 	if (trial->noticed)
-		return trial->noticed(trial, sighting);
-	return has_call(sighting, trial->calls[0]) && has_call(sighting, trial->calls[1]);
+		return trial->noticed(trial, observed);
+	return has_call(observed, trial->calls[0]) && has_call(observed, trial->calls[1]);
 }
 
 const struct trial *trial_of(const char *feature)
@@ -371,20 +371,20 @@ const struct trial *trial_of(const char *feature)
 		{ "kills", kill_child, .noticed = has_last_stack },
 		{ "efault", write_hole, .calls = { VMPIN_CALL_SYSCALL } },
 		{ "mappings", map_too_much, .calls = { VMPIN_CALL_MMAP } },
-		{ "fork", clone_wrongly, .calls = { VMPIN_CALL_THREAD } },
+		{ "fork", clone_bad_flags, .calls = { VMPIN_CALL_THREAD } },
 		{ "fork-stages", clone_namespace, .noticed = has_stage },
-		{ "ptrace", reach_wrongly, .calls = { VMPIN_CALL_VM_READV, VMPIN_CALL_PTRACE } },
+		{ "ptrace", read_bad_address, .calls = { VMPIN_CALL_VM_READV, VMPIN_CALL_PTRACE } },
 		{ "pidfd", take_descriptor, .calls = { VMPIN_CALL_PIDFD_GETFD } },
 		{ "yama", name_ptracer, .noticed = allows_ptracer },
-		{ "proc-mem", read_nowhere, .calls = { VMPIN_CALL_MEM_READ } },
-		{ "proc-open", open_closed_memory, .calls = { VMPIN_CALL_MEM_OPEN } },
+		{ "proc-mem", read_unmapped_mem, .calls = { VMPIN_CALL_MEM_READ } },
+		{ "proc-open", open_undumpable_mem, .calls = { VMPIN_CALL_MEM_OPEN } },
 		{ "seccomp", filter_ptrace, .calls = { VMPIN_CALL_PTRACE } },
 		{ "rdma", register_pages, .noticed = has_pin, .each_rdma_device = true },
 		{ "io_uring", register_buffer, .noticed = has_pin },
 		{ "xdp", register_umem, .noticed = has_pin },
-		{ "oom", .excuse = "it would take memory from jobs" },
-		{ "verbs-child", .excuse = "the kernel would log an error" },
-		{ NULL, .excuse = "it needs a device for itself" },
+		{ "oom", .why_not = "it would take memory from jobs" },
+		{ "verbs-child", .why_not = "the kernel would log an error" },
+		{ NULL, .why_not = "it needs a device for itself" },
 	};
 	const struct trial *trial = trials;
 

@@ -1,30 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A harmless failure, or a small registration, that one of the module's features must notice. */
+/* A trial is a harmless failure or small registration that a feature of the module must notice. */
 #ifndef VMPIN_CMD_SELFTEST_TRIAL_H
 #define VMPIN_CMD_SELFTEST_TRIAL_H
 
 #include "model/event.h"
 
-/* What the module knows, while the child that made the trial still lives. */
-struct sighting {
+/* The module reported this about the trial's child, while the child was still alive. */
+struct observed {
 	struct process process;
-	struct access access;		/* of vmpin itself to the child */
+	struct access access;		/* vmpin's ptrace access to the child */
 	struct events events;
 };
 
 struct trial {
 	const char *feature;
-	/* Runs in a child. Returns NULL, or why it could not be tried. May be NULL itself. */
+	/* Runs in a child. Returns NULL, or the reason why the trial was skipped. */
 	const char *(*provoke)(const struct node *node, const char *device);
-	/* By default: whether there is an event of each of these calls, the first of which may be 0. */
-	bool (*noticed)(const struct trial *trial, const struct sighting *sighting);
+	/* If this is NULL, each nonzero entry of @calls must have recorded an event. */
+	bool (*noticed)(const struct trial *trial, const struct observed *observed);
 	uint32_t calls[2];
 	bool each_rdma_device;
-	const char *excuse;		/* without @provoke */
+	const char *why_not;		/* why @provoke is NULL */
 };
 
-/* Never NULL: a feature that this program does not know gets an excuse. */
+/* Never returns NULL. An unknown feature gets a trial that is always skipped. */
 const struct trial *trial_of(const char *feature);
-bool trial_noticed(const struct trial *trial, const struct sighting *sighting);
+bool trial_noticed(const struct trial *trial, const struct observed *observed);
 
 #endif

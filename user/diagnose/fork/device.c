@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* fork.inherited-device */
+/* Explains fork.inherited-device: a forked child used its parent's RDMA or GPU context. */
 #include <signal.h>
 #include <string.h>
 
 #include "diagnose/rules.h"
 #include "model/device.h"
 
-/* The kind of context that a mapping is part of, or NULL. */
 static const struct device_kind *context_of(const struct mapping *mapping)
 {
 	const struct device_kind *device = mapping ? device_at(mapping->name) : NULL;
@@ -65,7 +64,7 @@ json_t *explain_device_hole(const struct inquiry *inquiry, const struct hole *ho
 	return finding;
 }
 
-/* Some drivers let a child keep the mapping, and supply no page in it. */
+/* Some drivers let a child inherit the mapping, and then raise SIGBUS when the child touches it. */
 static bool explain_crash(const struct inquiry *inquiry, const struct death *death)
 {
 	const struct device_kind *device = context_of(death->mapping);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* fork.dontcopy */
+/* Explains and predicts fork.dontcopy: a child uses memory that its parent marked VM_DONTCOPY. */
 #include "diagnose/fork/dontcopy.h"
 
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 
-/* A handler that reports a fault and returns, as UCX's does, dies by the same instruction. */
+/* If a signal handler reports a fault and returns, as UCX's does, the instruction faults again. */
 static bool faulted_again_to_die(const struct inquiry *inquiry)
 {
 	array_for_each(later, inquiry->history)
@@ -62,15 +62,15 @@ static void explain_hole_fault(const struct inquiry *inquiry)
 	finding_what(finding, "%s", say_fault(event));
 }
 
-/* The ranges of one process that one call site hid in one kind of memory. */
+/* A group holds the ranges that one call site marked in one kind of memory of one process. */
 struct group {
 	const struct hole *first;
-	const char *kind;		/* NULL if they take nothing from anybody */
+	const char *kind;		/* NULL if no unregistered data shares the pages */
 	bool routine;
 	uint64_t count, bytes, bystanders;
 };
 
-/* From the application's frame outwards: a library reaches one mark by many paths. */
+/* Hashes from the application's frame outwards, since a library calls madvise by many paths. */
 static uint64_t path_to_mark(const struct hole *hole)
 {
 	const struct stack *stack = site_stack(hole->mark_site);
@@ -85,9 +85,9 @@ static uint64_t path_to_mark(const struct hole *hole)
 }
 
 /*
- * Whether healthy jobs have such holes too. UCX caches the registration of every large transfer,
- * MPI's own scratch space included. And none of these calls is handed a buffer of the
- * application's: they make pools and queues.
+ * Returns whether healthy jobs have such holes too. UCX caches the registration of every large
+ * transfer, including MPI's scratch space. The listed functions register only their own pools and
+ * queues, never a buffer of the application.
  */
 static bool is_routine(const struct hole *hole)
 {
@@ -157,9 +157,7 @@ static void predict_holes(const struct inquiry *inquiry, const struct process *p
 
 		snprintf(key, sizeof(key), "%" PRIx64 " %s %d", path_to_mark(hole), kind ?: "",
 			 routine);
-		if (!json_object_get(positions, key))
-			json_put(positions, key, json_count(groups.count));
-		position = json_get_number(positions, key);
+		position = json_key_index(positions, key);
 		if (position >= groups.count)
 			*array_add(&groups) = (struct group){
 				.first = hole, .kind = kind, .routine = routine
@@ -182,22 +180,21 @@ bool lost_to_hole_of(const struct event *event, const struct actor *parent)
 	       event->hole && event->hole->parent && actor_same(event->hole->parent, parent);
 }
 
-/* The children that failed in the holes that one call site made. */
-struct casualties {
+struct failures {
 	uint64_t path;
 	const struct event *latest;
-	json_t *children;		/* a set, of pids with their start times */
+	json_t *children;		/* a set, keyed by pid and start time */
 };
 
-static void explain_casualties(const struct node *node, const struct casualties *lost,
-			       json_t *findings)
+static void explain_failures(const struct node *node, const struct failures *failed,
+			     json_t *findings)
 {
-	const struct event *event = lost->latest;
+	const struct event *event = failed->latest;
 	const struct inquiry inquiry = {
 		.node = node, .actor = event->hole->parent, .event = event, .findings = findings
 	};
 	json_t *finding = explain_fault_in(&inquiry, event->hole);
-	size_t count = json_object_size(lost->children);
+	size_t count = json_object_size(failed->children);
 
 	json_put(finding, "count", json_count(1));
 	json_object_del(finding, "last_time");
@@ -217,39 +214,39 @@ static void explain_casualties(const struct node *node, const struct casualties 
 void explain_children(const struct node *node, struct process *process,
 		      const struct events *events, json_t *findings)
 {
-	ARRAY(struct casualties) sites = {};
+	ARRAY(struct failures) sites = {};
 	typeof(process->hidden) rest = {};
 
 	array_for_each(event, events) {
-		struct casualties *lost = NULL;
+		struct failures *failed = NULL;
 
 		if (!lost_to_hole_of(event, &process->actor))
 			continue;
 		array_for_each(site, &sites)
 			if (site->path == path_to_mark(event->hole))
-				lost = site;
-		if (!lost) {
-			lost = array_add(&sites);
-			lost->path = path_to_mark(event->hole);
-			lost->children = json_object();
+				failed = site;
+		if (!failed) {
+			failed = array_add(&sites);
+			failed->path = path_to_mark(event->hole);
+			failed->children = json_object();
 		}
-		lost->latest = event;
-		json_put(lost->children,
+		failed->latest = event;
+		json_put(failed->children,
 			 scratch("%d %" PRIu64, event->actor.pid, event->actor.start_time),
 			 json_true());
 	}
-	array_for_each(lost, &sites) {
-		explain_casualties(node, lost, findings);
-		json_decref(lost->children);
+	array_for_each(failed, &sites) {
+		explain_failures(node, failed, findings);
+		json_decref(failed->children);
 	}
 
-	/* What has happened needs no prediction. */
+	/* A call site whose holes have already caused a failure needs no prediction. */
 	array_for_each(hole, &process->hidden) {
-		bool told = false;
+		bool reported = false;
 
-		array_for_each(lost, &sites)
-			told |= lost->path == path_to_mark(hole);
-		if (!told)
+		array_for_each(failed, &sites)
+			reported |= failed->path == path_to_mark(hole);
+		if (!reported)
 			*array_add(&rest) = *hole;
 	}
 	process->hidden = rest;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Why a fork fails. The module saw at which step; a prediction tries the steps in their order. */
+/* Explains a failed fork by the stage that the module saw. A prediction tries every stage. */
 #include <errno.h>
 #include <linux/sched.h>
 #include <string.h>
@@ -13,12 +13,12 @@
 #define OVERCOMMIT_NEVER	2
 /* The kernel does not hand out the lowest pids a second time. */
 #define RESERVED_PIDS		300
-/* How many threads may end between a refusal and the count that follows it. */
+/* Up to this many threads may exit between a refused fork and the module's count of threads. */
 #define COUNT_SLACK		8
 
 #define SPAWN "Start the child with posix_spawn (or system or popen), which copies no memory"
 
-struct forker {
+struct parent {
 	const struct inquiry *inquiry;
 	const struct node *node;
 	const struct fork_limits *limits;
@@ -33,20 +33,20 @@ static uint64_t room(struct maybe used, struct maybe limit)
 	return limit.value - min64(used.value, limit.value);
 }
 
-static uint64_t nproc_room(const struct forker *forker)
+static uint64_t nproc_room(const struct parent *parent)
 {
-	return forker->limits->nproc_exempt ? UNLIMITED :
-					      room(forker->limits->user, forker->limits->nproc);
+	return parent->limits->nproc_exempt ? UNLIMITED :
+					      room(parent->limits->user, parent->limits->nproc);
 }
 
-static struct maybe node_threads(const struct forker *forker)
+static struct maybe node_threads(const struct parent *parent)
 {
-	return forker->limits->node.known ? forker->limits->node : forker->node->threads;
+	return parent->limits->node.known ? parent->limits->node : parent->node->threads;
 }
 
-static struct maybe committed(const struct forker *forker)
+static struct maybe committed(const struct parent *parent)
 {
-	return forker->inquiry->event ? forker->limits->committed : forker->node->committed;
+	return parent->inquiry->event ? parent->limits->committed : parent->node->committed;
 }
 
 static bool nearly_full(uint64_t count, uint64_t left)
@@ -54,21 +54,21 @@ static bool nearly_full(uint64_t count, uint64_t left)
 	return left <= max64(count / 8, min64(count, COUNT_SLACK));
 }
 
-static bool nproc_refuses(const struct forker *forker)
+static bool nproc_refuses(const struct parent *parent)
 {
-	return !nproc_room(forker);
+	return !nproc_room(parent);
 }
 
-static void say_nproc(const struct forker *forker, json_t *finding)
+static void say_nproc(const struct parent *parent, json_t *finding)
 {
-	const struct fork_limits *limits = forker->limits;
+	const struct fork_limits *limits = parent->limits;
 
 	finding_note(finding, "RLIMIT_NPROC", json_limit(limits->nproc));
 	finding_note(finding, "user_threads", json_maybe(limits->user));
 	finding_say(finding,
 		    "User %u %s %s on this node, in all their jobs and logins, and RLIMIT_NPROC is "
 		    "%s%s.",
-		    forker->inquiry->actor->uid, forker->inquiry->event ? "had" : "has",
+		    parent->inquiry->actor->uid, parent->inquiry->event ? "had" : "has",
 		    words_count(limits->user.value, "thread"), words_number(limits->nproc.value),
 		    limits->nproc_outer ? " for the process that made this user namespace" : "");
 	finding_fix(finding, NEEDS_NOBODY,
@@ -78,25 +78,25 @@ static void say_nproc(const struct forker *forker, json_t *finding)
 		    "that starts jobs.", limits->nproc_outer ? "container" : "job");
 }
 
-static bool threads_max_refuses(const struct forker *forker)
+static bool threads_max_refuses(const struct parent *parent)
 {
-	return !room(node_threads(forker), forker->node->threads_max);
+	return !room(node_threads(parent), parent->node->threads_max);
 }
 
-static void say_node_limit(const struct forker *forker, json_t *finding, const char *setting,
+static void say_node_limit(const struct parent *parent, json_t *finding, const char *setting,
 			   struct maybe limit, uint64_t reserved)
 {
-	struct maybe threads = node_threads(forker);
+	struct maybe threads = node_threads(parent);
 
 	finding_sign_text(finding, setting);
 	finding_note(finding, "limit", json_text(setting));
 	finding_note(finding, "node_threads", json_maybe(threads));
 	finding_note_now(finding, setting, json_maybe(limit));
 	finding_say(finding, "The node %s %s, and %s is%s %s.",
-		    forker->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
-		    setting, if_later(forker->inquiry),
+		    parent->inquiry->event ? "had" : "has", words_count(threads.value, "thread"),
+		    setting, if_later(parent->inquiry),
 		    limit.known ? words_number(limit.value) : "unknown");
-	if (forker->inquiry->event && limit.known &&
+	if (parent->inquiry->event && limit.known &&
 	    !nearly_full(threads.value + reserved, room(known(threads.value + reserved), limit)))
 		finding_say(finding, "That leaves room, so it seems to have been raised since.");
 	finding_fix(finding, NEEDS_ADMINISTRATOR,
@@ -105,21 +105,21 @@ static void say_node_limit(const struct forker *forker, json_t *finding, const c
 		    setting);
 }
 
-static void say_threads_max(const struct forker *forker, json_t *finding)
+static void say_threads_max(const struct parent *parent, json_t *finding)
 {
-	say_node_limit(forker, finding, "kernel.threads-max", forker->node->threads_max, 0);
+	say_node_limit(parent, finding, "kernel.threads-max", parent->node->threads_max, 0);
 }
 
-static bool pid_max_refuses(const struct forker *forker)
+static bool pid_max_refuses(const struct parent *parent)
 {
-	return room(node_threads(forker), forker->node->pid_max) <= 1;
+	return room(node_threads(parent), parent->node->pid_max) <= 1;
 }
 
-static void say_pid_max(const struct forker *forker, json_t *finding)
+static void say_pid_max(const struct parent *parent, json_t *finding)
 {
-	say_node_limit(forker, finding, "kernel.pid_max", forker->node->pid_max, RESERVED_PIDS);
+	say_node_limit(parent, finding, "kernel.pid_max", parent->node->pid_max, RESERVED_PIDS);
 	finding_say(finding, "%sPids below %d are not reused, and zombies keep theirs.",
-		    forker->inquiry->event ? "No pid was free. " : "", RESERVED_PIDS);
+		    parent->inquiry->event ? "No pid was free. " : "", RESERVED_PIDS);
 }
 
 static struct maybe cgroup_count(const struct fork_limits *limits, size_t level)
@@ -132,7 +132,7 @@ static struct maybe cgroup_count(const struct fork_limits *limits, size_t level)
 	return known(count);
 }
 
-/* The level that is nearest its limit, or the number of levels if none has one. */
+/* Returns the cgroup level that is nearest its pids.max, or levels.count if none has a limit. */
 static size_t tightest_level(const struct fork_limits *limits, uint64_t *least_room)
 {
 	size_t tightest = limits->levels.count;
@@ -149,22 +149,22 @@ static size_t tightest_level(const struct fork_limits *limits, uint64_t *least_r
 	return tightest;
 }
 
-static bool cgroup_refuses(const struct forker *forker)
+static bool cgroup_refuses(const struct parent *parent)
 {
 	uint64_t left;
 
-	tightest_level(forker->limits, &left);
+	tightest_level(parent->limits, &left);
 	return !left;
 }
 
-static void say_cgroup(const struct forker *forker, json_t *finding)
+static void say_cgroup(const struct parent *parent, json_t *finding)
 {
-	const struct fork_limits *limits = forker->limits;
+	const struct fork_limits *limits = parent->limits;
 	const char *path = limits->cgroup ?: "its cgroup";
 	uint64_t left;
 	size_t level = tightest_level(limits, &left);
 
-	if (forker->inquiry->event && (forker->inquiry->event->request & CLONE_FLAG_INTO_CGROUP)) {
+	if (parent->inquiry->event && (parent->inquiry->event->request & CLONE_FLAG_INTO_CGROUP)) {
 		finding_say(finding,
 			    "The child was to start in another cgroup (CLONE_INTO_CGROUP), and "
 			    "pids.max of that one or of one above it refused.");
@@ -173,15 +173,15 @@ static void say_cgroup(const struct forker *forker, json_t *finding)
 			    "is yours.");
 		return;
 	}
-	/* A limit that is far from full now is not the one that refused. */
+	/* A cgroup that is far below its limit now cannot be the one that refused the fork. */
 	if (level < limits->levels.count && nearly_full(cgroup_count(limits, level).value, left)) {
 		path = limits->levels.items[level].path;
 		finding_note(finding, "pids.current", json_maybe(cgroup_count(limits, level)));
 		finding_note_now(finding, "pids.max", json_limit(limits->levels.items[level].max));
 		finding_say(finding, "The cgroup %s %s %s, and its pids.max is%s %s.", path,
-			    forker->inquiry->event ? "had" : "has",
+			    parent->inquiry->event ? "had" : "has",
 			    words_count(cgroup_count(limits, level).value, "thread"),
-			    if_later(forker->inquiry),
+			    if_later(parent->inquiry),
 			    words_number(limits->levels.items[level].max.value));
 	} else {
 		struct maybe count = limits->levels.count ? cgroup_count(limits, 0) :
@@ -205,27 +205,27 @@ static void say_cgroup(const struct forker *forker, json_t *finding)
 		    "threads.", path);
 }
 
-static bool overcommit_refuses(const struct forker *forker)
+static bool overcommit_refuses(const struct parent *parent)
 {
-	const struct mappings *largest = &forker->totals->largest;
-	const struct node *node = forker->node;
+	const struct mappings *largest = &parent->totals->largest;
+	const struct node *node = parent->node;
 
-	if (!forker->copies_memory || !node->overcommit_memory.known ||
-	    !forker->totals->charge.known)
+	if (!parent->copies_memory || !node->overcommit_memory.known ||
+	    !parent->totals->charge.known)
 		return false;
 	if (node->overcommit_memory.value == OVERCOMMIT_NEVER)
-		return forker->totals->charge.value > room(committed(forker), node->commit_limit);
+		return parent->totals->charge.value > room(committed(parent), node->commit_limit);
 	return node->overcommit_memory.value == OVERCOMMIT_GUESS && largest->count &&
 	       node->memory.known &&
 	       largest->items->end - largest->items->start > node->memory.value + node->swap.value;
 }
 
-static void say_overcommit(const struct forker *forker, json_t *finding)
+static void say_overcommit(const struct parent *parent, json_t *finding)
 {
-	const struct inquiry *inquiry = forker->inquiry;
-	const struct totals *totals = forker->totals;
-	const struct node *node = forker->node;
-	struct maybe before = committed(forker);
+	const struct inquiry *inquiry = parent->inquiry;
+	const struct totals *totals = parent->totals;
+	const struct node *node = parent->node;
+	struct maybe before = committed(parent);
 	json_t *largest = json_array();
 	const char *list = NULL;
 
@@ -253,7 +253,7 @@ static void say_overcommit(const struct forker *forker, json_t *finding)
 			    "which %s %s committed already.",
 			    if_later(inquiry), words_size_limit(node->commit_limit),
 			    words_size_limit(before), inquiry->event ? "was" : "is");
-	else if (overcommit_refuses(forker))
+	else if (overcommit_refuses(parent))
 		finding_say(finding,
 			    "vm.overcommit_memory is%s 0, which refuses any one mapping larger "
 			    "than memory and swap together (%s).",
@@ -264,7 +264,7 @@ static void say_overcommit(const struct forker *forker, json_t *finding)
 			    "and the kernel was not out of memory. %s was committed then; "
 			    "vm.overcommit_memory is now %s, so the settings seem to have changed.",
 			    words_size_limit(before), words_number(node->overcommit_memory.value));
-	if (node->overcommit_memory.value == OVERCOMMIT_NEVER && !overcommit_refuses(forker))
+	if (node->overcommit_memory.value == OVERCOMMIT_NEVER && !overcommit_refuses(parent))
 		finding_say(finding, "The kernel also holds back vm.admin_reserve_kbytes and "
 				     "vm.user_reserve_kbytes. If those do not make up the "
 				     "difference, the limit has been raised since.");
@@ -286,19 +286,19 @@ static uint64_t huge_pages_spare(const struct huge_pool *pool)
 	       min64(pool->surplus, pool->overcommit);
 }
 
-static bool hugetlb_refuses(const struct forker *forker)
+static bool hugetlb_refuses(const struct parent *parent)
 {
-	const struct huge_pool *pool = node_huge_pool(forker->node,
-						      forker->totals->huge_page_size.value);
+	const struct huge_pool *pool = node_huge_pool(parent->node,
+						      parent->totals->huge_page_size.value);
 
-	return forker->copies_memory && forker->node->copies_pins.value && pool &&
-	       huge_pages_needed(forker->totals) > huge_pages_spare(pool);
+	return parent->copies_memory && parent->node->copies_pins.value && pool &&
+	       huge_pages_needed(parent->totals) > huge_pages_spare(pool);
 }
 
-static void say_hugetlb(const struct forker *forker, json_t *finding)
+static void say_hugetlb(const struct parent *parent, json_t *finding)
 {
-	const struct totals *totals = forker->totals;
-	const struct huge_pool *pool = node_huge_pool(forker->node, totals->huge_page_size.value);
+	const struct totals *totals = parent->totals;
+	const struct huge_pool *pool = node_huge_pool(parent->node, totals->huge_page_size.value);
 	uint64_t needed = huge_pages_needed(totals);
 
 	finding_note(finding, "pinned_huge_pages", needed ? json_count(needed) : json_null());
@@ -314,9 +314,9 @@ static void say_hugetlb(const struct forker *forker, json_t *finding)
 		finding_note_now(finding, "HugePages_Rsvd", json_count(pool->reserved));
 		finding_note_now(finding, "HugePages_Total", json_count(pool->total));
 		finding_say(finding, "The pool%s has %s to spare, of %s%s.",
-			    if_later(forker->inquiry), words_number(huge_pages_spare(pool)),
+			    if_later(parent->inquiry), words_number(huge_pages_spare(pool)),
 			    words_number(pool->total),
-			    forker->inquiry->event ?
+			    parent->inquiry->event ?
 				    "; if the process has ended, its own are among them" :
 				    "");
 	}
@@ -325,12 +325,12 @@ static void say_hugetlb(const struct forker *forker, json_t *finding)
 			  "an administrator can raise vm.nr_hugepages.");
 }
 
-/* In the order of copy_process(). */
+/* The steps are in the order in which copy_process() checks them. */
 static const struct step {
 	enum cause cause;
 	const char *name;
-	bool (*refuses)(const struct forker *forker);
-	void (*say)(const struct forker *forker, json_t *finding);
+	bool (*refuses)(const struct parent *parent);
+	void (*say)(const struct parent *parent, json_t *finding);
 } steps[] = {
 	{ CAUSE_FORK_NPROC, "RLIMIT_NPROC", nproc_refuses, say_nproc },
 	{ CAUSE_FORK_THREAD_LIMIT, "kernel.threads-max", threads_max_refuses, say_threads_max },
@@ -345,20 +345,20 @@ enum {
 	STEP_NONE
 };
 
-static size_t first_refusing(const struct forker *forker, size_t from)
+static size_t first_refusing(const struct parent *parent, size_t from)
 {
-	while (from < STEP_NONE && !steps[from].refuses(forker))
+	while (from < STEP_NONE && !steps[from].refuses(parent))
 		from++;
 	return from;
 }
 
-static json_t *report(const struct forker *forker, size_t step)
+static json_t *report(const struct parent *parent, size_t step)
 {
-	json_t *finding = finding_add(forker->inquiry, steps[step].cause,
-				      certain(forker->inquiry));
-	size_t next = first_refusing(forker, step + 1);
+	json_t *finding = finding_add(parent->inquiry, steps[step].cause,
+				      certain(parent->inquiry));
+	size_t next = first_refusing(parent, step + 1);
 
-	steps[step].say(forker, finding);
+	steps[step].say(parent, finding);
 	if (next != STEP_NONE) {
 		finding_note(finding, "next", json_text(cause_name(steps[next].cause)));
 		finding_say(finding, "Once that is fixed, %s would refuse next [%s].",
@@ -367,7 +367,7 @@ static json_t *report(const struct forker *forker, size_t step)
 	return finding;
 }
 
-static size_t step_that_failed(const struct forker *forker, const struct event *event)
+static size_t step_that_failed(const struct parent *parent, const struct event *event)
 {
 	bool limit = event->error == EAGAIN, memory = event->error == ENOMEM;
 	size_t step;
@@ -376,9 +376,9 @@ static size_t step_that_failed(const struct forker *forker, const struct event *
 	case VMPIN_STAGE_LIMITS:
 		if (!limit)
 			return STEP_NONE;
-		/* Threads come and go before the count is taken, so the nearer limit it is. */
-		if (nearly_full(forker->limits->user.value, nproc_room(forker)) &&
-		    nproc_room(forker) <= room(node_threads(forker), forker->node->threads_max))
+		/* The counts lag behind the failure, so the nearer limit is blamed. */
+		if (nearly_full(parent->limits->user.value, nproc_room(parent)) &&
+		    nproc_room(parent) <= room(node_threads(parent), parent->node->threads_max))
 			return STEP_NPROC;
 		return STEP_THREADS_MAX;
 	case VMPIN_STAGE_MEMORY:
@@ -390,7 +390,7 @@ static size_t step_that_failed(const struct forker *forker, const struct event *
 	case VMPIN_STAGE_CGROUP:
 		return limit ? STEP_CGROUP : STEP_NONE;
 	case VMPIN_STAGE_UNKNOWN:
-		step = first_refusing(forker, 0);
+		step = first_refusing(parent, 0);
 		return (step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? memory : limit) ?
 			       step :
 			       STEP_NONE;
@@ -415,7 +415,7 @@ static json_t *report_seccomp(const struct inquiry *inquiry)
 	const struct event *event = inquiry->event;
 	const char *call = event->syscall ? words_syscall(event->syscall) : "the call";
 	bool recovered = event->flags & VMPIN_EVENT_RECOVERED;
-	/* Sandboxes try namespaces to learn what they are allowed. */
+	/* Sandboxes try to create namespaces only to learn whether that is allowed. */
 	bool probing = event->request && !aftermath_gave_up(inquiry);
 	json_t *finding = finding_add(inquiry, CAUSE_FORK_SECCOMP,
 				      recovered || probing ? SEVERITY_INFO : SEVERITY_ERROR);
@@ -439,18 +439,17 @@ static json_t *report_seccomp(const struct inquiry *inquiry)
 	return finding;
 }
 
-static json_t *report_unknown(const struct forker *forker, const struct event *event)
+static json_t *report_unknown(const struct parent *parent, const struct event *event)
 {
 	/* Sandboxes try namespaces and new flags to learn what the kernel allows. */
 	bool probing = event->error != EAGAIN && event->error != ENOMEM;
-	json_t *finding, *ruled_out = json_array();
+	json_t *finding, *ruled_out;
 	const char *list = NULL;
 
-	if (event->error == EAGAIN && forker->limits->deadline) {
-		json_decref(ruled_out);
-		return report_deadline(forker->inquiry);
-	}
-	finding = finding_add(forker->inquiry, CAUSE_FORK_UNKNOWN,
+	if (event->error == EAGAIN && parent->limits->deadline)
+		return report_deadline(parent->inquiry);
+	ruled_out = json_array();
+	finding = finding_add(parent->inquiry, CAUSE_FORK_UNKNOWN,
 			      probing ? SEVERITY_INFO : SEVERITY_ERROR);
 	if (event->fork_stage == VMPIN_STAGE_OUT_OF_MEMORY) {
 		finding_say(finding, "The kernel, or the job's memory cgroup, had no memory left "
@@ -484,31 +483,31 @@ static json_t *report_unknown(const struct forker *forker, const struct event *e
 static void explain_fork(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
-	const struct forker forker = { inquiry, inquiry->node, &event->limits, &event->totals,
+	const struct parent parent = { inquiry, inquiry->node, &event->limits, &event->totals,
 					 event->call == VMPIN_CALL_FORK };
-	size_t step = step_that_failed(&forker, event);
+	size_t step = step_that_failed(&parent, event);
 
 	finding_what(event->fork_stage == VMPIN_STAGE_SECCOMP ? report_seccomp(inquiry) :
-		     step == STEP_NONE ? report_unknown(&forker, event) : report(&forker, step),
+		     step == STEP_NONE ? report_unknown(&parent, event) : report(&parent, step),
 		     "%s failed with %s%s", words_call(event), words_errno(event->error),
 		     words_in(event->site));
 }
 
 static void predict_fork(const struct inquiry *inquiry, const struct process *process)
 {
-	const struct forker forker = {
+	const struct parent parent = {
 		inquiry, inquiry->node, &process->limits, &process->totals, true
 	};
-	size_t step = first_refusing(&forker, 0);
+	size_t step = first_refusing(&parent, 0);
 
 	if (process->limits.deadline && step > STEP_THREADS_MAX)
 		finding_what(report_deadline(inquiry), "a fork now would fail with EAGAIN");
 	else if (step != STEP_NONE)
-		finding_what(report(&forker, step), "a fork now would fail with %s",
+		finding_what(report(&parent, step), "a fork now would fail with %s",
 			     step == STEP_OVERCOMMIT || step == STEP_HUGETLB ? "ENOMEM" : "EAGAIN");
-	/* How many of the threads have reserved pids is not known. */
-	else if (room(node_threads(&forker), forker.node->pid_max) <= RESERVED_PIDS)
-		finding_what(report(&forker, STEP_PID_MAX), "a fork now may fail with EAGAIN");
+	/* Up to RESERVED_PIDS of the free pids may be unusable, so a failure is only possible. */
+	else if (room(node_threads(&parent), parent.node->pid_max) <= RESERVED_PIDS)
+		finding_what(report(&parent, STEP_PID_MAX), "a fork now may fail with EAGAIN");
 }
 
 const struct rule rule_fork = {

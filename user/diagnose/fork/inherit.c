@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* fork.wipeonfork and fork.cow-pinned: forks that succeed and leave the wrong bytes. */
+/* Predicts fork.wipeonfork and fork.cow-pinned: a fork succeeds, but leaves wrong data behind. */
 #include <string.h>
 
 #include "diagnose/forksafe.h"
@@ -7,7 +7,7 @@
 #include "model/owner.h"
 #include "model/pins.h"
 
-/* Mappings are asked about in order, so @next moves past the pins that end before them all. */
+/* Mappings come in address order, so @next can skip the pins that end below the current one. */
 static const struct pin *first_pin_on(const struct pins *pins, const struct mapping *mapping,
 				      size_t *next)
 {
@@ -58,9 +58,9 @@ static void wipe_on_fork(const struct inquiry *inquiry, const struct mapping *ma
 
 static void predict_wipes(const struct inquiry *inquiry, const struct process *process)
 {
-	/* A droppable page, as getrandom() keeps, may be zeroed at any time, fork or no fork. */
+	/* VM_DROPPABLE pages, such as getrandom()'s, may be zeroed even without a fork. */
 	const uint64_t relevant = VMPIN_VM(WIPEONFORK) | VMPIN_VM(DONTCOPY) | VMPIN_VM(DROPPABLE);
-	/* Unpinned ones first, then pinned ones. */
+	/* Index 0 is for mappings without a pin, and index 1 for mappings with one. */
 	const struct mapping *first[2] = {};
 	const struct pin *first_pin[2] = {};
 	uint64_t count[2] = {};
@@ -80,7 +80,7 @@ static void predict_wipes(const struct inquiry *inquiry, const struct process *p
 			wipe_on_fork(inquiry, first[i], first_pin[i], count[i]);
 }
 
-/* Small pages have been copied at fork since 5.9, which is older than any supported kernel. */
+/* Only huge pages are at risk: every supported kernel copies pinned small pages at fork. */
 static void predict_copy_on_write(const struct inquiry *inquiry, const struct process *process)
 {
 	const uint64_t relevant = VMPIN_VM(HUGETLB) | VMPIN_VM(MAYSHARE) | VMPIN_VM(DONTCOPY);

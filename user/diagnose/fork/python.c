@@ -3,7 +3,7 @@
 
 #include "model/python.h"
 
-/* From this version on, multiprocessing forks only when it is told to. */
+/* From this minor version of Python 3 on, multiprocessing forks only on request. */
 #define FORKSERVER_IS_DEFAULT 14
 
 static const char *remedy(const struct stack *stack)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pin.memlock */
+/* Explains and predicts pin.memlock: a registration exceeds RLIMIT_MEMLOCK. */
 #include <errno.h>
 #include <string.h>
 
 #include "diagnose/pin/registration.h"
 #include "diagnose/pin/sites.h"
 
-/* What RLIMIT_MEMLOCK is held against, which differs between owners. */
+/* Holds the counter that the kernel compares with RLIMIT_MEMLOCK, which differs between owners. */
 struct budget {
 	const char *counter, *scope;
 	struct maybe charged;
@@ -37,7 +37,7 @@ static const char *service_of(const char *cgroup)
 		return NULL;
 	while (start > cgroup && start[-1] != '/')
 		start--;
-	/* The user's own manager did go through PAM. */
+	/* A user's systemd manager starts through PAM, so limits.conf does apply under it. */
 	if (starts_with(start, "user@"))
 		return NULL;
 	return scratch("%.*s.service", (int)(end - start), start);
@@ -48,7 +48,7 @@ static bool in_pod(const char *cgroup)
 	return cgroup_has(cgroup, "kubepods");
 }
 
-/* Apptainer and Enroot make no limits of their own, so they need no advice of their own. */
+/* Apptainer and Enroot pass the caller's limits on, so they do not count as containers here. */
 static bool in_container(const char *cgroup)
 {
 	return in_pod(cgroup) || cgroup_has(cgroup, "/docker-") || cgroup_has(cgroup, "/docker/") ||
@@ -56,8 +56,8 @@ static bool in_container(const char *cgroup)
 }
 
 /*
- * "vmpin run" changes no limit, but is the oldest ancestor to have one that was set as it started.
- * Once that ancestor has gone, it cannot be told from a script of the job.
+ * "vmpin run" changes no limit, but it is the oldest ancestor with a limit that was set as the job
+ * started. After that ancestor has exited, vmpin cannot tell it from a script of the job.
  */
 static bool source_may_be_vmpin(const struct actor *actor, const struct usage *usage)
 {
@@ -117,7 +117,7 @@ static void fix_hard_limit(json_t *finding, const char *cgroup)
 			    "An administrator can put '* - memlock unlimited' in "
 			    "/etc/security/limits.conf for logins, and set LimitMEMLOCK=infinity "
 			    "for a daemon that systemd starts, such as slurmd.");
-	/* A container's cgroup reads so from inside it, and on a node with only cgroup v1. */
+	/* The cgroup reads "/" inside a container, but also on a node with only cgroup v1. */
 	if (cgroup && !strcmp(cgroup, "/"))
 		finding_fix(finding, NEEDS_NOBODY,
 			    "Under Docker or Podman, pass '--ulimit memlock=-1:-1' instead.");
@@ -128,7 +128,7 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 {
 	bool below_hard = usage->memlock.value < usage->memlock_hard.value;
 	bool slurm = actor_getenv(actor, "SLURM_JOB_ID");
-	/* These set the limit between fork and exec, which looks as if the process had done it. */
+	/* Container runtimes and Slurm set the limit after fork, as if the process itself had. */
 	bool given = in_container(cgroup) || (slurm && below_hard);
 
 	finding_note(finding, "RLIMIT_MEMLOCK", json_limit(usage->memlock));
@@ -152,7 +152,7 @@ static void say_memlock_source(json_t *finding, const struct actor *actor,
 			    "started with --propagate=NONE, which applies to every limit.");
 }
 
-/* A driver that pins for itself compares with the limit first, where no probe sees it. */
+/* A driver that pins pages itself checks RLIMIT_MEMLOCK first, where no probe sees the check. */
 static bool may_have_charged(const struct event *event)
 {
 	return event->call == VMPIN_CALL_PIN ||
@@ -160,13 +160,13 @@ static bool may_have_charged(const struct event *event)
 		event->address.known && !(event->flags & VMPIN_EVENT_PINNED));
 }
 
-/* The share is smaller still with several contexts, but only this much is certain. */
+/* A context gets at most a quarter of the limit, and less if there are several contexts. */
 static bool exceeds_share(const struct event *event, uint64_t asked)
 {
 	return owner_of(event)->gives_a_share && asked > event->usage.memlock.value / 4;
 }
 
-/* Before 6.7 siw makes no exception for CAP_IPC_LOCK. The RDMA core does, and fails in the pin. */
+/* Before Linux 6.7, siw ignores CAP_IPC_LOCK. The RDMA core honours the capability. */
 static bool is_exempt(const struct event *event)
 {
 	return event->usage.ipc_lock &&

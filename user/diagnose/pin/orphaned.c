@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pin.orphaned */
+/* Explains pin.orphaned: pins outlive the process that made them. */
 #include "diagnose/pin/sites.h"
 #include "diagnose/rules.h"
 #include "model/pins.h"
 
-/* A pin of the site that holds most, if one holds more than half. */
+/* Finds a pin of the site with over half of the bytes, if any, by Boyer-Moore majority vote. */
 static const struct pin *typical_pin(const struct pins *pins)
 {
 	const struct pin *leader = pins->items;

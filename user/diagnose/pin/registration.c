@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which rule a failed registration belongs to, and the causes that take only a few lines. */
+/* Passes a failed registration to each rule in turn, and explains the simpler causes itself. */
 #include "diagnose/pin/registration.h"
 
 #include <errno.h>
@@ -7,13 +7,13 @@
 
 #include "diagnose/forksafe.h"
 
-/* As it was at the failure if the module could read it, else as it is now. */
+/* Returns vm.max_map_count at the failure if the module recorded it, or else the current value. */
 static struct maybe map_limit(const struct inquiry *inquiry, const struct usage *usage)
 {
 	return usage->max_map_count.known ? usage->max_map_count : inquiry->node->max_map_count;
 }
 
-/* @marker is who splits the mappings in fork-safe mode, or NULL if nobody does. */
+/* @marker is the caller whose fork-safe mode splits the mappings, or NULL. */
 static void say_map_count(const struct inquiry *inquiry, json_t *finding, const struct usage *usage,
 			  const struct registrant *marker)
 {
@@ -40,7 +40,7 @@ static void say_map_count(const struct inquiry *inquiry, json_t *finding, const 
 		    min64(4 * max64(limit.value, usage->map_count.value), INT32_MAX));
 }
 
-/* madvise reports a split that the limit refuses as EAGAIN, or on 5.10 like a gap, as ENOMEM. */
+/* When vm.max_map_count forbids a split, madvise returns EAGAIN, or on Linux 5.10 ENOMEM. */
 static bool may_be_refused_split(const struct event *event)
 {
 	return event->call == VMPIN_CALL_MADVISE &&
@@ -139,7 +139,7 @@ static json_t *driver_refusal(const struct inquiry *inquiry, enum severity sever
 	return finding;
 }
 
-/* pin.memlock has compared the sizes, but only where it knew them. */
+/* The rule for pin.memlock rules the limit out only if the range and the limit are both known. */
 static bool may_be_over_limit(const struct event *event)
 {
 	return event->call != VMPIN_CALL_MADVISE && event->error == ENOMEM && !event->usage.ipc_lock &&
@@ -153,7 +153,7 @@ static json_t *unknown(const struct inquiry *inquiry, enum severity severity)
 	json_t *ruled_out = json_array();
 	const char *list = NULL;
 	bool examined = inquiry->event->flags & VMPIN_EVENT_EXAMINED;
-	/* The limit as it is now rules nothing out: it may have been raised since. */
+	/* The current vm.max_map_count rules nothing out, as it may have been raised since. */
 	bool split = may_be_refused_split(inquiry->event) &&
 		     !inquiry->event->usage.max_map_count.known;
 	const struct {
@@ -226,7 +226,7 @@ static void predict_map_count(const struct inquiry *inquiry, const struct proces
 {
 	struct maybe limit = inquiry->node->max_map_count;
 	size_t marks = process->hidden.count;
-	/* Where one caller made most of the marks, the middle one is likely to be its. */
+	/* If one caller marked most ranges, the middle range is likely to be that caller's. */
 	const struct registrant marker = {
 		inquiry->actor, marks ? process->hidden.items[marks / 2].mark_site : NULL
 	};
@@ -237,7 +237,7 @@ static void predict_map_count(const struct inquiry *inquiry, const struct proces
 	finding = finding_add(inquiry, CAUSE_PIN_MAP_COUNT, SEVERITY_WARNING);
 	finding_what(finding, "%s of %s mappings are in use",
 		     words_number(process->usage.map_count.value), words_number(limit.value));
-	/* A few marks are not what filled the table. */
+	/* Fork-safe mode is blamed only if its ranges are a tenth of the mappings or more. */
 	say_map_count(inquiry, finding, &process->usage,
 		      marks >= process->usage.map_count.value / 10 ? &marker : NULL);
 }

@@ -29,7 +29,7 @@ const char *sites_name(const struct history *site)
 	return scratch("%s, from %s", label, frame_label(site->caller));
 }
 
-/* Only the first and the last point of a level stretch are needed to draw it. */
+/* Returns the points [age, bytes] of a history, without the inner points of level runs. */
 static json_t *line_of(const struct history *history, uint64_t page_size)
 {
 	const struct points points = history_points(history);

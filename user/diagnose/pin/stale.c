@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pin.stale */
+/* Predicts pin.stale: a registered address no longer maps the pages that the device holds. */
 #include <inttypes.h>
 
 #include "diagnose/rules.h"
@@ -50,7 +50,7 @@ static void advise(const struct node *node, json_t *finding, const struct pin *p
 			    "'--mca mpi_leave_pinned 0' turns Open MPI's cache off.");
 }
 
-/* UCX's cache notes an unmap at once, but deregisters only when it is next used. */
+/* UCX's cache notices an unmap at once, but deregisters the buffer only on the cache's next use. */
 static bool awaits_release(const struct process *process, const struct pin *pin)
 {
 	json_t *interposers = evidence_interposers(process);

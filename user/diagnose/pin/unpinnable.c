@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pin.unpinnable */
+/* Explains pin.unpinnable: the range has an unmapped part, or memory that cannot be pinned. */
 #include <errno.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -18,7 +18,7 @@ static struct obstacle obstacle_of(const struct mapping *mapping, const char *pr
 	};
 }
 
-/* What every kernel refuses. */
+/* Checks the mapping for the properties that every kernel refuses to pin. */
 static struct obstacle obstacle_in(const struct event *event, const struct mapping *mapping,
 				   uint64_t page_size)
 {
@@ -58,7 +58,7 @@ static struct obstacle obstacle_in(const struct event *event, const struct mappi
 	return (struct obstacle){};
 }
 
-/* What only some kernels refuse, and so is blamed only when nothing else is in the way. */
+/* Checks for properties that only some kernels refuse. They are blamed only as a last resort. */
 static struct obstacle likely_obstacle_in(const struct event *event, const struct mapping *mapping)
 {
 	bool in_memory = mapping->fs_magic == TMPFS_MAGIC || mapping->fs_magic == HUGETLBFS_MAGIC;
@@ -84,7 +84,7 @@ struct obstacle first_obstacle(const struct event *event, uint64_t page_size)
 	array_for_each(mapping, &event->maps) {
 		struct obstacle obstacle = obstacle_in(event, mapping, page_size);
 
-		/* madvise minds nothing but a gap. */
+		/* madvise fails only on an unmapped gap, whatever the mappings are. */
 		if (obstacle.property && event->call == VMPIN_CALL_PIN &&
 		    (!event->gap.known || mapping->start < event->gap.value))
 			return obstacle;

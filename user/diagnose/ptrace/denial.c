@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which of the kernel's checks refuses one process access to another. */
+/* Finds which of the kernel's ptrace checks refuses one process access to another. */
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/ptrace.h>
@@ -13,8 +13,8 @@ struct request {
 	const struct inquiry *inquiry;
 	const struct access *access;
 	enum vmpin_call call;
-	bool traceme;			/* the caller is the target */
-	const char *target;		/* "pid 12" */
+	bool traceme;			/* PTRACE_TRACEME: the caller is the target */
+	const char *target;		/* its name in sentences, such as "pid 12" */
 	enum recovery recovery;
 };
 
@@ -23,13 +23,13 @@ static bool attaches(const struct request *request)
 	return request->call == VMPIN_CALL_PTRACE;
 }
 
-/* The files of /proc/PID belong to the target, or to root once it is not dumpable. */
+/* The files of /proc/PID belong to the target's user, or to root if the target is not dumpable. */
 static bool file_mode_applies(const struct request *request)
 {
 	return HAS(MODE_REFUSED) || request->call == VMPIN_CALL_FD_OPEN;
 }
 
-/* Whether that owner stops the caller. CAP_SYS_PTRACE does not get past it. */
+/* Returns whether a /proc file's owner and mode stop the caller, even with CAP_SYS_PTRACE. */
 static bool owner_matters(const struct request *request)
 {
 	const uint64_t overriding = 1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH;
@@ -44,8 +44,8 @@ static bool goes_through_procfs(const struct request *request)
 	return request->call >= VMPIN_CALL_MEM_OPEN && request->call <= VMPIN_CALL_FD_OPEN;
 }
 
-/* Of another user's process the module tells nothing more, so no later check can be judged. */
-static bool is_stranger(const struct request *request)
+/* The module withholds the facts about another user's process, so later checks cannot be judged. */
+static bool is_withheld(const struct request *request)
 {
 	return !request->traceme && !request->access->target && !HAS(SAME_IDS) && !HAS(CAPABLE);
 }
@@ -271,7 +271,7 @@ static void say_tracer(const struct request *request, json_t *finding)
 		    "Detach or end that tracer first: a debugger, strace -f or a profiler.");
 }
 
-/* In the kernel's order. A security module comes between the last two, and cannot be foreseen. */
+/* The checks are in the kernel's order. A security module, which is unpredictable, follows Yama. */
 static const struct check {
 	enum cause cause;
 	const char *name;
@@ -292,10 +292,10 @@ enum { CHECK_SECCOMP, CHECK_IDS, CHECK_YAMA = 5, CHECK_TRACER, CHECK_NONE };
 static size_t first_refusing(const struct request *request, size_t from)
 {
 	for (; from < CHECK_NONE; from++) {
-		/* A process may do anything to itself but trace it. */
+		/* Apart from seccomp, no check applies to a process's access to itself. */
 		if (from > CHECK_SECCOMP && HAS(SAME_PROCESS))
 			break;
-		if (from > CHECK_IDS && is_stranger(request))
+		if (from > CHECK_IDS && is_withheld(request))
 			break;
 		if (checks[from].refuses(request))
 			return from;
@@ -390,14 +390,14 @@ static json_t *report_unknown(const struct request *request)
 	return finding;
 }
 
-/* Debuggers send these to a tracee that may be running, and ESRCH is how they learn that it is. */
+/* Debuggers send these requests to a tracee that may be running, and expect ESRCH if it is. */
 static bool is_control(uint64_t ptrace_request)
 {
 	return ptrace_request == PTRACE_DETACH || ptrace_request == PTRACE_KILL ||
 	       ptrace_request == PTRACE_INTERRUPT || ptrace_request == PTRACE_LISTEN;
 }
 
-/* A program that ignores a refused attach fails again at each request, for the same reason. */
+/* A program that ignores a refused attach fails again at each later ptrace request. */
 static bool follows_refused_attach(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
@@ -453,15 +453,15 @@ static json_t *judge(const struct request *request)
 		return report_not_stopped(request);
 	if (HAS(KERNEL_THREAD) && attaches(request) && check != CHECK_SECCOMP)
 		return report_unknown(request);
-	/* What was seen beats what the settings say now. */
+	/* A refusal by Yama that the module saw overrides the current settings. */
 	if (HAS(YAMA_REFUSED))
 		check = CHECK_YAMA;
-	/* PTRACE_TRACEME looks for another tracer first, where an attach looks last. */
+	/* PTRACE_TRACEME checks for an existing tracer first, while an attach checks that last. */
 	else if (request->traceme && HAS(TRACED) && check != CHECK_SECCOMP)
 		check = CHECK_TRACER;
 	else if (check == CHECK_YAMA && node_watches(node, "yama"))
 		check = first_refusing(request, CHECK_TRACER);
-	/* strace -f attaches to threads that it has just been given. */
+	/* strace -f attaches to new threads that it traces already, which is harmless. */
 	if (check == CHECK_TRACER && event->error == EPERM)
 		return report(request, check,
 			      HAS(TRACED_BY_THREAD) && !request->traceme ? SEVERITY_INFO :

@@ -7,7 +7,7 @@
 
 /* UCX tests a peer with 16 bytes, Intel MPI with 8 and libfabric with 4. */
 #define LONGEST_PROBE	16
-/* UCX's test names NULL, or a variable on its own stack: no more than this above the pointer. */
+/* UCX's test reads NULL, or the address of a local variable at most this far above its sp. */
 #define OWN_FRAME_BYTES	4096
 
 #define OPEN_MPI_4	"give mpirun '--mca btl_vader_single_copy_mechanism none'"
@@ -16,16 +16,16 @@
 #define PSM3		"set PSM3_KASSIST_MODE=none"
 #define SHM		"set FI_SHM_DISABLE_CMA=1"
 
-enum habit {
-	PROBES_FIRST,	/* if at all; a refused transfer then fails */
-	RESENDS,	/* does not probe; sends a refused message through shared buffers */
-	MAY_RESEND,	/* the same, but older releases then fail an assertion */
+enum policy {
+	PROBES_FIRST,	/* may test the peer first; a refused transfer is fatal */
+	RESENDS,	/* makes no test; resends a refused message through shared buffers */
+	MAY_RESEND,	/* resends too, but older releases fail an assertion instead */
 };
 
-/* The first row that fits counts. A function's name tells a provider that is built in. */
+/* The first matching row applies. @function identifies a provider that is built into a library. */
 static const struct library {
 	const char *object, *function;
-	enum habit habit;
+	enum policy policy;
 	const char *setting;
 } libraries[] = {
 	{ "libuct*", NULL, PROBES_FIRST,
@@ -56,7 +56,7 @@ static bool has_function(const struct stack *stack, const char *pattern)
 	return false;
 }
 
-/* The library that made the call itself, and not those that it works for. */
+/* Returns the row of the library that made the system call, not of the libraries above it. */
 static const struct library *library_of(const struct stack *stack)
 {
 	const struct frame *caller = stack_transport_frame(stack);
@@ -69,17 +69,12 @@ static const struct library *library_of(const struct stack *stack)
 	return NULL;
 }
 
-static bool is_transfer(const struct event *event)
-{
-	return event->call == VMPIN_CALL_VM_READV || event->call == VMPIN_CALL_VM_WRITEV;
-}
-
 static bool ended_well(const struct event *event)
 {
 	return event->ending_time && !event->ending;
 }
 
-/* No peer would have handed out this address as a buffer's. */
+/* Returns whether the address is NULL or on the caller's own stack, and so is no peer's buffer. */
 static bool names_no_buffer(const struct event *event)
 {
 	return !event->address.value || event->address.value - event->site->sp < OWN_FRAME_BYTES;
@@ -89,12 +84,12 @@ static bool is_probe(const struct event *event, const struct stack *stack, bool 
 {
 	if (!event->length || event->length > LONGEST_PROBE)
 		return false;
-	/* A one-sided access can be as short, and a job does not survive a bad address in one. */
+	/* A real one-sided access can be as short as a test, but its failure would end the job. */
 	return !event->address.known || names_no_buffer(event) || !gave_up ||
 	       has_function(stack, "*MPI_Init*");
 }
 
-/* A one-sided access has no receiver to send the data another way. */
+/* A one-sided access has no matching receive, so the library cannot resend the data. */
 static bool is_one_sided(const struct stack *stack)
 {
 	static const char *const calls[] = {
@@ -109,25 +104,25 @@ enum recovery single_copy_recovery(const struct inquiry *inquiry)
 	const struct event *event = inquiry->event;
 	const struct stack *stack = site_stack(event->site);
 	const struct library *library = library_of(stack);
-	enum habit habit = library ? library->habit : PROBES_FIRST;
+	enum policy policy = library ? library->policy : PROBES_FIRST;
 	bool gave_up;
 
 	if (!stack_transport_frame(stack))
 		return RECOVERY_NONE;
 	gave_up = aftermath_gave_up(inquiry);
-	/* A library that needs a peer's segment and cannot open it gives up at once. */
+	/* A library that needs a peer's segment exits at once if the open fails. */
 	if (event->call == VMPIN_CALL_FD_OPEN)
 		return !gave_up || has_function(stack, "*reachable*") ? RECOVERY_PROBE :
 									RECOVERY_NONE;
 	if (!is_transfer(event))
 		return RECOVERY_NONE;
-	if (habit == PROBES_FIRST && is_probe(event, stack, gave_up))
+	if (policy == PROBES_FIRST && is_probe(event, stack, gave_up))
 		return RECOVERY_PROBE;
 	/* A transfer from a bad address is a bug, whether or not the job notices. */
 	if (event->kind != VMPIN_EVENT_KIND_DENIED)
 		return RECOVERY_NONE;
-	if (ended_well(event) || (habit == RESENDS && !is_one_sided(stack)) ||
-	    (habit == MAY_RESEND && !gave_up))
+	if (ended_well(event) || (policy == RESENDS && !is_one_sided(stack)) ||
+	    (policy == MAY_RESEND && !gave_up))
 		return RECOVERY_FALLBACK;
 	return RECOVERY_NONE;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ptrace.too-long */
+/* Explains ptrace.too-long: process_vm_readv or process_vm_writev stopped just short of 2 GiB. */
 #include <inttypes.h>
 
 #include "diagnose/aftermath.h"
@@ -9,7 +9,7 @@ static void explain_too_long(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	bool continued = event->flags & VMPIN_EVENT_RECOVERED;
-	/* The call for the rest is seen only when it returns, and it may be as long. */
+	/* A call for the rest is recorded only when it returns, which may take a while. */
 	bool may_continue = !event->ending_time &&
 			    inquiry->node->time < event->last_time + GIVING_UP_NS;
 	uint64_t cap = event->asked - event->length;

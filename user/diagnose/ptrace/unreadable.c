@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Why an address cannot be read or written in a process that may itself be reached. */
+/* Explains why an address cannot be read or written, in a process that the caller may access. */
 #include <string.h>
 
 #include "diagnose/hole.h"
@@ -7,11 +7,6 @@
 #include "diagnose/rules.h"
 
 #define MAPPINGS_LISTED 256
-
-static bool is_transfer(const struct event *event)
-{
-	return event->call == VMPIN_CALL_VM_READV || event->call == VMPIN_CALL_VM_WRITEV;
-}
 
 static json_t *io_mapping(const struct inquiry *inquiry, const struct mapping *mapping,
 			  enum severity severity)
@@ -183,7 +178,7 @@ static json_t *judge(const struct inquiry *inquiry, const struct mapping *mappin
 	return unknown(inquiry, mapping);
 }
 
-/* The same call faulted in a hole of the caller's own, and that has a finding already. */
+/* Returns whether the call faulted in a hole of the caller itself, which has its own finding. */
 static bool failed_on_own_hole(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
@@ -203,7 +198,7 @@ static void explain_unreadable(const struct inquiry *inquiry)
 	bool names_pid = event->call == VMPIN_CALL_MEM_READ || event->call == VMPIN_CALL_MEM_WRITE;
 	json_t *finding;
 
-	/* A short count is a failure only where it ran into a hole. */
+	/* A partial transfer counts as a failure only if it stopped at a hole. */
 	if ((event->flags & VMPIN_EVENT_PARTIAL) && (mapping || !event->hole))
 		return;
 	if (mapping && failed_on_own_hole(inquiry))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/parse/mountinfo.h"
 
-/* Exactly one space parts the fields, for the source may be empty. */
+/* Fields are split at exactly one space, because the mount's source may be empty. */
 static bool parse_line(struct span line, struct mount_entry *entry)
 {
 	struct maybe id = span_number(span_take(&line, ' '), 10), major, minor;

@@ -5,8 +5,8 @@
 
 #include "lib/arena.h"
 
-/* The kernel drops the lock between reads, so a later entry may cover earlier ones. */
-static void make_room(struct smaps *smaps, uint64_t start)
+/* Trims the mappings that overlap a new entry. The kernel drops the mmap lock between reads. */
+static void trim_overlaps(struct smaps *smaps, uint64_t start)
 {
 	struct mappings *maps = &smaps->maps;
 
@@ -21,7 +21,7 @@ static void make_room(struct smaps *smaps, uint64_t start)
 	}
 }
 
-/* "start-end perms offset major:minor inode name" */
+/* Parses a line of the form "start-end perms offset major:minor inode name". */
 static void parse_heading(struct span line, struct smaps *smaps)
 {
 	struct maybe start = span_number(span_take(&line, '-'), 16);
@@ -40,7 +40,7 @@ static void parse_heading(struct span line, struct smaps *smaps)
 			    !span_is(line, "[vsyscall]");
 	if (!smaps->in_mapping)
 		return;
-	make_room(smaps, start.value);
+	trim_overlaps(smaps, start.value);
 	*arena_add(&smaps->maps) = (struct mapping){
 		.start = start.value,
 		.end = end.value,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A piece of text that need not end with a NUL, and ways to take it apart from the front. */
+/* A span is text that need not end with a NUL. The span_take functions consume its front. */
 #ifndef VMPIN_SOURCE_PARSE_SPAN_H
 #define VMPIN_SOURCE_PARSE_SPAN_H
 
@@ -13,28 +13,27 @@ struct span {
 struct span span_of(const char *text);
 bool span_is(struct span span, const char *text);
 
-/* Takes what comes before @delimiter, or all of it, and drops the delimiter. */
+/* Consumes and returns the text before @delimiter, or the whole span, and drops the delimiter. */
 struct span span_take(struct span *span, char delimiter);
-/* Takes the next word, and drops the white space around it. */
+/* Consumes and returns the next word, and drops the white space around the word. */
 struct span span_take_word(struct span *span);
-/* Drops @prefix, if the span starts with it. */
+/* Drops @prefix and returns true if the span starts with @prefix. */
 bool span_skip(struct span *span, const char *prefix);
 
-/* Unknown unless it is all digits, and fits. */
+/* Returns unknown unless the span holds only digits and the number fits in 64 bits. */
 struct maybe span_number(struct span span, unsigned int base);
-/* The next word, in decimal. */
 struct maybe span_take_number(struct span *span);
-/* The bytes in "12 kB". */
+/* Converts text such as "12 kB" to bytes. */
 struct maybe span_kilobytes(struct span span);
 
-/* What follows @name on the first line that starts with it. Empty without such a line. */
+/* Returns the rest of the first line that starts with @name, or an empty span. */
 struct span span_field(struct span text, const char *name);
-/* Whether it is an item of a list with commas. */
+/* Returns whether the comma-separated @list contains @item. */
 bool span_lists(struct span list, const char *item);
 
-/* A string in the arena. */
+/* Returns a string in the arena. */
 char *span_copy(struct span span);
-/* Likewise, with the kernel's octal escapes ("\012") undone for the characters in @escaped. */
+/* Works like span_copy(), and decodes octal escapes ("\012") of the characters in @escaped. */
 char *span_unescape(struct span span, const char *escaped);
 
 #endif

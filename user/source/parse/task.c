@@ -5,7 +5,7 @@
 
 #include "lib/arena.h"
 
-/* Numbered as in proc(5). */
+/* The fields are numbered as in proc(5). */
 enum stat_field {
 	STAT_PPID = 4,
 	STAT_FLAGS = 9,
@@ -27,7 +27,7 @@ bool parse_stat(struct span text, struct task_stat *stat)
 	struct span state;
 	const char *end;
 
-	/* The name may hold anything, but no later field has a parenthesis. */
+	/* The command name may hold any character, but no later field has a parenthesis. */
 	span_take(&text, '(');
 	end = text.length ? memrchr(text.at, ')', text.length) : NULL;
 	if (!end)
@@ -172,7 +172,7 @@ char *parse_cgroup(struct span text)
 
 		if (!line.length || *line.at != '/')
 			continue;
-		/* A controller that a v1 hierarchy has is missing from the unified one. */
+		/* If a v1 hierarchy has the pids controller, the unified hierarchy lacks it. */
 		if (span_lists(controllers, "pids"))
 			return span_copy(line);
 		if (span_is(id, "0"))
@@ -185,11 +185,11 @@ char *parse_label(struct span text)
 {
 	struct span line = span_take(&text, '\n'), label = span_take(&line, '\0'), context = label;
 
-	/* AppArmor's word for it, SELinux's before it has a policy, and Smack's. */
+	/* These labels mean unconfined in AppArmor, in SELinux without a policy, and in Smack. */
 	if (!label.length || span_is(label, "unconfined") || span_is(label, "kernel") ||
 	    span_is(label, "_"))
 		return NULL;
-	/* SELinux's user:role:type */
+	/* An SELinux context reads "user:role:type". */
 	span_take(&context, ':');
 	span_take(&context, ':');
 	return span_is(span_take(&context, ':'), "unconfined_t") ? NULL : span_copy(label);
@@ -208,10 +208,10 @@ void parse_kernel_stack(struct span text, struct sleeper *sleeper)
 	while (text.length) {
 		struct span line = span_take(&text, '\n'), address = span_take_word(&line);
 
-		/* POWER shows the task switch, and before it a word that an earlier call left. */
+		/* On POWER, frames up to __switch_to are the task switch and a stale word. */
 		if (span_skip(&line, "__switch_to+"))
 			sleeper->kernel_stack.count = 0;
-		/* A frame without a symbol is a kernel address, and tells nothing. */
+		/* A frame without a symbol is a bare kernel address, and is left out. */
 		else if (span_skip(&address, "[<") && line.length && !span_skip(&line, "0x"))
 			*arena_add(&sleeper->kernel_stack) = span_copy(line);
 	}

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The small files of /proc/PID. These take any bytes. Strings are in the arena. */
+/* Parses the small files of /proc/PID, which may hold any bytes. Strings are put in the arena. */
 #ifndef VMPIN_SOURCE_PARSE_TASK_H
 #define VMPIN_SOURCE_PARSE_TASK_H
 
 #include "model/process.h"
 #include "source/parse/span.h"
 
-/* Bits of task_stat.flags, which no uapi header has. */
+/* No uapi header defines these bits of task_stat.flags. */
 #define PF_FORKNOEXEC	0x00000040
 #define PF_KTHREAD	0x00200000
 
 struct task_stat {
-	struct span comm;		/* within the text */
+	struct span comm;		/* points into the parsed text */
 	char state;
 	uint64_t flags, major_faults;
 	uint64_t user_ticks, system_ticks, start_ticks;
 	uint64_t size, resident_pages;
-	uint64_t stack_start, heap_start;	/* 0 if withheld */
+	uint64_t stack_start, heap_start;	/* 0 if the reader may not see them */
 };
 
 struct task_status {
@@ -24,7 +24,7 @@ struct task_status {
 	pid_t tgid, ppid, tracer;
 	uint32_t threads, seccomp;
 	struct creds creds;		/* without user_ns and label */
-	/* Unknown without an address space. */
+	/* These sizes are unknown for a task without an address space. */
 	struct maybe size, locked, pinned, resident, code;
 };
 
@@ -32,20 +32,19 @@ struct task_limits {
 	struct maybe memlock, memlock_hard, stack, nproc;
 };
 
-/* False if the text is not such a file. */
+/* Both return false if the text is not in the file's format. */
 bool parse_stat(struct span text, struct task_stat *stat);
 bool parse_status(struct span text, struct task_status *status);
 
 struct task_limits parse_limits(struct span text);
 /* Keeps the first setting of each of VMPIN_ENV_NAMES, the one that getenv() finds. */
 struct blob parse_environ(struct span text);
-/* The path in the hierarchy that has the pids controller, or NULL. */
+/* Returns the cgroup's path in the hierarchy that has the pids controller, or NULL. */
 char *parse_cgroup(struct span text);
-/* Of attr/current. NULL if it stands for no confinement. */
+/* Returns the security label in attr/current, or NULL if the task is unconfined. */
 char *parse_label(struct span text);
-/* The first argument of the system call that the thread sleeps in. */
+/* Returns the first argument of the system call that the thread sleeps in. */
 struct maybe parse_syscall_argument(struct span text);
-/* Appends to sleeper->kernel_stack. */
 void parse_kernel_stack(struct span text, struct sleeper *sleeper);
 
 #endif

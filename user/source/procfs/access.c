@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The part of procfs.h that gives the inputs of the kernel's ptrace checks. */
+/* Reads the inputs of the kernel's ptrace checks from /proc. procfs.h declares the functions. */
 #include "source/procfs.h"
 
 #include <errno.h>
@@ -15,34 +15,34 @@
 #include "source/procfs/task.h"
 #include "source/sysfile.h"
 
-/* More than any real line of descent. It ends a loop made by a reused pid. */
+/* This bound exceeds any real chain of ancestors, and ends a cycle made by a reused pid. */
 #define MAX_GENERATIONS	65536
 
-struct party {
+struct task {
 	pid_t tid;
 	struct task_status status;
 };
 
-static int read_party(pid_t pid, struct party *party)
+static int read_task(pid_t pid, struct task *task)
 {
-	party->tid = task_find_visible(pid, &party->status);
-	if (party->tid < 0)
-		return party->tid;
-	party->status.creds.user_ns = task_user_ns(party->tid);
-	party->status.creds.label = parse_label(sysfile_read("/proc/%d/attr/current", party->tid));
+	task->tid = task_find_visible(pid, &task->status);
+	if (task->tid < 0)
+		return task->tid;
+	task->status.creds.user_ns = task_user_ns(task->tid);
+	task->status.creds.label = parse_label(sysfile_read("/proc/%d/attr/current", task->tid));
 	return 0;
 }
 
-static struct creds *copy_creds(const struct party *party)
+static struct creds *copy_creds(const struct task *task)
 {
-	return arena_memdup(&party->status.creds, sizeof(party->status.creds));
+	return arena_memdup(&task->status.creds, sizeof(task->status.creds));
 }
 
 char *procfs_read_label(pid_t pid)
 {
-	struct party party;
+	struct task task;
 
-	return read_party(pid, &party) ? NULL : party.status.creds.label;
+	return read_task(pid, &task) ? NULL : task.status.creds.label;
 }
 
 static bool ids_match(const struct creds *tracer, const struct creds *target)
@@ -52,8 +52,7 @@ static bool ids_match(const struct creds *tracer, const struct creds *target)
 	       tracer->gid == target->egid && tracer->gid == target->sgid;
 }
 
-/* Replaces the descriptor of a user namespace with that of its parent, or with -1. */
-static int climb(int ns)
+static int step_to_parent(int ns)
 {
 	int parent = ioctl(ns, NS_GET_PARENT);
 
@@ -62,10 +61,10 @@ static int climb(int ns)
 }
 
 /*
- * Whether the tracer has CAP_SYS_PTRACE in the target's user namespace, or with @outer in its
- * parent. A capability reaches down, and whoever made a namespace has them all there.
+ * Returns whether the tracer has CAP_SYS_PTRACE in the target's user namespace, or with @outer in
+ * its parent. Capabilities extend to child namespaces, and a namespace's owner has all of them.
  */
-static bool is_capable(const struct creds *tracer, const struct party *target, bool outer)
+static bool is_capable(const struct creds *tracer, const struct task *target, bool outer)
 {
 	bool has_it = has_capability(tracer, CAP_SYS_PTRACE), owns_child = false;
 	struct stat inode;
@@ -76,8 +75,8 @@ static bool is_capable(const struct creds *tracer, const struct party *target, b
 		return has_it && !outer;
 	ns = open(scratch("/proc/%d/ns/user", target->tid), O_RDONLY | O_CLOEXEC);
 	if (ns >= 0 && outer)
-		ns = climb(ns);
-	for (; ns >= 0; ns = climb(ns)) {
+		ns = step_to_parent(ns);
+	for (; ns >= 0; ns = step_to_parent(ns)) {
 		if (!fstat(ns, &inode) && inode.st_ino == tracer->user_ns) {
 			close(ns);
 			return has_it || owns_child;
@@ -87,12 +86,12 @@ static bool is_capable(const struct creds *tracer, const struct party *target, b
 	return false;
 }
 
-/* Whether the target's user namespace has a root, and that is not the reader's @uid. */
-static bool has_other_root(const struct party *target, uid_t uid)
+/* Returns whether the target's user namespace maps root to a uid other than @uid. */
+static bool has_other_root(const struct task *target, uid_t uid)
 {
 	struct span map;
 
-	/* From inside, the map gives the ids of the parent namespace. */
+	/* Read from inside the namespace, uid_map shows the parent namespace's ids instead. */
 	if (target->status.creds.user_ns == task_user_ns(getpid()))
 		return false;
 	map = sysfile_read("/proc/%d/uid_map", target->tid);
@@ -106,10 +105,10 @@ static bool has_other_root(const struct party *target, uid_t uid)
 }
 
 /*
- * The files of a process that is not dumpable belong to the root of the namespace where it last
- * called exec. So one that runs as that root cannot be told from a dumpable one.
+ * The /proc files of an undumpable process belong to root of the namespace where the process last
+ * called exec. A process that runs as that root therefore always looks dumpable.
  */
-static int add_memory_facts(const struct creds *tracer, const struct party *target, uint32_t *facts)
+static int add_memory_facts(const struct creds *tracer, const struct task *target, uint32_t *facts)
 {
 	const struct creds *creds = &target->status.creds;
 	bool left_namespace = false;
@@ -126,7 +125,7 @@ static int add_memory_facts(const struct creds *tracer, const struct party *targ
 	return 0;
 }
 
-/* As Yama has it, a process descends from itself. */
+/* As in Yama, a process counts as its own descendant. */
 static bool descends_from(struct task_status status, pid_t ancestor)
 {
 	for (int generation = 0; generation < MAX_GENERATIONS; generation++) {
@@ -138,7 +137,7 @@ static bool descends_from(struct task_status status, pid_t ancestor)
 	return false;
 }
 
-static void add_tracing_facts(const struct party *tracer, pid_t thread, struct access *access)
+static void add_tracing_facts(const struct task *tracer, pid_t thread, struct access *access)
 {
 	struct task_status status;
 
@@ -152,8 +151,8 @@ static void add_tracing_facts(const struct party *tracer, pid_t thread, struct a
 
 int procfs_read_access(pid_t tracer_pid, pid_t target_pid, struct access *access)
 {
-	struct party tracer, target;
-	int error = read_party(tracer_pid, &tracer) ?: read_party(target_pid, &target);
+	struct task tracer, target;
+	int error = read_task(tracer_pid, &tracer) ?: read_task(target_pid, &target);
 
 	if (error)
 		return error;

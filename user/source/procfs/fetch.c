@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * In the child, fetcher threads take the tids in turn, and the main thread watches them. One
- * fetcher serves a healthy node. Whenever all are asleep their number doubles, so that a thousand
- * stuck processes are reached in ten steps.
+ * In the child, fetcher threads take the tids in turn, and the main thread watches the fetchers.
+ * One fetcher is enough on a healthy node. Whenever all fetchers sleep, their number doubles, so
+ * that a thousand stuck processes are reached in ten steps.
  */
 #include "source/procfs/fetch.h"
 
@@ -23,12 +23,12 @@
 #include "source/sysfile.h"
 
 #define TICK_MS		5
-/* Shorter sleeps are ordinary contention, of which a large process may have any amount. */
+/* Shorter sleeps are ordinary lock contention, and do not add up towards the timeout. */
 #define LONG_SLEEP_NS	(50 * NSEC_PER_MSEC)
 #define FETCHER_STACK	(256 * 1024)
 #define ABANDONED	UINT64_MAX
 
-enum fetcher_news {
+enum message_type {
 	FETCHER_TEXT,
 	FETCHER_LAST_TEXT,
 	FETCHER_WAIT,
@@ -37,8 +37,8 @@ enum fetcher_news {
 
 struct fetcher_header {
 	size_t index;
-	enum fetcher_news news;
-	struct fetch_result result;	/* of text, only .file */
+	enum message_type type;
+	struct fetch_result result;	/* a text message sets only .file */
 };
 
 struct fetcher_message {
@@ -47,13 +47,13 @@ struct fetcher_message {
 };
 
 struct fetcher {
-	/* The number of the call that it is in; 0 between calls; or ABANDONED. */
+	/* This is the serial number of the current system call, 0 between calls, or ABANDONED. */
 	_Atomic uint64_t call;
 	_Atomic size_t index;
 	_Atomic unsigned int file;
 	_Atomic pid_t tid;
 	uint64_t calls;
-	/* The rest is the main thread's. */
+	/* Only the main thread uses the members below. */
 	size_t watched_index;
 	uint64_t sleeping_call, sleep_start, sleep_ns, earlier_sleeps_ns;
 	bool announced;
@@ -65,10 +65,10 @@ enum fetcher_state {
 	FETCHER_ABANDONED,
 };
 
-static const struct fetch *order;
+static const struct fetch *request;
 static _Atomic size_t next_index;
 
-static void tell(const void *message, size_t size)
+static void send_to_parent(const void *message, size_t size)
 {
 	if (!child_send(PARENT_SOCKET, message, size))
 		_exit(1);
@@ -79,7 +79,7 @@ static void enter_call(struct fetcher *fetcher)
 	fetcher->call = ++fetcher->calls;
 }
 
-/* The call's result or negative errno; -ECANCELED if the main thread has given up on it. */
+/* Returns the call's result or negative errno, or -ECANCELED if the main thread timed it out. */
 static ssize_t leave_call(struct fetcher *fetcher, ssize_t result)
 {
 	if (atomic_exchange(&fetcher->call, 0) == ABANDONED)
@@ -104,9 +104,9 @@ static int send_contents(struct fetcher *fetcher, int fd, size_t limit)
 		length += got;
 		limit = got ? limit - got : 0;
 		if (!limit)
-			message.header.news = FETCHER_LAST_TEXT;
+			message.header.type = FETCHER_LAST_TEXT;
 		if (!limit || length == sizeof(message.text)) {
-			tell(&message, sizeof(message.header) + length);
+			send_to_parent(&message, sizeof(message.header) + length);
 			length = 0;
 		}
 	}
@@ -135,22 +135,22 @@ static void *read_files(void *argument)
 	size_t index;
 
 	fetcher->tid = syscall(SYS_gettid);
-	/* With a table each, the descriptors of sleeping threads do not add up to RLIMIT_NOFILE. */
+	/* A private file table keeps sleeping threads' descriptors from exceeding RLIMIT_NOFILE. */
 	unshare(CLONE_FILES);
-	while ((index = next_index++) < order->count) {
-		struct fetcher_header header = { .index = index, .news = FETCHER_RESULT };
+	while ((index = next_index++) < request->count) {
+		struct fetcher_header header = { .index = index, .type = FETCHER_RESULT };
 		struct fetch_result *result = &header.result;
 
 		fetcher->index = index;
-		for (; result->file < order->file_count; result->file++) {
+		for (; result->file < request->file_count; result->file++) {
 			fetcher->file = result->file;
-			result->error = send_file(fetcher, order->tids[index],
-						  &order->files[result->file]);
+			result->error = send_file(fetcher, request->tids[index],
+						  &request->files[result->file]);
 			if (result->error)
 				break;
 		}
 		if (result->error != -ECANCELED)
-			tell(&header, sizeof(header));
+			send_to_parent(&header, sizeof(header));
 	}
 	return NULL;
 }
@@ -163,7 +163,7 @@ static bool is_running(const struct fetcher *fetcher)
 	       stat.state == 'R';
 }
 
-/* Keeps count of the fetcher's sleep over its present tid. False if it is awake. */
+/* Updates how long the fetcher has slept on its current tid. Returns false if it is awake. */
 static bool time_sleep(struct fetcher *fetcher, uint64_t call)
 {
 	size_t index = fetcher->index;
@@ -189,7 +189,7 @@ static bool time_sleep(struct fetcher *fetcher, uint64_t call)
 
 static enum fetcher_state watch(struct fetcher *fetcher)
 {
-	struct fetcher_header header = { .news = FETCHER_WAIT };
+	struct fetcher_header header = { .type = FETCHER_WAIT };
 	struct fetch_result *result = &header.result;
 	uint64_t call = fetcher->call;
 
@@ -200,29 +200,28 @@ static enum fetcher_state watch(struct fetcher *fetcher)
 
 	header.index = fetcher->watched_index;
 	result->waited_ms = (fetcher->earlier_sleeps_ns + fetcher->sleep_ns) / NSEC_PER_MSEC;
-	if (!fetcher->announced && result->waited_ms >= order->patience_ms / 10) {
+	if (!fetcher->announced && result->waited_ms >= request->patience_ms / 10) {
 		fetcher->announced = true;
-		tell(&header, sizeof(header));
+		send_to_parent(&header, sizeof(header));
 	}
-	if (result->waited_ms < order->patience_ms)
+	if (result->waited_ms < request->patience_ms)
 		return FETCHER_ASLEEP;
 
-	header.news = FETCHER_RESULT;
+	header.type = FETCHER_RESULT;
 	result->error = -ETIMEDOUT;
 	result->file = fetcher->file;
 	result->unbroken = fetcher->sleep_ns > fetcher->earlier_sleeps_ns;
-	/* One call may get the lock after a short sleep, and then walk a huge mapping. */
+	/* A call may have got the lock after a short sleep, and now be walking a huge mapping. */
 	if (is_running(fetcher) ||
 	    !atomic_compare_exchange_strong(&fetcher->call, &call, ABANDONED)) {
 		fetcher->sleeping_call = 0;
 		fetcher->sleep_ns = 0;
 		return FETCHER_BUSY;
 	}
-	tell(&header, sizeof(header));
+	send_to_parent(&header, sizeof(header));
 	return FETCHER_ABANDONED;
 }
 
-/* Returns how many were started. */
 static size_t start_fetchers(struct fetcher *fetchers, size_t count)
 {
 	pthread_attr_t attributes;
@@ -232,7 +231,7 @@ static size_t start_fetchers(struct fetcher *fetchers, size_t count)
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, FETCHER_STACK);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	while (started < count && next_index < order->count &&
+	while (started < count && next_index < request->count &&
 	       !pthread_create(&thread, &attributes, read_files, &fetchers[started]))
 		started++;
 	pthread_attr_destroy(&attributes);
@@ -243,10 +242,10 @@ static void watch_fetchers(const void *context)
 {
 	const struct fetch *fetch = context;
 	struct fetcher *fetchers = xzalloc(fetch->count * sizeof(*fetchers));
-	struct pollfd dismissal = { .fd = PARENT_SOCKET, .events = POLLIN };
+	struct pollfd parent = { .fd = PARENT_SOCKET, .events = POLLIN };
 	size_t count = 0, abandoned;
 
-	order = fetch;
+	request = fetch;
 	do {
 		bool busy = false;
 
@@ -260,11 +259,11 @@ static void watch_fetchers(const void *context)
 		if (!busy)
 			count += start_fetchers(fetchers + count,
 					       min64(count ?: 1, fetch->count - count));
-	} while (abandoned < count && poll(&dismissal, 1, TICK_MS) <= 0);
+	} while (abandoned < count && poll(&parent, 1, TICK_MS) <= 0);
 }
 
 struct delivery {
-	char *unused;			/* text that on_text() has left for later */
+	char *unused;			/* text that on_text() has not consumed yet */
 	size_t length;
 	bool done;
 };
@@ -272,7 +271,7 @@ struct delivery {
 static void deliver_text(const struct fetch *fetch, struct delivery *delivery,
 			 const struct fetcher_header *header, struct span text)
 {
-	bool last = header->news == FETCHER_LAST_TEXT;
+	bool last = header->type == FETCHER_LAST_TEXT;
 	char *joined = NULL;
 	size_t used;
 
@@ -297,7 +296,7 @@ static void deliver_result(const struct fetch *fetch, struct delivery *delivery,
 		fetch->on_result(fetch->context, index, result);
 }
 
-/* The child keeps the time, since only it can tell a thread that sleeps from one that runs. */
+/* The parent sets no deadline, since only the child can tell a sleeping fetcher from a busy one. */
 static void receive(const struct fetch *fetch, struct delivery *deliveries, int socket)
 {
 	size_t left = fetch->count;
@@ -311,10 +310,10 @@ static void receive(const struct fetch *fetch, struct delivery *deliveries, int 
 
 		if (delivery->done)
 			continue;
-		if (header->news == FETCHER_RESULT) {
+		if (header->type == FETCHER_RESULT) {
 			deliver_result(fetch, delivery, header->index, &header->result);
 			left--;
-		} else if (header->news != FETCHER_WAIT) {
+		} else if (header->type != FETCHER_WAIT) {
 			deliver_text(fetch, delivery, header, text);
 		} else if (fetch->on_wait) {
 			fetch->on_wait(fetch->context, header->index);

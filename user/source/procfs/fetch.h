@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Reads those files of /proc/TID that can block for ever: on the mmap lock, or behind an exec
- * that waits for it. Only a fatal signal ends such a wait, so a child process does the reading.
+ * Reads the files of /proc/TID that can block for ever, on the mmap lock or behind an exec that
+ * waits for the lock. Only a fatal signal ends such a wait, so a child process does the reading.
  */
 #ifndef VMPIN_SOURCE_PROCFS_FETCH_H
 #define VMPIN_SOURCE_PROCFS_FETCH_H
@@ -10,19 +10,19 @@
 
 #include "source/parse/span.h"
 
-/* An exec that is not stuck is over long before. */
+/* An exec that is not stuck ends well within this time. */
 #define EXEC_PATIENCE_MS	200
 
 struct fetch_file {
 	const char *name;
-	size_t limit;			/* bytes; with 0 it is only opened */
+	size_t limit;			/* the most bytes to read; 0 only opens the file */
 };
 
 struct fetch_result {
 	int error;			/* -ETIMEDOUT if the fetcher slept for too long */
-	unsigned int file;		/* that failed; the later ones were not tried */
+	unsigned int file;		/* the file that failed; later files were not tried */
 	uint32_t waited_ms;
-	bool unbroken;			/* most of that was one sleep, which never ended */
+	bool unbroken;			/* most of the wait was one sleep, which never ended */
 };
 
 struct fetch {
@@ -30,19 +30,19 @@ struct fetch {
 	size_t count;
 	const struct fetch_file *files;
 	unsigned int file_count;
-	/* How long a fetcher may sleep. Time that it spends running does not count. */
+	/* A fetcher may sleep this long on one tid. Time that it spends running does not count. */
 	uint32_t patience_ms;
 	void *context;
-	/* Returns how much of @text it used. The rest comes again with the next piece. */
+	/* Returns the number of bytes consumed. The rest is passed again with the next chunk. */
 	size_t (*on_text)(void *context, size_t index, unsigned int file, struct span text,
 			  bool last);
-	/* Optional: the fetcher has slept for a tenth of the patience. */
+	/* If set, this is called when a fetcher has slept for a tenth of @patience_ms. */
 	void (*on_wait)(void *context, size_t index);
-	/* Optional: once for each tid, last. The error is -EAGAIN if no fetcher could start. */
+	/* If set, this is the last call for each tid. -EAGAIN means that no fetcher could start. */
 	void (*on_result)(void *context, size_t index, const struct fetch_result *result);
 };
 
-/* Fetchers sleep side by side, so all the tids that block cost one patience together. */
+/* Fetchers sleep concurrently, so any number of blocked tids take about @patience_ms in all. */
 void fetch_run(const struct fetch *fetch);
 
 #endif

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Most kernels hide these from stacks and wchan, as part of the scheduler. */
+/* Most kernels count these functions as scheduler code, and hide them from stacks and wchan. */
 static const char *const semaphore_functions[] = {
 	"rwsem_down_*", "call_rwsem_down_*", "down_read*", "down_write*", "__down_read*",
 	"__down_write*", NULL
 };
 
-/* So a waiter is known by the caller: these sleep on nothing but the mmap lock themselves. */
+/* These callers identify a waiter instead: they sleep directly only on the mmap lock. */
 static const char *const lock_takers[] = {
 	"*mmap_read_lock*", "*mmap_write_lock*", "*lock_mm_and_find_vma", "get_mmap_lock_carefully",
 	"do_user_addr_fault", "do_page_fault", "vm_mmap_pgoff", "*vm_munmap", "*sys_brk",
@@ -37,14 +37,14 @@ static const char *const page_waits[] = {
 	NULL
 };
 
-/* It always drops the lock before it sleeps. */
+/* handle_userfault() always drops the mmap lock before it sleeps. */
 static const char *const userfault[] = { "handle_userfault", NULL };
 
 static bool is_among(const char *frame, const char *const *patterns)
 {
 	char function[128];
 
-	/* Without the offset, or a suffix such as ".constprop.0". */
+	/* Drop the offset, and any compiler suffix such as ".constprop.0". */
 	snprintf(function, sizeof(function), "%.*s", (int)strcspn(frame, "+. "), frame);
 	return matches_any(function, patterns);
 }

@@ -27,16 +27,8 @@ struct candidates {
 
 static const char *const network_types[] = {
 	"9p", "afs", "beegfs", "ceph", "cifs", "coda", "dvs", "gfs2", "gpfs", "lustre", "nfs",
-	"nfs4", "ocfs2", "panfs", "pvfs2", "smb3", "virtiofs", "wekafs",
+	"nfs4", "ocfs2", "panfs", "pvfs2", "smb3", "virtiofs", "wekafs", NULL
 };
-
-static bool is_network(struct span type)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(network_types); i++)
-		if (span_is(type, network_types[i]))
-			return true;
-	return false;
-}
 
 static void list_candidates(pid_t tid, struct candidates *candidates)
 {
@@ -47,7 +39,7 @@ static void list_candidates(pid_t tid, struct candidates *candidates)
 		struct span subtype = entry.type, type = span_take(&subtype, '.');
 		bool fuse = span_is(type, "fuse") || span_is(type, "fuseblk");
 
-		if (!fuse && !is_network(type))
+		if (!fuse && !matches_any(span_copy(type), network_types))
 			continue;
 		*array_add(candidates) = (struct candidate){
 			.id = entry.id,
@@ -78,11 +70,11 @@ static void add_open_files(pid_t tid, struct candidates *candidates)
 		struct span path = sysfile_link("/proc/%d/fd/%d", tid, *fd), info;
 		struct maybe id;
 
-		/* The fdinfo of a ring or a device takes the driver's locks. */
+		/* Reading the fdinfo of an io_uring or a device would take the driver's locks. */
 		if (!path.length || *path.at != '/' || span_skip(&path, "/dev/"))
 			continue;
 		info = sysfile_read("/proc/%d/fdinfo/%d", tid, *fd);
-		/* The lock is held across I/O only for mapped files, and a log cannot be mapped. */
+		/* Only I/O on a mapped file holds the lock, and O_WRONLY rules out a mapping. */
 		if ((span_number(span_field(info, "flags:"), 8).value & O_ACCMODE) == O_WRONLY)
 			continue;
 		id = span_number(span_field(info, "mnt_id:"), 10);
@@ -93,7 +85,7 @@ static void add_open_files(pid_t tid, struct candidates *candidates)
 	free(fds.items);
 }
 
-/* 0 for a mount that is no suspect. */
+/* Ranks how likely the mount is to be blocking the process. Returns 0 if it is not suspected. */
 static int likelihood(const struct suspect_mount *mount)
 {
 	if (mount->waiting.value)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The file systems that a stuck process may be waiting for. None of them is touched. */
+/* Finds the file systems that a stuck process may be waiting for, without accessing any of them. */
 #ifndef VMPIN_SOURCE_PROCFS_MOUNTS_H
 #define VMPIN_SOURCE_PROCFS_MOUNTS_H
 

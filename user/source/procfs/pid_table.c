@@ -48,7 +48,7 @@ void pid_table_read(struct pid_table *table)
 	}
 	free(pids.items);
 
-	/* Both a pid namespace and hidepid= keep the kernel's threads out of sight. */
+	/* A pid namespace and hidepid= both hide kthreadd, so its presence shows a full view. */
 	kthreadd = find_process(table, KTHREADD_PID);
 	table->complete = kthreadd && !kthreadd->status.ppid && !kthreadd->status.size.known;
 }
@@ -81,7 +81,7 @@ pid_t pid_table_memlock_origin(struct pid_table *table, const struct actor *acto
 	struct pid_entry *ancestor = find_process(table, actor->ppid);
 	pid_t origin = actor->pid;
 
-	/* A pid that was reused while the table was read could close a loop. */
+	/* The walk is bounded, since a pid that was reused during the read could form a cycle. */
 	for (size_t steps = 0; ancestor && steps < table->processes.count; steps++) {
 		if (!ancestor->memlock.known) {
 			struct span text = sysfile_read("/proc/%d/limits", ancestor->pid);

@@ -13,74 +13,74 @@
 
 #define MAX_THREADS		64
 
-/* All of these wait for an exec of the thread's process, and so do its descriptors' links. */
+/* Reading these files, or a descriptor's link, blocks while the thread's process is in exec. */
 enum file_id {
-	FILE_STAT,			/* read only to learn whether there is one */
+	FILE_STAT,			/* read only to learn whether an exec blocks the files */
 	FILE_WCHAN,
 	FILE_SYSCALL,
 	FILE_STACK,			/* last, since only root may read it */
 	FILE_COUNT
 };
 
-/* A thread that may have a part in some stuck lock. */
+/* Describes a thread that may hold or wait for a stuck mmap lock. */
 struct thread {
 	struct sleeper sleeper;
 	enum lock_role role;
-	bool answers;
-	pid_t reads;			/* the process whose memory it reads through /proc */
+	bool readable;
+	pid_t reads;			/* the process whose /proc memory files the thread reads */
 };
 
-struct scene {
+struct scan {
 	ARRAY(const struct process *) locked;
 	ARRAY(struct thread) threads;
 };
 
 static const char *const memory_files[] = {
 	"cmdline", "environ", "maps", "smaps", "smaps_rollup", "numa_maps", "pagemap", "mem",
-	"map_files", "clear_refs",
+	"map_files", "clear_refs", NULL
 };
 
-static bool is_involved(const struct scene *scene, pid_t pid, pid_t tid)
+static bool is_involved(const struct scan *scan, pid_t pid, pid_t tid)
 {
-	array_for_each(process, &scene->locked)
+	array_for_each(process, &scan->locked)
 		if ((*process)->actor.pid == pid || (*process)->lock->holder == tid)
 			return true;
 	return false;
 }
 
-static void consider_thread(struct scene *scene, pid_t tid, const struct task_status *status)
+static void consider_thread(struct scan *scan, pid_t tid, const struct task_status *status)
 {
 	struct sleeper *sleeper;
 
 	if (status->state == 'Z' || status->state == 'X')
 		return;
-	if (status->state != 'D' && !is_involved(scene, status->tgid, tid))
+	if (status->state != 'D' && !is_involved(scan, status->tgid, tid))
 		return;
-	sleeper = &array_add(&scene->threads)->sleeper;
+	sleeper = &array_add(&scan->threads)->sleeper;
 	sleeper->pid = status->tgid;
 	sleeper->tid = tid;
 	sleeper->state = status->state;
 	sleeper->comm = sysfile_string("/proc/%d/comm", tid) ?: arena_strdup("");
 }
 
-static void consider_process(struct scene *scene, pid_t pid)
+static void consider_process(struct scan *scan, pid_t pid)
 {
 	struct task_status status;
 	struct pids tids;
 
 	if (task_read_status(pid, &status))
 		return;
-	consider_thread(scene, pid, &status);
+	consider_thread(scan, pid, &status);
 	if (status.threads <= 1)
 		return;
 	tids = sysfile_list_numbers("/proc/%d/task", pid);
 	array_for_each(tid, &tids)
 		if (*tid != pid && !task_read_status(*tid, &status))
-			consider_thread(scene, *tid, &status);
+			consider_thread(scan, *tid, &status);
 	free(tids.items);
 }
 
-/* The ID in "/proc/ID/FILE" or "/proc/ID/task/TID/FILE", if that file takes the mmap lock. */
+/* Returns the ID in "/proc/ID/FILE" or "/proc/ID/task/TID/FILE" if FILE takes the mmap lock. */
 static pid_t memory_file_owner(struct span path)
 {
 	pid_t id;
@@ -90,10 +90,7 @@ static pid_t memory_file_owner(struct span path)
 	id = span_number(span_take(&path, '/'), 10).value;
 	if (span_skip(&path, "task/"))
 		span_take(&path, '/');
-	for (size_t i = 0; i < ARRAY_SIZE(memory_files); i++)
-		if (span_is(path, memory_files[i]))
-			return id;
-	return 0;
+	return matches_any(span_copy(path), memory_files) ? id : 0;
 }
 
 static void use_descriptor(struct thread *thread, struct maybe fd)
@@ -114,12 +111,12 @@ static void use_descriptor(struct thread *thread, struct maybe fd)
 
 static size_t use_text(void *context, size_t index, unsigned int file, struct span text, bool last)
 {
-	struct thread *thread = &((struct scene *)context)->threads.items[index];
+	struct thread *thread = &((struct scan *)context)->threads.items[index];
 
 	if (!last)
 		return 0;
 	if (file == FILE_STAT)
-		thread->answers = true;
+		thread->readable = true;
 	else if (file == FILE_WCHAN && !span_is(text, "0"))
 		thread->sleeper.wchan = span_copy(text);
 	else if (file == FILE_SYSCALL && thread->sleeper.state == 'D')
@@ -129,7 +126,7 @@ static size_t use_text(void *context, size_t index, unsigned int file, struct sp
 	return text.length;
 }
 
-static void read_threads(struct scene *scene)
+static void read_threads(struct scan *scan)
 {
 	static const struct fetch_file files[FILE_COUNT] = {
 		[FILE_STAT] = { "stat", 1 },
@@ -140,8 +137,8 @@ static void read_threads(struct scene *scene)
 	struct pids pids = sysfile_list_numbers("/proc"), tids = {};
 
 	array_for_each(pid, &pids)
-		consider_process(scene, *pid);
-	array_for_each(thread, &scene->threads)
+		consider_process(scan, *pid);
+	array_for_each(thread, &scan->threads)
 		*array_add(&tids) = thread->sleeper.tid;
 	fetch_run(&(const struct fetch){
 		.tids = tids.items,
@@ -149,32 +146,31 @@ static void read_threads(struct scene *scene)
 		.files = files,
 		.file_count = FILE_COUNT,
 		.patience_ms = EXEC_PATIENCE_MS,
-		.context = scene,
+		.context = scan,
 		.on_text = use_text,
 	});
-	array_for_each(thread, &scene->threads)
+	array_for_each(thread, &scan->threads)
 		thread->role = lock_role_of(&thread->sleeper);
 	free(tids.items);
 	free(pids.items);
 }
 
-/* Whether it is @pid's address space that the thread is busy with. */
-static bool works_on(const struct thread *thread, pid_t pid)
+static bool uses_mm_of(const struct thread *thread, pid_t pid)
 {
 	return (thread->reads ?: thread->sleeper.pid) == pid;
 }
 
-/* The lock remembers its latest reader, who may have left long ago. */
-static pid_t guess_holder(const struct scene *scene, pid_t pid, pid_t latest)
+/* The rwsem records only its latest reader, and that thread may have released the lock long ago. */
+static pid_t guess_holder(const struct scan *scan, pid_t pid, pid_t latest)
 {
 	const struct thread *named = NULL, *best = NULL;
 
-	array_for_each(thread, &scene->threads) {
+	array_for_each(thread, &scan->threads) {
 		if (thread->sleeper.state == 'R' || thread->role == ROLE_QUEUED)
 			continue;
 		if (thread->sleeper.tid == latest)
 			named = thread;
-		if (works_on(thread, pid) &&
+		if (uses_mm_of(thread, pid) &&
 		    thread->role > (best ? best->role : ROLE_QUEUED))
 			best = thread;
 	}
@@ -183,44 +179,43 @@ static pid_t guess_holder(const struct scene *scene, pid_t pid, pid_t latest)
 	return best ? best->sleeper.tid : 0;
 }
 
-/* Lower is listed earlier. */
-enum precedence {
-	PRECEDENCE_HOLDER,
-	PRECEDENCE_BLOCKED,
-	PRECEDENCE_QUEUED,
-	PRECEDENCE_IDLE,
-	PRECEDENCE_UNLISTED,
+enum list_order {
+	ORDER_HOLDER,
+	ORDER_BLOCKED,
+	ORDER_QUEUED,
+	ORDER_IDLE,
+	ORDER_UNLISTED,
 };
 
-static enum precedence precedence_of(const struct thread *thread, const struct process *process)
+static enum list_order list_order_of(const struct thread *thread, const struct process *process)
 {
 	if (thread->sleeper.tid == process->lock->holder)
-		return PRECEDENCE_HOLDER;
+		return ORDER_HOLDER;
 	if (thread->sleeper.pid != process->actor.pid || thread->sleeper.state == 'R')
-		return PRECEDENCE_UNLISTED;
+		return ORDER_UNLISTED;
 	if (thread->sleeper.state != 'D')
-		return PRECEDENCE_IDLE;
-	return thread->role == ROLE_QUEUED ? PRECEDENCE_QUEUED : PRECEDENCE_BLOCKED;
+		return ORDER_IDLE;
+	return thread->role == ROLE_QUEUED ? ORDER_QUEUED : ORDER_BLOCKED;
 }
 
-static void describe_lock(const struct scene *scene, const struct process *process)
+static void describe_lock(const struct scan *scan, const struct process *process)
 {
 	struct lock *lock = process->lock;
 	pid_t pid = process->actor.pid;
 
 	if (!lock->writer)
-		lock->holder = guess_holder(scene, pid, lock->holder);
-	for (enum precedence turn = 0; turn < PRECEDENCE_UNLISTED; turn++)
-		array_for_each(thread, &scene->threads)
-			if (precedence_of(thread, process) == turn &&
+		lock->holder = guess_holder(scan, pid, lock->holder);
+	for (enum list_order order = 0; order < ORDER_UNLISTED; order++)
+		array_for_each(thread, &scan->threads)
+			if (list_order_of(thread, process) == order &&
 			    lock->threads.count < MAX_THREADS)
 				*arena_add(&lock->threads) = thread->sleeper;
-	array_for_each(thread, &scene->threads)
-		if (works_on(thread, pid) && thread->role == ROLE_QUEUED &&
+	array_for_each(thread, &scan->threads)
+		if (uses_mm_of(thread, pid) && thread->role == ROLE_QUEUED &&
 		    thread->sleeper.tid != lock->holder)
 			*arena_add(&lock->queued) = thread->sleeper;
-	array_for_each(thread, &scene->threads) {
-		if (thread->sleeper.pid == pid && thread->answers) {
+	array_for_each(thread, &scan->threads) {
+		if (thread->sleeper.pid == pid && thread->readable) {
 			mounts_read_suspects(thread->sleeper.tid, lock);
 			break;
 		}
@@ -229,15 +224,15 @@ static void describe_lock(const struct scene *scene, const struct process *proce
 
 void sleepers_read(struct process *processes, size_t count)
 {
-	struct scene scene = {};
+	struct scan scan = {};
 
 	for (size_t i = 0; i < count; i++)
 		if (processes[i].lock)
-			*array_add(&scene.locked) = &processes[i];
-	if (scene.locked.count)
-		read_threads(&scene);
-	array_for_each(process, &scene.locked)
-		describe_lock(&scene, *process);
-	free(scene.threads.items);
-	free(scene.locked.items);
+			*array_add(&scan.locked) = &processes[i];
+	if (scan.locked.count)
+		read_threads(&scan);
+	array_for_each(process, &scan.locked)
+		describe_lock(&scan, *process);
+	free(scan.threads.items);
+	free(scan.locked.items);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Who sleeps around a stuck mmap lock, from the procfs files that do not take it. */
+/* Finds the threads that hold or wait for a stuck mmap lock, without taking the lock. */
 #ifndef VMPIN_SOURCE_PROCFS_SLEEPERS_H
 #define VMPIN_SOURCE_PROCFS_SLEEPERS_H
 

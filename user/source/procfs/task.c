@@ -84,8 +84,8 @@ static int open_maps(pid_t tid)
 }
 
 /*
- * An exec keeps others from opening maps while it waits for the old mmap lock, and then, with no
- * program loaded yet, while it closes files on what may be a dead mount.
+ * An exec blocks the opening of maps while the exec waits for the old mmap lock. It also blocks the
+ * open later, before the new program is loaded, while it closes files on a dead mount.
  */
 static bool may_be_in_exec(const struct task_status *status)
 {

@@ -7,7 +7,7 @@
 
 #define DESCRIPTION_BYTES 512
 
-/* The first bytes of a variable, as it is before the program runs. Empty if there are not so many. */
+/* Returns the first @size bytes of an exported variable as stored in the file, or an empty blob. */
 static struct blob initial_value(struct elf_file *file, const char *name, size_t size)
 {
 	const struct symbol *symbol = symtab_find_export(file, name);
@@ -33,7 +33,7 @@ void python_put_version(struct elf_file *file, struct message *reply)
 
 	if (!symtab_find_export(file, "_PyEval_EvalFrameDefault"))
 		return;
-	/* That variable is new in 3.11, and these functions in 3.10 and 3.9. */
+	/* Py_Version is new in 3.11, PyIter_Send in 3.10, and PyCMethod_New in 3.9. */
 	if (value.size)
 		memcpy(&version, value.data, sizeof(version));
 	wire_put_number(reply, version >> 24 == 3 ? (uint8_t)(version >> 16) : version ? 0 :

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What an interpreter's file says of itself, which stripping leaves alone. For the server. */
+/* Runs in the server, and reads CPython's version from exported symbols, which strip keeps. */
 #ifndef VMPIN_SYMBOLS_PYTHON_EXPORTS_H
 #define VMPIN_SYMBOLS_PYTHON_EXPORTS_H
 

@@ -9,7 +9,7 @@
 #include "symbols/python/link.h"
 
 struct interpreter {
-	const struct object *object;	/* NULL if there is none */
+	const struct object *object;	/* NULL if no interpreter was found */
 	unsigned int version;
 	bool is_known;
 	struct python_layout layout;
@@ -63,7 +63,7 @@ static bool evaluates(const struct frame *frame)
 	return !frame->inlined && starts_with(frame->function, "_PyEval_EvalFrameDefault");
 }
 
-/* A program that has the interpreter linked in has frames of its own too. */
+/* Selects the interpreter's frames to hide. A program that embeds CPython keeps its own frames. */
 static bool is_folded(const struct frame *frame, const char *interpreter)
 {
 	return python_is_interpreter(frame->object) ||
@@ -85,7 +85,7 @@ static const char *why_no_frames(const struct interpreter *interpreter, const st
 	return NULL;
 }
 
-/* Code that is compiled into the interpreter, with no line, is what it runs around __init__. */
+/* From 3.13 on, a built-in code object with no line is CPython's trampoline for __init__. */
 static struct calls read_calls(const struct interpreter *interpreter, const struct site *site)
 {
 	struct calls calls = {};
@@ -112,7 +112,7 @@ static size_t count_groups(const struct calls *calls)
 	return groups;
 }
 
-/* Moves the first group of @calls, or all of them, to the stack. */
+/* Moves the first group of @calls to the stack, or with @all every group. */
 static void add_calls(struct stack *stack, struct calls *calls, uint64_t address, bool all)
 {
 	size_t before = stack->count;
@@ -126,11 +126,11 @@ static void add_calls(struct stack *stack, struct calls *calls, uint64_t address
 }
 
 /*
- * Each native frame that evaluates has one group of calls. Where a stripped build hides one, the
- * last takes what is left; and the innermost has none while it starts or ends.
+ * Each native _PyEval_EvalFrameDefault frame runs one group of Python calls. If a stripped build
+ * hides such a frame, the outermost takes the rest. One that is starting or ending has no group.
  */
-static void weave(struct stack *stack, const char *interpreter, struct calls calls, size_t evaluators,
-		  bool cut)
+static void merge(struct stack *stack, const char *interpreter, struct calls calls,
+		  size_t evaluators, bool cut)
 {
 	const struct stack native = *stack;
 	size_t groups = count_groups(&calls);
@@ -155,7 +155,7 @@ static void weave(struct stack *stack, const char *interpreter, struct calls cal
 	stack->complete &= !cut;
 }
 
-/* One frame, just outside the innermost that evaluates, stands for all of Python's. */
+/* If Python's frames are missing, one frame with the script's name follows the first evaluator. */
 static void name_script(struct stack *stack, const struct image *image, size_t evaluator)
 {
 	struct frame *frame;
@@ -197,6 +197,6 @@ void python_add_frames(struct site *site)
 	if (chain->flags.value & VMPIN_CHAIN_CUT)
 		stack->python_problem = "Python's stack is cut: it is too deep, or damaged";
 	stack->holds_gil = chain->flags.value & VMPIN_CHAIN_MARKED;
-	weave(stack, interpreter.object->path, read_calls(&interpreter, site), evaluators,
+	merge(stack, interpreter.object->path, read_calls(&interpreter, site), evaluators,
 	      chain->flags.value & VMPIN_CHAIN_CUT);
 }

@@ -6,7 +6,7 @@
 
 #include "lib/arena.h"
 
-/* The same in every version. */
+/* These offsets and flags are the same in every version of CPython. */
 #define OBJECT_TYPE		8
 #define OBJECT_LENGTH		16
 #define TYPE_BASIC_SIZE		32
@@ -19,7 +19,7 @@
 #define FILE_BYTES		1024
 #define LINE_TABLE_BYTES	(20 * 1024)
 
-/* From each version's headers. 'run' tries them in this order. */
+/* The offsets come from each version's headers. "vmpin run" tries the layouts in this order. */
 static const struct python_layout layouts[] = {
 	/*   thread state	runtime	  frame		    code */
 	{ 9,  176, 24, 0,  0, 16, 568,  24, 32, 104, 0,  112, 104, 40, 120, 368 },
@@ -31,7 +31,7 @@ static const struct python_layout layouts[] = {
 	{ 15, 176, 72, 32, 0, 0,  0,    8,  0,  56,  74, 120, 112, 68, 136, 208 },
 };
 
-/* Which words of _Py_DebugOffsets hold what, from 3.13 on. Later versions are read as the last. */
+/* Gives the word indexes in _Py_DebugOffsets from 3.13 on. Newer versions use the last row. */
 static const struct contents {
 	uint8_t current_frame, thread_id, frame, code, object;
 } contents[] = {
@@ -59,7 +59,7 @@ static bool read_description(unsigned int version, struct blob description,
 		.line_table = words[at->code + 4], .first_line = words[at->code + 5],
 		.basic_size = words[at->code + 9],
 	};
-	/* PyObject's part comes last, so it is elsewhere if any has moved. Without a GIL it differs. */
+	/* PyObject's offsets come last, so this fails if any word moved, or in a no-GIL build. */
 	return words[at->object] == 16 && words[at->object + 1] == OBJECT_TYPE;
 }
 
@@ -81,7 +81,7 @@ static struct vmpin_field number(struct vmpin_path path, uint16_t offset, uint8_
 	return (struct vmpin_field){ .path = path, .most = width, .forms = { { offset, width, 0 } } };
 }
 
-/* A compact string, as names are. Its state tells whether it is ASCII, and the size of a character. */
+/* Describes a compact str object, whose state bits give its data offset and character size. */
 static struct vmpin_field string(const struct python_layout *layout, uint16_t offset, uint16_t most)
 {
 	uint16_t ascii = layout->version < 12 ? 48 : 40, other = layout->version < 12 ? 72 : 56;
@@ -116,7 +116,7 @@ struct vmpin_recipe python_layout_recipe(const struct python_layout *layout)
 {
 	struct vmpin_path to_type = layout->version < 11 ? PATH(OBJECT_TYPE) :
 							   PATH(layout->code, OBJECT_TYPE);
-	/* A thread's state is under a pthread key, and from 3.15 on in thread-local storage alone. */
+	/* PyThreadState is found under a pthread key, or from 3.15 on in thread-local storage. */
 	struct vmpin_recipe recipe = {
 		.name = crc32(0, (const Bytef *)layout, sizeof(*layout)) | 1,
 		.window_start = layout->version < 15 ? 0 : -2048,

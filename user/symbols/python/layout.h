@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where each version of CPython keeps a thread's frames, and the recipe that copies them. */
+/* Knows where each CPython version keeps its frames, and builds the module's recipe for them. */
 #ifndef VMPIN_SYMBOLS_PYTHON_LAYOUT_H
 #define VMPIN_SYMBOLS_PYTHON_LAYOUT_H
 
 #include "model/stack.h"
 
-/* Offsets in bytes, for a 64-bit build with a GIL. */
+/* Holds offsets in bytes, for a 64-bit build with a GIL. */
 struct python_layout {
-	uint16_t version;		/* the minor one */
-	/* In PyThreadState. */
+	uint16_t version;		/* the minor version */
+	/* These are offsets in PyThreadState. */
 	uint16_t thread_id, frame, status;
 	uint16_t in_cframe;		/* 3.11 and 3.12 reach the frame through one more pointer */
-	uint16_t runtime, gil_holder;	/* before 3.12: in the interpreter, and in its runtime */
-	/* In a frame. */
+	uint16_t runtime, gil_holder;	/* before 3.12: in PyInterpreterState and in _PyRuntime */
+	/* These are offsets in a frame. */
 	uint16_t previous, code, instruction, entry;
-	/* In a code object. */
+	/* These are offsets in a code object. */
 	uint16_t name, file, first_line, line_table;
-	/* tp_basicsize: of a frame before 3.11, and then of code, whose instructions follow it. */
+	/* This is tp_basicsize of a frame before 3.11, and of a code object from 3.11 on. */
 	uint16_t basic_size;
 };
 
-/* The pieces of a link. */
+/* The module copies these fields of each Python frame, in this order. */
 enum python_field {
 	PYTHON_BASIC_SIZE,
 	PYTHON_CODE,
@@ -34,13 +34,13 @@ enum python_field {
 };
 
 /*
- * @description is the start of the interpreter's _PyRuntime, which is believed from 3.13 on.
- * Returns whether the build is known.
+ * Returns whether the build is known. From 3.13 on, the layout is read from @description, which
+ * holds the first bytes of the interpreter's _PyRuntime.
  */
 bool python_layout_find(unsigned int version, struct blob description, struct python_layout *layout);
-/* Its name differs between layouts, so a chain tells which one it was copied by. */
+/* The recipe's name is a hash of the layout, so copied frames show which layout was used. */
 struct vmpin_recipe python_layout_recipe(const struct python_layout *layout);
-/* A struct vmpin_recipe for each version in the table, in the arena. */
+/* Returns a struct vmpin_recipe for each known version, in the arena. */
 struct blob python_layout_all_recipes(void);
 
 #endif

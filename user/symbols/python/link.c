@@ -31,7 +31,7 @@ static void split(struct blob link, struct piece pieces[PYTHON_FIELDS])
 	}
 }
 
-/* The next item, or 0 past the end. Every CPU that vmpin runs on is little-endian. */
+/* Consumes the next item, or returns 0 past the end. Every supported CPU is little-endian. */
 static uint64_t take(struct piece *piece)
 {
 	size_t size = min64(piece->size, min64(piece->width ?: 1, sizeof(uint64_t)));
@@ -54,7 +54,7 @@ static char *text_of(struct piece piece)
 	while (piece.size) {
 		ucs4_t code = take(&piece);
 
-		/* That is how Python keeps the bytes of a file's name that are no UTF-8. */
+		/* Python stores a file name's invalid UTF-8 bytes as these surrogates. */
 		if (code >= 0xdc80 && code <= 0xdcff)
 			*to++ = code - 0xdc00;
 		else if (code && u8_uctomb(to, code, 4) > 0)
@@ -67,7 +67,7 @@ static char *text_of(struct piece piece)
 	return (char *)text;
 }
 
-/* 3.9: pairs of steps, in bytes of code and in lines, each to where a line starts. */
+/* In 3.9, the line table has pairs of increments, in bytecode and lines, to each line's start. */
 static int64_t line_from_starts(struct piece table, int64_t line, int64_t offset)
 {
 	while (table.size >= 2) {
@@ -79,7 +79,7 @@ static int64_t line_from_starts(struct piece table, int64_t line, int64_t offset
 	return table.cut ? 0 : line;
 }
 
-/* 3.10: pairs of a range's length and the step to its line. */
+/* In 3.10, the line table has pairs of a bytecode range's length and a line increment. */
 static int64_t line_from_ranges(struct piece table, int64_t line, int64_t offset)
 {
 	while (table.size >= 2) {
@@ -104,7 +104,7 @@ static int64_t take_signed_varint(struct piece *table)
 	return value & 1 ? -(int64_t)(value >> 1) : (int64_t)(value >> 1);
 }
 
-/* From 3.11 on: entries of several forms, of which only the first byte has its top bit set. */
+/* From 3.11 on, the table has entries of several forms. Only their first byte has bit 7 set. */
 static int64_t line_from_locations(struct piece table, int64_t line, int64_t offset)
 {
 	enum { SAME_LINE = 10, NO_COLUMNS = 13, NO_LINE = 15 };
@@ -123,7 +123,7 @@ static int64_t line_from_locations(struct piece table, int64_t line, int64_t off
 	return 0;
 }
 
-/* 0 if it is not known. */
+/* Returns 0 if the line is not known. */
 static uint32_t line_of(const struct python_layout *layout, struct piece *pieces, uint64_t code)
 {
 	struct piece table = pieces[PYTHON_LINE_TABLE];
@@ -135,7 +135,7 @@ static uint32_t line_of(const struct python_layout *layout, struct piece *pieces
 	if (table.width != 1 || !pieces[PYTHON_INSTRUCTION].width || !pieces[PYTHON_FIRST_LINE].width ||
 	    offset < -CODE_UNIT)
 		return 0;
-	/* Otherwise it has not begun. */
+	/* A negative offset means that the function has not started, and is at its first line. */
 	if (offset >= 0)
 		line = layout->version >= 11 ? line_from_locations(table, line, offset) :
 		       layout->version == 10 ? line_from_ranges(table, line, offset) :
