@@ -50,7 +50,7 @@ TEST(relative_times)
 		{ BERLIN, " 10 min\r\n", NOW - 10 * MINUTE },
 		{ DENVER, "-10min", NOW - 10 * MINUTE },
 		{ "UTC", "1 hour ago", NOW - HOUR },
-		{ "UTC", "An Hour Ago", NOW - HOUR },
+		{ "UTC", "1 Hour Ago", NOW - HOUR },
 		{ "UTC", "1h30m", NOW - 90 * MINUTE },
 		{ "UTC", "1.5h", NOW - 90 * MINUTE },
 		{ KOLKATA, "2 days 3 hours ago", NOW - 2 * DAY - 3 * HOUR },
@@ -70,15 +70,11 @@ TEST(days_and_clock_times_are_local)
 		{ BERLIN, "yesterday", CHRISTMAS - DAY - HOUR },
 		{ BERLIN, "yesterday 23:30", CHRISTMAS - 90 * MINUTE },
 		{ BERLIN, "08:00", CHRISTMAS + 7 * HOUR },
-		{ DENVER, "12:30 PM", CHRISTMAS + 19 * HOUR + 30 * MINUTE },
 		{ BERLIN, "2026-12-25", CHRISTMAS - HOUR },
 		{ BERLIN, "20261225", CHRISTMAS - HOUR },
 		{ DENVER, "2026-12-25 08:00", CHRISTMAS + 15 * HOUR },
-		{ KOLKATA, "2026/12/25 08:00:30", CHRISTMAS + 150 * MINUTE + 30 },
-		{ BERLIN, "Dec 25 08:00:01", CHRISTMAS + 7 * HOUR + 1 },
-		{ BERLIN, "Fri 2026-12-25 08:00:00 CET", CHRISTMAS + 7 * HOUR },
-		{ BERLIN, "Fri Dec 25 08:00:00 CET 2026", CHRISTMAS + 7 * HOUR },
-		{ BERLIN, "Fri Dec 26 08:00:00 2025", CHRISTMAS - 364 * DAY + 7 * HOUR },
+		{ KOLKATA, "2026-12-25 08:00:30", CHRISTMAS + 150 * MINUTE + 30 },
+		{ BERLIN, "2026-12-25 08:00:00 CET", CHRISTMAS + 7 * HOUR },
 		{}
 	});
 }
@@ -91,7 +87,6 @@ TEST(a_stated_zone_overrides_the_local_one)
 		{ BERLIN, "2026-12-25 08:00 UTC", CHRISTMAS + 8 * HOUR },
 		{ DENVER, "2026-12-25T08:00:00.123456+05:30", CHRISTMAS + 150 * MINUTE },
 		{ KOLKATA, "2026-12-25T08:00-0700", CHRISTMAS + 15 * HOUR },
-		{ BERLIN, "Fri, 25 Dec 2026 08:00:00 +0000", CHRISTMAS + 8 * HOUR },
 		{ BERLIN, "@1798156800", CHRISTMAS },
 		/* In Kolkata it is the 26th by now. */
 		{ KOLKATA, "08:00 UTC", CHRISTMAS + 8 * HOUR },
@@ -118,12 +113,14 @@ TEST(unclear_times_are_refused_with_the_reason)
 {
 	static const char *const refusals[][2] = {
 		{ "10", "needs a unit" }, { "", "needs a unit" }, { "1.5", "needs a unit" },
-		{ "1M", "minutes or months" }, { "03/04/2026", "day or month first" },
+		{ "1M", "minutes or months" }, { "03/04/2026", "2026-12-25 08:00" },
 		{ "2026-02-30", "not a day of that month" }, { "2026-12-26", "future" },
 		{ "tomorrow", "is not a time" }, { "10 parsecs", "is not a time" },
 		{ "1.5 parsecs", "is not a time" }, { "25:00", "is not a time" },
 		{ "2026-12-25 08:00 EST", "time zone" }, { "@12x", "seconds" },
-		{ "999 years", "100 years" },
+		{ "999 years", "100 years" }, { "2026-12-24 08:00 PM", "24-hour clock" },
+		{ "12-11-2026", "is not a time" }, { "Dec 25 08:00", "is not a time" },
+		{ "2026/12/25", "is not a time" }, { "2026-12-25 08:00 2025", "is not a time" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++) {

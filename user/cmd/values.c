@@ -10,10 +10,12 @@
 #include "lib/util.h"
 
 #define SPACE		" \t\r\n"
+#define DIGITS		"0123456789"
 #define LARGEST_PID	4194304
 #define DAY		86400
 #define LONGEST_SPAN	(100.0 * 365 * DAY)
-#define NOT_A_TIME "is not a time: try 10m, '1 hour ago', today, '2026-12-25 08:00' or ISO 8601"
+#define NOT_A_TIME "is not a time that vmpin reads: try 10m, '1 hour ago', today, " \
+		   "'2026-12-25 08:00' or ISO 8601"
 
 const char *value_trim(const char *text)
 {
@@ -67,7 +69,7 @@ const char *value_parse_duration(const char *text, uint64_t *nanoseconds)
 
 	text = value_trim(text);
 	do {
-		size_t digits = strspn(text, "0123456789."), letters = 0;
+		size_t digits = strspn(text, DIGITS "."), letters = 0;
 		char *end;
 		double number = strtod(scratch("%.*s", (int)digits, text), &end);
 
@@ -93,13 +95,14 @@ const char *value_parse_duration(const char *text, uint64_t *nanoseconds)
 	return NULL;
 }
 
+/* Parses by the first of the strptime() @formats that fits. Returns the rest of @text, or NULL. */
 static const char *parse_first(const char *text, const char *const *formats, struct tm *parts)
 {
 	for (; *formats; formats++) {
 		struct tm trial = *parts;
 		const char *rest = strptime(text, *formats, &trial);
 
-		/* A short year would make a day or a month of something else pass for one. */
+		/* "%Y" also takes short numbers, such as the day in 25-12-2026. */
 		if (rest && trial.tm_year >= 70) {
 			*parts = trial;
 			return rest;
@@ -108,122 +111,73 @@ static const char *parse_first(const char *text, const char *const *formats, str
 	return NULL;
 }
 
-static const char *parse_day(const char *text, struct tm *parts)
-{
-	static const char *const formats[] = {
-		"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y",
-		"%b %d %Y", "%b %d", "%d %b", NULL
-	};
-	const char *rest = strptime(text, "%a", &(struct tm){});
-
-	if (!strncasecmp(text, "today", strlen("today")))
-		return text + strlen("today");
-	if (!strncasecmp(text, "yesterday", strlen("yesterday"))) {
-		/* Only the calendar moves, so any zone will do. */
-		gmtime_r(&(const time_t){ timegm(parts) - DAY }, parts);
-		return text + strlen("yesterday");
-	}
-	return parse_first(rest ? rest + strspn(rest, ", ") : text, formats, parts);
-}
-
-static const char *parse_clock(const char *text, struct tm *parts)
-{
-	static const char *const formats[] = {
-		"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M", "%H%M%S", NULL
-	};
-	const char *rest = parse_first(text, formats, parts);
-
-	if (rest && (*rest == '.' || *rest == ','))
-		rest += 1 + strspn(rest + 1, "0123456789");
-	return rest;
-}
-
-/* date(1) puts the year last, after the zone. Returns the text before it. */
-static const char *parse_last_year(const char *text, struct tm *parts)
-{
-	static const char *const formats[] = { "%Y", NULL };
-	const char *space = strrchr(text, ' '), *word = space ? space + 1 : text;
-
-	if (!isdigit((unsigned char)*word) || strlen(word) != strlen("2026") ||
-	    !parse_first(word, formats, parts))
-		return text;
-	return value_trim(scratch("%.*s", (int)(word - text), text));
-}
-
-/* @parts starts as the present moment. Returns what is left for a zone, or NULL. */
+/* @parts starts as the current time. Returns the rest of @text, which may name a zone, or NULL. */
 static const char *parse_day_and_clock(const char *text, struct tm *parts)
 {
-	const char *rest = parse_day(text, parts), *clock;
+	static const char *const days[] = { "%Y-%m-%d", "%Y%m%d", NULL };
+	static const char *const clocks[] = { "%H:%M:%S", "%H:%M", "%H%M%S", NULL };
+	const char *rest = parse_first(text, days, parts), *clock;
 
+	if (!strncasecmp(text, "today", strlen("today")))
+		rest = text + strlen("today");
+	if (!strncasecmp(text, "yesterday", strlen("yesterday"))) {
+		gmtime_r(&(const time_t){ timegm(parts) - DAY }, parts);
+		rest = text + strlen("yesterday");
+	}
 	parts->tm_hour = 0;
 	parts->tm_min = 0;
 	parts->tm_sec = 0;
 	parts->tm_isdst = -1;
-	clock = parse_clock(rest ? rest + strspn(rest, " Tt_,") : text, parts);
-	if (clock)
-		return parse_last_year(value_trim(clock), parts);
-	return rest ? value_trim(rest) : NULL;
-}
-
-static bool parse_offset(const char *zone, long *offset)
-{
-	struct tm parts = {};
-	const char *rest = strptime(zone, "%z", &parts);
-
-	*offset = parts.tm_gmtoff;
-	return (rest && !*rest) || !strcasecmp(zone, "UTC") || !strcasecmp(zone, "GMT") ||
-	       !strcasecmp(zone, "Z");
+	clock = parse_first(rest ? rest + strspn(rest, " Tt") : text, clocks, parts);
+	if (clock && (*clock == '.' || *clock == ','))
+		clock += 1 + strspn(clock + 1, DIGITS);
+	return clock || rest ? value_trim(clock ?: rest) : NULL;
 }
 
 static const char *parse_date(const char *text, time_t now, time_t *time)
 {
-	struct tm parts, normal;
-	const char *zone;
-	long offset;
+	struct tm parts, normal, offset = {};
+	const char *zone = parse_day_and_clock(text, localtime_r(&now, &parts));
 
-	zone = parse_day_and_clock(text, localtime_r(&now, &parts));
-	if (!zone && !text[strspn(text, "0123456789/.- :")] && strpbrk(text, "/.-"))
-		return "could be day or month first: write the date as 2026-12-25";
 	if (!zone)
 		return NOT_A_TIME;
-
-	if (*zone && parse_offset(zone, &offset)) {
-		/* Again, because today may be another day there. */
-		parse_day_and_clock(text, gmtime_r(&(const time_t){ now + offset }, &parts));
+	normal = parts;
+	if (!strcasecmp(zone, "UTC") || !strcasecmp(zone, "GMT") || !strcasecmp(zone, "Z") ||
+	    !*(strptime(zone, "%z", &offset) ?: "?")) {
+		/* Parse again, because "today" may be another day in the stated zone. */
+		now += offset.tm_gmtoff;
+		parse_day_and_clock(text, gmtime_r(&now, &parts));
 		normal = parts;
-		*time = timegm(&normal) - offset;
+		*time = timegm(&normal) - offset.tm_gmtoff;
 	} else if (!*zone || !strcasecmp(zone, tzname[0]) || !strcasecmp(zone, tzname[1])) {
-		normal = parts;
 		if (*zone)
 			normal.tm_isdst = strcasecmp(zone, tzname[0]) != 0;
 		*time = mktime(&normal);
-	} else if (isalpha((unsigned char)*zone)) {
-		return "ends in a word that is not this node's time zone: write UTC, or an offset "
-		       "such as +01:00";
 	} else {
-		return NOT_A_TIME;
+		return !isalpha((unsigned char)*zone) ? NOT_A_TIME :
+		       "ends in a word that is not this node's time zone: use the 24-hour clock, "
+		       "and UTC or an offset such as +01:00";
 	}
 	return normal.tm_mday == parts.tm_mday ? NULL : "is not a day of that month";
 }
 
+/* Parses "10m", "-10m" or "10 minutes ago". */
 static const char *parse_relative(const char *text, uint64_t *duration)
 {
 	size_t length = strlen(text);
 
 	if (length > strlen("ago") && !strcasecmp(text + length - strlen("ago"), "ago"))
 		text = scratch("%.*s", (int)(length - strlen("ago")), text);
-	if (!strncasecmp(text, "a ", 2) || !strncasecmp(text, "an ", 3))
-		text = scratch("1%s", strchr(text, ' '));
 	return value_parse_duration(text + (*text == '-'), duration);
 }
 
-/* Eight digits are a date. */
+/* Eight digits are an ISO 8601 date, and not a bare number. */
 static bool is_bare_number(const char *text)
 {
-	const char *rest = text + strspn(text, "0123456789");
+	const char *rest = text + strspn(text, DIGITS);
 
 	if (*rest == '.')
-		return !rest[1 + strspn(rest + 1, "0123456789")];
+		return !rest[1 + strspn(rest + 1, DIGITS)];
 	return !*rest && strlen(text) != strlen("20261225");
 }
 
@@ -238,7 +192,7 @@ const char *value_parse_time(const char *text, uint64_t now, uint64_t *time)
 	if (is_bare_number(text))
 		return "needs a unit: write 10m or 2h, or @SECONDS since the epoch";
 	problem = strcasecmp(text, "now") ? parse_relative(text, &duration) : NULL;
-	if (!problem && text[strspn(text, "0123456789.")]) {
+	if (!problem && text[strspn(text, DIGITS ".")]) {
 		*time = now - min64(duration, now);
 		return NULL;
 	}
