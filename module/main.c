@@ -18,7 +18,7 @@
 /* The worker is kept from the end of an mm by a probe, so it stops first. */
 static void stop_watching(void)
 {
-	vmpin_visit_stop();
+	vmpin_mm_work_stop();
 	vmpin_features_uninit();
 }
 
@@ -40,7 +40,7 @@ static int __init vmpin_init(void)
 	vmpin_vma_init();
 	vmpin_env_init();
 	vmpin_process_init();
-	vmpin_notice_init();
+	vmpin_signal_note_init();
 	vmpin_ledger_init();
 	vmpin_thread_init();
 	vmpin_sysctl_init();
@@ -57,7 +57,7 @@ static int __init vmpin_init(void)
 	err = vmpin_listener_init();
 	if (err)
 		goto err_listener;
-	vmpin_recorder_init(vmpin_listener_ring);
+	vmpin_recorder_init(vmpin_listener_announce);
 	err = vmpin_features_init();
 	if (err)
 		goto err_probe;

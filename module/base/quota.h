@@ -45,8 +45,8 @@ struct vmpin_account {
 	/* Under the event lock, least recently seen first. */
 	struct list_head events[VMPIN_WEIGHTS];
 	unsigned long nr_events, nr_by_weight[VMPIN_WEIGHTS];
-	atomic_t visits;		/* that wait for the worker */
-	u64 visits_paid_at;		/* when the worker's time for them will have been made up for */
+	atomic_t nr_mm_work;		/* that wait for the worker */
+	u64 mm_work_paid_at;		/* when the worker's time for them will have been made up for */
 	atomic_t spares;		/* the instances of probe/spare.c that the user holds */
 	unsigned int listeners[2];	/* silent and notified ones, under the listeners' lock */
 };

@@ -5,8 +5,8 @@
 #include "base/counted.h"
 #include "compat/task.h"
 #include "event/event.h"
-#include "event/examine.h"
 #include "event/recorder.h"
+#include "event/vma_evidence.h"
 #include "ledger/history.h"
 
 #define HISTORIES_KEPT 16
@@ -30,7 +30,7 @@ static void release(const void *object)
 		vmpin_counted_put(event->kill);
 	vmpin_counted_put(event->histories);
 	vmpin_holders_put(&event->holders);
-	vmpin_examine_put(&event->examination);
+	vmpin_vma_evidence_put(&event->evidence);
 }
 
 static const struct vmpin_counted_ops event_ops = { .release = release };
@@ -128,36 +128,37 @@ struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_st
 	return event;
 }
 
-static int examine(struct vmpin_visit *visit, struct mm_struct *mm, struct vmpin_budget *budget)
+static int collect_evidence(struct vmpin_mm_work *work, struct mm_struct *mm,
+			    struct vmpin_budget *budget)
 {
-	return vmpin_examine_step(container_of(visit, struct vmpin_event, visit), mm, budget);
+	return vmpin_vma_evidence_step(container_of(work, struct vmpin_event, work), mm, budget);
 }
 
-static void end_examination(struct vmpin_visit *visit, int err)
+static void end_evidence(struct vmpin_mm_work *work, int err)
 {
-	struct vmpin_event *event = container_of(visit, struct vmpin_event, visit);
+	struct vmpin_event *event = container_of(work, struct vmpin_event, work);
 
 	/* The kinds of the mappings that were counted tell of the rest. */
-	if (err && !(event->failure.kind == VMPIN_EVENT_KIND_MAPPING && event->examination.totals))
+	if (err && !(event->failure.kind == VMPIN_EVENT_KIND_MAPPING && event->evidence.totals))
 		vmpin_event_detail_lost(event);
 	/* Debuggers probe unmapped addresses as a habit, but not mapped ones. */
-	if (event->failure.kind == VMPIN_EVENT_KIND_UNREADABLE && event->examination.nr_vmas)
+	if (event->failure.kind == VMPIN_EVENT_KIND_UNREADABLE && event->evidence.nr_vmas)
 		vmpin_recorder_set_weight(event, VMPIN_FAILURE);
 	/* Pairs with vmpin_event_examination(). */
-	smp_store_release(&event->examined, true);
+	smp_store_release(&event->evidence_ready, true);
 	vmpin_counted_put(event);
 }
 
 void vmpin_event_submit(struct vmpin_event *event, struct mm_struct *mm)
 {
-	event->examined = !mm;
-	event->visit = (struct vmpin_visit){
-		examine, end_examination, vmpin_counted_pool(event)->account
+	event->evidence_ready = !mm;
+	event->work = (struct vmpin_mm_work){
+		collect_evidence, end_evidence, vmpin_counted_pool(event)->account
 	};
 	/* First, so that a query which finds the event also finds the visit to wait for. */
 	if (mm)
-		vmpin_visit_start(&vmpin_counted_get(event)->visit, mm,
-				  !is_seen_locked(&event->failure));
+		vmpin_mm_work_start(&vmpin_counted_get(event)->work, mm,
+				    !is_seen_locked(&event->failure));
 	vmpin_recorder_add(event);
 }
 

@@ -4,8 +4,8 @@
 
 #include "event/threads.h"
 #include "ledger/hole.h"
+#include "ledger/mm_work.h"
 #include "ledger/usage.h"
-#include "ledger/visit.h"
 #include "mm/totals.h"
 #include "task/fork_limits.h"
 #include "task/relation.h"
@@ -26,7 +26,7 @@ struct vmpin_failure {
 };
 
 /* What a visit finds out, under the mmap lock. */
-struct vmpin_examination {
+struct vmpin_vma_evidence {
 	struct vmpin_vma vmas[4];
 	unsigned int nr_vmas;
 	bool walked;			/* @vmas and @gap can be relied on */
@@ -68,9 +68,9 @@ struct vmpin_event {
 	struct vmpin_kill *kill;
 	const struct vmpin_histories *histories;
 
-	struct vmpin_visit visit;
-	struct vmpin_examination examination;
-	bool examined;			/* read it with vmpin_event_examination() */
+	struct vmpin_mm_work work;
+	struct vmpin_vma_evidence evidence;
+	bool evidence_ready;			/* read it with vmpin_event_examination() */
 
 	/* Under the recorder's lock. */
 	struct rb_node by_id;
@@ -80,7 +80,7 @@ struct vmpin_event {
 
 	/* Under the lock of its bucket there. */
 	struct hlist_node by_failure;
-	u64 stamp, aged, rung;		/* when it last changed, moved in @by_age, and was announced */
+	u64 stamp, aged, announced;		/* when it last changed, moved in @by_age, and was announced */
 	struct vmpin_event_tally {
 		u64 count, first_time, last_time;
 		bool recovered;
@@ -105,10 +105,11 @@ static inline bool vmpin_event_is_trial(const struct vmpin_event *event)
 	return event->actor->lineage.tags[0] && !(event->actor->lineage.tags[0] & 1);
 }
 
-static inline const struct vmpin_examination *vmpin_event_examination(const struct vmpin_event *event)
+static inline const struct vmpin_vma_evidence *
+vmpin_event_vma_evidence(const struct vmpin_event *event)
 {
 	/* Pairs with the end of the examination. */
-	return smp_load_acquire(&event->examined) ? &event->examination : NULL;
+	return smp_load_acquire(&event->evidence_ready) ? &event->evidence : NULL;
 }
 
 #endif

@@ -100,7 +100,7 @@ static bool is_due(u64 *last, u64 now, u64 period)
 static bool count_repeat(const struct vmpin_failure *failure)
 {
 	struct vmpin_bucket *bucket = bucket_of(failure);
-	bool ages = false, rings = false;
+	bool ages = false, announces = false;
 	struct vmpin_event *event;
 	unsigned long flags;
 
@@ -113,12 +113,12 @@ static bool count_repeat(const struct vmpin_failure *failure)
 		/* A reader takes this lock too, so it sees any stamp that is not above its own. */
 		event->stamp = max3(event->stamp, READ_ONCE(last_stamp) + 1, ktime_get_ns());
 		ages = is_due(&event->aged, event->stamp, AGE_STEP_NS);
-		rings = is_due(&event->rung, event->stamp, NSEC_PER_SEC);
+		announces = is_due(&event->announced, event->stamp, NSEC_PER_SEC);
 	}
 	spin_unlock_irqrestore(&bucket->lock, flags);
 	if (ages)
 		make_youngest(event);
-	if (rings)
+	if (announces)
 		announce(event);
 	vmpin_counted_put(event);
 	return event;
@@ -139,7 +139,7 @@ static bool link_event(struct vmpin_event *event)
 		event->id = next_stamp();
 		event->stamp = event->id;
 		event->aged = event->id;
-		event->rung = event->id;
+		event->announced = event->id;
 		hlist_add_head(&event->by_failure, &bucket->head);
 		last = rb_last(&events);
 		rb_link_node(&event->by_id, last, last ? &last->rb_right : &events.rb_node);
@@ -207,7 +207,7 @@ static struct vmpin_event *evict_one(struct vmpin_account *account, enum vmpin_w
 	spin_lock_irqsave(&events_lock, flags);
 	event = least_needed(account, incoming);
 	/* While a visit holds it, dropping it frees nothing, and a flood would drop them all. */
-	if (event && event != spared && READ_ONCE(event->examined)) {
+	if (event && event != spared && READ_ONCE(event->evidence_ready)) {
 		unlink_event(event);
 		vmpin_quota_event_lost(account, event->weight, event->tally.last_time);
 	} else {
@@ -294,15 +294,15 @@ void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weig
 }
 
 /* One process's chains must not push all other events out. */
-#define MAX_KILL_LINKS (4 * VMPIN_MAX_THREADS)
+#define MAX_INTERP_FRAMES (4 * VMPIN_MAX_THREADS)
 
 static bool add_sample(struct vmpin_kill *kill, struct vmpin_sample *sample)
 {
-	if (kill->nr_samples == VMPIN_MAX_THREADS || kill->nr_links >= MAX_KILL_LINKS)
+	if (kill->nr_samples == VMPIN_MAX_THREADS || kill->nr_interp_frames >= MAX_INTERP_FRAMES)
 		return false;
 	kill->nr_samples++;
-	if (sample->site && sample->site->chain)
-		kill->nr_links += sample->site->chain->count;
+	if (sample->site && sample->site->interp)
+		kill->nr_interp_frames += sample->site->interp->count;
 	sample->next = kill->samples;
 	/* Pairs with vmpin_kill_samples(). */
 	smp_store_release(&kill->samples, vmpin_counted_get(sample));

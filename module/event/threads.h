@@ -2,8 +2,8 @@
 #ifndef _VMPIN_EVENT_THREADS_H
 #define _VMPIN_EVENT_THREADS_H
 
-#include "ledger/birth.h"
-#include "task/notice.h"
+#include "ledger/fork_info.h"
+#include "task/signal_note.h"
 
 /* One thread at one moment. A counted object. See enum vmpin_thread_attr. */
 struct vmpin_sample {
@@ -26,21 +26,21 @@ struct vmpin_sample {
 struct vmpin_threads {
 	unsigned int count;
 	bool some_exited, handlers;
-	const struct vmpin_birth *birth;
+	const struct vmpin_fork_info *fork_info;
 };
 
 /* A counted object. Each thread adds its own sample as it dies, under the event's lock. */
 struct vmpin_kill {
-	struct vmpin_notice notices[2];
+	struct vmpin_signal_note notes[2];
 	struct vmpin_threads threads;
-	unsigned int nr_samples, nr_links;
+	unsigned int nr_samples, nr_interp_frames;
 	const struct vmpin_sample *samples;	/* read it with vmpin_kill_samples() */
 };
 
 /* Only a caller that may sleep can drop the last reference to such a one. */
 static inline bool vmpin_kill_is_large(const struct vmpin_kill *kill)
 {
-	return kill && (kill->nr_samples > 16 || kill->nr_links > 256);
+	return kill && (kill->nr_samples > 16 || kill->nr_interp_frames > 256);
 }
 
 static inline const struct vmpin_sample *vmpin_kill_samples(const struct vmpin_kill *kill)

@@ -87,7 +87,7 @@ static u32 digest_calls(const struct vmpin_site *site)
 
 	if (!site || !vmpin_site_image(site))
 		return 0;
-	digest = jhash_2words(site->regs.ip, hash32_ptr(site->chain), 0);
+	digest = jhash_2words(site->regs.ip, hash32_ptr(site->interp), 0);
 	for (i = 0; i < site->nr_words; i++)
 		if (vmpin_site_word(site, i) - site->regs.sp > site->stack_size)
 			digest = jhash_2words(site->words[i].offset, site->words[i].low, digest);

@@ -132,13 +132,13 @@ void vmpin_hole_inherit(struct mm_struct *parent_mm, struct mm_struct *child_mm)
 	struct vmpin_budget budget = VMPIN_BUDGET;
 	struct vmpin_space *parent, *child;
 	unsigned long hidden = 0;
-	bool surveyed;
+	bool synced;
 
-	surveyed = !vmpin_mark_survey(&cursor, pool, &budget);
+	synced = !vmpin_mark_sync(&cursor, pool, &budget);
 	parent = vmpin_space_find(parent_mm);
-	if (surveyed && (!parent || (vmpin_ranges_empty(&parent->marks) && !vmpin_hole_any(parent) &&
-				     !test_bit(VMPIN_PARTIAL_HOLES, &parent->partial) &&
-				     !test_bit(VMPIN_PARTIAL_MARKS, &parent->partial))))
+	if (synced && (!parent || (vmpin_ranges_empty(&parent->marks) && !vmpin_hole_any(parent) &&
+				   !test_bit(VMPIN_PARTIAL_HOLES, &parent->partial) &&
+				   !test_bit(VMPIN_PARTIAL_MARKS, &parent->partial))))
 		return;
 	child = vmpin_space_make(child_mm, pool->account);
 	if (!child)
@@ -163,7 +163,7 @@ void vmpin_hole_verify(struct mm_struct *child_mm)
 	if (!child || !child->expected_pages || child->expected_pages == READ_ONCE(child_mm->total_vm))
 		return;
 	vmpin_space_dropped(child, VMPIN_PARTIAL_HOLES);
-	vmpin_mark_survey_soon(0, ULONG_MAX, true);
+	vmpin_mark_sync_soon(0, ULONG_MAX, true);
 }
 
 /* Finds the first hole in [start, end), and returns its generation. A nearer ancestor comes first. */
@@ -271,7 +271,7 @@ static const struct vmpin_origin *make_origin(struct vmpin_space *space,
 	origin->vma.end = range->end;
 	if (vmpin_counted_get(mark->vma.file))
 		origin->vma.offset += range->start;
-	origin->pins_complete = generation->pins_complete && mark->surveyed;
+	origin->pins_complete = generation->pins_complete && mark->synced;
 	add_pins(origin, &generation->pins);
 	return origin;
 }

@@ -4,9 +4,9 @@
 #include "ledger/hole.h"
 #include "ledger/ledger.h"
 #include "ledger/mark.h"
+#include "ledger/mm_work.h"
 #include "ledger/orphan.h"
 #include "ledger/site.h"
-#include "ledger/visit.h"
 
 bool vmpin_ledger_will_change(struct vmpin_space *space, unsigned long start, unsigned long end)
 {
@@ -30,20 +30,20 @@ void vmpin_ledger_unmapped(struct vmpin_space *space, unsigned long start, unsig
 {
 	/* Another thread may have mapped and marked the range again, so the mappings decide. */
 	if (!vmpin_ranges_empty(&space->marks))
-		vmpin_mark_survey_soon(start, end, true);
+		vmpin_mark_sync_soon(start, end, true);
 	/* From here on, that nothing is mapped there is the process's own doing. */
 	vmpin_hole_erase(space, start, end);
 }
 
 /* Only the release of a pin can still reach the space, under RCU. */
-static void bury(struct work_struct *work)
+static void free_space(struct work_struct *work)
 {
-	struct vmpin_space *space = container_of(work, struct vmpin_space, burial);
+	struct vmpin_space *space = container_of(work, struct vmpin_space, free_work);
 
 	vmpin_orphan_remove(space);
 	vmpin_pin_forget_all(space);
 	vmpin_counted_put(space->histories);
-	vmpin_counted_put(space->pinner);
+	vmpin_counted_put(space->pinned_by);
 	vmpin_quota_free_rcu(&space->rcu);
 }
 
@@ -52,7 +52,7 @@ static void forget_mappings(struct vmpin_space *space)
 {
 	vmpin_ranges_clear(&space->marks);
 	vmpin_hole_forget_all(space);
-	vmpin_counted_put(space->birth);
+	vmpin_counted_put(space->fork_info);
 	vmpin_counted_put(space->image);
 	vmpin_quota_free(space->failed_pins);
 }
@@ -61,24 +61,25 @@ static void tear_down(struct work_struct *work)
 {
 	struct vmpin_space *space = container_of(work, struct vmpin_space, teardown);
 
-	vmpin_visit_cancel_all(space);
+	vmpin_mm_work_cancel_all(space);
 	forget_mappings(space);
 	if (refcount_dec_and_test(&space->users))
-		bury(&space->burial);
+		free_space(&space->free_work);
 }
 
 void vmpin_ledger_end(struct vmpin_space *space)
 {
-	vmpin_visit_last(space);
+	vmpin_mm_work_finish(space);
 	vmpin_space_unlink(space);
 	/* Most processes never pin, and their ends need not wake the worker that all CPUs share. */
-	if (!space->pinner && !space->histories && !space->last_pin_id && list_empty(&space->visits)) {
+	if (!space->pinned_by && !space->histories && !space->last_pin_id &&
+	    list_empty(&space->mm_work)) {
 		forget_mappings(space);
 		vmpin_quota_free_rcu(&space->rcu);
 		return;
 	}
 	INIT_WORK(&space->teardown, tear_down);
-	INIT_WORK(&space->burial, bury);
+	INIT_WORK(&space->free_work, free_space);
 	refcount_set(&space->users, 1);
 	vmpin_orphan_add(space);
 	queue_work(vmpin_worker, &space->teardown);

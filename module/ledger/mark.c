@@ -10,15 +10,15 @@
 
 #include "base/counted.h"
 #include "ledger/mark.h"
+#include "ledger/mm_work.h"
 #include "ledger/pin.h"
 #include "ledger/site.h"
-#include "ledger/visit.h"
 #include "mm/lock.h"
 
 #define LOOKUP_COST	200
 #define CHANGE_COST	1500
 
-struct survey {
+struct sync {
 	struct mm_struct *mm;
 	struct vmpin_pool *pool;
 	struct vmpin_budget *budget;
@@ -28,8 +28,8 @@ struct survey {
 	unsigned long done;			/* the marks below this address are right */
 };
 
-struct pending_survey {
-	struct vmpin_visit visit;
+struct pending_sync {
+	struct vmpin_mm_work work;
 	unsigned long start, end;
 };
 
@@ -108,14 +108,14 @@ static bool is_of_mapping(const struct vmpin_mark *mark, const struct vm_area_st
 }
 
 /* Fills in @mark->vma, with a reference to its file. Returns false without memory. */
-static bool describe(struct survey *survey, struct vmpin_mark *mark, struct vm_area_struct *vma)
+static bool describe(struct sync *sync, struct vmpin_mark *mark, struct vm_area_struct *vma)
 {
-	if (!survey->buffer && vmpin_file_has_name(vma)) {
-		survey->buffer = vmpin_file_buffer_alloc(false, survey->budget);
-		if (!survey->buffer)
+	if (!sync->buffer && vmpin_file_has_name(vma)) {
+		sync->buffer = vmpin_file_buffer_alloc(false, sync->budget);
+		if (!sync->buffer)
 			return false;
 	}
-	if (vmpin_vma_keep(&mark->vma, vma, survey->buffer, survey->pool))
+	if (vmpin_vma_keep(&mark->vma, vma, sync->buffer, sync->pool))
 		return false;
 	mark->vma.start = 0;
 	mark->vma.end = 0;
@@ -124,127 +124,127 @@ static bool describe(struct survey *survey, struct vmpin_mark *mark, struct vm_a
 }
 
 /* Stores the part of @vma from survey->done to @end. @old is the mark that it had, or NULL. */
-static void renew(struct survey *survey, struct vm_area_struct *vma, unsigned long end,
+static void renew(struct sync *sync, struct vm_area_struct *vma, unsigned long end,
 		  const struct vmpin_mark *old)
 {
-	const struct vmpin_mark *advice = survey->advice ?: old;
-	struct vmpin_space *space = survey->space;
+	const struct vmpin_mark *advice = sync->advice ?: old;
+	struct vmpin_space *space = sync->space;
 	const struct vmpin_range *present;
 	struct vmpin_mark mark = {};
 	unsigned long flags;
 	bool described;
 
 	/* A mark that outlived its mapping says nothing of the mapping that is there now. */
-	if (advice && (!advice->surveyed || is_of_mapping(advice, vma))) {
+	if (advice && (!advice->synced || is_of_mapping(advice, vma))) {
 		mark.site = advice->site;
 		mark.advised = advice->advised;
 	}
-	described = describe(survey, &mark, vma);
+	described = describe(sync, &mark, vma);
 	if (!described)
-		vmpin_quota_detail_lost(survey->pool->account);
+		vmpin_quota_detail_lost(sync->pool->account);
 
 	spin_lock_irqsave(&space->lock, flags);
 	/* Another thread's madvise() may have returned meanwhile. It surveys its range itself. */
-	present = survey->advice ? NULL : vmpin_ranges_first(&space->marks, survey->done, end);
+	present = sync->advice ? NULL : vmpin_ranges_first(&space->marks, sync->done, end);
 	if (!present || present->value == old) {
-		mark.surveyed = described && vmpin_pin_hide(space, survey->done, end, survey->budget);
-		store(space, survey->pool, survey->done, end, &mark);
+		mark.synced = described && vmpin_pin_hide(space, sync->done, end, sync->budget);
+		store(space, sync->pool, sync->done, end, &mark);
 	}
 	spin_unlock_irqrestore(&space->lock, flags);
 	vmpin_counted_put(mark.vma.file);
 }
 
 /* Neighbouring marks merge into one VMA, so this takes the VMA's next part that has one mark. */
-static bool survey_part(struct survey *survey, struct vm_area_struct *vma, unsigned long end)
+static bool sync_part(struct sync *sync, struct vm_area_struct *vma, unsigned long end)
 {
 	const struct vmpin_mark *mark = NULL;
 	struct vmpin_range found = {};
 	long cost = LOOKUP_COST;
 
-	if (!survey->advice && vmpin_mark_find(survey->space, survey->done, &found)) {
-		mark = found.start <= survey->done ? found.value : NULL;
+	if (!sync->advice && vmpin_mark_find(sync->space, sync->done, &found)) {
+		mark = found.start <= sync->done ? found.value : NULL;
 		end = min(end, mark ? found.end : found.start);
 	}
-	if (!mark || !mark->surveyed || mark->vma.flags != vmpin_vma_flags(vma) ||
+	if (!mark || !mark->synced || mark->vma.flags != vmpin_vma_flags(vma) ||
 	    !is_of_mapping(mark, vma)) {
-		renew(survey, vma, end, mark);
+		renew(sync, vma, end, mark);
 		cost += CHANGE_COST;
 	}
 	vmpin_counted_put(found.value);
-	survey->done = end;
-	return vmpin_budget_spend(survey->budget, cost);
+	sync->done = end;
+	return vmpin_budget_spend(sync->budget, cost);
 }
 
-static int survey_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
+static int sync_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
 {
-	struct survey *survey = context;
+	struct sync *sync = context;
 	unsigned long end;
 
 	if (likely(!(vma->vm_flags & VM_DONTCOPY)))
 		return 0;
-	survey->space = survey->space ?: vmpin_space_make(survey->mm, survey->pool->account);
-	if (!survey->space)
+	sync->space = sync->space ?: vmpin_space_make(sync->mm, sync->pool->account);
+	if (!sync->space)
 		return -ENOMEM;
-	erase(survey->space, survey->pool, survey->done, vma->vm_start);
-	survey->done = max(survey->done, vma->vm_start);
-	for (end = min(vma->vm_end, cursor->end); survey->done < end;)
-		if (!survey_part(survey, vma, end)) {
-			cursor->addr = survey->done;
+	erase(sync->space, sync->pool, sync->done, vma->vm_start);
+	sync->done = max(sync->done, vma->vm_start);
+	for (end = min(vma->vm_end, cursor->end); sync->done < end;)
+		if (!sync_part(sync, vma, end)) {
+			cursor->addr = sync->done;
 			return VMPIN_VMA_YIELD;
 		}
 	return 0;
 }
 
-static int run_survey(struct vmpin_cursor *cursor, struct vmpin_pool *pool,
-		      struct vmpin_budget *budget, const struct vmpin_mark *advice)
+static int run_sync(struct vmpin_cursor *cursor, struct vmpin_pool *pool,
+		    struct vmpin_budget *budget, const struct vmpin_mark *advice)
 {
-	struct survey survey = {
+	struct sync sync = {
 		cursor->mm, pool, budget, advice, vmpin_space_find(cursor->mm), .done = cursor->addr
 	};
-	int err = vmpin_vma_slice(cursor, budget, survey_vma, &survey);
+	int err = vmpin_vma_slice(cursor, budget, sync_vma, &sync);
 
-	erase(survey.space, pool, survey.done, min(cursor->addr, cursor->end));
-	kfree(survey.buffer);
+	erase(sync.space, pool, sync.done, min(cursor->addr, cursor->end));
+	kfree(sync.buffer);
 	return err;
 }
 
-int vmpin_mark_survey(struct vmpin_cursor *cursor, struct vmpin_pool *pool,
-		      struct vmpin_budget *budget)
+int vmpin_mark_sync(struct vmpin_cursor *cursor, struct vmpin_pool *pool,
+		    struct vmpin_budget *budget)
 {
-	return run_survey(cursor, pool, budget, NULL);
+	return run_sync(cursor, pool, budget, NULL);
 }
 
-static int step_survey(struct vmpin_visit *visit, struct mm_struct *mm, struct vmpin_budget *budget)
+static int step_sync(struct vmpin_mm_work *work, struct mm_struct *mm, struct vmpin_budget *budget)
 {
-	struct pending_survey *pending = container_of(visit, struct pending_survey, visit);
+	struct pending_sync *pending = container_of(work, struct pending_sync, work);
 	struct vmpin_cursor cursor = { mm, pending->start, pending->end };
 	int err;
 
 	/* An address space that has ended forks no more. */
 	if (!atomic_read(&mm->mm_users))
 		return 0;
-	err = vmpin_mark_survey(&cursor, vmpin_quota_pool_of(pending), budget);
+	err = vmpin_mark_sync(&cursor, vmpin_quota_pool_of(pending), budget);
 	pending->start = cursor.addr;
 	return err;
 }
 
-static void end_survey(struct vmpin_visit *visit, int err)
+static void end_sync(struct vmpin_mm_work *work, int err)
 {
-	vmpin_quota_free(container_of(visit, struct pending_survey, visit));
+	vmpin_quota_free(container_of(work, struct pending_sync, work));
 }
 
 /* If this visit fails, the next fork surveys the range, or its child's holes are incomplete. */
-void vmpin_mark_survey_soon(unsigned long start, unsigned long end, bool now)
+void vmpin_mark_sync_soon(unsigned long start, unsigned long end, bool now)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
-	struct pending_survey *pending = vmpin_quota_alloc(pool, sizeof(*pending));
+	struct pending_sync *pending = vmpin_quota_alloc(pool, sizeof(*pending));
 
 	if (!pending) {
 		vmpin_quota_detail_lost(pool->account);
 		return;
 	}
-	*pending = (struct pending_survey){ { step_survey, end_survey, pool->account }, start, end };
-	vmpin_visit_start(&pending->visit, current->mm, now);
+	*pending = (struct pending_sync){ { step_sync, end_sync, pool->account }, start, end };
+	vmpin_mm_work_start(&pending->work, current->mm, now);
 }
 
 void vmpin_mark_set(unsigned long start, unsigned long end)
@@ -260,14 +260,14 @@ void vmpin_mark_set(unsigned long start, unsigned long end)
 		return;
 	advice.site = vmpin_site_capture(pool, NULL, 0);
 	if (vmpin_lock_try(current->mm)) {
-		run_survey(&cursor, pool, &budget, &advice);
+		run_sync(&cursor, pool, &budget, &advice);
 		mmap_read_unlock(current->mm);
 	}
 	if (cursor.addr < end) {
 		spin_lock_irqsave(&space->lock, flags);
 		store(space, pool, cursor.addr, end, &advice);
 		spin_unlock_irqrestore(&space->lock, flags);
-		vmpin_mark_survey_soon(cursor.addr, end, false);
+		vmpin_mark_sync_soon(cursor.addr, end, false);
 	}
 	vmpin_counted_put(advice.site);
 }
@@ -302,5 +302,5 @@ void vmpin_mark_copy(struct vmpin_space *space, const struct vmpin_range *from,
 		}
 	}
 	if (addr != from->start)
-		vmpin_mark_survey_soon(to->start, to->end, true);
+		vmpin_mark_sync_soon(to->start, to->end, true);
 }

@@ -10,7 +10,7 @@ struct vmpin_mark {
 	const struct vmpin_site *site;
 	struct vmpin_vma vma;		/* has no range; its offset is that of address 0 */
 	u32 advised;			/* madvise() was seen to hide it */
-	u32 surveyed;			/* @vma is known, and its pins are among the hidden ones */
+	u32 synced;			/* @vma is known, and its pins are among the hidden ones */
 };
 
 /* The current task has marked this range MADV_DONTFORK. */
@@ -24,10 +24,10 @@ void vmpin_mark_copy(struct vmpin_space *space, const struct vmpin_range *from,
  * Under the mmap lock: makes the marks in the cursor's range agree with the mappings, for as long
  * as @budget lasts. Returns as vmpin_vma_slice() does.
  */
-int vmpin_mark_survey(struct vmpin_cursor *cursor, struct vmpin_pool *pool,
-		      struct vmpin_budget *budget);
+int vmpin_mark_sync(struct vmpin_cursor *cursor, struct vmpin_pool *pool,
+		    struct vmpin_budget *budget);
 /* Does the same for the current task, as a visit. @now is as for vmpin_visit_start(). */
-void vmpin_mark_survey_soon(unsigned long start, unsigned long end, bool now);
+void vmpin_mark_sync_soon(unsigned long start, unsigned long end, bool now);
 
 /* Finds the first mark that ends above @addr. The value is a reference to its struct vmpin_mark. */
 bool vmpin_mark_find(struct vmpin_space *space, unsigned long addr, struct vmpin_range *mark);

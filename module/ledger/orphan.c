@@ -18,21 +18,21 @@ static atomic_long_t last_id;
 /* Who may be told of an orphan is decided by this, so it follows a change of ids. */
 void vmpin_orphan_note_actor(struct vmpin_space *space, struct vmpin_pool *pool)
 {
-	const struct vmpin_actor *pinner;
+	const struct vmpin_actor *pinned_by;
 	struct vmpin_identity identity;
 	bool outdated;
 
 	vmpin_identity_read(&identity, current, current->mm);
 	rcu_read_lock();
-	pinner = READ_ONCE(space->pinner);
-	outdated = !pinner || memcmp(&pinner->identity, &identity, sizeof(identity));
+	pinned_by = READ_ONCE(space->pinned_by);
+	outdated = !pinned_by || memcmp(&pinned_by->identity, &identity, sizeof(identity));
 	rcu_read_unlock();
 	if (!outdated)
 		return;
-	pinner = vmpin_actor_of(current, current->mm, pool);
-	if (!pinner)
+	pinned_by = vmpin_actor_of(current, current->mm, pool);
+	if (!pinned_by)
 		vmpin_quota_detail_lost(pool->account);
-	vmpin_counted_put(xchg(&space->pinner, pinner));
+	vmpin_counted_put(xchg(&space->pinned_by, pinned_by));
 }
 
 void vmpin_orphan_add(struct vmpin_space *space)
@@ -41,7 +41,7 @@ void vmpin_orphan_add(struct vmpin_space *space)
 
 	WRITE_ONCE(space->ended, ktime_get_real_ns());
 	/* Nothing adds a pin any more. */
-	if (!space->pinner || RB_EMPTY_ROOT(&space->pins.rb_root))
+	if (!space->pinned_by || RB_EMPTY_ROOT(&space->pins.rb_root))
 		return;
 	id = atomic_long_inc_return(&last_id);
 	if (xa_insert(&orphans, id, space, GFP_ATOMIC | __GFP_NOWARN)) {
@@ -119,7 +119,7 @@ unsigned int vmpin_orphan_find_holders(struct vmpin_space *space, struct vmpin_h
 				       struct vmpin_pool *pool)
 {
 	struct search search = {
-		.uid = space->pinner->identity.uid, .holders = holders, .pool = pool
+		.uid = space->pinned_by->identity.uid, .holders = holders, .pool = pool
 	};
 
 	search.nr_files = vmpin_history_files(space, search.files, MAX_FILES);

@@ -22,8 +22,8 @@ struct vmpin_pin {
 	u64 id : 63;
 	u64 hidden : 1;			/* it is among the space's hidden pins */
 	struct vmpin_pin_facts facts;
-	struct vmpin_frames frames;
-	struct vmpin_pieces *pieces;	/* if it is released by its pages */
+	struct vmpin_pfns pfns;
+	struct vmpin_held_pages *held;	/* if it is released by its pages */
 	refcount_t refs;		/* one for each tree, and those of readers */
 	unsigned int holders;		/* releases to come, under the lock of its key */
 };
@@ -48,7 +48,7 @@ const char *vmpin_pin_owner_name(const struct vmpin_pin_request *request)
 
 unsigned long vmpin_pin_node_pages(void)
 {
-	long pages = -vmpin_pieces_node_released();
+	long pages = -vmpin_held_pages_node_released();
 	int cpu;
 
 	for_each_possible_cpu(cpu)
@@ -70,8 +70,8 @@ static void pin_put(struct vmpin_pin *pin)
 {
 	if (!refcount_dec_and_test(&pin->refs))
 		return;
-	vmpin_pieces_free(pin->pieces);
-	vmpin_frames_free(&pin->frames);
+	vmpin_held_pages_free(pin->held);
+	vmpin_pfns_free(&pin->pfns);
 	vmpin_counted_put(pin->facts.site);
 	vmpin_quota_free(pin);
 }
@@ -223,11 +223,11 @@ static bool leave_space(struct vmpin_pin *pin)
 static struct vmpin_pin *find_key(struct key_shard *shard, enum vmpin_owner owner, unsigned long key)
 {
 	struct rb_node *node = shard->root.rb_node;
-	int order;
+	int cmp;
 
 	lockdep_assert_held(&shard->lock);
-	while (node && (order = compare_key(owner, key, node)))
-		node = order < 0 ? node->rb_left : node->rb_right;
+	while (node && (cmp = compare_key(owner, key, node)))
+		node = cmp < 0 ? node->rb_left : node->rb_right;
 	return rb_entry_safe(node, struct vmpin_pin, by_key);
 }
 
@@ -255,12 +255,12 @@ static void release(enum vmpin_owner owner, unsigned long key, bool for_all)
 	rcu_read_unlock();
 }
 
-static void note_frames(struct vmpin_pin *pin, const struct vmpin_pin_request *request)
+static void save_pfns(struct vmpin_pin *pin, const struct vmpin_pin_request *request)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool_of(pin);
 
 	if (request->kind == VMPIN_KIND_PINNED &&
-	    vmpin_frames_note(&pin->frames, pool, first_page(request), nr_pages(request)))
+	    vmpin_pfns_save(&pin->pfns, pool, first_page(request), nr_pages(request)))
 		vmpin_quota_detail_lost(pool->account);
 }
 
@@ -300,8 +300,8 @@ static struct vmpin_pin *add(const struct vmpin_pin_request *request, unsigned l
 		return NULL;
 	pin = vmpin_quota_alloc(pool, sizeof(*pin));
 	if (pin && by_pages)
-		pin->pieces = vmpin_pieces_new(pool, space, request->owner, key);
-	if (!pin || (by_pages && !pin->pieces)) {
+		pin->held = vmpin_held_pages_new(pool, space, request->owner, key);
+	if (!pin || (by_pages && !pin->held)) {
 		vmpin_quota_free(pin);
 		vmpin_space_dropped(space, VMPIN_PARTIAL_PINS);
 		return NULL;
@@ -313,7 +313,7 @@ static struct vmpin_pin *add(const struct vmpin_pin_request *request, unsigned l
 	pin->space = space;
 	pin->holders = 1;
 	refcount_set(&pin->refs, 1);
-	note_frames(pin, request);
+	save_pfns(pin, request);
 	if (!join_space(pin)) {
 		pin_put(pin);
 		vmpin_space_dropped(space, VMPIN_PARTIAL_PINS);
@@ -356,7 +356,7 @@ static struct vmpin_pin *extend(unsigned long key, const struct vmpin_pin_reques
 
 	whole = pin->facts.request;
 	whole.length += more->length;
-	note_frames(pin, &whole);
+	save_pfns(pin, &whole);
 	spin_lock_irqsave(&pin->space->lock, flags);
 	if (unlink_span(pin)) {
 		count_in_history(pin, 0, nr_pages(&whole) - nr_pages(&pin->facts.request));
@@ -385,7 +385,7 @@ unsigned long vmpin_pin_add_pages(const struct vmpin_pin_request *request, unsig
 	if (!pin)
 		return 0;
 	key = pin->key;
-	err = vmpin_pieces_add(pin->pieces, &pin->frames, driver, pages, nr_pages(request));
+	err = vmpin_held_pages_add(pin->held, &pin->pfns, driver, pages, nr_pages(request));
 	if (err == -ENOMEM)
 		vmpin_space_dropped(pin->space, VMPIN_PARTIAL_PINS);
 	if (err)
@@ -396,7 +396,7 @@ unsigned long vmpin_pin_add_pages(const struct vmpin_pin_request *request, unsig
 
 void vmpin_pin_release_pages(const struct vmpin_page_batch *batch)
 {
-	vmpin_pieces_release(batch, vmpin_pin_release);
+	vmpin_held_pages_release(batch, vmpin_pin_release);
 }
 
 void vmpin_pin_hold(enum vmpin_owner owner, unsigned long key)
@@ -489,7 +489,7 @@ static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_
 /* Past its noted frames a pin is judged by pin counts, for which a later pin could stand in. */
 static bool counts_are_its_own(const struct vmpin_pin *pin)
 {
-	unsigned long start = first_page(&pin->facts.request) + PFN_PHYS(pin->frames.pages);
+	unsigned long start = first_page(&pin->facts.request) + PFN_PHYS(pin->pfns.pages);
 	struct interval_tree_node *span;
 	int left = VMPIN_MOST_COUNTED;
 
@@ -503,7 +503,7 @@ static bool counts_are_its_own(const struct vmpin_pin *pin)
 
 static bool is_live(const struct vmpin_pin *pin, unsigned long pages, unsigned long same)
 {
-	if (READ_ONCE(pin->frames.pages) >= pages)
+	if (READ_ONCE(pin->pfns.pages) >= pages)
 		return same;
 	return same == pages && counts_are_its_own(pin);
 }
@@ -513,8 +513,8 @@ static void forget_if_unpinned(struct vmpin_pin *pin)
 {
 	unsigned long pfn;
 
-	vmpin_frames_take(&(struct vmpin_frames_cursor){ pin->frames.first }, 1, &pfn);
-	if (pfn != VMPIN_NO_FRAME && pfn != VMPIN_UNNOTED && !is_zero_pfn(pfn) &&
+	vmpin_pfns_next_run(&(struct vmpin_pfns_cursor){ pin->pfns.first }, 1, &pfn);
+	if (pfn != VMPIN_NO_PFN && pfn != VMPIN_UNSAVED_PFN && !is_zero_pfn(pfn) &&
 	    vmpin_scan_has_no_pin(pfn))
 		forget(pin);
 }
@@ -530,14 +530,14 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 		report->state = VMPIN_PIN_LIVE;
 		return 0;
 	}
-	err = vmpin_stale_compare(&pin->frames, vmas, first_page(request), nr_pages(request),
+	err = vmpin_stale_compare(&pin->pfns, vmas, first_page(request), nr_pages(request),
 				  staleness);
 	if (err == -EBUSY)
-		vmas->patience = 0;
+		vmas->timeout = 0;
 	else if (err)
 		return err;
-	if (pin->pieces)
-		report->released_pages = vmpin_pieces_verify(pin->pieces, vmpin_pin_release);
+	if (pin->held)
+		report->released_pages = vmpin_held_pages_verify(pin->held, vmpin_pin_release);
 	/* Another thread can remove VFIO's mapping before the call that made it has returned. */
 	else if (request->owner == VMPIN_OWNER_VFIO)
 		forget_if_unpinned(pin);
@@ -559,8 +559,8 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 static void check_orphan(struct vmpin_pin *pin, struct vmpin_pin_report *report)
 {
 	report->state = VMPIN_PIN_ORPHANED;
-	if (pin->pieces)
-		report->released_pages = vmpin_pieces_verify(pin->pieces, vmpin_pin_release);
+	if (pin->held)
+		report->released_pages = vmpin_held_pages_verify(pin->held, vmpin_pin_release);
 	else
 		forget_if_unpinned(pin);
 }
@@ -585,19 +585,19 @@ static unsigned long count_repeated(const struct vmpin_pin *pin, const struct vm
 				    const struct vmpin_pin_cursor *cursor)
 {
 	const struct vmpin_pin_request *request = &report->facts.request;
-	unsigned long by_frame = vmpin_frames_count_in(&pin->frames, nr_pages(request), cursor->seen);
+	unsigned long by_pfn = vmpin_pfns_count_in(&pin->pfns, nr_pages(request), cursor->seen);
 	unsigned long shared_end = clamp(cursor->covered, first_page(request), end_of(request));
 
 	if (request->kind != VMPIN_KIND_PINNED || report->state == VMPIN_PIN_STALE ||
 	    report->state == VMPIN_PIN_ORPHANED)
-		return by_frame;
-	return max(by_frame, PFN_DOWN(shared_end - first_page(request)));
+		return by_pfn;
+	return max(by_pfn, PFN_DOWN(shared_end - first_page(request)));
 }
 
 int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 		   int (*sink)(const struct vmpin_pin_report *, void *), void *context)
 {
-	struct vmpin_cursor vmas = VMPIN_CURSOR(space ? space->mm : NULL, cursor->patience);
+	struct vmpin_cursor vmas = VMPIN_CURSOR(space ? space->mm : NULL, cursor->timeout);
 	struct vmpin_pin *pin;
 	int err = 0;
 
@@ -619,7 +619,7 @@ int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 				report.repeated_pages = count_repeated(pin, &report, cursor);
 			err = sink(&report, context);
 			if (!err && cursor->seen)
-				err = vmpin_frames_add_to(&pin->frames, pages, cursor->seen);
+				err = vmpin_pfns_add_to(&pin->pfns, pages, cursor->seen);
 		}
 		if (!err) {
 			cursor->start = report.facts.request.start;
@@ -630,7 +630,7 @@ int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 		pin_put(pin);
 		cond_resched();
 	}
-	cursor->patience = vmas.patience;
+	cursor->timeout = vmas.timeout;
 	return err;
 }
 
@@ -673,5 +673,5 @@ bool vmpin_pin_hide(struct vmpin_space *space, unsigned long start, unsigned lon
 void __init vmpin_pin_init(void)
 {
 	vmpin_bucket_init_all(keys);
-	vmpin_pieces_init();
+	vmpin_held_pages_init();
 }

@@ -2,7 +2,7 @@
 #ifndef _VMPIN_LEDGER_PIN_H
 #define _VMPIN_LEDGER_PIN_H
 
-#include "ledger/piece.h"
+#include "ledger/held_pages.h"
 #include "ledger/space.h"
 #include "ledger/stale.h"
 
@@ -36,7 +36,7 @@ struct vmpin_pin_cursor {
 	unsigned long start;
 	u64 id;
 	bool unpinned;			/* among the registrations that hold no page */
-	unsigned long patience;		/* for the mmap lock; spent once it has run out */
+	unsigned long timeout;		/* for the mmap lock; spent once it has run out */
 	unsigned long covered;		/* where the pins so far end, of those that are not stale */
 	struct xarray *seen;		/* the frames of the pins so far; NULL not to count repeats */
 };

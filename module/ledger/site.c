@@ -10,8 +10,8 @@
 
 #include "base/counted.h"
 #include "compat/task.h"
+#include "ledger/mm_work.h"
 #include "ledger/site.h"
-#include "ledger/visit.h"
 #include "mm/lock.h"
 #include "mm/pagetable.h"
 #include "task/process.h"
@@ -44,7 +44,7 @@ struct search {
 };
 
 struct pending_site {
-	struct vmpin_visit visit;
+	struct vmpin_mm_work work;
 	struct vmpin_site *site;
 	struct search search;
 };
@@ -54,7 +54,7 @@ static void hold(const void *object)
 	const struct vmpin_site *site = object;
 
 	vmpin_counted_get(site->image);
-	vmpin_counted_get(site->chain);
+	vmpin_counted_get(site->interp);
 }
 
 static void release(const void *object)
@@ -62,7 +62,7 @@ static void release(const void *object)
 	const struct vmpin_site *site = object;
 
 	vmpin_counted_put(site->image);
-	vmpin_counted_put(site->chain);
+	vmpin_counted_put(site->interp);
 }
 
 static const struct vmpin_counted_ops site_ops = { .hold = hold, .release = release };
@@ -97,7 +97,7 @@ struct collector {
 	struct mm_struct *mm;
 	struct vmpin_site *site;
 	unsigned int capacity;
-	bool starved;
+	bool lacked_memory;
 };
 
 static bool grow(struct collector *collector)
@@ -109,7 +109,7 @@ static bool grow(struct collector *collector)
 		return false;
 	site = krealloc(collector->site, struct_size(site, words, capacity),
 			GFP_ATOMIC | __GFP_NOWARN);
-	collector->starved = !site;
+	collector->lacked_memory = !site;
 	if (!site)
 		return false;
 	collector->site = site;
@@ -328,9 +328,10 @@ static void search_now(struct search *search, struct vmpin_site *site, struct vm
 		filter(site, search);
 }
 
-static int search_later(struct vmpin_visit *visit, struct mm_struct *mm, struct vmpin_budget *budget)
+static int search_later(struct vmpin_mm_work *work, struct mm_struct *mm,
+			struct vmpin_budget *budget)
 {
-	struct pending_site *pending = container_of(visit, struct pending_site, visit);
+	struct pending_site *pending = container_of(work, struct pending_site, work);
 
 	/* This pays for the filtering that follows the last step. */
 	if (!pending->search.image)
@@ -338,13 +339,13 @@ static int search_later(struct vmpin_visit *visit, struct mm_struct *mm, struct 
 	return search_code(&pending->search, pending->site, mm, vmpin_counted_pool(pending->site), budget);
 }
 
-static void end_pending(struct vmpin_visit *visit, int err)
+static void end_pending(struct vmpin_mm_work *work, int err)
 {
-	struct pending_site *pending = container_of(visit, struct pending_site, visit);
+	struct pending_site *pending = container_of(work, struct pending_site, work);
 
 	/* A sweep that the process's end has cut short takes nothing from the stack. */
 	if (err && (err != -ESRCH || pending->search.words_done < count_words(pending->site)))
-		vmpin_quota_detail_lost(visit->account);
+		vmpin_quota_detail_lost(work->account);
 	if (pending->search.image)
 		filter(pending->site, &pending->search);
 	vmpin_counted_put(pending->site);
@@ -368,7 +369,7 @@ static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpi
 	*pending = (struct pending_site){
 		{ search_later, end_pending, pool->account }, vmpin_counted_get(site), *search
 	};
-	vmpin_visit_start(&pending->visit, current->mm, false);
+	vmpin_mm_work_start(&pending->work, current->mm, false);
 	return site;
 }
 
@@ -453,15 +454,16 @@ static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site 
 	return site;
 }
 
-static void add_chain(struct collector *collector, struct vmpin_pool *pool)
+static void add_interp_frames(struct collector *collector, struct vmpin_pool *pool)
 {
 	const struct vmpin_recipe *recipes;
 
 	rcu_read_lock();
 	recipes = vmpin_process_recipes(current, collector->mm);
 	if (recipes) {
-		collector->site->chain = vmpin_chain_take(pool, current, collector->mm, recipes);
-		collector->starved |= !collector->site->chain;
+		collector->site->interp = vmpin_interp_frames_take(pool, current, collector->mm,
+								   recipes);
+		collector->lacked_memory |= !collector->site->interp;
 	}
 	rcu_read_unlock();
 }
@@ -486,10 +488,10 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 		if (!collector.site->image && !(flags & VMPIN_SITE_LOCKED) && !is_in_chroot())
 			search_now(&search, collector.site, pool);
 		if (!(flags & VMPIN_SITE_IMAGE_ONLY))
-			add_chain(&collector, pool);
+			add_interp_frames(&collector, pool);
 		site = keep(pool, collector.site, flags & VMPIN_SITE_THREAD, &search);
 	}
-	if (!site || collector.starved)
+	if (!site || collector.lacked_memory)
 		vmpin_quota_detail_lost(pool->account);
 	return site;
 }
@@ -504,10 +506,10 @@ const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct v
 	draft = kmemdup(site, struct_size(site, words, site->nr_words), GFP_ATOMIC | __GFP_NOWARN);
 	if (draft) {
 		vmpin_counted_get(draft->image);
-		draft->chain = vmpin_chain_copy(pool, site->chain);
+		draft->interp = vmpin_interp_frames_copy(pool, site->interp);
 		copy = keep(pool, draft, false, NULL);
 	}
-	if (!copy || (site->chain && !copy->chain))
+	if (!copy || (site->interp && !copy->interp))
 		vmpin_quota_detail_lost(pool->account);
 	return copy;
 }
@@ -515,7 +517,7 @@ const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct v
 const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_struct *task,
 					 struct mm_struct *mm, const struct vmpin_regs *regs,
 					 const struct vmpin_image *image,
-					 const struct vmpin_chain *chain)
+					 const struct vmpin_interp_frames *interp)
 {
 	struct collector collector = { task, mm };
 
@@ -527,6 +529,6 @@ const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_st
 	}
 	if (!begin(&collector, regs, vmpin_counted_get(image), FAILURE_WINDOW))
 		return NULL;
-	collector.site->chain = vmpin_counted_get(chain);
+	collector.site->interp = vmpin_counted_get(interp);
 	return keep(pool, collector.site, true, NULL);
 }

@@ -3,8 +3,8 @@
 #define _VMPIN_LEDGER_SITE_H
 
 #include "compat/arch.h"
-#include "mm/chain.h"
 #include "mm/image.h"
+#include "mm/interp_frames.h"
 #include "task/identity.h"
 
 /* A user stack, reduced to what an unwinder needs. */
@@ -12,7 +12,7 @@ struct vmpin_site {
 	const struct vmpin_image *image;	/* read it with vmpin_site_image() */
 	struct vmpin_regs regs;
 	struct vmpin_identity identity;
-	const struct vmpin_chain *chain;	/* NULL without recipes */
+	const struct vmpin_interp_frames *interp;	/* NULL without recipes */
 	u32 stack_size;				/* how far above sp a stack pointer may point */
 	u32 nr_words;
 	struct vmpin_stack_word words[];
@@ -39,7 +39,7 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_struct *task,
 					 struct mm_struct *mm, const struct vmpin_regs *regs,
 					 const struct vmpin_image *image,
-					 const struct vmpin_chain *chain);
+					 const struct vmpin_interp_frames *interp);
 
 /* A reference to its like in another pool, or NULL. One that waits for a visit stays where it is. */
 const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site);

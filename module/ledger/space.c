@@ -47,7 +47,7 @@ struct vmpin_space *vmpin_space_make(struct mm_struct *mm, struct vmpin_account 
 			mmgrab(mm);
 			space->mm = mm;
 			spin_lock_init(&space->lock);
-			INIT_LIST_HEAD(&space->visits);
+			INIT_LIST_HEAD(&space->mm_work);
 			INIT_LIST_HEAD(&space->in_queue);
 			hlist_add_head_rcu(&space->node, &bucket->head);
 		}

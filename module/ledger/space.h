@@ -35,19 +35,19 @@ struct vmpin_space {
 	struct rcu_head rcu;
 	struct hlist_node node;
 	struct mm_struct *mm;
-	struct work_struct teardown, burial;
+	struct work_struct teardown, free_work;
 	refcount_t users;		/* once the mm has ended: its teardown, its pins and readers */
 	unsigned long orphan_id;
 	u64 ended;			/* the time; 0 while the mm has users */
 	unsigned long partial;
-	const struct vmpin_actor *pinner;
-	const struct vmpin_birth *birth;	/* set before its first thread runs */
+	const struct vmpin_actor *pinned_by;
+	const struct vmpin_fork_info *fork_info;	/* set before its first thread runs */
 	unsigned long expected_pages;		/* during its fork: see vmpin_hole_verify() */
 	atomic_long_t threads_started;
 
 	/* Under the lock of visit.c. */
-	struct list_head visits, in_queue;
-	unsigned long last_visited;	/* jiffies */
+	struct list_head mm_work, in_queue;
+	unsigned long last_step;	/* jiffies */
 
 	spinlock_t lock;		/* guards the rest; pins are released from interrupts */
 	struct vmpin_ranges marks;	/* values: struct vmpin_mark */
@@ -81,7 +81,7 @@ void vmpin_space_unlink(struct vmpin_space *space);
 static inline void vmpin_space_put(struct vmpin_space *space)
 {
 	if (refcount_dec_and_test(&space->users))
-		queue_work(vmpin_worker, &space->burial);
+		queue_work(vmpin_worker, &space->free_work);
 }
 
 void vmpin_space_init(void);

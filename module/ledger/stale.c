@@ -12,29 +12,29 @@
 
 /* In page-table entries, for one hold of the mmap lock. */
 #define WORK_A_SLICE	4096
-#define WORK_A_PIECE	16
+#define WORK_A_RUN	16
 
 struct comparison {
-	struct vmpin_frames_cursor frames;
+	struct vmpin_pfns_cursor pfns;
 	unsigned long addr;		/* of the next frame */
 	unsigned long work;
 	struct vmpin_staleness *result;
 };
 
 /* Pages that had consecutive frames, and lie in one VMA or in none. */
-struct piece {
+struct run {
 	unsigned long addr, pfn, pages;
 };
 
-static struct piece next_piece(struct comparison *comparison, unsigned long end)
+static struct run next_run(struct comparison *comparison, unsigned long end)
 {
-	struct piece piece = { .addr = comparison->addr };
+	struct run run = { .addr = comparison->addr };
 
-	piece.pages = vmpin_frames_take(&comparison->frames, (end - piece.addr) >> PAGE_SHIFT,
-					&piece.pfn);
-	comparison->addr += piece.pages << PAGE_SHIFT;
-	comparison->work += piece.pages + WORK_A_PIECE;
-	return piece;
+	run.pages = vmpin_pfns_next_run(&comparison->pfns, (end - run.addr) >> PAGE_SHIFT,
+					&run.pfn);
+	comparison->addr += run.pages << PAGE_SHIFT;
+	comparison->work += run.pages + WORK_A_RUN;
+	return run;
 }
 
 static void count_pages(unsigned long *count, unsigned long *first, unsigned long addr,
@@ -48,10 +48,10 @@ static void count_pages(unsigned long *count, unsigned long *first, unsigned lon
 static void count_gap(struct comparison *comparison, unsigned long end)
 {
 	struct vmpin_staleness *result = comparison->result;
-	struct piece piece = next_piece(comparison, end);
+	struct run run = next_run(comparison, end);
 
-	if (piece.pfn != VMPIN_NO_FRAME)
-		count_pages(&result->unmapped, &result->first_unmapped, piece.addr, piece.pages);
+	if (run.pfn != VMPIN_NO_PFN)
+		count_pages(&result->unmapped, &result->first_unmapped, run.addr, run.pages);
 }
 
 /* Whether a fault at @addr would map the pinned frame again. */
@@ -84,7 +84,7 @@ static bool would_return(struct vm_area_struct *vma, unsigned long addr, unsigne
 static void judge_absent(struct vmpin_staleness *result, struct vm_area_struct *vma,
 			 unsigned long addr, unsigned long pfn)
 {
-	if (pfn == VMPIN_UNNOTED && vma->vm_ops)
+	if (pfn == VMPIN_UNSAVED_PFN && vma->vm_ops)
 		return;
 	if (would_return(vma, addr, pfn))
 		result->same++;
@@ -100,62 +100,63 @@ static void judge_absent(struct vmpin_staleness *result, struct vm_area_struct *
 /* A zero page's pins are not counted, and a frame of a device has no count. */
 static bool has_pin_count(const struct vm_area_struct *vma, unsigned long pfn)
 {
-	return pfn != VMPIN_NO_FRAME && !(vma->vm_flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)) &&
+	return pfn != VMPIN_NO_PFN && !(vma->vm_flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)) &&
 	       pfn_valid(pfn) && !is_zero_pfn(pfn) && (vma->vm_ops || PageAnon(pfn_to_page(pfn)));
 }
 
 /* Sets the bits of the piece's pages that have no entry in the table. */
-static void compare_table(struct vmpin_staleness *result, const struct piece *piece,
+static void compare_table(struct vmpin_staleness *result, const struct run *run,
 			  const struct vm_area_struct *vma, const struct vmpin_table *table,
 			  unsigned long addr, unsigned long *absent)
 {
-	unsigned long first = (addr - piece->addr) >> PAGE_SHIFT, i;
+	unsigned long first = (addr - run->addr) >> PAGE_SHIFT, i;
 
 	for (i = 0; addr < table->end && table->kind != VMPIN_TABLE_AWAY; i++, addr += PAGE_SIZE) {
 		bool none = table->kind == VMPIN_TABLE_EMPTY;
-		unsigned long pfn = VMPIN_NO_FRAME;
+		unsigned long pfn = VMPIN_NO_PFN;
 
 		if (table->kind == VMPIN_TABLE_PTES) {
 			pte_t pte = READ_ONCE(table->ptes[i]);
 
 			none = pte_none(pte);
-			pfn = vmpin_frame_of(pte);
-		} else if (table->kind == VMPIN_TABLE_FRAMES) {
+			pfn = vmpin_pfn_of(pte);
+		} else if (table->kind == VMPIN_TABLE_HUGE) {
 			pfn = table->pfn + i;
 		}
 
 		if (none)
 			__set_bit(first + i, absent);
-		else if (piece->pfn == VMPIN_UNNOTED ? !has_pin_count(vma, pfn) : pfn == VMPIN_NO_FRAME)
+		else if (run->pfn == VMPIN_UNSAVED_PFN ? !has_pin_count(vma, pfn) :
+							 pfn == VMPIN_NO_PFN)
 			continue;
-		else if (piece->pfn == VMPIN_UNNOTED ? vmpin_scan_is_pinned(pfn, vma) :
-						       pfn == piece->pfn + first + i)
+		else if (run->pfn == VMPIN_UNSAVED_PFN ? vmpin_scan_is_pinned(pfn, vma) :
+							 pfn == run->pfn + first + i)
 			result->same++;
 		else
 			count_pages(&result->replaced, &result->first_replaced, addr, 1);
 	}
 }
 
-static void compare_piece(struct comparison *comparison, struct vm_area_struct *vma,
-			  unsigned long end)
+static void compare_run(struct comparison *comparison, struct vm_area_struct *vma,
+			unsigned long end)
 {
-	const struct piece piece = next_piece(comparison, end);
+	const struct run run = next_run(comparison, end);
 	DECLARE_BITMAP(absent, VMPIN_MAX_RUN) = {};
 	struct vmpin_table table;
 	unsigned long addr, i;
 
-	if (piece.pfn == VMPIN_NO_FRAME)
+	if (run.pfn == VMPIN_NO_PFN)
 		return;
 	local_irq_disable();
-	for (addr = piece.addr; addr < comparison->addr; addr = table.end) {
+	for (addr = run.addr; addr < comparison->addr; addr = table.end) {
 		vmpin_table_find(&table, vma->vm_mm, addr, comparison->addr);
-		compare_table(comparison->result, &piece, vma, &table, addr, absent);
+		compare_table(comparison->result, &run, vma, &table, addr, absent);
 	}
 	local_irq_enable();
 
-	for_each_set_bit(i, absent, piece.pages)
-		judge_absent(comparison->result, vma, piece.addr + (i << PAGE_SHIFT),
-			     piece.pfn == VMPIN_UNNOTED ? piece.pfn : piece.pfn + i);
+	for_each_set_bit(i, absent, run.pages)
+		judge_absent(comparison->result, vma, run.addr + (i << PAGE_SHIFT),
+			     run.pfn == VMPIN_UNSAVED_PFN ? run.pfn : run.pfn + i);
 }
 
 static int compare_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
@@ -170,7 +171,7 @@ static int compare_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, 
 		if (comparison->addr < vma->vm_start)
 			count_gap(comparison, min(vma->vm_start, end));
 		else
-			compare_piece(comparison, vma, end);
+			compare_run(comparison, vma, end);
 		if (comparison->work >= WORK_A_SLICE) {
 			comparison->work = 0;
 			cursor->addr = comparison->addr;
@@ -181,11 +182,11 @@ static int compare_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, 
 	return ret;
 }
 
-int vmpin_stale_compare(const struct vmpin_frames *frames, struct vmpin_cursor *cursor,
+int vmpin_stale_compare(const struct vmpin_pfns *pfns, struct vmpin_cursor *cursor,
 			unsigned long start, unsigned long pages, struct vmpin_staleness *result)
 {
 	struct comparison comparison = {
-		.frames.chunk = frames->first,
+		.pfns.chunk = pfns->first,
 		.addr = start,
 		.result = result,
 	};

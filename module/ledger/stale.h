@@ -2,7 +2,7 @@
 #ifndef _VMPIN_LEDGER_STALE_H
 #define _VMPIN_LEDGER_STALE_H
 
-#include "ledger/frames.h"
+#include "ledger/pfns.h"
 #include "mm/vma.h"
 
 struct vmpin_staleness {
@@ -12,7 +12,7 @@ struct vmpin_staleness {
 };
 
 /* Compares @pages pages at @start with @frames. After an error, @result covers a part. */
-int vmpin_stale_compare(const struct vmpin_frames *frames, struct vmpin_cursor *cursor,
+int vmpin_stale_compare(const struct vmpin_pfns *pfns, struct vmpin_cursor *cursor,
 			unsigned long start, unsigned long pages, struct vmpin_staleness *result);
 
 #endif

@@ -201,10 +201,10 @@ const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft)
 	return result;
 }
 
-const struct vmpin_image *vmpin_image_take(struct mm_struct *mm, unsigned long patience,
+const struct vmpin_image *vmpin_image_take(struct mm_struct *mm, unsigned long timeout,
 					   struct vmpin_pool *pool)
 {
-	struct vmpin_cursor cursor = { mm, 0, ULONG_MAX, patience };
+	struct vmpin_cursor cursor = { mm, 0, ULONG_MAX, timeout };
 	struct vmpin_image_draft draft = { mm, pool };
 	int err = vmpin_vma_walk(&cursor, add_vma, &draft);
 

@@ -44,7 +44,7 @@ unsigned long vmpin_image_add_from(struct vmpin_image_draft *draft, unsigned lon
 const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft);
 
 /* All the code of @mm, as a counted object or an ERR_PTR. Waits @patience jiffies for the lock. */
-const struct vmpin_image *vmpin_image_take(struct mm_struct *mm, unsigned long patience,
+const struct vmpin_image *vmpin_image_take(struct mm_struct *mm, unsigned long timeout,
 					   struct vmpin_pool *pool);
 
 bool vmpin_image_overlaps(const struct vmpin_image *image, unsigned long start, unsigned long end);

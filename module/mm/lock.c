@@ -31,9 +31,9 @@ bool vmpin_lock_try(struct mm_struct *mm)
 	return false;
 }
 
-int vmpin_lock_take(struct mm_struct *mm, unsigned long patience)
+int vmpin_lock_take(struct mm_struct *mm, unsigned long timeout)
 {
-	unsigned long deadline = jiffies + patience;
+	unsigned long deadline = jiffies + timeout;
 
 	while (!vmpin_lock_try(mm)) {
 		if (time_after_eq(jiffies, deadline))

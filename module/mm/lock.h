@@ -14,7 +14,7 @@ struct vmpin_lock_state {
 };
 
 /* Takes the mmap lock for reading within @patience jiffies: 0, -EBUSY or -EINTR. */
-int vmpin_lock_take(struct mm_struct *mm, unsigned long patience);
+int vmpin_lock_take(struct mm_struct *mm, unsigned long timeout);
 /* The same without sleeping. */
 bool vmpin_lock_try(struct mm_struct *mm);
 void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state);

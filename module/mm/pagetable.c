@@ -4,9 +4,9 @@
 #include "compat/mm.h"
 #include "mm/pagetable.h"
 
-static void set_frames(struct vmpin_table *table, unsigned long pfn, unsigned long offset)
+static void set_huge(struct vmpin_table *table, unsigned long pfn, unsigned long offset)
 {
-	table->kind = VMPIN_TABLE_FRAMES;
+	table->kind = VMPIN_TABLE_HUGE;
 	table->pfn = pfn + (offset >> PAGE_SHIFT);
 }
 
@@ -29,7 +29,7 @@ static void find_in_pmds(struct vmpin_table *table, pmd_t *pmdp, unsigned long a
 	} else if (!pmd_present(pmd) || vmpin_is_hugepd(pmd_val(pmd))) {
 		table->kind = VMPIN_TABLE_AWAY;
 	} else if (pmd_leaf(pmd) || pmd_trans_huge(pmd)) {
-		set_frames(table, pmd_pfn(pmd), addr & ~PMD_MASK);
+		set_huge(table, pmd_pfn(pmd), addr & ~PMD_MASK);
 	} else if (pmd_bad(pmd)) {
 		table->kind = VMPIN_TABLE_AWAY;
 	} else {
@@ -73,7 +73,7 @@ void vmpin_table_find(struct vmpin_table *table, struct mm_struct *mm, unsigned 
 		return;
 
 	if (pud_present(pud) && pud_leaf(pud))
-		set_frames(table, vmpin_arch_pud_pfn(pud), addr & ~PUD_MASK);
+		set_huge(table, vmpin_arch_pud_pfn(pud), addr & ~PUD_MASK);
 	else if (!pud_present(pud) || vmpin_is_hugepd(pud_val(pud)) || pud_bad(pud))
 		table->kind = VMPIN_TABLE_AWAY;
 	else
@@ -138,7 +138,7 @@ static struct page *page_at(struct mm_struct *mm, unsigned long addr)
 		if (!pte_present(pte) || pte_special(pte))
 			return NULL;
 		table.pfn = pte_pfn(pte);
-	} else if (table.kind != VMPIN_TABLE_FRAMES) {
+	} else if (table.kind != VMPIN_TABLE_HUGE) {
 		return NULL;
 	}
 	return pfn_valid(table.pfn) ? pfn_to_page(table.pfn) : NULL;

@@ -7,7 +7,7 @@
 enum vmpin_table_kind {
 	VMPIN_TABLE_EMPTY,	/* nothing is mapped */
 	VMPIN_TABLE_AWAY,	/* swapped out, migrating or splitting */
-	VMPIN_TABLE_FRAMES,	/* consecutive frames, from @pfn */
+	VMPIN_TABLE_HUGE,	/* consecutive frames, from @pfn */
 	VMPIN_TABLE_PTES,	/* one entry a page, from @ptes */
 };
 

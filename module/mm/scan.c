@@ -150,7 +150,7 @@ static int scan_table(struct vmpin_scan *scan, const struct vm_area_struct *vma,
 	vmpin_table_find(&table, vma->vm_mm, *position, end);
 	if (table.kind == VMPIN_TABLE_PTES) {
 		err = scan_ptes(scan, &table, vma, position);
-	} else if (table.kind == VMPIN_TABLE_FRAMES && pfn_valid(table.pfn)) {
+	} else if (table.kind == VMPIN_TABLE_HUGE && pfn_valid(table.pfn)) {
 		flags = classify(pfn_to_page(table.pfn), vma);
 		if (flags != NOT_PINNED)
 			err = add(scan, *position, table.end, flags);

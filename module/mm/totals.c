@@ -23,13 +23,13 @@ static unsigned long size_of(const struct vmpin_vma *vma)
 	return vma->end - vma->start;
 }
 
-static void keep(struct vmpin_totals *totals, struct vmpin_vma *place, struct vm_area_struct *vma)
+static void keep(struct vmpin_totals *totals, struct vmpin_vma *to, struct vm_area_struct *vma)
 {
 	struct vmpin_pool *pool = vmpin_counted_pool(totals);
 
-	vmpin_counted_put(place->file);
+	vmpin_counted_put(to->file);
 	/* Without memory for its name, the mapping still has a size. */
-	if (vmpin_vma_keep(place, vma, totals->buffer, pool))
+	if (vmpin_vma_keep(to, vma, totals->buffer, pool))
 		vmpin_quota_detail_lost(pool->account);
 }
 
@@ -139,10 +139,10 @@ int vmpin_totals_step(struct vmpin_totals *totals, struct mm_struct *mm, struct 
 	return err;
 }
 
-const struct vmpin_totals *vmpin_totals_take(struct mm_struct *mm, unsigned long patience,
+const struct vmpin_totals *vmpin_totals_take(struct mm_struct *mm, unsigned long timeout,
 					     struct vmpin_pool *pool)
 {
-	struct vmpin_cursor cursor = VMPIN_CURSOR(mm, patience);
+	struct vmpin_cursor cursor = VMPIN_CURSOR(mm, timeout);
 	struct vmpin_totals *totals = vmpin_totals_new(pool);
 	int err;
 

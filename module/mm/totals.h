@@ -26,7 +26,7 @@ struct vmpin_totals *vmpin_totals_new(struct vmpin_pool *pool);
 /* Under the mmap lock: counts a slice. Returns as vmpin_vma_slice() does. */
 int vmpin_totals_step(struct vmpin_totals *totals, struct mm_struct *mm, struct vmpin_budget *budget);
 /* All at once, or an ERR_PTR. Sleeps. */
-const struct vmpin_totals *vmpin_totals_take(struct mm_struct *mm, unsigned long patience,
+const struct vmpin_totals *vmpin_totals_take(struct mm_struct *mm, unsigned long timeout,
 					     struct vmpin_pool *pool);
 
 #endif

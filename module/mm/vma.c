@@ -97,7 +97,7 @@ static int walk_politely(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, v
 
 static bool is_spent(const struct vmpin_cursor *cursor)
 {
-	return cursor->waited > LONG_WAITS * cursor->patience;
+	return cursor->waited > LONG_WAITS * cursor->timeout;
 }
 
 int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *context)
@@ -106,7 +106,7 @@ int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *c
 
 	while (cursor->addr < cursor->end) {
 		unsigned long began = jiffies;
-		int ret = vmpin_lock_take(cursor->mm, is_spent(cursor) ? 0 : cursor->patience);
+		int ret = vmpin_lock_take(cursor->mm, is_spent(cursor) ? 0 : cursor->timeout);
 
 		cursor->waited += jiffies - began;
 		if (ret)
@@ -122,7 +122,7 @@ int vmpin_vma_walk(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *c
 			cond_resched();
 			continue;
 		}
-		if (is_spent(cursor) || time_after(jiffies, last_progress + cursor->patience))
+		if (is_spent(cursor) || time_after(jiffies, last_progress + cursor->timeout))
 			return -EBUSY;
 		schedule_timeout_killable(1);
 		cursor->waited++;

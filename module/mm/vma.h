@@ -16,12 +16,12 @@ struct vmpin_vma {
 struct vmpin_cursor {
 	struct mm_struct *mm;		/* the caller keeps its end away */
 	unsigned long addr, end;
-	unsigned long patience;		/* jiffies, each time that the lock is taken */
+	unsigned long timeout;		/* jiffies, each time that the lock is taken */
 	unsigned long waited;		/* in all; several times the patience ends the waiting */
 };
 
-#define VMPIN_CURSOR(mm_, patience_) \
-	((struct vmpin_cursor){ .mm = (mm_), .end = ULONG_MAX, .patience = (patience_) })
+#define VMPIN_CURSOR(mm_, timeout_) \
+	((struct vmpin_cursor){ .mm = (mm_), .end = ULONG_MAX, .timeout = (timeout_) })
 
 /* A visitor has moved the cursor itself, and wants the lock dropped before it goes on. */
 #define VMPIN_VMA_YIELD		1

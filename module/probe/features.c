@@ -29,9 +29,9 @@ static u64 missed(const struct vmpin_feature *feature)
 }
 
 /* A probe that is hit inside another's handler is only counted, so it may be anyone's, until now. */
-static u64 notice_nested_misses(void)
+static u64 date_nested_misses(void)
 {
-	static u64 noticed;
+	static u64 latest;
 	struct vmpin_probe *probe;
 	int i;
 
@@ -39,11 +39,11 @@ static u64 notice_nested_misses(void)
 	for (i = 0; i < ARRAY_SIZE(features); i++)
 		for (probe = features[i]->probes;
 		     probe < features[i]->probes + features[i]->nr_probes; probe++)
-			if (!probe->nests && probe->nested_noticed != probe->kretprobe.kp.nmissed) {
-				probe->nested_noticed = probe->kretprobe.kp.nmissed;
-				noticed = ktime_get_real_ns();
+			if (!probe->nests && probe->nested_seen != probe->kretprobe.kp.nmissed) {
+				probe->nested_seen = probe->kretprobe.kp.nmissed;
+				latest = ktime_get_real_ns();
 			}
-	return noticed;
+	return latest;
 }
 
 u64 vmpin_features_missed_at(const struct vmpin_account *account)
@@ -51,7 +51,7 @@ u64 vmpin_features_missed_at(const struct vmpin_account *account)
 	u64 anyones;
 
 	mutex_lock(&features_lock);
-	anyones = notice_nested_misses();
+	anyones = date_nested_misses();
 	mutex_unlock(&features_lock);
 	return max(anyones, READ_ONCE(account->missed_at));
 }
@@ -72,7 +72,7 @@ static void disarm(struct vmpin_feature *feature, enum vmpin_feature_state state
 {
 	unsigned int i = feature->nr_probes;
 
-	notice_nested_misses();
+	date_nested_misses();
 	feature->missed_before = missed(feature);
 	set_state(feature, state);
 	while (i--)

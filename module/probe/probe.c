@@ -99,7 +99,7 @@ static int attach_function(struct vmpin_probe *probe, const char *symbol)
 	int err;
 
 	memset(kretprobe, 0, sizeof(*kretprobe));
-	probe->nested_noticed = 0;
+	probe->nested_seen = 0;
 	atomic_long_set(&probe->missed, 0);
 	kretprobe->kp.symbol_name = symbol;
 	if (probe->before) {

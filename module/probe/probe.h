@@ -33,7 +33,7 @@ struct vmpin_probe {
 	struct kretprobe kretprobe;
 	kprobe_pre_handler_t take_return;	/* the kretprobe's own */
 	atomic_long_t missed;		/* calls that got no instance */
-	unsigned long nested_noticed;
+	unsigned long nested_seen;
 	struct tracepoint *tracepoint;
 	struct ftrace_ops ftrace;
 };

@@ -4,7 +4,7 @@
 #include "probe/retry.h"
 #include "probe/thread.h"
 
-void vmpin_retry_expect(const struct vmpin_failure *failure, unsigned long place)
+void vmpin_retry_expect(const struct vmpin_failure *failure, unsigned long token)
 {
 	struct vmpin_thread *thread = vmpin_thread_make();
 
@@ -13,7 +13,7 @@ void vmpin_retry_expect(const struct vmpin_failure *failure, unsigned long place
 	if (thread->retry.failure.kind != failure->kind)
 		thread->retry.count = 0;
 	thread->retry.failure = *failure;
-	thread->retry.places[thread->retry.count++ % ARRAY_SIZE(thread->retry.places)] = place;
+	thread->retry.tokens[thread->retry.count++ % ARRAY_SIZE(thread->retry.tokens)] = token;
 }
 
 static struct vmpin_thread *expecting(enum vmpin_event_kind kind)
@@ -28,13 +28,13 @@ bool vmpin_retry_expected(enum vmpin_event_kind kind)
 	return expecting(kind);
 }
 
-void vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long place)
+void vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long token)
 {
 	struct vmpin_thread *thread = expecting(kind);
 	unsigned int i;
 
-	for (i = 0; thread && i < thread->retry.count && i < ARRAY_SIZE(thread->retry.places); i++)
-		if (thread->retry.places[i] == place) {
+	for (i = 0; thread && i < thread->retry.count && i < ARRAY_SIZE(thread->retry.tokens); i++)
+		if (thread->retry.tokens[i] == token) {
 			vmpin_recorder_set_recovered(&thread->retry.failure);
 			thread->retry.count = 0;
 		}

@@ -35,13 +35,13 @@ static const struct vmpin_counted_ops sample_ops = { .release = release };
 void vmpin_sample_threads(struct vmpin_threads *threads, struct task_struct *task,
 			  const struct mm_struct *mm)
 {
-	unsigned long started = vmpin_birth_threads_since(mm);
+	unsigned long started = vmpin_fork_info_threads_since(mm);
 	const struct sighand_struct *handlers;
 	int signal;
 
 	*threads = (struct vmpin_threads){
 		.count = atomic_read(&task->signal->live),
-		.birth = vmpin_birth_get(mm),
+		.fork_info = vmpin_fork_info_get(mm),
 	};
 	/* The time of a thread that lived for a moment may never have been added up. */
 	threads->some_exited = (started && started >= threads->count) ||
@@ -62,18 +62,18 @@ void vmpin_sample_threads(struct vmpin_threads *threads, struct task_struct *tas
 static const struct vmpin_site *site_at(const struct sampling *sampling,
 					const struct vmpin_regs *regs)
 {
-	const struct vmpin_chain *chain = NULL;
+	const struct vmpin_interp_frames *interp = NULL;
 	const struct vmpin_site *site;
 
 	if (!sampling->live)
 		return vmpin_site_capture(sampling->pool, regs,
 					  sampling->site_flags | VMPIN_SITE_THREAD);
 	if (sampling->image && sampling->recipes)
-		chain = vmpin_chain_take(sampling->pool, sampling->task, sampling->mm,
-					 sampling->recipes);
+		interp = vmpin_interp_frames_take(sampling->pool, sampling->task, sampling->mm,
+						  sampling->recipes);
 	site = vmpin_site_read(sampling->pool, sampling->task, sampling->mm, regs, sampling->image,
-			       chain);
-	vmpin_counted_put(chain);
+			       interp);
+	vmpin_counted_put(interp);
 	return site;
 }
 
@@ -189,7 +189,7 @@ struct vmpin_sample *vmpin_sample_current(struct vmpin_pool *pool, unsigned int 
 {
 	struct sampling sampling = { pool, current, current->mm, .site_flags = flags };
 	int syscall = vmpin_arch_ended_call(false);
-	u64 slept = vmpin_notice_slept();
+	u64 slept = vmpin_signal_note_time_asleep();
 
 	if (syscall < 0 && slept && was_joining())
 		syscall = __NR_futex;

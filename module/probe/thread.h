@@ -24,12 +24,12 @@ struct vmpin_thread {
 	} registration;
 
 	/* Inside an order to a driver that may pin in any way, or refuse before or after. */
-	struct vmpin_order {
+	struct vmpin_reg_request {
 		struct vmpin_pin_request pin;
 		/* Fills in the range, which most orders never need. */
 		void (*describe)(struct vmpin_pin_request *pin);
 		bool active, seen, pinned, pin_failed, reported;
-	} order;
+	} reg;
 
 	/* Its latest pin that has no owner's key, and a digest of the system call that made it. */
 	struct {
@@ -49,7 +49,7 @@ struct vmpin_thread {
 	/* The last refusal that may be tried again, and the places of those just before it. */
 	struct {
 		struct vmpin_failure failure;
-		unsigned long places[8];
+		unsigned long tokens[8];
 		unsigned int count;
 	} retry;
 

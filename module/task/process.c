@@ -65,7 +65,7 @@ static void destroy(struct vmpin_process *process)
 	vmpin_process_put_lineage(&process->lineage);
 	vmpin_counted_put(rcu_dereference_protected(process->recipes, true));
 	vmpin_counted_put(process->ending);
-	vmpin_counted_put(process->parts[VMPIN_PROCESS_NOTICES]);
+	vmpin_counted_put(process->parts[VMPIN_PROCESS_NOTES]);
 	vmpin_counted_put(process->parts[VMPIN_PROCESS_SIGNALS]);
 	put_pid(process->tgid);
 	vmpin_quota_free_rcu(&process->rcu);
@@ -161,7 +161,7 @@ void vmpin_process_forget_program(bool secure)
 	/* The record lasts as long as any thread of the process. */
 	struct vmpin_process *process = find(current);
 	const struct vmpin_ending *ending;
-	void *notices = NULL, *signals = NULL;
+	void *notes = NULL, *signals = NULL;
 	unsigned long flags;
 
 	if (!process)
@@ -172,14 +172,14 @@ void vmpin_process_forget_program(bool secure)
 		set_recipes(process, NULL);
 	ending = process->ending;
 	WRITE_ONCE(process->ending, NULL);
-	swap(process->parts[VMPIN_PROCESS_NOTICES], notices);
+	swap(process->parts[VMPIN_PROCESS_NOTES], notes);
 	/* A program may answer a signal with an exec, before its parent has asked about that signal. */
 	if (secure || process->secure)
 		swap(process->parts[VMPIN_PROCESS_SIGNALS], signals);
 	process->secure = secure;
 	spin_unlock_irqrestore(&bucket_of(current)->lock, flags);
 	vmpin_counted_put(ending);
-	vmpin_counted_put(notices);
+	vmpin_counted_put(notes);
 	vmpin_counted_put(signals);
 }
 

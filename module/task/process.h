@@ -25,7 +25,7 @@ struct vmpin_ending {
 };
 
 /* What task/notice.c keeps with a process. */
-enum vmpin_process_part { VMPIN_PROCESS_NOTICES, VMPIN_PROCESS_SIGNALS, VMPIN_PROCESS_PARTS };
+enum vmpin_process_part { VMPIN_PROCESS_NOTES, VMPIN_PROCESS_SIGNALS, VMPIN_PROCESS_PARTS };
 
 static inline bool vmpin_lineage_has_tag(const struct vmpin_lineage *lineage, u64 tag)
 {

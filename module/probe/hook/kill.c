@@ -48,7 +48,7 @@ static int on_permission(struct kprobe *probe, struct pt_regs *regs)
 
 	rcu_read_lock();
 	if (tells_to_end(task, signal, !same_thread_group(task, current)) && is_watched(task))
-		vmpin_notice_prepare(task);
+		vmpin_signal_note_sleepers(task);
 	rcu_read_unlock();
 	return 0;
 }
@@ -73,16 +73,16 @@ static void on_generate(void *unused, int signal, struct kernel_siginfo *info,
 	rcu_read_lock();
 	/* The parent of a job must know which signals the job has had, so as to pass on no other. */
 	if (by_another && vmpin_process_is_tagged(task) && !is_parent_of(task))
-		vmpin_notice_sent(task, signal);
+		vmpin_signal_note_count(task, signal);
 	if (result != TRACE_SIGNAL_IGNORED && tells_to_end(task, signal, by_another) && is_watched(task))
-		vmpin_notice_add(task, signal, by_current);
+		vmpin_signal_note_add(task, signal, by_current);
 	rcu_read_unlock();
 }
 
 static bool has_caught(const struct vmpin_thread *thread)
 {
 	return thread && thread->caught.sample &&
-	       ktime_get_ns() < thread->caught.time + VMPIN_NOTICE_NS;
+	       ktime_get_ns() < thread->caught.time + VMPIN_SIGNAL_NOTE_NS;
 }
 
 /* By the time that the process exits, this thread has left the place where it hung. */
@@ -116,13 +116,14 @@ static void release_kill(const void *object)
 		if (vmpin_kill_is_large(kill))
 			cond_resched();
 	}
-	vmpin_counted_put(kill->threads.birth);
+	vmpin_counted_put(kill->threads.fork_info);
 }
 
 static const struct vmpin_counted_ops kill_ops = { .release = release_kill };
 
 /* For the first thread to die. The others find that the event is there. */
-static void record_kill(struct vmpin_failure *failure, const struct vmpin_notice *notices, int status)
+static void record_kill(struct vmpin_failure *failure, const struct vmpin_signal_note *notes,
+			int status)
 {
 	struct vmpin_event *event = vmpin_event_begin(failure, VMPIN_KILLED);
 
@@ -136,7 +137,7 @@ static void record_kill(struct vmpin_failure *failure, const struct vmpin_notice
 		vmpin_counted_put(event);
 		return;
 	}
-	memcpy(event->kill->notices, notices, sizeof(event->kill->notices));
+	memcpy(event->kill->notes, notes, sizeof(event->kill->notes));
 	vmpin_sample_threads(&event->kill->threads, current, current->mm);
 	/* It keeps the image for the other threads. */
 	if (event->kill->threads.count > 1)
@@ -172,7 +173,7 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_KILL };
 	int status = regs_get_kernel_argument(regs, 0);
-	struct vmpin_notice notices[2];
+	struct vmpin_signal_note notes[2];
 	struct vmpin_sample *sample;
 	struct vmpin_pool *pool;
 
@@ -181,9 +182,9 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 		status = READ_ONCE(current->signal->group_exit_code);
 	else if (status == SIGKILL)
 		return 0;
-	if (!current->mm || !vmpin_notice_get(notices, status & 0x7f))
+	if (!current->mm || !vmpin_signal_note_get(notes, status & 0x7f))
 		return 0;
-	record_kill(&failure, notices, status);
+	record_kill(&failure, notes, status);
 	pool = vmpin_quota_pool(VMPIN_POOL_EVIDENCE);
 	sample = last_sample(pool, status & 0x7f);
 	if (sample && !vmpin_recorder_add_sample(&failure, sample, may_hang(sample)) &&

@@ -5,7 +5,7 @@
 #include <trace/events/sched.h>
 
 #include "compat/probed.h"
-#include "ledger/birth.h"
+#include "ledger/fork_info.h"
 #include "ledger/hole.h"
 #include "ledger/ledger.h"
 #include "probe/features.h"
@@ -16,10 +16,10 @@ static void on_fork(void *unused, struct task_struct *parent, struct task_struct
 	if (!same_thread_group(parent, child))
 		vmpin_process_forked(parent, child);
 	else if (child->mm)
-		vmpin_birth_count_thread(child->mm);
+		vmpin_fork_info_count_thread(child->mm);
 	if (child->mm && parent->mm && child->mm != parent->mm) {
 		vmpin_hole_verify(child->mm);
-		vmpin_birth_note(child->mm);
+		vmpin_fork_info_save(child->mm);
 	}
 }
 

@@ -101,7 +101,8 @@ static int on_mremap_return(struct kretprobe_instance *instance, struct pt_regs 
 	vmpin_arch_syscall(&call);
 	/* A refused move may have unmapped its destination, or moved some of its mappings. */
 	if (IS_ERR_VALUE(to.start) && (call.arg[3] & MREMAP_FIXED))
-		vmpin_mark_survey_soon(min(untagged_addr(call.arg[0]), call.arg[4]) & PAGE_MASK, ULONG_MAX, true);
+		vmpin_mark_sync_soon(min(untagged_addr(call.arg[0]), call.arg[4]) & PAGE_MASK,
+				     ULONG_MAX, true);
 	if (!space || IS_ERR_VALUE(to.start))
 		return 0;
 	to.end = to.start + PAGE_ALIGN(call.arg[2]);
@@ -145,7 +146,7 @@ static int on_brk_return(struct kretprobe_instance *instance, struct pt_regs *re
 static int on_shmdt_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	if (!vmpin_arch_result(regs))
-		vmpin_mark_survey_soon(untagged_addr(vmpin_arch_syscall_arg(0)), ULONG_MAX, true);
+		vmpin_mark_sync_soon(untagged_addr(vmpin_arch_syscall_arg(0)), ULONG_MAX, true);
 	return 0;
 }
 

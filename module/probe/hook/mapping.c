@@ -143,7 +143,7 @@ static noinline void forget_replaced(struct pt_regs *regs)
 	/* The call may yet be refused, so the mappings decide once it is over. */
 	if (space && start < end && vmpin_ledger_will_change(space, start, end) &&
 	    !vmpin_ranges_empty(&space->marks))
-		vmpin_mark_survey_soon(start & PAGE_MASK, end & PAGE_MASK, false);
+		vmpin_mark_sync_soon(start & PAGE_MASK, end & PAGE_MASK, false);
 }
 
 static int on_mmap(struct kprobe *probe, struct pt_regs *regs)

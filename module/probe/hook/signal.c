@@ -97,9 +97,10 @@ struct death {
 };
 
 /* Records the death as caused by @fault, or by its own signal. Earlier faults have a higher @order. */
-static void record_account(const struct death *death, const struct vmpin_fault *fault, unsigned int order)
+static void record_crash_event(const struct death *death, const struct vmpin_fault *fault,
+			       unsigned int depth)
 {
-	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_CRASH, .detail = order };
+	struct vmpin_failure failure = { .kind = VMPIN_EVENT_KIND_CRASH, .detail = depth };
 	const struct kernel_siginfo *info = death->info;
 	struct vmpin_event *event;
 
@@ -114,7 +115,7 @@ static void record_account(const struct death *death, const struct vmpin_fault *
 	event->signal_code = info ? info->si_code : 0;
 	event->exit_status = death->exit_status;
 	event->flags = (info && is_self_sent(info) ? VMPIN_EVENT_SELF_SENT : 0) |
-		       (order ? VMPIN_EVENT_EARLIER_FAULT : 0);
+		       (depth ? VMPIN_EVENT_EARLIER_FAULT : 0);
 	if (fault) {
 		add_fault(event, fault);
 	} else if (has_address(event->signal, event->signal_code)) {
@@ -135,10 +136,10 @@ static void record_death(const struct death *death)
 
 	if (thread && (vmpin_fault_is_being_handled(&thread->outer_fault) ||
 		       (!is_fault && vmpin_fault_is_current(&thread->outer_fault))))
-		record_account(death, &thread->outer_fault, 2);
+		record_crash_event(death, &thread->outer_fault, 2);
 	if (thread && is_fault && vmpin_fault_is_being_handled(&thread->fault))
-		record_account(death, &thread->fault, 1);
-	record_account(death, thread && !is_fault ? &thread->fault : NULL, 0);
+		record_crash_event(death, &thread->fault, 1);
+	record_crash_event(death, thread && !is_fault ? &thread->fault : NULL, 0);
 }
 
 static void record_crash(int signal, const struct kernel_siginfo *info)

@@ -11,7 +11,7 @@
 #include "compat/probed.h"
 #include "probe/caller.h"
 #include "probe/features.h"
-#include "probe/owner/order.h"
+#include "probe/owner/reg_request.h"
 
 #define DIGESTED_BYTES 128
 
@@ -116,20 +116,20 @@ static u32 digest_system_call(void)
 }
 
 /* The pages of an order belong to its owner, and stand for the bytes that it asked for. */
-static void fit_to_order(struct vmpin_pin_request *pages, struct vmpin_order *order)
+static void fit_to_request(struct vmpin_pin_request *pages, struct vmpin_reg_request *reg)
 {
 	unsigned long end = pages->start + pages->length;
-	unsigned long asked_end = order->pin.start + order->pin.length;
+	unsigned long asked_end = reg->pin.start + reg->pin.length;
 
-	order->seen = true;
-	pages->owner = order->pin.owner;
-	if (pages->start == (order->pin.start & PAGE_MASK) && order->pin.length) {
-		pages->start = order->pin.start;
-		pages->writable = order->pin.writable;
+	reg->seen = true;
+	pages->owner = reg->pin.owner;
+	if (pages->start == (reg->pin.start & PAGE_MASK) && reg->pin.length) {
+		pages->start = reg->pin.start;
+		pages->writable = reg->pin.writable;
 	}
-	if (end == PAGE_ALIGN(asked_end) && order->pin.length) {
+	if (end == PAGE_ALIGN(asked_end) && reg->pin.length) {
 		end = asked_end;
-		order->pinned = true;
+		reg->pinned = true;
 	}
 	pages->length = end - pages->start;
 }
@@ -137,22 +137,22 @@ static void fit_to_order(struct vmpin_pin_request *pages, struct vmpin_order *or
 static int on_pin_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct gup_call *call = (struct gup_call *)instance->data;
-	struct vmpin_order *order = vmpin_order_current();
+	struct vmpin_reg_request *reg = vmpin_reg_request_current();
 	int pinned = vmpin_arch_result(regs);
 	struct vmpin_thread *thread;
 	unsigned long key;
 	u32 digest;
 
 	if (pinned <= 0) {
-		if (order)
-			order->pin_failed = true;
+		if (reg)
+			reg->pin_failed = true;
 		return 0;
 	}
 	call->request.length = (unsigned long)pinned << PAGE_SHIFT;
-	if (order)
-		fit_to_order(&call->request, order);
+	if (reg)
+		fit_to_request(&call->request, reg);
 	thread = vmpin_thread_make();
-	digest = order ? 0 : digest_system_call();
+	digest = reg ? 0 : digest_system_call();
 	key = thread && thread->latest.digest == digest ? thread->latest.key : 0;
 	key = vmpin_pin_add_pages(&call->request, call->driver, call->pages, key);
 	if (thread) {

@@ -3,7 +3,7 @@
 #include <rdma/hfi/hfi1_ioctl.h>
 
 #include "probe/features.h"
-#include "probe/owner/order.h"
+#include "probe/owner/reg_request.h"
 
 static int on_setup_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
@@ -12,14 +12,14 @@ static int on_setup_entry(struct kretprobe_instance *instance, struct pt_regs *r
 	if (copy_from_kernel_nofault(&buffer, (void *)regs_get_kernel_argument(regs, 1),
 				     sizeof(buffer)))
 		return 1;
-	return vmpin_order_begin(&(struct vmpin_pin_request){
+	return vmpin_reg_request_begin(&(struct vmpin_pin_request){
 		buffer.vaddr, buffer.length, .owner = VMPIN_OWNER_HFI1, .writable = true
 	}, NULL);
 }
 
 static int on_setup_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER, false);
+	vmpin_reg_request_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER, false);
 	return 0;
 }
 

@@ -3,7 +3,7 @@
 #include <linux/iommu.h>
 
 #include "probe/features.h"
-#include "probe/owner/order.h"
+#include "probe/owner/reg_request.h"
 
 static int on_map_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
@@ -14,13 +14,13 @@ static int on_map_entry(struct kretprobe_instance *instance, struct pt_regs *reg
 		.writable = regs_get_kernel_argument(regs, 5) & IOMMU_WRITE,
 	};
 
-	return vmpin_order_begin(&request, NULL);
+	return vmpin_reg_request_begin(&request, NULL);
 }
 
 /* It charges the limit after each batch of pages. With no device attached it pins nothing yet. */
 static int on_map_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_PIN, true);
+	vmpin_reg_request_end(vmpin_arch_result(regs), VMPIN_CALL_PIN, true);
 	return 0;
 }
 

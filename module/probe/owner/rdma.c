@@ -4,18 +4,18 @@
  * of those that pin for themselves. Vendor stacks change the structures, so none is looked into.
  */
 #include "probe/features.h"
-#include "probe/owner/order.h"
+#include "probe/owner/reg_request.h"
 #include "probe/owner/uverbs.h"
 
 static int on_register_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	return vmpin_order_begin(&(struct vmpin_pin_request){ .owner = VMPIN_OWNER_RDMA },
-				 vmpin_uverbs_describe);
+	return vmpin_reg_request_begin(&(struct vmpin_pin_request){ .owner = VMPIN_OWNER_RDMA },
+				       vmpin_uverbs_describe);
 }
 
 static int on_register_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	vmpin_order_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER, false);
+	vmpin_reg_request_end(vmpin_arch_result(regs), VMPIN_CALL_DRIVER, false);
 	return 0;
 }
 
@@ -58,12 +58,12 @@ static int on_peers_asked(struct kprobe *probe, struct pt_regs *regs)
 /* Their arguments differ between kernels, so the range is the order's. Each starts with its umem. */
 static int on_unpinned_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct vmpin_order *order = vmpin_order_current();
+	struct vmpin_reg_request *reg = vmpin_reg_request_current();
 	unsigned long umem = vmpin_arch_result(regs);
 
-	if (order && order->pin.kind != VMPIN_KIND_PINNED && !IS_ERR_VALUE(umem)) {
-		order->pinned = true;
-		vmpin_pin_add(&order->pin, umem);
+	if (reg && reg->pin.kind != VMPIN_KIND_PINNED && !IS_ERR_VALUE(umem)) {
+		reg->pinned = true;
+		vmpin_pin_add(&reg->pin, umem);
 	}
 	return 0;
 }

@@ -179,8 +179,8 @@ int vmpin_registration_end(struct kretprobe_instance *instance, const void *key)
 		vmpin_pin_add(request, (unsigned long)key);
 	}
 
-	if (thread && thread->order.active)
-		thread->order = (struct vmpin_order){
+	if (thread && thread->reg.active)
+		thread->reg = (struct vmpin_reg_request){
 			*request, .active = true, .pinned = !IS_ERR(key), .reported = IS_ERR(key)
 		};
 	else if (!IS_ERR_OR_NULL(key) && request->owner != VMPIN_OWNER_RDMA)

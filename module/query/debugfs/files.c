@@ -92,7 +92,7 @@ static int listing_open(struct inode *inode, struct file *file)
 	vmpin_reader_get(&listing->reader);
 	listing->fill = entry->fill;
 	listing->outcome = -EMSGSIZE;
-	listing->patience = HZ;
+	listing->timeout = HZ;
 
 	/* debugfs can be mounted for anyone, so the file's mode is not enough. */
 	if (!listing->reader.sees_all) {
@@ -101,7 +101,7 @@ static int listing_open(struct inode *inode, struct file *file)
 		mutex_lock(&selected_lock);
 		err = vmpin_target_get(&listing->target, &listing->reader, selected, -1);
 		mutex_unlock(&selected_lock);
-		listing->cursor = VMPIN_CURSOR(listing->target.mm, listing->patience);
+		listing->cursor = VMPIN_CURSOR(listing->target.mm, listing->timeout);
 	}
 	if (err)
 		listing_release(inode, file);

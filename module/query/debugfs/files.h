@@ -20,7 +20,7 @@ struct vmpin_listing {
 	bool started;
 
 	/* All that the file may wait for stuck locks, however many there are. */
-	unsigned long patience;
+	unsigned long timeout;
 	pid_t pid;			/* the process that is being listed, or is next */
 	struct vmpin_cursor cursor;
 	struct vmpin_file_buffer *buffer;

@@ -116,9 +116,9 @@ static int print_process(struct vmpin_listing *listing, const struct vmpin_targe
 	if (!actor)
 		return -ENOMEM;
 	vmpin_usage_read(&usage, target->task, target->mm);
-	totals = vmpin_totals_take(target->mm, listing->patience, pool);
+	totals = vmpin_totals_take(target->mm, listing->timeout, pool);
 	if (totals == ERR_PTR(-EBUSY)) {
-		listing->patience = 0;
+		listing->timeout = 0;
 		totals = NULL;
 	} else if (IS_ERR(totals)) {
 		err = PTR_ERR(totals);
@@ -166,9 +166,9 @@ static int print_pins(struct vmpin_listing *listing, const struct vmpin_target *
 {
 	int err;
 
-	listing->pin_cursor.patience = listing->patience;
+	listing->pin_cursor.timeout = listing->timeout;
 	err = vmpin_pin_walk(vmpin_space_find(target->mm), &listing->pin_cursor, print_pin, listing);
-	listing->patience = listing->pin_cursor.patience;
+	listing->timeout = listing->pin_cursor.timeout;
 	return err;
 }
 

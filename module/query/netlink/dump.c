@@ -35,7 +35,7 @@ struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr *
 		return ERR_PTR(err);
 	}
 	xa_init_flags(&dump->ids, XA_FLAGS_ACCOUNT);
-	xa_init_flags(&dump->frames, XA_FLAGS_ACCOUNT);
+	xa_init_flags(&dump->pfns, XA_FLAGS_ACCOUNT);
 	dump->command = header->cmd;
 	if (vmpin_dump_has_stacks(dump))
 		dump->own_tag = vmpin_listener_tag(NETLINK_CB(cb->skb).sk, NETLINK_CB(cb->skb).portid);
@@ -59,7 +59,7 @@ int vmpin_dump_done(struct netlink_callback *cb)
 		cond_resched();
 	}
 	xa_destroy(&dump->ids);
-	xa_destroy(&dump->frames);
+	xa_destroy(&dump->pfns);
 	vmpin_counted_put(dump->histories);
 	kfree(dump->buffer);
 	vmpin_counted_put(dump->threads.kill);
@@ -175,35 +175,35 @@ static int define_image(struct vmpin_dump *dump, const struct vmpin_image *image
 	return finish_image(dump);
 }
 
-static int define_links(struct vmpin_dump *dump, const struct vmpin_chain *chain)
+static int define_links(struct vmpin_dump *dump, const struct vmpin_interp_frames *interp)
 {
 	struct nlattr *nest;
 	unsigned int i;
 
-	for (i = 0; chain && dump->with_memory && i < chain->count && !dump->out.err; i++) {
-		if (is_defined(dump, chain->links[i]))
+	for (i = 0; interp && dump->with_memory && i < interp->count && !dump->out.err; i++) {
+		if (is_defined(dump, interp->items[i]))
 			continue;
 		nest = vmpin_put_open(&dump->out, VMPIN_A_LINK);
 		vmpin_put_u32(&dump->out, VMPIN_LINK_ID, dump->last_link_id + 1);
-		vmpin_put_bytes(&dump->out, VMPIN_LINK_PIECES, chain->links[i],
-				vmpin_counted_size(chain->links[i]));
-		close_definition(dump, nest, chain->links[i], &dump->last_link_id);
+		vmpin_put_bytes(&dump->out, VMPIN_LINK_PIECES, interp->items[i],
+				vmpin_counted_size(interp->items[i]));
+		close_definition(dump, nest, interp->items[i], &dump->last_link_id);
 	}
 	return dump->out.err;
 }
 
-static void put_chain(struct vmpin_dump *dump, const struct vmpin_chain *chain)
+static void put_interp_frames(struct vmpin_dump *dump, const struct vmpin_interp_frames *interp)
 {
 	struct vmpin_out *out = &dump->out;
 	unsigned int i;
 
 	vmpin_put_u64(out, VMPIN_SITE_CHAIN_FLAGS,
-		      dump->with_memory ? chain->flags : VMPIN_CHAIN_WITHHELD);
-	if (!dump->with_memory || !chain->recipe)
+		      dump->with_memory ? interp->flags : VMPIN_CHAIN_WITHHELD);
+	if (!dump->with_memory || !interp->recipe)
 		return;
-	vmpin_put_u32(out, VMPIN_SITE_RECIPE, chain->recipe);
-	for (i = 0; i < chain->count; i++)
-		vmpin_put_id(out, VMPIN_SITE_LINK, chain->links[i]);
+	vmpin_put_u32(out, VMPIN_SITE_RECIPE, interp->recipe);
+	for (i = 0; i < interp->count; i++)
+		vmpin_put_id(out, VMPIN_SITE_LINK, interp->items[i]);
 }
 
 int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *site)
@@ -216,7 +216,7 @@ int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *sit
 	    !vmpin_target_shows(&dump->target, &dump->reader, &site->identity))
 		return out->err;
 	image = vmpin_site_image(site);
-	if (define_image(dump, image) || define_links(dump, site->chain))
+	if (define_image(dump, image) || define_links(dump, site->interp))
 		return out->err;
 
 	nest = vmpin_put_open(out, VMPIN_A_SITE);
@@ -230,8 +230,8 @@ int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *sit
 		vmpin_put_bytes(out, VMPIN_SITE_WORDS, site->words,
 				site->nr_words * sizeof(*site->words));
 	}
-	if (site->chain)
-		put_chain(dump, site->chain);
+	if (site->interp)
+		put_interp_frames(dump, site->interp);
 	return close_definition(dump, nest, site, &dump->last_id);
 }
 

@@ -32,7 +32,7 @@ struct vmpin_dump {
 		bool exits, kills;
 	} filter;
 
-	struct xarray frames;		/* of the pins so far */
+	struct xarray pfns;		/* of the pins so far */
 	const struct vmpin_histories *histories;
 	unsigned int histories_sent;
 	struct {

@@ -45,14 +45,14 @@ int vmpin_start_events(struct netlink_callback *cb)
 		.exits = attrs[VMPIN_A_EXITS],
 		.kills = attrs[VMPIN_A_KILLS],
 	};
-	vmpin_visit_wait(dump->reader.sees_all ? NULL : dump->reader.account);
+	vmpin_mm_work_wait(dump->reader.sees_all ? NULL : dump->reader.account);
 	return 0;
 }
 
 /* What of an event one reader gets. */
 struct view {
 	const struct vmpin_event *event;
-	const struct vmpin_examination *examination;	/* NULL if withheld or not ready */
+	const struct vmpin_vma_evidence *evidence;	/* NULL if withheld or not ready */
 	const struct vmpin_range *hole;
 	bool sees_target;
 	u32 flags;
@@ -69,13 +69,13 @@ static struct view view_of(const struct vmpin_event *event, const struct vmpin_r
 	/* The address lies in the target, so all that is known of it is the target's. */
 	if (event->failure.target && !view.sees_target)
 		return view;
-	view.examination = vmpin_event_examination(event);
-	if (view.examination && view.examination->walked)
+	view.evidence = vmpin_event_vma_evidence(event);
+	if (view.evidence && view.evidence->walked)
 		view.flags |= VMPIN_EVENT_EXAMINED;
 	if (event->hole.value) {
 		view.hole = &event->hole;
-	} else if (view.examination && view.examination->regrown.value) {
-		view.hole = &view.examination->regrown;
+	} else if (view.evidence && view.evidence->regrown.value) {
+		view.hole = &view.evidence->regrown;
 		view.flags |= VMPIN_EVENT_REGROWN;
 	}
 	return view;
@@ -163,21 +163,21 @@ static void put_shortage(struct vmpin_out *out, const struct vmpin_shortage *sho
 	vmpin_put_close(out, nest);
 }
 
-static void put_examination(struct vmpin_out *out, const struct vmpin_examination *examination)
+static void put_vma_evidence(struct vmpin_out *out, const struct vmpin_vma_evidence *evidence)
 {
 	int i;
 
-	for (i = 0; examination->walked && i < examination->nr_vmas; i++)
-		vmpin_put_vma(out, VMPIN_EVENT_VMA, &examination->vmas[i]);
-	if (examination->walked && examination->has_gap)
-		vmpin_put_u64(out, VMPIN_EVENT_GAP, examination->gap);
-	for (i = 0; i < examination->nr_devices; i++)
-		vmpin_put_string(out, VMPIN_EVENT_MAPPED_DEVICE, examination->devices[i].file->name);
-	if (examination->fs_size) {
-		vmpin_put_u64(out, VMPIN_EVENT_FS_SIZE, examination->fs_size);
-		vmpin_put_u64(out, VMPIN_EVENT_FS_FREE, examination->fs_free);
+	for (i = 0; evidence->walked && i < evidence->nr_vmas; i++)
+		vmpin_put_vma(out, VMPIN_EVENT_VMA, &evidence->vmas[i]);
+	if (evidence->walked && evidence->has_gap)
+		vmpin_put_u64(out, VMPIN_EVENT_GAP, evidence->gap);
+	for (i = 0; i < evidence->nr_devices; i++)
+		vmpin_put_string(out, VMPIN_EVENT_MAPPED_DEVICE, evidence->devices[i].file->name);
+	if (evidence->fs_size) {
+		vmpin_put_u64(out, VMPIN_EVENT_FS_SIZE, evidence->fs_size);
+		vmpin_put_u64(out, VMPIN_EVENT_FS_FREE, evidence->fs_free);
 	}
-	vmpin_put_totals(out, VMPIN_EVENT_CENSUS, examination->totals);
+	vmpin_put_totals(out, VMPIN_EVENT_CENSUS, evidence->totals);
 }
 
 /* Nothing that ps(1) would not show, but for the fact that there was a failure. */
@@ -238,8 +238,8 @@ static int put_event(struct vmpin_dump *dump, const struct vmpin_event *event,
 		vmpin_put_hole(out, VMPIN_EVENT_HOLE, view.hole);
 	vmpin_put_fork_limits(out, VMPIN_EVENT_TASKS, event->limits);
 	vmpin_put_string(out, VMPIN_EVENT_CGROUP, event->cgroup);
-	if (view.examination)
-		put_examination(out, view.examination);
+	if (view.evidence)
+		put_vma_evidence(out, view.evidence);
 	return vmpin_put_close(out, nest);
 }
 

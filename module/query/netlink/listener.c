@@ -33,7 +33,7 @@ struct listener {
 	bool notify, due;
 };
 
-static void ring_due(struct work_struct *work);
+static void notify_due(struct work_struct *work);
 static void stop_lingering(struct work_struct *work);
 
 static DEFINE_HASHTABLE(listeners, 10);
@@ -42,7 +42,7 @@ static unsigned int nr_listeners;
 static u64 linger_until;		/* jiffies */
 static DEFINE_MUTEX(listeners_lock);
 static bool closed;
-static DECLARE_WORK(ring_work, ring_due);
+static DECLARE_WORK(notify_work, notify_due);
 static DECLARE_DELAYED_WORK(linger_work, stop_lingering);
 
 static struct listener *find(const struct sock *socket, u32 portid)
@@ -187,7 +187,7 @@ static void notify(const struct listener *listener, bool unloading)
 		vmpin_family_notify(sock_net(listener->socket), listener->portid, unloading);
 }
 
-void vmpin_listener_ring(const struct vmpin_actor *actor)
+void vmpin_listener_announce(const struct vmpin_actor *actor)
 {
 	struct listener *listener;
 
@@ -195,12 +195,12 @@ void vmpin_listener_ring(const struct vmpin_actor *actor)
 	list_for_each_entry_rcu(listener, &notified, node)
 		if (!READ_ONCE(listener->due) && vmpin_reader_sees(&listener->reader, actor)) {
 			WRITE_ONCE(listener->due, true);
-			queue_work(vmpin_worker, &ring_work);
+			queue_work(vmpin_worker, &notify_work);
 		}
 	rcu_read_unlock();
 }
 
-static void ring_due(struct work_struct *work)
+static void notify_due(struct work_struct *work)
 {
 	struct listener *listener;
 
@@ -240,5 +240,5 @@ void vmpin_listener_uninit(void)
 {
 	netlink_unregister_notifier(&socket_notifier);
 	cancel_delayed_work_sync(&linger_work);
-	cancel_work_sync(&ring_work);
+	cancel_work_sync(&notify_work);
 }

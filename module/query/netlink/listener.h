@@ -11,7 +11,7 @@ int vmpin_listener_add(struct sock *socket, u32 portid, bool notify, u64 tag);
 /* The tag that was made through that socket, or 0. */
 u64 vmpin_listener_tag(const struct sock *socket, u32 portid);
 /* Tells those who may see @actor that there is news. Does not sleep. */
-void vmpin_listener_ring(const struct vmpin_actor *actor);
+void vmpin_listener_announce(const struct vmpin_actor *actor);
 
 int vmpin_listener_init(void);
 /* Tells the listeners that the module is going, and takes no more. */

@@ -25,19 +25,19 @@ static void put_lock(struct vmpin_out *out, struct mm_struct *mm)
 static int put_locked_part(struct vmpin_out *out, struct mm_struct *mm, struct vmpin_pool *pool,
 			   struct nlattr **attrs)
 {
-	unsigned long patience = vmpin_request_patience(attrs[VMPIN_A_TIMEOUT_MS]);
+	unsigned long timeout = vmpin_request_timeout(attrs[VMPIN_A_TIMEOUT_MS]);
 	const struct vmpin_totals *totals;
 	int err;
 
 	if (attrs[VMPIN_A_CENSUS]) {
-		totals = vmpin_totals_take(mm, patience, pool);
+		totals = vmpin_totals_take(mm, timeout, pool);
 		err = PTR_ERR_OR_ZERO(totals);
 		if (!err) {
 			vmpin_put_totals(out, VMPIN_PROCESS_CENSUS, totals);
 			vmpin_counted_put(totals);
 		}
 	} else {
-		err = vmpin_lock_take(mm, patience);
+		err = vmpin_lock_take(mm, timeout);
 		if (!err)
 			mmap_read_unlock(mm);
 	}
@@ -51,7 +51,7 @@ static noinline void put_signals(struct vmpin_out *out, struct task_struct *task
 {
 	struct vmpin_signal signals[VMPIN_NR_SIGNALS];
 
-	if (vmpin_notice_signals(task, signals))
+	if (vmpin_signal_note_get_counts(task, signals))
 		vmpin_put_bytes(out, VMPIN_PROCESS_SIGNALS_SENT, signals, sizeof(signals));
 }
 
@@ -133,7 +133,8 @@ static int put_pinned(const struct vmpin_pinned *range, void *context)
 }
 
 /* A recipe can read any word, so the sender's own needs what the kernel itself has allowed. */
-static int weigh_access(struct vmpin_dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
+static int check_memory_access(struct vmpin_dump *dump, struct nlattr **attrs,
+			       struct netlink_ext_ack *extack)
 {
 	const struct vmpin_target *target = &dump->target;
 	const struct vmpin_recipe *recipes;
@@ -165,7 +166,7 @@ int vmpin_start_target(struct netlink_callback *cb)
 	err = vmpin_request_target(&dump->target, &dump->reader, attrs[VMPIN_A_PID],
 				   attrs[VMPIN_A_PROOF_FD], cb->extack);
 	if (!err && vmpin_dump_has_stacks(dump))
-		err = weigh_access(dump, attrs, cb->extack);
+		err = check_memory_access(dump, attrs, cb->extack);
 	if (!err && dump->command == VMPIN_CMD_GET_MAPS) {
 		dump->buffer = vmpin_file_buffer_alloc(attrs[VMPIN_A_FILE_DETAILS], NULL);
 		err = dump->buffer ? 0 : -ENOMEM;
@@ -178,14 +179,14 @@ int vmpin_start_target(struct netlink_callback *cb)
 		.mm = dump->target.mm,
 		.addr = vmpin_request_u64(attrs[VMPIN_A_START], 0),
 		.end = vmpin_request_u64(attrs[VMPIN_A_END], ULONG_MAX),
-		.patience = vmpin_request_patience(attrs[VMPIN_A_TIMEOUT_MS]),
+		.timeout = vmpin_request_timeout(attrs[VMPIN_A_TIMEOUT_MS]),
 	};
 	dump->any_flags = vmpin_request_u64(attrs[VMPIN_A_ANY_FLAGS], 0);
 	dump->scan = (struct vmpin_scan){ .sink = put_pinned, .context = &dump->out };
-	dump->pin_cursor.patience = dump->cursor.patience;
+	dump->pin_cursor.timeout = dump->cursor.timeout;
 	/* They may still wait for a visit. */
 	if (vmpin_dump_has_stacks(dump))
-		vmpin_visit_wait(vmpin_quota_task_account(dump->target.task));
+		vmpin_mm_work_wait(vmpin_quota_task_account(dump->target.task));
 	return 0;
 }
 

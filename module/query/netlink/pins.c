@@ -20,7 +20,7 @@ int vmpin_fill_pins(struct vmpin_dump *dump)
 	struct vmpin_pin_cursor *cursor = &dump->pin_cursor;
 	int err;
 
-	cursor->seen = &dump->frames;
+	cursor->seen = &dump->pfns;
 	err = vmpin_pin_walk(space, cursor, put_pin, dump);
 	if (err || cursor->unpinned)
 		return err;
@@ -82,7 +82,7 @@ static int put_orphan(struct vmpin_dump *dump, struct vmpin_space *orphan)
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_ORPHAN);
 	struct vmpin_holders holders = {};
 
-	vmpin_put_actor(out, VMPIN_ORPHAN_ACTOR, orphan->pinner, true);
+	vmpin_put_actor(out, VMPIN_ORPHAN_ACTOR, orphan->pinned_by, true);
 	vmpin_put_u64(out, VMPIN_ORPHAN_TIME, orphan->ended);
 	/* Freed at once, so a full quota need not stand in the way. */
 	vmpin_put_u64(out, VMPIN_ORPHAN_HOLDERS,
@@ -99,9 +99,10 @@ static int put_orphan_with_pins(struct vmpin_dump *dump, struct vmpin_space *orp
 		if (put_orphan(dump, orphan))
 			return dump->out.err;
 		dump->orphans.begun = id;
-		dump->with_memory = vmpin_reader_may_attach(&dump->reader, orphan->pinner, dump->own_tag);
-		dump->pin_cursor = (struct vmpin_pin_cursor){ .seen = &dump->frames };
-		xa_destroy(&dump->frames);
+		dump->with_memory = vmpin_reader_may_attach(&dump->reader, orphan->pinned_by,
+							    dump->own_tag);
+		dump->pin_cursor = (struct vmpin_pin_cursor){ .seen = &dump->pfns };
+		xa_destroy(&dump->pfns);
 	}
 	return vmpin_pin_walk(orphan, &dump->pin_cursor, put_pin, dump);
 }
@@ -115,7 +116,7 @@ int vmpin_fill_orphans(struct vmpin_dump *dump)
 	while (!err && (orphan = vmpin_orphan_next(&id))) {
 		if (fatal_signal_pending(current))
 			err = -EINTR;
-		else if (vmpin_reader_sees(&dump->reader, orphan->pinner))
+		else if (vmpin_reader_sees(&dump->reader, orphan->pinned_by))
 			err = put_orphan_with_pins(dump, orphan, id);
 		if (!err)
 			dump->orphans.done = id;

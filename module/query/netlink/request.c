@@ -3,7 +3,7 @@
 #include <net/sock.h>
 
 #include "base/counted.h"
-#include "mm/chain.h"
+#include "mm/interp_frames.h"
 #include "query/netlink/family.h"
 #include "query/netlink/request.h"
 
@@ -64,14 +64,14 @@ const struct vmpin_recipe *vmpin_request_recipes(const struct vmpin_reader *read
 				       nla_len(attr), NULL);
 	if (!recipes)
 		return ERR_PTR(-ENOMEM);
-	if (vmpin_chain_accepts(recipes, nla_len(attr)))
+	if (vmpin_recipes_are_valid(recipes, nla_len(attr)))
 		return recipes;
 	vmpin_counted_put(recipes);
 	NL_SET_ERR_MSG_MOD(extack, "a recipe is malformed, or past a limit");
 	return ERR_PTR(-EINVAL);
 }
 
-unsigned long vmpin_request_patience(const struct nlattr *timeout_ms)
+unsigned long vmpin_request_timeout(const struct nlattr *timeout_ms)
 {
 	return msecs_to_jiffies(timeout_ms ? nla_get_u32(timeout_ms) : DEFAULT_TIMEOUT_MS);
 }

@@ -17,7 +17,7 @@ const struct vmpin_recipe *vmpin_request_recipes(const struct vmpin_reader *read
 						 const struct nlattr *attr,
 						 struct netlink_ext_ack *extack);
 /* In jiffies. */
-unsigned long vmpin_request_patience(const struct nlattr *timeout_ms);
+unsigned long vmpin_request_timeout(const struct nlattr *timeout_ms);
 
 static inline u64 vmpin_request_u64(const struct nlattr *attr, u64 otherwise)
 {

@@ -61,8 +61,8 @@ static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample
 
 void vmpin_threads_define(struct vmpin_dump *dump, const struct vmpin_threads *threads)
 {
-	if (threads->birth)
-		vmpin_dump_define_site(dump, threads->birth->site);
+	if (threads->fork_info)
+		vmpin_dump_define_site(dump, threads->fork_info->site);
 }
 
 static int put_threads(struct vmpin_out *out, int type, const struct vmpin_threads *threads)
@@ -72,27 +72,27 @@ static int put_threads(struct vmpin_out *out, int type, const struct vmpin_threa
 	vmpin_put_u32(out, VMPIN_THREADS_COUNT, threads->count);
 	vmpin_put_flag(out, VMPIN_THREADS_SOME_EXITED, threads->some_exited);
 	vmpin_put_flag(out, VMPIN_THREADS_HANDLERS, threads->handlers);
-	if (threads->birth) {
-		vmpin_put_u32(out, VMPIN_THREADS_AT_FORK, threads->birth->threads);
-		vmpin_put_id(out, VMPIN_THREADS_FORK_SITE, threads->birth->site);
-		vmpin_put_u32(out, VMPIN_THREADS_FORKER, threads->birth->forker);
+	if (threads->fork_info) {
+		vmpin_put_u32(out, VMPIN_THREADS_AT_FORK, threads->fork_info->threads);
+		vmpin_put_id(out, VMPIN_THREADS_FORK_SITE, threads->fork_info->site);
+		vmpin_put_u32(out, VMPIN_THREADS_FORKER, threads->fork_info->forker);
 	}
 	return vmpin_put_close(out, nest);
 }
 
 /* Of the sender, no more than the signal itself and ps(1) would have told. */
-static void put_notice(struct vmpin_out *out, const struct vmpin_notice *notice)
+static void put_signal_note(struct vmpin_out *out, const struct vmpin_signal_note *note)
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_EVENT_NOTICE);
 
-	vmpin_put_u32(out, VMPIN_NOTICE_SIGNAL, notice->signal);
-	vmpin_put_u64(out, VMPIN_NOTICE_TIME, notice->time);
-	if (notice->sender.born)
+	vmpin_put_u32(out, VMPIN_NOTICE_SIGNAL, note->signal);
+	vmpin_put_u64(out, VMPIN_NOTICE_TIME, note->time);
+	if (note->sender.born)
 		vmpin_put_u64(out, VMPIN_NOTICE_UID,
-			      from_kuid_munged(out->reader->cred->user_ns, notice->uid));
-	if (vmpin_reader_pid(out->reader, &notice->sender)) {
-		vmpin_put_pid(out, VMPIN_NOTICE_PID, &notice->sender);
-		vmpin_put_string(out, VMPIN_NOTICE_COMM, notice->comm);
+			      from_kuid_munged(out->reader->cred->user_ns, note->uid));
+	if (vmpin_reader_pid(out->reader, &note->sender)) {
+		vmpin_put_pid(out, VMPIN_NOTICE_PID, &note->sender);
+		vmpin_put_string(out, VMPIN_NOTICE_COMM, note->comm);
 	}
 	vmpin_put_close(out, nest);
 }
@@ -101,8 +101,8 @@ void vmpin_threads_put_kill(struct vmpin_out *out, const struct vmpin_kill *kill
 {
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(kill->notices) && kill->notices[i].signal; i++)
-		put_notice(out, &kill->notices[i]);
+	for (i = 0; i < ARRAY_SIZE(kill->notes) && kill->notes[i].signal; i++)
+		put_signal_note(out, &kill->notes[i]);
 	put_threads(out, VMPIN_EVENT_THREADS, &kill->threads);
 }
 
@@ -159,7 +159,7 @@ static int prepare(struct vmpin_dump *dump)
 		dump->threads.recipes = vmpin_counted_intern(pool_of(dump), recipes,
 							     vmpin_counted_size(recipes), NULL);
 	rcu_read_unlock();
-	image = vmpin_image_take(target->mm, dump->cursor.patience, pool_of(dump));
+	image = vmpin_image_take(target->mm, dump->cursor.timeout, pool_of(dump));
 	if (image == ERR_PTR(-EINTR))
 		return -EINTR;
 	dump->threads.image = IS_ERR(image) ? NULL : image;
@@ -176,7 +176,7 @@ static int begin_live(struct vmpin_dump *dump)
 	vmpin_sample_threads(&threads, dump->target.task, dump->target.mm);
 	vmpin_threads_define(dump, &threads);
 	err = put_threads(&dump->out, VMPIN_A_THREADS, &threads);
-	vmpin_counted_put(threads.birth);
+	vmpin_counted_put(threads.fork_info);
 	dump->threads.begun = !err;
 	return err;
 }
@@ -197,7 +197,7 @@ static struct vmpin_sample *sample_thread(struct vmpin_dump *dump, pid_t tid)
 	if (!task)
 		return ERR_PTR(-ESRCH);
 	/* The lock is waited for once. */
-	if (dump->threads.image && vmpin_lock_take(mm, dump->cursor.patience)) {
+	if (dump->threads.image && vmpin_lock_take(mm, dump->cursor.timeout)) {
 		vmpin_counted_put(dump->threads.image);
 		dump->threads.image = NULL;
 	}

@@ -3,65 +3,65 @@
 #include <linux/sched/signal.h>
 
 #include "base/counted.h"
-#include "ledger/birth.h"
+#include "ledger/fork_info.h"
 #include "ledger/space.h"
 
 static void hold(const void *object)
 {
-	vmpin_counted_get(((const struct vmpin_birth *)object)->site);
+	vmpin_counted_get(((const struct vmpin_fork_info *)object)->site);
 }
 
 static void release(const void *object)
 {
-	vmpin_counted_put(((const struct vmpin_birth *)object)->site);
+	vmpin_counted_put(((const struct vmpin_fork_info *)object)->site);
 }
 
-static const struct vmpin_counted_ops birth_ops = { .hold = hold, .release = release };
+static const struct vmpin_counted_ops fork_info_ops = { .hold = hold, .release = release };
 
-static const struct vmpin_birth *describe_fork(unsigned int threads)
+static const struct vmpin_fork_info *describe_fork(unsigned int threads)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
-	struct vmpin_birth birth = { .threads = threads, .forker = task_pid_vnr(current) };
-	const struct vmpin_birth *kept;
+	struct vmpin_fork_info fork_info = { .threads = threads, .forker = task_pid_vnr(current) };
+	const struct vmpin_fork_info *kept;
 
 	/* It keeps the image for the next fork. */
 	vmpin_space_current();
-	birth.site = vmpin_site_capture(pool, NULL, 0);
-	kept = vmpin_counted_intern(pool, &birth, sizeof(birth), &birth_ops);
+	fork_info.site = vmpin_site_capture(pool, NULL, 0);
+	kept = vmpin_counted_intern(pool, &fork_info, sizeof(fork_info), &fork_info_ops);
 	if (!kept)
 		vmpin_quota_detail_lost(pool->account);
-	release(&birth);
+	release(&fork_info);
 	return kept;
 }
 
-void vmpin_birth_note(struct mm_struct *mm)
+void vmpin_fork_info_save(struct mm_struct *mm)
 {
 	unsigned int threads = atomic_read(&current->signal->live);
 	/* A child with one thread passes on what it lacks. */
-	const struct vmpin_birth *birth = threads > 1 ? describe_fork(threads) :
-							vmpin_birth_get(current->mm);
+	const struct vmpin_fork_info *fork_info = threads > 1 ? describe_fork(threads) :
+							vmpin_fork_info_get(current->mm);
 	struct vmpin_space *space;
 
-	if (!birth)
+	if (!fork_info)
 		return;
 	space = vmpin_space_make(mm, vmpin_quota_account(current_real_cred()));
 	if (!space) {
-		vmpin_counted_put(birth);
+		vmpin_counted_put(fork_info);
 		return;
 	}
 	/* The child can be asked about already. Pairs with vmpin_birth_get(). */
-	smp_store_release(&space->birth, birth);
+	smp_store_release(&space->fork_info, fork_info);
 }
 
-const struct vmpin_birth *vmpin_birth_get(const struct mm_struct *mm)
+const struct vmpin_fork_info *vmpin_fork_info_get(const struct mm_struct *mm)
 {
 	const struct vmpin_space *space = vmpin_space_find(mm);
 
 	/* Pairs with vmpin_birth_note(). */
-	return space ? vmpin_counted_get(smp_load_acquire(&space->birth)) : NULL;
+	return space ? vmpin_counted_get(smp_load_acquire(&space->fork_info)) : NULL;
 }
 
-void vmpin_birth_count_thread(const struct mm_struct *mm)
+void vmpin_fork_info_count_thread(const struct mm_struct *mm)
 {
 	struct vmpin_space *space = vmpin_space_find(mm);
 
@@ -69,7 +69,7 @@ void vmpin_birth_count_thread(const struct mm_struct *mm)
 		atomic_long_inc(&space->threads_started);
 }
 
-unsigned long vmpin_birth_threads_since(const struct mm_struct *mm)
+unsigned long vmpin_fork_info_threads_since(const struct mm_struct *mm)
 {
 	const struct vmpin_space *space = vmpin_space_find(mm);
 

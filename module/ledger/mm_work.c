@@ -10,7 +10,7 @@
 #include <linux/sched/mm.h>
 #include <linux/wait.h>
 
-#include "ledger/visit.h"
+#include "ledger/mm_work.h"
 #include "mm/lock.h"
 
 /* A lock that could not be had for this long is stuck, and nothing more is waited for. */
@@ -20,27 +20,27 @@
 #define USER_SHARE	10
 #define USER_CREDIT_NS	(USER_SHARE * NSEC_PER_SEC)
 
-static void visit_all(struct work_struct *work);
+static void run_queue(struct work_struct *work);
 
-static DECLARE_DELAYED_WORK(visit_work, visit_all);
-static DECLARE_WAIT_QUEUE_HEAD(visits_done);
+static DECLARE_DELAYED_WORK(worker, run_queue);
+static DECLARE_WAIT_QUEUE_HEAD(work_done);
 /* The spaces that have visits. They take turns, so a flood delays only itself. */
 static LIST_HEAD(queue);
 static unsigned long queue_length;
-static const struct vmpin_space *visited;
+static const struct vmpin_space *running;
 static DEFINE_SPINLOCK(queue_lock);
 /* Held by the worker for a step. It nests outside the queue's lock. */
 static DEFINE_SPINLOCK(step_lock);
 static bool stopped;
 
-static int step(struct vmpin_visit *visit, struct mm_struct *mm)
+static int step(struct vmpin_mm_work *item, struct mm_struct *mm)
 {
 	struct vmpin_budget budget = VMPIN_BUDGET;
 	int err;
 
 	if (!vmpin_lock_try(mm))
 		return -EBUSY;
-	err = visit->step(visit, mm, &budget);
+	err = item->step(item, mm, &budget);
 	mmap_read_unlock(mm);
 	return err;
 }
@@ -50,38 +50,38 @@ static bool is_unfinished(int err)
 	return err == -EAGAIN || err == -EBUSY || err == -EDQUOT;
 }
 
-static void end(struct vmpin_visit *visit, int err)
+static void end(struct vmpin_mm_work *item, int err)
 {
-	struct vmpin_account *account = visit->account;
+	struct vmpin_account *account = item->account;
 
-	visit->end(visit, err);
-	atomic_dec(&vmpin_quota_node.visits);
-	if (atomic_dec_and_test(&account->visits))
-		wake_up_all(&visits_done);
+	item->end(item, err);
+	atomic_dec(&vmpin_quota_node.nr_mm_work);
+	if (atomic_dec_and_test(&account->nr_mm_work))
+		wake_up_all(&work_done);
 }
 
-void vmpin_visit_start(struct vmpin_visit *visit, struct mm_struct *mm, bool now)
+void vmpin_mm_work_start(struct vmpin_mm_work *item, struct mm_struct *mm, bool now)
 {
-	int err = now ? step(visit, mm) : -EAGAIN;
-	struct vmpin_space *space = is_unfinished(err) ? vmpin_space_make(mm, visit->account) : NULL;
+	int err = now ? step(item, mm) : -EAGAIN;
+	struct vmpin_space *space = is_unfinished(err) ? vmpin_space_make(mm, item->account) : NULL;
 	unsigned long flags;
 
 	if (!space) {
-		visit->end(visit, err);
+		item->end(item, err);
 		return;
 	}
-	atomic_inc(&visit->account->visits);
-	atomic_inc(&vmpin_quota_node.visits);
+	atomic_inc(&item->account->nr_mm_work);
+	atomic_inc(&vmpin_quota_node.nr_mm_work);
 
 	spin_lock_irqsave(&queue_lock, flags);
-	list_add_tail(&visit->node, &space->visits);
+	list_add_tail(&item->node, &space->mm_work);
 	if (list_empty(&space->in_queue)) {
-		space->last_visited = jiffies;
+		space->last_step = jiffies;
 		list_add_tail(&space->in_queue, &queue);
 		queue_length++;
 	}
 	if (!stopped)
-		mod_delayed_work(vmpin_worker, &visit_work, 0);
+		mod_delayed_work(vmpin_worker, &worker, 0);
 	spin_unlock_irqrestore(&queue_lock, flags);
 }
 
@@ -94,24 +94,24 @@ static void leave_queue(struct vmpin_space *space)
 }
 
 /* Only the worker calls this. Returns -EDQUOT if the visit's user must wait for more of its time. */
-static int step_within_share(struct vmpin_visit *visit, struct mm_struct *mm)
+static int step_within_share(struct vmpin_mm_work *item, struct mm_struct *mm)
 {
-	struct vmpin_account *account = visit->account;
+	struct vmpin_account *account = item->account;
 	u64 began = ktime_get_ns();
 	int err;
 
-	if (account->visits_paid_at > began + USER_CREDIT_NS)
+	if (account->mm_work_paid_at > began + USER_CREDIT_NS)
 		return -EDQUOT;
-	err = step(visit, mm);
-	account->visits_paid_at = max(account->visits_paid_at, began) +
+	err = step(item, mm);
+	account->mm_work_paid_at = max(account->mm_work_paid_at, began) +
 				  USER_SHARE * (ktime_get_ns() - began);
 	return err;
 }
 
 /* Takes a step for the space whose turn it is. Returns false if that space had to wait. */
-static bool visit_next(void)
+static bool run_next_step(void)
 {
-	struct vmpin_visit *visit = NULL;
+	struct vmpin_mm_work *item = NULL;
 	struct vmpin_space *space;
 	bool over;
 	int err;
@@ -121,9 +121,9 @@ static bool visit_next(void)
 	space = stopped ? NULL : list_first_entry_or_null(&queue, struct vmpin_space, in_queue);
 	if (space) {
 		list_move_tail(&space->in_queue, &queue);
-		visit = list_first_entry(&space->visits, struct vmpin_visit, node);
+		item = list_first_entry(&space->mm_work, struct vmpin_mm_work, node);
 	}
-	visited = space;
+	running = space;
 	spin_unlock_irq(&queue_lock);
 	if (!space) {
 		spin_unlock(&step_lock);
@@ -132,36 +132,36 @@ static bool visit_next(void)
 
 	/* Without its probe, the end of the mm would not wait for this. */
 	err = vmpin_kprobes_fire() && atomic_read(&space->mm->mm_users) ?
-	      step_within_share(visit, space->mm) : -EBUSY;
+	      step_within_share(item, space->mm) : -EBUSY;
 
 	spin_lock_irq(&queue_lock);
 	if (err != -EBUSY)
-		space->last_visited = jiffies;
-	over = !is_unfinished(err) || time_after(jiffies, space->last_visited + LOCK_DEADLINE);
+		space->last_step = jiffies;
+	over = !is_unfinished(err) || time_after(jiffies, space->last_step + LOCK_DEADLINE);
 	if (over)
-		list_del(&visit->node);
-	if (list_empty(&space->visits))
+		list_del(&item->node);
+	if (list_empty(&space->mm_work))
 		leave_queue(space);
-	visited = NULL;
+	running = NULL;
 	spin_unlock_irq(&queue_lock);
 	spin_unlock(&step_lock);
 
 	if (over)
-		end(visit, err);
+		end(item, err);
 	return over || err == -EAGAIN;
 }
 
-static void visit_all(struct work_struct *work)
+static void run_queue(struct work_struct *work)
 {
 	unsigned long in_vain = 0;
 
 	while (in_vain < READ_ONCE(queue_length)) {
-		in_vain = visit_next() ? 0 : in_vain + 1;
+		in_vain = run_next_step() ? 0 : in_vain + 1;
 		cond_resched();
 	}
 	spin_lock_irq(&queue_lock);
 	if (queue_length && !stopped)
-		queue_delayed_work(vmpin_worker, &visit_work, 1);
+		queue_delayed_work(vmpin_worker, &worker, 1);
 	spin_unlock_irq(&queue_lock);
 }
 
@@ -172,25 +172,25 @@ static void visit_all(struct work_struct *work)
 static void take_last_steps(struct vmpin_space *space)
 {
 	struct vmpin_budget budget = VMPIN_BUDGET;
-	struct vmpin_visit *visit;
+	struct vmpin_mm_work *item;
 	int err;
 
 	/* The latest visits come first, as they tell of the death, and then each has its turn. */
-	while (!list_empty(&space->visits) && vmpin_budget_spend(&budget, STEP_COST)) {
-		visit = list_last_entry(&space->visits, struct vmpin_visit, node);
+	while (!list_empty(&space->mm_work) && vmpin_budget_spend(&budget, STEP_COST)) {
+		item = list_last_entry(&space->mm_work, struct vmpin_mm_work, node);
 		rcu_read_lock();
-		err = visit->step(visit, space->mm, &budget);
+		err = item->step(item, space->mm, &budget);
 		rcu_read_unlock();
 		if (is_unfinished(err)) {
-			list_move(&visit->node, &space->visits);
+			list_move(&item->node, &space->mm_work);
 		} else {
-			list_del(&visit->node);
-			end(visit, err);
+			list_del(&item->node);
+			end(item, err);
 		}
 	}
 }
 
-void vmpin_visit_last(struct vmpin_space *space)
+void vmpin_mm_work_finish(struct vmpin_space *space)
 {
 	bool under_way, may_step;
 	unsigned long flags;
@@ -200,7 +200,7 @@ void vmpin_visit_last(struct vmpin_space *space)
 		return;
 	spin_lock_irqsave(&queue_lock, flags);
 	leave_queue(space);
-	under_way = visited == space;
+	under_way = running == space;
 	/* A driver can drop the last user so late in an exit that no file can be named any more. */
 	may_step = !stopped && current->fs;
 	spin_unlock_irqrestore(&queue_lock, flags);
@@ -212,26 +212,26 @@ void vmpin_visit_last(struct vmpin_space *space)
 		take_last_steps(space);
 }
 
-void vmpin_visit_cancel_all(struct vmpin_space *space)
+void vmpin_mm_work_cancel_all(struct vmpin_space *space)
 {
-	struct vmpin_visit *visit, *next;
+	struct vmpin_mm_work *item, *next;
 
-	list_for_each_entry_safe(visit, next, &space->visits, node) {
-		end(visit, -ESRCH);
+	list_for_each_entry_safe(item, next, &space->mm_work, node) {
+		end(item, -ESRCH);
 		cond_resched();
 	}
 }
 
-void vmpin_visit_wait(struct vmpin_account *account)
+void vmpin_mm_work_wait(struct vmpin_account *account)
 {
 	account = account ?: &vmpin_quota_node;
-	wait_event_killable_timeout(visits_done, !atomic_read(&account->visits), HZ);
+	wait_event_killable_timeout(work_done, !atomic_read(&account->nr_mm_work), HZ);
 }
 
-void vmpin_visit_stop(void)
+void vmpin_mm_work_stop(void)
 {
 	spin_lock_irq(&queue_lock);
 	stopped = true;
 	spin_unlock_irq(&queue_lock);
-	cancel_delayed_work_sync(&visit_work);
+	cancel_delayed_work_sync(&worker);
 }

@@ -5,7 +5,7 @@
 
 #include "base/counted.h"
 #include "compat/task.h"
-#include "mm/chain.h"
+#include "mm/interp_frames.h"
 #include "mm/memory.h"
 
 #define MAX_WALKS	2048
@@ -19,29 +19,29 @@ struct walk {
 	unsigned int candidates;
 	size_t copied;
 	/* The link that is being put together. */
-	void *link;
+	void *frame;
 	size_t size, capacity;
 };
 
 static void hold(const void *object)
 {
-	const struct vmpin_chain *chain = object;
+	const struct vmpin_interp_frames *frames = object;
 	unsigned int i;
 
-	for (i = 0; i < chain->count; i++)
-		vmpin_counted_get(chain->links[i]);
+	for (i = 0; i < frames->count; i++)
+		vmpin_counted_get(frames->items[i]);
 }
 
 static void release(const void *object)
 {
-	const struct vmpin_chain *chain = object;
+	const struct vmpin_interp_frames *frames = object;
 	unsigned int i;
 
-	for (i = 0; i < chain->count; i++)
-		vmpin_counted_put(chain->links[i]);
+	for (i = 0; i < frames->count; i++)
+		vmpin_counted_put(frames->items[i]);
 }
 
-static const struct vmpin_counted_ops chain_ops = { .hold = hold, .release = release };
+static const struct vmpin_counted_ops frames_ops = { .hold = hold, .release = release };
 
 static bool is_within_limits(const struct vmpin_recipe *recipe)
 {
@@ -59,7 +59,7 @@ static bool is_within_limits(const struct vmpin_recipe *recipe)
 	return bytes <= VMPIN_MAX_LINK_BYTES;
 }
 
-bool vmpin_chain_accepts(const struct vmpin_recipe *recipes, size_t size)
+bool vmpin_recipes_are_valid(const struct vmpin_recipe *recipes, size_t size)
 {
 	size_t i, count = size / sizeof(*recipes);
 
@@ -135,14 +135,14 @@ static const struct vmpin_form *form_of(struct walk *walk, const struct vmpin_fi
 static bool make_room(struct walk *walk, size_t more)
 {
 	size_t capacity = roundup_pow_of_two(max_t(size_t, walk->size + more, FEW_BYTES));
-	void *link;
+	void *frame;
 
 	if (capacity <= walk->capacity)
 		return true;
-	link = krealloc(walk->link, capacity, GFP_ATOMIC | __GFP_NOWARN);
-	if (!link)
+	frame = krealloc(walk->frame, capacity, GFP_ATOMIC | __GFP_NOWARN);
+	if (!frame)
 		return false;
-	walk->link = link;
+	walk->frame = frame;
 	walk->capacity = capacity;
 	return true;
 }
@@ -161,14 +161,14 @@ static bool add_piece(struct walk *walk, const struct vmpin_field *field, u64 no
 	if (!make_room(walk, sizeof(piece) + piece.size))
 		return false;
 	if (piece.size &&
-	    !peek(walk, object, form->start, walk->link + walk->size + sizeof(piece), piece.size))
+	    !peek(walk, object, form->start, walk->frame + walk->size + sizeof(piece), piece.size))
 		piece = (struct vmpin_piece){};
-	memcpy(walk->link + walk->size, &piece, sizeof(piece));
+	memcpy(walk->frame + walk->size, &piece, sizeof(piece));
 	walk->size += sizeof(piece) + piece.size;
 	return true;
 }
 
-static const void *copy_link(struct walk *walk, const struct vmpin_recipe *recipe, u64 node)
+static const void *copy_frame(struct walk *walk, const struct vmpin_recipe *recipe, u64 node)
 {
 	unsigned int i;
 
@@ -177,79 +177,84 @@ static const void *copy_link(struct walk *walk, const struct vmpin_recipe *recip
 		if (!add_piece(walk, &recipe->fields[i], node))
 			return NULL;
 	walk->copied += walk->size;
-	return walk->size ? vmpin_counted_intern(walk->pool, walk->link, walk->size, NULL) : NULL;
+	return walk->size ? vmpin_counted_intern(walk->pool, walk->frame, walk->size, NULL) : NULL;
 }
 
-static void copy_links(struct walk *walk, const struct vmpin_recipe *recipe, u64 root,
-		       struct vmpin_chain *chain)
+static void copy_frames(struct walk *walk, const struct vmpin_recipe *recipe, u64 root,
+			struct vmpin_interp_frames *frames)
 {
 	u64 node = follow(walk, root, &recipe->head), mark = follow(walk, root, &recipe->mark), next;
 
-	chain->recipe = recipe->name;
+	frames->recipe = recipe->name;
 	if (recipe->mark_mask ? mark & recipe->mark_mask : mark == root)
-		chain->flags |= VMPIN_CHAIN_MARKED;
-	while (node && chain->count < VMPIN_MAX_LINKS && walk->copied < VMPIN_MAX_CHAIN_BYTES &&
+		frames->flags |= VMPIN_CHAIN_MARKED;
+	while (node && frames->count < VMPIN_MAX_LINKS && walk->copied < VMPIN_MAX_CHAIN_BYTES &&
 	       peek(walk, node, recipe->next_at, &next, sizeof(next))) {
-		chain->links[chain->count] = copy_link(walk, recipe, node);
-		if (!chain->links[chain->count])
+		frames->items[frames->count] = copy_frame(walk, recipe, node);
+		if (!frames->items[frames->count])
 			break;
-		chain->count++;
+		frames->count++;
 		node = next;
 	}
 	if (node)
-		chain->flags |= VMPIN_CHAIN_CUT;
+		frames->flags |= VMPIN_CHAIN_CUT;
 }
 
-static struct vmpin_chain *new_draft(void)
+static struct vmpin_interp_frames *new_draft(void)
 {
-	struct vmpin_chain *draft;
+	struct vmpin_interp_frames *draft;
 
-	return kzalloc(struct_size(draft, links, VMPIN_MAX_LINKS), GFP_ATOMIC | __GFP_NOWARN);
+	return kzalloc(struct_size(draft, items, VMPIN_MAX_LINKS), GFP_ATOMIC | __GFP_NOWARN);
 }
 
-static const struct vmpin_chain *keep(struct vmpin_pool *pool, struct vmpin_chain *draft)
+static const struct vmpin_interp_frames *keep(struct vmpin_pool *pool,
+					      struct vmpin_interp_frames *draft)
 {
-	const struct vmpin_chain *chain;
+	const struct vmpin_interp_frames *frames;
 
-	chain = vmpin_counted_intern(pool, draft, struct_size(draft, links, draft->count), &chain_ops);
+	frames = vmpin_counted_intern(pool, draft, struct_size(draft, items, draft->count),
+				      &frames_ops);
 	release(draft);
 	kfree(draft);
-	return chain;
+	return frames;
 }
 
-const struct vmpin_chain *vmpin_chain_take(struct vmpin_pool *pool, const struct task_struct *task,
-					   struct mm_struct *mm, const struct vmpin_recipe *recipes)
+const struct vmpin_interp_frames *
+vmpin_interp_frames_take(struct vmpin_pool *pool, const struct task_struct *task,
+			 struct mm_struct *mm, const struct vmpin_recipe *recipes)
 {
 	const struct vmpin_recipe *end = recipes + vmpin_counted_size(recipes) / sizeof(*recipes);
 	struct walk walk = { { mm }, pool, vmpin_task_robust_list(task) };
-	struct vmpin_chain *chain = new_draft();
+	struct vmpin_interp_frames *frames = new_draft();
 	u64 root = 0;
 
-	if (!chain)
+	if (!frames)
 		return NULL;
 	for (; walk.anchor && !root && recipes < end; recipes++) {
 		root = find_root(&walk, recipes);
 		if (root)
-			copy_links(&walk, recipes, root, chain);
+			copy_frames(&walk, recipes, root, frames);
 	}
 	vmpin_memory_end(&walk.memory);
-	kfree(walk.link);
-	return keep(pool, chain);
+	kfree(walk.frame);
+	return keep(pool, frames);
 }
 
-const struct vmpin_chain *vmpin_chain_copy(struct vmpin_pool *pool, const struct vmpin_chain *chain)
+const struct vmpin_interp_frames *
+vmpin_interp_frames_copy(struct vmpin_pool *pool, const struct vmpin_interp_frames *frames)
 {
-	struct vmpin_chain *copy = chain ? new_draft() : NULL;
+	struct vmpin_interp_frames *copy = frames ? new_draft() : NULL;
 
 	if (!copy)
 		return NULL;
-	copy->recipe = chain->recipe;
-	copy->flags = chain->flags;
-	for (; copy->count < chain->count; copy->count++) {
-		const void *link = chain->links[copy->count];
+	copy->recipe = frames->recipe;
+	copy->flags = frames->flags;
+	for (; copy->count < frames->count; copy->count++) {
+		const void *frame = frames->items[copy->count];
 
-		copy->links[copy->count] = vmpin_counted_intern(pool, link, vmpin_counted_size(link), NULL);
-		if (!copy->links[copy->count]) {
+		copy->items[copy->count] = vmpin_counted_intern(pool, frame,
+								vmpin_counted_size(frame), NULL);
+		if (!copy->items[copy->count]) {
 			copy->flags |= VMPIN_CHAIN_CUT;
 			break;
 		}

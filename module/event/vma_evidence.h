@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_EVENT_VMA_EVIDENCE_H
+#define _VMPIN_EVENT_VMA_EVIDENCE_H
+
+#include "event/record.h"
+
+/* A step of the visit that fills the event's examination. */
+int vmpin_vma_evidence_step(struct vmpin_event *event, struct mm_struct *mm,
+			    struct vmpin_budget *budget);
+void vmpin_vma_evidence_put(const struct vmpin_vma_evidence *evidence);
+
+#endif
