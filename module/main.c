@@ -15,7 +15,7 @@
 #include "query/netlink/listener.h"
 #include "task/env.h"
 
-/* The worker is kept from the end of an mm by a probe, so it stops first. */
+/* Only a probe keeps the worker away from an mm that is ending, so stop the worker first. */
 static void stop_watching(void)
 {
 	vmpin_mm_work_stop();

@@ -8,7 +8,7 @@
 #include <linux/spinlock.h>
 
 struct vmpin_bucket {
-	spinlock_t lock;		/* taken with interrupts off; most lookups use RCU instead */
+	spinlock_t lock;		/* taken with interrupts off; most lookups use RCU */
 	struct hlist_head head;
 };
 

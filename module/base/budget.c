@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turns the time of a step into a cost, whatever the speed of the CPU. */
+/* Turn the time of a step into a cost, whatever the speed of the CPU. */
 #include <linux/cache.h>
 #include <linux/math64.h>
 #include <linux/kernel.h>
 
 #include "base/budget.h"
 
-/* A pace is the nanoseconds for this much cost. */
+/* A pace is the number of nanoseconds that this much cost takes. */
 #define PACE_UNIT	1024
 #define FASTEST_PACE	128
 /* Cold caches can make a step this many times slower than the best. */
@@ -24,7 +24,7 @@ void vmpin_budget_spend_timed(struct vmpin_budget *budget, long cost, u64 began)
 	budget->credit -= cost;
 	if (pace <= TOLERANCE * best)
 		return;
-	/* An interrupt explains one slow step. */
+	/* An interrupt may explain the first slow step, so only later ones are charged. */
 	if (budget->overran)
 		budget->credit -= div64_u64(cost * pace, TOLERANCE * best);
 	budget->overran = true;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Bounds a loop that cannot sleep, when a user can choose how much work the loop has. */
+/* A budget bounds a loop that cannot sleep, when a user can choose how much work the loop has. */
 #ifndef _VMPIN_BASE_BUDGET_H
 #define _VMPIN_BASE_BUDGET_H
 
@@ -17,11 +17,11 @@
 struct vmpin_budget {
 	long credit;
 	u64 deadline;			/* 0 while the first credit lasts */
-	bool overran;			/* one step has taken far longer than its estimate */
+	bool overran;			/* a step has taken far longer than its estimate */
 };
 
 #define VMPIN_BUDGET ((struct vmpin_budget){ .credit = VMPIN_BUDGET_FIRST_CREDIT })
-/* A query is no probe, and its sender pays for it, but it too must give up the CPU soon. */
+/* A query's sender pays for the time, so a query gets more credit than a probe. */
 #define VMPIN_QUERY_BUDGET ((struct vmpin_budget){ .credit = 16 * VMPIN_BUDGET_FIRST_CREDIT })
 
 static inline bool vmpin_budget_renew(struct vmpin_budget *budget)
@@ -36,7 +36,7 @@ static inline bool vmpin_budget_renew(struct vmpin_budget *budget)
 	return true;
 }
 
-/* Returns false when the loop must end. */
+/* Return false when the loop must end. */
 static __always_inline bool vmpin_budget_spend(struct vmpin_budget *budget, long cost)
 {
 	budget->credit -= cost;
@@ -44,8 +44,8 @@ static __always_inline bool vmpin_budget_spend(struct vmpin_budget *budget, long
 }
 
 /*
- * The same for a step whose cost cannot be known beforehand, and that began at @began by
- * local_clock(). It is charged for its time if that was far above @cost.
+ * Charge for a step whose cost is not known beforehand, and that began at @began by local_clock().
+ * The step is charged for its time if the time was far above the estimate @cost.
  */
 void vmpin_budget_spend_timed(struct vmpin_budget *budget, long cost, u64 began);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Counted objects, stored once when equal: a loop of registrations costs one stack. */
+/* Reference-counted objects. Equal objects are stored once, so a loop of pins costs one stack. */
 #include <linux/llist.h>
 #include <linux/refcount.h>
 #include <linux/string.h>
@@ -22,7 +22,7 @@ struct counted {
 	u64 data[];
 };
 
-/* In a longer chain the search gives up, which only wastes a copy. New objects come first. */
+/* A search gives up after this many objects of a bucket, which only wastes a copy. */
 #define MAX_COMPARED 32
 
 static struct vmpin_bucket interned[1 << 14];
@@ -75,7 +75,7 @@ const void *vmpin_counted_intern(struct vmpin_pool *pool, const void *data, size
 	if (counted)
 		return counted->data;
 
-	/* Two CPUs may each add a copy here, which only wastes it. */
+	/* Two CPUs may each add a copy here, which only wastes memory. */
 	copy = vmpin_counted_new(pool, size, ops);
 	if (!copy)
 		return NULL;

@@ -4,26 +4,26 @@
 
 #include "base/quota.h"
 
-/* For objects that hold references of their own. Either may be NULL. */
+/* These callbacks get and put the references that an object holds. Either may be NULL. */
 struct vmpin_counted_ops {
-	void (*hold)(const void *object);	/* a new copy has been made */
+	void (*hold)(const void *object);	/* called when a new copy has been made */
 	void (*release)(const void *object);
 };
 
-/* A reference to the pool's one copy of these bytes, or NULL. */
+/* Return a reference to the pool's single copy of these bytes, or NULL without memory. */
 const void *vmpin_counted_intern(struct vmpin_pool *pool, const void *data, size_t size,
 				 const struct vmpin_counted_ops *ops);
-/* A zeroed, counted object that is never matched against others, so it may be changed. */
+/* Return a zeroed, counted object. It is never shared by interning, so the caller may change it. */
 void *vmpin_counted_new(struct vmpin_pool *pool, size_t size,
 			const struct vmpin_counted_ops *ops);
 
 size_t vmpin_counted_size(const void *object);
 struct vmpin_pool *vmpin_counted_pool(const void *object);
 
-/* These accept NULL. */
+/* The get and put functions accept NULL. */
 void __vmpin_counted_get(const void *object);
 void vmpin_counted_put(const void *object);
-/* For one from vmpin_counted_new() whose release takes long: that is left to the worker. */
+/* Put an object from vmpin_counted_new(), and leave its slow release to the worker. */
 void vmpin_counted_put_later(const void *object);
 
 void vmpin_counted_init(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Process ids that outlive their process and hold on to nothing. */
+/* Process ids that stay valid after their process has gone, and hold no reference. */
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
@@ -49,7 +49,7 @@ u64 vmpin_pid_ns_born(struct pid_namespace *ns)
 	return born;
 }
 
-/* A namespace's number is reused, but a task of the old one is older than the new one. */
+/* Namespace numbers are reused, but an old namespace's tasks are older than the new namespace. */
 pid_t vmpin_pid_in(const struct vmpin_pid *pid, const struct pid_namespace *ns, u64 ns_born)
 {
 	unsigned int slot = min(ns->level, VMPIN_NS_LEVELS - 1U);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every lasting allocation is charged to a user, so memory is bounded and floods stay apart. */
+/* Charge every lasting allocation to a user, so that one user's flood cannot harm another user. */
 #include <linux/hashtable.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
@@ -11,7 +11,7 @@
 #include "base/quota.h"
 
 #define MAX_ACCOUNTS	16384
-/* The node's limits, in users' limits. */
+/* The node's limit is this many times a user's limit. */
 #define NODE_SHARES	4
 /* Each CPU adds up this many bytes before it writes to the counters that all CPUs share. */
 #define CHARGE_BATCH	SZ_32K
@@ -37,7 +37,7 @@ struct pending_charge {
 static DEFINE_PER_CPU(struct pending_charge, pending_charges[VMPIN_POOL_KINDS]);
 
 struct vmpin_account vmpin_quota_node;
-/* Shared by users who could not get an account of their own. */
+/* Users who could not get an account of their own share this account. */
 static struct vmpin_account overflow;
 static DEFINE_HASHTABLE(accounts, 8);
 static DEFINE_SPINLOCK(accounts_lock);
@@ -56,7 +56,7 @@ static void account_init(struct vmpin_account *account, kuid_t uid)
 		INIT_LIST_HEAD(&account->events[weight]);
 }
 
-/* A user with subordinate ids could otherwise open any number of accounts. */
+/* Charge the outermost namespace's owner, or subordinate ids would open any number of accounts. */
 static kuid_t payer(const struct cred *cred)
 {
 	const struct user_namespace *ns = cred->user_ns;
@@ -161,7 +161,7 @@ static void charge(struct vmpin_pool *pool, long bytes)
 		WRITE_ONCE(pending->pool, pool);
 	}
 	WRITE_ONCE(pending->bytes, pending->bytes + bytes);
-	/* The recorder evicts events until their pool has room, so that count must not lag. */
+	/* The recorder evicts events until their pool has room, so its count must not lag. */
 	if (abs(pending->bytes) > CHARGE_BATCH || pool->kind == VMPIN_POOL_EVIDENCE)
 		post_charge(pending);
 	local_irq_restore(flags);
@@ -183,7 +183,7 @@ long vmpin_quota_used_exactly(const struct vmpin_account *account, enum vmpin_po
 
 void *vmpin_quota_alloc(struct vmpin_pool *pool, size_t size)
 {
-	/* State can be large, so it leaves the reserves alone. An OOM kill needs them. */
+	/* State can be large, so it must not use the reserves that an OOM kill needs. */
 	gfp_t gfp = pool->kind == VMPIN_POOL_STATE ? GFP_NOWAIT : GFP_ATOMIC;
 	struct charged *charged;
 

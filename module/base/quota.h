@@ -7,7 +7,7 @@
 #include <linux/list.h>
 
 enum vmpin_pool_kind {
-	VMPIN_POOL_TASKS,	/* a few small records a task: the task limits bound it */
+	VMPIN_POOL_TASKS,	/* a few small records a task, so the task limits bound it */
 	VMPIN_POOL_STATE,	/* pins, marks, holes and their stacks */
 	VMPIN_POOL_EVIDENCE,	/* events */
 	VMPIN_POOL_KINDS
@@ -24,7 +24,7 @@ struct vmpin_loss {
 	atomic64_t latest;
 };
 
-/* How much an event matters. When room is needed, the lesser go first. */
+/* A weight tells how much an event matters. When room is needed, lighter events go first. */
 enum vmpin_weight {
 	VMPIN_CLEAN_EXIT,	/* can never be an error */
 	VMPIN_KILLED,		/* last stacks with no sign of a hang */
@@ -35,26 +35,26 @@ enum vmpin_weight {
 	VMPIN_WEIGHTS
 };
 
-/* One user, with all the user namespaces that they own. Lasts until the module goes. */
+/* An account covers one user and the user namespaces that the user owns. It lasts until unload. */
 struct vmpin_account {
 	struct hlist_node node;
 	kuid_t uid;
 	struct vmpin_pool pools[VMPIN_POOL_KINDS];
 	struct vmpin_loss details_lost, events_lost;
 	u64 missed_at;			/* when a probe last missed a call of this user's */
-	/* Under the event lock, least recently seen first. */
+	/* The recorder's lock guards these. Each list has its least recently seen event first. */
 	struct list_head events[VMPIN_WEIGHTS];
 	unsigned long nr_events, nr_by_weight[VMPIN_WEIGHTS];
-	atomic_t nr_mm_work;		/* that wait for the worker */
-	u64 mm_work_paid_at;		/* when the worker's time for them will have been made up for */
-	atomic_t spares;		/* the instances of probe/spare.c that the user holds */
+	atomic_t nr_mm_work;		/* the user's items that wait for the worker */
+	u64 mm_work_paid_at;		/* when the user's share covers the worker's time so far */
+	atomic_t spares;		/* spare kretprobe instances that the user holds */
 	unsigned int listeners[2];	/* silent and notified ones, under the listeners' lock */
 };
 
-/* Stands for all users in reports. Its lists are unused. */
+/* This account sums all users, for reports and for the node's limits. Its lists are unused. */
 extern struct vmpin_account vmpin_quota_node;
 
-/* All of these may be called from a probe. */
+/* A probe may call any of these functions. */
 struct vmpin_account *vmpin_quota_account(const struct cred *cred);
 struct vmpin_account *vmpin_quota_task_account(const struct task_struct *task);
 struct vmpin_account *vmpin_quota_largest(enum vmpin_pool_kind kind);
@@ -65,12 +65,12 @@ struct vmpin_pool *vmpin_quota_pool_of(const void *object);
 void vmpin_quota_free(const void *object);
 void vmpin_quota_free_rcu(struct rcu_head *first_member);
 
-/* A call of the current task's. */
+/* Record that a probe has missed a call of the current task. */
 void vmpin_quota_call_missed(void);
 void vmpin_quota_detail_lost(struct vmpin_account *account);
 void vmpin_quota_event_lost(struct vmpin_account *account, enum vmpin_weight weight, u64 time);
 
-/* An allocation's size that leaves no slack in a slab object of @slab bytes. */
+/* The largest allocation that fits into a slab object of @slab bytes. */
 #define VMPIN_QUOTA_FIT(slab)	((slab) - sizeof(void *))
 
 static inline struct vmpin_pool *vmpin_quota_pool(enum vmpin_pool_kind kind)
@@ -78,7 +78,7 @@ static inline struct vmpin_pool *vmpin_quota_pool(enum vmpin_pool_kind kind)
 	return &vmpin_quota_account(current_real_cred())->pools[kind];
 }
 
-/* This lags by what each CPU has not yet added. */
+/* The result lags by the charges that each CPU has not yet posted. */
 static inline long vmpin_quota_used(const struct vmpin_account *account,
 				    enum vmpin_pool_kind kind)
 {

@@ -20,14 +20,14 @@
 struct vmpin_range_node {
 	struct vmpin_range range;
 	struct vmpin_range_node *left, *right;
-	/* Only a node that no other set shares uses these. */
+	/* These members are used only while no other set shares the node. */
 	union {
 		struct vmpin_range_node *parent;	/* during one split or merge */
 		struct llist_node unused;
 	};
 	refcount_t refs;
 	u32 priority;
-	/* These describe the whole subtree. */
+	/* These sums cover the node's whole subtree. */
 	unsigned long count, bytes, highest_end;
 };
 
@@ -121,7 +121,7 @@ static struct vmpin_range_node *node_new(struct vmpin_pool *pool, const struct v
 	return node;
 }
 
-/* Trades a reference to @node for a node that may be changed. Returns NULL without memory. */
+/* Trade a reference to @node for a private node that may be changed. Return NULL without memory. */
 static struct vmpin_range_node *unshare(struct vmpin_pool *pool, struct vmpin_range_node *node)
 {
 	struct vmpin_range_node *copy;
@@ -142,7 +142,7 @@ static bool sorts_before(const struct vmpin_range *a, const struct vmpin_range *
 	return a->start != b->start ? a->start < b->start : a->id < b->id;
 }
 
-/* Divides @tree at @key. Without memory it returns false, and the halves lack some ranges. */
+/* Divide @tree at @key. Without memory, return false and leave some ranges out of the halves. */
 static bool split(struct vmpin_pool *pool, struct vmpin_range_node *tree,
 		  const struct vmpin_range *key, struct vmpin_range_node **low,
 		  struct vmpin_range_node **high)
@@ -171,7 +171,7 @@ static bool split(struct vmpin_pool *pool, struct vmpin_range_node *tree,
 	return !tree;
 }
 
-/* Joins two trees. It changes only their facing edges, which split() has already unshared. */
+/* Join two trees. Only their facing edges change, and split() has already unshared those edges. */
 static struct vmpin_range_node *merge(struct vmpin_range_node *low, struct vmpin_range_node *high)
 {
 	struct vmpin_range_node *root, **link = &root, *last = NULL;
@@ -195,7 +195,7 @@ static struct vmpin_range_node *merge(struct vmpin_range_node *low, struct vmpin
 	return root;
 }
 
-/* Puts the @count sorted ranges of @new in the place of those that sort from @from up to @to. */
+/* Replace the ranges that sort from @from up to @to with the @count sorted ranges of @new. */
 static int replace(struct vmpin_ranges *ranges, struct vmpin_pool *pool,
 		   const struct vmpin_range *from, const struct vmpin_range *to,
 		   const struct vmpin_range *new, int count)
@@ -217,7 +217,7 @@ static int replace(struct vmpin_ranges *ranges, struct vmpin_pool *pool,
 	return whole ? 0 : -ENOMEM;
 }
 
-/* Clears [start, end), and puts @range there unless it is empty. */
+/* Clear [start, end), and put @range there unless @range is empty. */
 static int overwrite(struct vmpin_ranges *ranges, struct vmpin_pool *pool, unsigned long start,
 		     unsigned long end, const struct vmpin_range *range)
 {
@@ -276,7 +276,7 @@ const struct vmpin_range *vmpin_ranges_next(const struct vmpin_ranges *ranges, u
 {
 	const struct vmpin_range_node *node = ranges->root, *found = NULL;
 
-	/* The first pass finds the node that is the answer, or has the answer to its right. */
+	/* First find the node that is the answer, or that has the answer in its right subtree. */
 	while (ends_above(node, start)) {
 		if (after && !sorts_before(after, &node->range)) {
 			node = node->right;

@@ -30,7 +30,7 @@ unsigned long vmpin_ranges_count(const struct vmpin_ranges *ranges);
 unsigned long vmpin_ranges_bytes(const struct vmpin_ranges *ranges);
 
 /*
- * Finds the first range that overlaps [start, end) and sorts after @after, which may be NULL. The
+ * Find the first range that overlaps [start, end) and sorts after @after, which may be NULL. The
  * result is valid until the set changes.
  */
 const struct vmpin_range *vmpin_ranges_next(const struct vmpin_ranges *ranges, unsigned long start,
@@ -46,14 +46,14 @@ static inline const struct vmpin_range *vmpin_ranges_first(const struct vmpin_ra
  * The functions below return -ENOMEM if they had to forget ranges, perhaps all. Even then, a range
  * that was to be removed has gone.
  *
- * These two are for a set whose ranges do not overlap. They cut the ranges that are in the way.
+ * Use set and erase on a set whose ranges do not overlap. Both cut the ranges that are in the way.
  */
 int vmpin_ranges_set(struct vmpin_ranges *ranges, struct vmpin_pool *pool,
 		     const struct vmpin_range *range);
 int vmpin_ranges_erase(struct vmpin_ranges *ranges, struct vmpin_pool *pool, unsigned long start,
 		       unsigned long end);
 
-/* These two are for a set whose ranges may overlap, and are told apart by their start and id. */
+/* Use add and remove on a set whose ranges may overlap. The start and the id identify a range. */
 int vmpin_ranges_add(struct vmpin_ranges *ranges, struct vmpin_pool *pool,
 		     const struct vmpin_range *range);
 int vmpin_ranges_remove(struct vmpin_ranges *ranges, struct vmpin_pool *pool, unsigned long start,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The little that every layer shares. */
+/* Global state that every layer shares. */
 #include <linux/cache.h>
 
 #include "base/state.h"

@@ -4,17 +4,17 @@
 
 #include <linux/workqueue.h>
 
-/* For all that a probe cannot do itself. It is drained once the probes are gone. */
+/* The worker does what a probe cannot do itself. It is drained once the probes are gone. */
 extern struct workqueue_struct *vmpin_worker;
-/* Ends an mm whose last user was vmpin. That can wait on a file system, which the worker must not. */
+/* The reaper tears down an mm whose last user was vmpin, which can block on a file system. */
 extern struct workqueue_struct *vmpin_reaper;
 
-/* A secret part of each hash whose input a user chooses, so that nobody can force collisions. */
+/* This secret seeds each hash whose input a user chooses, so that nobody can force collisions. */
 extern u32 vmpin_hash_seed;
 
-/* What the records may lack because a probe is not attached. probe/ keeps this up to date. */
+/* These bits tell what the records may lack because a probe is not attached. probe/ sets them. */
 enum vmpin_blind {
-	VMPIN_BLIND_TO_ENDS	= 1 << 0,	/* of tasks and mms, which records are keyed by */
+	VMPIN_BLIND_TO_ENDS	= 1 << 0,	/* exits of tasks and mms, which key the records */
 	VMPIN_BLIND_TO_HOLES	= 1 << 1,
 	VMPIN_BLIND_TO_PINS	= 1 << 2,
 	VMPIN_BLIND_TO_PTRACERS	= 1 << 3,
@@ -27,10 +27,10 @@ static inline bool vmpin_is_blind(unsigned int to)
 	return READ_ONCE(vmpin_blindness) & to;
 }
 
-/* Does nothing. Its probe sets *@fired. */
+/* This function does nothing, but the kprobe on it sets *@fired. */
 void vmpin_canary(bool *fired);
 
-/* An administrator can silence all kprobes, and nothing tells their owners. Not for a probe. */
+/* An administrator can silently switch all kprobes off. Do not call this from a probe. */
 static inline bool vmpin_kprobes_fire(void)
 {
 	bool fired = false;

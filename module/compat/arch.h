@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that differs between CPUs. */
+/* This header hides every difference between CPU architectures. */
 #ifndef _VMPIN_COMPAT_ARCH_H
 #define _VMPIN_COMPAT_ARCH_H
 
@@ -16,7 +16,7 @@
 #define VMPIN_ARCH_REGS 33
 #endif
 
-/* User registers, numbered as DWARF does. No padding: sites are compared as bytes. */
+/* User registers, numbered as in DWARF. Sites are compared as bytes, so there is no padding. */
 struct vmpin_regs {
 	u32 machine;
 	u32 word_size;
@@ -37,7 +37,7 @@ static __always_inline unsigned long regs_get_kernel_argument(struct pt_regs *r,
 }
 #endif
 
-/* Called once a kernel access to user memory has faulted for good. */
+/* The kernel calls this function when its access to user memory has faulted for good. */
 #ifdef HAVE_FIXUP_ADDRESS
 #define VMPIN_EFAULT_SYMBOL		"fixup_exception"
 #define vmpin_arch_efault_address(regs)	regs_get_kernel_argument(regs, 3)
@@ -46,7 +46,7 @@ static __always_inline unsigned long regs_get_kernel_argument(struct pt_regs *r,
 #define vmpin_arch_efault_address(regs)	regs_get_kernel_argument(regs, 2)
 #endif
 
-/* At a function's entry: the address that it will return to. */
+/* Return the address that a function will return to, given the registers at its entry. */
 static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
 {
 	return *(unsigned long *)kernel_stack_pointer(regs);
@@ -81,7 +81,7 @@ static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
 	return procedure_link_pointer(regs);
 }
 
-/* Before a signal is taken, the call is forgotten, and the pc is moved back if it may restart. */
+/* Before a signal, arm64 forgets the call's number, and rewinds the pc if the call may restart. */
 static inline int vmpin_arch_ended_call(bool well)
 {
 	const struct pt_regs *r = current_pt_regs();
@@ -111,8 +111,8 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *ta
 }
 
 /*
- * Return addresses may be signed, in the bits between the address and bit 55. The top byte stays,
- * or every number on the stack would pass for an address and crowd out the real ones.
+ * Strip the signature that a return address may have between the address and bit 55. Keep the top
+ * byte, or every number on the stack would pass for an address and crowd out the real ones.
  */
 #define vmpin_arch_strip(word)	((word) & ~(BIT_ULL(55) - TASK_SIZE_64))
 
@@ -120,7 +120,7 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *ta
 
 #define VMPIN_SYSCALL(name)		"sys_" #name
 
-/* bad_page_fault() is inlined where no probe may go. It gives this the instruction that faulted. */
+/* No probe may go where bad_page_fault() is inlined. It passes the faulting pc to this function. */
 #define VMPIN_EFAULT_SYMBOL		"search_exception_tables"
 #define VMPIN_FAULT_FRAMES		4
 #define VMPIN_DATA_STORAGE_TRAP		0x300
@@ -129,7 +129,7 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *ta
 #define STACK_INT_FRAME_REGS		STACK_FRAME_OVERHEAD
 #endif
 
-/* The address is in the interrupt's frame, a few steps up the stack's chain. 0 if there is none. */
+/* Find the fault's address in the interrupt's stack frame, a few frames up, or return 0. */
 static inline unsigned long vmpin_arch_efault_address(struct pt_regs *regs)
 {
 	unsigned long frame = regs->gpr[1];
@@ -166,13 +166,13 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *ta
 #define regs_get_kernel_argument(regs, n)	((regs)->gpr[3 + (n)])
 #endif
 
-/* regs_return_value() is for system calls: it negates by a flag that functions leave undefined. */
+/* regs_return_value() negates by a flag that only system calls set, so read the register. */
 #define vmpin_arch_result(regs)	((regs)->gpr[3])
 
-/* pte_lockptr() needs an unexported function. Tables of either level keep a lock in their page. */
+/* pte_lockptr() needs an unexported function. A PTE table keeps its lock as a PMD table does. */
 #define vmpin_arch_pte_lockptr(mm, pmdp)	pmd_lockptr(mm, (pmd_t *)pmd_page_vaddr(*(pmdp)))
 
-/* pud_pfn() breaks the build here, until kernels that have transparent pages of that size. */
+/* pud_pfn() does not build on ppc64 kernels that lack transparent pages of PUD size. */
 #define vmpin_arch_pud_pfn(pud)	pte_pfn(pud_pte(pud))
 
 #else
@@ -192,7 +192,6 @@ static inline void vmpin_arch_regs(struct vmpin_regs *to, struct task_struct *ta
 #define vmpin_arch_pud_pfn(pud)	pud_pfn(pud)
 #endif
 
-/* The arguments of the system call that the current task is in. */
 struct vmpin_syscall {
 	unsigned long arg[6];
 };
@@ -207,7 +206,7 @@ static inline void vmpin_arch_syscall(struct vmpin_syscall *call)
 			call->arg[i] = (u32)call->arg[i];
 }
 
-/* The same for one of them, for a hot path. */
+/* Return one argument of the current system call, cheaply enough for a hot path. */
 static __always_inline unsigned long vmpin_arch_syscall_arg(int n)
 {
 	unsigned long arg[6];
@@ -216,14 +215,14 @@ static __always_inline unsigned long vmpin_arch_syscall_arg(int n)
 	return arg[n];
 }
 
-/* Negative outside a system call. */
+/* The result is negative outside a system call. */
 static inline int vmpin_arch_syscall_nr(void)
 {
 	return syscall_get_nr(current, current_pt_regs());
 }
 
 #ifndef CONFIG_ARM64
-/* While a signal is taken: the call that it interrupted, or one that ended @well; else negative. */
+/* Return the call that the current signal interrupted or, with @well, one that succeeded; or -1. */
 static inline int vmpin_arch_ended_call(bool well)
 {
 	long err = syscall_get_error(current, current_pt_regs());

@@ -34,7 +34,7 @@
 #define syscall_get_arguments(task, regs, args)	syscall_get_arguments(task, regs, 0, 6, args)
 #endif
 
-/* A filter can refuse a call that the kernel does not have. Every CPU numbers these alike. */
+/* A filter can refuse a call that the kernel lacks. These calls have one number on every CPU. */
 #ifndef __NR_clone3
 #define __NR_clone3		435
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An ftrace callback that gets a function's arguments, at the least cost that the kernel allows. */
+/* Let an ftrace callback read a function's arguments, at the least cost that the kernel allows. */
 #ifndef _VMPIN_COMPAT_FTRACE_H
 #define _VMPIN_COMPAT_FTRACE_H
 

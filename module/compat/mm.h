@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory and file interfaces, made to look like the newest kernel's. */
+/* Make the memory and file interfaces of older kernels look like the newest kernel's. */
 #ifndef _VMPIN_COMPAT_MM_H
 #define _VMPIN_COMPAT_MM_H
 
@@ -32,7 +32,7 @@ static inline struct vm_area_struct *vmpin_first_vma(struct mm_struct *mm, unsig
 	for ((vma) = (vmi); (vma) && (vma)->vm_start < (end); (vma) = (vma)->vm_next)
 #endif
 
-/* Like find_vma_intersection(), but it also serves an mm that has ended and needs no lock. */
+/* This is find_vma_intersection() without the lock assertion, so it also serves an ended mm. */
 static inline struct vm_area_struct *vmpin_find_vma(struct mm_struct *mm, unsigned long start,
 						    unsigned long end)
 {
@@ -55,7 +55,7 @@ static inline bool vmpin_head_maybe_pinned(struct page *head)
 #endif
 }
 
-/* It stays the same while the page is pinned, and counts up through a mapping. */
+/* A page's index stays the same while the page is pinned, and counts up through a mapping. */
 static inline unsigned long vmpin_page_index(struct page *page)
 {
 #ifdef HAVE_FOLIO_PINNED
@@ -65,7 +65,7 @@ static inline unsigned long vmpin_page_index(struct page *page)
 #endif
 }
 
-/* Whether fork copies pinned pages, huge ones too. In a kernel of neither shape, both are false. */
+/* Whether fork copies pinned pages, huge ones too. If the kernel is unknown, both are false. */
 #if defined(HAVE_PAGE_NEEDS_COW) || defined(HAVE_FOLIO_NEEDS_COW)
 #define VMPIN_FORK_COPIES_PINS true
 #else
@@ -83,14 +83,14 @@ static inline unsigned long vmpin_page_index(struct page *page)
 #define vmpin_memcg_kernel_pages(memcg)	0ULL
 #endif
 
-/* Before 6.2 a thread keeps the pages of its last 64 faults to itself. */
+/* Before 6.2 a thread adds its pages to the mm's counters only after 64 faults. */
 #ifdef SPLIT_RSS_COUNTING
 #define vmpin_uncounted_pages(thread, kind)	READ_ONCE((thread)->rss_stat.count[kind])
 #else
 #define vmpin_uncounted_pages(thread, kind)	0
 #endif
 
-/* The path that /proc/PID/maps gives for a mapping of a file. */
+/* Return the path that /proc/PID/maps shows for a file mapping. */
 static inline const struct path *vmpin_mapped_path(const struct vm_area_struct *vma)
 {
 #ifdef HAVE_VM_PRFILE
@@ -108,7 +108,7 @@ static inline const struct path *vmpin_mapped_path(const struct vm_area_struct *
 #define inode_get_mtime(inode)	((inode)->i_mtime)
 #endif
 
-/* Before 6.11, some powerpc huge pages hang from a directory that is no page table. */
+/* Before 6.11, powerpc maps some huge pages through a directory that is not a page table. */
 #ifdef CONFIG_ARCH_HAS_HUGEPD
 #include <linux/hugetlb.h>
 #define vmpin_is_hugepd(value)	is_hugepd(__hugepd(value))

@@ -41,8 +41,8 @@
 #endif
 
 /*
- * An io_uring buffer's key, from the result and third argument of io_sqe_buffer_register(), or
- * from the second argument of the release function. It may be an ERR_PTR.
+ * Get an io_uring buffer's key from the result and third argument of io_sqe_buffer_register(), or
+ * from the second argument of the release function. The key may be an ERR_PTR.
  */
 #ifdef HAVE_IO_RSRC_NODES
 #define VMPIN_IO_URING_RELEASE "io_free_rsrc_node"

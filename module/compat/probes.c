@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Compile probes, run from Kbuild. Enterprise kernels backport freely, so the
- * releases named here are for the reader: nothing tests a version number.
+ * Kbuild compiles each section to learn what the kernel has. The comments name the release that
+ * brought each change, but only for the reader: enterprise kernels backport freely.
  */
 #include <linux/fs.h>
 #include <linux/mm.h>
@@ -78,7 +78,7 @@ void *probe = page_needs_cow_for_dma;
 void *probe = folio_needs_cow_for_dma;
 #endif
 
-/* Until 5.13. Without the helper above, this is a kernel that copies only small pinned pages. */
+/* Until 5.13. A kernel that has this field and no helper above copies only small pinned pages. */
 #ifdef PROBE_MM_HAS_PINNED
 int probe = offsetof(struct mm_struct, has_pinned);
 #endif
@@ -116,7 +116,7 @@ static inline unsigned long probe(struct ftrace_regs *regs)
 void *probe = file_user_path;
 #endif
 
-/* Ubuntu's 5.15: vm_file on overlayfs names the layer below, and this is the file that was mapped. */
+/* Ubuntu's 5.15: on overlayfs vm_file names the lower layer, and vm_prfile the mapped file. */
 #ifdef PROBE_VM_PRFILE
 size_t probe = offsetof(struct vm_area_struct, vm_prfile);
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Task and credential state whose home differs between kernels. */
+/* Access the task and credential state that different kernels keep in different places. */
 #ifndef _VMPIN_COMPAT_TASK_H
 #define _VMPIN_COMPAT_TASK_H
 
@@ -13,7 +13,7 @@
 
 #include "compat/backport.h"
 
-/* Both need rcu_read_lock(), and @mm to be the task's. */
+/* Call these two functions under rcu_read_lock(), with the task's own @mm. */
 #ifdef HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>
 
@@ -50,7 +50,7 @@ static inline struct user_namespace *vmpin_task_exec_ns(struct task_struct *task
 #define vmpin_nproc_max(ns)		READ_ONCE((ns)->ucount_max[UCOUNT_RLIMIT_NPROC])
 #endif
 
-/* Finds the count that is nearest its RLIMIT_NPROC. True if it is an outer namespace's. */
+/* Find the task count nearest to its RLIMIT_NPROC. Return true if an outer namespace has it. */
 static inline bool vmpin_nproc_tightest(const struct cred *cred, u64 *count, u64 *limit)
 {
 #ifdef HAVE_UCOUNT_NPROC
@@ -75,10 +75,10 @@ static inline bool vmpin_nproc_tightest(const struct cred *cred, u64 *count, u64
 #endif
 }
 
-/* When a sleeper last ran, by local_clock(), or 0. Each source can be too early, never too late. */
+/* Return when a sleeping task last ran, by local_clock(), or 0. The result is never too late. */
 static inline u64 vmpin_task_last_ran(const struct task_struct *task)
 {
-	/* This clock stands still during interrupts. */
+	/* The clock behind exec_start stands still during interrupts. */
 	u64 time = READ_ONCE(task->se.exec_start);
 
 #ifdef CONFIG_SCHED_INFO
@@ -91,7 +91,7 @@ static inline u64 vmpin_task_last_ran(const struct task_struct *task)
 	return time;
 }
 
-/* 0 stands for unknown, on both sides. The clocks of two CPUs differ a little. */
+/* Return 0 if @last_ran is unknown, and otherwise at least 1, as two CPUs' clocks differ. */
 static inline u64 vmpin_task_asleep_since(u64 last_ran)
 {
 	return last_ran ? max_t(s64, local_clock() - last_ran, 1) : 0;
@@ -107,7 +107,7 @@ static inline bool vmpin_task_on_cpu(struct task_struct *task)
 #endif
 }
 
-/* It is the same on every CPU, and RHEL 8's headers lack it. */
+/* The number is the same on every CPU, and RHEL 8's headers lack it. */
 #define VMPIN_NR_IO_URING_REGISTER 427
 
 static inline unsigned long vmpin_task_robust_list(const struct task_struct *task)
@@ -119,7 +119,7 @@ static inline unsigned long vmpin_task_robust_list(const struct task_struct *tas
 #endif
 }
 
-/* This grows at each exec. RHEL 8 keeps it in an extension of the task. */
+/* Return a counter that grows at each exec. RHEL 8 keeps the counter in a task extension. */
 static inline u64 vmpin_task_execs(const struct task_struct *task)
 {
 #ifdef HAVE_SELF_EXEC_ID
@@ -130,8 +130,8 @@ static inline u64 vmpin_task_execs(const struct task_struct *task)
 }
 
 /*
- * Finds the return address that return probes have replaced with @trampoline in the current task's
- * innermost call. Returns 0 on a kernel that keeps that to itself.
+ * Find the return address that return probes have replaced with @trampoline in the current task's
+ * innermost call. Return 0 if the kernel does not expose that address.
  */
 static inline unsigned long vmpin_task_probed_return(unsigned long trampoline)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes the record of a failure: what every kind has, and the visit that completes it. */
+/* Make events: the facts that every kind has, and the mm work that adds the VMA evidence. */
 #include <linux/jhash.h>
 
 #include "base/counted.h"
@@ -35,7 +35,7 @@ static void release(const void *object)
 
 static const struct vmpin_counted_ops event_ops = { .release = release };
 
-/* Signals are seen under the signal lock, and a file cannot be named with that held. */
+/* Signals are seen under the signal lock, and no file can be named while that lock is held. */
 static bool is_seen_locked(const struct vmpin_failure *failure)
 {
 	return failure->kind == VMPIN_EVENT_KIND_CRASH ||
@@ -138,13 +138,13 @@ static void end_evidence(struct vmpin_mm_work *work, int err)
 {
 	struct vmpin_event *event = container_of(work, struct vmpin_event, work);
 
-	/* The kinds of the mappings that were counted tell of the rest. */
+	/* For a refused mapping, a partial count of the VMAs is evidence enough. */
 	if (err && !(event->failure.kind == VMPIN_EVENT_KIND_MAPPING && event->evidence.totals))
 		vmpin_event_detail_lost(event);
-	/* Debuggers probe unmapped addresses as a habit, but not mapped ones. */
+	/* Debuggers routinely try unmapped addresses, but a mapped address should work. */
 	if (event->failure.kind == VMPIN_EVENT_KIND_UNREADABLE && event->evidence.nr_vmas)
 		vmpin_recorder_set_weight(event, VMPIN_FAILURE);
-	/* Pairs with vmpin_event_examination(). */
+	/* Pairs with vmpin_event_vma_evidence(). */
 	smp_store_release(&event->evidence_ready, true);
 	vmpin_counted_put(event);
 }
@@ -155,7 +155,7 @@ void vmpin_event_submit(struct vmpin_event *event, struct mm_struct *mm)
 	event->work = (struct vmpin_mm_work){
 		collect_evidence, end_evidence, vmpin_counted_pool(event)->account
 	};
-	/* First, so that a query which finds the event also finds the visit to wait for. */
+	/* Start the work first, so that a query which finds the event also waits for the work. */
 	if (mm)
 		vmpin_mm_work_start(&vmpin_counted_get(event)->work, mm,
 				    !is_seen_locked(&event->failure));

@@ -5,9 +5,8 @@
 #include "event/record.h"
 
 /*
- * Starts the record of a failure of @task, whose mm is @mm. NULL if that is all there is to do:
- * it repeats one and has been counted, or there is no room. With its usage and, for the current
- * task, its stack.
+ * Start the event for a failure of @task, whose mm is @mm, with the task's usage and, for the
+ * current task, its stack. Return NULL if the failure was counted as a repeat, or found no room.
  */
 struct vmpin_event *vmpin_event_begin_for(struct task_struct *task, struct mm_struct *mm,
 					  struct vmpin_failure *failure, enum vmpin_weight weight);
@@ -18,17 +17,17 @@ static inline struct vmpin_event *vmpin_event_begin(struct vmpin_failure *failur
 	return vmpin_event_begin_for(current, current->mm, failure, weight);
 }
 
-/* With its pid, this number tells one program of one process from all others. */
+/* Return a number that, together with the pid, identifies one exec of one process. */
 u64 vmpin_event_program(struct task_struct *task);
 
-/* Takes over the reference. @mm, if given, has a user and is where the address lies. */
+/* Record @event, and take over the reference. @mm, if given, has a user and holds the address. */
 void vmpin_event_submit(struct vmpin_event *event, struct mm_struct *mm);
-/* Records that the current task has touched a hole. Takes over the hole's reference. */
+/* Record that the current task has touched a hole. This takes over the hole's reference. */
 void vmpin_event_hole_fault(const struct vmpin_range *hole, unsigned long address, int signal);
 
-/* Counts a part of its evidence that could not be kept. */
+/* Count a part of the event's evidence that could not be kept. */
 void vmpin_event_detail_lost(const struct vmpin_event *event);
-/* Notes the same user's other processes that hold most of the memory that ran out. */
+/* Add the same user's other processes that hold most of the memory that ran out. */
 void vmpin_event_find_holders(struct vmpin_event *event);
 
 #endif

@@ -11,11 +11,11 @@
 #include "task/relation.h"
 #include "task/shortage.h"
 
-/* What makes two failures one. Compared as bytes, so it has no padding. */
+/* Two failures with equal keys are one event. The key is compared as bytes, and has no padding. */
 struct vmpin_failure {
-	/* A repeat adds to an event, so it must be of the same program, and for the same readers. */
+	/* A repeat adds to an event, so it must have the same program and the same readers. */
 	u64 program, target_program;	/* see vmpin_event_program() */
-	u64 identity;			/* a digest */
+	u64 identity;			/* a digest of struct vmpin_identity */
 	pid_t pid, target;		/* in the initial namespace */
 	u64 where;			/* a hole, a page, a range's start or a system call */
 	u64 request;
@@ -25,22 +25,22 @@ struct vmpin_failure {
 	u8 call;			/* enum vmpin_call */
 };
 
-/* What a visit finds out, under the mmap lock. */
+/* The evidence that mm work collects for an event, under the mmap lock. */
 struct vmpin_vma_evidence {
 	struct vmpin_vma vmas[4];
 	unsigned int nr_vmas;
 	bool walked;			/* @vmas and @gap can be relied on */
 	bool has_gap;
-	unsigned long gap, covered;	/* all below @covered is mapped, or the gap is known */
+	unsigned long gap, covered;	/* addresses below @covered have been searched for a gap */
 	u64 fs_size, fs_free;
-	/* One mapped file of each character driver, among those below @devices_sought. */
+	/* One mapped file of each character driver, among the mappings below @devices_sought. */
 	struct {
 		const struct vmpin_file *file;
 		dev_t driver;
 	} devices[6];
 	unsigned int nr_devices;
 	unsigned long devices_sought;
-	struct vmpin_range regrown;	/* a hole */
+	struct vmpin_range regrown;	/* a hole that the main stack has grown into */
 	struct vmpin_totals *totals;
 };
 
@@ -70,17 +70,17 @@ struct vmpin_event {
 
 	struct vmpin_mm_work work;
 	struct vmpin_vma_evidence evidence;
-	bool evidence_ready;			/* read it with vmpin_event_examination() */
+	bool evidence_ready;			/* read it with vmpin_event_vma_evidence() */
 
-	/* Under the recorder's lock. */
+	/* The recorder's lock guards the next four members. */
 	struct rb_node by_id;
 	struct list_head by_age;
 	enum vmpin_weight weight;
 	u64 id;
 
-	/* Under the lock of its bucket there. */
+	/* The lock of the event's bucket in the recorder guards the rest. */
 	struct hlist_node by_failure;
-	u64 stamp, aged, announced;		/* when it last changed, moved in @by_age, and was announced */
+	u64 stamp, aged, announced;		/* last change, move in @by_age, and announcement */
 	struct vmpin_event_tally {
 		u64 count, first_time, last_time;
 		bool recovered;
@@ -93,7 +93,7 @@ static inline u64 vmpin_tag(u64 random, bool trial)
 	return (random << 2 | 2) + !trial;
 }
 
-/* Only those who ask for it get the record of an end that need be no failure. */
+/* An exit or a kill need not be a failure, so only readers who ask for such events get them. */
 static inline bool vmpin_event_is_failure(const struct vmpin_event *event)
 {
 	return event->failure.kind != VMPIN_EVENT_KIND_EXIT &&
@@ -108,7 +108,7 @@ static inline bool vmpin_event_is_trial(const struct vmpin_event *event)
 static inline const struct vmpin_vma_evidence *
 vmpin_event_vma_evidence(const struct vmpin_event *event)
 {
-	/* Pairs with the end of the examination. */
+	/* Pairs with end_evidence(). */
 	return smp_load_acquire(&event->evidence_ready) ? &event->evidence : NULL;
 }
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The flight recorder: failures in order, repeats as a count, and each user within a quota.
+ * Keep the events in order, count their repeats, and hold each user within a quota.
  *
  * A repeat takes only the lock of its event's bucket. The recorder's lock, which all CPUs share and
- * which nests outside a bucket's, is held for one insertion or removal at a time.
+ * which nests outside a bucket's lock, is held for one insertion or removal at a time.
  */
 #include <linux/jhash.h>
 #include <linux/sched/signal.h>
@@ -18,7 +18,7 @@
 #define AGE_STEP_NS	(50 * NSEC_PER_MSEC)
 /* When room is needed, an event that is this old goes before any younger one. */
 #define OLD_NS		(24 * 3600 * NSEC_PER_SEC)
-/* A flood of failures leaves this part of a user's events to each weight that may be an error. */
+/* A flood of failures leaves this fraction of the events to each weight that may be an error. */
 #define RESERVED_PART	8
 
 static struct rb_root events = RB_ROOT;
@@ -27,7 +27,7 @@ static DEFINE_SPINLOCK(events_lock);
 static u64 last_stamp;
 static void (*tell_news)(const struct vmpin_actor *actor);
 
-/* Taken from the clock, because a counter would tell one user of another's failures. */
+/* Stamps come from the clock, because a counter would tell one user of another user's failures. */
 static u64 next_stamp(void)
 {
 	lockdep_assert_held(&events_lock);
@@ -88,7 +88,7 @@ static void make_youngest(struct vmpin_event *event)
 	spin_unlock_irqrestore(&events_lock, flags);
 }
 
-/* Returns true, and restarts the period, if @period has passed since *@last. */
+/* Return true, and restart the period, if @period has passed since *@last. */
 static bool is_due(u64 *last, u64 now, u64 period)
 {
 	if (now - *last < period)
@@ -110,7 +110,7 @@ static bool count_repeat(const struct vmpin_failure *failure)
 		event->tally.count++;
 		event->tally.last_time = ktime_get_real_ns();
 		event->tally.recovered = false;
-		/* A reader takes this lock too, so it sees any stamp that is not above its own. */
+		/* Readers take this lock too, so none misses a change older than its stamp. */
 		event->stamp = max3(event->stamp, READ_ONCE(last_stamp) + 1, ktime_get_ns());
 		ages = is_due(&event->aged, event->stamp, AGE_STEP_NS);
 		announces = is_due(&event->announced, event->stamp, NSEC_PER_SEC);
@@ -124,7 +124,7 @@ static bool count_repeat(const struct vmpin_failure *failure)
 	return event;
 }
 
-/* Returns false if another thread has recorded the same failure since this one began. */
+/* Return false if another thread has recorded the same failure meanwhile. */
 static bool link_event(struct vmpin_event *event)
 {
 	struct vmpin_bucket *bucket = bucket_of(&event->failure);
@@ -154,7 +154,7 @@ static bool link_event(struct vmpin_event *event)
 	return is_new;
 }
 
-/* The caller gets the recorder's reference, and drops it once the lock is free. */
+/* The caller gets the recorder's reference, and drops the reference after unlocking. */
 static void unlink_event(struct vmpin_event *event)
 {
 	struct vmpin_bucket *bucket = bucket_of(&event->failure);
@@ -197,7 +197,7 @@ static struct vmpin_event *least_needed(struct vmpin_account *account, enum vmpi
 	return oldest(account, weight);
 }
 
-/* Returns the evicted event's reference, or NULL if no event may go. */
+/* Return the reference to the evicted event, or NULL if no event may be evicted. */
 static struct vmpin_event *evict_one(struct vmpin_account *account, enum vmpin_weight incoming,
 				     const struct vmpin_event *spared)
 {
@@ -206,7 +206,7 @@ static struct vmpin_event *evict_one(struct vmpin_account *account, enum vmpin_w
 
 	spin_lock_irqsave(&events_lock, flags);
 	event = least_needed(account, incoming);
-	/* While a visit holds it, dropping it frees nothing, and a flood would drop them all. */
+	/* Evicting an event that mm work still holds frees nothing, so a flood would evict all. */
 	if (event && event != spared && READ_ONCE(event->evidence_ready)) {
 		unlink_event(event);
 		vmpin_quota_event_lost(account, event->weight, event->tally.last_time);
@@ -217,7 +217,7 @@ static struct vmpin_event *evict_one(struct vmpin_account *account, enum vmpin_w
 	return event;
 }
 
-/* An eighth stays free, for what visits add to events that are already in. */
+/* An eighth of the quota stays free, for the evidence that mm work adds to recorded events. */
 static bool crowded(const struct vmpin_account *account)
 {
 	long limit = vmpin_quota_limit(account, VMPIN_POOL_EVIDENCE);
@@ -226,8 +226,8 @@ static bool crowded(const struct vmpin_account *account)
 }
 
 /*
- * A user pays with their own events, unless the whole node is full and another holds more. If the
- * time runs out, or the worker is to free the evicted event, the free eighth bridges the gap.
+ * Evict the user's own events, unless the whole node is full and another user holds more. If the
+ * budget ends, or the worker has yet to free an evicted event, the free eighth bridges the gap.
  */
 static bool make_room(struct vmpin_account *account, enum vmpin_weight weight,
 		      const struct vmpin_event *spared)
@@ -263,7 +263,7 @@ int vmpin_recorder_admit(struct vmpin_account *account, const struct vmpin_failu
 
 void vmpin_recorder_add(struct vmpin_event *event)
 {
-	/* Only its reader wants it, and that reader may have been killed. */
+	/* Only the trial's reader wants this event, and that reader may have been killed. */
 	if (vmpin_event_is_trial(event))
 		event->weight = VMPIN_CLEAN_EXIT;
 	event->tally.count = 1;
@@ -293,7 +293,7 @@ void vmpin_recorder_set_weight(struct vmpin_event *event, enum vmpin_weight weig
 	spin_unlock_irqrestore(&events_lock, flags);
 }
 
-/* One process's chains must not push all other events out. */
+/* One process's interpreter frames must not push all other events out. */
 #define MAX_INTERP_FRAMES (4 * VMPIN_MAX_THREADS)
 
 static bool add_sample(struct vmpin_kill *kill, struct vmpin_sample *sample)
@@ -324,7 +324,7 @@ bool vmpin_recorder_add_sample(const struct vmpin_failure *failure, struct vmpin
 		return false;
 	if (may_hang)
 		vmpin_recorder_set_weight(event, VMPIN_MAY_HAVE_HUNG);
-	/* Its own earlier samples must not go to make room for this one. */
+	/* Spare this event, or the new sample would evict the event's earlier samples. */
 	if (make_room(account_of(event), VMPIN_KILLED, event)) {
 		spin_lock_irqsave(&bucket->lock, flags);
 		added = add_sample(event->kill, sample);

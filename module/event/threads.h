@@ -5,9 +5,9 @@
 #include "ledger/fork_info.h"
 #include "task/signal_note.h"
 
-/* One thread at one moment. A counted object. See enum vmpin_thread_attr. */
+/* A sample is one thread at one moment, as a counted object. See enum vmpin_thread_attr. */
 struct vmpin_sample {
-	const struct vmpin_sample *next;	/* of the same kill */
+	const struct vmpin_sample *next;	/* the next thread of the same kill */
 	struct vmpin_pid tid;
 	pid_t own_tid, child;
 	char comm[TASK_COMM_LEN];
@@ -22,14 +22,14 @@ struct vmpin_sample {
 	u8 futex_bytes[VMPIN_FUTEX_BYTES];
 };
 
-/* See enum vmpin_threads_attr. It holds a reference to @birth. */
+/* See enum vmpin_threads_attr. This structure holds a reference to @fork_info. */
 struct vmpin_threads {
 	unsigned int count;
 	bool some_exited, handlers;
 	const struct vmpin_fork_info *fork_info;
 };
 
-/* A counted object. Each thread adds its own sample as it dies, under the event's lock. */
+/* A counted object. Each thread adds its own sample as it dies, under the event's bucket lock. */
 struct vmpin_kill {
 	struct vmpin_signal_note notes[2];
 	struct vmpin_threads threads;
@@ -37,7 +37,7 @@ struct vmpin_kill {
 	const struct vmpin_sample *samples;	/* read it with vmpin_kill_samples() */
 };
 
-/* Only a caller that may sleep can drop the last reference to such a one. */
+/* Only a caller that may sleep can drop the last reference to a large kill. */
 static inline bool vmpin_kill_is_large(const struct vmpin_kill *kill)
 {
 	return kill && (kill->nr_samples > 16 || kill->nr_interp_frames > 256);

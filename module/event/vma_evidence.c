@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The evidence for an event that needs the mmap lock. Nothing here sleeps. */
+/* Collect the evidence for an event that needs the mmap lock. Nothing here sleeps. */
 #include <linux/magic.h>
 #include <linux/major.h>
 #include <linux/mm.h>
@@ -9,7 +9,7 @@
 #include "base/counted.h"
 #include "event/vma_evidence.h"
 
-/* How far below its top the main stack is searched for holes. */
+/* The main stack is searched for holes down to this depth. */
 #define STACK_DEPTH	(1UL << 30)
 
 struct walk {
@@ -17,7 +17,7 @@ struct walk {
 	struct vmpin_file_buffer *buffer;
 };
 
-/* tmpfs only reads its counters. Any other file system might not answer. */
+/* Ask only tmpfs, which just reads its counters. Any other file system might block. */
 static void read_memory_fs(struct vmpin_vma_evidence *evidence, const struct file *file)
 {
 	struct dentry *dentry = file->f_path.dentry;
@@ -80,7 +80,7 @@ static int collect_range(struct vmpin_event *event, struct mm_struct *mm,
 	kfree(walk.buffer);
 	if (err)
 		return err;
-	/* The very last address has no range, and nothing is mapped there. */
+	/* The highest address gives an empty range, and nothing is mapped there. */
 	if (end == event->address)
 		evidence->covered = 0;
 	note_gap(evidence, end);
@@ -114,7 +114,7 @@ static int collect_device(struct vm_area_struct *vma, struct vmpin_cursor *curso
 	return 0;
 }
 
-/* Drivers keep addresses for their device's memory by mapping them without any access. */
+/* Drivers reserve addresses for device memory with PROT_NONE, so list the mapped drivers. */
 static int collect_devices(struct vmpin_event *event, struct mm_struct *mm,
 			   struct vmpin_budget *budget)
 {

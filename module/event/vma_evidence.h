@@ -4,7 +4,7 @@
 
 #include "event/record.h"
 
-/* A step of the visit that fills the event's examination. */
+/* Take one step of the mm work that fills the event's VMA evidence. */
 int vmpin_vma_evidence_step(struct vmpin_event *event, struct mm_struct *mm,
 			    struct vmpin_budget *budget);
 void vmpin_vma_evidence_put(const struct vmpin_vma_evidence *evidence);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A child has only the thread that forked, and all the locks and queues of the others. */
+/* Remember forks among threads: the child gets one thread, but the locks and queues of all. */
 #include <linux/sched/signal.h>
 
 #include "base/counted.h"
@@ -24,7 +24,7 @@ static const struct vmpin_fork_info *describe_fork(unsigned int threads)
 	struct vmpin_fork_info fork_info = { .threads = threads, .forker = task_pid_vnr(current) };
 	const struct vmpin_fork_info *kept;
 
-	/* It keeps the image for the next fork. */
+	/* A space caches the image for the next fork. */
 	vmpin_space_current();
 	fork_info.site = vmpin_site_capture(pool, NULL, 0);
 	kept = vmpin_counted_intern(pool, &fork_info, sizeof(fork_info), &fork_info_ops);
@@ -37,9 +37,9 @@ static const struct vmpin_fork_info *describe_fork(unsigned int threads)
 void vmpin_fork_info_save(struct mm_struct *mm)
 {
 	unsigned int threads = atomic_read(&current->signal->live);
-	/* A child with one thread passes on what it lacks. */
+	/* A parent with one thread passes on the fork that cost it the others. */
 	const struct vmpin_fork_info *fork_info = threads > 1 ? describe_fork(threads) :
-							vmpin_fork_info_get(current->mm);
+								vmpin_fork_info_get(current->mm);
 	struct vmpin_space *space;
 
 	if (!fork_info)
@@ -49,7 +49,7 @@ void vmpin_fork_info_save(struct mm_struct *mm)
 		vmpin_counted_put(fork_info);
 		return;
 	}
-	/* The child can be asked about already. Pairs with vmpin_birth_get(). */
+	/* A query can already reach the child. Pairs with vmpin_fork_info_get(). */
 	smp_store_release(&space->fork_info, fork_info);
 }
 
@@ -57,7 +57,7 @@ const struct vmpin_fork_info *vmpin_fork_info_get(const struct mm_struct *mm)
 {
 	const struct vmpin_space *space = vmpin_space_find(mm);
 
-	/* Pairs with vmpin_birth_note(). */
+	/* Pairs with vmpin_fork_info_save(). */
 	return space ? vmpin_counted_get(smp_load_acquire(&space->fork_info)) : NULL;
 }
 

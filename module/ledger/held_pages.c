@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds the pin that a released page belongs to.
- *
- * A table of all frames would double the ledger. But a page knows its own index in its mapping, and
- * those of a pin count up. So pins are cut into pieces and found by index, and the noted frames
- * then tell apart those that had the same address.
+ * Find the pin that a released page belongs to. A table of all pfns would double the ledger. But a
+ * page knows its index in its mapping, and a pin's indexes count up. So pins are cut into extents,
+ * which are found by index. The saved pfns then tell apart the pins that had the same address.
  */
 #include <linux/interval_tree.h>
 
@@ -14,9 +12,9 @@
 #include "ledger/held_pages.h"
 #include "mm/scan.h"
 
-/* No piece crosses a multiple of this, so a page's place tells which shard has its piece. */
+/* No extent crosses a multiple of this, so a page's slot tells which shard has its extent. */
 #define EXTENT_PAGES	512
-/* A pin with more pieces leaves with these. */
+/* Pages past this many extents are not followed, and leave the ledger with the earlier pages. */
 #define MAX_EXTENTS	512
 #define DRIVER_SHIFT	56
 
@@ -30,30 +28,30 @@ struct vmpin_held_pages {
 	unsigned long key;
 	enum vmpin_owner owner;
 	unsigned int nr_extents;
-	unsigned long count, followed;		/* all its pages, and the first ones of those */
+	unsigned long count, followed;		/* all pages, and those that have extents */
 	unsigned long last_pfn;
-	struct vmpin_pfns_cursor end;		/* only for the thread that pins */
-	atomic_t held, released;		/* of the pages that are followed */
+	struct vmpin_pfns_cursor end;		/* only the pinning thread uses this cursor */
+	atomic_t held, released;		/* counts of the followed pages */
 	atomic_t emptied;
 };
 
-/* The lock of its shard guards a piece. It is in the shard's tree while it holds a page. */
+/* An extent is in its shard's tree while it holds a page. The shard's lock guards the extent. */
 struct extent {
 	struct interval_tree_node slots;
 	struct extent *later;
 	struct vmpin_held_pages *pin;
-	unsigned int first;			/* its first page's number in the pin */
+	unsigned int first;			/* the number of the first page in the pin */
 	unsigned int next;			/* the page that @cursor is at */
 	unsigned int nr_held;
 	struct vmpin_pfns_cursor start, cursor;
 	DECLARE_BITMAP(held, EXTENT_PAGES);
 };
 
-/* Processes have their buffers at different addresses, and so seldom meet in a shard. */
+/* Processes have their buffers at different addresses, so they seldom share a shard. */
 static struct shard {
 	spinlock_t lock;			/* taken with interrupts off */
 	struct rb_root_cached extents;
-	struct extent *latest;			/* the next page is nearly always there too */
+	struct extent *latest;			/* the next page is nearly always in this extent */
 } ____cacheline_aligned_in_smp shards[1024];
 
 static DECLARE_BITMAP(drivers_that_pinned, 1 << (BITS_PER_LONG - DRIVER_SHIFT));
@@ -62,8 +60,8 @@ static DEFINE_PER_CPU(const struct vmpin_held_pages *, latest_pin);
 static DEFINE_PER_CPU(long, node_released);
 
 /*
- * A driver releases only what it has pinned itself, so its number is part of a page's place. Before
- * 6.7 the indexes of huge pages overlap, but their frames count up just as well.
+ * A slot is a page's index plus the driver's number, since a driver releases only its own pins.
+ * Before 6.7 the indexes of huge pages overlap, so use their pfns, which count up just as well.
  */
 static unsigned long slot_of(unsigned int driver, struct page *page)
 {
@@ -77,7 +75,7 @@ static struct shard *shard_of(unsigned long slot)
 	return vmpin_bucket_of(shards, slot / EXTENT_PAGES);
 }
 
-/* Moves @cursor over @pages pages, and returns the last one's frame. */
+/* Move @cursor over @pages pages, and return the last page's pfn. */
 static unsigned long advance(struct vmpin_pfns_cursor *cursor, unsigned long pages)
 {
 	unsigned long pfn = VMPIN_UNSAVED_PFN, taken = 1;
@@ -131,14 +129,14 @@ static struct extent *add_extent(struct vmpin_held_pages *pin, unsigned long slo
 	extent->first = pin->followed;
 	extent->start = pin->end;
 	extent->cursor = pin->end;
-	/* Pairs with for_each_piece(). */
+	/* Pairs with for_each_extent(). */
 	smp_store_release(link, extent);
 	pin->last = extent;
 	pin->nr_extents++;
 	return extent;
 }
 
-/* Pairs with add_piece(). */
+/* Pairs with add_extent(). */
 #define next_extent(link) smp_load_acquire(link)
 #define for_each_extent(extent, pin) \
 	for (extent = next_extent(&(pin)->first); extent; extent = next_extent(&extent->later))
@@ -163,7 +161,7 @@ static int add_slots(struct vmpin_held_pages *pin, unsigned long slot, unsigned 
 	return 0;
 }
 
-/* Counts the first pages that fit in one piece. */
+/* Count the first pages that fit in one extent. */
 static unsigned long measure_run(unsigned int driver, struct page *const *pages, unsigned long count)
 {
 	unsigned long slot = slot_of(driver, pages[0]), run = 1;
@@ -188,7 +186,7 @@ int vmpin_held_pages_add(struct vmpin_held_pages *pin, const struct vmpin_pfns *
 	WRITE_ONCE(pin->count, pin->count + count);
 	WRITE_ONCE(pin->last_pfn, page_to_pfn(pages[count - 1]));
 	for (i = 0; i < count && follows && pin->nr_extents < MAX_EXTENTS; i += run) {
-		/* The zero page is everyone's, and has no place. */
+		/* The zero page belongs to everyone, and has no slot. */
 		bool has_slot = !is_zero_pfn(page_to_pfn(pages[i]));
 
 		run = has_slot ? measure_run(driver, pages + i, count - i) : 1;
@@ -228,10 +226,10 @@ static void drop(struct extent *extent)
 	spin_unlock_irqrestore(&shard->lock, flags);
 }
 
-/* The work on one batch, and the page that it has reached. */
+/* The state of one batch's release, with the page that is being looked up. */
 struct release {
 	const struct vmpin_page_batch *batch;
-	const struct vmpin_space *own;		/* the caller's, if it has pins */
+	const struct vmpin_space *own;		/* the caller's space, if it has pins */
 	bool for_others;
 	struct vmpin_budget budget;
 	unsigned long position, slot, pfn;
@@ -243,7 +241,7 @@ static struct page *page_in(const struct vmpin_page_batch *batch, unsigned long 
 	return batch->pages ? batch->pages[position] : pfn_to_page(page_to_pfn(batch->first) + position);
 }
 
-/* The file of a process that has ended is closed as it exits, or by a helper. */
+/* A caller without pins of its own may be closing the files of a process that has ended. */
 static bool may_release_for(const struct release *page, const struct vmpin_space *space)
 {
 	return page->any_process || (page->own ? space == page->own : READ_ONCE(space->ended));
@@ -265,7 +263,7 @@ static unsigned long number_in_pin(const struct extent *extent, unsigned long sl
 	return extent->first + slot - extent->slots.start;
 }
 
-/* Several pins may hold a page, and nothing says which is meant. Drivers release whole pins. */
+/* Several pins may hold a page. Score how likely each is meant, as drivers release whole pins. */
 static unsigned int likelihood(const struct extent *extent, unsigned long slot, unsigned long batch)
 {
 	unsigned long page = number_in_pin(extent, slot);
@@ -303,7 +301,7 @@ static struct extent *find(struct shard *shard, struct release *page)
 	return best;
 }
 
-/* A batch that has a pin's first page, and its last page at the right distance, has the whole pin. */
+/* A batch has a whole pin if it has the pin's first and last page, at the right distance. */
 static bool has_whole_pin(const struct release *page, const struct extent *extent)
 {
 	const struct vmpin_held_pages *pin = extent->pin;
@@ -314,7 +312,7 @@ static bool has_whole_pin(const struct release *page, const struct extent *exten
 	       page_to_pfn(page_in(page->batch, last)) == READ_ONCE(pin->last_pfn);
 }
 
-/* Takes the page at the batch's position, or the whole pin that begins there. */
+/* Release the page at the batch's position, or the whole pin that begins there. */
 static void release_next(struct release *page, vmpin_pin_emptied emptied)
 {
 	struct shard *shard = shard_of(page->slot);
@@ -364,13 +362,13 @@ void vmpin_held_pages_release(const struct vmpin_page_batch *batch, vmpin_pin_em
 			continue;
 		release.slot = slot_of(batch->driver, page);
 		release.pfn = page_to_pfn(page);
-		/* Another process may have pinned a shared page too, and this one does not speak for it. */
+		/* Another process may have pinned a shared page too, and must keep its pin. */
 		release.any_process = release.for_others || PageAnon(page);
 		release_next(&release, emptied);
 	}
 }
 
-/* Returns the frame of the first page that the piece holds, or VMPIN_UNNOTED if it holds none. */
+/* Return the pfn of the extent's first held page, or VMPIN_UNSAVED_PFN if no page is held. */
 static unsigned long first_held_pfn(struct extent *extent)
 {
 	struct shard *shard = shard_of(extent->slots.start);
@@ -393,10 +391,10 @@ unsigned long vmpin_held_pages_verify(struct vmpin_held_pages *pin, vmpin_pin_em
 		pfn = first_held_pfn(extent);
 		if (pfn == VMPIN_UNSAVED_PFN)
 			continue;
-		/* This test can drop a page's last reference, so it is made without the lock. */
+		/* This test can drop a page's last reference, so it runs without the lock. */
 		if (pfn == VMPIN_NO_PFN ? !earlier_gone : !vmpin_scan_has_no_pin(pfn))
 			break;
-		/* The pages whose frames are not known go with the pages before them. */
+		/* Pages with unknown pfns count as released once the pages before them are. */
 		earlier_gone = true;
 		drop(extent);
 	}

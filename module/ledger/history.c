@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What each stack of a process has pinned over time. There is no timer: a change fills in the past. */
+/* Track what each stack has pinned over time. There is no timer: each change fills in the past. */
 #include <linux/file.h>
 #include <linux/hash.h>
 #include <linux/jhash.h>
@@ -37,7 +37,7 @@ static u32 this_second(void)
 	return ktime_get_seconds();
 }
 
-/* Writes the present level into every slot from that of the last change to that of @now. */
+/* Write the present level into every slot from the last change up to @now. */
 static void advance(struct vmpin_history *history, u32 now)
 {
 	u32 level = min_t(u64, history->held, U32_MAX), ring, slot, last;
@@ -52,7 +52,7 @@ static void advance(struct vmpin_history *history, u32 now)
 	history->second = now;
 }
 
-/* It has not changed since that peak, or it would have seen it. */
+/* A history that missed the latest peak has not changed since, so it held as much then as now. */
 static void catch_up(struct vmpin_history *history, u64 peaks)
 {
 	if (history->peaks_seen != peaks)
@@ -79,7 +79,7 @@ void vmpin_history_count(struct vmpin_space *space, unsigned int number, long pi
 	history->pinned += max(pages, 0L);
 }
 
-/* Sites also differ by their image, and by the pointers into the stack that a loop moves. */
+/* Hash only a site's calls, as sites also differ by their image and by pointers into the stack. */
 static u32 digest_calls(const struct vmpin_site *site)
 {
 	unsigned int i;
@@ -133,7 +133,7 @@ static int append(struct vmpin_space *space, struct vmpin_pool *pool)
 	return histories->count++;
 }
 
-/* The least of those that hold nothing is added to the mixed one. Failing that, the new one is. */
+/* Fold the smallest history without pins into the mixed history, or else use the mixed history. */
 static int make_room(struct vmpin_histories *histories)
 {
 	struct vmpin_history **items = histories->items, *mixed = items[VMPIN_MAX_HISTORIES - 1];
@@ -180,7 +180,7 @@ int vmpin_history_begin_pin(struct vmpin_space *space, struct vmpin_pool *pool,
 	return number;
 }
 
-/* Some history must be left that is not in @taken. A space never has fewer than before. */
+/* Copy the largest history that is not in @taken. One exists, as a space never loses histories. */
 static void copy_largest(struct vmpin_space *space, unsigned long *taken, bool at_peak,
 			 struct vmpin_history *copy)
 {
@@ -264,7 +264,7 @@ unsigned long vmpin_history_current_file(void)
 	if (!current->files || in_compat_syscall())
 		return 0;
 	vmpin_arch_syscall(&call);
-	/* With that bit, io_uring takes no descriptor but the number of a registered ring. */
+	/* With bit 31, io_uring takes the number of a registered ring instead of a descriptor. */
 	if (nr != __NR_ioctl && nr != __NR_write && nr != __NR_setsockopt &&
 	    (nr != VMPIN_NR_IO_URING_REGISTER || (call.arg[1] & BIT(31))))
 		return 0;

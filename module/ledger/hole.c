@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The ranges that a child lacks, and why. A fork gives the child copies of its parent's marks and
- * hidden pins, whatever their number. The story of one hole is put together when somebody needs it.
+ * Track holes, the ranges that a child lacks. A fork gives the child copies of its parent's marks
+ * and hidden pins, in constant time. A hole's origin is put together only when somebody asks.
  */
 #include "base/counted.h"
 #include "compat/mm.h"
@@ -46,7 +46,7 @@ static void add_generation(struct vmpin_space *child, const struct vmpin_generat
 	WRITE_ONCE(child->nr_generations, child->nr_generations + 1);
 }
 
-/* Nothing else can reach the child yet, so its lock is not needed. Returns the hidden bytes. */
+/* Return the bytes that the parent hides. Nothing can reach the child yet, so it needs no lock. */
 static unsigned long hand_down(struct vmpin_space *parent, struct vmpin_space *child,
 			       struct vmpin_pool *pool)
 {
@@ -75,7 +75,7 @@ static unsigned long hand_down(struct vmpin_space *parent, struct vmpin_space *c
 	return bytes;
 }
 
-/* Returns its cost. */
+/* Return the cost of the erasure, for a budget. */
 static long erase(struct vmpin_space *space, unsigned int first_generation, unsigned long start,
 		  unsigned long end)
 {
@@ -113,8 +113,8 @@ struct refill {
 };
 
 /*
- * A hole of the parent's does not pass on where the parent has mapped something since. Those for
- * which there is no time do no harm, as the child cannot fault where it has a mapping.
+ * A child does not inherit a hole that its parent has since mapped over. If the budget ends first,
+ * the remaining holes do no harm, because the child cannot fault where it has a mapping.
  */
 static int erase_refilled(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context)
 {
@@ -153,8 +153,8 @@ void vmpin_hole_inherit(struct mm_struct *parent_mm, struct mm_struct *child_mm)
 }
 
 /*
- * A fork may have had no time to survey all of its parent's mappings. The child's size tells
- * whether the marks were right all the same. If they were not, they will be for the next child.
+ * A fork may have had no time to compare the marks with all of the parent's mappings. The child's
+ * size tells whether the marks were right. If they were wrong, sync them for the next child.
  */
 void vmpin_hole_verify(struct mm_struct *child_mm)
 {
@@ -166,7 +166,7 @@ void vmpin_hole_verify(struct mm_struct *child_mm)
 	vmpin_mark_sync_soon(0, ULONG_MAX, true);
 }
 
-/* Finds the first hole in [start, end), and returns its generation. A nearer ancestor comes first. */
+/* Find the first hole in [start, end), and return its generation. A nearer ancestor wins a tie. */
 static const struct vmpin_generation *first_hole(const struct vmpin_space *space, unsigned long start,
 						 unsigned long end, struct vmpin_range *hole)
 {
@@ -256,7 +256,7 @@ static const struct vmpin_origin *make_origin(struct vmpin_space *space,
 	const struct vmpin_mark *mark = range->value;
 	struct vmpin_origin *origin;
 
-	/* An event or a query holds it, so their limits bound it. */
+	/* An event or a query holds the origin, so their limits bound its memory. */
 	origin = vmpin_counted_new(vmpin_quota_pool_of(space), sizeof(*origin), &origin_ops);
 	if (!origin) {
 		vmpin_space_dropped(space, VMPIN_PARTIAL_HOLES);

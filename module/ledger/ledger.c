@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What concerns all the parts of a space at once. */
+/* Operations that concern all the parts of a space: unmapping, and the end of the mm. */
 #include "base/counted.h"
 #include "ledger/hole.h"
 #include "ledger/ledger.h"
@@ -31,7 +31,7 @@ void vmpin_ledger_unmapped(struct vmpin_space *space, unsigned long start, unsig
 	/* Another thread may have mapped and marked the range again, so the mappings decide. */
 	if (!vmpin_ranges_empty(&space->marks))
 		vmpin_mark_sync_soon(start, end, true);
-	/* From here on, that nothing is mapped there is the process's own doing. */
+	/* From now on the range is empty because of the process itself, not because of a fork. */
 	vmpin_hole_erase(space, start, end);
 }
 
@@ -47,7 +47,7 @@ static void free_space(struct work_struct *work)
 	vmpin_quota_free_rcu(&space->rcu);
 }
 
-/* Drops all that does not concern pins. */
+/* Drop everything that does not concern pins. */
 static void forget_mappings(struct vmpin_space *space)
 {
 	vmpin_ranges_clear(&space->marks);
@@ -71,7 +71,7 @@ void vmpin_ledger_end(struct vmpin_space *space)
 {
 	vmpin_mm_work_finish(space);
 	vmpin_space_unlink(space);
-	/* Most processes never pin, and their ends need not wake the worker that all CPUs share. */
+	/* Most processes never pin, so their exits need not wake the shared worker. */
 	if (!space->pinned_by && !space->histories && !space->last_pin_id &&
 	    list_empty(&space->mm_work)) {
 		forget_mappings(space);

@@ -5,17 +5,17 @@
 #include "ledger/space.h"
 
 /*
- * The current task is about to unmap or replace this range, which drops the image if it has code
- * there. Returns whether the range has marks or holes.
+ * Call before the current task unmaps or replaces this range. Drop the space's image if the range
+ * has code. Return whether the range has marks or holes.
  */
 bool vmpin_ledger_will_change(struct vmpin_space *space, unsigned long start, unsigned long end);
-/* The current task has unmapped this range. */
+/* Call after the current task has unmapped this range. */
 void vmpin_ledger_unmapped(struct vmpin_space *space, unsigned long start, unsigned long end);
-/* The last user of its mm has gone, and the mappings are still there. */
+/* Call when the last user of the space's mm has gone, while the mappings are still there. */
 void vmpin_ledger_end(struct vmpin_space *space);
 
 void vmpin_ledger_init(void);
-/* Once no probe or query runs. */
+/* Call once no probe or query runs. */
 void vmpin_ledger_uninit(void);
 
 #endif

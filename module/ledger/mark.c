@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps the ranges that a process has hidden from fork, and the stack that hid each. A range is
- * described when it is marked, so a fork has only to copy the set.
+ * Keep the ranges that a process has hidden from fork, and the stack that hid each range. A range
+ * is described when it is marked, so a fork has only to copy the set.
  *
- * Drivers hide ranges too, and not every change of a mapping is probed. A survey compares the marks
- * with the mappings, and corrects them.
+ * Drivers hide ranges too, and not every change of a mapping is probed. A sync compares the marks
+ * with the mappings, and corrects the marks.
  */
 #include <linux/slab.h>
 
@@ -107,7 +107,7 @@ static bool is_of_mapping(const struct vmpin_mark *mark, const struct vm_area_st
 	return mark->vma.offset == offset_of_address_0(vma) && vmpin_file_is_behind(mark->vma.file, vma);
 }
 
-/* Fills in @mark->vma, with a reference to its file. Returns false without memory. */
+/* Fill in @mark->vma, with a reference to its file. Return false without memory. */
 static bool describe(struct sync *sync, struct vmpin_mark *mark, struct vm_area_struct *vma)
 {
 	if (!sync->buffer && vmpin_file_has_name(vma)) {
@@ -123,7 +123,7 @@ static bool describe(struct sync *sync, struct vmpin_mark *mark, struct vm_area_
 	return true;
 }
 
-/* Stores the part of @vma from survey->done to @end. @old is the mark that it had, or NULL. */
+/* Store a new mark for @vma from sync->done to @end. @old is the previous mark, or NULL. */
 static void renew(struct sync *sync, struct vm_area_struct *vma, unsigned long end,
 		  const struct vmpin_mark *old)
 {
@@ -144,7 +144,7 @@ static void renew(struct sync *sync, struct vm_area_struct *vma, unsigned long e
 		vmpin_quota_detail_lost(sync->pool->account);
 
 	spin_lock_irqsave(&space->lock, flags);
-	/* Another thread's madvise() may have returned meanwhile. It surveys its range itself. */
+	/* Another thread's madvise() may have returned meanwhile, and syncs its own range. */
 	present = sync->advice ? NULL : vmpin_ranges_first(&space->marks, sync->done, end);
 	if (!present || present->value == old) {
 		mark.synced = described && vmpin_pin_hide(space, sync->done, end, sync->budget);
@@ -154,7 +154,7 @@ static void renew(struct sync *sync, struct vm_area_struct *vma, unsigned long e
 	vmpin_counted_put(mark.vma.file);
 }
 
-/* Neighbouring marks merge into one VMA, so this takes the VMA's next part that has one mark. */
+/* Neighbouring marks merge into one VMA, so sync only the VMA's next part that has one mark. */
 static bool sync_part(struct sync *sync, struct vm_area_struct *vma, unsigned long end)
 {
 	const struct vmpin_mark *mark = NULL;
@@ -220,7 +220,7 @@ static int step_sync(struct vmpin_mm_work *work, struct mm_struct *mm, struct vm
 	struct vmpin_cursor cursor = { mm, pending->start, pending->end };
 	int err;
 
-	/* An address space that has ended forks no more. */
+	/* An address space that has ended cannot fork, so its marks no longer matter. */
 	if (!atomic_read(&mm->mm_users))
 		return 0;
 	err = vmpin_mark_sync(&cursor, vmpin_quota_pool_of(pending), budget);
@@ -233,7 +233,7 @@ static void end_sync(struct vmpin_mm_work *work, int err)
 	vmpin_quota_free(container_of(work, struct pending_sync, work));
 }
 
-/* If this visit fails, the next fork surveys the range, or its child's holes are incomplete. */
+/* If this work fails, the next fork syncs the range, or reports its child's holes as incomplete. */
 void vmpin_mark_sync_soon(unsigned long start, unsigned long end, bool now)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
@@ -272,7 +272,7 @@ void vmpin_mark_set(unsigned long start, unsigned long end)
 	vmpin_counted_put(advice.site);
 }
 
-/* Marks that the budget leaves behind lose their stacks. The survey finds their ranges again. */
+/* Marks that the budget does not reach lose their stacks. The sync finds their ranges again. */
 void vmpin_mark_copy(struct vmpin_space *space, const struct vmpin_range *from,
 		     const struct vmpin_range *to)
 {
@@ -286,7 +286,7 @@ void vmpin_mark_copy(struct vmpin_space *space, const struct vmpin_range *from,
 		const struct vmpin_mark *old = found.value;
 		const struct vmpin_mark mark = { .site = old->site, .advised = old->advised };
 
-		/* What the mapping grows by belongs to its last mark. */
+		/* If the mapping grows, its last mark covers the growth. */
 		if (found.start < end) {
 			spin_lock_irqsave(&space->lock, flags);
 			store(space, pool, max(found.start, addr) + shift,

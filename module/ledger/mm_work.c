@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Looks at an address space for a probe that cannot do so itself.
+ * Do work on an address space for a probe that lacks the time, or cannot take the mmap lock.
  *
- * The worker holds no user of the mm, or the memory would outlive the parent's wait(). The
- * probe on the mm's end keeps the two apart instead: it waits for the step under way, and takes the
- * remaining ones in the dying process. Whatever is wanted of a dying process is such a step.
+ * The worker holds no user of the mm, or the memory would outlive the parent's wait(). Instead, the
+ * probe on exit_mmap() waits for the step under way, and takes the remaining steps in the dying
+ * process. All evidence about a dying process's mappings is gathered in such steps.
  */
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
@@ -13,10 +13,10 @@
 #include "ledger/mm_work.h"
 #include "mm/lock.h"
 
-/* A lock that could not be had for this long is stuck, and nothing more is waited for. */
+/* An mmap lock that stays taken for this long is stuck, and the work gives up. */
 #define LOCK_DEADLINE	(2 * HZ)
 #define STEP_COST	2000
-/* No cgroup is charged for the worker. After a second's work, a user gets a tenth of its time. */
+/* No cgroup pays for the worker, so after one second a user gets only a tenth of its time. */
 #define USER_SHARE	10
 #define USER_CREDIT_NS	(USER_SHARE * NSEC_PER_SEC)
 
@@ -24,12 +24,12 @@ static void run_queue(struct work_struct *work);
 
 static DECLARE_DELAYED_WORK(worker, run_queue);
 static DECLARE_WAIT_QUEUE_HEAD(work_done);
-/* The spaces that have visits. They take turns, so a flood delays only itself. */
+/* The spaces that have work take turns in this queue, so a flood delays only its own space. */
 static LIST_HEAD(queue);
 static unsigned long queue_length;
 static const struct vmpin_space *running;
 static DEFINE_SPINLOCK(queue_lock);
-/* Held by the worker for a step. It nests outside the queue's lock. */
+/* The worker holds this lock during a step. It nests outside queue_lock. */
 static DEFINE_SPINLOCK(step_lock);
 static bool stopped;
 
@@ -93,7 +93,7 @@ static void leave_queue(struct vmpin_space *space)
 	list_del_init(&space->in_queue);
 }
 
-/* Only the worker calls this. Returns -EDQUOT if the visit's user must wait for more of its time. */
+/* Only the worker calls this. Return -EDQUOT if the item's user has used up their share for now. */
 static int step_within_share(struct vmpin_mm_work *item, struct mm_struct *mm)
 {
 	struct vmpin_account *account = item->account;
@@ -104,11 +104,11 @@ static int step_within_share(struct vmpin_mm_work *item, struct mm_struct *mm)
 		return -EDQUOT;
 	err = step(item, mm);
 	account->mm_work_paid_at = max(account->mm_work_paid_at, began) +
-				  USER_SHARE * (ktime_get_ns() - began);
+				   USER_SHARE * (ktime_get_ns() - began);
 	return err;
 }
 
-/* Takes a step for the space whose turn it is. Returns false if that space had to wait. */
+/* Take a step for the space whose turn it is. Return false if that space had to wait. */
 static bool run_next_step(void)
 {
 	struct vmpin_mm_work *item = NULL;
@@ -130,7 +130,7 @@ static bool run_next_step(void)
 		return false;
 	}
 
-	/* Without its probe, the end of the mm would not wait for this. */
+	/* With kprobes switched off, exit_mmap() would not wait for this step. */
 	err = vmpin_kprobes_fire() && atomic_read(&space->mm->mm_users) ?
 	      step_within_share(item, space->mm) : -EBUSY;
 
@@ -166,8 +166,8 @@ static void run_queue(struct work_struct *work)
 }
 
 /*
- * The mappings of an mm that has reached exit_mmap() change no more, so these steps take no lock.
- * They could not always get it: khugepaged may be in line for it still.
+ * The mappings of an mm that has reached exit_mmap() no longer change, so these steps take no lock.
+ * The mmap lock is not always available there, because khugepaged may still be waiting for it.
  */
 static void take_last_steps(struct vmpin_space *space)
 {
@@ -175,7 +175,7 @@ static void take_last_steps(struct vmpin_space *space)
 	struct vmpin_mm_work *item;
 	int err;
 
-	/* The latest visits come first, as they tell of the death, and then each has its turn. */
+	/* Start with the latest item, which describes the death, and then take turns. */
 	while (!list_empty(&space->mm_work) && vmpin_budget_spend(&budget, STEP_COST)) {
 		item = list_last_entry(&space->mm_work, struct vmpin_mm_work, node);
 		rcu_read_lock();
@@ -195,13 +195,13 @@ void vmpin_mm_work_finish(struct vmpin_space *space)
 	bool under_way, may_step;
 	unsigned long flags;
 
-	/* A space stays in the queue while the worker is at it, and only a user of its mm adds it. */
+	/* A space stays queued during its step, and only a user of the mm can queue it again. */
 	if (list_empty_careful(&space->in_queue))
 		return;
 	spin_lock_irqsave(&queue_lock, flags);
 	leave_queue(space);
 	under_way = running == space;
-	/* A driver can drop the last user so late in an exit that no file can be named any more. */
+	/* A driver can drop the last user so late in an exit that files can no longer be named. */
 	may_step = !stopped && current->fs;
 	spin_unlock_irqrestore(&queue_lock, flags);
 	if (under_way) {

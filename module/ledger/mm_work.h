@@ -5,27 +5,27 @@
 #include "base/budget.h"
 #include "ledger/space.h"
 
-/* Work that needs an address space's mappings to stand still. It is done in steps that do not sleep. */
+/* An item of work that needs an mm's mappings to stay fixed. Its steps do not sleep. */
 struct vmpin_mm_work {
-	/* Returns -EAGAIN if there is more to do, and -EBUSY to be called again later. */
+	/* Return -EAGAIN if there is more to do, and -EBUSY to be called again later. */
 	int (*step)(struct vmpin_mm_work *item, struct mm_struct *mm, struct vmpin_budget *budget);
-	/* Called once, with the last step's result or with why there was none. May free the visit. */
+	/* Called once, with the last step's result or why the work ended. May free the item. */
 	void (*end)(struct vmpin_mm_work *item, int err);
 	struct vmpin_account *account;
 	struct list_head node;
 };
 
-/* The caller holds a user of @mm. With @now, and so no spinlock held, it may take the first step. */
+/* The caller holds a user of @mm. With @now, it holds no spinlock and takes the first step. */
 void vmpin_mm_work_start(struct vmpin_mm_work *item, struct mm_struct *mm, bool now);
-/* Waits, a second at most, until a user has none left; until nobody has, for NULL. */
+/* Wait, a second at most, until @account has no work left, or for NULL until nobody has. */
 void vmpin_mm_work_wait(struct vmpin_account *account);
 
-/* At the mm's end: sends the worker away, and takes the steps that one budget allows. */
+/* Call at the mm's end. Take the work from the worker, and do the steps that one budget allows. */
 void vmpin_mm_work_finish(struct vmpin_space *space);
-/* After that. Sleeps. */
+/* Cancel the items that vmpin_mm_work_finish() has left. This sleeps. */
 void vmpin_mm_work_cancel_all(struct vmpin_space *space);
 
-/* No step is taken any more. Before the probe on an mm's end goes. */
+/* Stop taking steps. Call before the probe on exit_mmap() is detached. */
 void vmpin_mm_work_stop(void);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Address spaces that have ended while a driver holds their pins. A process closes its files after
- * it has lost its memory, so each that pins is one for a moment.
+ * Track orphans: address spaces that have ended while a driver holds their pins. A process closes
+ * its files after it has lost its memory, so every process with pins is an orphan for a moment.
  */
 #include <linux/fdtable.h>
 
@@ -15,7 +15,7 @@
 static DEFINE_XARRAY(orphans);
 static atomic_long_t last_id;
 
-/* Who may be told of an orphan is decided by this, so it follows a change of ids. */
+/* This actor's identity decides who may see the orphan, so renew the actor when the ids change. */
 void vmpin_orphan_note_actor(struct vmpin_space *space, struct vmpin_pool *pool)
 {
 	const struct vmpin_actor *pinned_by;
@@ -40,7 +40,7 @@ void vmpin_orphan_add(struct vmpin_space *space)
 	unsigned long flags, id;
 
 	WRITE_ONCE(space->ended, ktime_get_real_ns());
-	/* Nothing adds a pin any more. */
+	/* The mm has ended, so no pin can be added while this test runs without the lock. */
 	if (!space->pinned_by || RB_EMPTY_ROOT(&space->pins.rb_root))
 		return;
 	id = atomic_long_inc_return(&last_id);
@@ -103,7 +103,7 @@ static int compare_file(const void *context, struct file *file, unsigned int fd)
 static void search_process(struct task_struct *process, void *context)
 {
 	struct search *search = context;
-	/* Every slot of the table is looked at, the empty ones too. */
+	/* iterate_fd() looks at every slot of the table, even the empty ones. */
 	unsigned int slots = process->files ? files_fdtable(process->files)->max_fds : 0;
 
 	if (slots > MAX_DESCRIPTORS - search->descriptors)

@@ -5,15 +5,15 @@
 #include "ledger/space.h"
 #include "task/holders.h"
 
-/* Records the current task as the one who pins in its own @space, in case the pins outlive it. */
+/* Record the current task as the one who pins in its own @space, in case the pins outlive it. */
 void vmpin_orphan_note_actor(struct vmpin_space *space, struct vmpin_pool *pool);
-/* At the end of its mm: keeps the space for as long as it has pins. Does not sleep. */
+/* Call at the end of the space's mm, to keep the space while it has pins. This does not sleep. */
 void vmpin_orphan_add(struct vmpin_space *space);
-/* For any space, once it has no user. */
+/* Call for any space, orphan or not, once it has no user. */
 void vmpin_orphan_remove(struct vmpin_space *space);
-/* The first orphan after *@id, with a user for vmpin_space_put(); or NULL. */
+/* Return the first orphan after *@id, or NULL. Drop the orphan with vmpin_space_put(). */
 struct vmpin_space *vmpin_orphan_next(unsigned long *id);
-/* Counts the processes of its user that have open a file through which it pinned. */
+/* Count the user's processes that still have open a file through which the orphan pinned. */
 unsigned int vmpin_orphan_find_holders(struct vmpin_space *space, struct vmpin_holders *holders,
 				       struct vmpin_pool *pool);
 

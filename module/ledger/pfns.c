@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Remembers which frames were pinned, without holding them, to tell later if a pin is stale. */
+/* Save the pfns of a pin, without holding the pages, to tell later whether the pin is stale. */
 #include <linux/log2.h>
 
 #include "base/budget.h"
@@ -8,11 +8,11 @@
 
 #define MIN_CHUNK	64UL
 #define MAX_CHUNK	1024UL
-/* Page-table entries: 1 GiB of small pages. The chunks of more would take too long to free. */
+/* Read at most 1 GiB of small pages, because more chunks would take too long to free. */
 #define MAX_READ	(1UL << 18)
 #define ENTRY_COST	30
 
-/* Consecutive frames, in six bytes so that even scattered pages cost less than eight. */
+/* A run of consecutive pfns takes six bytes, so even scattered pages cost less than eight each. */
 struct run {
 	u32 pfn_low;
 	u8 pfn_high;
@@ -39,7 +39,7 @@ struct writer {
 static noinline struct vmpin_pfn_chunk *add_chunk(const struct writer *writer)
 {
 	struct vmpin_pfns *pfns = writer->pfns;
-	/* A pin that has grown may go on growing. */
+	/* A pin that has grown may go on growing, so leave room. */
 	unsigned long left = max(writer->total - pfns->pages, writer->before);
 	size_t size = rounddown_pow_of_two(min(8 * left + MIN_CHUNK, MAX_CHUNK));
 	struct vmpin_pfn_chunk *chunk;
@@ -154,7 +154,7 @@ unsigned long vmpin_pfns_next_run(struct vmpin_pfns_cursor *cursor, unsigned lon
 	const struct run *run;
 	unsigned long pages;
 
-	/* Only now, so that a cursor at the end stays good when frames are added. */
+	/* Change chunks late, so that a cursor at the end stays valid when pfns are added. */
 	if (cursor->chunk && cursor->run == READ_ONCE(cursor->chunk->count))
 		*cursor = (struct vmpin_pfns_cursor){ .chunk = READ_ONCE(cursor->chunk->next) };
 	if (!cursor->chunk) {
@@ -175,7 +175,7 @@ unsigned long vmpin_pfns_next_run(struct vmpin_pfns_cursor *cursor, unsigned lon
 /* An entry of an xarray has fewer bits than a long. */
 #define PFNS_PER_ENTRY 32UL
 
-/* Returns how many of them were in the set before, or an errno. */
+/* Return how many of the pfns were already in @set, or an errno. With @add, add the others. */
 static long count_in_set(const struct vmpin_pfns *pfns, unsigned long pages, struct xarray *set,
 			 bool add)
 {

@@ -7,20 +7,20 @@
 
 #include "base/quota.h"
 
-/* Stands for a frame that could not be read. Nothing is concluded from it. */
+/* This value stands for a pfn that could not be read. Nothing is concluded from such a page. */
 #define VMPIN_NO_PFN	0UL
-/* And this for those past the last one noted. */
+/* This value stands for the pages past the last saved pfn. */
 #define VMPIN_UNSAVED_PFN	ULONG_MAX
 #define VMPIN_MAX_RUN	256UL
 
-/* The page frames that a range had when it was pinned, from its first page on. */
+/* The page frame numbers that a range had when it was pinned, from its first page on. */
 struct vmpin_pfns {
 	struct vmpin_pfn_chunk *first, *last;
 	u32 pages;
 	u32 spent;		/* page-table entries read */
 };
 
-/* A position among them, which starts at the first chunk. */
+/* A position among saved pfns. Start it at the first chunk. */
 struct vmpin_pfns_cursor {
 	const struct vmpin_pfn_chunk *chunk;
 	unsigned int run, offset;
@@ -32,18 +32,18 @@ static __always_inline unsigned long vmpin_pfn_of(pte_t pte)
 }
 
 /*
- * Notes the frames of the @pages pages at @start in the current mm, or of as many as one budget
- * allows. Any noted later might no longer be the pinned ones. A further call, with more
- * pages, goes on from there and does not disturb a reader of the earlier ones. Does not sleep.
+ * Save the pfns of the @pages pages at @start in the current mm, or as many as one budget allows: a
+ * pfn read later might no longer be the pinned one. A further call with more pages continues the
+ * list, and does not disturb a reader of the earlier pfns. This does not sleep.
  */
 int vmpin_pfns_save(struct vmpin_pfns *pfns, struct vmpin_pool *pool, unsigned long start,
 		    unsigned long pages);
 
-/* Steps over consecutive frames from *@pfn, @most or VMPIN_MAX_RUN at most, and counts them. */
+/* Step over at most @most consecutive pfns. Store the first in *@pfn, and return their number. */
 unsigned long vmpin_pfns_next_run(struct vmpin_pfns_cursor *cursor, unsigned long most,
 				  unsigned long *pfn);
 
-/* @set is an xarray of bits, by frame. Both take the first @pages that were noted, and sleep. */
+/* @set is a bitmap of pfns, in an xarray. Both functions use the first @pages pfns, and sleep. */
 unsigned long vmpin_pfns_count_in(const struct vmpin_pfns *pfns, unsigned long pages,
 				  struct xarray *set);
 int vmpin_pfns_add_to(const struct vmpin_pfns *pfns, unsigned long pages, struct xarray *set);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ledger of long-term pins: by address in each space, and by key for their release. */
+/* Keep the ledger of long-term pins, indexed by address in each space and by key for release. */
 #include <linux/interval_tree.h>
 #include <linux/refcount.h>
 #include <linux/sched/signal.h>
@@ -20,12 +20,12 @@ struct vmpin_pin {
 	unsigned long key;
 	struct vmpin_space *space;
 	u64 id : 63;
-	u64 hidden : 1;			/* it is among the space's hidden pins */
+	u64 hidden : 1;			/* the pin is in the space's hidden_pins */
 	struct vmpin_pin_facts facts;
 	struct vmpin_pfns pfns;
-	struct vmpin_held_pages *held;	/* if it is released by its pages */
-	refcount_t refs;		/* one for each tree, and those of readers */
-	unsigned int holders;		/* releases to come, under the lock of its key */
+	struct vmpin_held_pages *held;	/* only if the pin is released by its pages */
+	refcount_t refs;		/* one for each tree, and one for each reader */
+	unsigned int holders;		/* releases still to come; under the key shard's lock */
 };
 
 static_assert(sizeof(struct vmpin_pin) <= VMPIN_QUOTA_FIT(192));
@@ -119,7 +119,7 @@ static struct rb_root_cached *tree_of(struct vmpin_space *space, bool unpinned)
 	return unpinned ? &space->unpinned : &space->pins;
 }
 
-/* @sign is 1 as it joins the space, and -1 as it leaves. */
+/* @sign is 1 when the pin joins the space, and -1 when the pin leaves. */
 static void count_in_space(const struct vmpin_pin *pin, long sign)
 {
 	const struct vmpin_pin_request *request = &pin->facts.request;
@@ -143,7 +143,7 @@ static void release_facts(const void *object)
 
 static const struct vmpin_counted_ops facts_ops = { .release = release_facts };
 
-/* A child is told of the pins on its holes as they were at the fork, so those have a copy. */
+/* A child is told of the pins on its holes as they were at the fork, so hidden pins are copied. */
 static void hide(struct vmpin_pin *pin)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool_of(pin);
@@ -201,7 +201,7 @@ static void count_in_history(const struct vmpin_pin *pin, long pins, long pages)
 		vmpin_history_count(pin->space, pin->facts.request.history, pins, pages);
 }
 
-/* Under RCU, since an orphan ends with its last pin. Returns whether it was still there. */
+/* Return whether the pin was in its space. The space must stay allocated, as an orphan may end. */
 static bool leave_space(struct vmpin_pin *pin)
 {
 	struct vmpin_space *space = pin->space;
@@ -237,7 +237,7 @@ static void release(enum vmpin_owner owner, unsigned long key, bool for_all)
 	struct vmpin_pin *pin;
 	unsigned long flags;
 
-	/* A space is freed a grace period after its last pin has left the keys. */
+	/* A space is freed a grace period after its last pin has left the key trees. */
 	rcu_read_lock();
 	spin_lock_irqsave(&shard->lock, flags);
 	pin = find_key(shard, owner, key);
@@ -285,7 +285,7 @@ static bool join_space(struct vmpin_pin *pin)
 	return history >= 0;
 }
 
-/* Returns a reference, or NULL. */
+/* Return a reference to the new pin, or NULL. */
 static struct vmpin_pin *add(const struct vmpin_pin_request *request, unsigned long key, bool by_pages)
 {
 	struct vmpin_pool *pool = vmpin_quota_pool(VMPIN_POOL_STATE);
@@ -328,14 +328,14 @@ void vmpin_pin_add(const struct vmpin_pin_request *request, unsigned long key)
 {
 	struct vmpin_pin *pin;
 
-	/* An owner's key is an object's address: if it is known, a release was missed. */
+	/* An owner's key is an object's address. If the key is known, a release was missed. */
 	release(request->owner, key, true);
 	pin = add(request, key, false);
 	if (pin)
 		pin_put(pin);
 }
 
-/* Returns a reference to the pin, if @more continues it. Only the thread that made it asks. */
+/* If @more continues the pin @key, extend the pin and return a reference. Only its thread calls. */
 static struct vmpin_pin *extend(unsigned long key, const struct vmpin_pin_request *more)
 {
 	struct key_shard *shard = vmpin_bucket_of(keys, key);
@@ -367,7 +367,7 @@ static struct vmpin_pin *extend(unsigned long key, const struct vmpin_pin_reques
 	return pin;
 }
 
-/* These keys are small numbers, which no object's address is. */
+/* These keys are small numbers, so they never equal an object's address. */
 static unsigned long new_key(void)
 {
 	static DEFINE_PER_CPU(unsigned long, keys_made);
@@ -426,7 +426,7 @@ static struct vmpin_pin *pin_of(const struct rb_node *node)
 	return rb_entry_safe((struct rb_node *)node, struct vmpin_pin, span.rb);
 }
 
-/* The caller has a reference to it, and keeps its space. */
+/* The caller holds a reference to @pin, and keeps the pin's space alive. */
 static void forget(struct vmpin_pin *pin)
 {
 	struct key_shard *shard = vmpin_bucket_of(keys, pin->key);
@@ -459,7 +459,7 @@ void vmpin_pin_forget_all(struct vmpin_space *space)
 	}
 }
 
-/* A pin can still grow, so its facts are copied here. */
+/* A pin can still grow, so copy its facts under the lock. */
 static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_pin_cursor *cursor,
 				  struct vmpin_pin_facts *facts)
 {
@@ -486,7 +486,7 @@ static struct vmpin_pin *get_next(struct vmpin_space *space, const struct vmpin_
 	return next;
 }
 
-/* Past its noted frames a pin is judged by pin counts, for which a later pin could stand in. */
+/* Pages without a saved pfn are judged by pin counts, which a later pin on them would falsify. */
 static bool counts_are_its_own(const struct vmpin_pin *pin)
 {
 	unsigned long start = first_page(&pin->facts.request) + PFN_PHYS(pin->pfns.pages);
@@ -508,7 +508,7 @@ static bool is_live(const struct vmpin_pin *pin, unsigned long pages, unsigned l
 	return same == pages && counts_are_its_own(pin);
 }
 
-/* Nothing else would ever end a pin whose release was missed. */
+/* If a pin's release was missed, only this check ever removes the pin. */
 static void forget_if_unpinned(struct vmpin_pin *pin)
 {
 	unsigned long pfn;
@@ -538,11 +538,11 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 		return err;
 	if (pin->held)
 		report->released_pages = vmpin_held_pages_verify(pin->held, vmpin_pin_release);
-	/* Another thread can remove VFIO's mapping before the call that made it has returned. */
+	/* Another thread can remove a VFIO mapping before the call that made it has returned. */
 	else if (request->owner == VMPIN_OWNER_VFIO)
 		forget_if_unpinned(pin);
 
-	/* Pages that were given back may rightly have moved. */
+	/* Pages that the driver gave back may move without making the pin stale. */
 	moved = staleness->replaced + staleness->unmapped;
 	if (moved > report->released_pages)
 		report->state = VMPIN_PIN_STALE;
@@ -555,7 +555,7 @@ static int check(struct vmpin_pin *pin, struct vmpin_cursor *vmas, struct vmpin_
 	return 0;
 }
 
-/* No mapping is left to compare with. */
+/* An orphan has no mappings left to compare the pfns with. */
 static void check_orphan(struct vmpin_pin *pin, struct vmpin_pin_report *report)
 {
 	report->state = VMPIN_PIN_ORPHANED;
@@ -580,7 +580,7 @@ static unsigned long end_of(const struct vmpin_pin_request *request)
 	return PAGE_ALIGN(request->start + request->length);
 }
 
-/* Where not all frames were noted, pins that have not moved share the pages of shared addresses. */
+/* Count repeats by pfn. Some pfns may be unsaved, so for live pins count shared addresses too. */
 static unsigned long count_repeated(const struct vmpin_pin *pin, const struct vmpin_pin_report *report,
 				    const struct vmpin_pin_cursor *cursor)
 {
@@ -613,7 +613,7 @@ int vmpin_pin_walk(struct vmpin_space *space, struct vmpin_pin_cursor *cursor,
 			check_orphan(pin, &report);
 		else
 			err = check(pin, &vmas, &report);
-		/* Pages that were released during the check may rightly have moved. */
+		/* A pin that was released during the check may look stale, so skip it. */
 		if (!err && still_held(pin)) {
 			if (cursor->seen)
 				report.repeated_pages = count_repeated(pin, &report, cursor);

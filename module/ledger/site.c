@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Captures user stacks. Only words that point into code or into the stack itself are kept: that
- * is enough to unwind, hides the program's data, and makes the stacks of one call site equal.
+ * Capture user stacks. Keep only the words that point into code or into the stack itself. Those
+ * words suffice to unwind, hide the program's data, and make the stacks of one call site equal.
  */
 #include <linux/fs_struct.h>
 #include <linux/mount.h>
@@ -16,7 +16,7 @@
 #include "mm/pagetable.h"
 #include "task/process.h"
 
-/* Registrations are frequent and failures are rare, so a failure looks past larger frames. */
+/* Pins are frequent and failures are rare, so a failure reads more of the stack. */
 #define STATE_WINDOW	SZ_16K
 #define FAILURE_WINDOW	SZ_128K
 
@@ -26,21 +26,21 @@
 /* Smaller numbers are not addresses. */
 #define LOWEST_ADDRESS	SZ_4K
 
-/* The mappings that one stack searches for code, besides those that it points into. */
+/* Besides the mappings that it points into, a stack searches this many mappings for code. */
 #define FIRST_SWEEP	2048
 #define LATER_SWEEP	32
 #define LOOKUP_COST	100
 #define FILTER_COST	50
 
-/* The search for the code of one stack. It goes on in a visit if the probe has no time for it. */
+/* The search for one stack's code. If the probe runs out of time, mm work continues the search. */
 struct search {
-	const struct vmpin_image *image;	/* a reference to what has been found */
+	const struct vmpin_image *image;	/* a reference to the code found so far */
 	unsigned int words_done;
-	unsigned int left;			/* of the mappings that it may sweep */
+	unsigned int left;			/* how many more mappings may be swept */
 	struct vmpin_sweep sweep;
-	/* Evidence must be freed by evicting events, so a live process may not hold on to it. */
+	/* The space may cache the image. Otherwise evicting the event must free the image. */
 	bool lasting;
-	bool frequent;				/* many stacks share the sweep, a part each */
+	bool frequent;				/* many stacks each do a part of the sweep */
 };
 
 struct pending_site {
@@ -72,7 +72,7 @@ static __always_inline bool may_be_address(u64 word)
 	return word - LOWEST_ADDRESS < TASK_SIZE_MAX - LOWEST_ADDRESS;
 }
 
-/* Without an image, all that might be code stays until there is one. */
+/* Without an image, keep every word that might point to code, until filter() runs. */
 static bool worth_keeping(const struct vmpin_site *site, const struct vmpin_image *image, u64 word)
 {
 	if (!may_be_address(word))
@@ -149,14 +149,14 @@ static bool collect_page(struct collector *collector, const void *data, u32 offs
 	return true;
 }
 
-/* Pages that are not there are skipped: after an overflow, sp itself is unmapped. */
+/* Skip pages that are not present: after a stack overflow, sp itself is unmapped. */
 static void collect(struct collector *collector)
 {
 	unsigned long sp = collector->site->regs.sp, end = sp + collector->site->stack_size;
 	unsigned long addr = ALIGN(sp, collector->site->regs.word_size), next;
 	bool room = true;
 
-	/* A process can put any number in its stack pointer, and rounding the largest up wraps. */
+	/* A process can put any number in its stack pointer, so rounding up may wrap. */
 	if (addr < sp)
 		return;
 	for (; addr < end && room; addr = next) {
@@ -171,7 +171,7 @@ static void collect(struct collector *collector)
 	}
 }
 
-/* A reference to the space's image, or NULL. New code changes exec_vm, and a munmap drops it. */
+/* Return a reference to the space's cached image, or NULL. Unmapping code drops the cache. */
 static const struct vmpin_image *get_image(struct vmpin_space *space, struct vmpin_sweep *sweep)
 {
 	const struct vmpin_image *image;
@@ -198,7 +198,7 @@ static const struct vmpin_image *get_current_image(struct mm_struct *mm)
 	return NULL;
 }
 
-/* Unless another thread has changed it since it was @base. */
+/* Cache @image in the space, unless another thread has replaced @base meanwhile. */
 static void keep_image(struct vmpin_space *space, const struct vmpin_image *base,
 		       const struct vmpin_image *image, const struct vmpin_sweep *sweep)
 {
@@ -214,7 +214,7 @@ static void keep_image(struct vmpin_space *space, const struct vmpin_image *base
 	vmpin_counted_put(image);
 }
 
-/* The first word is the instruction pointer, and then come the registers and the stack. */
+/* Words are numbered from the instruction pointer, through the registers, to the stack. */
 static unsigned int count_words(const struct vmpin_site *site)
 {
 	return 1 + VMPIN_ARCH_REGS + site->nr_words;
@@ -265,8 +265,8 @@ static void begin_search(struct search *search, struct mm_struct *mm)
 }
 
 /*
- * Takes one step of the search, while the mappings stand still. The code that the stack points into
- * comes first, as it matters most. Returns -EAGAIN if there is more to do.
+ * Take one step of the search, while the mappings cannot change. Add the code that the stack points
+ * into first, because that code matters most. Return -EAGAIN if there is more to do.
  */
 static int search_code(struct search *search, const struct vmpin_site *site, struct mm_struct *mm,
 		       struct vmpin_pool *pool, struct vmpin_budget *budget)
@@ -297,7 +297,7 @@ static int search_code(struct search *search, const struct vmpin_site *site, str
 	return search->left ? -EAGAIN : 0;
 }
 
-/* Gives the site the image that was found, and drops the words that are no code. */
+/* Give the site the image that was found, and keep only words that point to code or stack. */
 static void filter(struct vmpin_site *site, struct search *search)
 {
 	unsigned int i, kept = 0;
@@ -312,7 +312,7 @@ static void filter(struct vmpin_site *site, struct search *search)
 	search->image = NULL;
 }
 
-/* Without the mmap lock, or without the time, this leaves the site to a visit. */
+/* If the mmap lock is taken or the budget ends, leave the site without an image, for mm work. */
 static void search_now(struct search *search, struct vmpin_site *site, struct vmpin_pool *pool)
 {
 	struct vmpin_budget budget = VMPIN_BUDGET;
@@ -333,7 +333,7 @@ static int search_later(struct vmpin_mm_work *work, struct mm_struct *mm,
 {
 	struct pending_site *pending = container_of(work, struct pending_site, work);
 
-	/* This pays for the filtering that follows the last step. */
+	/* Pay in advance for the filtering that follows the last step. */
 	if (!pending->search.image)
 		vmpin_budget_spend(budget, pending->site->nr_words * FILTER_COST);
 	return search_code(&pending->search, pending->site, mm, vmpin_counted_pool(pending->site), budget);
@@ -343,7 +343,7 @@ static void end_pending(struct vmpin_mm_work *work, int err)
 {
 	struct pending_site *pending = container_of(work, struct pending_site, work);
 
-	/* A sweep that the process's end has cut short takes nothing from the stack. */
+	/* If the process's end cut only the sweep short, the stack has lost nothing. */
 	if (err && (err != -ESRCH || pending->search.words_done < count_words(pending->site)))
 		vmpin_quota_detail_lost(work->account);
 	if (pending->search.image)
@@ -352,7 +352,7 @@ static void end_pending(struct vmpin_mm_work *work, int err)
 	vmpin_quota_free(pending);
 }
 
-/* The site is finished in place by a later visit, which takes over @search. */
+/* Return a site that mm work will finish in place. The work takes over @search. */
 static const struct vmpin_site *defer(struct vmpin_pool *pool, const struct vmpin_site *draft,
 				      size_t size, const struct search *search)
 {
@@ -377,13 +377,13 @@ static u32 stack_size(const struct collector *collector, unsigned long sp, unsig
 {
 	if (sp >= TASK_SIZE_MAX - window)
 		window = sp < TASK_SIZE_MAX ? TASK_SIZE_MAX - sp : 0;
-	/* Above the main stack's first frame are the arguments and the environment. */
+	/* The arguments and the environment lie above the main stack's first frame. */
 	window = min(window, collector->mm->start_stack - sp);
-	/* Above another thread's is its control block, which holds that list. */
+	/* Another thread's stack ends at its control block, which holds the robust list. */
 	return min(window, vmpin_task_robust_list(collector->task) - sp);
 }
 
-/* It would name files from its own root, and the worker names them as the node knows them. */
+/* A task in a chroot would name files from its own root, so the worker must name them instead. */
 static bool is_in_chroot(void)
 {
 	bool confined;
@@ -395,7 +395,7 @@ static bool is_in_chroot(void)
 	return confined;
 }
 
-/* Takes over the reference to @image. */
+/* This function takes over the reference to @image. */
 static bool begin(struct collector *collector, const struct vmpin_regs *regs,
 		  const struct vmpin_image *image, unsigned long window)
 {
@@ -418,11 +418,11 @@ static u64 moved(const struct vmpin_site *site, u64 word)
 
 	if (!word || offset > site->stack_size || vmpin_image_overlaps(site->image, word, word + 1))
 		return word;
-	/* Rules for unwinding may round the stack pointer, so its lowest bits stay. */
+	/* Unwinding rules may round the stack pointer, so keep its lowest bits. */
 	return LOWEST_ADDRESS + site->regs.sp % LOWEST_ADDRESS + offset;
 }
 
-/* Threads with the same calls differ only in where their stacks are. */
+/* Move the stack to a fixed address, so that threads with the same calls get equal sites. */
 static void move_stack(struct vmpin_site *site)
 {
 	unsigned int i;
@@ -438,7 +438,7 @@ static void move_stack(struct vmpin_site *site)
 	site->regs.sp = moved(site, site->regs.sp);
 }
 
-/* Frees @draft. A draft that has no image yet needs @search. */
+/* Turn @draft into a counted site, and free @draft. A draft without an image needs @search. */
 static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site *draft, bool move,
 				     const struct search *search)
 {

@@ -7,13 +7,13 @@
 #include "mm/interp_frames.h"
 #include "task/identity.h"
 
-/* A user stack, reduced to what an unwinder needs. */
+/* A site is a user stack, reduced to what an unwinder needs. */
 struct vmpin_site {
 	const struct vmpin_image *image;	/* read it with vmpin_site_image() */
 	struct vmpin_regs regs;
 	struct vmpin_identity identity;
 	const struct vmpin_interp_frames *interp;	/* NULL without recipes */
-	u32 stack_size;				/* how far above sp a stack pointer may point */
+	u32 stack_size;				/* how far above sp a pointer into the stack goes */
 	u32 nr_words;
 	struct vmpin_stack_word words[];
 };
@@ -21,27 +21,27 @@ struct vmpin_site {
 enum vmpin_site_flags {
 	VMPIN_SITE_LOCKED	= 1 << 0,	/* the caller holds a spinlock */
 	VMPIN_SITE_IMAGE_ONLY	= 1 << 1,
-	VMPIN_SITE_THREAD	= 1 << 2,	/* one of many, in a process that is told to end */
+	VMPIN_SITE_THREAD	= 1 << 2,	/* one of many threads of a process told to end */
 	VMPIN_SITE_DYING	= 1 << 3,
 };
 
 /*
- * The current task's stack, from @regs or from where it entered the kernel, as a counted object.
- * NULL, and counted as lost, without memory. Does not sleep.
+ * Return the current task's stack as a counted object, from @regs or from where the task entered
+ * the kernel. Without memory, count a lost detail and return NULL. This does not sleep.
  */
 const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struct vmpin_regs *regs,
 					    unsigned int flags);
 
 /*
- * A thread's stack in any mm, with an image that has all its code. Another's mm must be locked,
- * unless there is no image: then only @regs are kept. Works in an interrupt.
+ * Read any thread's stack, given an image that has all the code of @mm. Lock @mm unless it is the
+ * current mm. Without an image, only @regs are kept and no lock is needed. Works in an interrupt.
  */
 const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_struct *task,
 					 struct mm_struct *mm, const struct vmpin_regs *regs,
 					 const struct vmpin_image *image,
 					 const struct vmpin_interp_frames *interp);
 
-/* A reference to its like in another pool, or NULL. One that waits for a visit stays where it is. */
+/* Copy @site into another pool, or return NULL. A site that waits for mm work is shared instead. */
 const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct vmpin_site *site);
 
 static inline u64 vmpin_site_word(const struct vmpin_site *site, unsigned int i)
@@ -49,10 +49,10 @@ static inline u64 vmpin_site_word(const struct vmpin_site *site, unsigned int i)
 	return (u64)site->words[i].high << 32 | site->words[i].low;
 }
 
-/* While this is NULL, the words and registers are unfiltered and must not leave the kernel. */
+/* While the image is NULL, the words and registers are unfiltered and must not leave the kernel. */
 static inline const struct vmpin_image *vmpin_site_image(const struct vmpin_site *site)
 {
-	/* Pairs with the store that ends the filtering. */
+	/* Pairs with filter(). */
 	return smp_load_acquire(&site->image);
 }
 

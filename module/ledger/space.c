@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of address spaces of which there is something to remember. */
+/* Keep a space for each address space that has something to remember. */
 #include <linux/sched/mm.h>
 
 #include "base/bucket.h"
 #include "ledger/space.h"
 
 static struct vmpin_bucket spaces[1 << 12];
-/* Once a space could not be made, the lack of one no longer means that there is nothing. */
+/* Once a space could not be made, a missing space no longer proves that an mm has no records. */
 static bool space_lost;
 
 static noinline struct vmpin_space *search(const struct mm_struct *mm)
@@ -21,7 +21,7 @@ static noinline struct vmpin_space *search(const struct mm_struct *mm)
 	return space;
 }
 
-/* Every munmap() on the node asks, and nearly always of an empty bucket. */
+/* Every munmap() on the node calls this, and nearly always finds an empty bucket. */
 struct vmpin_space *vmpin_space_find(const struct mm_struct *mm)
 {
 	if (hlist_empty(&vmpin_bucket_of(spaces, mm)->head))
@@ -43,7 +43,7 @@ struct vmpin_space *vmpin_space_make(struct mm_struct *mm, struct vmpin_account 
 	if (!space) {
 		space = vmpin_quota_alloc(&account->pools[VMPIN_POOL_TASKS], sizeof(*space));
 		if (space) {
-			/* If its end were ever missed, the key must not pass to another mm. */
+			/* If the mm's end is missed, its address must not be reused. */
 			mmgrab(mm);
 			space->mm = mm;
 			spin_lock_init(&space->lock);
@@ -76,7 +76,7 @@ void vmpin_space_unlink(struct vmpin_space *space)
 	spin_lock_irqsave(&bucket->lock, flags);
 	hlist_del_rcu(&space->node);
 	spin_unlock_irqrestore(&bucket->lock, flags);
-	/* Never the last reference when called from the probe: __mmput() has one. */
+	/* In the probe this is never the last reference, because __mmput() has one. */
 	mmdrop(space->mm);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Compares the frames that were pinned with those that are mapped now. Where none was noted, a
- * page that nobody has pinned cannot be the one.
+ * Compare the pfns that were pinned with the pfns that are mapped now. Where no pfn was saved, a
+ * mapped page without any pin cannot be the pinned page.
  */
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
@@ -10,18 +10,18 @@
 #include "mm/pagetable.h"
 #include "mm/scan.h"
 
-/* In page-table entries, for one hold of the mmap lock. */
+/* One hold of the mmap lock reads about this many page-table entries. */
 #define WORK_A_SLICE	4096
 #define WORK_A_RUN	16
 
 struct comparison {
 	struct vmpin_pfns_cursor pfns;
-	unsigned long addr;		/* of the next frame */
+	unsigned long addr;		/* the address of the next page to compare */
 	unsigned long work;
 	struct vmpin_staleness *result;
 };
 
-/* Pages that had consecutive frames, and lie in one VMA or in none. */
+/* The pages of a run had consecutive pfns, and lie in one VMA or in none. */
 struct run {
 	unsigned long addr, pfn, pages;
 };
@@ -54,7 +54,7 @@ static void count_gap(struct comparison *comparison, unsigned long end)
 		count_pages(&result->unmapped, &result->first_unmapped, run.addr, run.pages);
 }
 
-/* Whether a fault at @addr would map the pinned frame again. */
+/* Tell whether a fault at @addr would map the pinned page again. */
 static bool would_return(struct vm_area_struct *vma, unsigned long addr, unsigned long pfn)
 {
 	struct address_space *mapping;
@@ -97,14 +97,14 @@ static void judge_absent(struct vmpin_staleness *result, struct vm_area_struct *
 		count_pages(&result->unmapped, &result->first_unmapped, addr, 1);
 }
 
-/* A zero page's pins are not counted, and a frame of a device has no count. */
+/* The kernel counts no pins on the zero page, or on a device's memory. */
 static bool has_pin_count(const struct vm_area_struct *vma, unsigned long pfn)
 {
 	return pfn != VMPIN_NO_PFN && !(vma->vm_flags & (VM_IO | VM_PFNMAP | VM_MIXEDMAP)) &&
 	       pfn_valid(pfn) && !is_zero_pfn(pfn) && (vma->vm_ops || PageAnon(pfn_to_page(pfn)));
 }
 
-/* Sets the bits of the piece's pages that have no entry in the table. */
+/* Compare the run with one table, and set a bit in @absent for each page that has no entry. */
 static void compare_table(struct vmpin_staleness *result, const struct run *run,
 			  const struct vm_area_struct *vma, const struct vmpin_table *table,
 			  unsigned long addr, unsigned long *absent)

@@ -6,12 +6,12 @@
 #include "mm/vma.h"
 
 struct vmpin_staleness {
-	unsigned long same;			/* pages */
+	unsigned long same;			/* pages still mapped where they were pinned */
 	unsigned long replaced, first_replaced;
 	unsigned long unmapped, first_unmapped;
 };
 
-/* Compares @pages pages at @start with @frames. After an error, @result covers a part. */
+/* Compare the @pages pages at @start with @pfns. After an error, @result covers only some pages. */
 int vmpin_stale_compare(const struct vmpin_pfns *pfns, struct vmpin_cursor *cursor,
 			unsigned long start, unsigned long pages, struct vmpin_staleness *result);
 

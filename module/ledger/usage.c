@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kernel's counts of memory, a process's and the node's, beside the ledger's. */
+/* Read the kernel's memory counters of a process or the node, together with the ledger's counts. */
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 #include <linux/user_namespace.h>
@@ -12,7 +12,7 @@
 
 #define MAX_ANCESTORS		64
 
-/* Limits are inherited, so the oldest ancestor that has this one is where to change it. */
+/* Limits are inherited, so find the oldest ancestor that has the same RLIMIT_MEMLOCK. */
 static struct vmpin_pid limit_source(struct task_struct *task)
 {
 	unsigned long limit = task_rlimit(task, RLIMIT_MEMLOCK);

@@ -17,7 +17,7 @@ struct vmpin_usage {
 	bool ipc_lock, pins_complete, holes_complete;
 };
 
-/* Needs a user of @mm and no lock. Does not sleep. */
+/* The caller holds a user of @mm, and needs no lock. This does not sleep. */
 void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struct mm_struct *mm);
 
 /* See VMPIN_STATUS_NODE_PINNED. */

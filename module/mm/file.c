@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names and identifies mapped files from what is cached. It never waits for a file system. */
+/* Name and identify mapped files from cached data, without sleeping or asking a file system. */
 #include <linux/elf.h>
 #include <linux/pagemap.h>
 #include <linux/sizes.h>
@@ -11,7 +11,7 @@
 
 #define BUFFER_SIZE	SZ_4K
 #define GNU_BUILD_ID	3
-/* Linkers put it among the first, and a probe has no time for a crafted file's thousands. */
+/* Linkers put the build id early, and a probe has no time for thousands of crafted notes. */
 #define MAX_HEADERS	24
 #define MAX_NOTES	8
 #define FILE_COST	1000
@@ -19,7 +19,7 @@
 #define FOLDER_COST	120
 
 struct vmpin_file_buffer {
-	/* What the description is of: neighbouring VMAs often map the same file. */
+	/* The path of the last description is cached, as neighbouring VMAs often map one file. */
 	struct path of;
 	bool of_code;
 	bool details;
@@ -43,8 +43,8 @@ struct vmpin_file_buffer *vmpin_file_buffer_alloc(bool details, struct vmpin_bud
 }
 
 /*
- * The page can be written meanwhile, so each field is copied out once and then checked. Some file
- * systems take their pages out of the kernel's own mapping.
+ * The page can be written meanwhile, so copy each field out once before checking it. The copy may
+ * fault, because some file systems take their pages out of the kernel's direct map.
  */
 static bool fetch(void *to, const void *page, u64 offset, size_t size)
 {
@@ -131,7 +131,7 @@ static void describe_file(struct vmpin_file *file, const struct vm_area_struct *
 	u64 began = buffer->budget ? local_clock() : 0;
 	const char *name = d_path(path, file->name, NAME_SPACE);
 
-	/* Mounts that are stacked on one folder take time too, and do not show in the name. */
+	/* Mounts that are stacked on one folder take time, but do not show in the name. */
 	if (buffer->budget)
 		vmpin_budget_spend_timed(buffer->budget, cost_of_naming(name), began);
 	if (IS_ERR(name))
@@ -194,7 +194,7 @@ const struct vmpin_file *vmpin_file_describe(struct vm_area_struct *vma,
 		return NULL;
 	file = (struct vmpin_file *)buffer->description;
 	code = buffer->details && (vma->vm_flags & VM_EXEC);
-	/* No reference keeps the old path, so its addresses alone could be another's by now. */
+	/* The cached path holds no reference and may have been reused, so compare the inode too. */
 	if (mapped && path_equal(&buffer->of, vmpin_mapped_path(vma)) && buffer->of_code == code &&
 	    vmpin_file_is_behind(file, vma))
 		return file;

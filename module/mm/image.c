@@ -8,7 +8,7 @@
 #include "mm/image.h"
 #include "mm/memory.h"
 
-/* These fill 2 KiB and 32 KiB. Code past the larger goes without symbols. */
+/* Images of these sizes fill 2 KiB and 32 KiB. Code past MAX_MAPPINGS gets no symbols. */
 #define FEW_MAPPINGS	63U
 #define MAX_MAPPINGS	1020U
 
@@ -36,7 +36,7 @@ static const struct vmpin_counted_ops image_ops = { .hold = hold, .release = rel
 
 static const struct vmpin_image empty;
 
-/* The position of the first entry that ends above @addr. */
+/* Return the index of the first entry that ends above @addr. */
 static unsigned long search(const struct vmpin_image *image, unsigned long addr)
 {
 	unsigned long low = 0, high = image->count;
@@ -110,7 +110,7 @@ static int make_room(struct vmpin_image_draft *draft)
 	return 0;
 }
 
-/* It takes the place of what was known of that range. */
+/* The new entry replaces every entry that overlaps its range. */
 static void insert(struct vmpin_image *image, const struct vmpin_vma *vma)
 {
 	unsigned long first = search(image, vma->start), after = first;

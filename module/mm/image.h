@@ -10,14 +10,14 @@ struct vmpin_code {
 	const struct vmpin_file *file;
 };
 
-/* Where a process had its code: what turns its addresses into symbols once it has gone. */
+/* An image tells where a process had its code, so that symbols can be found after it has gone. */
 struct vmpin_image {
 	unsigned long count;
-	const char *command;		/* the start of its arguments, counted; or NULL */
-	struct vmpin_code code[];	/* by address */
+	const char *command;		/* the start of the command line, counted; or NULL */
+	struct vmpin_code code[];	/* sorted by address */
 };
 
-/* Adds mappings to an image, under the mmap lock. Set the first four members, and zero the rest. */
+/* A draft adds mappings to an image, under the mmap lock. Set only the first four members. */
 struct vmpin_image_draft {
 	struct mm_struct *mm;
 	struct vmpin_pool *pool;
@@ -28,22 +28,22 @@ struct vmpin_image_draft {
 	unsigned int capacity;
 	struct vmpin_file_buffer *buffer;
 	unsigned long known_start, known_end;
-	unsigned int left;		/* the mappings that are still to be searched */
+	unsigned int left;		/* how many more mappings may be searched */
 	int err;
 };
 
-/* Adds the code at @addr, if there is any. */
+/* Add the code mapping at @addr, if there is one. */
 void vmpin_image_add_at(struct vmpin_image_draft *draft, unsigned long addr);
 /*
- * Adds the code among the next *@left mappings from @addr on, and counts *@left down. Returns where
- * to go on, or 0 at the end of the address space.
+ * Add the code among the next *@left mappings from @addr on, and count *@left down. Return the
+ * address to continue from, or 0 at the end of the address space.
  */
 unsigned long vmpin_image_add_from(struct vmpin_image_draft *draft, unsigned long addr,
 				   unsigned int *left);
-/* A counted object, or NULL without memory. */
+/* Free the draft, and return its image as a counted object, or NULL without memory. */
 const struct vmpin_image *vmpin_image_finish(struct vmpin_image_draft *draft);
 
-/* All the code of @mm, as a counted object or an ERR_PTR. Waits @patience jiffies for the lock. */
+/* Return a counted image of all code in @mm, or an ERR_PTR. Wait @timeout jiffies for the lock. */
 const struct vmpin_image *vmpin_image_take(struct mm_struct *mm, unsigned long timeout,
 					   struct vmpin_pool *pool);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Follows a recipe. Both it and the memory are a user's, so every loop has a bound of its own. */
+/* Copy interpreter frames by a recipe. A user controls recipe and memory, so bound every loop. */
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -18,7 +18,7 @@ struct walk {
 	unsigned long anchor;
 	unsigned int candidates;
 	size_t copied;
-	/* The link that is being put together. */
+	/* This buffer holds the frame that is being copied. */
 	void *frame;
 	size_t size, capacity;
 };
@@ -78,7 +78,7 @@ static bool peek(struct walk *walk, u64 object, unsigned int offset, void *to, s
 	       vmpin_memory_read(&walk->memory, object + offset, to, size);
 }
 
-/* 0 if a word on the way cannot be read. */
+/* Return 0 if a word on the path cannot be read. */
 static u64 follow(struct walk *walk, u64 word, const struct vmpin_path *path)
 {
 	unsigned int i;
@@ -117,7 +117,7 @@ static u64 find_root(struct walk *walk, const struct vmpin_recipe *recipe)
 	return 0;
 }
 
-/* NULL if the object has none of the field's forms. */
+/* Return NULL if the object has none of the field's forms. */
 static const struct vmpin_form *form_of(struct walk *walk, const struct vmpin_field *field,
 					u64 object)
 {

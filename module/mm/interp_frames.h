@@ -7,25 +7,26 @@
 #include "base/quota.h"
 #include "uapi/vmpin_chain.h"
 
-/* What a recipe copied of one thread's linked list. It and each link are counted objects. */
+/* The interpreter frames that a recipe copied from a thread. The list and each item are counted. */
 struct vmpin_interp_frames {
-	u32 recipe;			/* its name; 0 if none fitted */
+	u32 recipe;			/* the recipe's name; 0 if none fitted */
 	u16 flags;			/* enum vmpin_chain_flags */
 	u16 count;
 	const void *items[];
 };
 
-/* Whether these bytes are an array of recipes within the limits. */
+/* Tell whether these bytes are an array of recipes within the limits. */
 bool vmpin_recipes_are_valid(const struct vmpin_recipe *recipes, size_t size);
 
 /*
- * @recipes is such an array, as a counted object. @task is the current one or is not running, and
- * @mm is its own, locked unless it is the current one. NULL without memory. Works in an interrupt.
+ * Copy the interpreter frames of @task, which is the current task or is not running. @recipes is a
+ * valid array, as a counted object. @mm is the task's, and is locked unless it is the current mm.
+ * Return NULL without memory. This works in an interrupt.
  */
 const struct vmpin_interp_frames *
 vmpin_interp_frames_take(struct vmpin_pool *pool, const struct task_struct *task,
 			 struct mm_struct *mm, const struct vmpin_recipe *recipes);
-/* Its like in another pool, or NULL. */
+/* Copy @frames into another pool. Return NULL without memory. */
 const struct vmpin_interp_frames *
 vmpin_interp_frames_copy(struct vmpin_pool *pool, const struct vmpin_interp_frames *frames);
 

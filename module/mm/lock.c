@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Another task's locks are only ever tried: whoever queues on a stuck one is stuck too. */
+/* Only try another task's locks, because whoever queues on a stuck lock is stuck too. */
 #include <linux/delay.h>
 #include <linux/mm.h>
 #include <linux/once.h>
@@ -45,7 +45,7 @@ int vmpin_lock_take(struct mm_struct *mm, unsigned long timeout)
 	return 0;
 }
 
-/* The owner may have exited long ago, so it is compared with live tasks and never followed. */
+/* The lock's owner may have exited, so compare the pointer with live tasks and never follow it. */
 static struct task_struct *get_task(unsigned long owner)
 {
 	struct task_struct *task = NULL;
@@ -71,8 +71,9 @@ void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state)
 
 	*state = (struct vmpin_lock_state){ .writer = owner && !(owner & OWNER_IS_READER) };
 	/*
-	 * A reader's name stays on the lock after it has left, so a running one proves nothing.
-	 * A writer is judged alone, because other threads can still fault pages in under VMA locks.
+	 * A reader stays recorded as the owner after it has unlocked, so its run time proves
+	 * nothing. A writer is judged by its own run time, as other threads still fault under VMA
+	 * locks.
 	 */
 	if (holder && state->writer)
 		movement = READ_ONCE(holder->se.sum_exec_runtime) + READ_ONCE(holder->nvcsw);
@@ -105,7 +106,7 @@ static void put_last_user(struct work_struct *work)
 	mmput(container_of(work, struct mm_struct, async_put_work));
 }
 
-/* RHEL 8 does not export mmput_async(). */
+/* This is mmput_async(), which RHEL 8 does not export. */
 void vmpin_lock_put_mm(struct mm_struct *mm)
 {
 	if (atomic_add_unless(&mm->mm_users, -1, 1))

@@ -13,13 +13,13 @@ struct vmpin_lock_state {
 	bool writer;
 };
 
-/* Takes the mmap lock for reading within @patience jiffies: 0, -EBUSY or -EINTR. */
+/* Take the mmap lock for reading within @timeout jiffies. Return 0, -EBUSY or -EINTR. */
 int vmpin_lock_take(struct mm_struct *mm, unsigned long timeout);
-/* The same without sleeping. */
+/* Try to take the mmap lock for reading, without sleeping. */
 bool vmpin_lock_try(struct mm_struct *mm);
 void vmpin_lock_describe(struct mm_struct *mm, struct vmpin_lock_state *state);
 
-/* For a probe, as task_lock() could deadlock: some run under a lock that interrupts take. */
+/* task_lock() could deadlock in a probe, as some probes run under a lock that interrupts take. */
 static __always_inline bool vmpin_lock_try_task(struct task_struct *task)
 {
 	int tries = 1024;
@@ -32,9 +32,9 @@ static __always_inline bool vmpin_lock_try_task(struct task_struct *task)
 	return true;
 }
 
-/* From a probe: the task's mm with a user, to be dropped by vmpin_lock_put_mm(), or NULL. */
+/* Get a user of the task's mm, or NULL, from a probe. Drop the user with vmpin_lock_put_mm(). */
 struct mm_struct *vmpin_lock_task_mm(struct task_struct *task);
-/* The last user tears the mm down, which sleeps and may take long, so that is left to the reaper. */
+/* Drop a user of @mm. The last user's teardown sleeps and may take long, so the reaper does it. */
 void vmpin_lock_put_mm(struct mm_struct *mm);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads a process's memory without a fault. */
+/* Read a process's memory without a fault. */
 #include <linux/mm.h>
 
 #include "mm/memory.h"

@@ -4,17 +4,17 @@
 
 #include <linux/mm_types.h>
 
-/* Several reads of one mm. Set @mm, which must be locked unless it is the current one. */
+/* Caches pages across several reads of one mm. Set @mm, and lock it unless it is the current mm. */
 struct vmpin_memory {
 	struct mm_struct *mm;
-	unsigned int walks;		/* of the page tables, so far */
+	unsigned int walks;		/* page-table walks so far */
 	struct {
 		unsigned long number;
-		struct page *page;	/* NULL if it cannot be read, like the first page */
+		struct page *page;	/* NULL if unreadable, as page 0 is */
 	} recent[32];
 };
 
-/* Reads only anonymous pages that are present, and works in an interrupt. */
+/* Read only anonymous pages that are present. This works in an interrupt. */
 bool vmpin_memory_read(struct vmpin_memory *memory, unsigned long addr, void *to, size_t size);
 void vmpin_memory_end(struct vmpin_memory *memory);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads page tables. The kernel's own walkers are not exported. */
+/* Read page tables, without faults. The kernel's own walkers are not exported. */
 #include "compat/arch.h"
 #include "compat/mm.h"
 #include "mm/pagetable.h"
@@ -19,7 +19,7 @@ static void find_in_pmds(struct vmpin_table *table, pmd_t *pmdp, unsigned long a
 	table->pmd = pmd;
 	table->end = pmd_addr_end(addr, limit);
 	if (pmd_none(pmd)) {
-		/* Going back to the top for each empty entry would make sparse spaces slow. */
+		/* Skip all empty entries here, or a sparse address space would be slow. */
 		while (table->end < limit) {
 			pmdp++;
 			if (!pmd_none(READ_ONCE(*pmdp)))
@@ -80,7 +80,7 @@ void vmpin_table_find(struct vmpin_table *table, struct mm_struct *mm, unsigned 
 		find_in_pmds(table, pmd_offset_lockless(pudp, pud, addr), addr);
 }
 
-/* Processes share such a mapping's tables, and one can leave them without any mmap lock. */
+/* Processes share a shared hugetlb mapping's tables, and unshare them without the mmap lock. */
 static bool may_share_tables(const struct vm_area_struct *vma)
 {
 	return (vma->vm_flags & (VM_HUGETLB | VM_MAYSHARE)) == (VM_HUGETLB | VM_MAYSHARE);
@@ -97,11 +97,11 @@ void vmpin_table_release(const struct vm_area_struct *vma)
 		i_mmap_unlock_read(vma->vm_file->f_mapping);
 }
 
-/* Tries the lock only: its holder may be waiting for this CPU to take an interrupt. */
+/* Only try the entry's lock, as its holder may be waiting for this CPU to take an interrupt. */
 static bool empty_under_lock(struct mm_struct *mm, struct vmpin_table *table)
 {
 	bool has_ptes = table->kind == VMPIN_TABLE_PTES;
-	spinlock_t *ptl; /* the one that guards the entry */
+	spinlock_t *ptl; /* guards the entry */
 	bool empty;
 
 	ptl = has_ptes ? vmpin_arch_pte_lockptr(mm, &table->pmd) : pmd_lockptr(mm, table->pmdp);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds pinned pages by their counts, whoever pinned them and whenever. */
+/* Find pinned pages by their reference counts, whoever pinned them and whenever. */
 #include "compat/mm.h"
 #include "mm/pagetable.h"
 #include "mm/scan.h"
 
-/* In page-table entries, for one hold of the mmap lock. */
+/* One hold of the mmap lock reads about this many page-table entries. */
 #define WORK_A_SLICE	4096
 #define WORK_A_TABLE	16
 
@@ -15,7 +15,7 @@ static int classify_held(struct page *head, const struct vm_area_struct *vma)
 	int flags = PageAnon(head) ? 0 : VMPIN_PINNED_SHARED;
 	int mapcount;
 
-	/* Only the huge zero page is like that, and every mapping of it would count. */
+	/* This is the huge zero page, whose every mapping would look pinned. */
 	if (!vma->vm_ops && !PageAnon(head))
 		return NOT_PINNED;
 	if (!vmpin_head_maybe_pinned(head))
@@ -30,7 +30,7 @@ static int classify_held(struct page *head, const struct vm_area_struct *vma)
 	return mapcount > 1 ? VMPIN_PINNED_SHARED : flags;
 }
 
-/* NOT_PINNED, or enum vmpin_pinned_flags. The reference keeps a huge page from being split. */
+/* Return NOT_PINNED, or enum vmpin_pinned_flags. The reference keeps a huge page from splitting. */
 static int classify(struct page *page, const struct vm_area_struct *vma)
 {
 	struct page *head = compound_head(page);
@@ -66,7 +66,7 @@ bool vmpin_scan_has_no_pin(unsigned long pfn)
 	return none;
 }
 
-/* /proc/vmstat lags by what each CPU has not yet added to the total. */
+/* Add each CPU's pending counts, by which /proc/vmstat lags. */
 unsigned long vmpin_scan_node_pins(void)
 {
 	long pins = atomic_long_read(&vm_node_stat[NR_FOLL_PIN_ACQUIRED]) -
@@ -118,7 +118,7 @@ static int scan_ptes(struct vmpin_scan *scan, const struct vmpin_table *table,
 		struct page *page;
 		int err;
 
-		/* The zero page is special, as are frames without a struct page. */
+		/* The zero page is special, and so is a pfn without a struct page. */
 		if (!pte_present(pte) || pte_special(pte))
 			continue;
 		page = pfn_to_page(pte_pfn(pte));

@@ -9,28 +9,28 @@ struct vmpin_pinned {
 	u32 flags;			/* enum vmpin_pinned_flags */
 };
 
-/* Called with interrupts off. An errno pauses the scan, which offers the range again later. */
+/* A sink runs with interrupts off. After an errno, the scan offers the range again later. */
 typedef int (*vmpin_scan_sink)(const struct vmpin_pinned *range, void *context);
 
 struct vmpin_scan {
 	vmpin_scan_sink sink;
 	void *context;
-	struct vmpin_pinned run;	/* still growing */
-	unsigned int work;		/* done under this hold of the lock */
+	struct vmpin_pinned run;	/* the range that is still growing */
+	unsigned int work;		/* entries read under this hold of the lock */
 };
 
-/* Finds the pinned pages in the cursor's range. Call it again to go on after a pause. */
+/* Find the pinned pages in the cursor's range. Call this again to continue after a sink's errno. */
 int vmpin_scan_run(struct vmpin_scan *scan, struct vmpin_cursor *cursor);
-/* Its parts, for another walk: a visitor whose context is the scan, and the end. */
+/* To scan within another walk, use this visitor with the scan as its context, and then flush. */
 int vmpin_scan_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void *context);
 int vmpin_scan_flush(struct vmpin_scan *scan);
 
-/* For a frame that @vma maps, with interrupts off. */
+/* Call with interrupts off, for a pfn that @vma maps. */
 bool vmpin_scan_is_pinned(unsigned long pfn, const struct vm_area_struct *vma);
 
-/* True only where it is certain. The frame may have been freed, or be anybody's. */
+/* Return true only if @pfn certainly has no pin. The page may be free, or belong to anybody. */
 bool vmpin_scan_has_no_pin(unsigned long pfn);
-/* The kernel's own count of pins on pages. */
+/* Return the kernel's own count of page pins on this node. */
 unsigned long vmpin_scan_node_pins(void);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * These variables are not exported, and a probe cannot read a file. A sysctl's handler is given the
- * variable's address, though, so one read of the file with a probe on the handler finds it.
+ * Find the variables behind two sysctls, which are not exported. A sysctl's handler is given the
+ * variable's address, so one read of the file, with a probe on the handler, reveals the address.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 

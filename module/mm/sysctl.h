@@ -7,13 +7,13 @@
 
 extern const int *vmpin_sysctl_map_limit, *vmpin_sysctl_yama_scope;
 
-/* vm.max_map_count as it is now, or INT_MAX if it could not be found. */
+/* Return the present vm.max_map_count, or INT_MAX if the variable could not be found. */
 static inline int vmpin_sysctl_max_map_count(void)
 {
 	return READ_ONCE(*vmpin_sysctl_map_limit);
 }
 
-/* kernel.yama.ptrace_scope, likewise. */
+/* Return the present kernel.yama.ptrace_scope: 0 without Yama, INT_MAX if it could not be found. */
 static inline int vmpin_sysctl_ptrace_scope(void)
 {
 	return READ_ONCE(*vmpin_sysctl_yama_scope);

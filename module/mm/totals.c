@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sums over an address space: its kinds of mapping, and what a fork would leave out or copy. */
+/* Sum up an address space: its kinds of mapping, and what a fork would leave out or copy. */
 #include <linux/hugetlb.h>
 #include <linux/slab.h>
 
@@ -55,7 +55,7 @@ static void vote(struct vmpin_totals *totals, struct vm_area_struct *vma)
 	if (!totals->lead)
 		totals->folder = folder;
 	totals->lead += totals->folder == folder ? 1 : -1;
-	/* Naming a file takes time, so only a lead that has doubled is worth it. */
+	/* Naming a file takes time, so name one only when the lead has doubled. */
 	if (totals->lead <= 2 * totals->named_at)
 		return;
 	totals->named_at = totals->lead;

@@ -9,10 +9,10 @@ struct vmpin_totals {
 	u64 hidden_bytes, hidden_ranges, charge, huge_pinned, huge_page_size;
 	u64 anonymous, guards, files;
 	struct vmpin_vma typical_file;
-	struct vmpin_vma largest[3];	/* in order; empty ones last */
+	struct vmpin_vma largest[3];	/* largest first; empty entries last */
 	bool complete;
 
-	/* While they are counted. */
+	/* The members below are used only during the count. */
 	unsigned long next;
 	struct vmpin_file_buffer *buffer;
 	struct vmpin_scan scan;
@@ -23,9 +23,9 @@ struct vmpin_totals {
 };
 
 struct vmpin_totals *vmpin_totals_new(struct vmpin_pool *pool);
-/* Under the mmap lock: counts a slice. Returns as vmpin_vma_slice() does. */
+/* Under the mmap lock, count as many VMAs as @budget allows. Return as vmpin_vma_slice() does. */
 int vmpin_totals_step(struct vmpin_totals *totals, struct mm_struct *mm, struct vmpin_budget *budget);
-/* All at once, or an ERR_PTR. Sleeps. */
+/* Count all VMAs, and return the totals or an ERR_PTR. This sleeps. */
 const struct vmpin_totals *vmpin_totals_take(struct mm_struct *mm, unsigned long timeout,
 					     struct vmpin_pool *pool);
 

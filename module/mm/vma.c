@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks and describes VMAs. No page table is read here. */
+/* Walk and describe VMAs. No page table is read here. */
 #include <linux/hugetlb.h>
 #include <linux/sched/signal.h>
 
@@ -10,12 +10,12 @@
 
 #define VMA_COST	40
 #define VMAS_A_SLICE	2048
-/* With a writer waiting, a slice ends after this many. */
+/* With a writer waiting, a slice ends after this many VMAs. */
 #define VMAS_IF_WANTED	32
-/* A target could otherwise spend all the patience before each of a thousand slices. */
+/* Limit the total wait, or a target could use up the timeout before each of a thousand slices. */
 #define LONG_WAITS	8
 
-/* vmpin's flags for each value of each nibble of vm_flags. */
+/* This table gives vmpin's flags for each value of each nibble of vm_flags. */
 static u64 flag_table[BITS_PER_LONG / 4][16] __ro_after_init;
 
 static void __init add_flag(unsigned long vm_flag, int bit)
@@ -74,7 +74,7 @@ int vmpin_vma_keep(struct vmpin_vma *to, struct vm_area_struct *vma,
 	return to->file ? 0 : -ENOMEM;
 }
 
-/* The walk of a query, which gives the lock and the CPU to whoever wants them. */
+/* Walk one slice for a query, and stop as soon as another task wants the lock or the CPU. */
 static int walk_politely(struct vmpin_cursor *cursor, vmpin_vma_visitor visit, void *context)
 {
 	VMA_ITERATOR(vmi, cursor->mm, cursor->addr);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Processes that are older than the module: their ranks can be read, and their past cannot. */
+/* Adopt the processes that predate the module. Their ranks can be read, but not their past. */
 #include <linux/kthread.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
@@ -10,7 +10,7 @@
 #include "probe/adopt.h"
 #include "task/process.h"
 
-/* Under RCU. The first thread may have exited. */
+/* Call under RCU. The first thread may have exited, so try every thread. */
 static struct mm_struct *get_mm(struct task_struct *process, struct task_struct **user)
 {
 	struct task_struct *thread;
@@ -55,7 +55,7 @@ static void adopt(struct pid *pid)
 	put_task_struct(thread);
 }
 
-/* Twice, as a child that is forked meanwhile can get a pid that has been passed. */
+/* Walk twice, because a child that is forked meanwhile can get a pid that the walk has passed. */
 static void adopt_all(struct work_struct *work)
 {
 	struct pid *pid;
@@ -69,7 +69,7 @@ static void adopt_all(struct work_struct *work)
 		}
 }
 
-/* Only a kernel thread can borrow an mm, and with that it needs no lock that might be stuck. */
+/* Only a kernel thread can borrow an mm, and a borrowed mm is read without the mmap lock. */
 static DECLARE_WORK(adopting, adopt_all);
 
 void __init vmpin_adopt_all(void)

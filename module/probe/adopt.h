@@ -2,7 +2,7 @@
 #ifndef _VMPIN_PROBE_ADOPT_H
 #define _VMPIN_PROBE_ADOPT_H
 
-/* Once the probes are armed, so that no process falls between the two. */
+/* Call once the probes are attached, so that each process is either adopted or seen to start. */
 void vmpin_adopt_all(void);
 
 #endif

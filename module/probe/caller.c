@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which module a return address is in. Only a symbol's name tells, slowly, so this is a cache. */
+/* Cache which module each return address is in. Only a slow lookup of the symbol can tell. */
 #include <linux/kallsyms.h>
 #include <linux/module.h>
 
@@ -8,7 +8,7 @@
 
 #define DRIVER_MASK	(BIT(VMPIN_DRIVER_BITS) - 1)
 #define MAX_TRIES	16
-/* The cache has this number for the address that return probes put in the place of a caller's. */
+/* This number stands for the trampoline that return probes put in place of a caller's address. */
 #define RETURN_PROBE	(VMPIN_CALLER_UNKNOWN - 1)
 
 unsigned long vmpin_callers[1 << VMPIN_CALLER_BITS] __read_mostly;
@@ -28,7 +28,7 @@ static unsigned int number_of(unsigned long address)
 		return RETURN_PROBE;
 	if (!strcmp(symbol, "return_to_handler"))
 		return VMPIN_CALLER_UNKNOWN;
-	/* "function [module]". A return address may be just past its function. */
+	/* The format is "function [module]". A return address may lie just past its function. */
 	sprint_symbol_no_offset(symbol, address - 1);
 	name = strchr(symbol, '[');
 	if (!name)
@@ -59,7 +59,7 @@ static unsigned int look_up(unsigned long address)
 	}
 	spin_lock_irqsave(&names_lock, flags);
 	driver = number_of(address);
-	/* Whoever sees the number finds its name. */
+	/* A reader that sees the driver's number must also see the driver's name. */
 	smp_store_release(slot, shifted | driver);
 	spin_unlock_irqrestore(&names_lock, flags);
 	return driver;

@@ -7,15 +7,15 @@
 #define VMPIN_CALLER_BITS	10
 #define VMPIN_DRIVER_BITS	8
 
-/* An address, shifted, and below it its driver's number. One word, so that readers take no lock. */
+/* An entry packs a return address and its driver's number in one word, so readers need no lock. */
 extern unsigned long vmpin_callers[1 << VMPIN_CALLER_BITS];
 
-/* Stands for a caller whose return address a tracer has replaced, and that cannot be recovered. */
+/* This number stands for a caller whose return address a tracer has replaced beyond recovery. */
 #define VMPIN_CALLER_UNKNOWN	(BIT(VMPIN_DRIVER_BITS) - 1)
 
 unsigned int vmpin_caller_look_up(unsigned long address);
 
-/* A number for the module that has code at @address, or 0 for the kernel itself. */
+/* Return the number of the module that has code at @address, or 0 for the kernel itself. */
 static __always_inline unsigned int vmpin_caller_driver(unsigned long address)
 {
 	unsigned long entry = READ_ONCE(vmpin_callers[hash_long(address, VMPIN_CALLER_BITS)]);
@@ -23,9 +23,9 @@ static __always_inline unsigned int vmpin_caller_driver(unsigned long address)
 	return likely(entry == address << VMPIN_DRIVER_BITS) ? 0 : vmpin_caller_look_up(address);
 }
 
-/* Lasts as long as vmpin does. */
+/* The name stays valid until vmpin is unloaded. */
 const char *vmpin_caller_name(unsigned int driver);
-/* When a module comes or goes, addresses change hands. Numbers do not. */
+/* Empty the cache when a module comes or goes. Each driver keeps its number. */
 void vmpin_caller_forget_all(void);
 
 #endif

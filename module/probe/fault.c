@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells whether a thread is still in the handler of a fault. It may have left by longjmp(). */
+/* Tell whether a thread is still in the handler of a fault, or has left, perhaps by longjmp(). */
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 
@@ -8,7 +8,7 @@
 
 /* The registers of the widest vector units make a signal frame nearly this large. */
 #define MAX_SIGNAL_FRAME	SZ_16K
-/* A sent signal may interrupt a system call, and the kernel then moves the pc over it. */
+/* A sent signal may interrupt a system call, and the kernel then rewinds the pc this far. */
 #define RESTART_BYTES		4
 
 static unsigned long stack_pointer_of(struct task_struct *task)
@@ -27,7 +27,7 @@ bool vmpin_fault_seems_in_handler(const struct vmpin_fault *fault, struct task_s
 	       is_on_signal_stack(task, stack_pointer_of(task));
 }
 
-/* A handler with SA_NODEFER leaves no sign but that its frames lie below those of the fault. */
+/* The only sign of a handler with SA_NODEFER is a stack pointer below that of the fault. */
 bool vmpin_fault_may_be_in_handler(const struct vmpin_fault *fault, struct task_struct *task)
 {
 	return fault->signal && !fault->returned &&

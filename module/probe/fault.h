@@ -4,7 +4,7 @@
 
 #include "compat/arch.h"
 
-/* A fault or an abort that went to a handler. All zeroes is none. */
+/* A fault or an abort that went to a signal handler. All zeroes means no fault. */
 struct vmpin_fault {
 	int signal, code;
 	bool self_sent;
@@ -14,15 +14,15 @@ struct vmpin_fault {
 	struct vmpin_regs regs;
 };
 
-/* Whether the fault's signal is blocked in @task, or its stack for handlers is in use. */
+/* Tell whether @task has the fault's signal blocked, or runs on its signal stack. */
 bool vmpin_fault_seems_in_handler(const struct vmpin_fault *fault, struct task_struct *task);
-/* Whether anything suggests that @task is in the handler. Only unwinding can tell for sure. */
+/* Tell whether anything suggests that @task is in the handler. Only unwinding can be sure. */
 bool vmpin_fault_may_be_in_handler(const struct vmpin_fault *fault, struct task_struct *task);
-/* Whether the current thread is in the handler, as surely as the kernel can tell. */
+/* Tell whether the current thread is in the handler, as surely as the kernel can know. */
 bool vmpin_fault_is_being_handled(const struct vmpin_fault *fault);
-/* Whether the current thread has the registers of the fault. */
+/* Tell whether the current thread has the registers of the fault. */
 bool vmpin_fault_is_current(const struct vmpin_fault *fault);
-/* Whether the current thread has come back to the fault's frame, or to one further out. */
+/* Tell whether the current thread is back in the fault's stack frame, or in an outer frame. */
 bool vmpin_fault_is_behind(const struct vmpin_fault *fault);
 
 #endif

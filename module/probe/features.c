@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Arms each feature when it can work: at load, when its driver comes, or while someone listens. */
+/* Attach each feature when it can work: at load, with its driver, or while someone listens. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
@@ -28,7 +28,7 @@ static u64 missed(const struct vmpin_feature *feature)
 	return count;
 }
 
-/* A probe that is hit inside another's handler is only counted, so it may be anyone's, until now. */
+/* A probe hit inside another handler is only counted, so date the miss now and blame every user. */
 static u64 date_nested_misses(void)
 {
 	static u64 latest;
@@ -80,7 +80,7 @@ static void disarm(struct vmpin_feature *feature, enum vmpin_feature_state state
 			vmpin_probe_detach(&feature->probes[i]);
 }
 
-/* Every module has its folder beside this one's, in /sys/module. */
+/* Every module has a folder in /sys/module, beside vmpin's own folder. */
 static bool is_loaded(const char *module)
 {
 	struct kobject *folder = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, module);
@@ -149,7 +149,7 @@ static bool probes_module(const struct vmpin_feature *feature, const struct modu
 	return false;
 }
 
-/* A kprobe dies with its module, silently, and does not return with it. */
+/* A kprobe dies silently with its module, and does not come back when the module is reloaded. */
 static int module_changed(struct notifier_block *block, unsigned long state, void *module)
 {
 	int i;

@@ -5,7 +5,7 @@
 #include "ledger/owner.h"
 #include "probe/probe.h"
 
-/* The features that hook/ defines, each after the one that it needs. Those of owner/ follow. */
+/* hook/ defines these features. Each comes after the feature that it needs; owner/ comes last. */
 #define VMPIN_HOOKS(X) \
 	X(lifetime) X(marks) X(holes) X(signals) X(kills) X(efault) X(oom) X(mappings) X(fork) \
 	X(fork_stages) X(ptrace) X(pidfd) X(yama) X(proc_mem) X(proc_open) X(seccomp) \
@@ -23,11 +23,11 @@ struct vmpin_feature_report {
 	u64 missed;
 };
 
-/* False past the last feature. */
+/* Return false if @index is past the last feature. */
 bool vmpin_features_report(unsigned int index, struct vmpin_feature_report *report);
-/* The latest time at which a call of that user, or of the node's account, may have been missed. */
+/* Return the latest time at which a probe may have missed a call that is charged to @account. */
 u64 vmpin_features_missed_at(const struct vmpin_account *account);
-/* After what it waits for has changed. */
+/* Attach or detach the feature's probes, after a condition that the feature needs has changed. */
 void vmpin_features_update(struct vmpin_feature *feature);
 void vmpin_features_set_listening(bool listening);
 

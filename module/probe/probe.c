@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Attaches one probe. */
+/* Attach and detach one probe. */
 #include "probe/probe.h"
 #include "probe/spare.h"
 
@@ -21,13 +21,13 @@ static int attach_tracepoint(struct vmpin_probe *probe)
 	return tracepoint_probe_register(probe->tracepoint, probe->trace, NULL);
 }
 
-/* ftrace_free_filter() is exported only since 6.2. An empty filter takes no memory either. */
+/* ftrace_free_filter() is exported only since 6.2, and emptying the filter frees it too. */
 static void free_filter(struct vmpin_probe *probe)
 {
 	ftrace_set_filter(&probe->ftrace, NULL, 0, 1);
 }
 
-/* Only a kprobe can look up a function that is not exported. Returns 0 if there is none. */
+/* Only a kprobe can look up a function that is not exported. Return 0 for a missing function. */
 static unsigned long address_of(const char *symbol)
 {
 	struct kprobe trial = { .symbol_name = symbol, .flags = KPROBE_FLAG_DISABLED };
@@ -46,7 +46,7 @@ static int attach_callback(struct vmpin_probe *probe)
 	int err = start ? -EINVAL : -ENOENT;
 
 	probe->ftrace = (struct ftrace_ops){ .func = probe->called, .flags = VMPIN_FTRACE_FLAGS };
-	/* Before 5.18 ftrace wants the very instruction, which some CPUs have after a prologue. */
+	/* Before 5.18 ftrace needs the exact call site, which follows a prologue on some CPUs. */
 	for (; err == -EINVAL && site <= start + MAX_PROLOGUE; site += 4)
 		err = ftrace_set_filter_ip(&probe->ftrace, site, 0, 0);
 	err = err ?: register_ftrace_function(&probe->ftrace);
@@ -77,8 +77,8 @@ static noinline void follow_with_spare(struct vmpin_probe *probe, struct pt_regs
 }
 
 /*
- * Runs in place of the kretprobe's own entry. An unwanted call then takes no instance from the pool
- * that all CPUs share, and a call for which there is none can have a spare.
+ * This handler replaces the kretprobe's own entry handler. An unwanted call then takes no instance
+ * from the pool that all CPUs share, and a call that finds no instance can have a spare.
  */
 static int on_entry(struct kprobe *kprobe, struct pt_regs *regs)
 {
@@ -120,7 +120,7 @@ static int attach_function(struct vmpin_probe *probe, const char *symbol)
 	probe->take_return = kretprobe->kp.pre_handler;
 	WRITE_ONCE(kretprobe->kp.pre_handler, on_entry);
 	err = enable_kretprobe(kretprobe);
-	/* While all kprobes are switched off, that succeeds and leaves this one off for good. */
+	/* While all kprobes are off, enabling succeeds but leaves this probe off for good. */
 	if (!err && kprobe_disabled(&kretprobe->kp))
 		err = -EPERM;
 	if (err)

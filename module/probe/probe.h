@@ -12,26 +12,27 @@
 #include "uapi/vmpin.h"
 
 /*
- * A kprobe (@before), a kretprobe (@after), a tracepoint (@trace) or an ftrace callback
- * (@called). The last costs least, and also fires inside a kprobe's handler. No handler may sleep.
+ * A probe is a kprobe (@before), kretprobe (@after), tracepoint (@trace) or ftrace callback
+ * (@called). A callback costs least, and also fires inside a kprobe's handler. No handler may
+ * sleep.
  */
 struct vmpin_probe {
 	const char *symbol;
-	const char *alias;		/* its name in other kernels */
-	bool optional;			/* some kernels have nothing there to watch */
-	bool nests;			/* other handlers run into it, which is no loss */
+	const char *alias;		/* the symbol's name in other kernels */
+	bool optional;			/* some kernels lack the symbol, and miss nothing */
+	bool nests;			/* hits inside other handlers are no loss */
 	kprobe_pre_handler_t before;
-	bool (*wanted)(struct pt_regs *regs);	/* other calls skip the cost of a kretprobe */
+	bool (*wanted)(struct pt_regs *regs);	/* unwanted calls take no instance */
 	kretprobe_handler_t enter;	/* returns nonzero to skip @after */
 	kretprobe_handler_t after;
 	size_t data_size;
 	void *trace;
-	const void *function;		/* for a callback, if it is exported */
+	const void *function;		/* a callback's function, if it is exported */
 	ftrace_func_t called;
 
 	bool attached;
 	struct kretprobe kretprobe;
-	kprobe_pre_handler_t take_return;	/* the kretprobe's own */
+	kprobe_pre_handler_t take_return;	/* the kretprobe's own entry handler */
 	atomic_long_t missed;		/* calls that got no instance */
 	unsigned long nested_seen;
 	struct tracepoint *tracepoint;
@@ -44,17 +45,17 @@ struct vmpin_probe {
 
 #define VMPIN_CALLBACK(name, handler) { .symbol = #name, .function = name, .called = handler }
 
-/* Probes that are useful only together. They attach in order, and detach in reverse. */
+/* A feature's probes work only together. They attach in order, and detach in reverse. */
 struct vmpin_feature {
 	const char *name;
 	struct vmpin_probe *probes;
 	unsigned int nr_probes;
 	const struct vmpin_feature *needs;
 	const char *provider;		/* the module that holds the first probe's symbol */
-	unsigned int sees;		/* enum vmpin_blind: what is lacking without it */
-	bool absent;			/* this kernel lacks what it watches */
-	bool listening_only;		/* it taxes unrelated work */
-	const bool *needed;		/* so does this one, which waits for that or its provider */
+	unsigned int sees;		/* enum vmpin_blind: what records lack while it is off */
+	bool absent;			/* this kernel has nothing for the feature to watch */
+	bool listening_only;		/* slows unrelated work, so it waits for a listener */
+	const bool *needed;		/* if set, wait until *@needed or @provider is loaded */
 	void (*armed)(void);
 
 	enum vmpin_feature_state state;

@@ -4,7 +4,7 @@
 
 #include "event/event.h"
 
-/* The current thread was refused. A success at @place will show that it found another way. */
+/* Record this thread's refusal. A later success with the same @token marks it as recovered. */
 void vmpin_retry_expect(const struct vmpin_failure *failure, unsigned long token);
 bool vmpin_retry_expected(enum vmpin_event_kind kind);
 void vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long token);

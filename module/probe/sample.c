@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Where a thread is, and what it waits for. No thread is stopped or woken for it. */
+/* Sample where a thread is, and what it waits for, without stopping or waking the thread. */
 #include <linux/smp.h>
 #include <uapi/linux/futex.h>
 
@@ -17,8 +17,8 @@ struct sampling {
 	struct mm_struct *mm;
 	bool live;
 	const struct vmpin_image *image;	/* for a live thread */
-	const struct vmpin_recipe *recipes;	/* likewise */
-	unsigned int site_flags;		/* for the current one */
+	const struct vmpin_recipe *recipes;	/* for a live thread */
+	unsigned int site_flags;		/* for the current thread */
 	struct vmpin_sample *sample;
 };
 
@@ -43,7 +43,7 @@ void vmpin_sample_threads(struct vmpin_threads *threads, struct task_struct *tas
 		.count = atomic_read(&task->signal->live),
 		.fork_info = vmpin_fork_info_get(mm),
 	};
-	/* The time of a thread that lived for a moment may never have been added up. */
+	/* A thread that lived for only a moment may have added no run time. */
 	threads->some_exited = (started && started >= threads->count) ||
 			       READ_ONCE(task->signal->sum_sched_runtime);
 	rcu_read_lock();
@@ -88,12 +88,12 @@ static void describe_futex(const struct sampling *sampling, const unsigned long 
 	if (!sampling->live || sampling->image)
 		sample->has_futex_bytes = vmpin_memory_read_once(sampling->mm, sample->futex,
 								 sample->futex_bytes, VMPIN_FUTEX_BYTES);
-	/* Only anonymous pages can be read, and a futex in one is private whatever the call says. */
+	/* Only anonymous pages can be read, and a futex there is private whatever its flags say. */
 	if ((arguments[1] & FUTEX_PRIVATE_FLAG) || sample->has_futex_bytes)
 		sample->flags |= VMPIN_THREAD_PRIVATE;
 }
 
-/* Only arguments that say what is waited for: others may be the program's data. */
+/* Keep only the arguments that say what is waited for. The others may be the program's data. */
 static void describe_wait(const struct sampling *sampling, int syscall)
 {
 	struct vmpin_sample *sample = sampling->sample;
@@ -145,7 +145,7 @@ static void describe_fault(const struct sampling *sampling)
 	rcu_read_unlock();
 }
 
-/* The task is the current one, or cannot exit. @syscall is the one that it sleeps in. */
+/* The task is the current one, or cannot exit. @syscall is the call that the task sleeps in. */
 static void take(struct sampling *sampling, char state, int syscall, u64 asleep)
 {
 	struct task_struct *task = sampling->task;
@@ -176,7 +176,7 @@ static void take(struct sampling *sampling, char state, int syscall, u64 asleep)
 	describe_fault(sampling);
 }
 
-/* When a process is killed, a thread's exit can end the join for it before the signal does. */
+/* When a process is killed, a joined thread's exit can wake the joiner before the signal does. */
 static bool was_joining(void)
 {
 	unsigned long operation = vmpin_arch_syscall_arg(1) & ~FUTEX_CLOCK_REALTIME;
@@ -228,7 +228,7 @@ static unsigned long count_switches(const struct task_struct *task)
 	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
 }
 
-/* A thread gives up its mm under its lock, and only after that its kernel stack. */
+/* A thread drops its mm under task_lock(), and frees its kernel stack only later. */
 static void take_if_still(struct sampling *sampling)
 {
 	struct task_struct *task = sampling->task;
@@ -243,7 +243,7 @@ static void take_if_still(struct sampling *sampling)
 		take(sampling, task_state_to_char(task), syscall_get_nr(task, task_pt_regs(task)),
 		     vmpin_task_asleep_since(vmpin_task_last_ran(task)));
 	task_unlock(task);
-	/* What was read must be older than the proof that the thread has not run. */
+	/* Finish reading the sample before checking that the thread has not run. */
 	smp_rmb();
 	if (!IS_ERR(sampling->sample) &&
 	    (vmpin_task_on_cpu(task) || count_switches(task) != switches)) {

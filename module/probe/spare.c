@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Spare instances for the return probes.
+ * Provide spare instances for the return probes.
  *
- * A return probe holds an instance while its caller sleeps, so one user's sleepers can take them all.
- * Counting each user's instances would slow every call. Instead, a call that finds none gets one of
- * these spares, and only the spares are counted by user.
+ * A return probe holds an instance while its caller sleeps, so one user's sleepers can take all the
+ * instances. Counting each user's instances would slow every call. Instead, a call that finds no
+ * instance gets a spare, and only the spares are counted by user.
  */
 #include "probe/spare.h"
 #include "probe/thread.h"
 
-/* This many users must each have taken all that they may before another user lacks a spare. */
+/* The spares run out only if this many users each take their whole share. */
 #define USERS 8
 
 struct spare_call {
-	u8 data[VMPIN_MAX_CALL_DATA];	/* for the handlers, which expect it first */
+	u8 data[VMPIN_MAX_CALL_DATA];	/* the handlers expect their data first */
 	struct vmpin_return_handlers handlers;
 };
 
@@ -45,7 +45,7 @@ static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 	return 0;
 }
 
-/* A kretprobe must be registered somewhere. This one is never enabled there. */
+/* A kretprobe must be registered on some function. The probe on this function is never enabled. */
 static noinline void vmpin_spare_anchor(void)
 {
 	barrier();
@@ -72,7 +72,7 @@ bool vmpin_spare_follow(const struct vmpin_return_handlers *handlers, struct pt_
 
 int __init vmpin_spare_init(void)
 {
-	/* Taking its address keeps the function, and its name. */
+	/* Taking the anchor's address keeps the function and its symbol. */
 	barrier_data(vmpin_spare_anchor);
 	spares.maxactive = USERS * vmpin_active_calls();
 	return register_kretprobe(&spares);

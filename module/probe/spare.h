@@ -4,7 +4,7 @@
 
 #include <linux/kprobes.h>
 
-/* No return probe may keep more bytes in an instance. */
+/* A return probe may keep at most this many bytes in an instance. */
 #define VMPIN_MAX_CALL_DATA 64
 
 /* Callers sleep inside the probed functions, so the kernel's default of two a CPU runs out. */
@@ -19,13 +19,13 @@ struct vmpin_return_handlers {
 };
 
 /*
- * Follows the call whose entry has @regs, for a return probe that has no instance left. Returns
- * false if the current user has no spare left either.
+ * Follow the call whose entry has @regs, for a return probe that has no instance left. Return false
+ * if the current user has no spare left either.
  */
 bool vmpin_spare_follow(const struct vmpin_return_handlers *handlers, struct pt_regs *regs);
 
 int vmpin_spare_init(void);
-/* After all probes have been detached. */
+/* Call after all probes have been detached. */
 void vmpin_spare_uninit(void);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of threads' notes: a module cannot add a field to task_struct. */
+/* Keep per-thread state in a table, because a module cannot add a field to task_struct. */
 #include "base/bucket.h"
 #include "base/counted.h"
 #include "probe/thread.h"

@@ -5,7 +5,7 @@
 #include "event/record.h"
 #include "probe/fault.h"
 
-/* Notes that one probe leaves for another. Only the thread itself changes them. */
+/* Per-thread state that one probe leaves for another. Only the thread itself changes the state. */
 struct vmpin_thread {
 	struct rcu_head rcu;
 	struct hlist_node node;
@@ -16,22 +16,22 @@ struct vmpin_thread {
 		enum vmpin_fork_stage stage;
 	} fork;
 
-	/* Inside the function in which a known owner pins, and gets its key. */
+	/* Active inside the function in which a known owner pins, and gets the pin's key. */
 	struct {
 		bool active, peers_asked;
 		const void *key;
 		unsigned long start, length;
 	} registration;
 
-	/* Inside an order to a driver that may pin in any way, or refuse before or after. */
+	/* Active during a request to a driver, which may pin in any way or refuse at any point. */
 	struct vmpin_reg_request {
 		struct vmpin_pin_request pin;
-		/* Fills in the range, which most orders never need. */
+		/* This callback fills in the range, which most requests never need. */
 		void (*describe)(struct vmpin_pin_request *pin);
 		bool active, seen, pinned, pin_failed, reported;
 	} reg;
 
-	/* Its latest pin that has no owner's key, and a digest of the system call that made it. */
+	/* The thread's latest pin without an owner's key, and a digest of the call that made it. */
 	struct {
 		unsigned long key;
 		u32 digest;
@@ -42,18 +42,18 @@ struct vmpin_thread {
 		unsigned long yama_time;
 		bool mem_open_reported, link_refused;
 		pid_t pidfd_target;
-		/* The mm that the kernel has let the present transfer into. It is only compared. */
+		/* The mm that the kernel let the present transfer access. It is only compared. */
 		const struct mm_struct *granted;
 	} denial;
 
-	/* The last refusal that may be tried again, and the places of those just before it. */
+	/* The last refusal that may be retried, and the tokens of the latest refusals. */
 	struct {
 		struct vmpin_failure failure;
 		unsigned long tokens[8];
 		unsigned int count;
 	} retry;
 
-	/* The last fault that went to a handler, and the first one in whose handler it seemed to come. */
+	/* The last fault that went to a handler, and the first whose handler still ran then. */
 	struct vmpin_fault fault, outer_fault;
 
 	struct {
@@ -61,7 +61,7 @@ struct vmpin_thread {
 		int count;
 	} spares;
 
-	/* Where it was when it caught a signal that told the process to end. */
+	/* Where the thread was when it caught a signal that told the process to end. */
 	struct {
 		struct vmpin_sample *sample;
 		int signal, threads;
@@ -69,15 +69,15 @@ struct vmpin_thread {
 	} caught;
 };
 
-/* The current thread's. Both give NULL in an interrupt. */
+/* Both functions return the current thread's state, or NULL in an interrupt. */
 struct vmpin_thread *vmpin_thread_find(void);
 struct vmpin_thread *vmpin_thread_make(void);
-/* Any thread's, under RCU. */
+/* Return any thread's state, or NULL. Call under RCU. */
 struct vmpin_thread *vmpin_thread_of(const struct task_struct *task);
-/* These count the instances of probe/spare.c that the current user holds, who may have @most. */
+/* Count the spare kretprobe instances that the current user holds. A user may hold @most. */
 bool vmpin_thread_take_spare(int most);
 void vmpin_thread_give_spare(void);
-/* The current thread exits or calls exec. */
+/* Call when the current thread exits or calls exec. */
 void vmpin_thread_forget(void);
 
 void vmpin_thread_init(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The permission rule: who may see a live process, and who a past event. */
+/* Decide who may see a live process, and who may see a past event. */
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -30,7 +30,7 @@ void vmpin_reader_put(struct vmpin_reader *reader)
 	put_cred(reader->cred);
 }
 
-/* The place of the thread's user namespace of that level, or -1 if it has none or it was not kept. */
+/* Return the slot of the thread's user namespace at @level, or -1 if no such namespace was kept. */
 static int slot_of(const struct vmpin_identity *who, unsigned int level)
 {
 	if (level > who->user_level || (level >= VMPIN_NS_LEVELS && level != who->user_level))
@@ -39,8 +39,8 @@ static int slot_of(const struct vmpin_identity *who, unsigned int level)
 }
 
 /*
- * Whether the thread was in @ns or below. The number of a namespace that has gone is reused, so
- * this is also true of an earlier one, if the same users owned it and all those above it.
+ * Tell whether the thread was in @ns or below. Namespace numbers are reused, so this is also true
+ * of an earlier namespace with that number, if the same users owned it and all its ancestors.
  */
 static bool was_within(const struct vmpin_identity *who, const struct user_namespace *ns)
 {
@@ -56,7 +56,7 @@ static bool was_within(const struct vmpin_identity *who, const struct user_names
 	return true;
 }
 
-/* A namespace's root can become any user that it maps, so an earlier one gives nothing away. */
+/* A namespace's root can become any mapped user, so a reused namespace number leaks nothing. */
 static bool is_capable_over(const struct vmpin_reader *reader, const struct vmpin_identity *who)
 {
 	struct user_namespace *ns = reader->cred->user_ns;
@@ -74,12 +74,12 @@ static bool shares_user_ns(const struct vmpin_reader *reader, const struct vmpin
 	       was_within(who, reader->cred->user_ns);
 }
 
-/* The kernel's test of ids and capabilities, but for whether the group is the reader's. */
+/* Apply the kernel's test of ids and capabilities, but do not require the reader's group. */
 static bool is_same_user(const struct vmpin_reader *reader, const struct vmpin_identity *who)
 {
 	if (!who->one_uid || !who->one_gid || !uid_eq(who->uid, reader->cred->fsuid))
 		return false;
-	/* Root without its capabilities is not the user who had them. */
+	/* A reader must have every capability that the thread had, even if both are root. */
 	if (shares_user_ns(reader, who))
 		return cap_issubset(who->permitted, reader->cred->cap_effective);
 	return is_capable_over(reader, who);
@@ -125,8 +125,8 @@ pid_t vmpin_reader_pid(const struct vmpin_reader *reader, const struct vmpin_pid
 }
 
 /*
- * ptrace_may_access() is not exported, and a copy would skip the security modules. procfs runs it
- * when auxv is opened and keeps the mm that it allowed, so that file is the reader's proof.
+ * ptrace_may_access() is not exported, and a copy would skip the security modules. procfs runs the
+ * check when the file is opened, and keeps the allowed mm, so the open file is the reader's proof.
  */
 static bool proves(int fd, const char *name, const struct mm_struct *mm)
 {
@@ -173,7 +173,7 @@ int vmpin_target_get(struct vmpin_target *target, const struct vmpin_reader *rea
 	if (!mm) {
 		err = task->flags & PF_KTHREAD ? -ENODATA : -ESRCH;
 	} else {
-		/* The proof may be old, so the ids and the dumpability are checked as they are now. */
+		/* The proof may be old, so check the present ids and dumpability too. */
 		vmpin_identity_read(&target->identity, task, mm);
 		vmpin_relation_read(&relation, current, task, mm, true);
 		if (!reader->sees_all && !(proves(proof_fd, "auxv", mm) && vmpin_relation_permits(&relation)))

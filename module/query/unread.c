@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The dumps that are under way. Netlink holds the module for each until it is read to its end or its
- * socket is closed, and has no way to cancel one. An administrator can at least learn who that is.
+ * List the dumps that are under way. Netlink keeps the module loaded until each dump is read to its
+ * end or its socket is closed, and cannot cancel a dump. The list tells an administrator whom to
+ * ask.
  */
 #include <linux/mutex.h>
 
 #include "query/unread.h"
 
 #define MAX_LISTED 16
-/* A younger dump is taken to be in the middle of being read. */
+/* A dump younger than this is assumed to be still being read. */
 #define MIN_AGE_NS NSEC_PER_SEC
 
 static LIST_HEAD(dumps);

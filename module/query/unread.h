@@ -18,11 +18,11 @@ struct vmpin_unread {
 	u64 time;
 };
 
-/* The current task has asked for a dump through @socket. */
+/* Record that the current task has asked for a dump through @socket. */
 void vmpin_unread_add(struct vmpin_unread *unread, struct sock *socket,
 		      const struct vmpin_account *account);
 void vmpin_unread_remove(struct vmpin_unread *unread);
-/* Offers the oldest dumps of one user, or of all for NULL, until @sink returns an errno. */
+/* Pass the oldest dumps of @account, or of all for NULL, to @sink until it returns an errno. */
 void vmpin_unread_list(const struct vmpin_account *account,
 		       int (*sink)(const struct vmpin_unread *unread, void *context), void *context);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Snapshots of identity. They keep numbers only: a reference would keep a container alive. */
+/* Snapshots of threads keep only numbers, because a reference would keep a container alive. */
 #include "base/counted.h"
 #include "compat/task.h"
 #include "task/actor.h"
@@ -23,7 +23,7 @@ const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_str
 	const struct vmpin_actor *kept;
 	struct vmpin_actor actor;
 
-	/* Equal ones are stored once, so the padding counts too. */
+	/* Actors are compared as bytes, so the padding must be zero. */
 	memset(&actor, 0, sizeof(actor));
 	vmpin_process_get_lineage(task, &actor.lineage);
 

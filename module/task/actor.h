@@ -5,7 +5,7 @@
 #include "base/quota.h"
 #include "task/process.h"
 
-/* A thread as it was at one moment, with all that decides who may later be told of it. */
+/* A snapshot of a thread, with the identity that decides who may later be told about the thread. */
 struct vmpin_actor {
 	struct vmpin_pid pid, tid, parent;
 	u64 start_time;
@@ -15,7 +15,7 @@ struct vmpin_actor {
 	struct vmpin_identity identity;
 };
 
-/* A counted object, or NULL. @mm is the task's; without one it counts as not dumpable. */
+/* Return a counted actor, or NULL. @mm is the task's; without an mm the task is not dumpable. */
 const struct vmpin_actor *vmpin_actor_of(struct task_struct *task, struct mm_struct *mm,
 					 struct vmpin_pool *pool);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The paths of cgroups, which may be gone by the time an event is read. */
+/* Copy the paths of cgroups, because a cgroup may be gone by the time an event is read. */
 #include <linux/slab.h>
 
 #include "base/counted.h"

@@ -6,7 +6,7 @@
 
 #include "base/quota.h"
 
-/* Counted strings, or NULL. Neither sleeps. */
+/* Both functions return a counted string or NULL, and do not sleep. */
 const char *vmpin_cgroup_path(struct cgroup *cgroup, struct vmpin_pool *pool);
 const char *vmpin_cgroup_own_path(struct vmpin_pool *pool);
 

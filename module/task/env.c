@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Picks the rank, job, fork and preload settings out of an environment. */
+/* Pick the rank, job, fork and preload settings out of an environment. */
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -9,7 +9,7 @@
 #include "task/env.h"
 #include "uapi/vmpin.h"
 
-/* At each end: a launcher puts its variables first or last, and the probe cannot sleep. */
+/* Scan this much at each end. A launcher puts its variables first or last, and time is short. */
 #define MAX_SCANNED	SZ_128K
 #define MAX_NAME	40
 #define MAX_ENTRY	1024
@@ -20,13 +20,13 @@ static const char *const names[] = VMPIN_ENV_NAMES;
 
 struct picker {
 	enum { IN_NAME, IN_VALUE, SKIPPING } state;
-	DECLARE_BITMAP(seen, ARRAY_SIZE(names));	/* getenv() finds the first of a name */
+	DECLARE_BITMAP(seen, ARRAY_SIZE(names));	/* as in getenv(), the first counts */
 	struct vmpin_budget budget;
-	size_t kept, length;		/* of whole entries, and with the one being read */
+	size_t kept, length;		/* bytes without and with the entry being read */
 	char text[4000];
 };
 
-/* Has a bit for the first two letters of each name. Most variables are passed over by that. */
+/* This bitmap has the first two letters of each wanted name, and rules out most variables. */
 static DECLARE_BITMAP(prefixes, 1 << 12) __ro_after_init;
 static u8 name_lengths[ARRAY_SIZE(names)] __ro_after_init;
 
@@ -84,7 +84,7 @@ static void pick(struct picker *picker, char c)
 		picker->state = SKIPPING;
 }
 
-/* Most of an environment is skipped, so this goes a word at a time. It stops at the last byte. */
+/* Find the next null byte, or else the last byte. Most bytes are skipped, so read whole words. */
 static const char *skip_to_null(const char *at, const char *stop)
 {
 	for (; at + sizeof(u64) <= stop; at += sizeof(u64)) {
@@ -122,7 +122,7 @@ static void pick_from_page(struct picker *picker, unsigned long addr, unsigned l
 	put_page(page);
 }
 
-/* Returns false if the time ran out. */
+/* Return false if the budget ran out. */
 static bool pick_from(struct picker *picker, unsigned long addr, unsigned long end)
 {
 	unsigned long next;

@@ -5,12 +5,12 @@
 #include "base/quota.h"
 
 /*
- * The variables of VMPIN_ENV_NAMES that the current mm was started with, as a counted object of
- * NAME=value strings. NULL if there are none. Does not sleep.
+ * Return the variables of VMPIN_ENV_NAMES that the current mm was started with, as a counted object
+ * of NAME=value strings, or NULL if there are none. This does not sleep.
  */
 const char *vmpin_env_read(struct vmpin_pool *pool);
 
-/* The value that follows @prefix, which ends in '=', or NULL. @env may be NULL. */
+/* Return the value that follows @prefix, which ends in '=', or NULL. @env may be NULL. */
 const char *vmpin_env_find(const char *env, const char *prefix);
 bool vmpin_env_names_job(const char *env);
 

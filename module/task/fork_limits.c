@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The counts behind the limits on new tasks. */
+/* Read the counts behind the limits on new tasks. */
 #include <linux/mman.h>
 
 #include "base/budget.h"
@@ -26,7 +26,7 @@ static struct cgroup *pids_cgroup(struct task_struct *task)
 #endif
 }
 
-/* The controller's own counters are private, and by the time anyone reads them they have fallen. */
+/* Count threads now, as the controller's counters are private and fall before anyone asks. */
 static void count_threads(struct vmpin_fork_limits *limits, struct cgroup *own)
 {
 	struct cgroup *levels[VMPIN_CGROUP_LEVELS];
@@ -40,7 +40,7 @@ static void count_threads(struct vmpin_fork_limits *limits, struct cgroup *own)
 
 	for_each_process_thread(process, thread) {
 		limits->node++;
-		/* The program then reads the counts, as they are later. */
+		/* Without these counts, the program reads the cgroup's files later. */
 		if (!(process->flags & PF_KTHREAD) && !vmpin_budget_spend(&budget, THREAD_COST)) {
 			limits->node = 0;
 			limits->nr_levels = 0;

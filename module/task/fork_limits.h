@@ -17,7 +17,7 @@ struct vmpin_fork_limits {
 	u32 cgroup_counts[VMPIN_CGROUP_LEVELS];
 };
 
-/* A counted object, or NULL. @count_all also counts the node's threads. Does not sleep. */
+/* Return a counted object, or NULL, without sleeping. @count_all also counts the node's threads. */
 const struct vmpin_fork_limits *vmpin_fork_limits_read(struct task_struct *task, bool count_all,
 						       struct vmpin_pool *pool);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who else uses a budget that has run out. */
+/* Find the other processes that use a resource which has run out. */
 #include "base/counted.h"
 #include "mm/lock.h"
 #include "task/holders.h"
@@ -16,7 +16,7 @@ bool vmpin_holders_walk(bool (*wanted)(struct task_struct *process, void *contex
 
 	rcu_read_lock();
 	for_each_process(process) {
-		/* Their number follows that of the CPUs, and no user chooses it. */
+		/* Kernel threads cost no budget, as no user chooses their number. */
 		if (process->flags & PF_KTHREAD)
 			continue;
 		if (!vmpin_budget_spend(budget, SKIP_COST)) {
@@ -26,7 +26,7 @@ bool vmpin_holders_walk(bool (*wanted)(struct task_struct *process, void *contex
 		if (wanted && !wanted(process, context))
 			continue;
 		vmpin_budget_spend(budget, VISIT_COST);
-		/* The lock keeps its mm, as a reference would, but not past its exit. */
+		/* The task's lock keeps its mm alive without delaying the mm's teardown. */
 		if (!vmpin_lock_try_task(process)) {
 			complete = false;
 			continue;

@@ -5,7 +5,7 @@
 #include "base/budget.h"
 #include "task/actor.h"
 
-/* The processes that hold most of something, largest first. */
+/* Holders are the processes that hold most of some resource, largest first. */
 struct vmpin_holders {
 	struct {
 		const struct vmpin_actor *actor;
@@ -14,14 +14,15 @@ struct vmpin_holders {
 };
 
 /*
- * Calls @visit, under RCU and the task's lock, for each process that @wanted accepts and that has
- * memory of its own. False if some were left out. Does not sleep, so it stops when @budget ends.
+ * Call @visit, under RCU and the task's lock, for each process that has memory of its own and that
+ * @wanted accepts. A NULL @wanted accepts all. The walk does not sleep, so it stops when @budget
+ * ends. Return false if some processes were left out.
  */
 bool vmpin_holders_walk(bool (*wanted)(struct task_struct *process, void *context),
 			void (*visit)(struct task_struct *process, void *context), void *context,
 			struct vmpin_budget *budget);
 
-/* Enters @task, whose mm is @mm, if it is among them. Does not sleep. */
+/* Add @task, whose mm is @mm, if @bytes puts it among the largest holders. This does not sleep. */
 void vmpin_holders_offer(struct vmpin_holders *holders, struct vmpin_pool *pool,
 			 struct task_struct *task, struct mm_struct *mm, u64 bytes);
 void vmpin_holders_put(const struct vmpin_holders *holders);

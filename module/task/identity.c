@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Copies credentials as numbers. A reference to them would keep a container alive. */
+/* Copy credentials as numbers, because a reference to them would keep a container alive. */
 #include "compat/task.h"
 #include "task/identity.h"
 

@@ -7,16 +7,17 @@
 #include "base/pid.h"
 
 /*
- * All that decides who may be told about a thread. Each piece of evidence has the identity that its
- * thread had when the piece was taken. Identities are compared as bytes, so there is no padding.
+ * An identity decides who may be told about a thread. Each piece of evidence has the identity that
+ * its thread had when the evidence was taken. Identities are compared as bytes, and have no
+ * padding.
  */
 struct vmpin_identity {
 	kernel_cap_t permitted;
 	kuid_t uid;
 	kgid_t gid;
-	u8 one_uid, one_gid;		/* real, effective and saved agree */
+	u8 one_uid, one_gid;		/* the real, effective and saved ids agree */
 	u16 dumpable;
-	/* Its user namespace and those above, without the initial one, placed as in a vmpin_pid. */
+	/* The user namespaces below the initial one, in slots as in struct vmpin_pid. */
 	unsigned int user_level;
 	struct {
 		u32 inum;

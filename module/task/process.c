@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of processes of which there is something to remember, such as a rank or a tag. */
+/* Keep a record for each process that has something to remember, such as a rank or a tag. */
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
@@ -12,7 +12,7 @@
 #include "task/env.h"
 #include "task/process.h"
 
-/* Copies of a smaller parent fill no cgroup, so a shell's children need no record. */
+/* Copies of a smaller parent cannot fill a cgroup, so a shell's children need no record. */
 #define LARGE_PARENT SZ_4M
 
 struct vmpin_process {
@@ -86,7 +86,7 @@ static struct vmpin_process *make(struct task_struct *task)
 	}
 	process->tgid = get_task_pid(task, PIDTYPE_TGID);
 	hlist_add_head_rcu(&process->node, &bucket_of(task)->head);
-	/* Either the last thread's exit sees the record, or this sees that exit. */
+	/* Either the last thread's exit sees the record, or the test below sees the exit. */
 	smp_mb();
 	if (atomic_read(&task->signal->live))
 		return process;
@@ -167,13 +167,13 @@ void vmpin_process_forget_program(bool secure)
 	if (!process)
 		return;
 	spin_lock_irqsave(&bucket_of(current)->lock, flags);
-	/* After any other exec, the recipes' sender could as well have preloaded a library. */
+	/* After an ordinary exec, the recipes' sender could as well have preloaded a library. */
 	if (secure)
 		set_recipes(process, NULL);
 	ending = process->ending;
 	WRITE_ONCE(process->ending, NULL);
 	swap(process->parts[VMPIN_PROCESS_NOTES], notes);
-	/* A program may answer a signal with an exec, before its parent has asked about that signal. */
+	/* Keep the counts: a program may answer a signal with an exec before its parent asks. */
 	if (secure || process->secure)
 		swap(process->parts[VMPIN_PROCESS_SIGNALS], signals);
 	process->secure = secure;
@@ -256,7 +256,7 @@ void vmpin_process_set_ending(u32 status)
 	if (!process->ending->time) {
 		process->ending->status = status;
 		vmpin_identity_read(&process->ending->identity, current, current->mm);
-		/* Pairs with the readers of events. */
+		/* Pairs with put_death(). */
 		smp_store_release(&process->ending->time, ktime_get_real_ns());
 	}
 	spin_unlock_irqrestore(&bucket_of(current)->lock, flags);
@@ -367,7 +367,7 @@ void vmpin_process_read_program(struct task_struct *task, bool execute_only)
 	if (!env && !execute_only && !find(task))
 		return;
 	spin_lock_irqsave(&bucket_of(task)->lock, flags);
-	/* A process that is being adopted may have gone on to another program. */
+	/* A process that is being adopted may have called exec meanwhile. */
 	process = READ_ONCE(task->mm) == current->mm ? make(task) : NULL;
 	if (process) {
 		note_launcher(&process->lineage, task, env);

@@ -8,23 +8,23 @@
 #include "uapi/vmpin.h"
 #include "uapi/vmpin_chain.h"
 
-/* What a process hands down to its children. It holds a reference to @env. */
+/* A lineage is what a process hands down to its children. It holds a reference to @env. */
 struct vmpin_lineage {
 	const char *env;
 	struct vmpin_pid launcher;
 	u64 tags[VMPIN_MAX_TAGS];	/* innermost first; 0 where unused */
-	bool in_job;			/* it or an ancestor had a launcher's variables */
-	bool execute_only;		/* its user may not read its program */
+	bool in_job;			/* the process or an ancestor had a launcher's variables */
+	bool execute_only;		/* the process's user may not read its program */
 };
 
-/* How a program ended. Its events share this. If it called exec instead, this stays empty. */
+/* How a program ended. The program's events share one ending, which stays empty after an exec. */
 struct vmpin_ending {
 	u64 time;			/* 0 while the process lives; set last */
 	u32 status;			/* as wait() gives it */
 	struct vmpin_identity identity;
 };
 
-/* What task/notice.c keeps with a process. */
+/* task/signal_note.c keeps these parts with a process. */
 enum vmpin_process_part { VMPIN_PROCESS_NOTES, VMPIN_PROCESS_SIGNALS, VMPIN_PROCESS_PARTS };
 
 static inline bool vmpin_lineage_has_tag(const struct vmpin_lineage *lineage, u64 tag)
@@ -37,7 +37,7 @@ static inline bool vmpin_lineage_has_tag(const struct vmpin_lineage *lineage, u6
 	return false;
 }
 
-/* Under RCU. NULL once the task has been reaped. */
+/* Call under RCU. Return NULL once the task has been reaped. */
 static inline struct task_struct *vmpin_process_parent(const struct task_struct *task)
 {
 	return pid_alive(task) ? rcu_dereference(task->real_parent) : NULL;
@@ -46,39 +46,39 @@ static inline struct task_struct *vmpin_process_parent(const struct task_struct 
 void vmpin_process_get_lineage(struct task_struct *task, struct vmpin_lineage *lineage);
 void vmpin_process_put_lineage(const struct vmpin_lineage *lineage);
 bool vmpin_process_is_tagged(struct task_struct *task);
-/* Whether it is tagged, a rank, or the descendant of one. */
+/* Tell whether the process is tagged, is a rank, or descends from a rank. */
 bool vmpin_process_is_in_job(struct task_struct *task);
-/* @recipes is an interned object that replaces the process's, or NULL. */
+/* Tag the current process. @recipes is an interned object that replaces the process's, or NULL. */
 int vmpin_process_add_tag(u64 tag, const struct vmpin_recipe *recipes);
-/* Under RCU. NULL if it has none, or is not dumpable. */
+/* Call under RCU. Return NULL if the process has no recipes, or is not dumpable. */
 const struct vmpin_recipe *vmpin_process_recipes(struct task_struct *task, struct mm_struct *mm);
 
-/* A reference, or NULL. */
+/* Return a reference to the process's ending, or NULL. */
 const struct vmpin_ending *vmpin_process_get_ending(struct task_struct *task);
-/* A reference to that part, which starts as @size zeroes and is made unless @size is 0. */
+/* Return a reference to the part, or NULL. If @size is not 0, a missing part is made, zeroed. */
 void *vmpin_process_get_part(struct task_struct *task, enum vmpin_process_part which, size_t size);
-/* The current process ends with this wait status. */
+/* Record that the current process ends with this wait status. */
 void vmpin_process_set_ending(u32 status);
-/* The anonymous bytes that it was forked with, if they were many and it has not called exec. */
+/* Return the anonymous bytes inherited from a large parent, or 0 after an exec. */
 u64 vmpin_process_inherited(struct task_struct *task);
 
-/* Mirrors Yama's private record of PR_SET_PTRACER. @tracer is none for "nobody" and "any". */
+/* Mirror Yama's private record of PR_SET_PTRACER. @tracer is all zeroes for "nobody" and "any". */
 void vmpin_process_set_ptracer(const struct vmpin_pid *tracer, bool any);
-/* False if it is not known. */
+/* Return false if the process's PR_SET_PTRACER setting is unknown. */
 bool vmpin_process_get_ptracer(struct task_struct *task, struct vmpin_pid *tracer, bool *any);
 
-/* The current process has called exec. @secure says that this gave it privileges. */
+/* Call when the current process has called exec. @secure says that the exec raised privileges. */
 void vmpin_process_forget_program(bool secure);
 void vmpin_process_forked(struct task_struct *parent, struct task_struct *child);
-/* The current mm is @task's, or was until an exec. */
+/* Read @task's environment from the current mm, which is the task's or was so until an exec. */
 void vmpin_process_read_program(struct task_struct *task, bool execute_only);
 void vmpin_process_ended(struct task_struct *task);
 
-/* When the module was loaded, in CLOCK_REALTIME nanoseconds. */
+/* The time at which the module was loaded, in CLOCK_REALTIME nanoseconds. */
 extern u64 vmpin_process_epoch;
 
 void vmpin_process_init(void);
-/* Once the probes are armed. */
+/* Call once the probes are attached. */
 void vmpin_process_begin_epoch(void);
 void vmpin_process_uninit(void);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gathers what the kernel's ptrace checks look at. Which of them refuses is the program's job. */
+/* Gather the inputs of the kernel's ptrace checks. The program works out which check refused. */
 #include <linux/ptrace.h>
 
 #include "compat/task.h"
@@ -38,7 +38,7 @@ static bool descends_from(const struct task_struct *task, const struct vmpin_pid
 	return false;
 }
 
-/* Whether @cred's owner or CAP_SYS_PTRACE, if @has_cap, reaches into @ns. */
+/* Tell whether @cred has power over @ns, as its owner or, if @has_cap, by CAP_SYS_PTRACE. */
 static bool capable_over(const struct cred *cred, bool has_cap, const struct user_namespace *ns)
 {
 	for (; ns; ns = ns->parent) {

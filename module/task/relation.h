@@ -21,10 +21,10 @@ struct vmpin_relation {
 	struct vmpin_pid traced_by;
 };
 
-/* @mm is the target's, or NULL. procfs judges by @fs_ids, the rest by real ones. Does not sleep. */
+/* @mm is the target's, or NULL. @fs_ids compares ids as procfs does. This does not sleep. */
 void vmpin_relation_read(struct vmpin_relation *relation, struct task_struct *tracer,
 			 struct task_struct *target, struct mm_struct *mm, bool fs_ids);
-/* Whether ids, dumpability and capabilities let the tracer in. An LSM may still refuse. */
+/* Tell whether ids, dumpability and capabilities let the tracer in. An LSM may still refuse. */
 bool vmpin_relation_permits(const struct vmpin_relation *relation);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What filled a cgroup, taken before the victim's death changes it. The controller's statistics
- * are private, so this adds up the processes' own.
+ * Record what filled a cgroup, before the OOM victim's death changes it. The memory controller's
+ * statistics are private, so add up the counters of the processes.
  */
 #include <linux/memcontrol.h>
 #include <linux/sched/signal.h>

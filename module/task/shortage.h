@@ -13,7 +13,7 @@ struct vmpin_shortage {
 	bool complete;
 };
 
-/* A counted object, or NULL. Without @memcg, it is about @uid's processes. Does not sleep. */
+/* Return a counted object, or NULL, without sleeping. Without @memcg, count @uid's processes. */
 const struct vmpin_shortage *vmpin_shortage_read(struct mem_cgroup *memcg, kuid_t uid,
 						 struct vmpin_pool *pool);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What only the sender's side of a signal shows: who sent it, and whom it woke after how long. */
+/* Record what only a signal's sender can see: who sent it, and how long its targets had slept. */
 #include "base/bucket.h"
 #include "base/counted.h"
 #include "compat/task.h"
@@ -12,13 +12,13 @@ struct notes {
 	struct vmpin_signal_note first, last;
 	struct sleeper {
 		pid_t tid;
-		u32 sleeps;		/* while that count stands, it is the same sleep */
+		u32 sleeps;		/* nvcsw; the same count means the same sleep */
 		u64 since;
 	} sleepers[MAX_SLEEPERS];
 };
 
 static struct {
-	spinlock_t lock;		/* guards the notices whose address leads here */
+	spinlock_t lock;		/* guards the notes whose address hashes here */
 } ____cacheline_aligned_in_smp note_locks[256];
 
 #define lock_of(notes) (&vmpin_bucket_of(note_locks, notes)->lock)
@@ -35,7 +35,7 @@ void vmpin_signal_note_sleepers(struct task_struct *task)
 	rcu_read_lock();
 	spin_lock_irqsave(lock_of(notes), flags);
 	for_each_thread(task, thread) {
-		/* One that an earlier signal has woken keeps its entry. */
+		/* A thread that an earlier signal has woken keeps its entry. */
 		if (task_state_to_char(thread) != 'R')
 			notes->sleepers[i] = (struct sleeper){
 				thread->pid, READ_ONCE(thread->nvcsw), vmpin_task_last_ran(thread)
@@ -72,7 +72,7 @@ void vmpin_signal_note_add(struct task_struct *task, int signal, bool by_current
 	if (!is_recent(&notes->first)) {
 		notes->first = note;
 		notes->last = (struct vmpin_signal_note){};
-	/* A handler raises again what it has caught. */
+	/* Ignore a signal that the process's own handler raises again. */
 	} else if (!by_current || !same_thread_group(task, current)) {
 		notes->last = note;
 	}
@@ -117,7 +117,7 @@ u64 vmpin_signal_note_time_asleep(void)
 
 #define SIGNALS_SIZE (VMPIN_NR_SIGNALS * sizeof(struct vmpin_signal))
 
-/* The signal's lock keeps the senders apart. Here an age is still a time, in milliseconds. */
+/* The signal lock serialises senders. The stored age is a timestamp, in milliseconds. */
 void vmpin_signal_note_count(struct task_struct *task, int signal)
 {
 	struct vmpin_signal *signals = vmpin_process_get_part(task, VMPIN_PROCESS_SIGNALS, SIGNALS_SIZE);

@@ -7,31 +7,31 @@
 #include "base/pid.h"
 #include "uapi/vmpin.h"
 
-/* An end that comes later than this after a caught signal is not put down to it. */
+/* A caught signal explains a process's end only if the end comes within this time. */
 #define VMPIN_SIGNAL_NOTE_NS	(120 * NSEC_PER_SEC)
 
-/* A signal that told a process to end. All zeroes is none. */
+/* A note of a signal that told a process to end. All zeroes means no signal. */
 struct vmpin_signal_note {
 	u64 time;
 	int signal;
 	kuid_t uid;
-	struct vmpin_pid sender;	/* none for the kernel */
+	struct vmpin_pid sender;	/* all zeroes if the kernel sent the signal */
 	char comm[TASK_COMM_LEN];
 };
 
-/* Before the signal wakes them: notes since when the first threads of @task's process sleep. */
+/* Record when the first threads of @task's process fell asleep, before the signal wakes them. */
 void vmpin_signal_note_sleepers(struct task_struct *task);
-/* The current task, or else the kernel, has sent it. */
+/* Record that the current task, or else the kernel, has told @task's process to end. */
 void vmpin_signal_note_add(struct task_struct *task, int signal, bool by_current);
 
-/* The first and the last that explain the current process's end by @signal, or by exit for 0. */
+/* Get the first and last note, if they explain this process's end by @signal, or by exit for 0. */
 bool vmpin_signal_note_get(struct vmpin_signal_note kept[2], int signal);
-/* How long the current thread had slept when a signal woke it, or 0 if that is not known. */
+/* Return how long the current thread had slept when a signal woke it, or 0 if that is unknown. */
 u64 vmpin_signal_note_time_asleep(void);
 
-/* The current task has sent any @signal to @task's process. */
+/* Count a signal of any kind that the current task has sent to @task's process. */
 void vmpin_signal_note_count(struct task_struct *task, int signal);
-/* Returns false if that has never happened. */
+/* Copy the counts of the signals sent to @task's process. Return false if none was counted. */
 bool vmpin_signal_note_get_counts(struct task_struct *task,
 				  struct vmpin_signal copy[VMPIN_NR_SIGNALS]);
 

@@ -18,7 +18,7 @@
 #define VMPIN_GENL_NAME		"vmpin"
 #define VMPIN_GENL_VERSION	1
 
-/* No message is longer, so a receive buffer of this size never truncates. */
+/* No message is longer than this, so a receive buffer of this size never truncates one. */
 #define VMPIN_MAX_MESSAGE	32768
 #define VMPIN_MAX_TIMEOUT_MS	2000
 #define VMPIN_MAX_TAGS		4
@@ -75,7 +75,7 @@ enum vmpin_cmd {
 enum vmpin_attr {
 	VMPIN_A_PID = 2,		/* u32 */
 	VMPIN_A_PROOF_FD,		/* u32: the sender's open /proc/PID/auxv */
-	VMPIN_A_TIMEOUT_MS,		/* u32: longest wait for the mmap lock, 1000 */
+	VMPIN_A_TIMEOUT_MS,		/* u32: longest wait for the mmap lock; default 1000 */
 	VMPIN_A_START,			/* u64 */
 	VMPIN_A_END,			/* u64 */
 	VMPIN_A_ANY_FLAGS,		/* u64: only VMAs with one of these flags */
@@ -84,8 +84,8 @@ enum vmpin_attr {
 	VMPIN_A_TRACER_PID,		/* u32 */
 	VMPIN_A_TRACER_PROOF_FD,	/* u32 */
 	VMPIN_A_TAG,			/* u64 */
-	VMPIN_A_SINCE,			/* u64: last seen at this time or later */
-	VMPIN_A_AFTER_STAMP,		/* u64: changed after this VMPIN_STATUS_STAMP */
+	VMPIN_A_SINCE,			/* u64: only events last seen at this time or later */
+	VMPIN_A_AFTER_STAMP,		/* u64: only events changed after this STATUS_STAMP */
 	VMPIN_A_EXITS,			/* flag: add VMPIN_EVENT_KIND_EXIT */
 	VMPIN_A_NEW_TAG,		/* flag: tag the sender and its future descendants */
 	VMPIN_A_NOTIFY,			/* flag: send VMPIN_CMD_NOTIFY */
@@ -105,13 +105,14 @@ enum vmpin_attr {
 	VMPIN_A_SITE,			/* nest, multi: vmpin_site_attr */
 	VMPIN_A_WITHHELD,		/* nest, multi: vmpin_withheld_attr */
 	VMPIN_A_UNPINNED,		/* nest, multi: vmpin_pin_attr, with a KIND */
-	VMPIN_A_TRIAL,			/* flag: events are listed for the new tag alone, once */
+	VMPIN_A_TRIAL,			/* flag: list the new tag's events once, and only for it */
 	VMPIN_A_KILLS,			/* flag: add VMPIN_EVENT_KIND_KILL */
 	VMPIN_A_THREADS,		/* nest: vmpin_threads_attr */
 	VMPIN_A_THREAD,			/* nest, multi: vmpin_thread_attr, of the last THREADS */
 	/*
-	 * struct vmpin_recipe[]: each stack gets a chain by the first that fits. With NEW_TAG, for
-	 * the tagged processes until an exec that raises privileges. Else it needs MEMORY_FD.
+	 * struct vmpin_recipe[]: the first recipe that fits a thread copies its interpreter frames.
+	 * With NEW_TAG, the recipes apply to the tagged processes until an exec raises privileges.
+	 * Without NEW_TAG, the request needs MEMORY_FD.
 	 */
 	VMPIN_A_RECIPES,
 	VMPIN_A_MEMORY_FD,		/* u32: the sender's open /proc/PID/mem */
@@ -127,46 +128,46 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_STAMP,		/* u64: grows whenever an event changes */
 	VMPIN_STATUS_COPIES_PINS,	/* flag: fork copies pinned pages, huge ones too */
 	VMPIN_STATUS_FEATURE,		/* nest, multi: vmpin_feature_attr */
-	/* The sender's own share; the node's for a sender who sees all. */
+	/* These count the sender's own share, or the whole node if the sender sees all. */
 	VMPIN_STATUS_STATE_BYTES,	/* u64 */
 	VMPIN_STATUS_STATE_LIMIT,	/* u64 */
 	VMPIN_STATUS_EVIDENCE_BYTES,	/* u64 */
 	VMPIN_STATUS_EVIDENCE_LIMIT,	/* u64 */
 	VMPIN_STATUS_EVENTS,		/* u64 */
 	VMPIN_STATUS_EVENTS_LOST,	/* u64: failures evicted or never recorded */
-	VMPIN_STATUS_EVENTS_LOST_AT,	/* u64: time of the latest of them */
+	VMPIN_STATUS_EVENTS_LOST_AT,	/* u64: time of the latest lost failure */
 	VMPIN_STATUS_DETAILS_LOST,	/* u64: pins, marks, holes and stacks dropped */
-	VMPIN_STATUS_DETAILS_LOST_AT,	/* u64: time */
+	VMPIN_STATUS_DETAILS_LOST_AT,	/* u64: time of the latest dropped detail */
 	VMPIN_STATUS_TASK_BYTES,	/* u64: records of live tasks, which have no limit */
 	VMPIN_STATUS_SEES_ALL,		/* flag */
 	VMPIN_STATUS_MISSED_AT,		/* u64: latest time that a call may have been missed */
 	__VMPIN_STATUS_RESERVED,	/* never sent; keeps the later numbers in place */
-	VMPIN_STATUS_SHARES_PINS,	/* flag: COPIES_PINS is absent because it is not so */
-	/* The whole node's, for every sender. A page counts once for each pin on it. */
+	VMPIN_STATUS_SHARES_PINS,	/* flag: fork is known not to copy pinned pages */
+	/* These count the whole node, for every sender. A page counts once for each pin on it. */
 	VMPIN_STATUS_NODE_PINNED,	/* u64: by the kernel's count, direct I/O included */
 	VMPIN_STATUS_NODE_RECORDED,	/* u64: by the ledger */
-	VMPIN_STATUS_NODE_CHARGED,	/* u64: VmPin beyond the ledger, if PINNED is beyond it */
+	VMPIN_STATUS_NODE_CHARGED,	/* u64: VmPin not in the ledger, if PINNED > RECORDED */
 	VMPIN_STATUS_UNREAD,		/* nest, multi: vmpin_unread_attr; the oldest 16 */
 	__VMPIN_STATUS_COUNT
 };
 
-/* A dump that has not been read to its end. The kernel lets nobody unload the module meanwhile. */
+/* A dump that has not been read to its end. Nobody can unload the module until the dump ends. */
 enum vmpin_unread_attr {
-	VMPIN_UNREAD_PID = 2,		/* u32: who asked for it */
+	VMPIN_UNREAD_PID = 2,		/* u32: the process that asked for the dump */
 	VMPIN_UNREAD_UID,		/* u32 */
 	VMPIN_UNREAD_COMM,		/* string */
-	VMPIN_UNREAD_SOCKET,		/* u64: its inode, which another process may have by now */
-	VMPIN_UNREAD_TIME,		/* u64: of the request */
+	VMPIN_UNREAD_SOCKET,		/* u64: inode; another process may have the socket by now */
+	VMPIN_UNREAD_TIME,		/* u64: time of the request */
 	__VMPIN_UNREAD_COUNT
 };
 
 enum vmpin_feature_state {
 	VMPIN_FEATURE_ON,
 	VMPIN_FEATURE_OFF,		/* a probe could not attach */
-	VMPIN_FEATURE_NO_PROVIDER,	/* arms itself when its driver is loaded */
+	VMPIN_FEATURE_NO_PROVIDER,	/* turns on when its driver is loaded */
 	VMPIN_FEATURE_NO_LISTENER,	/* on only during VMPIN_CMD_LISTEN */
-	VMPIN_FEATURE_DISABLED,		/* by a module parameter */
-	VMPIN_FEATURE_ABSENT,		/* this kernel lacks what it watches, so nothing is missed */
+	VMPIN_FEATURE_DISABLED,		/* reserved; never sent */
+	VMPIN_FEATURE_ABSENT,		/* this kernel has nothing to watch, so nothing is missed */
 };
 
 #define VMPIN_FEATURE_STATE_NAMES { \
@@ -175,10 +176,10 @@ enum vmpin_feature_state {
 enum vmpin_feature_attr {
 	VMPIN_FEATURE_NAME = 2,		/* string */
 	VMPIN_FEATURE_STATE,		/* u32: vmpin_feature_state */
-	VMPIN_FEATURE_PROVIDER,		/* string: the module that it watches */
+	VMPIN_FEATURE_PROVIDER,		/* string: the module that the feature watches */
 	VMPIN_FEATURE_SYMBOL,		/* string: what could not be probed */
-	VMPIN_FEATURE_ERRNO,		/* u32: and why */
-	VMPIN_FEATURE_MISSED,		/* u64: calls that its probes skipped */
+	VMPIN_FEATURE_ERRNO,		/* u32: why SYMBOL could not be probed */
+	VMPIN_FEATURE_MISSED,		/* u64: calls that the feature's probes skipped */
 	__VMPIN_FEATURE_COUNT
 };
 
@@ -233,7 +234,7 @@ enum vmpin_pinned_attr {
 	__VMPIN_PINNED_COUNT
 };
 
-/* The executable file mappings of a process at one moment. */
+/* An image lists the executable file mappings of a process at one moment. */
 enum vmpin_image_attr {
 	VMPIN_IMAGE_ID = 2,		/* u32: local to the dump */
 	VMPIN_IMAGE_COMMAND,		/* binary: the start of /proc/PID/cmdline */
@@ -246,14 +247,17 @@ enum vmpin_link_attr {
 	__VMPIN_LINK_COUNT
 };
 
-/* A stack word that points into code or into the same stack. All others are withheld. */
+/* A stack word that points into code or into the same stack. All other words are withheld. */
 struct vmpin_stack_word {
 	__u32 offset;			/* from the stack pointer */
 	__u32 low;
 	__u32 high;
 };
 
-/* A THREAD's stack is moved to a low address, SP and all that points into it, so equal ones match. */
+/*
+ * A site is a user stack. A THREAD's stack is moved to a low address, with SP and every word that
+ * points into the stack, so that equal stacks share one site.
+ */
 enum vmpin_site_attr {
 	VMPIN_SITE_ID = 2,		/* u32: local to the dump */
 	VMPIN_SITE_IMAGE,		/* u32 */
@@ -262,14 +266,14 @@ enum vmpin_site_attr {
 	VMPIN_SITE_SP,			/* u64 */
 	VMPIN_SITE_REGS,		/* u64[], in DWARF order; withheld ones are 0 */
 	VMPIN_SITE_WORDS,		/* struct vmpin_stack_word[], by offset */
-	/* If there were recipes: */
+	/* These are sent only if the process had recipes: */
 	VMPIN_SITE_CHAIN_FLAGS,		/* u64: vmpin_chain_flags */
-	VMPIN_SITE_RECIPE,		/* u32: its name, if one fitted */
-	VMPIN_SITE_LINK,		/* u32, multi: an id */
+	VMPIN_SITE_RECIPE,		/* u32: the name of the recipe that fitted, if any */
+	VMPIN_SITE_LINK,		/* u32, multi: the id of a LINK */
 	__VMPIN_SITE_COUNT
 };
 
-/* Who did something. */
+/* An actor is the thread that did something, as it was at that moment. */
 enum vmpin_actor_attr {
 	VMPIN_ACTOR_PID = 2,		/* u32 */
 	VMPIN_ACTOR_TID,		/* u32 */
@@ -296,17 +300,17 @@ enum vmpin_pin_state {
 	VMPIN_PIN_UNKNOWN,
 	VMPIN_PIN_LIVE,
 	VMPIN_PIN_STALE,
-	VMPIN_PIN_ORPHANED,		/* its address space has ended */
+	VMPIN_PIN_ORPHANED,		/* the pin's address space has ended */
 };
 
 #define VMPIN_PIN_STATE_NAMES { "unknown", "live", "stale", "orphaned" }
 
-/* What a registration stands on. Only the first kind holds pages of the host. */
+/* The kind of memory behind a registration. Only PINNED holds pages of the host. */
 enum vmpin_pin_kind {
 	VMPIN_KIND_PINNED,
 	VMPIN_KIND_ON_DEMAND,		/* the device follows the page tables */
 	VMPIN_KIND_DMA_BUF,		/* START is the address that the device was given */
-	VMPIN_KIND_PEER,		/* another device's memory, which VmPin counts all the same */
+	VMPIN_KIND_PEER,		/* another device's memory, which VmPin still counts */
 };
 
 #define VMPIN_PIN_KIND_NAMES { "pinned", "on-demand", "dma-buf", "peer" }
@@ -320,67 +324,67 @@ enum vmpin_pin_attr {
 	VMPIN_PIN_TIME,			/* u64 */
 	VMPIN_PIN_SITE,			/* u32 */
 	VMPIN_PIN_STATE,		/* u32: vmpin_pin_state */
-	VMPIN_PIN_REPLACED_PAGES,	/* u64: the address now holds other memory */
-	VMPIN_PIN_FIRST_REPLACED,	/* u64: the first such byte */
-	VMPIN_PIN_UNMAPPED_PAGES,	/* u64: the address holds nothing */
+	VMPIN_PIN_REPLACED_PAGES,	/* u64: pages whose address now holds other memory */
+	VMPIN_PIN_FIRST_REPLACED,	/* u64: the first replaced byte */
+	VMPIN_PIN_UNMAPPED_PAGES,	/* u64: pages whose address now holds nothing */
 	VMPIN_PIN_FIRST_UNMAPPED,	/* u64 */
 	VMPIN_PIN_KIND,			/* u32: vmpin_pin_kind; absent for PINNED */
-	VMPIN_PIN_RELEASED_PAGES,	/* u64: that the driver has given back already */
-	VMPIN_PIN_REPEATED_PAGES,	/* u64: that an earlier PIN of this process holds too */
+	VMPIN_PIN_RELEASED_PAGES,	/* u64: pages that the driver has given back */
+	VMPIN_PIN_REPEATED_PAGES,	/* u64: pages that an earlier PIN of the process holds */
 	__VMPIN_PIN_COUNT
 };
 
 #define VMPIN_LINE_RINGS	4
 #define VMPIN_LINE_SLOTS	48
-/* In seconds: 1, 16, 256 and 4096. */
+/* The slots of the four rings are 1, 16, 256 and 4096 seconds wide. */
 #define VMPIN_LINE_WIDTH(ring)	(1U << 4 * (ring))
 
 /*
- * The pages held at the end of each of the latest spans of time, or now for the present one.
+ * A time line. Each slot has the number of pages held at its end, or now for the present slot.
  * Second s falls in slot s / VMPIN_LINE_WIDTH(ring) % VMPIN_LINE_SLOTS of each ring.
  */
 struct vmpin_line {
 	__u32 pages[VMPIN_LINE_RINGS][VMPIN_LINE_SLOTS];
 };
 
-/* What one stack of a process has pinned. A call site may have several stacks. Overlaps count twice. */
+/* A history tells what one stack of a process has pinned. Overlapping pins count twice. */
 enum vmpin_history_attr {
 	VMPIN_HISTORY_SITE = 2,		/* u32 */
-	VMPIN_HISTORY_MIXED,		/* flag: of all that found no room; SITE is the latest */
+	VMPIN_HISTORY_MIXED,		/* flag: sums stacks that found no room; SITE is the last */
 	VMPIN_HISTORY_PINS,		/* u64: held */
 	VMPIN_HISTORY_BYTES,		/* u64: held */
 	VMPIN_HISTORY_PEAK,		/* u64 */
 	VMPIN_HISTORY_AT_PEAK,		/* u64: held when the process held most */
 	VMPIN_HISTORY_MADE,		/* u64: pins, ever */
 	VMPIN_HISTORY_PINNED,		/* u64: bytes, ever */
-	VMPIN_HISTORY_TIME,		/* u64: when all this was so */
-	VMPIN_HISTORY_SECOND,		/* u32: the same, after boot */
+	VMPIN_HISTORY_TIME,		/* u64: when these counts were read */
+	VMPIN_HISTORY_SECOND,		/* u32: that time, in seconds after boot */
 	VMPIN_HISTORY_LINE,		/* struct vmpin_line */
 	__VMPIN_HISTORY_COUNT
 };
 
-/* An address space that has ended, and whose pins a driver still holds. */
+/* An orphan is an address space that has ended while a driver still holds its pins. */
 enum vmpin_orphan_attr {
 	VMPIN_ORPHAN_ACTOR = 2,		/* nest: who pinned */
-	VMPIN_ORPHAN_TIME,		/* u64: of the end */
-	/* nest, multi: vmpin_holder_attr; its user's first processes that have the same files open */
+	VMPIN_ORPHAN_TIME,		/* u64: when the address space ended */
+	/* nest, multi: vmpin_holder_attr; the user's first processes with the pins' files open */
 	VMPIN_ORPHAN_HOLDER,
-	VMPIN_ORPHAN_HOLDERS,		/* u64: how many were found */
+	VMPIN_ORPHAN_HOLDERS,		/* u64: how many such processes were found */
 	__VMPIN_ORPHAN_COUNT
 };
 
-/* A range that a process lacks because an ancestor had it VM_DONTCOPY at the fork. */
+/* A hole is a range that a process lacks, because an ancestor had it VM_DONTCOPY at the fork. */
 enum vmpin_hole_attr {
 	VMPIN_HOLE_START = 2,		/* u64 */
 	VMPIN_HOLE_END,			/* u64 */
-	/* The rest describes the ancestor, and needs the right to see it. */
+	/* The rest describes the ancestor, and needs the right to see the ancestor. */
 	VMPIN_HOLE_PARENT,		/* nest: vmpin_actor_attr */
-	VMPIN_HOLE_VMA,			/* nest: the part of its mapping that was left out */
+	VMPIN_HOLE_VMA,			/* nest: the part of the mapping that was left out */
 	VMPIN_HOLE_MARK_SITE,		/* u32 */
 	VMPIN_HOLE_MARKED,		/* flag: madvise was seen to set the flag */
-	VMPIN_HOLE_PIN,			/* nest, multi: the first pins on it */
-	VMPIN_HOLE_PINS,		/* u64: how many there were */
-	VMPIN_HOLE_PINNED_BYTES,	/* u64: bytes of it that they covered */
+	VMPIN_HOLE_PIN,			/* nest, multi: the first pins on the range */
+	VMPIN_HOLE_PINS,		/* u64: how many pins the range had */
+	VMPIN_HOLE_PINNED_BYTES,	/* u64: bytes of the range that the pins covered */
 	__VMPIN_HOLE_COUNT
 };
 
@@ -390,22 +394,22 @@ enum vmpin_usage_attr {
 	VMPIN_USAGE_VM_PIN,		/* u64 */
 	VMPIN_USAGE_VM_LCK,		/* u64 */
 	VMPIN_USAGE_RSS,		/* u64 */
-	VMPIN_USAGE_USER_LOCKED,	/* u64: the user's, which io_uring and XDP charge */
+	VMPIN_USAGE_USER_LOCKED,	/* u64: the user's count, which io_uring and XDP charge */
 	VMPIN_USAGE_MEMLOCK,		/* u64: RLIMIT_MEMLOCK, all ones if unlimited */
 	VMPIN_USAGE_MEMLOCK_HARD,	/* u64 */
-	VMPIN_USAGE_MEMLOCK_FROM,	/* u32: oldest ancestor with that limit, or itself */
+	VMPIN_USAGE_MEMLOCK_FROM,	/* u32: oldest ancestor with this limit, or the process */
 	VMPIN_USAGE_IPC_LOCK,		/* flag: CAP_IPC_LOCK lifts the limit */
 	VMPIN_USAGE_PINS,		/* u64: in the ledger */
-	VMPIN_USAGE_PIN_BYTES,		/* u64: their pages, overlaps counted twice */
+	VMPIN_USAGE_PIN_BYTES,		/* u64: bytes of those pins; overlaps count twice */
 	VMPIN_USAGE_RDMA_PINS,		/* u64 */
 	VMPIN_USAGE_RDMA_BYTES,		/* u64 */
-	VMPIN_USAGE_PINS_COMPLETE,	/* flag: younger than the module, nothing dropped */
+	VMPIN_USAGE_PINS_COMPLETE,	/* flag: the ledger has every pin of the process */
 	VMPIN_USAGE_HOLES,		/* u64 */
-	VMPIN_USAGE_HOLES_COMPLETE,	/* flag: it has no hole that was not recorded */
+	VMPIN_USAGE_HOLES_COMPLETE,	/* flag: every hole of the process was recorded */
 	VMPIN_USAGE_HEAP_START,		/* u64 */
 	VMPIN_USAGE_HEAP_END,		/* u64 */
 	VMPIN_USAGE_HEAP_PINS,		/* u64: pins that touch the brk heap, up to 1024 */
-	VMPIN_USAGE_HEAP_HOLES,		/* u64: likewise */
+	VMPIN_USAGE_HEAP_HOLES,		/* u64: holes that touch the brk heap, up to 1024 */
 	VMPIN_USAGE_STACK_START,	/* u64: the top of the main stack */
 	VMPIN_USAGE_STACK_LIMIT,	/* u64: RLIMIT_STACK */
 	VMPIN_USAGE_PINS_MADE,		/* u64: ever, released ones too */
@@ -414,14 +418,14 @@ enum vmpin_usage_attr {
 	VMPIN_USAGE_SIZE_LIMIT,		/* u64: RLIMIT_AS */
 	VMPIN_USAGE_DATA_LIMIT,		/* u64: RLIMIT_DATA */
 	VMPIN_USAGE_MAX_MAP_COUNT,	/* u64: vm.max_map_count */
-	VMPIN_USAGE_UNPINNED,		/* u64: registrations of the other kinds */
-	VMPIN_USAGE_PEER_BYTES,		/* u64: the pages of those that are PEER */
+	VMPIN_USAGE_UNPINNED,		/* u64: registrations whose kind is not PINNED */
+	VMPIN_USAGE_PEER_BYTES,		/* u64: bytes of the PEER registrations */
 	__VMPIN_USAGE_COUNT
 };
 
 /*
- * Sums over the VMAs: what a fork would leave out, charge and copy. If a process ended before all
- * were counted, there are only the numbers of each kind among those that were.
+ * Sums over the VMAs: what a fork would leave out, charge and copy. If the process ended during the
+ * count, only ANONYMOUS to TYPICAL_FILE are sent, and they cover the VMAs counted so far.
  */
 enum vmpin_census_attr {
 	VMPIN_CENSUS_HIDDEN_BYTES = 2,	/* u64: VM_DONTCOPY */
@@ -429,90 +433,90 @@ enum vmpin_census_attr {
 	VMPIN_CENSUS_CHARGE,		/* u64: VM_ACCOUNT, and not left out */
 	VMPIN_CENSUS_LARGEST,		/* nest, multi: the VMAs with the largest charge */
 	VMPIN_CENSUS_HUGE_PINNED,	/* u64: pinned private hugetlb memory to copy */
-	VMPIN_CENSUS_HUGE_PAGE_SIZE,	/* u64: the size of its pages */
+	VMPIN_CENSUS_HUGE_PAGE_SIZE,	/* u64: the page size of HUGE_PINNED */
 	VMPIN_CENSUS_ANONYMOUS,		/* u64: mappings of no file, other than GUARDS */
-	VMPIN_CENSUS_GUARDS,		/* u64: those without any access */
+	VMPIN_CENSUS_GUARDS,		/* u64: mappings of no file that allow no access */
 	VMPIN_CENSUS_FILES,		/* u64: mappings of a file */
-	VMPIN_CENSUS_TYPICAL_FILE,	/* nest: from the folder that has most, if one has */
+	VMPIN_CENSUS_TYPICAL_FILE,	/* nest: a file from the folder that has most mappings */
 	__VMPIN_CENSUS_COUNT
 };
 
 /* The counts that limit a fork. */
 enum vmpin_tasks_attr {
 	VMPIN_TASKS_USER = 2,		/* u64: the user's threads, nearest their limit */
-	VMPIN_TASKS_NPROC,		/* u64: that limit */
-	VMPIN_TASKS_NPROC_OUTER,	/* flag: it is that of a user namespace's creator */
-	VMPIN_TASKS_NPROC_EXEMPT,	/* flag: by uid or capability */
+	VMPIN_TASKS_NPROC,		/* u64: the limit on USER */
+	VMPIN_TASKS_NPROC_OUTER,	/* flag: the limit is that of a user namespace's creator */
+	VMPIN_TASKS_NPROC_EXEMPT,	/* flag: a uid or a capability lifts the limit */
 	VMPIN_TASKS_NODE,		/* u64: all threads */
-	VMPIN_TASKS_CGROUP,		/* string: the path of its pids cgroup */
-	VMPIN_TASKS_CGROUP_COUNTS,	/* u32[]: threads under it, its parent, and so on */
+	VMPIN_TASKS_CGROUP,		/* string: the path of the process's pids cgroup */
+	VMPIN_TASKS_CGROUP_COUNTS,	/* u32[]: threads in that cgroup, its parent, and so on */
 	VMPIN_TASKS_COMMITTED,		/* u64: Committed_AS */
 	VMPIN_TASKS_DEADLINE,		/* flag: SCHED_DEADLINE without reset-on-fork */
 	__VMPIN_TASKS_COUNT
 };
 
 enum vmpin_lock_attr {
-	/* u64: equal in two replies if holder and memory have not moved between them */
+	/* u64: equal in two replies if neither the holder nor the memory changed between them */
 	VMPIN_LOCK_PROGRESS = 2,
 	VMPIN_LOCK_HOLDER,		/* u32: a thread id */
-	VMPIN_LOCK_WRITER,		/* flag: without it the holder is a guess */
+	VMPIN_LOCK_WRITER,		/* flag: a writer has the lock; else HOLDER is a guess */
 	__VMPIN_LOCK_COUNT
 };
 
-/* How often processes other than itself and its parent have sent one signal to a process. */
+/* Counts one signal that a process got from senders other than itself and its parent. */
 struct vmpin_signal {
 	__u32 count;
-	__u32 age;			/* milliseconds since the last time */
+	__u32 age;			/* milliseconds since the signal was last sent */
 };
 
 enum vmpin_process_attr {
 	VMPIN_PROCESS_ACTOR = 2,	/* nest */
 	VMPIN_PROCESS_USAGE,		/* nest */
 	VMPIN_PROCESS_CENSUS,		/* nest */
-	VMPIN_PROCESS_TASKS,		/* nest: without the counts of node and cgroup */
+	VMPIN_PROCESS_TASKS,		/* nest: without NODE and CGROUP_COUNTS */
 	VMPIN_PROCESS_LOCK,		/* nest: only if the mmap lock could not be had */
-	/* struct vmpin_signal[VMPIN_NR_SIGNALS], from signal 1 on; of a tagged process that got any */
+	/* struct vmpin_signal[VMPIN_NR_SIGNALS], from signal 1; only for a tagged process */
 	VMPIN_PROCESS_SIGNALS_SENT,
 	__VMPIN_PROCESS_COUNT
 };
 
-/* What holds for all the threads of a process. */
+/* These facts hold for all the threads of a process. */
 enum vmpin_threads_attr {
-	VMPIN_THREADS_COUNT = 2,	/* u32: how many it had; fewer may follow */
-	VMPIN_THREADS_SOME_EXITED,	/* flag: it has had others */
-	VMPIN_THREADS_HANDLERS,		/* flag: it catches a signal that is no fault or abort */
-	/* If a process with several threads forked it or an ancestor, and there was no exec since: */
-	VMPIN_THREADS_AT_FORK,		/* u32: how many that had */
+	VMPIN_THREADS_COUNT = 2,	/* u32: threads of the process; fewer may follow */
+	VMPIN_THREADS_SOME_EXITED,	/* flag: the process has had other threads */
+	VMPIN_THREADS_HANDLERS,		/* flag: a signal that is no fault or abort is caught */
+	/* These are sent if the process descends, without an exec, from a fork among threads: */
+	VMPIN_THREADS_AT_FORK,		/* u32: threads of the process that forked */
 	VMPIN_THREADS_FORK_SITE,	/* u32 */
-	VMPIN_THREADS_FORKER,		/* u32: the one that forked, as VMPIN_THREAD_OWN_TID */
+	VMPIN_THREADS_FORKER,		/* u32: the forking thread, as VMPIN_THREAD_OWN_TID */
 	__VMPIN_THREADS_COUNT
 };
 
 enum vmpin_thread_flags {
 	VMPIN_THREAD_TIMED	= 1 << 0,	/* the wait on FUTEX has a time limit */
-	VMPIN_THREAD_PRIVATE	= 1 << 1,	/* no other process can end it */
+	VMPIN_THREAD_PRIVATE	= 1 << 1,	/* no other process can end the wait */
 	VMPIN_THREAD_IN_HANDLER	= 1 << 2,	/* as VMPIN_EVENT_IN_HANDLER */
-	VMPIN_THREAD_WENT_ON	= 1 << 3,	/* it caught the signal here, and ran on before the end */
-	VMPIN_THREAD_WITHHELD	= 1 << 4,	/* SYSCALL to EXIT_FUTEX need the right to attach */
-	VMPIN_THREAD_ON_FUTEX	= 1 << 5,	/* as /proc/PID/wchan tells too */
+	VMPIN_THREAD_WENT_ON	= 1 << 3,	/* caught the signal here, then ran on */
+	VMPIN_THREAD_WITHHELD	= 1 << 4,	/* SYSCALL to EXIT_FUTEX are left out */
+	VMPIN_THREAD_ON_FUTEX	= 1 << 5,	/* waits on a futex, as wchan shows too */
 };
 
 /* One thread at one moment. */
 enum vmpin_thread_attr {
 	VMPIN_THREAD_TID = 2,		/* u32 */
-	VMPIN_THREAD_OWN_TID,		/* u32: in its own namespace, as its locks record it */
+	VMPIN_THREAD_OWN_TID,		/* u32: in the thread's own namespace, as locks record it */
 	VMPIN_THREAD_COMM,		/* string */
 	VMPIN_THREAD_STATE,		/* u32: the letter of /proc/PID/stat */
 	VMPIN_THREAD_FLAGS,		/* u32: vmpin_thread_flags */
 	VMPIN_THREAD_SITE,		/* u32 */
-	VMPIN_THREAD_ASLEEP,		/* u64: nanoseconds since it last ran */
-	VMPIN_THREAD_SYSCALL,		/* u64: the one that it sleeps in, for a 64-bit process */
-	VMPIN_THREAD_FD,		/* u64: that it reads, writes or locks */
-	VMPIN_THREAD_CHILD,		/* u32: that it waits for, in its own namespace */
-	VMPIN_THREAD_FUTEX,		/* u64: the address that it waits on */
-	VMPIN_THREAD_FUTEX_BYTES,	/* binary: from there on; only if the reader could attach */
-	VMPIN_THREAD_EXIT_FUTEX,	/* u64: the one that the kernel wakes when it exits */
-	/* Its last fault or abort that went to a handler, if it may be there still: */
+	VMPIN_THREAD_ASLEEP,		/* u64: nanoseconds since the thread last ran */
+	VMPIN_THREAD_SYSCALL,		/* u64: the call that a 64-bit thread sleeps in */
+	VMPIN_THREAD_FD,		/* u64: the descriptor that the call waits on */
+	VMPIN_THREAD_CHILD,		/* u32: the awaited child, in the thread's namespace */
+	VMPIN_THREAD_FUTEX,		/* u64: the address that the thread waits on */
+	VMPIN_THREAD_FUTEX_BYTES,	/* binary: the bytes at FUTEX, if the reader could attach */
+	VMPIN_THREAD_EXIT_FUTEX,	/* u64: the futex that the thread's exit wakes */
+	/* These describe the last fault or abort, if the thread may still be in its handler: */
 	VMPIN_THREAD_FAULT_SIGNAL,	/* u32 */
 	VMPIN_THREAD_FAULT_ADDRESS,	/* u64 */
 	VMPIN_THREAD_FAULT_SITE,	/* u32 */
@@ -520,11 +524,11 @@ enum vmpin_thread_attr {
 	__VMPIN_THREAD_COUNT
 };
 
-/* A signal that told a process to end. */
+/* A notice is a signal that told a process to end. */
 enum vmpin_notice_attr {
 	VMPIN_NOTICE_SIGNAL = 2,	/* u32 */
 	VMPIN_NOTICE_TIME,		/* u64 */
-	/* Unless the kernel sent it: */
+	/* These name the sender, unless the kernel sent the signal: */
 	VMPIN_NOTICE_PID,		/* u32 */
 	VMPIN_NOTICE_UID,		/* u64 */
 	VMPIN_NOTICE_COMM,		/* string */
@@ -554,8 +558,8 @@ enum vmpin_access_facts {
 	VMPIN_FACT_SAME_USER_NS		= 1 << 3,
 	VMPIN_FACT_CAPS_COVER		= 1 << 4,	/* the target has no extra capability */
 	VMPIN_FACT_CAPABLE		= 1 << 5,	/* CAP_SYS_PTRACE over the target */
-	VMPIN_FACT_CAPABLE_MM		= 1 << 6,	/* and where it last called exec */
-	VMPIN_FACT_DESCENDANT		= 1 << 7,	/* the target is, of the tracer */
+	VMPIN_FACT_CAPABLE_MM		= 1 << 6,	/* the same, over the target's last exec */
+	VMPIN_FACT_DESCENDANT		= 1 << 7,	/* the target descends from the tracer */
 	VMPIN_FACT_PTRACER_ALLOWS	= 1 << 8,	/* PR_SET_PTRACER covers the tracer */
 	VMPIN_FACT_PTRACER_KNOWN	= 1 << 9,
 	VMPIN_FACT_TRACED		= 1 << 10,
@@ -564,11 +568,11 @@ enum vmpin_access_facts {
 	VMPIN_FACT_KERNEL_THREAD	= 1 << 13,
 	VMPIN_FACT_DYING		= 1 << 14,
 	VMPIN_FACT_TRACER_SECCOMP	= 1 << 15,	/* the tracer has a filter */
-	/* Seen, in an event: */
+	/* The module saw these refusals happen, so only an event has them: */
 	VMPIN_FACT_YAMA_REFUSED		= 1 << 16,
 	VMPIN_FACT_SECCOMP_REFUSED	= 1 << 17,
 	VMPIN_FACT_MODE_REFUSED		= 1 << 18,	/* the /proc file's own permissions */
-	/* Of the target: its user may run its program but not read it. */
+	/* The target's user may run the target's program, but not read it. */
 	VMPIN_FACT_EXECUTE_ONLY		= 1 << 19,
 };
 
@@ -588,7 +592,7 @@ enum vmpin_event_kind {
 	VMPIN_EVENT_KIND_DENIED,	/* access to a process */
 	VMPIN_EVENT_KIND_UNREADABLE,	/* access to an address of a process */
 	VMPIN_EVENT_KIND_PIN,
-	/* The layout of a tagged process at its end; with a stack unless its status is 0. */
+	/* A tagged process ended. The event has its image, and a stack unless the status is 0. */
 	VMPIN_EVENT_KIND_EXIT,
 	VMPIN_EVENT_KIND_MAPPING,	/* a limit refused memory to the process itself */
 	VMPIN_EVENT_KIND_TOO_LONG,	/* a transfer stopped at the cap for one call */
@@ -631,7 +635,7 @@ enum vmpin_call {
 	"mem-open", "mem-read", "mem-write", "fd-open", "pidfd_getfd", "syscall", "madvise", \
 	"pin", "driver", "mmap", "mprotect", "mremap", "brk", "write", "ioctl" }
 
-/* What refused a mapping. */
+/* The limit that refused a mapping. */
 enum vmpin_limit {
 	VMPIN_LIMIT_NONE,
 	VMPIN_LIMIT_SIZE,		/* RLIMIT_AS */
@@ -644,12 +648,12 @@ enum vmpin_fork_stage {
 	VMPIN_STAGE_UNKNOWN,
 	VMPIN_STAGE_LIMITS,		/* RLIMIT_NPROC, then threads-max */
 	VMPIN_STAGE_SCHEDULER,
-	VMPIN_STAGE_MEMORY,		/* copying the VMAs, which charges them */
-	VMPIN_STAGE_HUGETLB,		/* and copying huge pages failed */
+	VMPIN_STAGE_MEMORY,		/* copying and charging the VMAs */
+	VMPIN_STAGE_HUGETLB,		/* copying huge pages failed */
 	VMPIN_STAGE_NAMESPACES,
 	VMPIN_STAGE_PID,
 	VMPIN_STAGE_CGROUP,
-	VMPIN_STAGE_OUT_OF_MEMORY,	/* any step, once it had called the OOM killer */
+	VMPIN_STAGE_OUT_OF_MEMORY,	/* any step that called the OOM killer */
 	VMPIN_STAGE_SECCOMP,		/* a filter refused before the first step */
 };
 
@@ -660,18 +664,19 @@ enum vmpin_event_flags {
 	VMPIN_EVENT_EXAMINED	= 1 << 3,	/* VMA and GAP can be relied on */
 	VMPIN_EVENT_SELF_SENT	= 1 << 4,	/* the process sent itself the signal */
 	VMPIN_EVENT_IN_HANDLER	= 1 << 5,	/* FAULT_SIGNAL was blocked, or its stack in use */
-	VMPIN_EVENT_AT_FAULT	= 1 << 6,	/* it died with the registers of that fault */
+	VMPIN_EVENT_AT_FAULT	= 1 << 6,	/* the thread died with the fault's registers */
 	VMPIN_EVENT_PINNED	= 1 << 7,	/* the driver refused after the pin */
 	VMPIN_EVENT_PARTIAL	= 1 << 8,	/* the transfer stopped short, without an errno */
 	VMPIN_EVENT_RESTRICTED	= 1 << 9,	/* the OOM was confined by a cpuset or policy */
 	VMPIN_EVENT_IN_CGROUP	= 1 << 10,	/* the OOM was that of a cgroup */
 	VMPIN_EVENT_FAULT_SELF_SENT = 1 << 11,	/* the process sent itself FAULT_SIGNAL */
 	VMPIN_EVENT_FOR_STACK	= 1 << 12,	/* the mapping was to be a stack */
-	VMPIN_EVENT_RESERVATION	= 1 << 13,	/* it was to have no access and no reserve */
+	VMPIN_EVENT_RESERVATION	= 1 << 13,	/* the mapping was PROT_NONE and NORESERVE */
 	VMPIN_EVENT_PEERS_ASKED	= 1 << 14,	/* the RDMA stack asked its peer-memory modules */
 	/*
-	 * An earlier fault, whose handler seems to have faulted in its turn. It is the true account of
-	 * the crash if SITE unwinds through FAULT_SITE. Otherwise the crash's next event is.
+	 * The event is an earlier fault, whose handler seems to have faulted too. The event
+	 * explains the crash if SITE unwinds through FAULT_SITE. Otherwise the crash's next event
+	 * explains it.
 	 */
 	VMPIN_EVENT_EARLIER_FAULT = 1 << 15,
 };
@@ -685,32 +690,32 @@ enum vmpin_holder_attr {
 
 /* What filled a cgroup or the node when the OOM killer came. */
 enum vmpin_shortage_attr {
-	VMPIN_SHORTAGE_CHARGED = 2,	/* u64: memory.current; this and KERNEL for a cgroup only */
-	VMPIN_SHORTAGE_KERNEL,		/* u64: the kernel's own part of that */
-	/* The rest is about the cgroup's processes, or for the node those of the victim's user. */
+	VMPIN_SHORTAGE_CHARGED = 2,	/* u64: memory.current; only for a cgroup */
+	VMPIN_SHORTAGE_KERNEL,		/* u64: the kernel's part of CHARGED */
+	/* The rest counts the cgroup's processes, or without a cgroup the victim's user's. */
 	VMPIN_SHORTAGE_PROCESSES,	/* u64 */
 	VMPIN_SHORTAGE_ANONYMOUS,	/* u64: resident, with shared pages counted in each */
-	VMPIN_SHORTAGE_SHMEM,		/* u64: likewise */
+	VMPIN_SHORTAGE_SHMEM,		/* u64: resident shmem, counted in the same way */
 	VMPIN_SHORTAGE_FILES,		/* u64: resident, in the process that has most */
-	VMPIN_SHORTAGE_WORKERS,		/* u64: forked from a large parent, with no exec since */
-	VMPIN_SHORTAGE_INHERITED,	/* u64: the part of ANONYMOUS that they were forked with */
-	VMPIN_SHORTAGE_COPIED,		/* u64: the most of it that their faults can have copied */
+	VMPIN_SHORTAGE_WORKERS,		/* u64: children of a large parent, with no exec since */
+	VMPIN_SHORTAGE_INHERITED,	/* u64: the part of ANONYMOUS that WORKERS inherited */
+	VMPIN_SHORTAGE_COPIED,		/* u64: the most of INHERITED that faults can have copied */
 	VMPIN_SHORTAGE_LARGEST,		/* nest, multi: vmpin_holder_attr, by resident bytes */
 	VMPIN_SHORTAGE_COMPLETE,	/* flag: no process was left out */
 	__VMPIN_SHORTAGE_COUNT
 };
 
-/* Stands for a failure of the sender's own process that the sender may not see. */
+/* This item replaces a failure of the sender's own process that the sender may not see. */
 enum vmpin_withheld_attr {
 	VMPIN_WITHHELD_PID = 2,		/* u32 */
 	VMPIN_WITHHELD_COMM,		/* string */
 	VMPIN_WITHHELD_EXECUTE_ONLY,	/* flag: as VMPIN_FACT_EXECUTE_ONLY */
-	VMPIN_WITHHELD_GID,		/* u64: it was dumpable, but had this group */
+	VMPIN_WITHHELD_GID,		/* u64: the process was dumpable, but had this group */
 	__VMPIN_WITHHELD_COUNT
 };
 
 enum vmpin_event_attr {
-	VMPIN_EVENT_ID = 2,		/* u64: later events have larger ones */
+	VMPIN_EVENT_ID = 2,		/* u64: later events have larger ids */
 	VMPIN_EVENT_KIND,		/* u32: vmpin_event_kind */
 	VMPIN_EVENT_FLAGS,		/* u32: vmpin_event_flags */
 	VMPIN_EVENT_FIRST_TIME,		/* u64 */
@@ -733,8 +738,8 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_TARGET_PID,		/* u32 */
 	VMPIN_EVENT_TARGET,		/* nest: vmpin_actor_attr */
 	VMPIN_EVENT_ACCESS,		/* nest */
-	VMPIN_EVENT_HOLE,		/* nest: the one that holds ADDRESS */
-	/* nest, multi: the VMA at ADDRESS; for a range, the first that are not plain memory */
+	VMPIN_EVENT_HOLE,		/* nest: the hole that holds ADDRESS */
+	/* nest, multi: the VMA at ADDRESS; for a range, the first VMAs that are not plain memory */
 	VMPIN_EVENT_VMA,
 	VMPIN_EVENT_GAP,		/* u64: the first unmapped byte of the address or range */
 	VMPIN_EVENT_FS_SIZE,		/* u64: of the VMA's tmpfs, after a SIGBUS */
@@ -744,19 +749,19 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_CENSUS,		/* nest */
 	VMPIN_EVENT_OWNER,		/* string: as VMPIN_PIN_OWNER */
 	VMPIN_EVENT_DEVICE,		/* u32: as VMPIN_PIN_DEVICE */
-	VMPIN_EVENT_CGROUP,		/* string: the one out of memory, else the actor's */
+	VMPIN_EVENT_CGROUP,		/* string: the cgroup out of memory, else the actor's */
 	VMPIN_EVENT_MEMORY_LIMIT,	/* u64: the cgroup's, or the node's memory */
 	VMPIN_EVENT_HOLDER,		/* nest, multi: the same user's other processes */
 	VMPIN_EVENT_ENDING,		/* u32: how the process has since ended, as a wait status */
 	VMPIN_EVENT_ENDING_TIME,	/* u64 */
 	VMPIN_EVENT_LIMIT,		/* u32: vmpin_limit */
-	VMPIN_EVENT_ASKED,		/* u64: bytes of a refused mapping, or of a whole transfer */
+	VMPIN_EVENT_ASKED,		/* u64: bytes of a refused mapping or whole transfer */
 	VMPIN_EVENT_SYSCALL,		/* u32: the number of the call that a filter refused */
 	VMPIN_EVENT_SHORTAGE,		/* nest */
 	VMPIN_EVENT_PIN_KIND,		/* u32: vmpin_pin_kind; absent for PINNED */
 	/* string, multi: if the first VMA has no access, a mapped file of each character driver */
 	VMPIN_EVENT_MAPPED_DEVICE,
-	VMPIN_EVENT_NOTICE,		/* nest, multi: the first, and the last if that is another */
+	VMPIN_EVENT_NOTICE,		/* nest, multi: the first signal, and the last if another */
 	VMPIN_EVENT_THREADS,		/* nest */
 	__VMPIN_EVENT_COUNT
 };

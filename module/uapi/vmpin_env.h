@@ -2,7 +2,7 @@
 #ifndef _UAPI_VMPIN_ENV_H
 #define _UAPI_VMPIN_ENV_H
 
-/* Who a process is to its launcher and its scheduler. */
+/* These variables tell which rank of which job a process is. */
 #define VMPIN_ENV_JOB_NAMES \
 	"RANK", "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "PMIX_NAMESPACE", "PMIX_RANK", \
 	"MV2_COMM_WORLD_RANK", "MPIRUN_ID", "PMI_RANK", "PMI_ID", "PALS_RANKID", "PALS_APID", \
@@ -11,7 +11,7 @@
 	"LSB_JOBID", "LSB_JOBINDEX", "WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", \
 	"PMI_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"
 
-/* Settings that decide what a library does at a fork. */
+/* These settings decide what a library does at a fork. */
 #define VMPIN_ENV_LIBRARY_NAMES \
 	"RDMAV_FORK_SAFE", "IBV_FORK_SAFE", "RDMAV_HUGEPAGES_SAFE", "UCX_IB_FORK_INIT", \
 	"FI_EFA_FORK_SAFE", "MV2_SUPPORT_FORK_SAFETY", "CXI_FORK_SAFE", "LD_PRELOAD"

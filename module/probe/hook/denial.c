@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turns a refused access into an event, whichever call it came through. */
+/* Turn a refused access into an event, whichever call was refused. */
 #include <linux/ptrace.h>
 #include <linux/sched/mm.h>
 #include <linux/uaccess.h>
@@ -78,7 +78,7 @@ static struct vmpin_event *begin(const struct vmpin_denial *denial, struct task_
 		.detail = facts,
 	};
 
-	/* A target that is on its way out refuses everyone, and that is no failure of theirs. */
+	/* A dying target refuses everyone, and that is not the caller's failure. */
 	if ((facts & VMPIN_FACT_DYING) || (!denial->err && !origin))
 		return NULL;
 	return vmpin_event_begin(&failure, !origin && is_debugger_probe(denial) ? VMPIN_DOUBTFUL :
@@ -102,10 +102,10 @@ static void record(const struct vmpin_denial *denial, struct task_struct *other)
 	/* An exec installs the new program's mm before its credentials. */
 	bool look = denial->has_address && !other->in_execve && was_let_in(denial, other, mm);
 
-	/* Once the exec is seen to be over, so are its changes. */
+	/* If in_execve was clear, the credentials read below are the new ones. */
 	smp_rmb();
 	read_relation(&relation, denial, other, mm);
-	/* Even unshown, what is found at the address shows in the count and size of the events. */
+	/* Even withheld evidence would leak through the count and size of the events. */
 	look = look && vmpin_relation_permits(&relation);
 	if (mm && look)
 		vmpin_hole_find_unmapped(mm, denial->address, &hole);
@@ -124,7 +124,7 @@ static void record(const struct vmpin_denial *denial, struct task_struct *other)
 		event->has_address = denial->has_address;
 		event->address = denial->address;
 		event->length = denial->length;
-		/* A library tests its peer with a few bytes, which tells that from a message. */
+		/* The length tells a library's small test of its peer from a real message. */
 		if (is_vm_transfer(denial) && !denial->has_address)
 			event->length = vmpin_denial_transfer_length();
 		event->flags = (denial->write ? VMPIN_EVENT_WRITE : 0) |

@@ -6,22 +6,22 @@
 
 #include "uapi/vmpin.h"
 
-/* The current task was refused another process, or an address in one. */
+/* A denial says that the current task was refused another process, or an address in a process. */
 struct vmpin_denial {
 	enum vmpin_call call;
 	unsigned long request;
 	int err;			/* negative; 0 for a transfer that stopped short */
-	u32 facts;			/* what the hook itself saw */
+	u32 facts;			/* the vmpin_access_facts that the hook itself saw */
 	bool has_address, write;
 	unsigned long address, length;
-	/* The mm that the kernel let this call into, with all security modules asked; or NULL. */
+	/* The mm that the kernel and its security modules let this call access, or NULL. */
 	const struct mm_struct *granted;
 };
 
-/* @ns is NULL for the current task's own. Nothing is recorded if there is no such process. */
+/* @ns is NULL for the current pid namespace. Nothing is recorded if @target does not exist. */
 void vmpin_denial_record(const struct vmpin_denial *denial, pid_t target,
 			 struct pid_namespace *ns);
-/* The bytes that the current task's process_vm_readv() or process_vm_writev() asks for. */
+/* Return the bytes that the current process_vm_readv() or process_vm_writev() asks for. */
 unsigned long vmpin_denial_transfer_length(void);
 
 #endif

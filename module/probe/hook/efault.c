@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A hole that is passed to a system call gives EFAULT and no signal. Only faults get here. */
+/* A system call on a hole gives EFAULT and no signal, so probe the kernel's own faults. */
 #include <linux/uaccess.h>
 
 #include "compat/arch.h"
@@ -11,7 +11,7 @@ static int on_kernel_fault(struct kprobe *probe, struct pt_regs *regs)
 	struct vmpin_range hole;
 	unsigned long address;
 
-	/* An access with faults disabled is only an attempt: the real one follows. */
+	/* An access with faults disabled is only an attempt, and the real access follows. */
 	if (!in_task() || pagefault_disabled() || !current->mm ||
 	    (current->flags & (PF_KTHREAD | PF_EXITING)) || vmpin_arch_syscall_nr() < 0)
 		return 0;

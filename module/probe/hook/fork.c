@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Forks: the holes that they make, and their failures. An errno has several causes, so cheap
- * probes note how far the fork came, and the reasons are gathered only once it has failed.
+ * Watch forks, for the holes that they make and for their failures. An errno has several causes, so
+ * cheap probes note how far a fork came. The reasons are gathered only once the fork has failed.
  */
 #include "base/counted.h"
 #include "compat/probed.h"
@@ -61,7 +61,7 @@ void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage, in
 	event->limits = vmpin_fork_limits_read(current, err == -EAGAIN, vmpin_counted_pool(event));
 	if (!event->limits)
 		vmpin_event_detail_lost(event);
-	/* After EAGAIN too, because memory may be what refuses next. */
+	/* Count the memory after EAGAIN too, because memory may be the next limit. */
 	vmpin_event_submit(event, at_limit && !(clone_flags & CLONE_VM) ? current->mm : NULL);
 }
 
@@ -118,7 +118,7 @@ struct vmpin_feature vmpin_feature_fork = {
 	VMPIN_PROBES(fork_probes),
 };
 
-/* dup_mmap() itself is often inlined. This is its first call, under the parent's mmap lock. */
+/* dup_mmap() is often inlined, so probe its first callee, under the parent's mmap lock. */
 static int on_dup_mmap(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct mm_struct *parent = (void *)regs_get_kernel_argument(regs, 0);
@@ -164,7 +164,7 @@ static int on_cgroup_can_fork(struct kprobe *probe, struct pt_regs *regs)
 	return reach(VMPIN_STAGE_CGROUP);
 }
 
-/* Small allocations fail only past this point, so a copy that fails without it was refused. */
+/* Small allocations fail only after out_of_memory(), so any other ENOMEM is a limit's refusal. */
 static int on_out_of_memory(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct vmpin_thread *thread = forking_thread();

@@ -4,7 +4,7 @@
 
 #include "uapi/vmpin.h"
 
-/* @syscall is the number of a call that a filter refused. */
+/* @syscall is the number of the call that a seccomp filter refused, or 0. */
 void vmpin_fork_failed(u64 clone_flags, int err, enum vmpin_fork_stage stage, int syscall);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Drivers that serve only the process which opened them, and refuse its forked child. */
+/* Watch drivers that serve only the process which opened them, and refuse its forked child. */
 #include <linux/fs.h>
 
 #include "event/event.h"

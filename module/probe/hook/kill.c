@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The last stacks of a job's process or a forked child that is told to end. Each thread passes
- * do_group_exit() by itself, with its registers and its memory intact, and adds its own.
+ * Record the last stacks of a job's process, or a forked child, that is told to end. Each thread
+ * passes do_group_exit() with its registers and its memory intact, and adds its own stack there.
  */
 #include <trace/events/signal.h>
 
@@ -12,7 +12,7 @@
 #include "probe/sample.h"
 #include "probe/thread.h"
 
-/* These tell a process to end even if it catches them. */
+/* These signals tell a process to end, even if the process catches them. */
 #define END_SIGNALS \
 	(sigmask(SIGHUP) | sigmask(SIGINT) | sigmask(SIGQUIT) | sigmask(SIGTERM) | sigmask(SIGXCPU))
 
@@ -23,7 +23,7 @@ static bool is_watched(struct task_struct *task)
 		vmpin_process_is_in_job(task));
 }
 
-/* Under RCU. SIGPIPE is how a pipeline ends, and a crash has an event of its own. */
+/* Call under RCU. SIGPIPE is how a pipeline ends, and a crash has an event of its own. */
 static bool tells_to_end(struct task_struct *task, int signal, bool by_another)
 {
 	const struct sighand_struct *handlers = rcu_dereference(task->sighand);
@@ -34,13 +34,13 @@ static bool tells_to_end(struct task_struct *task, int signal, bool by_another)
 		return false;
 	if (siginmask(signal, END_SIGNALS))
 		return true;
-	/* One that is blocked is there to be waited for. */
+	/* A process blocks a signal in order to wait for it, so a blocked signal ends nothing. */
 	return !siginmask(signal, SIG_KERNEL_IGNORE_MASK | SIG_KERNEL_STOP_MASK) &&
 	       READ_ONCE(handlers->action[signal - 1].sa.sa_handler) == SIG_DFL &&
 	       !sigismember(&task->blocked, signal) && !sigismember(&task->real_blocked, signal);
 }
 
-/* A thread that has been woken no longer shows how long it slept, and the tracepoint comes late. */
+/* A woken thread no longer shows how long it slept, and signal_generate fires after the wake-up. */
 static int on_permission(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct task_struct *task = (void *)regs_get_kernel_argument(regs, 0);
@@ -71,7 +71,7 @@ static void on_generate(void *unused, int signal, struct kernel_siginfo *info,
 	if (result == TRACE_SIGNAL_OVERFLOW_FAIL)
 		return;
 	rcu_read_lock();
-	/* The parent of a job must know which signals the job has had, so as to pass on no other. */
+	/* A job's parent must know which signals the job got, so as not to pass those on again. */
 	if (by_another && vmpin_process_is_tagged(task) && !is_parent_of(task))
 		vmpin_signal_note_count(task, signal);
 	if (result != TRACE_SIGNAL_IGNORED && tells_to_end(task, signal, by_another) && is_watched(task))
@@ -85,7 +85,7 @@ static bool has_caught(const struct vmpin_thread *thread)
 	       ktime_get_ns() < thread->caught.time + VMPIN_SIGNAL_NOTE_NS;
 }
 
-/* By the time that the process exits, this thread has left the place where it hung. */
+/* Sample the thread now, because by the process's exit the thread will have left its hang. */
 static void on_deliver(void *unused, int signal, struct kernel_siginfo *info,
 		       struct k_sigaction *action)
 {
@@ -121,7 +121,7 @@ static void release_kill(const void *object)
 
 static const struct vmpin_counted_ops kill_ops = { .release = release_kill };
 
-/* For the first thread to die. The others find that the event is there. */
+/* The first thread to die makes the event. The other threads count as its repeats. */
 static void record_kill(struct vmpin_failure *failure, const struct vmpin_signal_note *notes,
 			int status)
 {
@@ -139,7 +139,7 @@ static void record_kill(struct vmpin_failure *failure, const struct vmpin_signal
 	}
 	memcpy(event->kill->notes, notes, sizeof(event->kill->notes));
 	vmpin_sample_threads(&event->kill->threads, current, current->mm);
-	/* It keeps the image for the other threads. */
+	/* A space caches the image for the other threads. */
 	if (event->kill->threads.count > 1)
 		vmpin_space_current();
 	vmpin_event_submit(event, NULL);
@@ -153,7 +153,7 @@ static struct vmpin_sample *last_sample(struct vmpin_pool *pool, int signal)
 	/* If it took another signal to end the process, the handler itself may have hung. */
 	if (!has_caught(thread) || (signal && signal != thread->caught.signal))
 		return vmpin_sample_current(pool, 0);
-	/* Evicting the event must free it, so it changes pools. */
+	/* Copy the sample into the event's pool, so that evicting the event frees it. */
 	sample = vmpin_sample_copy(pool, thread->caught.sample);
 	if (sample && (thread->caught.threads != atomic_read(&current->signal->live) ||
 		       !(signal || sigismember(&current->blocked, thread->caught.signal))))
@@ -177,7 +177,7 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 	struct vmpin_sample *sample;
 	struct vmpin_pool *pool;
 
-	/* Without that flag, it is another thread's exec that ends this one. */
+	/* Without SIGNAL_GROUP_EXIT, a SIGKILL means that another thread has called exec. */
 	if (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)
 		status = READ_ONCE(current->signal->group_exit_code);
 	else if (status == SIGKILL)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The births and deaths of processes, threads and address spaces. */
+/* Watch the starts and ends of processes, threads and address spaces. */
 #include <linux/binfmts.h>
 #include <linux/mm_types.h>
 #include <trace/events/sched.h>

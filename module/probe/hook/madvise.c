@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who marks a range MADV_DONTFORK, and the calls that move the mark or take it away. */
+/* Watch madvise(MADV_DONTFORK), and the calls that move a mark or take it away. */
 #include <linux/mman.h>
 
 #include "ledger/hole.h"
@@ -8,7 +8,7 @@
 #include "probe/features.h"
 #include "probe/owner/registration.h"
 
-/* False for a range that the kernel refuses without looking. */
+/* Return false for a range that the kernel refuses without looking at the mappings. */
 static bool page_range(const struct vmpin_syscall *call, struct vmpin_range *range)
 {
 	range->start = untagged_addr(call->arg[0]);
@@ -61,7 +61,7 @@ static noinline bool will_unmap(struct vmpin_space *space)
 	return page_range(&call, &range) && vmpin_ledger_will_change(space, range.start, range.end);
 }
 
-/* What another thread adds meanwhile races with the unmapping itself. */
+/* This test needs no lock: a mark that another thread adds meanwhile races with the call anyway. */
 static __always_inline bool has_ranges(const struct vmpin_space *space)
 {
 	return space && (!vmpin_ranges_empty(&space->marks) || vmpin_hole_any(space));
@@ -142,7 +142,7 @@ static int on_brk_return(struct kretprobe_instance *instance, struct pt_regs *re
 	return 0;
 }
 
-/* This call does not say how long the segment was. */
+/* shmdt() does not say how long the segment was, so sync all the marks above its start. */
 static int on_shmdt_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	if (!vmpin_arch_result(regs))

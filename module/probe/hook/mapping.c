@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Memory that a limit refuses to a process: RLIMIT_AS, RLIMIT_DATA and vm.max_map_count.
+ * Watch for memory that RLIMIT_AS, RLIMIT_DATA or vm.max_map_count refuses to a process.
  *
- * mmap() is too frequent for a probe on its return. do_mmap() is entered with the mmap lock held,
- * though, so the counts that it is about to compare cannot change, and tell its verdict.
+ * mmap() is too frequent for a probe on its return. But do_mmap() is entered with the mmap lock
+ * held, so the counts that it will compare cannot change, and they predict its result.
  */
 #include <linux/log2.h>
 #include <linux/mman.h>
@@ -19,7 +19,6 @@
 #define MREMAP_MARGIN	5
 #define MAX_REPLACED	1024
 
-/* What a call would add. */
 struct growth {
 	enum vmpin_call call;
 	unsigned long asked;		/* bytes */
@@ -35,7 +34,7 @@ static bool exceeds(unsigned long used, unsigned long more, unsigned long limit)
 
 static enum vmpin_limit refusing_limit(const struct mm_struct *mm, const struct growth *growth)
 {
-	/* A soft limit of 0 stands for the hard one, for Valgrind's sake. */
+	/* The kernel takes a soft limit of 0 to mean the hard limit, for Valgrind's sake. */
 	unsigned long data_limit = rlimit(RLIMIT_DATA) ?: rlimit_max(RLIMIT_DATA);
 
 	if (READ_ONCE(mm->map_count) > vmpin_sysctl_max_map_count() - growth->mappings)
@@ -47,7 +46,7 @@ static enum vmpin_limit refusing_limit(const struct mm_struct *mm, const struct 
 	return VMPIN_LIMIT_NONE;
 }
 
-/* The stack pointer stands for the call site: a loop that asks for less each time keeps it. */
+/* The stack pointer identifies the call site, and stays the same in a loop that asks for less. */
 static unsigned long call_site(void)
 {
 	return user_stack_pointer(current_pt_regs());
@@ -81,7 +80,7 @@ static unsigned long pages_in(unsigned long bytes)
 	return (bytes >> PAGE_SHIFT) + !PAGE_ALIGNED(bytes);
 }
 
-/* The pages that MAP_FIXED would replace. If there are too many mappings to tell, all of them. */
+/* Return the pages that MAP_FIXED would replace, or all @pages if there are too many mappings. */
 static unsigned long replaced(struct mm_struct *mm, unsigned long start, unsigned long pages)
 {
 	VMA_ITERATOR(vmi, mm, start);
@@ -133,14 +132,14 @@ static __always_inline bool is_limited(struct pt_regs *regs)
 	       READ_ONCE(current->mm->map_count) > vmpin_sysctl_max_map_count() / 2;
 }
 
-/* A second probe on so frequent a call would cost more than all the rest of keeping the marks. */
+/* Marks use this probe too, because a second probe on so frequent a call would cost too much. */
 static noinline void forget_replaced(struct pt_regs *regs)
 {
 	struct vmpin_space *space = vmpin_space_find(current->mm);
 	unsigned long start = regs_get_kernel_argument(regs, 1);
 	unsigned long end = start + PAGE_ALIGN(regs_get_kernel_argument(regs, 2));
 
-	/* The call may yet be refused, so the mappings decide once it is over. */
+	/* The call may yet be refused, so sync the marks after the call. */
 	if (space && start < end && vmpin_ledger_will_change(space, start, end) &&
 	    !vmpin_ranges_empty(&space->marks))
 		vmpin_mark_sync_soon(start & PAGE_MASK, end & PAGE_MASK, false);
@@ -195,7 +194,7 @@ static int on_mremap_return(struct kretprobe_instance *instance, struct pt_regs 
 	return returned(&growth, (long)vmpin_arch_result(regs) == -ENOMEM);
 }
 
-/* A refused brk() returns the break as it was. */
+/* A refused brk() returns the old break. */
 static int on_brk_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	unsigned long wanted = ((struct vmpin_syscall *)instance->data)->arg[0];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The OOM killer's victim. Nothing is left for later: the node needs its memory now. */
+/* Record the OOM killer's victim. No work is deferred, because the node needs the memory now. */
 #include <linux/memcontrol.h>
 #include <linux/oom.h>
 #include <linux/sched/mm.h>
@@ -38,7 +38,7 @@ static int on_oom_kill(struct kprobe *probe, struct pt_regs *regs)
 	struct vmpin_event *event;
 	struct mm_struct *mm;
 
-	/* One that is dying anyway is only hurried along. */
+	/* The OOM killer only hurries a task that is already dying. */
 	if (fatal_signal_pending(victim) || (READ_ONCE(victim->signal->flags) & SIGNAL_GROUP_EXIT))
 		return 0;
 	mm = vmpin_lock_task_mm(victim);

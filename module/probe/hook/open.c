@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Opens of /proc/PID/mem and /proc/PID/fd/N that a file mode refuses. No function is particular
- * to them, so this looks at each open that fails, and only while someone listens.
+ * Watch for opens of /proc/PID/mem and /proc/PID/fd/N that a file mode refuses. No kernel function
+ * is specific to those opens, so look at each open that fails, but only while someone listens.
  */
 #include <linux/fs.h>
 #include <linux/uaccess.h>
@@ -14,7 +14,7 @@
 
 #define MAX_PATH sizeof("/proc/4194304/task/4194304/fd/2147483647")
 
-/* NULL outside an open. openat2() keeps its flags in memory, and counts as for reading. */
+/* Return NULL outside an open. openat2() keeps its flags in memory, and is taken as read-only. */
 static const char __user *opened_path(int *flags)
 {
 	struct vmpin_syscall call;
@@ -50,7 +50,7 @@ static bool copy_path(char *path, const char __user *from)
 	return false;
 }
 
-/* Steps over @prefix and the number after it. */
+/* Move *@path past @prefix and the number that follows. */
 static bool take_number(const char **path, const char *prefix, int *number)
 {
 	const char *rest = *path + str_has_prefix(*path, prefix);
@@ -67,7 +67,7 @@ static bool overrides_modes(void)
 	return current_user_ns() == &init_user_ns && cap_raised(current_cap(), CAP_DAC_OVERRIDE);
 }
 
-/* Both files are their process's alone, or root's if it is not dumpable. */
+/* Only the process's user may open mem and fd/, or only root if the process is not dumpable. */
 static bool mode_refuses(pid_t pid)
 {
 	struct task_struct *task;
@@ -101,7 +101,7 @@ static noinline void open_failed(const char __user *from)
 		thread->denial.mem_open_reported = false;
 		thread->denial.link_refused = false;
 	}
-	/* If procmem.c has seen this open, it got past the file's mode. */
+	/* If procmem.c has seen this open, the file's mode did not refuse it. */
 	if (reported || !copy_path(buffer, from) || !take_number(&path, "/proc/", &pid))
 		return;
 	take_number(&path, "/task/", &pid);
@@ -150,7 +150,7 @@ static int on_link_return(struct kretprobe_instance *instance, struct pt_regs *r
 	return 0;
 }
 
-/* The link may be followed, and the mode of the file behind it has the next word. */
+/* The kernel has allowed the link, so only the mode of the file behind the link can refuse. */
 static int on_jump(struct kprobe *probe, struct pt_regs *regs)
 {
 	const struct path *path = (void *)regs_get_kernel_argument(regs, 0);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /proc/PID/mem, which is how debuggers read memory. */
+/* Watch /proc/PID/mem, through which debuggers read memory. */
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <linux/proc_fs.h>
@@ -14,7 +14,7 @@ struct mem_call {
 	size_t count;
 };
 
-/* The inode's pid is private to procfs, but the folder is named after it. */
+/* The inode's pid is private to procfs, so read the pid from the folder's name. */
 static void record(const struct vmpin_denial *denial, struct file *file)
 {
 	struct dentry *dentry = file->f_path.dentry;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The system calls that reach into another process. Their returns are probed, and the
- * arguments are read back from the saved registers after a failure.
+ * Watch the system calls that access another process. Their returns are probed, and after a failure
+ * the arguments are read back from the saved registers.
  */
 #include <linux/uaccess.h>
 #include <linux/uio.h>
@@ -54,7 +54,7 @@ static int on_ptrace_return(struct kretprobe_instance *instance, struct pt_regs 
 	return 0;
 }
 
-/* Where a transfer that moved @done bytes stopped. False if it asked for no more than that. */
+/* Find where a transfer that moved @done bytes stopped. Return false if it asked for no more. */
 static bool find_stop(struct vmpin_denial *denial, const struct vmpin_syscall *call, size_t done)
 {
 	const struct iovec __user *remote = (const struct iovec __user *)call->arg[3];
@@ -139,7 +139,7 @@ static noinline void transfer_ended(long result, bool write, const struct mm_str
 		return;
 	}
 	if (result > 0) {
-		/* It may have run into a hole, and a short count is all that the caller gets. */
+		/* The transfer may have hit a hole, and the caller sees only a short count. */
 		if (!target_has_holes(call.arg[0]) || !find_stop(&denial, &call, result) ||
 		    (!PAGE_ALIGNED(denial.address) && call.arg[4] == 1))
 			return;
@@ -152,7 +152,7 @@ static noinline void transfer_ended(long result, bool write, const struct mm_str
 	vmpin_denial_record(&denial, call.arg[0], NULL);
 }
 
-/* The call has just read that vector, so it is in memory. */
+/* The call has just read the remote vector, so get_user() finds the vector in memory. */
 static __always_inline bool moved_all(unsigned long result)
 {
 	const struct iovec __user *remote = (const struct iovec __user *)vmpin_arch_syscall_arg(3);
@@ -171,7 +171,7 @@ static __always_inline int on_transfer_return(unsigned long result, bool write)
 {
 	struct vmpin_thread *thread = vmpin_thread_find();
 
-	/* As an unsigned number, an errno is beyond the cap too. */
+	/* As an unsigned number, an errno is above MAX_RW_COUNT too. */
 	if (unlikely(result >= MAX_RW_COUNT || !moved_all(result) || (thread && thread->retry.count)))
 		transfer_ended(result, write, thread ? thread->denial.granted : NULL);
 	return 0;
@@ -186,7 +186,7 @@ static int on_transfer_entry(struct kretprobe_instance *instance, struct pt_regs
 	return 0;
 }
 
-/* A transfer gets here only after the kernel's checks. It can fail with EFAULT before them too. */
+/* A transfer gets here only once the kernel has allowed it. EFAULT alone does not prove that. */
 static int on_remote_pin(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct vmpin_thread *thread;
@@ -218,7 +218,7 @@ static bool is_in_getfd(struct pt_regs *regs)
 	return in_task() && current->mm && vmpin_arch_syscall_nr() == __NR_pidfd_getfd;
 }
 
-/* What a pidfd points to is private to its file system, so this notes the kernel's own answer. */
+/* A pidfd's target is private to its file system, so save the pid that the kernel looks up. */
 static int on_pidfd_pid_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct pid *pid = (struct pid *)vmpin_arch_result(regs);

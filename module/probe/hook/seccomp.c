@@ -39,7 +39,7 @@ struct filtered_call {
 
 static u64 clone_flags_of(const struct filtered_call *call)
 {
-	/* The first member of clone3's argument. */
+	/* The flags are the first member of clone3's argument. */
 	const u64 __user *first = (const u64 __user *)call->args.arg[0];
 	u64 flags;
 
@@ -86,7 +86,7 @@ static int on_filter_return(struct kretprobe_instance *instance, struct pt_regs 
 
 	switch (denial.call) {
 	case VMPIN_CALL_FORK:
-		/* Container runtimes deny that clone3 exists, and the C library then uses clone. */
+		/* Container runtimes answer clone3 with ENOSYS, and libc then uses clone. */
 		if (call->nr != __NR_clone3 || denial.err != -ENOSYS)
 			vmpin_fork_failed(clone_flags_of(call), denial.err, VMPIN_STAGE_SECCOMP,
 					  call->nr);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Faults and crashes. A crash is judged at delivery, because a tracer may discard the signal and
- * a runtime may handle it. The tracepoints run under the signal lock with interrupts off.
+ * Watch faults and crashes. A crash is judged at delivery, because a tracer may discard the signal
+ * and a runtime may handle it. The tracepoints run under the signal lock with interrupts off.
  */
 #include <linux/sched/signal.h>
 #include <trace/events/signal.h>
@@ -23,7 +23,7 @@ static bool has_address(int signal, int code)
 	return is_one_of(signal, VMPIN_FAULT_SIGNALS) && code > SI_USER && code != SI_KERNEL;
 }
 
-/* A fault in a hole is an error even if a handler hides it, so this does not wait for delivery. */
+/* A fault in a hole is an error even if a handler hides it, so record the fault before delivery. */
 static void on_generate(void *unused, int signal, struct kernel_siginfo *info,
 			struct task_struct *task, int group, int result)
 {
@@ -43,7 +43,7 @@ static bool is_self_sent(const struct kernel_siginfo *info)
 	return info->si_code <= SI_USER && info->si_pid == task_tgid_vnr(current);
 }
 
-/* MPI libraries catch a signal and raise it again, and the second has no address and no sender. */
+/* MPI libraries catch a signal and raise it again, which loses the address and the sender. */
 static void remember_fault(int signal, const struct kernel_siginfo *info)
 {
 	struct vmpin_thread *thread;
@@ -51,7 +51,7 @@ static void remember_fault(int signal, const struct kernel_siginfo *info)
 	if (!is_one_of(signal, VMPIN_FAULT_SIGNALS | sigmask(SIGABRT)))
 		return;
 	thread = vmpin_thread_make();
-	/* What a handler raises, or is sent, must not hide the fault that it is handling. */
+	/* A signal that is raised or sent during a handler must not hide the handler's fault. */
 	if (!thread || (info->si_code <= SI_USER && (vmpin_fault_may_be_in_handler(&thread->fault, current) ||
 						     vmpin_fault_is_current(&thread->fault))))
 		return;
@@ -68,7 +68,7 @@ static void remember_fault(int signal, const struct kernel_siginfo *info)
 	vmpin_arch_regs(&thread->fault.regs, current);
 }
 
-/* Only unwinding can prove that the handler is still running, and that is the program's job. */
+/* Only unwinding can prove that the handler is still running, and the program does that. */
 static void add_fault(struct vmpin_event *event, const struct vmpin_fault *fault)
 {
 	if (vmpin_fault_is_current(fault))
@@ -88,7 +88,6 @@ static void add_fault(struct vmpin_event *event, const struct vmpin_fault *fault
 	event->address = fault->address;
 }
 
-/* How a thread dies: by a signal, or by an exit in a handler. */
 struct death {
 	int signal;
 	const struct kernel_siginfo *info;
@@ -96,7 +95,7 @@ struct death {
 	enum vmpin_weight weight;
 };
 
-/* Records the death as caused by @fault, or by its own signal. Earlier faults have a higher @order. */
+/* Record a death caused by @fault, or by its own signal. Earlier faults have a higher @depth. */
 static void record_crash_event(const struct death *death, const struct vmpin_fault *fault,
 			       unsigned int depth)
 {
@@ -128,7 +127,7 @@ static void record_crash_event(const struct death *death, const struct vmpin_fau
 	vmpin_event_submit(event, current->mm);
 }
 
-/* A handler may have been left by longjmp(), so each fault that it may belong to gets an account. */
+/* A handler may have been left by longjmp(), so record an event for each suspected fault. */
 static void record_death(const struct death *death)
 {
 	bool is_fault = death->info && has_address(death->signal, death->info->si_code);
@@ -154,7 +153,7 @@ static void on_deliver(void *unused, int signal, struct kernel_siginfo *info,
 		return;
 	if (action->sa.sa_handler != SIG_DFL)
 		remember_fault(signal, info);
-	/* The first process of a pid namespace survives what is merely sent to it. */
+	/* The first process of a pid namespace survives a signal that is only sent to it. */
 	else if (!(current->signal->flags & SIGNAL_UNKILLABLE))
 		record_crash(signal, info);
 }
@@ -173,7 +172,7 @@ static void record_exit_in_handler(unsigned int status)
 
 static void record_exit(int status)
 {
-	/* A signal ends all threads at once, and the main one is likeliest to tell why. */
+	/* A signal ends all threads at once, and the main thread is likeliest to tell why. */
 	struct vmpin_failure failure = {
 		.kind = VMPIN_EVENT_KIND_EXIT,
 		.detail = status && thread_group_leader(current),
@@ -203,7 +202,7 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 {
 	int code = regs_get_kernel_argument(regs, 0);
 
-	/* Without that flag, it is another thread's exec that ends this one. */
+	/* Without SIGNAL_GROUP_EXIT, a SIGKILL means that another thread has called exec. */
 	if (!current->mm || (code == SIGKILL && !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)))
 		return 0;
 	if (code == SIGSYS && !(current->flags & PF_SIGNALED))
@@ -227,7 +226,7 @@ static bool has_open_fault(struct pt_regs *regs)
 			  (thread->outer_fault.signal && !thread->outer_fault.returned));
 }
 
-/* The registers are those that the handler returns to. It may be the handler of another signal. */
+/* The thread now has the registers that a handler returns to, perhaps another signal's handler. */
 static int on_sigreturn(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct vmpin_thread *thread = vmpin_thread_find();

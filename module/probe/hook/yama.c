@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Yama's refusals, and the exceptions that processes ask of it. */
+/* Watch Yama's refusals, and the exceptions that processes set with PR_SET_PTRACER. */
 #include <linux/prctl.h>
 #include <linux/uaccess.h>
 
@@ -8,7 +8,7 @@
 #include "probe/thread.h"
 #include "task/process.h"
 
-/* Calls that are not watched leave notes too, so a note counts only if it is fresh and fits. */
+/* Yama also refuses unwatched calls, so a refusal counts only if it is recent and names @tracee. */
 bool vmpin_yama_refused(const struct task_struct *tracee)
 {
 	struct vmpin_thread *thread = vmpin_thread_find();
@@ -22,7 +22,7 @@ bool vmpin_yama_refused(const struct task_struct *tracee)
 	return refused;
 }
 
-/* Yama calls this only to log a refusal, so the accesses that it allows pay nothing. */
+/* Yama calls report_access() only to log a refusal, so allowed accesses pay nothing. */
 static int on_yama_report(struct kprobe *probe, struct pt_regs *regs)
 {
 	const struct task_struct *tracee = (void *)regs_get_kernel_argument(regs, 1);

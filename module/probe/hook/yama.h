@@ -4,7 +4,7 @@
 
 #include <linux/sched.h>
 
-/* Whether Yama has just refused the current task for @tracee. True once for each refusal. */
+/* Tell whether Yama has just refused @tracee to the current task. Each refusal is reported once. */
 bool vmpin_yama_refused(const struct task_struct *tracee);
 
 #endif

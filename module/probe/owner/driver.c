@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The pins of any module that calls pin_user_pages() itself. Direct I/O and process_vm_readv() use
- * the same functions, but from the kernel's own code, so the return address tells them apart.
+ * Watch the pins of any module that calls pin_user_pages() itself. Direct I/O and
+ * process_vm_readv() use the same functions, but from the kernel's own code, so the return address
+ * tells them apart.
  */
 #include <linux/jhash.h>
 #include <linux/moduleparam.h>
@@ -21,7 +22,7 @@ struct gup_call {
 	unsigned int driver;
 };
 
-/* Whether unpin_user_pages_dirty_lock() leaves clean pages to unpin_user_pages() by a jump. */
+/* True if unpin_user_pages_dirty_lock() passes clean pages to unpin_user_pages() in a tail call. */
 static bool clean_pages_come_twice;
 static struct page *no_pages[1];
 static bool driver_has_pinned;
@@ -58,10 +59,10 @@ static int begin(struct kretprobe_instance *instance, struct pt_regs *regs, cons
 		.owner = VMPIN_OWNER_DRIVER,
 		.writable = flags & FOLL_WRITE,
 	};
-	/* Some file systems pin for direct I/O themselves, and some devices omit the flag. */
+	/* Some file systems pin for direct I/O themselves, and some devices omit FOLL_LONGTERM. */
 	if (!call->pages || !((flags & FOLL_LONGTERM) || call->request.device))
 		return 1;
-	/* Without the driver's name its releases cannot be followed, so this pin is a stated gap. */
+	/* An unknown driver's releases cannot be followed, so report this pin as missed. */
 	if (call->driver == VMPIN_CALLER_UNKNOWN) {
 		vmpin_registration_unseen();
 		vmpin_quota_call_missed();
@@ -100,8 +101,8 @@ static u32 digest_memory(unsigned long address, u32 digest)
 }
 
 /*
- * Nothing numbers a thread's system calls. But two that ask for different buffers differ in their
- * registers, in what they point at, or in the caller's variables.
+ * Nothing numbers a thread's system calls, so hash each call. Two calls that ask for different
+ * buffers differ in their registers, in the memory that those point to, or in the caller's stack.
  */
 static u32 digest_system_call(void)
 {
@@ -115,7 +116,7 @@ static u32 digest_system_call(void)
 	return digest_memory(user_stack_pointer(current_pt_regs()), digest);
 }
 
-/* The pages of an order belong to its owner, and stand for the bytes that it asked for. */
+/* Pages pinned during a request belong to the request's owner, and take its exact range. */
 static void fit_to_request(struct vmpin_pin_request *pages, struct vmpin_reg_request *reg)
 {
 	unsigned long end = pages->start + pages->length;
@@ -166,7 +167,7 @@ static int on_pin_return(struct kretprobe_instance *instance, struct pt_regs *re
 	return 0;
 }
 
-/* Out of line, so that the kernel's own calls pay for no more than the test of their caller. */
+/* Keep this out of line, so that the kernel's own calls pay only for the test of their caller. */
 static noinline void release(unsigned int driver, unsigned long pages, unsigned long first,
 			     unsigned long count)
 {
@@ -207,7 +208,7 @@ static void on_unpin_dirty(unsigned long ip, unsigned long caller, struct ftrace
 		release(driver, argument(0), 0, argument(1));
 }
 
-/* Only a trial shows what the compiler did. The barrier keeps this call from being a jump too. */
+/* Test whether the compiler made a tail call. The barrier keeps this call from becoming one too. */
 static void learn_how_pages_come(void)
 {
 	unpin_user_pages_dirty_lock(no_pages, 0, false);
@@ -251,7 +252,7 @@ static struct vmpin_probe range_probes[] = {
 #endif
 };
 
-/* Each RDMA deregistration calls that for every scattered page, so it waits until it is of use. */
+/* RDMA calls the probed function for every scattered page, so attach only when a driver pins. */
 struct vmpin_feature vmpin_feature_page_ranges = {
 	.name = "page-ranges",
 	.provider = "iommufd",

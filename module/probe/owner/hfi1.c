@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Omni-Path's receive buffers, which PSM2 and OPX register past uverbs. driver.c sees their pages. */
+/* Watch Omni-Path's receive buffers, which bypass uverbs. driver.c sees their pages. */
 #include <rdma/hfi/hfi1_ioctl.h>
 
 #include "probe/features.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* io_uring's registered buffers. */
+/* Watch io_uring's registered buffers. */
 #include <linux/uio.h>
 
 #include "compat/probed.h"

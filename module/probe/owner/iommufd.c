@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* DMA mappings of iommufd, by its own interface or by VFIO's. driver.c sees their pages. */
+/* Watch iommufd's DMA mappings, made by its own interface or VFIO's. driver.c sees their pages. */
 #include <linux/iommu.h>
 
 #include "probe/features.h"
@@ -17,7 +17,7 @@ static int on_map_entry(struct kretprobe_instance *instance, struct pt_regs *reg
 	return vmpin_reg_request_begin(&request, NULL);
 }
 
-/* It charges the limit after each batch of pages. With no device attached it pins nothing yet. */
+/* iommufd charges the limit after each batch of pages, and pins nothing without a device. */
 static int on_map_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	vmpin_reg_request_end(vmpin_arch_result(regs), VMPIN_CALL_PIN, true);

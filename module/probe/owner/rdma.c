@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * RDMA memory regions and queues. Most drivers get a umem, which is the key; driver.c sees the pages
- * of those that pin for themselves. Vendor stacks change the structures, so none is looked into.
+ * Watch RDMA memory regions and queues. Most drivers get a umem, which is the key. driver.c sees
+ * the pages of the drivers that pin for themselves. Vendors change the structures, so none is read.
  */
 #include "probe/features.h"
 #include "probe/owner/reg_request.h"
@@ -19,7 +19,7 @@ static int on_register_return(struct kretprobe_instance *instance, struct pt_reg
 	return 0;
 }
 
-/* One of these functions may call another. */
+/* One umem function may call another, and only the outer call counts. */
 static bool is_outermost(struct pt_regs *regs)
 {
 	const struct vmpin_thread *thread = vmpin_thread_find();
@@ -45,7 +45,7 @@ static int on_umem_return(struct kretprobe_instance *instance, struct pt_regs *r
 	return vmpin_registration_end(instance, (void *)vmpin_arch_result(regs));
 }
 
-/* The stacks that have peer memory get here once the pin has failed. */
+/* An RDMA stack that has peer memory calls this function once the ordinary pin has failed. */
 static int on_peers_asked(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct vmpin_thread *thread = vmpin_thread_find();
@@ -55,7 +55,7 @@ static int on_peers_asked(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-/* Their arguments differ between kernels, so the range is the order's. Each starts with its umem. */
+/* These functions' arguments vary, so use the request's range. Each result starts with its umem. */
 static int on_unpinned_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct vmpin_reg_request *reg = vmpin_reg_request_current();

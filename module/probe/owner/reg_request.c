@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An order to register memory, from where the driver takes it to where it answers. That gives the
- * range and the outcome, whichever function pins in between.
+ * Follow a request to register memory, from the driver's entry point to its return. The request
+ * gives the range and the outcome, whichever function pins in between.
  */
 #include "probe/owner/reg_request.h"
 

@@ -5,16 +5,16 @@
 #include "probe/owner/registration.h"
 
 /*
- * For an entry handler, whose result it returns: the current task asks a driver to register @pin.
- * @describe may be NULL.
+ * Record that the current task asks a driver to register @pin. @describe may be NULL. Call this
+ * from an entry handler, and return the result from the handler.
  */
 int vmpin_reg_request_begin(const struct vmpin_pin_request *pin,
 			void (*describe)(struct vmpin_pin_request *pin));
-/* The current task's, with its range, or NULL if it is in none. */
+/* Return the current task's request, with its range filled in, or NULL if there is no request. */
 struct vmpin_reg_request *vmpin_reg_request_current(void);
 /*
- * For the return handler. @step is what refuses with ENOMEM or EPERM where the pin itself was not
- * seen to fail. Success without any pin in sight leaves the ledger partial, unless @may_pin_later.
+ * Call from the return handler. ENOMEM and EPERM are blamed on @step, unless the pin itself was
+ * seen to fail. A success without any pin marks the ledger as partial, unless @may_pin_later.
  */
 void vmpin_reg_request_end(int err, enum vmpin_call step, bool may_pin_later);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What all owners of pins share: a success goes into the ledger, and a failure is an event. */
+/* Code for all owners of pins: a success goes into the ledger, and a failure becomes an event. */
 #include <linux/file.h>
 #include <linux/fs.h>
 
@@ -11,14 +11,14 @@
 
 #define REMEMBERED_FAILURES 8
 
-/* A failure's detail. */
+/* These bits make up vmpin_failure.detail. */
 #define FOR_WRITING	BIT(0)
 #define ANY_RETRY	BIT(1)
 #define OWNER_SHIFT	2
 
-/* A space's latest refusals. They only name their events, which so can be evicted. */
+/* A space's latest refusals. Only the keys are kept, so that the events can be evicted. */
 struct vmpin_failed_pins {
-	unsigned int count;		/* ever; the array is a ring */
+	unsigned int count;		/* all refusals so far; the array is a ring */
 	struct vmpin_failure failures[REMEMBERED_FAILURES];
 };
 

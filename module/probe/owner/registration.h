@@ -17,23 +17,23 @@ static inline struct vmpin_pin_request *vmpin_registration_request(struct kretpr
 	return (struct vmpin_pin_request *)instance->data;
 }
 
-/* For an entry handler, whose result it returns: the current task starts to pin. */
+/* Record that the current task starts to pin. An entry handler returns this function's result. */
 int vmpin_registration_begin(struct kretprobe_instance *instance,
 			     const struct vmpin_pin_request *request);
-/* For the return handler: @key names the new pin, or is an ERR_PTR, or NULL if there is none. */
+/* Call from the return handler. @key names the new pin, or is an ERR_PTR, or NULL without a pin. */
 int vmpin_registration_end(struct kretprobe_instance *instance, const void *key);
 
-/* @flags are enum vmpin_event_flags. A request of no length is one whose range is not known. */
+/* @flags are enum vmpin_event_flags. A request's length is 0 if its range is unknown. */
 void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmpin_call call, int err,
 			       u32 flags);
 
-/* A library that retries, or probes, and then succeeds has made no error. */
+/* Mark the refusals that @request retries as recovered, because the library has made no error. */
 void vmpin_registration_succeeded(const struct vmpin_pin_request *request);
 
-/* The current task may have made a pin that the ledger lacks. */
+/* Record that the current task may have made a pin that the ledger lacks. */
 void vmpin_registration_unseen(void);
 
-/* The character device on which the current task is in an ioctl or write, or 0. */
+/* Return the character device of the current task's ioctl or write, or 0. */
 u32 vmpin_registration_device(void);
 
 #endif

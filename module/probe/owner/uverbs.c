@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Reads a registration from the system call itself. Vendor stacks change every structure in the
- * kernel, but not what libibverbs sends. A process that changes it meanwhile misleads only itself.
+ * Read a registration from the system call itself. Vendors change every structure in the kernel,
+ * but not what libibverbs sends. A process that changes the request meanwhile misleads only itself.
  */
 #include <linux/uaccess.h>
 #include <rdma/ib_user_ioctl_cmds.h>
@@ -14,7 +14,7 @@
 #define MAX_ATTRIBUTES		32
 #define REREG_TRANSLATION	BIT(0)
 
-/* These are numbers in the interface, and older kernels' headers lack their names. */
+/* These numbers are part of the uverbs interface, but older kernels' headers lack their names. */
 enum { METHOD_REG_DMABUF_MR = 4, METHOD_REG_MR };
 enum { DMABUF_LENGTH = 3, DMABUF_IOVA, DMABUF_FD, DMABUF_ACCESS };
 enum { MR_IOVA = 3, MR_ADDR, MR_LENGTH, MR_ACCESS, MR_FD, NR_ATTRIBUTES };
@@ -29,7 +29,7 @@ static void set(struct vmpin_pin_request *pin, u64 start, u64 length, u32 access
 	if (!(access & IB_UVERBS_ACCESS_ON_DEMAND) || pin->kind == VMPIN_KIND_DMA_BUF)
 		return;
 	pin->kind = VMPIN_KIND_ON_DEMAND;
-	/* That stands for the whole address space. */
+	/* This length asks for the whole address space. */
 	if (length == U64_MAX)
 		pin->length = TASK_SIZE_MAX;
 }

@@ -9,7 +9,7 @@
 #define VMPIN_UVERBS_WRITE (IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE | \
 			    IB_UVERBS_ACCESS_REMOTE_ATOMIC | IB_UVERBS_ACCESS_MW_BIND)
 
-/* The registration that the current system call asks for. Its length is 0 if that is not known. */
+/* Fill in the registration that the current system call asks for. An unknown length stays 0. */
 void vmpin_uverbs_describe(struct vmpin_pin_request *pin);
 
 #endif

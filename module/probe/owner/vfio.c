@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* DMA mappings of VFIO's type 1 IOMMU driver. */
+/* Watch the DMA mappings of VFIO's type 1 IOMMU driver. */
 #include <linux/uaccess.h>
 #include <linux/vfio.h>
 
@@ -23,7 +23,7 @@ static int on_ioctl_entry(struct kretprobe_instance *instance, struct pt_regs *r
 	return vmpin_registration_begin(instance, &request);
 }
 
-/* Called for each physically contiguous piece. The first call has the whole range. */
+/* VFIO calls this for each physically contiguous part. The first call has the whole range. */
 static int on_pin_pages(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct vmpin_thread *thread = vmpin_thread_find();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The packet buffers of AF_XDP sockets. */
+/* Watch the packet buffers of AF_XDP sockets. */
 #include <linux/if_xdp.h>
 
 #include "probe/features.h"
@@ -23,14 +23,14 @@ static int on_create_return(struct kretprobe_instance *instance, struct pt_regs 
 	return vmpin_registration_end(instance, (void *)vmpin_arch_result(regs));
 }
 
-/* Sockets and their pools share the buffer. The function that frees it is inlined, so this counts. */
+/* Sockets and pools share a buffer, whose freeing function is inlined, so count references. */
 static int on_get(struct kprobe *probe, struct pt_regs *regs)
 {
 	vmpin_pin_hold(VMPIN_OWNER_XDP, regs_get_kernel_argument(regs, 0));
 	return 0;
 }
 
-/* A socket ends in a softirq, which may have interrupted a kprobe's handler. No kprobe fires there. */
+/* A socket can end in a softirq inside a kprobe's handler, where only an ftrace callback fires. */
 static void on_put(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 		   struct ftrace_regs *regs)
 {

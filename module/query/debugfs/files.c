@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The files in debugfs. seq_file cannot resume a collector in the middle of a process. */
+/* Serve the files in debugfs. seq_file could not resume in the middle of a process. */
 #include <linux/debugfs.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -10,7 +10,7 @@
 struct entry {
 	const char *name;
 	int (*fill)(struct vmpin_listing *listing);
-	bool of_selected;		/* about the process last written to "pid" */
+	bool of_selected;		/* describes the process last written to "pid" */
 };
 
 static const struct entry entries[] = {
@@ -139,7 +139,7 @@ static ssize_t listing_read(struct file *file, char __user *to, size_t size, lof
 	return result;
 }
 
-/* head(1) and the shell's read give back what they did not use, so the buffer can be reread. */
+/* head(1) and the shell's read seek back over unused bytes, so allow seeks within the buffer. */
 static loff_t listing_seek(struct file *file, loff_t offset, int whence)
 {
 	struct vmpin_listing *listing = file->private_data;

@@ -9,17 +9,17 @@
 #include "mm/scan.h"
 #include "query/reader.h"
 
-/* One open file. Like a netlink dump, it is filled a buffer at a time from the collectors. */
+/* A listing is one open file. Like a netlink dump, it is filled one buffer at a time. */
 struct vmpin_listing {
-	/* Returns 0 at the end, -EMSGSIZE when the buffer is full, or another errno. */
+	/* Return 0 at the end, -EMSGSIZE when the buffer is full, or another errno. */
 	int (*fill)(struct vmpin_listing *listing);
 	struct mutex lock;		/* serialises reads */
 	struct vmpin_reader reader;
 	struct vmpin_target target;
-	int outcome;			/* of the last fill */
+	int outcome;			/* the result of the last fill */
 	bool started;
 
-	/* All that the file may wait for stuck locks, however many there are. */
+	/* The file waits this many jiffies for stuck locks, however many locks there are. */
 	unsigned long timeout;
 	pid_t pid;			/* the process that is being listed, or is next */
 	struct vmpin_cursor cursor;
@@ -28,16 +28,16 @@ struct vmpin_listing {
 	struct vmpin_pin_cursor pin_cursor;
 	struct vmpin_event_cursor events;
 
-	size_t read, kept, length;	/* given out, in whole lines, written */
+	size_t read, kept, length;	/* bytes given out, in whole lines, and written */
 	char text[SZ_32K];
 };
 
 __printf(2, 3) void vmpin_listing_printf(struct vmpin_listing *listing, const char *format, ...);
-/* Prints a name that a user chose, with every byte outside printable ASCII as \xNN. */
+/* Print a name that a user chose, with every byte outside printable ASCII as \xNN. */
 void vmpin_listing_name(struct vmpin_listing *listing, const char *name, bool keep_spaces);
-/* -EMSGSIZE if the line did not fit, and is gone. */
+/* If the line did not fit, drop the line and return -EMSGSIZE. */
 int vmpin_listing_end_line(struct vmpin_listing *listing);
-/* Prints @heading the first time only. */
+/* Print @heading, but only in the first buffer. */
 void vmpin_listing_heading(struct vmpin_listing *listing, const char *heading);
 
 /* node.c */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The files about the whole node. */
+/* Fill the debugfs files that describe the whole node. */
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
@@ -59,7 +59,7 @@ int vmpin_list_status(struct vmpin_listing *listing)
 	return 0;
 }
 
-/* When @print fills the buffer, the next call gives it the same process again. */
+/* When @print fills the buffer, the next call passes the same process to @print again. */
 static int list_targets(struct vmpin_listing *listing,
 			int (*print)(struct vmpin_listing *, const struct vmpin_target *))
 {

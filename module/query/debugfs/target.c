@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The files about the selected process. */
+/* Fill the debugfs files that describe the selected process. */
 #include <linux/sched/mm.h>
 
 #include "mm/lock.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a dump, and the definitions of the sites and images that its items share. */
+/* Start, fill and end dumps, and define the sites and images that a dump's items share. */
 #include <linux/sched/mm.h>
 #include <net/sock.h>
 
@@ -22,7 +22,7 @@ struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr *
 	struct vmpin_dump *dump;
 	int err;
 
-	/* genetlink has applied the operation's policy, but where it keeps the result differs. */
+	/* genetlink has applied the policy, but kernels keep the result in different places. */
 	err = nlmsg_parse_deprecated(cb->nlh, GENL_HDRLEN, attrs, __VMPIN_A_COUNT - 1, NULL, NULL);
 	if (err)
 		return ERR_PTR(err);
@@ -141,7 +141,7 @@ static bool is_defined(struct vmpin_dump *dump, const void *object)
 	return !object || xa_load(&dump->ids, vmpin_put_id_key(object));
 }
 
-/* The reference keeps the address, which is the key, from passing to another object. */
+/* An object's address is its key, so hold a reference until the dump ends. */
 static int close_definition(struct vmpin_dump *dump, struct nlattr *nest, const void *object,
 			    u32 *last_id)
 {
@@ -242,7 +242,7 @@ int vmpin_dump_define_hole(struct vmpin_dump *dump, const struct vmpin_range *ho
 	unsigned int i;
 
 	if (origin && vmpin_reader_sees(&dump->reader, origin->parent)) {
-		/* These stacks are an ancestor's. */
+		/* These stacks belong to an ancestor, so check access to the ancestor. */
 		dump->with_memory = vmpin_reader_may_attach(&dump->reader, origin->parent, dump->own_tag);
 		vmpin_dump_define_site(dump, origin->mark_site);
 		for (i = 0; i < VMPIN_ORIGIN_PINS; i++)

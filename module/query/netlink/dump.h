@@ -6,7 +6,7 @@
 #include "query/netlink/put.h"
 #include "query/unread.h"
 
-/* A dump in progress. Between its messages it holds no lock and no user of the target's mm. */
+/* A dump in progress. Between messages, a dump holds no lock and no user of the target's mm. */
 struct vmpin_dump {
 	struct vmpin_out out;
 	struct vmpin_reader reader;
@@ -32,21 +32,21 @@ struct vmpin_dump {
 		bool exits, kills;
 	} filter;
 
-	struct xarray pfns;		/* of the pins so far */
+	struct xarray pfns;		/* the pfns of the pins so far */
 	const struct vmpin_histories *histories;
 	unsigned int histories_sent;
 	struct {
-		unsigned long begun, done;	/* ids */
+		unsigned long begun, done;	/* orphan ids */
 	} orphans;
 
-	u64 own_tag;			/* that the socket gave to its owner's descendants */
-	bool with_memory;		/* the reader could attach to the process that is being told */
-	/* The threads of a process can be more than a message takes. */
+	u64 own_tag;			/* the tag that was made through this socket */
+	bool with_memory;		/* the reader could attach to the process being sent */
+	/* The threads of one process can fill several messages. */
 	struct {
 		bool begun;
 		const struct vmpin_kill *kill;
 		const struct vmpin_sample *next;
-		/* Of a live one. */
+		/* The rest is used only for a live process. */
 		const struct vmpin_image *image;
 		const struct vmpin_recipe *recipes;
 		struct vmpin_sample *unsent;
@@ -60,11 +60,11 @@ static inline bool vmpin_dump_has_stacks(const struct vmpin_dump *dump)
 	return dump->command != VMPIN_CMD_GET_MAPS && dump->command != VMPIN_CMD_GET_PINNED;
 }
 
-/* For a start callback: the new dump or an ERR_PTR, and the request's validated attributes. */
+/* Call from a start callback. Return the new dump or an ERR_PTR, and the request's @attrs. */
 struct vmpin_dump *vmpin_dump_start(struct netlink_callback *cb, struct nlattr **attrs);
 
 
-/* These write the definitions that an item will refer to, unless the dump has them already. */
+/* Write the definitions that an item will refer to, unless the dump has sent them already. */
 int vmpin_dump_define_site(struct vmpin_dump *dump, const struct vmpin_site *site);
 int vmpin_dump_define_hole(struct vmpin_dump *dump, const struct vmpin_range *hole);
 

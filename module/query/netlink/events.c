@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Requests about recorded events. */
+/* Answer the requests about recorded events. */
 #include <linux/ptrace.h>
 #include <linux/random.h>
 
@@ -49,7 +49,7 @@ int vmpin_start_events(struct netlink_callback *cb)
 	return 0;
 }
 
-/* What of an event one reader gets. */
+/* A view is the part of an event that one reader may see. */
 struct view {
 	const struct vmpin_event *event;
 	const struct vmpin_vma_evidence *evidence;	/* NULL if withheld or not ready */
@@ -66,7 +66,7 @@ static struct view view_of(const struct vmpin_event *event, const struct vmpin_r
 		.flags = event->flags,
 	};
 
-	/* The address lies in the target, so all that is known of it is the target's. */
+	/* The address lies in the target, so its evidence needs the right to see the target. */
 	if (event->failure.target && !view.sees_target)
 		return view;
 	view.evidence = vmpin_event_vma_evidence(event);
@@ -180,7 +180,7 @@ static void put_vma_evidence(struct vmpin_out *out, const struct vmpin_vma_evide
 	vmpin_put_totals(out, VMPIN_EVENT_CENSUS, evidence->totals);
 }
 
-/* Nothing that ps(1) would not show, but for the fact that there was a failure. */
+/* Reveal only what ps(1) would show, and the fact that there was a failure. */
 static int put_withheld(struct vmpin_out *out, const struct vmpin_actor *actor)
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_WITHHELD);
@@ -272,7 +272,7 @@ int vmpin_fill_events(struct vmpin_dump *dump)
 static int add_listener(struct vmpin_out *out, struct genl_info *info,
 			const struct vmpin_recipe *recipes)
 {
-	/* Random, so that it says nothing of how many others there have been. */
+	/* A tag is random, so that it does not reveal how many other tags there have been. */
 	u64 tag = vmpin_tag(get_random_u64(), info->attrs[VMPIN_A_TRIAL]);
 	int err;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The generic netlink family: its operations and their policies. */
+/* Define the generic netlink family: its operations and their policies. */
 #include <linux/module.h>
 
 #include "query/netlink/family.h"
@@ -18,7 +18,7 @@
 #define RECIPES_POLICY \
 	[VMPIN_A_RECIPES] = { .type = NLA_BINARY, .len = VMPIN_MAX_RECIPES * sizeof(struct vmpin_recipe) }
 
-/* Rejects every attribute. Old kernels let an operation without a policy accept them all. */
+/* This policy rejects every attribute. Without a policy, old kernels would accept them all. */
 static const struct nla_policy empty_policy[VMPIN_PAD + 1];
 
 static const struct nla_policy target_policy[] = { TARGET_POLICY };
@@ -118,7 +118,7 @@ void vmpin_family_notify(struct net *net, u32 portid, bool unloading)
 		return;
 	}
 	genlmsg_end(skb, header);
-	/* A full socket has been rung already. */
+	/* If the socket is full, it already has a notification. */
 	genlmsg_unicast(net, skb, portid);
 }
 

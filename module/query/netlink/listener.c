@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sockets that wait for events. Nothing is multicast: each gets a bare doorbell, for events that
- * it may see, and then asks for them like anybody else.
+ * Keep the sockets that wait for events. Nothing is multicast: a listener gets an empty message
+ * when there are events that it may see, and then asks for the events like any other reader.
  */
 #include <linux/hashtable.h>
 #include <linux/netlink.h>
@@ -13,21 +13,21 @@
 #include "query/netlink/listener.h"
 #include "query/reader.h"
 
-/* A user's: one for each rank of a node, and fewer of those that every event has to visit. */
+/* A user may have a listener for each rank of a node, but fewer that each event must notify. */
 #define MAX_LISTENERS	4096
 #define MAX_NOTIFIED	64
 /*
- * The probes stay for a while after the last listener has gone. Switching them patches the kernel's
- * text and interrupts every CPU, which an ordinary user may cause only once in the longer time.
+ * The probes stay attached for a while after the last listener has gone. Switching them patches the
+ * kernel's text and interrupts every CPU, which an ordinary user may cause only once a minute.
  */
 #define ADMIN_LINGER	(2 * HZ)
 #define USER_LINGER	(60 * HZ)
 
 struct listener {
 	struct hlist_node by_port;
-	struct list_head node;		/* among the notified ones, if it is one */
+	struct list_head node;		/* in the notified list, if @notify is set */
 	struct vmpin_reader reader;
-	struct sock *socket;		/* a reference, as a port id passes to other sockets */
+	struct sock *socket;		/* a reference, because port ids are reused */
 	u32 portid;
 	u64 tag;
 	bool notify, due;
@@ -67,7 +67,7 @@ static void destroy(struct listener *listener)
 	kfree(listener);
 }
 
-/* Patching waits for grace periods, and every generic netlink close takes the lists' lock. */
+/* Patch without listeners_lock: patching is slow, and every genetlink close takes that lock. */
 static void update_probes(void)
 {
 	static DEFINE_MUTEX(update_lock);

@@ -6,15 +6,15 @@
 
 #include "task/actor.h"
 
-/* The current task's socket listens until it closes. @notify asks for VMPIN_CMD_NOTIFY. */
+/* Make @socket a listener until it closes. @notify asks for VMPIN_CMD_NOTIFY. */
 int vmpin_listener_add(struct sock *socket, u32 portid, bool notify, u64 tag);
-/* The tag that was made through that socket, or 0. */
+/* Return the tag that was made through @socket, or 0. */
 u64 vmpin_listener_tag(const struct sock *socket, u32 portid);
-/* Tells those who may see @actor that there is news. Does not sleep. */
+/* Tell the listeners who may see @actor that there are new events. This does not sleep. */
 void vmpin_listener_announce(const struct vmpin_actor *actor);
 
 int vmpin_listener_init(void);
-/* Tells the listeners that the module is going, and takes no more. */
+/* Tell the listeners that the module is unloading, and refuse new listeners. */
 void vmpin_listener_dismiss_all(void);
 void vmpin_listener_uninit(void);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Requests about a live process. */
+/* Answer the requests about a live process. */
 #include <linux/sched/mm.h>
 
 #include "base/counted.h"
@@ -21,7 +21,7 @@ static void put_lock(struct vmpin_out *out, struct mm_struct *mm)
 	vmpin_put_close(out, nest);
 }
 
-/* A lock that cannot be had is part of the answer, not a failure to give one. */
+/* A stuck mmap lock is part of the answer, and not an error. */
 static int put_locked_part(struct vmpin_out *out, struct mm_struct *mm, struct vmpin_pool *pool,
 			   struct nlattr **attrs)
 {
@@ -58,7 +58,7 @@ static noinline void put_signals(struct vmpin_out *out, struct task_struct *task
 static int put_process(struct vmpin_out *out, const struct vmpin_target *target,
 		       struct nlattr **attrs)
 {
-	/* Freed before the reply is sent, so a full quota need not stand in the way. */
+	/* These objects are freed before the reply is sent, so use the pool without a limit. */
 	struct vmpin_pool *pool = &out->reader->account->pools[VMPIN_POOL_TASKS];
 	const struct vmpin_actor *actor = vmpin_actor_of(target->task, target->mm, pool);
 	const struct vmpin_fork_limits *limits = vmpin_fork_limits_read(target->task, false, pool);
@@ -132,7 +132,7 @@ static int put_pinned(const struct vmpin_pinned *range, void *context)
 	return vmpin_put_close(out, nest);
 }
 
-/* A recipe can read any word, so the sender's own needs what the kernel itself has allowed. */
+/* A recipe can read any word, so the sender's own recipes need an open /proc/PID/mem as proof. */
 static int check_memory_access(struct vmpin_dump *dump, struct nlattr **attrs,
 			       struct netlink_ext_ack *extack)
 {
@@ -184,7 +184,7 @@ int vmpin_start_target(struct netlink_callback *cb)
 	dump->any_flags = vmpin_request_u64(attrs[VMPIN_A_ANY_FLAGS], 0);
 	dump->scan = (struct vmpin_scan){ .sink = put_pinned, .context = &dump->out };
 	dump->pin_cursor.timeout = dump->cursor.timeout;
-	/* They may still wait for a visit. */
+	/* The target's stacks may still be waiting for mm work. */
 	if (vmpin_dump_has_stacks(dump))
 		vmpin_mm_work_wait(vmpin_quota_task_account(dump->target.task));
 	return 0;

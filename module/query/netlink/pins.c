@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Requests about the ledger of pins: a process's, their history, and those that outlived theirs. */
+/* Answer the requests about the ledger: a process's pins, their histories, and orphans. */
 #include "base/counted.h"
 #include "ledger/history.h"
 #include "ledger/orphan.h"
@@ -84,7 +84,7 @@ static int put_orphan(struct vmpin_dump *dump, struct vmpin_space *orphan)
 
 	vmpin_put_actor(out, VMPIN_ORPHAN_ACTOR, orphan->pinned_by, true);
 	vmpin_put_u64(out, VMPIN_ORPHAN_TIME, orphan->ended);
-	/* Freed at once, so a full quota need not stand in the way. */
+	/* The holders are freed at once, so use the pool without a limit. */
 	vmpin_put_u64(out, VMPIN_ORPHAN_HOLDERS,
 		      vmpin_orphan_find_holders(orphan, &holders,
 						&dump->reader.account->pools[VMPIN_POOL_TASKS]));

@@ -4,9 +4,9 @@
 
 #include "query/netlink/dump.h"
 
-/* Writes what is left of dump->histories. */
+/* Write the histories in dump->histories that have not been sent yet. */
 int vmpin_pins_finish_histories(struct vmpin_dump *dump);
-/* Writes these, which may be NULL, and leaves to the above what does not fit. */
+/* Start to write @histories, which may be NULL. vmpin_pins_finish_histories() writes the rest. */
 int vmpin_pins_begin_histories(struct vmpin_dump *dump, const struct vmpin_histories *histories);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Renders the collectors' structures as attributes, in the reader's namespaces. */
+/* Write the module's structures as attributes, with ids in the reader's namespaces. */
 #include <linux/user_namespace.h>
 
 #include "base/counted.h"
@@ -245,7 +245,7 @@ static void put_creds(struct vmpin_out *out, int type, const struct vmpin_creds 
 	vmpin_put_close(out, nest);
 }
 
-/* Of another user's process, a caller learns no more than that it is another user's. */
+/* A caller learns of another user's process only that the process is another user's. */
 static u32 visible_facts(u32 facts, enum vmpin_sides sides)
 {
 	if (sides != VMPIN_TRACER_SIDE || (facts & (VMPIN_FACT_SAME_IDS | VMPIN_FACT_CAPABLE)))

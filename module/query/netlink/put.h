@@ -9,15 +9,15 @@
 #include "event/recorder.h"
 #include "query/reader.h"
 
-/* A site with all its words. */
+/* The largest item is a site with all its words. */
 #define VMPIN_LARGEST_ITEM (28 * SZ_1K)
 
-/* A message being written. The first error sticks, so it is checked once for a whole item. */
+/* A message that is being written. The first error sticks, so one check covers a whole item. */
 struct vmpin_out {
 	struct sk_buff *skb;
 	const struct vmpin_reader *reader;
-	struct sock *asker;		/* of a request that is no dump */
-	struct xarray *ids;		/* of the sites and images that a dump has defined */
+	struct sock *asker;		/* the sender's socket, for a request that is not a dump */
+	struct xarray *ids;		/* the ids of the objects that a dump has defined */
 	int err;
 };
 
@@ -60,7 +60,7 @@ static inline void vmpin_put_string(struct vmpin_out *out, int type, const char 
 		vmpin_put_bytes(out, type, text, strlen(text) + 1);
 }
 
-/* NULL if even that did not fit. */
+/* Return NULL if even the nest's header did not fit. */
 static inline struct nlattr *vmpin_put_open(struct vmpin_out *out, int type)
 {
 	struct nlattr *nest = out->err ? NULL : nla_nest_start(out->skb, type);
@@ -70,7 +70,7 @@ static inline struct nlattr *vmpin_put_open(struct vmpin_out *out, int type)
 	return nest;
 }
 
-/* A nest is in the message whole, or not at all. */
+/* After an error, remove the whole nest from the message. */
 static inline int vmpin_put_close(struct vmpin_out *out, struct nlattr *nest)
 {
 	if (out->err)
@@ -85,7 +85,7 @@ static inline unsigned long vmpin_put_id_key(const void *object)
 	return (unsigned long)object / sizeof(u64);
 }
 
-/* A pid outside the reader's namespace, and a site that is NULL, write nothing. */
+/* Nothing is written for a pid outside the reader's namespace, or for a NULL site. */
 void vmpin_put_pid(struct vmpin_out *out, int type, const struct vmpin_pid *pid);
 void vmpin_put_id(struct vmpin_out *out, int type, const void *site_or_image);
 void vmpin_put_actor(struct vmpin_out *out, int type, const struct vmpin_actor *actor,
@@ -93,13 +93,12 @@ void vmpin_put_actor(struct vmpin_out *out, int type, const struct vmpin_actor *
 int vmpin_put_vma(struct vmpin_out *out, int type, const struct vmpin_vma *vma);
 int vmpin_put_pin(struct vmpin_out *out, int type, const struct vmpin_pin_report *pin);
 int vmpin_put_hole(struct vmpin_out *out, int type, const struct vmpin_range *hole);
-/* Those that the reader may see. */
+/* Write only the holders that the reader may see. */
 void vmpin_put_holders(struct vmpin_out *out, int type, const struct vmpin_holders *holders);
 void vmpin_put_usage(struct vmpin_out *out, int type, const struct vmpin_usage *usage);
 void vmpin_put_totals(struct vmpin_out *out, int type, const struct vmpin_totals *totals);
 void vmpin_put_fork_limits(struct vmpin_out *out, int type, const struct vmpin_fork_limits *limits);
 
-/* Which of the two processes the reader may see. */
 enum vmpin_sides { VMPIN_BOTH_SIDES, VMPIN_TRACER_SIDE, VMPIN_TARGET_SIDE };
 
 void vmpin_put_relation(struct vmpin_out *out, int type, const struct vmpin_relation *relation,

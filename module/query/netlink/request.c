@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What all requests share: who asks, about whom, and a single reply. */
+/* Code for all requests: identify the reader and the target, and send a single reply. */
 #include <net/sock.h>
 
 #include "base/counted.h"
@@ -16,7 +16,7 @@ int vmpin_request_reader(struct vmpin_reader *reader, const struct sk_buff *requ
 	const struct cred *sender = current_cred();
 	const struct cred *opener = socket && socket->file ? socket->file->f_cred : NULL;
 
-	/* Else a user could have a privileged program write a request into their own socket. */
+	/* Without this check, a user could trick a privileged program into sending a request. */
 	if (!opener || opener->user_ns != sender->user_ns ||
 	    !(cap_raised(opener->cap_effective, CAP_SYS_PTRACE) ||
 	      (uid_eq(opener->euid, sender->euid) && uid_eq(opener->fsuid, sender->fsuid) &&
@@ -93,7 +93,7 @@ int vmpin_request_reply(struct sk_buff *request, struct genl_info *info)
 	vmpin_reader_put(&reader);
 	if (err) {
 		nlmsg_free(out.skb);
-		/* Netlink takes EINTR for a dump that has begun, and would send no answer. */
+		/* Netlink takes EINTR to mean that a dump has begun, and would not answer. */
 		return err == -EINTR ? -ECANCELED : err;
 	}
 	genlmsg_end(out.skb, header);

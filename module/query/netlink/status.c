@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module's own state: what it can see, and what it has lost. */
+/* Report the module's own state: what the module can see, and what it has lost. */
 #include "compat/mm.h"
 #include "probe/features.h"
 #include "query/netlink/family.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The threads of a process, live or as it was killed. */
+/* Write the threads of a process, either live or as they were when the process was killed. */
 #include <linux/pid_namespace.h>
 #include <linux/user_namespace.h>
 
@@ -80,7 +80,7 @@ static int put_threads(struct vmpin_out *out, int type, const struct vmpin_threa
 	return vmpin_put_close(out, nest);
 }
 
-/* Of the sender, no more than the signal itself and ps(1) would have told. */
+/* Reveal no more of the sender than the signal itself and ps(1) would. */
 static void put_signal_note(struct vmpin_out *out, const struct vmpin_signal_note *note)
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_EVENT_NOTICE);
@@ -146,7 +146,7 @@ static int list_threads(struct vmpin_dump *dump)
 	return 0;
 }
 
-/* Without the mmap lock there is no image and so no stack, but each wait can still be told. */
+/* Without the mmap lock there is no image and so no stack, but each wait can still be reported. */
 static int prepare(struct vmpin_dump *dump)
 {
 	const struct vmpin_target *target = &dump->target;
@@ -196,7 +196,7 @@ static struct vmpin_sample *sample_thread(struct vmpin_dump *dump, pid_t tid)
 	rcu_read_unlock();
 	if (!task)
 		return ERR_PTR(-ESRCH);
-	/* The lock is waited for once. */
+	/* After one timeout, sample the remaining threads without the lock. */
 	if (dump->threads.image && vmpin_lock_take(mm, dump->cursor.timeout)) {
 		vmpin_counted_put(dump->threads.image);
 		dump->threads.image = NULL;
@@ -209,13 +209,13 @@ static struct vmpin_sample *sample_thread(struct vmpin_dump *dump, pid_t tid)
 	return sample;
 }
 
-/* A thread that gives no sample is left out, and THREADS shows that one is missing. */
+/* A thread that cannot be sampled is left out, and the count in THREADS shows the gap. */
 int vmpin_fill_threads(struct vmpin_dump *dump)
 {
 	int err = dump->threads.begun ? 0 : begin_live(dump);
 
 	while (!err && dump->threads.position < dump->threads.count) {
-		/* One sample can fill several messages, and a new one might never be finished. */
+		/* Keep an unsent sample: a new one each time might never fit in a message. */
 		struct vmpin_sample *sample = dump->threads.unsent ?:
 			sample_thread(dump, dump->threads.tids[dump->threads.position]);
 

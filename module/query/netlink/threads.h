@@ -4,10 +4,10 @@
 
 #include "query/netlink/dump.h"
 
-/* Before the event of a kill, and inside it. */
+/* Call the first function before writing a kill's event, and the second inside the event. */
 void vmpin_threads_define(struct vmpin_dump *dump, const struct vmpin_threads *threads);
 void vmpin_threads_put_kill(struct vmpin_out *out, const struct vmpin_kill *kill);
-/* After it. If the message fills up, the next one must start with the rest. */
+/* Write a kill's threads after its event. If the message fills up, finish in the next message. */
 int vmpin_threads_begin_kill(struct vmpin_dump *dump, const struct vmpin_event *event);
 int vmpin_threads_finish_kill(struct vmpin_dump *dump);
 
