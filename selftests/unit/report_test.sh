@@ -202,6 +202,25 @@ test_names_what_is_foreign() {
 	expect_words out 'missing: cannot read it: No such file or directory'
 }
 
+test_names_the_compression() {
+	local tool
+
+	require_answers
+	for tool in gzip:zcat zstd:zstdcat xz:xzcat; do
+		require_command "${tool%:*}"
+		"${tool%:*}" <"$SAVED/why-oom.json" >packed
+		capture vmpin report packed
+		expect_status 2
+		expect_text err "the file is compressed with ${tool%:*}: pipe it through ${tool#*:}"
+	done
+	# The tests do not otherwise need bzip2, so its first bytes stand in for a file.
+	capture vmpin report <<<'BZh91AY&SY'
+	expect_text err 'the file is compressed with bzip2: pipe it through bzcat'
+	answer BZh9 0 | sed 's/^/BZh9: /' >labelled
+	capture vmpin report labelled
+	expect_status 1
+}
+
 test_refuses_a_newer_schema() {
 	answer n1 0 | jq -S '.schema = 2' >newer
 	capture vmpin report --json newer

@@ -8,20 +8,19 @@
 #define PIECE_LENGTH	(48 << 10)
 #define MOST_SPACES	4
 #define LONGEST_PREFIX	(LONGEST_LABEL + 128)
-#define LONGEST_REMARK	256
+#define LONGEST_STATUS	256
 #define PATTERNS(...)	((const char *const[]){ __VA_ARGS__, NULL })
 #define CLOCK		"[0-9][0-9]:[0-9][0-9]:[0-9][0-9]"
 #define SECONDS		"[0-9].[0-9][0-9][0-9][0-9][0-9][0-9]"
-#define LEFT_OUT	"[0B blob data]"
 
-/* "Dec 25 10:07:46 node1 vmpin[812]: ", with the time in any of the short formats. */
+/* A prefix reads "Dec 25 10:07:46 node1 vmpin[812]: ", with the time in any short format. */
 struct prefix {
 	char text[LONGEST_PREFIX + 1];
 	const char *host, *program;
 	size_t length;
 };
 
-/* @start is the time, and the host unless that was left out. */
+/* Returns the host that follows the time in @start, or "" after "journalctl --no-hostname". */
 static const char *host_in(const char *start)
 {
 	const char *last = strrchr(start, ' ');
@@ -63,10 +62,10 @@ static void drop_label(struct line *line)
 	line->label[0] = '\0';
 }
 
-/* Returns the program that wrote the line, or NULL if it has no prefix of the journal's. */
+/* Returns the program that wrote the line, or NULL if the line has no journal prefix. */
 static const char *take_prefix(struct prefix *prefix, struct line *line)
 {
-	/* A time up to its first colon looks like a label. */
+	/* The text before the first colon of a time may have been taken for a label. */
 	if (line->start != line->text &&
 	    parse_prefix(prefix, line->start, line->text + line->length - line->start))
 		drop_label(line);
@@ -87,16 +86,16 @@ static json_t *answer_of(const char *host, const char *gap, bool left_open)
 			 "left_open", left_open);
 }
 
-/* A quiet journal means that nothing failed only if the watcher ran, and saw all. */
-static json_t *answer_from_remark(struct journal *journal, const char *host, const char *text)
+/* A journal without findings proves nothing unless the watcher ran and missed no event. */
+static json_t *answer_from_status(struct journal *journal, const char *host, const char *text)
 {
 	if (starts_with(text, "incomplete: ")) {
-		journal->half_blind = journal->half_blind ?: json_object();
-		json_put(journal->half_blind, host, json_true());
+		journal->incomplete = journal->incomplete ?: json_object();
+		json_put(journal->incomplete, host, json_true());
 		return NULL;
 	}
 	if (starts_with(text, "vmpin: watching for failures"))
-		return answer_of(host, json_object_del(journal->half_blind, host) ? NULL :
+		return answer_of(host, json_object_del(journal->incomplete, host) ? NULL :
 				 "the watcher could not see everything: its lines after 'incomplete:' in "
 				 "the journal say why", false);
 	if (matches_any(text, PATTERNS("vmpin: * failures were lost to the quota",
@@ -111,31 +110,31 @@ static json_t *answer_from_remark(struct journal *journal, const char *host, con
 	return NULL;
 }
 
-static struct journal_news news_of(struct journal *journal, const struct line *line, const char *host,
-				   bool ours)
+static struct journal_status status_of(struct journal *journal, const struct line *line,
+				       const char *host, bool ours)
 {
-	struct journal_news news = {};
-	char text[LONGEST_REMARK + 1];
+	struct journal_status status = {};
+	char text[LONGEST_STATUS + 1];
 	const char *start = line->text;
 	size_t length;
 
-	/* Without a prefix, the first word of a remark looks like a label. */
+	/* Without a prefix, a status line's first word has been taken for a label. */
 	if (!host && (!strcmp(line->label, "vmpin") || !strcmp(line->label, "incomplete"))) {
 		start = line->start;
 		host = "";
 	}
 	length = line->text + line->length - start;
-	if (!length || length > LONGEST_REMARK || !strchr("iv[S-", *start))
-		return news;
+	if (!length || length > LONGEST_STATUS || !strchr("iv[S-", *start))
+		return status;
 	*(char *)mempcpy(text, start, length) = '\0';
 	if (ours && matches_any(text, PATTERNS("\\[*[BKM] blob data]")))
-		news.problem = "journalctl left out a long line: give it --all";
+		status.problem = "journalctl left out a long line: give it --all";
 	else if (ours || *text == 'S')
-		news.answer = answer_from_remark(journal, host ?: line->label, text);
-	return news;
+		status.answer = answer_from_status(journal, host ?: line->label, text);
+	return status;
 }
 
-/* Spaces that were not there do no harm, since they then follow the end of an answer. */
+/* Pads a piece that journald cut and trimmed. Spaces after the end of an answer are harmless. */
 static void restore_spaces(struct journal *journal, struct line *line)
 {
 	bool cut = line->length <= PIECE_LENGTH && line->length >= PIECE_LENGTH - MOST_SPACES;
@@ -149,72 +148,50 @@ static void restore_spaces(struct journal *journal, struct line *line)
 	line->length = PIECE_LENGTH;
 }
 
-struct journal_news journal_unwrap(struct journal *journal, struct line *line)
+struct journal_status journal_unwrap(struct journal *journal, struct line *line)
 {
 	struct prefix prefix;
 	const char *program = take_prefix(&prefix, line);
-	struct journal_news news;
+	struct journal_status status;
 	bool ours = !program || matches_any(program, PATTERNS("vmpin", "vmpin-watch*")) ||
 		    memmem(line->text, line->length, "{\"schema\":", strlen("{\"schema\":"));
 
-	/* In "-o cat", the rest of a line may begin with words and a colon. */
+	/* In "-o cat", the next piece of a cut line may start with what looks like a label. */
 	if (!program && journal->cut)
 		drop_label(line);
-	news = news_of(journal, line, !program ? NULL : *prefix.host ? prefix.host : line->label, ours);
-	if (!ours || news.answer || news.problem)
+	status = status_of(journal, line,
+			   !program ? NULL : *prefix.host ? prefix.host : line->label, ours);
+	if (!ours || status.answer || status.problem)
 		line->length = 0;
 	if (ours)
 		restore_spaces(journal, line);
-	return news;
+	return status;
 }
 
-bool journal_keep_entry(struct journal *journal, json_t *object)
+void journal_entry_line(struct journal *journal, const json_t *entry, struct line *line)
 {
-	if (!json_get_text(object, "__CURSOR"))
-		return false;
-	journal->entries = journal->entries ?: json_array();
-	json_array_append(journal->entries, object);
-	return true;
-}
-
-/* It is an array of bytes if it was cut inside a character, and null if it is long. */
-static void print_message(FILE *to, const json_t *message)
-{
-	const json_t *byte;
-	size_t i;
-
-	fputs(json_is_null(message) ? LEFT_OUT : json_string_value(message) ?: "", to);
-	json_array_foreach(message, i, byte)
-		fputc((unsigned char)json_integer_value(byte), to);
-}
-
-bool journal_next(struct journal *journal, struct line *line)
-{
-	const json_t *entry = json_array_get(journal->entries, journal->next_entry++);
+	const json_t *message = json_object_get(entry, "MESSAGE"), *byte;
 	const char *host = json_get_text(entry, "_HOSTNAME") ?: "";
 	FILE *to;
+	size_t i;
 
-	if (!entry) {
-		json_array_clear(journal->entries);
-		journal->next_entry = 0;
-		return false;
-	}
 	free(journal->message);
 	to = xmemstream(&journal->message, &line->length);
-	fprintf(to, "0.000000 %s %s[0]: ", host, json_get_text(entry, "SYSLOG_IDENTIFIER") ?: "vmpin");
-	print_message(to, json_object_get(entry, "MESSAGE"));
+	/* A message is null if it is long, and an array of bytes if it ends inside a character. */
+	fprintf(to, "0.000000 %s %s[0]: %s", host,
+		json_get_text(entry, "SYSLOG_IDENTIFIER") ?: "vmpin",
+		json_is_null(message) ? "[0B blob data]" : json_string_value(message) ?: "");
+	json_array_foreach(message, i, byte)
+		fputc((unsigned char)json_integer_value(byte), to);
 	fclose(to);
 	line->start = journal->message;
 	line->text = journal->message;
-	/* The entries themselves may have the host as their label, and must not be mixed in. */
 	snprintf(line->label, sizeof(line->label), "journal%s%s", *host ? " of " : "", host);
-	return true;
 }
 
 void journal_free(struct journal *journal)
 {
-	json_decref(journal->entries);
-	json_decref(journal->half_blind);
+	json_decref(journal->incomplete);
 	free(journal->message);
 	free(journal->piece);
 }

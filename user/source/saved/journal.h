@@ -1,35 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Takes what "vmpin watch --json" printed back out of what journalctl makes of it. */
+/* Recovers the output of "vmpin watch --json" from the output of journalctl. */
 #ifndef VMPIN_SOURCE_SAVED_JOURNAL_H
 #define VMPIN_SOURCE_SAVED_JOURNAL_H
 
 #include "lib/json.h"
 #include "source/saved/lines.h"
 
-/* All zeroes is one of which nothing has been read. */
+/* Zero this struct before the first line. */
 struct journal {
-	json_t *entries;		/* of "-o json", not yet turned into lines */
-	size_t next_entry;
-	json_t *half_blind;		/* the labels whose watcher has begun to list gaps */
+	json_t *incomplete;		/* the set of hosts whose watcher has listed gaps */
 	char *message, *piece;
 	bool cut;			/* the last line had no label, and journald had cut it */
 };
 
-/* What a line tells that is no answer. */
-struct journal_news {
-	json_t *answer;			/* a new one that says the same, or NULL */
+/* Holds what a status line of the watcher or of journald means for the report. */
+struct journal_status {
+	json_t *answer;			/* a new answer with only coverage, or NULL */
 	const char *problem;		/* or NULL */
 };
 
 /*
- * Takes the journal's prefix off @line, and empties one that another program wrote or that is news.
- * Any other line stays as it is. @line is good until the next call.
+ * Removes the journal's prefix from @line. Empties a status line, and a line that another program
+ * wrote. @line is valid until the next call.
  */
-struct journal_news journal_unwrap(struct journal *journal, struct line *line);
-/* Keeps @object for journal_next() if it is an entry of "-o json". */
-bool journal_keep_entry(struct journal *journal, json_t *object);
-/* Gives the next such entry as a line for journal_unwrap(). False if there is none. */
-bool journal_next(struct journal *journal, struct line *line);
+struct journal_status journal_unwrap(struct journal *journal, struct line *line);
+/* Converts an entry of "journalctl -o json" to a line for journal_unwrap(). */
+void journal_entry_line(struct journal *journal, const json_t *entry, struct line *line);
 void journal_free(struct journal *journal);
 
 #endif

@@ -7,38 +7,24 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FIRST_CAPACITY	(64 << 10)
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
-/* It starts each line of "journalctl -o json-seq". */
+/* "journalctl -o json-seq" starts each line with this byte. */
 #define RECORD_SEPARATOR "\x1e"
 
-static int refill(struct lines *lines)
+/* Reads for getline(), which would otherwise fill the memory with an endless line. */
+static ssize_t read_within_limits(void *cookie, char *buffer, size_t size)
 {
-	size_t held = lines->end - lines->start;
-	ssize_t size;
+	struct lines *lines = cookie;
+	ssize_t got = read(lines->fd, buffer, size);
 
-	if (held > lines->longest_line)
-		return -EMSGSIZE;
-	if (held == lines->capacity) {
-		lines->capacity = min64(2 * held ?: FIRST_CAPACITY, lines->longest_line + 1);
-		lines->buffer = xrealloc(lines->buffer, lines->capacity);
-	}
-	if (lines->start)
-		memmove(lines->buffer, lines->buffer + lines->start, held);
-	lines->start = 0;
-	lines->end = held;
-	size = read(lines->fd, lines->buffer + held, lines->capacity - held);
-	if (size < 0)
-		return -errno;
-	lines->ended = !size;
-	lines->end += size;
-	lines->total += size;
-	return lines->total > lines->longest_file ? -EFBIG : 0;
-}
-
-static bool line_starts(const struct line *line, const char *text)
-{
-	return line->length >= strlen(text) && !memcmp(line->text, text, strlen(text));
+	if (got < 0)
+		return got;
+	lines->total += got;
+	lines->pending += got;
+	if (lines->total <= lines->longest_file && lines->pending <= lines->longest_line + size)
+		return got;
+	errno = lines->total > lines->longest_file ? EFBIG : EMSGSIZE;
+	return -1;
 }
 
 static void drop(struct line *line, size_t count)
@@ -47,68 +33,75 @@ static void drop(struct line *line, size_t count)
 	line->length -= count;
 }
 
-/* "node1: ", " 12: ", "node[1-4]: ", or "P0 3: " in a heterogeneous job. */
+static void drop_prefix(struct line *line, const char *prefix)
+{
+	drop(line, starts_with(line->text, prefix) ? strlen(prefix) : 0);
+}
+
+/* A label reads "node1: ", " 12: ", "node[1-4]: ", or "P0 3: " in a heterogeneous Slurm job. */
 static void take_label(struct line *line)
 {
-	const char *text = line->text;
-	size_t start = 0, end;
+	const char *label = line->text + strspn(line->text, " ");
+	size_t length = 0;
 
 	line->label[0] = '\0';
-	while (start < line->length && text[start] == ' ')
-		start++;
-	if (start == line->length || !isalnum((unsigned char)text[start]))
+	while (length < LONGEST_LABEL && (isalnum((unsigned char)label[length]) ||
+					  (length && strchr("._-@/[], ", label[length] ?: ':'))))
+		length++;
+	if (!length || label[length] != ':')
 		return;
-	for (end = start; end < line->length && end - start < LONGEST_LABEL; end++)
-		if (!isalnum((unsigned char)text[end]) && !strchr("._-@/[], ", text[end] ?: ':'))
-			break;
-	if (end == line->length || text[end] != ':')
-		return;
-	*(char *)mempcpy(line->label, text + start, end - start) = '\0';
-	drop(line, end + 1);
-	/* Any further space may be part of a broken string. */
-	drop(line, line_starts(line, " "));
+	*(char *)mempcpy(line->label, label, length) = '\0';
+	drop(line, label + length + 1 - line->text);
+	/* Drop only one space, since "srun -l" may have split a JSON string before another. */
+	drop_prefix(line, " ");
+}
+
+static const char *unreadable_format(const char *first_line)
+{
+	static const char *const formats[][2] = {
+		{ "\x1f\x8b", "compressed with gzip: pipe it through zcat" },
+		{ "\x28\xb5\x2f\xfd", "compressed with zstd: pipe it through zstdcat" },
+		{ "P*M\x18", "compressed with pzstd: pipe it through zstdcat" },
+		{ "\3757zXZ", "compressed with xz: pipe it through xzcat" },
+		{ "BZh", "compressed with bzip2: pipe it through bzcat" },
+		{ "\xff\xfe", "in UTF-16: pipe it through 'iconv -f UTF-16'" },
+		{ "\xfe\xff", "in UTF-16: pipe it through 'iconv -f UTF-16'" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (starts_with(first_line, formats[i][0]))
+			return formats[i][1];
+	return NULL;
 }
 
 int lines_next(struct lines *lines, struct line *line)
 {
-	const char *newline = NULL;
-	size_t length = 0;
-	int err;
+	ssize_t length;
 
-	for (;;) {
-		size_t held = lines->end - lines->start;
-
-		if (held > length)
-			newline = memchr(lines->buffer + lines->start + length, '\n',
-					 held - length);
-		length = newline ? (size_t)(newline - lines->buffer) - lines->start : held;
-		if (newline || lines->ended)
-			break;
-		err = refill(lines);
-		if (err)
-			return err;
-	}
-	if (!newline && !length)
-		return 0;
-	line->text = lines->buffer + lines->start;
-	line->length = length;
-	lines->start += length + !!newline;
-	if (!lines->number && (line_starts(line, "\xff\xfe") || line_starts(line, "\xfe\xff") ||
-			       line_starts(line, "\x1f\x8b")))
-		return -EILSEQ;
-	lines->number++;
+	if (!lines->stream)
+		lines->stream = fopencookie(lines, "r",
+					    (cookie_io_functions_t){ .read = read_within_limits });
+	if (!lines->stream)
+		return -errno;
+	lines->pending = 0;
+	length = getline(&lines->buffer, &lines->capacity, lines->stream);
+	if (length < 0 || ferror(lines->stream))
+		return feof(lines->stream) ? 0 : -errno;
+	line->text = lines->buffer;
+	line->length = length - (line->text[length - 1] == '\n');
 	while (line->length && line->text[line->length - 1] == '\r')
 		line->length--;
-	if (line_starts(line, BYTE_ORDER_MARK))
-		drop(line, strlen(BYTE_ORDER_MARK));
-	if (line_starts(line, RECORD_SEPARATOR))
-		drop(line, strlen(RECORD_SEPARATOR));
+	drop_prefix(line, BYTE_ORDER_MARK);
+	drop_prefix(line, RECORD_SEPARATOR);
 	line->start = line->text;
 	take_label(line);
-	return 1;
+	lines->format = lines->number++ || *line->label ? NULL : unreadable_format(line->text);
+	return lines->format ? -EILSEQ : 1;
 }
 
 void lines_free(struct lines *lines)
 {
+	if (lines->stream)
+		fclose(lines->stream);
 	free(lines->buffer);
 }

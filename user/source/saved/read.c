@@ -21,28 +21,33 @@ struct line_start {
 	uint64_t number;
 };
 
-/* The lines that share a label. */
+/* A stream joins the lines that share a label, since several nodes' lines may be interleaved. */
 struct stream {
 	char *label, *text;
 	size_t length, capacity;
 	ARRAY(struct line_start) lines;
-	struct scan scan;		/* the one that is open, if it has a length */
-	size_t start, at;		/* of that object, and of what is not yet parsed */
-	bool outermost;			/* that object is surely not part of another */
-	bool damaged;			/* what follows may be the remains of a cut answer */
-	bool too_deep;			/* what follows may be the rest of deep nesting */
-	bool heard;			/* it has given an answer or a problem */
+	struct scan scan;		/* the open object, if .length is not 0 */
+	size_t start, at;		/* the offsets of that object and of the unparsed text */
+	bool outermost;			/* that object is certainly not nested in another */
+	bool damaged;			/* the next text may be the rest of a cut answer */
+	bool too_deep;			/* the next text may be the rest of a deep object */
+	bool reported;			/* the stream has given an answer or a problem */
+	bool in_entry;			/* the lines come from entries of "journalctl -o json" */
 	uint64_t first_line;
 };
 
 struct file {
 	const struct saved_visitor *visitor;
 	const char *name;
-	ARRAY(struct stream) streams;
-	json_t *labels;			/* indexes into @streams */
+	ARRAY(struct stream *) streams;
+	json_t *indexes;		/* maps a stream's key to its index in @streams */
+	struct lines lines;
 	struct journal journal;
 	uint64_t answers, problems;
+	int error;			/* a negative errno, which ends the reading */
 };
+
+static void take_line(struct file *file, struct line *line, bool in_entry);
 
 static void name_problem(struct file *file, uint64_t line, const char *label, const char *text)
 {
@@ -61,16 +66,16 @@ static uint64_t line_at(const struct stream *stream, size_t offset)
 	return lines[line].number;
 }
 
-/* One cut is one problem, however many pieces it leaves. */
+/* Reports a cut answer only once, however many nested objects follow the cut. */
 static void note_damage(struct file *file, struct stream *stream, const char *text)
 {
 	if (!stream->damaged || (stream->outermost && !stream->too_deep))
 		name_problem(file, line_at(stream, stream->start), stream->label, text);
 	stream->damaged = true;
-	stream->heard = true;
+	stream->reported = true;
 }
 
-/* Banners have braces too, so the place of the brace and what follows it must both fit. */
+/* Login banners have braces too, so check the text both before and after the brace. */
 static bool opens_object(struct stream *stream, const char *brace)
 {
 	const char *next = brace + 1 + strspn(brace + 1, " \t\r\n"), *before = brace;
@@ -78,7 +83,7 @@ static bool opens_object(struct stream *stream, const char *brace)
 
 	while (before > stream->text + stream->at && strchr(" \t[,", before[-1]))
 		before--;
-	/* An answer that was cut after its first byte, and the next one. */
+	/* Two braces in a row are an answer cut after its first byte, and the next answer. */
 	if (*next == '{')
 		next += 1 + strspn(next + 1, " \t\r\n");
 	stream->outermost = has_schema || brace == stream->text || brace[-1] == '\n';
@@ -114,9 +119,13 @@ static void deliver(struct file *file, struct stream *stream, json_t *object)
 	bool lone_finding = json_object_get(object, "cause") && json_object_get(object, "severity");
 	const char *problem;
 
-	if (!schema && journal_keep_entry(&file->journal, object)) {
+	if (!schema && !stream->in_entry && json_get_text(object, "__CURSOR")) {
+		struct line line;
+
+		journal_entry_line(&file->journal, object, &line);
+		take_line(file, &line, true);
 		stream->damaged = false;
-		stream->heard = true;
+		stream->reported = true;
 		return;
 	}
 	if (schema ? json_integer_value(schema) < 1 : !lone_finding || !stream->outermost) {
@@ -135,22 +144,23 @@ static void deliver(struct file *file, struct stream *stream, json_t *object)
 	file->answers++;
 	stream->damaged = false;
 	stream->too_deep = false;
-	stream->heard = true;
+	stream->reported = true;
 }
 
 static void forget_text(struct stream *stream)
 {
 	free(stream->text);
 	free(stream->lines.items);
-	*stream = (struct stream){
-		.label = stream->label, .damaged = stream->damaged, .heard = stream->heard,
-		.too_deep = stream->too_deep, .first_line = stream->first_line,
-	};
+	stream->text = NULL;
+	stream->lines = (typeof(stream->lines)){};
+	stream->length = 0;
+	stream->capacity = 0;
+	stream->at = 0;
 }
 
 static void pass_cut_answer(struct file *file, struct stream *stream, enum scan_state state)
 {
-	/* In one that closed, the fault may be anywhere. */
+	/* If the object closed but is invalid, the error may be on any of its lines. */
 	uint64_t line = line_at(stream, state == SCAN_CLOSED ? stream->start : stream->at - 1);
 
 	note_damage(file, stream,
@@ -158,11 +168,11 @@ static void pass_cut_answer(struct file *file, struct stream *stream, enum scan_
 			    state != SCAN_OPEN ? " or is not valid JSON" : "",
 			    line == line_at(stream, stream->start) ? "" :
 			    scratch(" at line %" PRIu64, line)));
-	/* The next answer may have been taken for a part of this one. */
+	/* Go back, since the scan may have taken the next answer for a part of the cut one. */
 	stream->at = stream->start + 1;
 }
 
-/* It does not go back as after a cut, which would read each level once for each one above it. */
+/* Unlike after a cut, the scan does not go back, which would take quadratic time. */
 static void pass_deep_nesting(struct file *file, struct stream *stream)
 {
 	if (!stream->too_deep)
@@ -171,7 +181,7 @@ static void pass_deep_nesting(struct file *file, struct stream *stream)
 				     "left out", SAVED_DEPTH));
 	stream->too_deep = true;
 	stream->damaged = true;
-	stream->heard = true;
+	stream->reported = true;
 }
 
 static void parse(struct file *file, struct stream *stream, bool last)
@@ -199,51 +209,50 @@ static void parse(struct file *file, struct stream *stream, bool last)
 	forget_text(stream);
 }
 
-static struct stream *stream_of(struct file *file, const char *label, uint64_t line)
+static struct stream *stream_of(struct file *file, const char *label, bool in_entry)
 {
-	const json_t *index = json_object_get(file->labels, label);
-	struct stream *stream;
+	/* No label has a colon, so a stream of entries never feeds itself. */
+	size_t index = json_key_index(file->indexes, in_entry ? scratch(":%s", label) : label);
 
-	if (index)
-		return &file->streams.items[json_integer_value(index)];
-	json_put(file->labels, label, json_count(file->streams.count));
-	stream = array_add(&file->streams);
-	*stream = (struct stream){ .label = xstrdup(label), .first_line = line };
-	return stream;
-}
+	if (index == file->streams.count) {
+		const struct stream stream = {
+			.label = xstrdup(label), .in_entry = in_entry,
+			.first_line = file->lines.number,
+		};
 
-static void take_news(struct file *file, struct stream *stream, const struct journal_news *news,
-		      uint64_t number)
-{
-	if (news->problem)
-		name_problem(file, number, stream->label, news->problem);
-	if (news->answer) {
-		file->visitor->answer(file->visitor->context, &(struct saved_answer){ news->answer, "" });
-		file->answers++;
-		json_decref(news->answer);
+		*array_add(&file->streams) = xcopy(&stream, sizeof(stream));
 	}
-	stream->heard |= news->problem || news->answer;
+	return file->streams.items[index];
 }
 
-static int take_line(struct file *file, struct line *line, uint64_t number)
+static void take_line(struct file *file, struct line *line, bool in_entry)
 {
-	const struct journal_news news = journal_unwrap(&file->journal, line);
-	struct stream *stream = stream_of(file, line->label, number);
+	const struct journal_status status = journal_unwrap(&file->journal, line);
+	struct stream *stream = stream_of(file, line->label, in_entry);
 	size_t needed = stream->length + line->length + sizeof("\n");
 
-	take_news(file, stream, &news, number);
-	if (needed > LONGEST_ANSWER)
-		return -EMSGSIZE;
+	if (status.problem)
+		name_problem(file, file->lines.number, stream->label, status.problem);
+	if (status.answer) {
+		file->visitor->answer(file->visitor->context,
+				      &(struct saved_answer){ status.answer, "" });
+		file->answers++;
+		json_decref(status.answer);
+	}
+	stream->reported |= status.problem || status.answer;
+	if (needed > LONGEST_ANSWER) {
+		file->error = -EMSGSIZE;
+		return;
+	}
 	if (needed > stream->capacity) {
 		stream->capacity = needed + stream->length;
 		stream->text = xrealloc(stream->text, stream->capacity);
 	}
-	*array_add(&stream->lines) = (struct line_start){ stream->length, number };
+	*array_add(&stream->lines) = (struct line_start){ stream->length, file->lines.number };
 	memcpy(mempcpy(stream->text + stream->length, line->text, line->length), "\n",
 	       sizeof("\n"));
 	stream->length = needed - 1;
 	parse(file, stream, false);
-	return 0;
 }
 
 static const char *without_digits(const char *label)
@@ -262,17 +271,17 @@ static void name_silent_streams(struct file *file)
 	json_t *shapes = json_object();
 
 	array_for_each(stream, &file->streams)
-		if (stream->heard && *stream->label)
-			json_put(shapes, without_digits(stream->label), json_true());
+		if ((*stream)->reported && *(*stream)->label)
+			json_put(shapes, without_digits((*stream)->label), json_true());
 	array_for_each(stream, &file->streams)
-		if (!stream->heard && *stream->label &&
-		    json_object_get(shapes, without_digits(stream->label)))
-			name_problem(file, stream->first_line, stream->label,
+		if (!(*stream)->reported && *(*stream)->label &&
+		    json_object_get(shapes, without_digits((*stream)->label)))
+			name_problem(file, (*stream)->first_line, (*stream)->label,
 				     "the lines with this prefix hold no answer");
 	json_decref(shapes);
 }
 
-static const char *describe_error(int err)
+static const char *describe_error(const struct file *file, int err)
 {
 	switch (err) {
 	case -EMSGSIZE:
@@ -281,8 +290,7 @@ static const char *describe_error(int err)
 	case -EFBIG:
 		return scratch("the file is over the limit of %d GiB: split it", SAVED_FILE_GIB);
 	case -EILSEQ:
-		return "the file is compressed or in UTF-16: pipe it through zcat or "
-		       "'iconv -f UTF-16'";
+		return scratch("the file is %s", file->lines.format ?: "not text");
 	case -EISDIR:
 		return "this is a folder: name the files in it";
 	default:
@@ -290,43 +298,37 @@ static const char *describe_error(int err)
 	}
 }
 
-static void end_streams(struct file *file)
+static void end_streams(struct file *file, bool in_entry)
 {
-	array_for_each(stream, &file->streams)
-		if (stream->scan.length)
-			parse(file, stream, true);
+	for (size_t i = 0; i < file->streams.count; i++)
+		if (file->streams.items[i]->in_entry == in_entry && file->streams.items[i]->length)
+			parse(file, file->streams.items[i], true);
 }
 
-static void read_lines(struct file *file, int fd)
+static void read_lines(struct file *file)
 {
-	struct lines lines = { .fd = fd,
-			       .longest_line = LONGEST_ANSWER,
-			       .longest_file = LONGEST_FILE };
 	uint64_t reached = 0;
 	struct stat status;
 	struct line line;
-	int err = !fstat(fd, &status) && (uint64_t)status.st_size > LONGEST_FILE ? -EFBIG : 0;
+	int got = 0;
 
-	while (!err && (err = lines_next(&lines, &line)) > 0) {
-		err = take_line(file, &line, lines.number);
-		while (!err && journal_next(&file->journal, &line))
-			err = take_line(file, &line, lines.number);
-		reached += !err;
+	if (!fstat(file->lines.fd, &status) && (uint64_t)status.st_size > LONGEST_FILE)
+		got = -EFBIG;
+	while (got >= 0 && !file->error && (got = lines_next(&file->lines, &line)) > 0) {
+		take_line(file, &line, false);
+		reached += !file->error;
 	}
-	lines_free(&lines);
-	if (err)
-		name_problem(file, reached + 1, "", describe_error(err));
-	end_streams(file);
-	/* An entry of the journal that was cut may have hidden others until now. */
-	while (journal_next(&file->journal, &line))
-		take_line(file, &line, reached);
-	end_streams(file);
+	if (file->error || got)
+		name_problem(file, reached + 1, "", describe_error(file, file->error ?: got));
+	/* A cut journal entry may have hidden later entries, so their streams end last. */
+	end_streams(file, false);
+	end_streams(file, true);
 	name_silent_streams(file);
 	if (!file->answers && !file->problems)
-		name_problem(file, 1, "",
-			     lines.total ? "there is no answer of vmpin in it: save one with "
-					   "--json or 'run --output'" :
-					   "it is empty: was vmpin ended before it could answer?");
+		name_problem(file, 1, "", !file->lines.total ?
+			     "it is empty: was vmpin ended before it could answer?" :
+			     "there is no answer of vmpin in it: save one with --json or "
+			     "'run --output'");
 }
 
 void saved_read(const struct saved_visitor *visitor, const char *path)
@@ -336,19 +338,26 @@ void saved_read(const struct saved_visitor *visitor, const char *path)
 	int fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0) {
-		visitor->problem(visitor->context, scratch("%s: %s", path, describe_error(-errno)));
+		visitor->problem(visitor->context,
+				 scratch("%s: %s", path, describe_error(&file, -errno)));
 		return;
 	}
-	file.labels = json_object();
-	read_lines(&file, fd);
+	file.indexes = json_object();
+	file.lines = (struct lines){
+		.fd = fd, .longest_line = LONGEST_ANSWER, .longest_file = LONGEST_FILE
+	};
+	read_lines(&file);
 	if (file.problems > PROBLEMS_NAMED)
 		visitor->problem(visitor->context,
 				 scratch("%s: %" PRIu64 " more problems", file.name,
 					 file.problems - PROBLEMS_NAMED));
-	array_for_each(stream, &file.streams)
-		free(stream->label);
+	array_for_each(stream, &file.streams) {
+		free((*stream)->label);
+		free(*stream);
+	}
 	free(file.streams.items);
-	json_decref(file.labels);
+	json_decref(file.indexes);
+	lines_free(&file.lines);
 	journal_free(&file.journal);
 	if (!standard)
 		close(fd);

@@ -7,18 +7,18 @@
 
 #include "lib/escape.h"
 
-/* Their text is kept under the second key. No key of the input is like it, as keys are escaped. */
+/* The text of a detail is kept under @unparsed. Keys from the input are escaped, and so differ. */
 static const struct {
 	const char *key, *unparsed;
-} bulky[] = { { "evidence", "\1evidence" }, { "explanation", "\1explanation" } };
+} deferred[] = { { "evidence", "\1evidence" }, { "explanation", "\1explanation" } };
 
-static bool is_bulky_key(const char *text, size_t end)
+static bool is_detail_key(const char *text, size_t end)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
-		size_t length = strlen(bulky[i].key);
+	for (size_t i = 0; i < ARRAY_SIZE(deferred); i++) {
+		size_t length = strlen(deferred[i].key);
 
 		if (end > length && text[end - length - 1] == '"' &&
-		    !memcmp(text + end - length, bulky[i].key, length))
+		    !memcmp(text + end - length, deferred[i].key, length))
 			return true;
 	}
 	return false;
@@ -34,7 +34,7 @@ static void scan_string(struct scan *scan, const char *text, size_t length)
 			escaped = !escaped && text[at] == '\\';
 	scan->escaped = escaped;
 	scan->in_string = at == length;
-	scan->after_bulky_key = !scan->bulk_depth && is_bulky_key(text, at);
+	scan->after_detail_key = !scan->detail_depth && is_detail_key(text, at);
 	scan->length = at + !scan->in_string;
 }
 
@@ -49,11 +49,11 @@ static enum scan_state enter(struct scan *scan, bool array)
 		return SCAN_TOO_DEEP;
 	scan->depth++;
 	scan->arrays = scan->arrays << 1 | array;
-	if (scan->after_bulky_key && scan->last == ':') {
-		array_add(&scan->bulks)->start = scan->length - 1;
-		scan->bulk_depth = scan->depth;
+	if (scan->after_detail_key && scan->last == ':') {
+		array_add(&scan->details)->start = scan->length - 1;
+		scan->detail_depth = scan->depth;
 	}
-	scan->after_bulky_key = false;
+	scan->after_detail_key = false;
 	return SCAN_OPEN;
 }
 
@@ -61,15 +61,15 @@ static enum scan_state leave(struct scan *scan, bool array)
 {
 	if ((scan->arrays & 1) != array)
 		return SCAN_BAD;
-	if (scan->depth == scan->bulk_depth) {
-		scan->bulks.items[scan->bulks.count - 1].end = scan->length;
-		scan->bulk_depth = 0;
+	if (scan->depth == scan->detail_depth) {
+		scan->details.items[scan->details.count - 1].end = scan->length;
+		scan->detail_depth = 0;
 	}
 	scan->arrays >>= 1;
 	return --scan->depth ? SCAN_OPEN : SCAN_CLOSED;
 }
 
-/* It knows enough grammar to stop soon after a cut, where other text goes on. */
+/* Checks just enough grammar to stop soon after the point where an answer was cut. */
 enum scan_state scan_text(struct scan *scan, const char *text, size_t length)
 {
 	enum scan_state state = SCAN_OPEN;
@@ -107,8 +107,8 @@ static void join_lines(FILE *to, const char *text, size_t length)
 	}
 }
 
-/* jansson refuses bytes that are not UTF-8. */
-static void spell_out(FILE *to, const uint8_t *text, const uint8_t *end)
+/* Jansson refuses bytes that are not UTF-8. */
+static void escape_bad_utf8(FILE *to, const uint8_t *text, const uint8_t *end)
 {
 	for (const uint8_t *bad; (bad = u8_check(text, end - text)); text = bad + 1) {
 		fwrite(text, 1, bad - text, to);
@@ -128,18 +128,18 @@ static json_t *load(const char *text, size_t length)
 	return value;
 }
 
-/* Each bulk gives way to an array that holds its index. */
-static json_t *load_without_bulks(const struct scan *scan, const char *text)
+/* Replaces each detail with an array that holds the detail's index, and parses the rest. */
+static json_t *load_without_details(const struct scan *scan, const char *text)
 {
 	size_t size, at = 0;
 	json_t *value;
 	char *joined;
 	FILE *to = xmemstream(&joined, &size);
 
-	array_for_each(bulk, &scan->bulks) {
-		join_lines(to, text + at, bulk->start - at);
-		fprintf(to, "[%td]", bulk - scan->bulks.items);
-		at = bulk->end;
+	array_for_each(detail, &scan->details) {
+		join_lines(to, text + at, detail->start - at);
+		fprintf(to, "[%td]", detail - scan->details.items);
+		at = detail->end;
 	}
 	join_lines(to, text + at, scan->length - at);
 	fclose(to);
@@ -147,7 +147,7 @@ static json_t *load_without_bulks(const struct scan *scan, const char *text)
 		uint8_t *raw = (uint8_t *)joined, *end = raw + size;
 
 		to = xmemstream(&joined, &size);
-		spell_out(to, raw, end);
+		escape_bad_utf8(to, raw, end);
 		fclose(to);
 		free(raw);
 	}
@@ -156,24 +156,24 @@ static json_t *load_without_bulks(const struct scan *scan, const char *text)
 	return value;
 }
 
-static void keep_bulks(json_t *value, const struct scan *scan, const char *text)
+static void keep_details(json_t *value, const struct scan *scan, const char *text)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
-		const json_t *index = json_array_get(json_object_get(value, bulky[i].key), 0);
-		const struct bulk *bulk;
+	for (size_t i = 0; i < ARRAY_SIZE(deferred); i++) {
+		const json_t *index = json_array_get(json_object_get(value, deferred[i].key), 0);
+		const struct detail *detail;
 
 		if (!json_is_integer(index) ||
-		    (size_t)json_integer_value(index) >= scan->bulks.count)
+		    (size_t)json_integer_value(index) >= scan->details.count)
 			continue;
-		bulk = &scan->bulks.items[json_integer_value(index)];
-		json_put(value, bulky[i].unparsed,
-			 json_stringn_nocheck(text + bulk->start, bulk->end - bulk->start));
-		json_put(value, bulky[i].key, json_null());
+		detail = &scan->details.items[json_integer_value(index)];
+		json_put(value, deferred[i].unparsed,
+			 json_stringn_nocheck(text + detail->start, detail->end - detail->start));
+		json_put(value, deferred[i].key, json_null());
 	}
 }
 
-/* Returns @value as vmpin would have written it, in a new reference. */
-static json_t *tidy(json_t *value, const struct scan *scan, const char *text)
+/* Returns a new reference to @value, with strings escaped and whole reals made integers. */
+static json_t *normalize(json_t *value, const struct scan *scan, const char *text)
 {
 	const char *key, *string = json_string_value(value);
 	double real = json_real_value(value);
@@ -188,11 +188,11 @@ static json_t *tidy(json_t *value, const struct scan *scan, const char *text)
 	    real == (double)(json_int_t)real)
 		return json_integer((json_int_t)real);
 	json_array_foreach(value, i, inner)
-		json_array_set_new(value, i, tidy(inner, scan, text));
+		json_array_set_new(value, i, normalize(inner, scan, text));
 	if (!json_is_object(value))
 		return json_incref(value);
 	json_object_foreach_safe(value, next, key, inner) {
-		inner = tidy(inner, scan, text);
+		inner = normalize(inner, scan, text);
 		if (escape(key) == key) {
 			json_object_iter_set_new(value, json_object_key_to_iter(key), inner);
 			continue;
@@ -203,14 +203,14 @@ static json_t *tidy(json_t *value, const struct scan *scan, const char *text)
 	}
 	json_object_update(value, renamed);
 	json_decref(renamed);
-	keep_bulks(value, scan, text);
+	keep_details(value, scan, text);
 	return json_incref(value);
 }
 
 json_t *scan_parse(const struct scan *scan, const char *text)
 {
-	json_t *raw = load_without_bulks(scan, text);
-	json_t *value = raw ? tidy(raw, scan, text) : NULL;
+	json_t *raw = load_without_details(scan, text);
+	json_t *value = raw ? normalize(raw, scan, text) : NULL;
 
 	json_decref(raw);
 	return value;
@@ -220,8 +220,8 @@ bool scan_parse_details(json_t *finding)
 {
 	bool valid = true;
 
-	for (size_t i = 0; i < ARRAY_SIZE(bulky); i++) {
-		const json_t *text = json_object_get(finding, bulky[i].unparsed);
+	for (size_t i = 0; i < ARRAY_SIZE(deferred); i++) {
+		const json_t *text = json_object_get(finding, deferred[i].unparsed);
 		const struct scan whole = { .length = json_string_length(text) };
 		json_t *value;
 
@@ -229,14 +229,14 @@ bool scan_parse_details(json_t *finding)
 			continue;
 		value = scan_parse(&whole, json_string_value(text));
 		valid &= value != NULL;
-		json_put(finding, bulky[i].key, value ?: json_null());
-		json_object_del(finding, bulky[i].unparsed);
+		json_put(finding, deferred[i].key, value ?: json_null());
+		json_object_del(finding, deferred[i].unparsed);
 	}
 	return valid;
 }
 
 void scan_reset(struct scan *scan)
 {
-	free(scan->bulks.items);
+	free(scan->details.items);
 	*scan = (struct scan){};
 }
