@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* crash.fault: what is a crash and what is none, whatever handlers and launchers make of it. */
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -277,10 +278,16 @@ static void *sleep_for_good(void *unused)
 	return unused;
 }
 
+/* Real-time threads keep the writer off their CPU until the last of them has exited. */
 static void fault_before_a_writer_with_threads(void)
 {
 	pthread_t sleeper;
+	cpu_set_t cpus;
 
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	must(!sched_setaffinity(0, sizeof(cpus), &cpus));
+	must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
 	must(!pthread_create(&sleeper, NULL, sleep_for_good, NULL));
 	fault_before_a_writer();
 }
@@ -310,6 +317,7 @@ TEST(keeps_the_stack_of_a_threaded_process_when_a_writer_waits)
 {
 	REQUIRE_MODULE();
 	REQUIRE_FIXTURE();
+	REQUIRE_ROOT();
 	struct command *run = run_scenario(fault_with_threads_and_the_lock_wanted);
 
 	EXPECT_STREQ("read_cell", text_at(fault_of(run, "pid"), "evidence.stack.0.function"));

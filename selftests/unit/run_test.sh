@@ -112,7 +112,7 @@ test_a_signal_to_each_process_in_turn_arrives_once() {
 	for order in -n -rn; do
 		rm -f job got
 		start_counting_job
-		mapfile -t pids < <(pgrep -g "$runner" | sort $order)
+		mapfile -t pids < <(pgrep -g "$runner" | sort "$order")
 		kill -RTMIN "${pids[@]}"
 		expect_delivered 1
 	done
