@@ -17,6 +17,8 @@
 
 #define VMPIN_GENL_NAME		"vmpin"
 #define VMPIN_GENL_VERSION	1
+/* It grows whenever the program comes to need something new of the module. */
+#define VMPIN_REVISION		1
 
 /* No message is longer than this, so a receive buffer of this size never truncates one. */
 #define VMPIN_MAX_MESSAGE	32768
@@ -148,6 +150,7 @@ enum vmpin_status_attr {
 	VMPIN_STATUS_NODE_RECORDED,	/* u64: by the ledger */
 	VMPIN_STATUS_NODE_CHARGED,	/* u64: VmPin not in the ledger, if PINNED > RECORDED */
 	VMPIN_STATUS_UNREAD,		/* nest, multi: vmpin_unread_attr; the oldest 16 */
+	VMPIN_STATUS_REVISION,		/* u32: VMPIN_REVISION */
 	__VMPIN_STATUS_COUNT
 };
 

@@ -49,9 +49,15 @@ expect_the_odd_rank() {
 	expect_words out "warning: most ranks wait in one place, and not all [hang.odd-rank] rank 2 on"
 	expect_text out "ranks 0-1,3: waiting in $REDUCE"
 
+	capture as_user vmpin check "$LAUNCHER"
+	expect_words out '[hang.odd-rank] rank 2 on'
+	capture as_user vmpin check
+	expect_words out '[hang.odd-rank] rank 2 on'
+
 	cancel_job
 	capture as_user vmpin why --job "$JOB"
 	expect_status 0
+	expect_no_text out ' times'
 	expect_words out '[job.killed] ranks 0-3 on'
 	expect_words out 'SIGTERM from mpirun'
 	expect_words out '[hang.odd-rank] rank 2 on'

@@ -12,9 +12,10 @@
 #include "diagnose/diagnose.h"
 #include "lib/arena.h"
 #include "model/pins.h"
-#include "output/fold.h"
+#include "diagnose/fold.h"
+#include "diagnose/job/rules.h"
+#include "job/collect.h"
 #include "output/prometheus.h"
-#include "output/stacks.h"
 #include "output/text.h"
 #include "source/module/decode.h"
 
@@ -247,26 +248,32 @@ static void invent_settings(struct node *node)
 }
 
 static void render(const struct node *node, const struct process *process, json_t *findings,
-		   json_t *stacks)
+		   const struct events *events)
 {
 	json_t *coverage = coverage_new(node, COVERS_EVENTS | COVERS_PINS, 0);
-	json_t *answer = json_pack("{so so so}", "coverage", coverage, "findings", findings,
-				   "stacks", stacks);
-	json_t *folded = fold_findings(findings);
-	struct page page;
+	json_t *answer = json_pack("{so so}", "coverage", coverage, "findings", findings);
+	struct snapshots kills = snapshots_of_wanted_kills(events);
+	struct verdict verdict;
+	struct jobs jobs = {};
+	struct terminal term;
 	size_t size;
 	char *text;
 
+	collect_threads(&jobs, &kills, node->host, 0);
+	jobs_merge(&jobs);
+	diagnose_jobs(&jobs, findings);
+	verdict = verdict_of(&jobs, fold_findings(findings));
 	coverage_process(coverage, process, 4096);
 	coverage_finish(coverage);
-	page = page_open(open_memstream(&text, &size));
-	text_print_answer(&page, answer, folded, fuzz_one_in(2));
-	prometheus_print(node, page.to);
-	fclose(page.to);
+	term = term_open(open_memstream(&text, &size));
+	text_print_answer(&term, answer, &verdict, fuzz_one_in(2));
+	prometheus_print(node, term.to);
+	fclose(term.to);
 	if (!fuzz_is_plain_text(text, size))
 		fail("not plain text: %s", text);
 	free(text);
-	json_decref(folded);
+	json_decref(verdict.folded);
+	jobs_close(&jobs);
 	json_decref(answer);
 }
 
@@ -295,7 +302,7 @@ static void diagnose(const struct decoder *decoder)
 	pins_find_hidden(process);
 	diagnose_process(&node, process, findings);
 	json_decref(address_describe(&space, &(struct frame){ .address = fuzz_number() }));
-	render(&node, process, findings, stacks_of_kills(decoder->events, node.host));
+	render(&node, process, findings, decoder->events);
 }
 
 static void decode_and_diagnose(const void *attributes, size_t size, bool damaged)

@@ -5,7 +5,7 @@
 #include "lib/arena.h"
 #include "lib/escape.h"
 #include "model/python.h"
-#include "source/procfs/chain.h"
+#include "source/procfs/interp_frames.h"
 #include "symbols/python/link.h"
 
 #include "lib/fuzz.h"
@@ -54,7 +54,7 @@ static void memory_round(void)
 {
 	struct vmpin_recipe recipe = any_recipe();
 	struct message message = {};
-	struct chain chain;
+	struct interp_frames chain;
 
 	for (size_t i = 0; i < WORDS; i++)
 		heap[i] = any_word();
@@ -62,8 +62,8 @@ static void memory_round(void)
 	recipe.check = (struct vmpin_path){ 1, { UINT16_MAX } };
 	recipe.check_value = 0;
 	must(!pthread_setspecific(key, heap));
-	chain_put(getpid(), &recipe, &message);
-	chain = chain_get(&(struct cursor){ message.data, message.size });
+	interp_frames_put(getpid(), &recipe, &message);
+	chain = interp_frames_get(&(struct cursor){ message.data, message.size });
 	must(chain.links.count <= VMPIN_MAX_LINKS &&
 	     message.size <= VMPIN_MAX_CHAIN_BYTES + 2 * VMPIN_MAX_LINK_BYTES);
 	array_for_each(link, &chain.links)

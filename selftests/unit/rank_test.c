@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rank and job that each launcher's environment stands for. */
 #include "model/rank.h"
-#include "output/jobs.h"
+#include "job/collect.h"
 
 #include "lib/harness.h"
 #include "unit/heap.h"
@@ -128,17 +128,19 @@ TEST(look_alikes_and_nonsense_give_no_rank)
 
 TEST(ranks_of_many_jobs_cost_little)
 {
-	json_t *entries = json_array(), *jobs;
+	struct jobs jobs = {};
 	char env[64];
 
 	for (int i = 0; i < 2000; i++) {
 		int size = 1 + sprintf(env, "SLURM_JOB_ID=%d%cSLURM_PROCID=%d", i % 1000, 0, i);
 
-		json_array_append_new(entries, jobs_entry(&(struct actor){ .env = { env, size } }));
+		collect_rank(&jobs, &(struct actor){ .env = { env, size } });
 	}
-	jobs = jobs_fold(entries);
-	EXPECT_EQ(1000, json_array_size(jobs));
-	EXPECT_EQ(2, json_array_size(json_object_get(json_array_get(jobs, 999), "ranks")));
+	jobs_merge(&jobs);
+	EXPECT_EQ(1000, jobs.all.count);
+	jobs_for_each(job, &jobs)
+		EXPECT_EQ(2, job->watched.count);
+	jobs_close(&jobs);
 	EXPECT_GT(8 << 20, heap_bytes());
 }
 

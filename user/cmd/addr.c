@@ -9,7 +9,7 @@
 #include "diagnose/address.h"
 #include "lib/arena.h"
 #include "model/address.h"
-#include "output/page.h"
+#include "output/terminal.h"
 #include "symbols/symbols.h"
 
 #define MAX_ADDRESSES	65536
@@ -124,7 +124,7 @@ static bool read_record(struct source *source, pid_t pid, struct process *proces
 	struct events events = {};
 	uint64_t latest = 0;
 
-	if (!source->node.module || module_read_events(&source->link, &filter, &events))
+	if (!source->node.module || source_read_events(source, &filter, &events))
 		return false;
 	array_for_each(event, &events)
 		latest = max64(latest, event->actor.start_time);
@@ -156,16 +156,16 @@ static struct frame *resolve(const struct process *process, const struct address
 /* Prints one address as a list of fields, which reads better than a very wide table row. */
 static void print_list(const json_t *row)
 {
-	struct page page = page_open(stdout);
+	struct terminal term = term_open(stdout);
 
 	for (const struct column *column = columns; column->name; column++) {
 		const json_t *value = json_object_get(row, column->key);
 		char *text = table_cell_text(column, value, false);
 
 		if (column == columns)
-			puts(page_style(&page, STYLE_BOLD, text));
+			puts(term_style(&term, STYLE_BOLD, text));
 		else if (value && !json_is_null(value))
-			page_paragraph(&page, scratch("  %-9s ", column->key), NULL, text);
+			term_paragraph(&term, scratch("  %-9s ", column->key), NULL, text);
 		free(text);
 	}
 }

@@ -6,13 +6,13 @@
 
 #include "cmd/values.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/hang/odd_rank.h"
+#include "diagnose/fold.h"
+#include "diagnose/job/rules.h"
 #include "diagnose/pin/sites.h"
+#include "job/collect.h"
 #include "lib/arena.h"
-#include "model/rank.h"
-#include "output/fold.h"
-#include "output/jobs.h"
-#include "output/places.h"
+#include "output/flame.h"
+#include "output/job_json.h"
 #include "output/text.h"
 #include "source/enrich.h"
 
@@ -45,7 +45,7 @@ json_t *answer_new(struct source *source, unsigned int scope, uint64_t since)
 			 "host", json_text(node->host),
 			 "source", node->module ? "module" : "procfs",
 			 "kernel", json_text(node->kernel),
-			 "time", json_time(wall_ns()),
+			 "time", json_time(node->time),
 			 "coverage", coverage);
 }
 
@@ -66,23 +66,11 @@ json_t *answer_findings(json_t *answer)
 	return array_in(answer, "findings");
 }
 
-void answer_add_rank(json_t *answer, const struct actor *actor)
+void answer_add_kills(struct jobs *jobs, const struct node *node, const struct events *events)
 {
-	json_t *entry = jobs_entry(actor);
+	struct snapshots kills = snapshots_of_wanted_kills(events);
 
-	if (entry)
-		json_array_append_new(array_in(answer, "jobs"), entry);
-}
-
-void answer_add_stacks(json_t *answer, json_t *stacks)
-{
-	json_t *by_job = places_of(stacks, answer_findings(answer)), *places;
-	const char *job;
-
-	json_object_foreach(by_job, job, places)
-		diagnose_odd_ranks(places, answer_findings(answer));
-	json_decref(by_job);
-	json_put(answer, "stacks", stacks);
+	collect_threads(jobs, &kills, node->host, job_look(node->time, true));
 }
 
 void answer_add_history(json_t *answer, const struct node *node, const struct actor *actor,
@@ -98,16 +86,15 @@ void answer_tell_kills(json_t *answer)
 	size_t i;
 
 	json_array_foreach(answer_findings(answer), i, finding)
-		if (!strcmp(json_get_text(finding, "cause"), cause_name(CAUSE_JOB_KILLED)))
+		if (finding_has_cause(finding, CAUSE_JOB_KILLED))
 			json_put(finding, "notable", json_true());
 }
 
-void answer_finish(json_t *answer)
+void answer_finish(json_t *answer, struct jobs *jobs)
 {
-	const json_t *entries = json_object_get(answer, "jobs");
-
-	if (entries)
-		json_put(answer, "jobs", jobs_fold(entries));
+	jobs_merge(jobs);
+	diagnose_jobs(jobs, answer_findings(answer));
+	job_json_put(answer, jobs, false);
 	coverage_finish(answer_coverage(answer));
 }
 
@@ -115,7 +102,7 @@ void answer_finish(json_t *answer)
 static bool left_open(const json_t *answer)
 {
 	return coverage_is_blind(answer_coverage(answer)) ||
-	       json_is_true(json_object_get(answer_coverage(answer), "named_process_skipped"));
+	       json_get_flag(answer_coverage(answer), "named_process_skipped");
 }
 
 int answer_status(const json_t *answer, enum severity fail_on)
@@ -124,41 +111,47 @@ int answer_status(const json_t *answer, enum severity fail_on)
 	size_t i;
 
 	json_array_foreach(json_object_get(answer, "findings"), i, finding)
-		if (severity_from_name(json_get_text(finding, "severity")) >= fail_on)
+		if (finding_severity(finding) >= fail_on)
 			return EXIT_FOUND;
 	return left_open(answer) ? EXIT_NO_ANSWER : EXIT_CLEAN;
 }
 
-int answer_print(json_t *answer, const struct options *options, bool dated)
+int answer_print(json_t *answer, struct jobs *jobs, const struct options *options, bool dated)
 {
-	json_t *findings = answer_findings(answer), *folded;
-	struct page page = page_open(stdout);
-	int status = answer_status(answer, options->fail_on);
+	struct terminal term = term_open(stdout);
+	int status;
 
-	answer_finish(answer);
+	answer_finish(answer, jobs);
+	status = answer_status(answer, options->fail_on);
 	if (options->json) {
 		json_print(answer, stdout);
+	} else if (options->folded) {
+		flame_print_jobs(stdout, jobs);
+		term = term_open(stderr);
+		text_print_coverage(&term, answer_coverage(answer));
 	} else {
-		page.dated = dated;
-		folded = fold_findings(findings);
-		text_print_answer(&page, answer, folded, options->verbose);
-		json_decref(folded);
+		struct verdict verdict = verdict_of(jobs, fold_findings(answer_findings(answer)));
+
+		term.dated = dated;
+		text_print_answer(&term, answer, &verdict, options->verbose);
+		json_decref(verdict.folded);
 	}
+	jobs_close(jobs);
 	json_decref(answer);
 	return status;
 }
 
 int answer_print_table(json_t *answer, struct table *table, const struct options *options)
 {
-	struct page page = page_open(stderr);
+	struct terminal term = term_open(stderr);
 	int status = answer_status(answer, options->fail_on);
 
-	answer_finish(answer);
+	coverage_finish(answer_coverage(answer));
 	table_close(table, answer);
 	fflush(stdout);
 	/* On stderr, so that the rows can go into a pipe. */
 	if (!options->json)
-		text_print_coverage(&page, answer_coverage(answer));
+		text_print_coverage(&term, answer_coverage(answer));
 	json_decref(answer);
 	return status;
 }
@@ -252,6 +245,19 @@ void answer_read(struct source *source, char *const *arguments, int count, unsig
 	if (!count)
 		procfs_list(&pids);
 	source_read(source, &pids, parts, reading);
+}
+
+void answer_read_descendants(struct source *source, unsigned int parts, struct reading *reading)
+{
+	struct pids pids = procfs_list_descendants(&reading->processes);
+	struct reading more;
+
+	source_read(source, &pids, parts, &more);
+	array_for_each(process, &more.processes)
+		*arena_add(&reading->processes) = *process;
+	reading->skipped.count = 0;
+	array_for_each(skipped, &more.skipped)
+		*arena_add(&reading->skipped) = *skipped;
 }
 
 void answer_keep_selected(struct processes *processes, const struct options *options, bool may_be_none)

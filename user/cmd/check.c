@@ -2,14 +2,13 @@
 #include <errno.h>
 
 #include "cmd/answer.h"
+#include "cmd/examine.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/evidence.h"
 #include "diagnose/fork/dontcopy.h"
+#include "job/collect.h"
 #include "lib/arena.h"
-#include "output/stacks.h"
 #include "source/enrich.h"
-#include "source/procfs/trace.h"
-#include "source/stillness.h"
 
 static bool read_access(struct source *source, struct process *process, pid_t tracer)
 {
@@ -50,7 +49,7 @@ static void add_hidden_targets(struct source *source, struct reading *reading, p
 	reading->skipped.count = kept;
 }
 
-/* The failures of children in the holes of these processes. */
+/* Reads the failures of children in the holes of these processes. */
 static struct events read_casualties(struct source *source, const struct processes *processes,
 				     json_t *coverage)
 {
@@ -60,7 +59,7 @@ static struct events read_casualties(struct source *source, const struct process
 
 	if (!source->node.module)
 		return events;
-	err = module_read_events(&source->link, &(struct event_filter){}, &events);
+	err = source_read_events(source, &(struct event_filter){}, &events);
 	if (err)
 		coverage_gap(coverage, "failures of children were not read, because %s",
 			     source_module_problem(source, err));
@@ -75,19 +74,12 @@ static struct events read_casualties(struct source *source, const struct process
 	return events;
 }
 
-/* Without the module no wait has a known length, so only a fork's hangs can be told. */
-static void trace_children(struct processes *processes)
-{
-	array_for_each(process, processes)
-		if (process->actor.forked && !process->lock && !process->unseen)
-			trace_read_threads(process);
-}
-
 static int check_main(const struct options *options)
 {
 	json_t *answer, *interposers = json_array();
 	struct reading reading;
 	struct events casualties;
+	struct jobs jobs = {};
 	struct source source;
 
 	answer_open_source(&source, options, NULL);
@@ -103,9 +95,13 @@ static int check_main(const struct options *options)
 	if (options->tracer && options->count)
 		add_hidden_targets(&source, &reading, options->tracer);
 	answer_note_skipped(&source, answer, &reading, options->count);
+	if (options->count && !options->tracer) {
+		answer_read_descendants(&source, PARTS_FOR_CHECK, &reading);
+		answer_note_skipped(&source, answer, &reading, false);
+	}
 	answer_keep_selected(&reading.processes, options, answer_add_orphans(&source, answer, options, 0));
 	if (!source.node.module && (options->count || options->job))
-		trace_children(&reading.processes);
+		source_read_threads(&source, &reading);
 	enrich_for_check(&source, &reading.processes, options->count || options->job);
 	casualties = read_casualties(&source, &reading.processes, answer_coverage(answer));
 
@@ -120,28 +116,25 @@ static int check_main(const struct options *options)
 		if (process->lock && !process->lock->stuck && options->count)
 			json_put(answer_coverage(answer), "named_process_skipped", json_true());
 		if (options->job)
-			answer_add_rank(answer, &process->actor);
+			collect_rank(&jobs, &process->actor);
 	}
-	if ((options->job || options->count > 1) && source.link.is_current) {
-		enrich_threads(&source, &reading.processes);
-		stillness_watch(&source, &reading.processes);
-		answer_add_stacks(answer, stacks_of_processes(&reading.processes, source.node.host,
-							      source.node.time));
-	}
+	examine_jobs(&source, &reading.processes, options->job || (options->count && reading.processes.count > 1),
+		     &jobs);
 	json_put(answer, "interposers", interposers);
 	json_put(answer_coverage(answer), "processes_examined",
 		 json_count(reading.processes.count));
 	json_put(answer_coverage(answer), "staleness",
 		 json_text(source.node.module ? "examined" : "not examined"));
 	source_close(&source);
-	return answer_print(answer, options, false);
+	return answer_print(answer, &jobs, options, false);
 }
 
 const struct command command_check = {
 	.name = "check",
 	.arguments = "[PID...]",
 	.summary = "Find hangs, and predict what will go wrong: fork, ptrace, stale pins, limits.",
-	.details = "Without a PID, examines every process that you may see.",
+	.details = "A PID stands for its descendants too. Without one, examines every process that you\n"
+		   "may see.",
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(TRACER) | TAKES(VERBOSE) | TAKES(FAIL_ON) |
 		   TAKES(SOURCE),
 	.most = -1,

@@ -3,16 +3,11 @@
 #include <string.h>
 
 #include "cmd/answer.h"
-#include "lib/arena.h"
-#include "model/rank.h"
+#include "job/collect.h"
 #include "model/words.h"
-#include "output/stacks.h"
-#include "output/text.h"
-#include "output/tree.h"
 #include "source/enrich.h"
-#include "source/procfs/trace.h"
 
-/* Without a PID or a job: those that belong to any job. */
+/* Keeps the processes that belong to any job. */
 static void keep_jobs(struct processes *processes)
 {
 	size_t kept = 0;
@@ -42,26 +37,15 @@ static const char *describe_refusal(const struct node *node, int error)
 
 static void read_threads(struct source *source, struct reading *reading, json_t *coverage)
 {
-	struct pids pids = {};
-
-	if (source->node.module) {
-		array_for_each(process, &reading->processes)
-			*arena_add(&pids) = process->actor.pid;
-		source_read(source, &pids, PART_THREADS, reading);
-		return;
-	}
-	coverage_note(coverage, "without the module, threads are stopped for a moment by ptrace, and "
-				"how long they have slept is unknown");
-	array_for_each(process, &reading->processes) {
-		int err = process->lock ? 0 : trace_read_threads(process);
-
-		if (err)
-			coverage_unreadable(coverage, process->actor.pid,
-					    describe_refusal(&source->node, err));
-	}
+	source_read_threads(source, reading);
+	if (!source->node.module)
+		coverage_note(coverage, "without the module, threads are stopped for a moment by ptrace, and "
+					"how long they have slept is unknown");
+	array_for_each(refusal, &reading->untraced)
+		coverage_unreadable(coverage, refusal->pid, describe_refusal(&source->node, refusal->error));
 }
 
-/* Returns whether it has any stack. */
+/* Notes the stacks that are missing, and returns whether the process has any. */
 static bool note_missing(const struct process *process, json_t *coverage)
 {
 	const struct threads *threads = &process->threads;
@@ -86,20 +70,24 @@ static bool note_missing(const struct process *process, json_t *coverage)
 
 static int stacks_main(const struct options *options)
 {
-	struct page page = page_open(stderr);
+	struct snapshots snapshots;
 	json_t *answer, *coverage;
 	struct reading reading;
+	struct jobs jobs = {};
 	struct source source;
+	unsigned int parts;
 	bool any = false;
 
 	answer_open_source(&source, options, NULL);
-	if (source.node.module && !source.link.is_current)
-		fail("the module is older than this program: reload it, or use --source procfs");
 	answer = answer_new(&source, COVERS_THREADS, UINT64_MAX);
 	coverage = answer_coverage(answer);
-	answer_read(&source, options->arguments, options->count, source.node.module ? 0 : PART_IMAGE,
-		    &reading);
+	parts = source.node.module ? 0 : PART_IMAGE;
+	answer_read(&source, options->arguments, options->count, parts, &reading);
 	answer_note_skipped(&source, answer, &reading, options->count);
+	if (options->count) {
+		answer_read_descendants(&source, parts, &reading);
+		answer_note_skipped(&source, answer, &reading, false);
+	}
 	answer_keep_selected(&reading.processes, options, false);
 	if (!options->count && !options->job)
 		keep_jobs(&reading.processes);
@@ -110,24 +98,18 @@ static int stacks_main(const struct options *options)
 	if (!any)
 		json_put(coverage, "left_open", json_true());
 	json_put(answer, "tree", json_true());
-	answer_add_stacks(answer, stacks_of_processes(&reading.processes, source.node.host, wall_ns()));
+	snapshots = snapshots_of_processes(&reading.processes, source.node.time);
+	collect_threads(&jobs, &snapshots, source.node.host, job_look(source.node.time, false));
 	source_close(&source);
-	if (!options->folded)
-		return answer_print(answer, options, false) ?: any ? EXIT_CLEAN : EXIT_NO_ANSWER;
-
-	answer_finish(answer);
-	tree_print_folded(stdout, json_object_get(answer, "stacks"));
-	text_print_coverage(&page, coverage);
-	any &= answer_status(answer, SEVERITY_ERROR) == EXIT_CLEAN;
-	json_decref(answer);
-	return any ? EXIT_CLEAN : EXIT_NO_ANSWER;
+	return answer_print(answer, &jobs, options, false) ?: any ? EXIT_CLEAN : EXIT_NO_ANSWER;
 }
 
 const struct command command_stacks = {
 	.name = "stacks",
 	.arguments = "[PID...]",
 	.summary = "Show where every thread is, as one tree, without stopping the job.",
-	.details = "Without a PID or --job, shows every job that you may see.\n"
+	.details = "A PID stands for its descendants too.\n"
+		   "Without a PID or --job, shows every job that you may see.\n"
 		   "-v adds the frames inside MPI calls.",
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(VERBOSE) | TAKES(STACK_FORMAT) | TAKES(SOURCE),
 	.most = -1,

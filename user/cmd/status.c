@@ -6,7 +6,7 @@
 #include "diagnose/counters.h"
 #include "model/pins.h"
 #include "model/words.h"
-#include "output/page.h"
+#include "output/terminal.h"
 #include "output/prometheus.h"
 #include "output/text.h"
 #include "source/enrich.h"
@@ -96,9 +96,9 @@ static json_t *json_ports(const struct node *node)
 	return ports;
 }
 
-static void line(const struct page *page, const char *label, const char *text)
+static void line(const struct terminal *term, const char *label, const char *text)
 {
-	page_paragraph(page, scratch("%-12s", label), STYLE_BOLD, text);
+	term_paragraph(term, scratch("%-12s", label), STYLE_BOLD, text);
 }
 
 static const char *describe_feature(const struct feature *feature)
@@ -117,14 +117,13 @@ static const char *describe_feature(const struct feature *feature)
 	return detail ? scratch("%s (%s)", feature->name, detail) : feature->name;
 }
 
-static void print_features(const struct page *page, const struct module_status *module)
+static void print_features(const struct terminal *term, const struct module_status *module)
 {
 	static const char *const labels[] = {
 		[VMPIN_FEATURE_ON] = "probes on",
 		[VMPIN_FEATURE_OFF] = "probes OFF",
 		[VMPIN_FEATURE_NO_PROVIDER] = "no driver",
 		[VMPIN_FEATURE_NO_LISTENER] = "on demand",
-		[VMPIN_FEATURE_DISABLED] = "disabled",
 		[VMPIN_FEATURE_ABSENT] = "not needed",
 	};
 
@@ -135,25 +134,25 @@ static void print_features(const struct page *page, const struct module_status *
 			if (feature->state == state)
 				names = words_append(names, describe_feature(feature));
 		if (names)
-			line(page, labels[state], names);
+			line(term, labels[state], names);
 	}
 }
 
-static void print_module(const struct page *page, const struct module_status *module,
+static void print_module(const struct terminal *term, const struct module_status *module,
 			 const char *loaded)
 {
-	line(page, "module", scratch("loaded at %s, protocol %d", json_local_time(loaded),
+	line(term, "module", scratch("loaded at %s, protocol %d", json_local_time(loaded),
 				     VMPIN_GENL_VERSION));
-	print_features(page, module);
-	line(page, "events",
+	print_features(term, module);
+	line(term, "events",
 	     scratch("%s held in %s of %s, %s lost%s", words_number(module->events),
 		     words_size(module->evidence_bytes), words_size(module->evidence_limit),
 		     words_number(module->events_lost), module->sees_all ? "" : " (yours only)"));
-	line(page, "ledger", scratch("%s of %s in use, %s dropped", words_size(module->state_bytes),
+	line(term, "ledger", scratch("%s of %s in use, %s dropped", words_size(module->state_bytes),
 				     words_size(module->state_limit),
 				     words_count(module->details_lost, "detail")));
 	array_for_each(dump, &module->unread)
-		line(page, "held by",
+		line(term, "held by",
 		     scratch("pid %d (%s) of uid %u, which has not read an answer to its end; rmmod "
 			     "fails until socket:[%" PRIu64 "] is closed", dump->pid, dump->comm ?: "",
 			     dump->uid, dump->socket));
@@ -167,26 +166,26 @@ static const char *meaning(struct maybe setting, const char *const *meanings, si
 		       setting.value < count ? meanings[setting.value] : "?");
 }
 
-static void print_policy(const struct page *page, const struct node *node)
+static void print_policy(const struct terminal *term, const struct node *node)
 {
 	static const char *const modes[] = { "heuristic", "always", "strict" };
 	static const char *const scopes[] = {
 		"the same user", "descendants and PR_SET_PTRACER", "CAP_SYS_PTRACE only", "nobody"
 	};
 
-	line(page, "fork", !node->copies_pins.known ? "unknown whether it copies pinned pages" :
+	line(term, "fork", !node->copies_pins.known ? "unknown whether it copies pinned pages" :
 	     node->copies_pins.value ? "copies pinned pages, so RDMA fork-safe mode is not needed" :
 	     "does not copy every pinned page, so RDMA fork-safe mode has a purpose");
-	line(page, "overcommit", scratch("vm.overcommit_memory %s, %s committed, CommitLimit %s",
+	line(term, "overcommit", scratch("vm.overcommit_memory %s, %s committed, CommitLimit %s",
 					 meaning(node->overcommit_memory, modes, ARRAY_SIZE(modes)),
 					 words_size_limit(node->committed),
 					 words_size_limit(node->commit_limit)));
-	line(page, "limits",
+	line(term, "limits",
 	     scratch("%s, kernel.threads-max %s, kernel.pid_max %s, vm.max_map_count %s",
 		     words_count(node->threads.value, "thread"),
 		     words_number(node->threads_max.value), words_number(node->pid_max.value),
 		     words_number(node->max_map_count.value)));
-	line(page, "ptrace",
+	line(term, "ptrace",
 	     scratch("%s%s",
 		     !node->ptrace_scope.known ?
 			     "no Yama" :
@@ -194,7 +193,7 @@ static void print_policy(const struct page *page, const struct node *node)
 				     meaning(node->ptrace_scope, scopes, ARRAY_SIZE(scopes))),
 		     node->security_module ? scratch(", and %s", node->security_module) : ""));
 	array_for_each(port, &node->ports)
-		line(page, "rdma",
+		line(term, "rdma",
 		     scratch("%s port %u: %s, %s, %s%s", port->device, port->number,
 			     port->state ?: "?", port->physical_state ?: "?",
 			     port->link_layer ?: "?",
@@ -202,24 +201,24 @@ static void print_policy(const struct page *page, const struct node *node)
 							    "start opensm, or check the switch's" :
 							    ""));
 	if (!node->ports.count)
-		line(page, "rdma", "no devices");
+		line(term, "rdma", "no devices");
 }
 
 static void print_text(const struct source *source, const json_t *answer)
 {
 	const struct node *node = &source->node;
-	struct page page = page_open(stdout);
+	struct terminal term = term_open(stdout);
 
-	line(&page, "node", scratch("%s, Linux %s, pages of %s", node->host, node->kernel,
+	line(&term, "node", scratch("%s, Linux %s, pages of %s", node->host, node->kernel,
 				    words_size(node->page_size)));
 	if (node->module)
-		print_module(&page, node->module,
+		print_module(&term, node->module,
 			     json_get_text(answer_coverage(answer), "module_loaded"));
 	else
-		line(&page, "module", source_module_problem(source, source->module_error));
-	print_policy(&page, node);
+		line(&term, "module", source_module_problem(source, source->module_error));
+	print_policy(&term, node);
 	if (!node->module)
-		text_print_coverage(&page, answer_coverage(answer));
+		text_print_coverage(&term, answer_coverage(answer));
 }
 
 static struct maybe count_orphaned(struct source *source)
@@ -257,7 +256,7 @@ static const char *update_counters(struct source *source, struct state *state, j
 {
 	const struct event_filter filter = { .kills = true };
 	struct events events = {};
-	int err = module_read_events(&source->link, &filter, &events);
+	int err = source_read_events(source, &filter, &events);
 
 	if (err)
 		return source_module_problem(source, err);

@@ -7,9 +7,11 @@
 
 #include "cmd/answer.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/finding.h"
 #include "lib/arena.h"
 #include "output/text.h"
 #include "source/enrich.h"
+#include "source/listen.h"
 
 /* How often to look again at an event that it is too early to tell. */
 #define RECHECK_MS	500
@@ -22,7 +24,7 @@
 struct watch {
 	const struct options *options;
 	struct source source;
-	struct netlink bell;
+	struct bell bell;
 	uint64_t older_stamp, newer_stamp, newer_since;
 	json_t *shown;			/* event ids */
 	uint64_t lost;
@@ -32,12 +34,12 @@ static volatile sig_atomic_t stopping, exit_status = EXIT_CLEAN;
 
 static void print_finding(struct watch *watch, json_t *finding)
 {
-	enum severity severity = severity_from_name(json_get_text(finding, "severity"));
-	struct page page = page_open(stdout);
+	enum severity severity = finding_severity(finding);
+	struct terminal term = term_open(stdout);
 
 	if (severity >= watch->options->fail_on)
 		exit_status = EXIT_FOUND;
-	page.dated = true;
+	term.dated = true;
 	if (watch->options->json) {
 		/* Each line is a finding and a whole answer, so that report reads it too. */
 		json_t *line = answer_new(&watch->source, COVERS_EVENTS, watch->newer_since);
@@ -47,12 +49,12 @@ static void print_finding(struct watch *watch, json_t *finding)
 		json_print(line, stdout);
 		json_decref(line);
 	} else if (severity != SEVERITY_INFO || watch->options->verbose) {
-		text_print_finding(&page, finding, watch->options->verbose);
+		text_print_finding(&term, finding, watch->options->verbose);
 		fflush(stdout);
 	}
 }
 
-/* Returns whether some are held back. */
+/* Marks the events that are new and settled as wanted. Returns whether others are held back. */
 static bool choose_new(struct watch *watch, struct events *events)
 {
 	uint64_t now = wall_ns();
@@ -85,8 +87,7 @@ static int catch_up(struct watch *watch, bool *held_back)
 
 	arena_release();
 	source_refresh(&watch->source);
-	err = watch->source.module_error ?:
-	      module_read_events(&watch->source.link, &filter, &events);
+	err = source_read_events(&watch->source, &filter, &events);
 	if (err)
 		return err;
 	*held_back = choose_new(watch, &events);
@@ -138,23 +139,12 @@ static void catch_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Returns whether the module is going. A bell that overflowed has rung all the same. */
-static bool drain_bell(struct watch *watch)
-{
-	struct pollfd bell = { .fd = netlink_fd(&watch->bell), .events = POLLIN };
-	struct decoder decoder = {};
-
-	while (poll(&bell, 1, 0) > 0 && !(bell.revents & POLLNVAL))
-		netlink_receive(&watch->bell, &decoder);
-	return decoder.unloading;
-}
-
 static int follow(struct watch *watch)
 {
 	enum { OUTPUT, BELL };
 	struct pollfd sources[] = {
 		[OUTPUT] = { .fd = STDOUT_FILENO },
-		[BELL] = { .fd = netlink_fd(&watch->bell), .events = POLLIN },
+		[BELL] = { .fd = watch->bell.fd, .events = POLLIN },
 	};
 	bool held_back = false;
 	int err = 0;
@@ -166,7 +156,7 @@ static int follow(struct watch *watch)
 			continue;
 		if (sources[OUTPUT].revents)
 			break;
-		err = drain_bell(watch) ? -ENOENT : catch_up(watch, &held_back);
+		err = bell_drain(&watch->bell) ? -ENOENT : catch_up(watch, &held_back);
 		/* Under a flood, this turns many rings into one query. */
 		poll(sources, BELL, PAUSE_MS);
 	}
@@ -178,7 +168,7 @@ static int watch_main(const struct options *options)
 	struct watch watch = {
 		.options = options, .shown = json_object(), .newer_since = wall_ns()
 	};
-	struct page page = page_open(stderr);
+	struct terminal term = term_open(stderr);
 	json_t *coverage;
 	int err;
 
@@ -186,16 +176,16 @@ static int watch_main(const struct options *options)
 	watch.older_stamp = watch.source.status.stamp;
 	watch.newer_stamp = watch.older_stamp;
 	watch.lost = watch.source.status.events_lost;
-	err = netlink_open(&watch.bell) ?: module_listen(&watch.bell);
+	err = bell_open(&watch.bell);
 	if (err)
 		fail("%s", source_module_problem(&watch.source, err));
 	coverage = coverage_new(&watch.source.node, COVERS_EVENTS, wall_ns());
-	text_print_coverage(&page, coverage);
+	text_print_coverage(&term, coverage);
 	json_decref(coverage);
 
 	err = follow(&watch);
 	json_decref(watch.shown);
-	netlink_close(&watch.bell);
+	bell_close(&watch.bell);
 	source_close(&watch.source);
 	if (err == -ENOENT) {
 		complain("the module was unloaded: load it and start again");

@@ -7,9 +7,6 @@
 #include "lib/escape.h"
 #include "model/rank.h"
 #include "model/words.h"
-#include "output/jobs.h"
-#include "output/ranges.h"
-#include "output/stacks.h"
 #include "source/enrich.h"
 
 #define JOBS_NAMED 10
@@ -21,8 +18,8 @@ struct actors {
 
 static struct events read_events(struct source *source, const struct event_filter *filter)
 {
-	struct events events = {};
-	int err = module_read_events(&source->link, filter, &events);
+	struct events events;
+	int err = source_read_events(source, filter, &events);
 
 	if (err)
 		fail("%s", source_module_problem(source, err));
@@ -41,26 +38,18 @@ static bool names_an_error(const json_t *answer)
 	return answer_status(answer, SEVERITY_ERROR) == EXIT_FOUND;
 }
 
-/* Those that are running, or are on record in any way and from any time. @only is a pid, or 0. */
+/* Lists the processes that run or are on record, from any time. @only is a pid, or 0 for all. */
 static struct actors all_actors(struct source *source, pid_t only)
 {
 	const struct event_filter filter = { .pid = only, .exits = true, .kills = true };
 	struct events events = read_events(source, &filter);
 	struct actors actors = {};
-	struct pids pids = {};
+	struct processes live = source_read_actors(source, only);
 
 	array_for_each(event, &events)
 		*arena_add(&actors) = event->actor;
-	if (only)
-		*arena_add(&pids) = only;
-	else
-		procfs_list(&pids);
-	array_for_each(pid, &pids) {
-		struct process live = { .actor.pid = *pid };
-
-		if (!module_read_process(&source->link, source->status.sees_all, &live, 0))
-			*arena_add(&actors) = live.actor;
-	}
+	array_for_each(process, &live)
+		*arena_add(&actors) = process->actor;
 	return actors;
 }
 
@@ -85,7 +74,7 @@ static uint64_t wall_time_of(uint64_t start_time)
 	return start_time ? wall_ns() - (up.tv_sec * NSEC_PER_SEC + up.tv_nsec - start_time) : 0;
 }
 
-/* A sentence to go after another, or "". */
+/* Returns a sentence that lists the jobs seen, to go after another sentence; or "". */
 static const char *name_other_jobs(const struct options *options, const struct actors *actors)
 {
 	struct options any_job = *options;
@@ -100,7 +89,7 @@ static const char *name_other_jobs(const struct options *options, const struct a
 		if (rank.job && answer_selects(&any_job, actor))
 			json_put(set, escape(rank.scheduler_job ?: rank.job), json_true());
 	}
-	ids = ranges_sorted_keys(set);
+	ids = json_sorted_keys(set);
 	count = json_array_size(ids);
 	/* Schedulers count up, so these are the latest. */
 	for (size_t i = count - min64(count, JOBS_NAMED); i < count; i++)
@@ -129,7 +118,7 @@ static void note_rest_of_array(json_t *coverage, const struct options *options,
 	}
 }
 
-/* They say what silence is worth, and bear on neither a named failure nor what "run" watched. */
+/* These notes qualify a silence. They do not matter for a named failure, or under "run". */
 static void note_limits(json_t *answer, const struct options *options, uint64_t loaded,
 			bool watched)
 {
@@ -145,7 +134,7 @@ static void note_limits(json_t *answer, const struct options *options, uint64_t 
 			      "only while 'vmpin run' or 'vmpin watch' listens");
 }
 
-/* For a job or a process of which no error is known. Returns whether "vmpin run" watched it. */
+/* Says so if the job or process was never seen. Returns whether "vmpin run" watched it. */
 static bool look_for_traces(struct source *source, json_t *coverage, const struct options *options,
 			    uint64_t start_time)
 {
@@ -169,7 +158,7 @@ static bool look_for_traces(struct source *source, json_t *coverage, const struc
 		coverage_gap(coverage, "process %d was never seen: no such one runs or is on record",
 			     options->pid);
 	else
-		coverage_gap(coverage, "%s%s", jobs_no_trace(options->job),
+		coverage_gap(coverage, "%s%s", coverage_no_trace(options->job),
 			     name_other_jobs(options, &actors));
 	return false;
 }
@@ -179,11 +168,12 @@ static int why_main(const struct options *options)
 	uint64_t start_time = 0;
 	json_t *answer, *coverage;
 	struct events events;
+	struct jobs jobs = {};
 	struct source source;
 	bool watched = false, withheld = false, orphaned;
 
 	answer_open_source(&source, options, "why");
-	/* Those of other processes too: a death may only pass on, or follow from, another's. */
+	/* Other processes' events are read too, since a death may only follow from another's. */
 	events = read_events(&source, &(struct event_filter){ .since = options->since, .kills = true });
 	source_refresh(&source);
 	if (options->pid)
@@ -201,8 +191,8 @@ static int why_main(const struct options *options)
 			answer_add_history(answer, &source.node, &event->actor, &event->histories);
 	if (options->pid)
 		answer_tell_kills(answer);
-	answer_add_stacks(answer, stacks_of_kills(&events, source.node.host));
-	/* Their environment is hidden too, so they may be of any job. */
+	answer_add_kills(&jobs, &source.node, &events);
+	/* A withheld process's environment is hidden too, so it may belong to any job. */
 	if (!options->job || !names_an_error(answer))
 		withheld = coverage_withheld(coverage, &events, options->pid);
 	if ((options->pid || options->job) && !names_an_error(answer) && !withheld && !orphaned)
@@ -213,7 +203,7 @@ static int why_main(const struct options *options)
 		note_rest_of_array(coverage, options, &events);
 	note_limits(answer, options, source.status.loaded, watched);
 	source_close(&source);
-	return answer_print(answer, options, true);
+	return answer_print(answer, &jobs, options, true);
 }
 
 const struct command command_why = {

@@ -196,6 +196,12 @@ static const char *list_pids(const json_t *entries)
 	return count > PIDS_NAMED ? scratch("%s and %zu more", list, count - PIDS_NAMED) : list;
 }
 
+const char *coverage_no_trace(const char *job)
+{
+	return scratch("job %s was never seen: no process or record of it is left. It ended with "
+		       "no failure that vmpin records, or did not run on the node under that id", job);
+}
+
 void coverage_finish(json_t *coverage)
 {
 	const char *skipped = list_pids(json_object_get(coverage, "unreadable"));

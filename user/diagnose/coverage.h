@@ -29,6 +29,8 @@ void coverage_process(json_t *coverage, const struct process *process, uint64_t 
 void coverage_node_pins(json_t *coverage, uint64_t unexplained);
 /* The reader's own processes whose failures it may not see; only @pid, unless 0. True if any. */
 bool coverage_withheld(json_t *coverage, const struct events *events, pid_t pid);
+/* How the gap begins in an answer with no trace of the job asked about. A scratch string. */
+const char *coverage_no_trace(const char *job);
 /* Turns the lists of pids into sentences. */
 void coverage_finish(json_t *coverage);
 

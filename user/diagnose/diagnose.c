@@ -80,7 +80,7 @@ static json_t *add_or_count(struct diagnosis *diagnosis, const struct event *eve
 		return finding;
 	}
 	count = json_object_get(first, "count");
-	json_integer_set(count, json_integer_value(count) + (json_int_t)event->count);
+	json_integer_set(count, json_integer_value(count) + (json_int_t)event_occurrences(event));
 	json_put(first, "last_time", json_time(event->last_time));
 	note_other_site(first, event, finding);
 	return first;
@@ -106,7 +106,7 @@ static json_t *explain(const struct diagnosis *diagnosis, const struct event *ev
 
 static bool is_error(const json_t *finding)
 {
-	return finding && severity_from_name(json_get_text(finding, "severity")) == SEVERITY_ERROR;
+	return finding && finding_severity(finding) == SEVERITY_ERROR;
 }
 
 /* A new reference to the last error before @death, or NULL. @shown says if it is in this answer. */
@@ -158,7 +158,7 @@ static void quiet_aborts(json_t *findings)
 		if (is_error(finding))
 			json_put(failed_jobs, json_get_text(finding, "job") ?: "", json_true());
 	json_array_foreach(findings, i, finding)
-		if (!strcmp(json_get_text(finding, "cause"), cause_name(CAUSE_JOB_ABORTED)) &&
+		if (finding_has_cause(finding, CAUSE_JOB_ABORTED) &&
 		    json_object_get(failed_jobs, json_get_text(finding, "job") ?: ""))
 			json_put(finding, "severity", json_text(severity_name(SEVERITY_INFO)));
 	json_decref(failed_jobs);

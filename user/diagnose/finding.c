@@ -9,8 +9,8 @@
 static void add_event(json_t *finding, const struct event *event)
 {
 	json_put(finding, "time", json_time(event->first_time));
-	json_put(finding, "count", json_count(event->count));
-	if (event->count > 1)
+	json_put(finding, "count", json_count(event_occurrences(event)));
+	if (event_occurrences(event) > 1)
 		json_put(finding, "last_time", json_time(event->last_time));
 	if (event->address.known)
 		finding_set_address(finding, event->address.value);
@@ -26,33 +26,46 @@ static void add_event(json_t *finding, const struct event *event)
 	}
 }
 
+json_t *finding_new(json_t *findings, enum cause cause, enum severity severity, bool predicted)
+{
+	json_t *finding = json_pack("{ss,ss,ss,ss,ss,si,s[],s{}}",
+				    "cause", cause_name(cause),
+				    "severity", severity_name(severity),
+				    "summary", cause_summary(cause, predicted),
+				    "fix", "",
+				    "signature", cause_name(cause),
+				    "count", 1,
+				    "explanation",
+				    "evidence");
+
+	json_array_append_new(findings, finding);
+	return finding;
+}
+
+enum severity finding_severity(const json_t *finding)
+{
+	return severity_from_name(json_get_text(finding, "severity"));
+}
+
+bool finding_is_alarm(const json_t *finding)
+{
+	return finding_severity(finding) != SEVERITY_INFO;
+}
+
+bool finding_has_cause(const json_t *finding, enum cause cause)
+{
+	return same_text(json_get_text(finding, "cause"), cause_name(cause));
+}
+
 json_t *finding_add(const struct inquiry *inquiry, enum cause cause, enum severity severity)
 {
 	const struct actor *actor = inquiry->actor;
-	struct rank rank = rank_of(actor);
-	json_t *finding;
+	json_t *finding = finding_new(inquiry->findings, cause, severity, !inquiry->event);
+	struct sighting who = sighting_of(actor, inquiry->node->host);
 
-	finding = json_pack("{ss,ss,si,so,so,so,so,so,ss,ss,ss,so,so,sI,si,s[],s{}}",
-			    "cause", cause_name(cause),
-			    "severity", severity_name(severity),
-			    "pid", actor->pid,
-			    "rank", json_maybe(rank.number),
-			    "job", json_text(rank.job),
-			    "scheduler_job", json_text(rank.scheduler_job),
-			    "launcher", json_text(rank.launcher),
-			    "node", json_text(rank.node ?: inquiry->node->host),
-			    "summary", cause_summary(cause, !inquiry->event),
-			    "fix", "",
-			    "signature", cause_name(cause),
-			    "comm", json_text(actor->comm),
-			    "uid", json_count(actor->uid),
-			    "start_time", (json_int_t)actor->start_time,
-			    "count", 1,
-			    "explanation",
-			    "evidence");
+	sighting_put_json(finding, job_id_of(actor), &who, actor->comm);
 	if (actor->forked && actor->ppid)
 		json_put(finding, "forked_from", json_count(actor->ppid));
-	json_array_append_new(inquiry->findings, finding);
 	if (inquiry->event)
 		add_event(finding, inquiry->event);
 	return finding;

@@ -6,7 +6,7 @@
 #ifndef VMPIN_DIAGNOSE_FINDING_H
 #define VMPIN_DIAGNOSE_FINDING_H
 
-#include "lib/json.h"
+#include "job/job.h"
 #include "model/cause.h"
 #include "model/event.h"
 #include "model/rank.h"
@@ -28,6 +28,13 @@ enum needs { NEEDS_NOBODY, NEEDS_ADMINISTRATOR };
 
 /* Appends a finding. For an event it already has the count, call, address and stack. */
 json_t *finding_add(const struct inquiry *inquiry, enum cause cause, enum severity severity);
+
+/* Appends a finding about no one process. The caller says whom it is about. */
+json_t *finding_new(json_t *findings, enum cause cause, enum severity severity, bool predicted);
+
+enum severity finding_severity(const json_t *finding);
+bool finding_is_alarm(const json_t *finding);
+bool finding_has_cause(const json_t *finding, enum cause cause);
 
 /* An error if it happened, and a warning if it will. */
 static inline enum severity certain(const struct inquiry *inquiry)

@@ -29,6 +29,16 @@ const char *json_get_text(const json_t *object, const char *key);
 
 /* Returns 0 unless @key holds an integer. */
 json_int_t json_get_number(const json_t *object, const char *key);
+/* The result is unknown unless @value is an integer from 0 up. */
+struct maybe json_as_count(const json_t *value);
+/* Returns nanoseconds since 1970, or 0 unless @key holds an ISO 8601 time with a zone. */
+uint64_t json_get_time(const json_t *object, const char *key);
+bool json_get_flag(const json_t *object, const char *key);
+
+/* @compare gets pointers to json_t pointers. */
+void json_sort(json_t *array, int (*compare)(const void *, const void *));
+/* Returns a new array of an object's keys, in the order of compare_texts(). */
+json_t *json_sorted_keys(const json_t *object);
 /* Numbers keys from 0 in the order of their first use, and keeps the numbers in @indexes. */
 size_t json_key_index(json_t *indexes, const char *key);
 /* Returns 0 or a negative errno. */

@@ -37,6 +37,19 @@ void array_sort(void *items, size_t count, size_t item_size,
 		qsort(items, count, item_size, compare);
 }
 
+size_t sort_unique(void *items, size_t count, size_t item_size,
+		   int (*compare)(const void *, const void *))
+{
+	char *bytes = items;
+	size_t kept = 0;
+
+	array_sort(items, count, item_size, compare);
+	for (size_t i = 0; i < count; i++)
+		if (!kept || compare(bytes + (kept - 1) * item_size, bytes + i * item_size))
+			memmove(bytes + kept++ * item_size, bytes + i * item_size, item_size);
+	return kept;
+}
+
 void *xzalloc(size_t size)
 {
 	return checked(calloc(1, size ?: 1));
@@ -100,6 +113,17 @@ void scratch_release(void)
 	scratches.count = 0;
 }
 
+FILE *text_open(struct text *text)
+{
+	return text->to = xmemstream(&text->chars, &text->size);
+}
+
+const char *text_close(struct text *text)
+{
+	fclose(text->to);
+	return *array_add(&scratches) = text->chars;
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
 	return text && !strncmp(text, prefix, strlen(prefix));
@@ -111,6 +135,16 @@ bool matches_any(const char *text, const char *const *patterns)
 		if (!fnmatch(*patterns, text, 0))
 			return true;
 	return false;
+}
+
+int compare_texts(const char *a, const char *b)
+{
+	return a == b ? 0 : a && b ? strverscmp(a, b) : !b - !a;
+}
+
+bool same_text(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
 }
 
 static uint64_t clock_ns(clockid_t clock)

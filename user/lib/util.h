@@ -10,6 +10,8 @@
 #include <stdio.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+/* A list of texts that ends with NULL, as matches_any() takes it. */
+#define NAMES(...)		((const char *const[]){ __VA_ARGS__, NULL })
 #define PRINTF_LIKE(at, first)	__attribute__((format(printf, at, first)))
 
 #define EXIT_CLEAN	0
@@ -68,6 +70,11 @@ static inline bool is_finite(struct maybe limit)
 void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size,
 		int (*compare)(const void *, const void *));
+/* Sorts a growing array, and keeps one of each run of equal items. */
+#define array_sort_unique(array, compare) \
+	((array)->count = sort_unique((array)->items, (array)->count, sizeof(*(array)->items), compare))
+size_t sort_unique(void *items, size_t count, size_t item_size,
+		   int (*compare)(const void *, const void *));
 
 void *xzalloc(size_t size);
 void *xrealloc(void *memory, size_t size);
@@ -91,9 +98,22 @@ const char *vscratch(const char *format, va_list args) PRINTF_LIKE(1, 0);
 })
 void scratch_release(void);
 
+/* Composes a scratch string piece by piece: print to the stream that text_open() returns. */
+struct text {
+	FILE *to;
+	char *chars;
+	size_t size;
+};
+
+FILE *text_open(struct text *text);
+const char *text_close(struct text *text);
+
 /* Both return false if @text is NULL. @patterns is a list of shell patterns that ends with NULL. */
 bool starts_with(const char *text, const char *prefix);
 bool matches_any(const char *text, const char *const *patterns);
+/* Both take NULL, which comes first. Numbers in the texts count: node9 comes before node10. */
+int compare_texts(const char *a, const char *b);
+bool same_text(const char *a, const char *b);
 
 uint64_t wall_ns(void);
 uint64_t monotonic_ns(void);

@@ -60,7 +60,7 @@ struct event {
 	struct shortage *shortage;
 	uint32_t exit_status, limit, syscall;
 	uint64_t asked;
-	ARRAY(struct notice) notices;
+	ARRAY(struct signal_note) signals;
 	struct threads threads;
 	struct histories histories;
 	/* What became of the process. The time is 0 while it lives, or if its end was not seen. */
@@ -72,6 +72,12 @@ struct event {
 	const char *device_name;
 	struct overrides overrides;
 };
+
+/* Each thread of a process that ends repeats the event, but the process ends once. */
+static inline uint64_t event_occurrences(const struct event *event)
+{
+	return event->kind == VMPIN_EVENT_KIND_KILL || event->kind == VMPIN_EVENT_KIND_EXIT ? 1 : event->count;
+}
 
 /* A failure of the reader's own process, which may not be shown. */
 struct withheld {

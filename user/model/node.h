@@ -23,7 +23,7 @@ struct unread_dump {
 };
 
 struct module_status {
-	uint32_t page_size;
+	uint32_t revision;
 	uint64_t loaded, stamp;
 	bool copies_pins, shares_pins, sees_all;
 	ARRAY(struct feature) features;

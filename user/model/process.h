@@ -147,7 +147,6 @@ struct process {
 	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */
 	struct threads threads;
 	struct blob signals_sent;	/* of struct vmpin_signal */
-	bool still;			/* a rank that was watched, and did not move */
 	pid_t tracer;
 	struct access *access;		/* for that tracer; NULL if not asked */
 	struct overrides overrides;

@@ -103,6 +103,14 @@ struct rank rank_of(const struct actor *actor)
 	return rank;
 }
 
+bool rank_uses_mpi(const struct actor *actor, const struct threads *threads)
+{
+	const struct sample *own = threads_main(threads, actor->pid);
+
+	return own && own->site && !actor->forked && rank_of(actor).number.known &&
+	       (image_has_mpi(own->site->image) || stack_mpi_call(&own->site->stack));
+}
+
 static bool same(const char *id, const char *typed)
 {
 	return id && !strcmp(id, typed);

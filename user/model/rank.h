@@ -16,6 +16,8 @@ struct rank {
 };
 
 struct rank rank_of(const struct actor *actor);
+/* Scripts, launchers and children have a rank's variables too. A static program needs its stacks. */
+bool rank_uses_mpi(const struct actor *actor, const struct threads *threads);
 /* Whether @job is the launcher's id or the scheduler's. */
 bool rank_in_job(const struct rank *rank, const char *job);
 /* The same for an id in any of the forms that a scheduler prints or takes. */

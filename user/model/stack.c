@@ -194,6 +194,24 @@ const char *frame_label(const struct frame *frame)
 	return frame->function ? scratch("%s (%s)", frame->function, place) : place;
 }
 
+const char *frame_steady_label(const struct frame *frame)
+{
+	if (frame->python)
+		return frame_python_label(frame);
+	if (frame->file && !frame_in_c_library(frame))
+		return scratch("%s (%s:%u)", frame->function ?: "??", base_name(frame->file), frame->line);
+	if (!frame->object)
+		return "??";
+	if (frame->function)
+		return scratch("%s (%s)", frame->function, base_name(frame->object));
+	return scratch("?? (%s+0x%" PRIx64 ")", base_name(frame->object), frame->offset.value);
+}
+
+bool frame_is_shown(const struct frame *frame)
+{
+	return !frame->inlined || !frame_in_c_library(frame);
+}
+
 static bool has_own_frame(const struct frame *frames, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

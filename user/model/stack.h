@@ -20,7 +20,7 @@ struct image {
 };
 
 /* An interpreter's frames, as a recipe copied them. */
-struct chain {
+struct interp_frames {
 	struct maybe flags;		/* enum vmpin_chain_flags; unknown if there was no recipe */
 	uint32_t recipe;		/* its name; 0 if none fitted */
 	ARRAY(struct blob) links;
@@ -32,7 +32,7 @@ struct site {
 	uint64_t ip, sp;
 	struct blob regs;		/* uint64_t[], in DWARF order; withheld ones are 0 */
 	struct blob words;		/* struct vmpin_stack_word[] */
-	struct chain chain;
+	struct interp_frames interp;
 	struct stack stack;		/* filled by symbols_unwind() */
 };
 
@@ -87,6 +87,10 @@ struct loop stack_find_loop(const struct stack *stack);
 bool frames_are_same(const struct frame *a, const struct frame *b);
 /* "load_settings (solver.c:88)", or "libfoo.so+0x1234" without symbols. */
 const char *frame_label(const struct frame *frame);
+/* A label without the address in a function, which differs from rank to rank and with time. */
+const char *frame_steady_label(const struct frame *frame);
+/* Only some stacks have the C library's inlined calls, which would part threads that are alike. */
+bool frame_is_shown(const struct frame *frame);
 /* Equal for equal chains of calls in one process. */
 uint64_t stack_path(const struct stack *stack);
 /* The site's frames; none for NULL. */

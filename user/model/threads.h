@@ -29,9 +29,10 @@ struct threads {
 	bool fork_unseen;		/* so that is how many its parent has now */
 	struct site *fork_site;
 	pid_t forker;
+	bool still;			/* the process is a rank that was watched, and did not move */
 };
 
-struct notice {
+struct signal_note {
 	int32_t signal;
 	uint64_t time;
 	pid_t pid;
@@ -39,31 +40,11 @@ struct notice {
 	char *comm;
 };
 
-enum wait_kind {
-	WAIT_NO_FUTEX,
-	WAIT_MUTEX,
-	WAIT_RWLOCK,
-	WAIT_LIBC_LOCK,
-	WAIT_OTHER_LOCK,
-	WAIT_PYTHON_LOCK,		/* without Python's frames it may also be the next */
-	WAIT_PYTHON_EVENT,
-	WAIT_CONDITION,
-	WAIT_JOIN,
-	WAIT_FUTEX,			/* a semaphore, or a library's own */
-};
-
-/* These need the sample's stack to be unwound. */
-enum wait_kind sample_wait(const struct threads *threads, const struct sample *sample);
-/* "the mutex cache_lock", "a condition variable", a file's name; or NULL. */
-const char *sample_waits_on(const struct threads *threads, const struct sample *sample);
-/* The thread id that its lock records as the holder, or the thread that it joins; or 0. */
-pid_t sample_waits_for(const struct threads *threads, const struct sample *sample);
-
-/* Whether it sleeps on a futex that only a thread of its process can wake. */
-bool sample_needs_sibling(const struct threads *threads, const struct sample *sample);
-/* NULL if there is none. */
+/* These return NULL if there is no such thread. */
 const struct sample *threads_find(const struct threads *threads, pid_t own_tid);
-/* The one in an MPI call, else the first of process @pid, else any. NULL if there is none. */
+/* The thread whose end @joiner waits for. */
+const struct sample *threads_joined_by(const struct threads *threads, const struct sample *joiner);
+/* The thread that is in an MPI call, else the first thread of process @pid, else any. */
 const struct sample *threads_main(const struct threads *threads, pid_t pid);
 
 #endif

@@ -8,7 +8,8 @@
 
 #include "lib/system.h"
 
-#define LONGEST_LIST 2048
+#define LONGEST_LIST	2048
+#define SHORT_LIST	400
 
 struct name {
 	uint64_t number;
@@ -168,6 +169,14 @@ const char *words_in(const struct site *site)
 	const char *label = stack_label(site_stack(site));
 
 	return label ? scratch(" in %s", label) : "";
+}
+
+const char *words_shorten(const char *list, size_t count)
+{
+	const char *comma = strlen(list) > SHORT_LIST ? memrchr(list, ',', SHORT_LIST) : NULL;
+
+	return comma ? scratch("%.*s,... (%s in all; --json lists them)", (int)(comma - list), list,
+			       words_number(count)) : list;
 }
 
 const char *words_append(const char *list, const char *item)

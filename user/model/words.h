@@ -24,6 +24,8 @@ const char *words_call(const struct event *event);
 const char *words_pin_kind(uint32_t kind);
 /* " in send_field (solver.c:41)", or "" without a stack */
 const char *words_in(const struct site *site);
+/* Cuts a list of @count items with commas between them, if it would fill many lines. */
+const char *words_shorten(const char *list, size_t count);
 /* Adds @item to a list that starts as NULL. A very long one ends in "...". */
 const char *words_append(const char *list, const char *item);
 

@@ -20,7 +20,7 @@ static int compare_peaks(const void *left, const void *right)
 	return compare64(b->most, a->most) ?: strcmp(a->site, b->site);
 }
 
-void peaks_print(const struct page *page, const json_t *history)
+void peaks_print(const struct terminal *term, const json_t *history)
 {
 	ARRAY(struct peak) peaks = {};
 	const json_t *entry;
@@ -41,9 +41,9 @@ void peaks_print(const struct page *page, const json_t *history)
 	}
 	array_sort(peaks.items, peaks.count, sizeof(*peaks.items), compare_peaks);
 	if (peaks.count)
-		fputs("\npeak of pinned memory in one process, by site:\n", page->to);
+		fputs("\npeak of pinned memory in one process, by site:\n", term->to);
 	for (i = 0; i < min64(peaks.count, SITES_SHOWN); i++)
-		page_paragraph(page, scratch("  %10s  ", words_size(peaks.items[i].most)), NULL,
+		term_paragraph(term, scratch("  %10s  ", words_size(peaks.items[i].most)), NULL,
 			       scratch("%s; %s in all", peaks.items[i].site,
 				       words_count(peaks.items[i].made, "pin")));
 	free(peaks.items);

@@ -4,9 +4,9 @@
 #define VMPIN_OUTPUT_PEAKS_H
 
 #include "lib/json.h"
-#include "output/page.h"
+#include "output/terminal.h"
 
 /* @history is an answer's, or NULL. */
-void peaks_print(const struct page *page, const json_t *history);
+void peaks_print(const struct terminal *term, const json_t *history);
 
 #endif

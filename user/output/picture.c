@@ -56,27 +56,27 @@ static const char *legend_of(const json_t *registrations, bool has_fault)
 		       sizes ? scratch("%s= registered, %s", has_fault ? "    " : "", sizes) : "");
 }
 
-static void print_row(const struct page *page, const char *row)
+static void print_row(const struct terminal *term, const char *row)
 {
-	fputs("  |", page->to);
+	fputs("  |", term->to);
 	for (; *row; row++) {
 		if (*row == FAULT)
-			fputs(page_style(page, STYLE_RED, "X"), page->to);
-		else if (*row == EMPTY && page->utf8)
-			fputs("·", page->to);
+			fputs(term_style(term, STYLE_RED, "X"), term->to);
+		else if (*row == EMPTY && term->utf8)
+			fputs("·", term->to);
 		else
-			fputc(*row, page->to);
+			fputc(*row, term->to);
 	}
-	fputs("|\n", page->to);
+	fputs("|\n", term->to);
 }
 
-void picture_print(const struct page *page, const json_t *hole, const char *address)
+void picture_print(const struct terminal *term, const json_t *hole, const char *address)
 {
 	const json_t *registrations = json_object_get(hole, "registrations"), *registration;
 	const char *name = json_get_text(json_object_get(hole, "mapping"), "path");
 	const struct scale scale = {
 		address_at(hole, "start"), address_at(hole, "end"),
-		(int)min64(page->width - MARGINS, MAX_CELLS)
+		(int)min64(term->width - MARGINS, MAX_CELLS)
 	};
 	const char *left = words_address(scale.start), *right = words_address(scale.end);
 	char row[MAX_CELLS + 1] = {};
@@ -92,8 +92,8 @@ void picture_print(const struct page *page, const json_t *hole, const char *addr
 	if (address)
 		row[cell_of(&scale, strtoull(address, NULL, 16))] = FAULT;
 
-	fprintf(page->to, "  %s %*s\n", left, scale.cells + 1 - (int)strlen(left), right);
-	print_row(page, row);
-	fprintf(page->to, "   %s\n", legend_of(registrations, address));
-	fputc('\n', page->to);
+	fprintf(term->to, "  %s %*s\n", left, scale.cells + 1 - (int)strlen(left), right);
+	print_row(term, row);
+	fprintf(term->to, "   %s\n", legend_of(registrations, address));
+	fputc('\n', term->to);
 }

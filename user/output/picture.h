@@ -4,9 +4,9 @@
 #define VMPIN_OUTPUT_PICTURE_H
 
 #include "lib/json.h"
-#include "output/page.h"
+#include "output/terminal.h"
 
 /* @hole is a finding's evidence.hole. @address may be NULL. */
-void picture_print(const struct page *page, const json_t *hole, const char *address);
+void picture_print(const struct terminal *term, const json_t *hole, const char *address);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "lib/escape.h"
 #include "lib/util.h"
-#include "output/ranges.h"
+#include "model/hosts.h"
 
 void remarks_add(json_t *remarks, const char *text, const char *host)
 {
@@ -33,7 +33,7 @@ void remarks_add_saved(json_t *remarks, const json_t *by_host)
 
 json_t *remarks_by_host(const json_t *remarks)
 {
-	json_t *texts = ranges_sorted_keys(remarks), *list = json_array(), *text;
+	json_t *texts = json_sorted_keys(remarks), *list = json_array(), *text;
 	size_t i;
 
 	json_array_foreach(texts, i, text) {
@@ -41,7 +41,7 @@ json_t *remarks_by_host(const json_t *remarks)
 
 		json_array_append_new(list, json_pack("{sO,so}",
 						      "text", text,
-						      "hosts", ranges_sorted_keys(hosts)));
+						      "hosts", json_sorted_keys(hosts)));
 	}
 	json_decref(texts);
 	return list;
@@ -69,7 +69,7 @@ static json_t *group_of(json_t *groups, const char *text, bool briefly)
 
 json_t *remarks_sentences(const json_t *remarks, bool briefly, size_t host_count)
 {
-	json_t *texts = ranges_sorted_keys(remarks), *groups = json_object();
+	json_t *texts = json_sorted_keys(remarks), *groups = json_object();
 	json_t *sentences = json_array(), *text, *group;
 	const char *key;
 	size_t i;
@@ -80,17 +80,17 @@ json_t *remarks_sentences(const json_t *remarks, bool briefly, size_t host_count
 				   json_object_get(remarks, json_string_value(text)));
 	}
 	json_object_foreach(groups, key, group) {
-		json_t *hosts = ranges_sorted_keys(json_object_get(group, "hosts"));
-		size_t count = json_array_size(hosts);
-		bool named = count && !(briefly && count == host_count);
-		const char *where = named ? scratch("%s: ", ranges_of_hosts(hosts)) : "";
+		json_t *names = json_sorted_keys(json_object_get(group, "hosts"));
+		struct hosts hosts = hosts_of_json(names);
+		bool named = hosts.count && !(briefly && hosts.count == host_count);
+		const char *where = named ? scratch("%s: ", hosts_list(&hosts)) : "";
 		const char *varies = json_object_get(group, "varies") ?
 			" (one of several values; --json has them all)" : "";
 
 		json_array_append_new(sentences,
 				      json_sprintf("%s%s%s", where, json_get_text(group, "text"),
 						   varies));
-		json_decref(hosts);
+		json_decref(names);
 	}
 	json_decref(groups);
 	json_decref(texts);

@@ -6,17 +6,16 @@
 
 #include "lib/escape.h"
 #include "model/words.h"
-#include "output/fold.h"
-#include "output/jobs.h"
-#include "output/ranges.h"
 
 /* Deeper branches are no longer indented, and longer stacks from a file are cut. */
 #define MOST_INDENTS	20
 #define MOST_STEPS	300
 
-/* An entry as the steps from the root: its program, its frames from the outermost, and its wait. */
+/* A class of threads as the steps from the root: its program, its frames from the outermost, its wait. */
 struct path {
-	const json_t *entry;
+	const struct job *job;
+	struct sightings run;
+	bool odd;
 	ARRAY(const char *) steps;
 };
 
@@ -24,8 +23,9 @@ struct path {
 struct branch {
 	struct path *paths;
 	size_t count;
-	json_t *ranks;
+	struct ranks ranks;
 	uint64_t threads;
+	bool odd;
 };
 
 struct branches {
@@ -33,34 +33,26 @@ struct branches {
 	size_t count, capacity;
 };
 
-static const char *text_at(const json_t *entry, const char *key)
+static const char *describe_wait(const struct thread_class *class)
 {
-	return json_get_text(entry, key) ?: "";
+	return scratch("[%s%s%s%s%s%s", class->holds_gil ? "holds the GIL, " : "", class->state,
+		       class->call ? " in " : "", class->call ?: "", class->waits_on ? ", on " : "",
+		       class->waits_on ?: "");
 }
 
-static const char *describe_wait(const json_t *entry)
+static struct path path_of(const struct job_verdict *verdict, struct sightings run, bool whole)
 {
-	const char *call = text_at(entry, "call"), *on = text_at(entry, "waits_on");
+	const struct thread_class *class = run.items->class;
+	struct path path = { verdict->job, run, .odd = verdict_is_odd(verdict, class) };
+	size_t hidden = whole ? 0 : class->mpi_frames;
 
-	return scratch("[%s%s%s%s%s%s", *text_at(entry, "gil") ? "holds the GIL, " : "",
-		       text_at(entry, "state"), *call ? " in " : "", call, *on ? ", on " : "", on);
-}
-
-static struct path path_of(const json_t *entry, bool whole)
-{
-	const json_t *frames = json_object_get(entry, "frames");
-	size_t hidden = whole ? 0 : json_get_number(entry, "mpi_frames");
-	struct path path = { .entry = entry };
-	size_t count = json_array_size(frames);
-
-	*array_add(&path.steps) = scratch("%s\n%s\n%d", fold_job_key(entry), text_at(entry, "comm"),
-					  json_is_true(json_object_get(entry, "killed")));
-	if (!json_is_true(json_object_get(entry, "complete")))
-		*array_add(&path.steps) = count ? "... (the stack is cut)" : "(no stack)";
-	for (size_t i = min64(count, MOST_STEPS); i > hidden; i--)
-		*array_add(&path.steps) = json_string_value(json_array_get(frames, i - 1)) ?: "??";
-	*array_add(&path.steps) = !hidden ? describe_wait(entry) :
-				  *text_at(entry, "gil") ? "[holds the GIL, inside MPI" : "[inside MPI";
+	*array_add(&path.steps) = scratch("%s\n%s\n%d", path.job->key, class->comm ?: "", class->killed);
+	if (!class->complete)
+		*array_add(&path.steps) = class->frames.count ? "... (the stack is cut)" : "(no stack)";
+	for (size_t i = min64(class->frames.count, MOST_STEPS); i > hidden; i--)
+		*array_add(&path.steps) = class->frames.items[i - 1];
+	*array_add(&path.steps) = !hidden ? describe_wait(class) :
+				  class->holds_gil ? "[holds the GIL, inside MPI" : "[inside MPI";
 	return path;
 }
 
@@ -83,56 +75,48 @@ static int compare_branches(const void *first, const void *second)
 {
 	const struct branch *a = first, *b = second;
 
-	return compare64(json_array_size(b->ranks), json_array_size(a->ranks)) ?:
-	       compare64(b->threads, a->threads) ?: compare_paths(a->paths, b->paths);
+	return compare64(b->ranks.count, a->ranks.count) ?: compare64(b->threads, a->threads) ?:
+	       compare_paths(a->paths, b->paths);
 }
 
-/* The first paths, which agree at @depth. */
+/* Returns the branch of the first paths, which agree at @depth. */
 static struct branch branch_at(struct path *paths, size_t count, size_t depth)
 {
-	struct branch branch = { .paths = paths, .ranks = json_array() };
+	struct branch branch = { .paths = paths, .odd = true };
 
 	while (branch.count < count &&
 	       !strcmp(step_at(paths, depth), step_at(&paths[branch.count], depth))) {
-		const json_t *entry = paths[branch.count++].entry;
+		const struct path *path = &paths[branch.count++];
 
-		json_array_extend(branch.ranks, json_object_get(entry, "ranks"));
-		branch.threads += json_get_number(entry, "threads");
+		branch.threads += sightings_count(&path->run, &branch.ranks, NULL);
+		branch.odd &= path->odd;
 	}
-	ranges_sort_numbers(branch.ranks);
+	ranks_sort(&branch.ranks);
 	return branch;
 }
 
 static const char *describe_who(const struct branch *branch)
 {
-	const json_t *entry = branch->paths->entry;
-	size_t ranks = json_array_size(branch->ranks);
-	const char *who = ranks ? ranges_name_ranks(branch->ranks) : NULL;
+	const struct sighting *one = sightings_example(&branch->paths->run);
+	const char *who = branch->ranks.count ? ranks_name(&branch->ranks) : NULL;
 
-	if (branch->threads == 1)
-		return words_append(who, scratch("%s %lld", json_get_number(entry, "tid") ==
-						 json_get_number(entry, "pid") ? "pid" : "thread",
-						 json_get_number(entry, "tid")));
-	return branch->threads == ranks ? who : words_append(who, words_count(branch->threads, "thread"));
+	if (branch->threads == 1 && one->tid)
+		return words_append(who, scratch("%s %d", one->tid == one->pid ? "pid" : "thread", one->tid));
+	return who && branch->threads == branch->ranks.count ? who :
+	       words_append(who, words_count(branch->threads, "thread"));
 }
 
 static const char *describe_program(const struct branch *branch)
 {
-	const json_t *entry = branch->paths->entry;
-	json_t *set = json_object(), *nodes, *node;
-	const char *text;
-	size_t i;
+	const struct thread_class *class = branch->paths->run.items->class;
+	const char *job = job_name(branch->paths->job->id);
+	struct hosts nodes = {};
 
 	for (const struct path *path = branch->paths; path < branch->paths + branch->count; path++)
-		json_array_foreach(json_object_get(path->entry, "nodes"), i, node)
-			json_put(set, json_string_value(node) ?: "", json_true());
-	nodes = ranges_sorted_keys(set);
-	text = scratch("%s on %s%s%s%s", text_at(entry, "comm"), ranges_name_hosts(nodes),
-		       jobs_name(entry) ? ", job " : "", jobs_name(entry) ?: "",
-		       json_is_true(json_object_get(entry, "killed")) ? ", when killed" : "");
-	json_decref(nodes);
-	json_decref(set);
-	return text;
+		sightings_count(&path->run, &(struct ranks){}, &nodes);
+	hosts_sort(&nodes);
+	return scratch("%s on %s%s%s%s", class->comm ?: "", hosts_name(&nodes), job ? ", job " : "",
+		       job ?: "", class->killed ? ", when killed" : "");
 }
 
 /* Ends the step that tells the wait. */
@@ -141,21 +125,23 @@ static const char *describe_time(const struct branch *branch)
 	uint64_t least = UINT64_MAX;
 
 	for (const struct path *path = branch->paths; path < branch->paths + branch->count; path++) {
-		if (!json_is_integer(json_object_get(path->entry, "asleep_ns")))
+		struct maybe asleep = sightings_shortest_sleep(&path->run);
+
+		if (!asleep.known)
 			return "]";
-		least = min64(least, json_get_number(path->entry, "asleep_ns"));
+		least = min64(least, asleep.value);
 	}
 	return scratch(", for %s%s]", words_duration(least),
 		       branch->threads > 1 && least >= NSEC_PER_SEC ? " or more" : "");
 }
 
-static void print_step(const struct page *page, const struct branch *branch, size_t depth,
+static void print_step(const struct terminal *term, const struct branch *branch, size_t depth,
 		       const char *margin, const char *remark)
 {
 	bool last = depth + 1 == branch->paths->steps.count;
 	const char *step = depth ? step_at(branch->paths, depth) : describe_program(branch);
 
-	fprintf(page->to, "%s%s%s%s\n", margin, page_style(page, depth ? NULL : STYLE_BOLD, escape(step)),
+	fprintf(term->to, "%s%s%s%s\n", margin, term_style(term, depth ? NULL : STYLE_BOLD, escape(step)),
 		last ? describe_time(branch) : "", remark);
 }
 
@@ -169,14 +155,7 @@ static struct branches branches_of(const struct branch *parent, size_t depth)
 	return branches;
 }
 
-static bool is_odd(const struct branch *branch, const struct branch *parent)
-{
-	size_t ranks = json_array_size(branch->ranks);
-
-	return ranks && 2 * ranks < json_array_size(parent->ranks);
-}
-
-static void print_branches(const struct page *page, const struct branch *parent, size_t depth,
+static void print_branches(const struct terminal *term, const struct branch *parent, size_t depth,
 			   int level)
 {
 	const char *margin = scratch("%*s", 2 * (int)min64(level, MOST_INDENTS), "");
@@ -184,34 +163,32 @@ static void print_branches(const struct page *page, const struct branch *parent,
 
 	array_for_each(branch, &branches) {
 		const struct path *first = branch->paths, *last = first + branch->count - 1;
-		bool odd = is_odd(branch, parent);
+		bool odd = branch->odd && !parent->odd;
 		size_t next = depth + 1;
 
-		print_step(page, branch, depth, depth ? scratch("%s+ ", margin + 2) : "",
-			   scratch("  %s%s", page_style(page, STYLE_BLUE,
+		print_step(term, branch, depth, depth ? scratch("%s+ ", margin + 2) : "",
+			   scratch("  %s%s", term_style(term, STYLE_BLUE,
 							scratch("(%s)", describe_who(branch))),
-				   odd ? page_style(page, STYLE_YELLOW, "  <- odd one out") : ""));
+				   odd ? term_style(term, STYLE_YELLOW, "  <- odd one out") : ""));
 		/* The paths are in order, so all agree where the first and the last do. */
 		for (; next < first->steps.count && !strcmp(step_at(first, next), step_at(last, next));
 		     next++)
-			print_step(page, branch, next, depth ? margin : "  ", "");
+			print_step(term, branch, next, depth ? margin : "  ", "");
 		if (next < last->steps.count)
-			print_branches(page, branch, next, depth ? level + 1 : 2);
+			print_branches(term, branch, next, depth ? level + 1 : 2);
 		if (!depth)
-			fputc('\n', page->to);
-		json_decref(branch->ranks);
+			fputc('\n', term->to);
 	}
 	free(branches.items);
 }
 
-static struct branch root_of(const json_t *stacks, bool whole)
+static struct branch root_of(const struct verdict *verdict, bool whole)
 {
 	ARRAY(struct path) paths = {};
-	const json_t *entry;
-	size_t i;
 
-	json_array_foreach(stacks, i, entry)
-		*array_add(&paths) = path_of(entry, whole);
+	array_for_each(job, &verdict->jobs)
+		for (struct sightings run = {}; job_next_class(job->job, &run);)
+			*array_add(&paths) = path_of(job, run, whole);
 	array_sort(paths.items, paths.count, sizeof(*paths.items), compare_paths);
 	return (struct branch){ .paths = paths.items, .count = paths.count };
 }
@@ -223,18 +200,18 @@ static void free_root(const struct branch *root)
 	free(root->paths);
 }
 
-void tree_print(const struct page *page, const json_t *stacks, bool verbose)
+void tree_print(const struct terminal *term, const struct verdict *verdict, bool verbose)
 {
-	struct branch root = root_of(stacks, verbose);
+	struct branch root = root_of(verdict, verbose);
 
-	print_branches(page, &root, 0, 0);
+	print_branches(term, &root, 0, 0);
 	free_root(&root);
 }
 
-/* The first step of a whole path that lies inside its MPI call, or its count of steps. */
+/* Returns the first step of a whole path that lies inside its MPI call, or the number of steps. */
 static size_t first_inside(const struct path *path)
 {
-	size_t frames = json_get_number(path->entry, "mpi_frames"), count = path->steps.count;
+	size_t frames = path->run.items->class->mpi_frames, count = path->steps.count;
 
 	return frames && frames < count - 2 ? count - 1 - frames : count;
 }
@@ -258,14 +235,14 @@ static json_t *branch_json(const struct branch *branch, const struct branch *par
 	} while (depth && next < first->steps.count && next != first_inside(first) &&
 		 !strcmp(step_at(first, next), step_at(last, next)));
 	node = json_pack("{so,so}", "steps", steps, "who", json_text(describe_who(branch)));
-	if (inside || is_odd(branch, parent))
+	if (inside || (branch->odd && !parent->odd))
 		json_put(node, inside ? "inside" : "odd", json_true());
 	if (!depth)
-		json_put(node, "job", json_text(fold_job_key(first->entry)));
+		json_put(node, "job", json_text(first->job->key));
 	if (next < last->steps.count)
 		json_put(node, "branches", branches_json(branch, next, most));
 	else
-		json_put(node, "ranks", json_text(ranges_of_numbers(branch->ranks)));
+		json_put(node, "ranks", json_text(ranks_list(&branch->ranks)));
 	return node;
 }
 
@@ -284,41 +261,16 @@ static json_t *branches_json(const struct branch *parent, size_t depth, size_t m
 			json_array_append_new(nodes, json_pack("{so,sb}",
 							       "left_out", json_count(branches.count - most),
 							       "inside", depth >= first_inside(branch->paths)));
-		json_decref(branch->ranks);
 	}
 	free(branches.items);
 	return nodes;
 }
 
-json_t *tree_json(const json_t *stacks, size_t most)
+json_t *tree_json(const struct verdict *verdict, size_t most)
 {
-	struct branch root = root_of(stacks, true);
+	struct branch root = root_of(verdict, true);
 	json_t *nodes = branches_json(&root, 0, most);
 
 	free_root(&root);
 	return nodes;
-}
-
-/* A semicolon parts the frames, and has no escape. */
-static void print_folded_step(FILE *to, const char *step)
-{
-	for (step = escape(step ?: "??"); *step; step++)
-		fputc(*step == ';' ? ':' : *step, to);
-}
-
-void tree_print_folded(FILE *to, const json_t *stacks)
-{
-	const json_t *entry;
-	size_t i;
-
-	json_array_foreach(stacks, i, entry) {
-		const json_t *frames = json_object_get(entry, "frames");
-
-		print_folded_step(to, json_get_text(entry, "comm"));
-		for (size_t frame = json_array_size(frames); frame--;) {
-			fputc(';', to);
-			print_folded_step(to, json_string_value(json_array_get(frames, frame)));
-		}
-		fprintf(to, " %lld\n", json_get_number(entry, "threads"));
-	}
 }

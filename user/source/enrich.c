@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "job/wait/wait.h"
 #include "lib/arena.h"
 #include "model/pins.h"
 #include "model/rank.h"
@@ -97,7 +98,7 @@ static bool may_hang(const struct process *process)
 	const struct threads *threads = &process->threads;
 
 	array_for_each(sample, threads)
-		if (sample->fault_signal || sample_needs_sibling(threads, sample) ||
+		if (sample->fault_signal || wait_needs_sibling(threads, sample) ||
 		    (threads->at_fork && threads->total == 1 && sample->state == 'R'))
 			return true;
 	return false;

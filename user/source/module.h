@@ -37,8 +37,8 @@ int module_read_process(struct netlink *link, bool sees_all, struct process *pro
 /* For a process whose lock cannot be had: its pins, and its threads without their stacks. */
 int module_read_unlocked(struct netlink *link, bool sees_all, struct process *process,
 			 unsigned int parts);
-/* Reads its threads again, with chains. It must have some, and the reader be able to attach. */
-int module_read_chains(struct netlink *link, bool sees_all, struct process *process,
+/* Reads the threads again, with the interpreter's frames. The reader must be able to attach. */
+int module_read_interp_frames(struct netlink *link, bool sees_all, struct process *process,
 		       const struct vmpin_recipe *recipe);
 
 int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,
@@ -49,9 +49,7 @@ int module_read_orphans(struct netlink *link, struct orphans *orphans);
 
 /* Arms the listening probes, and has the module say when there are new events. */
 int module_listen(struct netlink *link);
-/* Arms them too, and tags this process and its future descendants. Their stacks get chains. */
-int module_begin_job(struct netlink *link, struct blob recipes, uint64_t *tag);
-/* Likewise, without chains. Their events are shown for that tag alone, once. */
-int module_begin_trials(struct netlink *link, uint64_t *tag);
+/* Also arms those probes, and tags this process's future descendants. Without @recipes it is a trial. */
+int module_take_tag(struct netlink *link, struct blob recipes, uint64_t *tag);
 
 #endif

@@ -12,6 +12,9 @@
 /* Every process in /proc but the reader, in order. */
 void procfs_list(struct pids *pids);
 
+/* The descendants of these processes, other than the processes themselves and the reader. */
+struct pids procfs_list_descendants(const struct processes *processes);
+
 /* What to read beyond usage, fork limits and the actor with its environment. */
 enum procfs_parts {
 	PROCFS_MAPS = 1 << 0,		/* maps with flags, totals and image, from smaps */

@@ -29,11 +29,11 @@ void python_read_threads(struct source *source, struct process *process)
 		return;
 	recipe = python_recipe(first->image);
 	/* Under 'vmpin run' the module has a recipe already. */
-	if (!recipe || first->chain.recipe == recipe->name)
+	if (!recipe || first->interp.recipe == recipe->name)
 		return;
 	refused = !yama_allows(source, process->actor.pid) ||
-		  module_read_chains(&source->link, source->status.sees_all, process, recipe);
+		  module_read_interp_frames(&source->link, source->status.sees_all, process, recipe);
 	array_for_each(sample, &process->threads)
-		if (sample->site && !sample->site->chain.flags.known)
-			sample->site->chain.flags = known(refused ? VMPIN_CHAIN_WITHHELD : 0);
+		if (sample->site && !sample->site->interp.flags.known)
+			sample->site->interp.flags = known(refused ? VMPIN_CHAIN_WITHHELD : 0);
 }

@@ -8,6 +8,7 @@
 #include "lib/arena.h"
 #include "source/node.h"
 #include "source/procfs/task.h"
+#include "source/procfs/trace.h"
 
 /* A lock on which nothing has moved for this long is stuck. */
 #define STUCK_AFTER_MS	1000
@@ -25,6 +26,8 @@ void source_refresh(struct source *source)
 	if (!source->link.socket)
 		return;
 	source->module_error = module_read_status(&source->link, &source->status);
+	if (!source->module_error && source->status.revision < VMPIN_REVISION)
+		source->module_error = -ESTALE;
 	if (source->module_error)
 		return;
 	source->node.module = &source->status;
@@ -46,13 +49,18 @@ void source_close(struct source *source)
 	netlink_close(&source->link);
 }
 
+int source_read_one(struct source *source, struct process *process, unsigned int parts)
+{
+	return module_read_process(&source->link, source->status.sees_all, process, parts);
+}
+
 /* Returns whether the lock is still taken. It stays "stuck" only while nothing moves. */
 static bool try_again(struct source *source, struct process *process, int *error,
 		      unsigned int parts)
 {
 	const struct lock *before = process->lock;
 
-	*error = module_read_process(&source->link, source->status.sees_all, process, parts);
+	*error = source_read_one(source, process, parts);
 	if (*error || !process->lock)
 		return false;
 	process->lock->stuck = !before ||
@@ -109,6 +117,46 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 		else
 			processes->items[processes->count++] = processes->items[i];
 	}
+}
+
+struct processes source_read_actors(struct source *source, pid_t only)
+{
+	struct processes processes = {};
+	struct pids pids = {};
+
+	if (only)
+		*arena_add(&pids) = only;
+	else
+		procfs_list(&pids);
+	array_for_each(pid, &pids) {
+		struct process process = { .actor.pid = *pid };
+
+		if (!source_read_one(source, &process, 0))
+			*arena_add(&processes) = process;
+	}
+	return processes;
+}
+
+void source_read_threads(struct source *source, struct reading *reading)
+{
+	struct pids pids = {};
+
+	array_for_each(process, &reading->processes) {
+		int err = source->node.module || process->lock || process->unseen ? 0 :
+			  trace_read_threads(process);
+
+		if (err)
+			*arena_add(&reading->untraced) = (struct skipped){ process->actor.pid, err };
+		*arena_add(&pids) = process->actor.pid;
+	}
+	if (source->node.module)
+		source_read(source, &pids, PART_THREADS, reading);
+}
+
+int source_read_events(struct source *source, const struct event_filter *filter, struct events *events)
+{
+	*events = (struct events){};
+	return source->node.module ? module_read_events(&source->link, filter, events) : source->module_error;
 }
 
 /* Direct I/O pins pages for a moment, and a release can be under way: only what stays counts. */
@@ -193,6 +241,9 @@ const char *source_module_problem(const struct source *source, int error)
 		return scratch("the module speaks protocol %u and this program %d: install both "
 			       "from one release and reload the module",
 			       source->link.version, VMPIN_GENL_VERSION);
+	case -ESTALE:
+		return "the loaded module is older than this program: an administrator can run "
+		       "'rmmod vmpin && modprobe vmpin'";
 	case -EBADMSG:
 		return "the module sent a malformed netlink message: install module and program "
 		       "from one release and reload the module";

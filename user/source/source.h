@@ -20,7 +20,7 @@ struct skipped {
 
 struct reading {
 	struct processes processes;	/* those with a lock have no parts but pins and threads */
-	ARRAY(struct skipped) skipped;
+	ARRAY(struct skipped) skipped, untraced;
 };
 
 void source_open(struct source *source, bool use_module);
@@ -31,6 +31,14 @@ void source_close(struct source *source);
 /* Stuck locks cost about a second in all. @parts are enum process_parts. */
 void source_read(struct source *source, const struct pids *pids, unsigned int parts,
 		 struct reading *reading);
+/* Reads the process whose actor.pid is set from the module, and does not wait for its lock. */
+int source_read_one(struct source *source, struct process *process, unsigned int parts);
+/* Returns who is running: the process @only, or if that is 0 all that the reader may see. */
+struct processes source_read_actors(struct source *source, pid_t only);
+/* Gives the processes their threads, by ptrace if there is no module. Fills reading->untraced. */
+void source_read_threads(struct source *source, struct reading *reading);
+/* Without the module there are no events, and the result is source->module_error. */
+int source_read_events(struct source *source, const struct event_filter *filter, struct events *events);
 /* The bytes that the kernel counts as pinned on the node, and neither the ledger nor a VmPin does. */
 uint64_t source_read_unexplained(struct source *source);
 /* Those that are not merely being released. One that has just ended costs a wait of a second. */

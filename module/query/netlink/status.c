@@ -70,6 +70,7 @@ int vmpin_fill_status(struct vmpin_out *out, struct genl_info *info)
 {
 	struct nlattr *nest = vmpin_put_open(out, VMPIN_A_STATUS);
 
+	vmpin_put_u32(out, VMPIN_STATUS_REVISION, VMPIN_REVISION);
 	vmpin_put_u32(out, VMPIN_STATUS_PAGE_SIZE, PAGE_SIZE);
 	vmpin_put_u64(out, VMPIN_STATUS_LOADED, vmpin_process_epoch);
 	vmpin_put_u64(out, VMPIN_STATUS_STAMP, vmpin_recorder_stamp());

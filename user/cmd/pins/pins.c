@@ -98,12 +98,12 @@ static void print_totals(const json_t *answer, bool any)
 
 static int print_folded(const struct processes *processes, json_t *answer)
 {
-	struct page page = page_open(stderr);
+	struct terminal term = term_open(stderr);
 	int status = answer_status(answer, SEVERITY_WARNING);
 
 	rows_print_folded(stdout, processes);
-	answer_finish(answer);
-	text_print_coverage(&page, answer_coverage(answer));
+	coverage_finish(answer_coverage(answer));
+	text_print_coverage(&term, answer_coverage(answer));
 	json_decref(answer);
 	return status;
 }

@@ -6,8 +6,7 @@
 
 #include "diagnose/evidence.h"
 #include "diagnose/pin/sites.h"
-#include "output/stacks.h"
-#include "output/tree.h"
+#include "output/flame.h"
 
 static json_t *json_age(struct maybe time, uint64_t now)
 {
@@ -81,12 +80,12 @@ struct group {
 	struct maybe oldest, newest;
 };
 
-struct groups {
+struct pin_groups {
 	struct group *items;
 	size_t count, capacity;
 };
 
-static void group_pins(struct groups *groups, const struct process *process, const struct pins *pins)
+static void group_pins(struct pin_groups *groups, const struct process *process, const struct pins *pins)
 {
 	json_t *positions = json_object();
 
@@ -120,9 +119,9 @@ static int compare_groups(const void *a, const void *b)
 	return compare64(second->bytes, first->bytes) ?: compare64(second->count, first->count);
 }
 
-static struct groups groups_of(const struct processes *processes)
+static struct pin_groups groups_of(const struct processes *processes)
 {
-	struct groups groups = {};
+	struct pin_groups groups = {};
 
 	array_for_each(process, processes) {
 		group_pins(&groups, process, &process->pins);
@@ -147,7 +146,7 @@ static void put_history(json_t *row, const struct group *group, uint64_t page_si
 
 void rows_of_sites(struct table *table, const struct processes *processes, uint64_t page_size)
 {
-	struct groups groups = groups_of(processes);
+	struct pin_groups groups = groups_of(processes);
 	uint64_t now = wall_ns();
 
 	array_for_each(group, &groups) {
@@ -170,19 +169,13 @@ void rows_of_sites(struct table *table, const struct processes *processes, uint6
 	free(groups.items);
 }
 
-/* tree_print_folded() weighs each line by "threads", so that member carries the bytes. */
 void rows_print_folded(FILE *to, const struct processes *processes)
 {
-	struct groups groups = groups_of(processes);
-	json_t *entries = json_array();
+	struct pin_groups groups = groups_of(processes);
 
 	array_for_each(group, &groups)
 		if (group->first->kind == VMPIN_KIND_PINNED)
-			json_array_append_new(entries, json_pack("{so,so,so}",
-					"comm", json_text(group->process->actor.comm),
-					"frames", stacks_labels(site_stack(group->first->site)),
-					"threads", json_count(group->bytes)));
-	tree_print_folded(to, entries);
-	json_decref(entries);
+			flame_print_stack(to, group->process->actor.comm, site_stack(group->first->site),
+					  group->bytes);
 	free(groups.items);
 }

@@ -6,7 +6,7 @@
 #include "model/pins.h"
 #include "model/rank.h"
 #include "model/words.h"
-#include "output/page.h"
+#include "output/terminal.h"
 #include "source/users.h"
 
 static void add_reason(json_t *reasons, uint64_t bytes, const char *reason)
@@ -60,7 +60,7 @@ void totals_print_process(const json_t *total)
 	const json_t *limit = json_object_get(total, "RLIMIT_MEMLOCK"), *reason;
 	bool lifted = json_is_integer(limit) &&
 		      json_is_true(json_object_get(total, "CAP_IPC_LOCK"));
-	struct page page = page_open(stdout);
+	struct terminal term = term_open(stdout);
 	const char *text;
 	size_t i;
 
@@ -73,7 +73,7 @@ void totals_print_process(const json_t *total)
 	json_array_foreach(json_object_get(total, "reasons"), i, reason)
 		text = scratch("%s %s.", text, json_string_value(reason));
 	putchar('\n');
-	page_paragraph(&page,
+	term_paragraph(&term,
 		       scratch("pid %lld: ", json_get_number(total, "pid")),
 		       STYLE_BOLD, text);
 }
@@ -176,10 +176,10 @@ static const char *part(const json_t *total, const char *key, const char *meanin
 
 void totals_print_node(const json_t *total)
 {
-	struct page page = page_open(stdout);
+	struct terminal term = term_open(stdout);
 
 	putchar('\n');
-	page_paragraph(&page, "node: ", STYLE_BOLD,
+	term_paragraph(&term, "node: ", STYLE_BOLD,
 		       scratch("The kernel counts %s as pinned, and the ledger %s. %s is listed here.%s%s%s",
 			       words_size(json_get_number(total, "pinned")),
 			       words_size(json_get_number(total, "recorded")),

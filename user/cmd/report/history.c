@@ -7,8 +7,8 @@
 #include <time.h>
 
 #include "cmd/report/curve.h"
-#include "output/fold.h"
-#include "output/ranges.h"
+#include "diagnose/fold.h"
+#include "job/job.h"
 
 /* Call sites beyond this number share one entry for each job. */
 #define MOST_SITES	4096
@@ -23,19 +23,19 @@ static const char *const total_names[TOTALS] = { "pins", "bytes", "peak", "made"
 static const char *const identity[] = { "node", "pid", "start_time", "site", NULL };
 
 /* A snapshot holds the totals of one call site in one process at one time. */
-struct snapshot {
+struct site_totals {
 	uint64_t key, usec, totals[TOTALS];
 };
 
-struct snapshots {
-	struct snapshot *items;
+struct site_totals_list {
+	struct site_totals *items;
 	size_t count, capacity;
 };
 
 struct site_sum {
 	json_t *process;
 	struct curve curve;
-	struct snapshot *table;		/* open addressing; a free slot has usec == 0 */
+	struct site_totals *table;		/* open addressing; a free slot has usec == 0 */
 	size_t slots, used;
 	bool approximate;
 };
@@ -43,14 +43,10 @@ struct site_sum {
 /* Returns the entry's time in microseconds since the epoch, or 0 if the entry has no time. */
 static uint64_t usec_of(const json_t *entry)
 {
-	struct tm parts = {};
-	const char *rest = strptime(json_get_text(entry, "time") ?: "", "%FT%T.", &parts);
-	time_t seconds = rest ? timegm(&parts) : 0;
-
-	return seconds > 0 ? seconds * USEC_PER_SEC + strtoul(rest, NULL, 10) % USEC_PER_SEC : 0;
+	return json_get_time(entry, "time") / (NSEC_PER_SEC / USEC_PER_SEC);
 }
 
-static struct snapshot *slot_of(const struct site_sum *site, uint64_t key)
+static struct site_totals *slot_of(const struct site_sum *site, uint64_t key)
 {
 	size_t at = key % site->slots;
 
@@ -61,7 +57,7 @@ static struct snapshot *slot_of(const struct site_sum *site, uint64_t key)
 
 static void grow_table(struct site_sum *site, size_t more)
 {
-	struct snapshot *old = site->table;
+	struct site_totals *old = site->table;
 	size_t slots = site->slots, needed = site->used + more;
 
 	if (needed * 8 < slots * 7)
@@ -97,7 +93,7 @@ static json_t *process_of(const json_t *entry, const char *name)
 
 static struct site_sum *site_of(struct history_sum *sum, const json_t *entry)
 {
-	const char *name = json_get_text(entry, "site"), *job = fold_job_key(entry);
+	const char *name = json_get_text(entry, "site"), *job = job_key(job_id_of_json(entry));
 	const char *key = scratch("%s\n%s", job, name ?: "");
 	struct site_sum *site;
 	size_t index;
@@ -124,10 +120,10 @@ static uint64_t total_of(const json_t *entry, int total)
 }
 
 /* Returns the snapshots listed in an entry's "fingerprints", or else the entry as one snapshot. */
-static struct snapshots snapshots_of(const json_t *entry, uint64_t usec)
+static struct site_totals_list snapshots_of(const json_t *entry, uint64_t usec)
 {
-	struct snapshots snapshots = {};
-	struct snapshot one = {};
+	struct site_totals_list snapshots = {};
+	struct site_totals one = {};
 	const json_t *fingerprint;
 	size_t i;
 
@@ -143,7 +139,7 @@ static struct snapshots snapshots_of(const json_t *entry, uint64_t usec)
 	}
 	if (snapshots.count)
 		return snapshots;
-	one = (struct snapshot){ .key = fold_hash(entry, identity), .usec = usec };
+	one = (struct site_totals){ .key = fold_hash(entry, identity), .usec = usec };
 	for (int total = 0; total < TOTALS; total++)
 		one.totals[total] = total_of(entry, total);
 	*array_add(&snapshots) = one;
@@ -177,7 +173,7 @@ static void add_line(struct curve *curve, const json_t *line, uint64_t now, cons
 }
 
 static void add_snapshots(struct site_sum *site, const json_t *entry, uint64_t usec,
-			  const struct snapshots *snapshots)
+			  const struct site_totals_list *snapshots)
 {
 	size_t before = site->used, shared = 0, renewed = 0, stale = 0;
 	double all_peaks = 0, new_peaks = 0, all_bytes = 0;
@@ -186,7 +182,7 @@ static void add_snapshots(struct site_sum *site, const json_t *entry, uint64_t u
 
 	grow_table(site, snapshots->count);
 	array_for_each(snapshot, snapshots) {
-		struct snapshot *old = slot_of(site, snapshot->key);
+		struct site_totals *old = slot_of(site, snapshot->key);
 
 		all_peaks += (double)snapshot->totals[PEAK];
 		all_bytes += (double)snapshot->totals[BYTES];
@@ -248,7 +244,7 @@ bool history_sum_add(struct history_sum *sum, const json_t *entries)
 
 	/* Two stacks of one process can have the same site name. Such entries are added. */
 	json_array_foreach(entries, i, entry) {
-		key = scratch("%s %" PRIx64 " %" PRIx64, fold_job_key(entry),
+		key = scratch("%s %" PRIx64 " %" PRIx64, job_key(job_id_of_json(entry)),
 			      fold_hash(entry, identity), usec_of(entry));
 		if (!usec_of(entry) || !json_is_array(json_object_get(entry, "line")))
 			all_valid = false;
@@ -259,7 +255,7 @@ bool history_sum_add(struct history_sum *sum, const json_t *entries)
 	}
 	json_object_foreach(by_snapshot, key, entry) {
 		uint64_t usec = usec_of(entry);
-		struct snapshots snapshots = snapshots_of(entry, usec);
+		struct site_totals_list snapshots = snapshots_of(entry, usec);
 
 		add_snapshots(site_of(sum, entry), entry, usec, &snapshots);
 		free(snapshots.items);
@@ -270,12 +266,12 @@ bool history_sum_add(struct history_sum *sum, const json_t *entries)
 
 static int compare_snapshots(const void *first, const void *second)
 {
-	const struct snapshot *a = first, *b = second;
+	const struct site_totals *a = first, *b = second;
 
 	return compare64(a->key, b->key);
 }
 
-static json_t *fingerprint_of(const struct snapshot *snapshot)
+static json_t *fingerprint_of(const struct site_totals *snapshot)
 {
 	const uint64_t *totals = snapshot->totals;
 
@@ -288,10 +284,10 @@ static json_t *finish_site(struct site_sum *site, bool fingerprints)
 {
 	json_t *entry = site->process, *list = fingerprints ? json_array() : NULL;
 	bool several = !strcmp(json_get_text(entry, "site") ?: "", OTHER_SITES);
-	struct snapshot sum = {};
+	struct site_totals sum = {};
 
 	array_sort(site->table, site->slots, sizeof(sum), compare_snapshots);
-	for (const struct snapshot *one = site->table; one < site->table + site->slots; one++) {
+	for (const struct site_totals *one = site->table; one < site->table + site->slots; one++) {
 		sum.usec = max64(sum.usec, one->usec);
 		for (int total = 0; total < TOTALS; total++)
 			sum.totals[total] = min64(sum.totals[total] + one->totals[total], INT64_MAX);
@@ -318,7 +314,7 @@ static int compare_entries(const void *first, const void *second)
 
 	return compare64(json_get_number(b, "peak"), json_get_number(a, "peak")) ?:
 	       strcmp(json_get_text(a, "site") ?: "", json_get_text(b, "site") ?: "") ?:
-	       strcmp(fold_job_key(a), fold_job_key(b));
+	       strcmp(job_key(job_id_of_json(a)), job_key(job_id_of_json(b)));
 }
 
 json_t *history_sum_finish(struct history_sum *sum, bool fingerprints)
@@ -329,6 +325,6 @@ json_t *history_sum_finish(struct history_sum *sum, bool fingerprints)
 		json_array_append_new(entries, finish_site(site, fingerprints));
 	free(sum->sites.items);
 	json_decref(sum->index);
-	ranges_sort(entries, compare_entries, false);
+	json_sort(entries, compare_entries);
 	return entries;
 }

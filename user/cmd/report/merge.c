@@ -1,27 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/report/merge.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#include "cmd/answer.h"
-#include "cmd/report/placement.h"
-#include "model/words.h"
-#include "output/endings.h"
-#include "output/jobs.h"
-#include "output/ranges.h"
+#include "diagnose/coverage.h"
+#include "diagnose/job/rules.h"
 #include "output/remarks.h"
-#include "output/stacks.h"
+#include "source/saved/convert.h"
+#include "source/saved/job.h"
 
-void merge_start(struct merge *merge, bool placement)
+void merge_start(struct merge *merge)
 {
 	*merge = (struct merge){
-		.hosts = json_object(), .probes_off = json_object(), .blind_spots = json_object(),
-		.jobs = json_object(), .interposers = json_object(),
-		.endings = json_object(), .jobs_traced = json_object(),
-		.gaps = json_object(), .notes = json_object(), .stacks = json_object(),
-		.placement = placement ? json_object() : NULL,
+		.probes_off = json_object(), .blind_spots = json_object(), .jobs_traced = json_object(),
+		.interposers = json_object(), .gaps = json_object(), .notes = json_object(),
 	};
 }
 
@@ -53,7 +45,7 @@ static void add_remarks(json_t *remarks, const json_t *lines, const json_t *by_h
 			remarks_add(remarks, json_string_value(line), host);
 }
 
-/* For an answer that shows a gap and does not put it in words. */
+/* Words a gap that the answer shows only in its counters or flags. */
 static const char *unspoken_gap(const json_t *coverage)
 {
 	if (json_array_size(json_object_get(coverage, "probes_off")))
@@ -77,9 +69,8 @@ static void add_coverage(struct merge *merge, const json_t *coverage, const char
 	add_names(merge->probes_off, json_object_get(coverage, "probes_off"));
 	add_names(merge->blind_spots, json_object_get(coverage, "blind_spots"));
 	add_names(merge->jobs_traced, json_object_get(coverage, "jobs_traced"));
-	merge->left_open |= json_is_true(json_object_get(coverage, "left_open")) ||
-			    json_is_true(json_object_get(coverage, "blind")) ||
-			    json_is_true(json_object_get(coverage, "named_process_skipped"));
+	merge->left_open |= json_get_flag(coverage, "left_open") || json_get_flag(coverage, "blind") ||
+			    json_get_flag(coverage, "named_process_skipped");
 }
 
 static void add_interposers(struct merge *merge, const json_t *interposers)
@@ -106,27 +97,6 @@ static const char *check_finding(const json_t *finding)
 	return NULL;
 }
 
-/* Times are compared as text, so one that another tool rewrote must get vmpin's form back. */
-static void normalize_time(json_t *finding)
-{
-	const char *text = json_get_text(finding, "time"), *rest;
-	struct tm parts = {};
-	double fraction = 0;
-	time_t seconds;
-	long zone;
-
-	rest = text ? strptime(text, strchr(text, 'T') ? "%FT%T" : "%F %T", &parts) : NULL;
-	if (rest && *rest == '.')
-		fraction = strtod(rest, (char **)&rest);
-	if (!rest || fraction >= 1 || !strptime(rest, "%z", &parts))
-		return;
-	zone = parts.tm_gmtoff;
-	seconds = timegm(&parts) - zone;
-	/* Half a microsecond makes up for rounding. */
-	json_put(finding, "time",
-		 json_time(seconds * NSEC_PER_SEC + (uint64_t)(fraction * NSEC_PER_SEC + 500)));
-}
-
 static void parse_details(struct merge *merge, json_t *finding)
 {
 	if (!scan_parse_details(finding))
@@ -135,25 +105,12 @@ static void parse_details(struct merge *merge, json_t *finding)
 					     json_get_text(finding, "node") ?: "an unknown node"));
 }
 
-/* For a finding, or an entry that says who and when as a finding does. */
-static void normalize(json_t *entry, const char *host)
-{
-	const json_t *job = json_object_get(entry, "job");
-
-	normalize_time(entry);
-	if (json_is_integer(job))
-		json_put(entry, "job", json_sprintf("%lld", json_integer_value(job)));
-	if (host && !json_get_text(entry, "node") && !json_object_get(entry, "nodes"))
-		json_put(entry, "node", json_text(host));
-}
-
-static const char *add_finding(struct merge *merge, json_t *finding, const char *host)
+static const char *add_finding(struct merge *merge, json_t *finding)
 {
 	const char *problem = check_finding(finding);
 
-	if (problem)
+	if (problem || is_finding_of_job_rule(finding))
 		return problem;
-	normalize(finding, host);
 	if (!json_get_text(finding, "signature")) {
 		parse_details(merge, finding);
 		json_put(finding, "signature", json_text(fold_signature(finding)));
@@ -162,90 +119,38 @@ static const char *add_finding(struct merge *merge, json_t *finding, const char 
 	return NULL;
 }
 
-static const char *add_findings(struct merge *merge, json_t *answer, const char *host)
-{
-	const json_t *findings = json_object_get(answer, "findings");
-	const char *problem = NULL;
-	json_t *finding;
-	size_t i;
-
-	if (!findings)
-		return add_finding(merge, answer, host);
-	/* Which rank is the odd one is worked out anew, from the stacks of all nodes. */
-	json_array_foreach(findings, i, finding)
-		if (strcmp(json_get_text(finding, "cause") ?: "", cause_name(CAUSE_HANG_ODD_RANK)) != 0)
-			problem = add_finding(merge, finding, host) ?: problem;
-	return problem;
-}
-
-static const char *add_history(struct merge *merge, const json_t *history, const char *host)
-{
-	json_t *entry;
-	size_t i;
-
-	json_array_foreach(history, i, entry)
-		normalize(entry, host);
-	return history_sum_add(&merge->history, history) ? NULL :
-	       "an entry of the history has no time or no line, and was left out";
-}
-
-static void add_placement(struct merge *merge, json_t *answer, const char *host, bool blind)
-{
-	static const char *const lists[] = { "findings", "stacks", "endings", "history" };
-	json_t *lone;
-
-	if (json_object_get(answer, "placement")) {
-		placement_add(merge->placement, json_object_get(answer, "placement"), NULL);
-		return;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		placement_add(merge->placement, json_object_get(answer, lists[i]), host);
-	if (!blind)
-		placement_add(merge->placement, json_object_get(answer, "jobs"), host);
-	if (json_object_get(answer, "findings"))
-		return;
-	lone = json_pack("[O]", answer);
-	placement_add(merge->placement, lone, host);
-	json_decref(lone);
-}
-
 const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 {
-	const json_t *value = answer->value, *findings = json_object_get(value, "findings");
-	const json_t *hosts = json_object_get(value, "hosts");
-	const char *host = json_get_text(value, "host") ?: "", *problem;
-	bool blind = json_is_true(json_object_get(json_object_get(value, "coverage"), "blind"));
-	bool of_pins = !findings && json_is_array(json_object_get(value, "history"));
+	json_t *value = answer->value, *findings, *finding;
+	const json_t *hosts = json_object_get(value, "hosts"), *history = json_object_get(value, "history");
+	const char *host = json_get_text(value, "host") ?: "", *problem = NULL;
+	size_t i;
 
 	if (json_get_text(value, "error"))
 		return scratch("vmpin could not answer: %s", json_get_text(value, "error"));
-	if (findings ? !json_is_array(findings) : !json_object_get(value, "cause") && !of_pins)
-		return "the answer has no list of findings: save that of run, why, watch or check";
 	host = *host ? host : answer->label;
 	/* The "host" of a report is its folded list. */
 	if (hosts || !*host)
 		host = NULL;
-	if (host)
-		json_put(merge->hosts, host, json_true());
-	add_names(merge->hosts, hosts);
+	saved_convert(value, host);
+	findings = json_object_get(value, "findings");
+	if (!json_is_array(findings ?: history))
+		return "the answer has no list of findings: save that of run, why, watch or check";
+	hosts_add(&merge->hosts, host);
+	hosts_add_json(&merge->hosts, hosts);
 	merge->answers++;
-	merge->procfs |= !strcmp(json_get_text(value, "source") ?: "", "procfs");
+	merge->procfs |= same_text(json_get_text(value, "source"), "procfs");
+	merge->tree |= json_get_flag(value, "tree");
 	add_coverage(merge, json_object_get(value, "coverage"), host);
-	/* A rank that nobody watched must not pass for a clean one. */
-	if (!blind)
-		jobs_merge(merge->jobs, json_object_get(value, "jobs"));
-	endings_merge(merge->endings, json_object_get(value, "endings"));
 	add_interposers(merge, json_object_get(value, "interposers"));
-	stacks_merge(merge->stacks, json_object_get(value, "stacks"));
-	merge->tree |= json_is_true(json_object_get(value, "tree"));
-	problem = add_history(merge, json_object_get(value, "history"), host);
-	if (of_pins)
+	saved_read_jobs(&merge->jobs, value, host);
+	if (!history_sum_add(&merge->history, history))
+		problem = "an entry of the history has no time or no line, and was left out";
+	if (!findings)
 		remarks_add(merge->notes, "an answer of 'vmpin pins' gives only its history: 'vmpin check' "
 			    "looks for failures", host);
-	else
-		problem = add_findings(merge, answer->value, host) ?: problem;
-	if (merge->placement)
-		add_placement(merge, answer->value, host, blind);
+	json_array_foreach(findings, i, finding)
+		problem = add_finding(merge, finding) ?: problem;
 	return problem;
 }
 
@@ -267,7 +172,7 @@ static void excuse_nodes_without_trace(struct merge *merge)
 	void *next;
 
 	json_object_foreach(merge->jobs_traced, job, value) {
-		const char *start = jobs_no_trace(job);
+		const char *start = coverage_no_trace(job);
 
 		json_object_foreach_safe(merge->gaps, next, gap, hosts)
 			if (starts_with(gap, start))
@@ -275,35 +180,34 @@ static void excuse_nodes_without_trace(struct merge *merge)
 	}
 }
 
-/* It is worked out anew in each report, so that a later one can fill it. */
-static void add_unanswered_ranks(json_t *gaps, const json_t *job, json_t *answered)
+/* This gap is worked out anew in each report, so that a later report can fill it. */
+static void add_unanswered_ranks(json_t *gaps, const struct job_verdict *verdict)
 {
-	json_int_t size = json_get_number(job, "size");
-	const char *missing;
-	json_t *ranks;
+	const struct job *job = verdict->job;
+	const char *missing, *name = job_name(job->id);
+	struct ranks answered = {};
 
-	jobs_add_ranks(answered, job);
-	ranks = json_object_get(answered, fold_job_key(job));
-	ranges_sort_numbers(ranks);
-	missing = ranges_of_missing(ranks, size);
+	ranks_add_all(&answered, &job->watched);
+	array_for_each(one, &verdict->findings)
+		ranks_add_all(&answered, &(*one)->ranks);
+	ranks_sort(&answered);
+	missing = job->watched.count ? ranks_list_missing(&answered, job->size) : NULL;
 	if (missing)
-		json_array_append_new(gaps,
-				      json_sprintf("%s%s has %s, and there is no answer for rank%s %s",
-						   jobs_name(job) ? "job " : "the job",
-						   jobs_name(job) ?: "", words_count(size, "rank"),
-						   strpbrk(missing, ",-") ? "s" : "", missing));
+		json_array_append_new(gaps, json_sprintf("%s%s has %s, and there is no answer for rank%s %s",
+							 name ? "job " : "the job", name ?: "",
+							 words_count(job->size, "rank"),
+							 strpbrk(missing, ",-") ? "s" : "", missing));
 }
 
-static json_t *finish_coverage(struct merge *merge, const json_t *jobs, const json_t *findings)
+static json_t *finish_coverage(struct merge *merge, const struct verdict *verdict)
 {
-	size_t hosts = json_object_size(merge->hosts), i;
-	json_t *answered = jobs_ranks_with(findings, SEVERITY_INFO), *gaps, *job;
+	size_t hosts = merge->hosts.count;
+	json_t *gaps;
 
 	excuse_nodes_without_trace(merge);
 	gaps = remarks_sentences(merge->gaps, false, hosts);
-	json_array_foreach(jobs, i, job)
-		add_unanswered_ranks(gaps, job, answered);
-	json_decref(answered);
+	array_for_each(job, &verdict->jobs)
+		add_unanswered_ranks(gaps, job);
 	return json_pack("{sb,sb,so,so,so,so,so,so,so}",
 			 "complete", !json_array_size(gaps),
 			 "left_open", merge->left_open,
@@ -311,14 +215,14 @@ static json_t *finish_coverage(struct merge *merge, const json_t *jobs, const js
 			 "notes", remarks_sentences(merge->notes, true, hosts),
 			 "gaps_by_host", remarks_by_host(merge->gaps),
 			 "notes_by_host", remarks_by_host(merge->notes),
-			 "probes_off", ranges_sorted_keys(merge->probes_off),
-			 "jobs_traced", ranges_sorted_keys(merge->jobs_traced),
-			 "blind_spots", ranges_sorted_keys(merge->blind_spots));
+			 "probes_off", json_sorted_keys(merge->probes_off),
+			 "jobs_traced", json_sorted_keys(merge->jobs_traced),
+			 "blind_spots", json_sorted_keys(merge->blind_spots));
 }
 
 static json_t *values_by_key(const json_t *object)
 {
-	json_t *keys = ranges_sorted_keys(object), *key;
+	json_t *keys = json_sorted_keys(object), *key;
 	size_t i;
 
 	json_array_foreach(keys, i, key)
@@ -326,34 +230,30 @@ static json_t *values_by_key(const json_t *object)
 	return keys;
 }
 
-json_t *merge_finish(struct merge *merge, bool fingerprints)
+json_t *merge_finish(struct merge *merge, bool fingerprints, struct verdict *verdict)
 {
 	json_t *const parts[] = {
-		merge->hosts, merge->probes_off, merge->blind_spots, merge->jobs,
-		merge->interposers, merge->gaps, merge->notes, merge->endings, merge->jobs_traced,
+		merge->probes_off, merge->blind_spots, merge->interposers, merge->gaps, merge->notes,
+		merge->jobs_traced,
 	};
-	json_t *hosts = ranges_sorted_keys(merge->hosts), *report, *job;
-	json_t *findings = finish_findings(merge, fingerprints), *jobs = values_by_key(merge->jobs);
-	const char *key;
+	json_t *findings = finish_findings(merge, fingerprints), *report;
 
-	json_object_foreach(merge->jobs, key, job)
-		ranges_sort_numbers(json_object_get(job, "ranks"));
-	endings_sort(merge->endings);
-	report = json_pack("{si,so,so,ss,so,so,so,so,so}",
+	hosts_sort(&merge->hosts);
+	jobs_merge(&merge->jobs);
+	diagnose_jobs(&merge->jobs, findings);
+	*verdict = verdict_of(&merge->jobs, findings);
+	report = json_pack("{si,so,so,ss,so,so,so,sb,so}",
 			   "schema", JSON_SCHEMA,
-			   "host", json_text(ranges_of_hosts(hosts)),
-			   "hosts", hosts,
+			   "host", json_text(hosts_list(&merge->hosts)),
+			   "hosts", hosts_json(&merge->hosts),
 			   "source", merge->procfs ? "procfs" : "module",
-			   "coverage", finish_coverage(merge, jobs, findings),
+			   "coverage", finish_coverage(merge, verdict),
 			   "findings", findings,
-			   "jobs", jobs,
-			   "endings", values_by_key(merge->endings),
-			   "interposers", values_by_key(merge->interposers));
-	json_put(report, "tree", json_boolean(merge->tree));
-	json_put(report, "history", history_sum_finish(&merge->history, fingerprints));
-	json_put(report, "placement", placement_finish(merge->placement));
-	answer_add_stacks(report, stacks_finish(merge->stacks));
+			   "interposers", values_by_key(merge->interposers),
+			   "tree", merge->tree,
+			   "history", history_sum_finish(&merge->history, fingerprints));
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		json_decref(parts[i]);
+	jobs_close(&merge->jobs);
 	return report;
 }

@@ -4,8 +4,9 @@
 #include "cmd/answer.h"
 #include "cmd/report/merge.h"
 #include "cmd/report/save.h"
+#include "output/flame.h"
+#include "output/job_json.h"
 #include "output/text.h"
-#include "output/tree.h"
 
 #define WORD(text)	#text
 #define NUMBER(macro)	WORD(macro)
@@ -30,25 +31,25 @@ static _Noreturn void fail_without_answers(const json_t *coverage)
 	fail("%s", json_string_value(json_array_get(gaps, last)));
 }
 
-static void print(const json_t *report, const struct options *options)
+static void print(json_t *report, const struct jobs *jobs, const struct verdict *verdict,
+		  const struct options *options)
 {
-	struct page page = page_open(stdout);
+	struct terminal term = term_open(stdout);
 	const json_t *gap;
 	size_t i;
 
 	if (options->folded) {
-		tree_print_folded(stdout, json_object_get(report, "stacks"));
-		page = page_open(stderr);
-		text_print_coverage(&page, answer_coverage(report));
+		flame_print_jobs(stdout, jobs);
+		term = term_open(stderr);
+		text_print_coverage(&term, answer_coverage(report));
 		return;
 	}
 	if (!options->json) {
-		page.dated = true;
-		text_print_hosts(&page, json_object_get(report, "hosts"));
-		text_print_answer(&page, report, json_object_get(report, "findings"),
-				  options->verbose);
+		term.dated = true;
+		text_print_answer(&term, report, verdict, options->verbose);
 		return;
 	}
+	job_json_put(report, jobs, true);
 	json_print(report, stdout);
 	/* JSON goes into a file or a pipe, where nobody would see that input was lost. */
 	json_array_foreach(json_object_get(answer_coverage(report), "gaps_by_host"), i, gap)
@@ -60,6 +61,7 @@ static int run(const struct options *options)
 {
 	struct merge merge;
 	const struct saved_visitor visitor = { take_answer, take_problem, &merge };
+	struct verdict verdict;
 	json_t *report;
 	int status;
 	bool saved;
@@ -68,18 +70,18 @@ static int run(const struct options *options)
 		fail("report needs saved answers: name their files, or pipe them in");
 	if (options->html)
 		save_check(options);
-	merge_start(&merge, options->json || options->html);
+	merge_start(&merge);
 	for (int i = 0; i < options->count; i++)
 		saved_read(&visitor, options->arguments[i]);
 	if (!options->count)
 		saved_read(&visitor, "-");
-	report = merge_finish(&merge, options->json);
+	report = merge_finish(&merge, options->json, &verdict);
 	if (!merge.answers)
 		fail_without_answers(answer_coverage(report));
 
 	/* The page comes first, as a reader that leaves early ends the program. */
-	saved = !options->html || save_page(options->html, report);
-	print(report, options);
+	saved = !options->html || save_page(options->html, report, &verdict);
+	print(report, &merge.jobs, &verdict, options);
 	status = saved ? answer_status(report, options->fail_on) : EXIT_NO_ANSWER;
 	json_decref(report);
 	return status == EXIT_CLEAN && merge.left_open ? EXIT_NO_ANSWER : status;

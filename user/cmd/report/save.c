@@ -113,9 +113,9 @@ static int write_out(int fd, const char *text, size_t left)
 	return close(fd) ? err ?: errno : err;
 }
 
-bool save_page(const char *name, const json_t *report)
+bool save_page(const char *name, const json_t *report, const struct verdict *verdict)
 {
-	char *page = html_page(report);
+	char *page = html_page(report, verdict);
 	const char *target = target_of(name);
 	char *temp = xasprintf("%s/.vmpin.XXXXXX", folder_of(target));
 	int fd = mkstemp(temp), err = errno;

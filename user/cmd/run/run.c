@@ -9,24 +9,25 @@
 
 #include "cmd/answer.h"
 #include "cmd/run/file.h"
-#include "cmd/run/herald.h"
-#include "cmd/run/job.h"
+#include "cmd/run/first_error.h"
+#include "cmd/run/launch.h"
 #include "cmd/run/sampler.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/fold.h"
+#include "job/collect.h"
 #include "lib/arena.h"
-#include "output/endings.h"
-#include "output/fold.h"
+#include "output/job_json.h"
 #include "output/peaks.h"
-#include "output/stacks.h"
 #include "output/text.h"
 #include "source/enrich.h"
 
 struct session {
 	const struct options *options;
 	struct source source;
-	struct job job;
+	struct launch job;
 	struct sampler sampler;
-	struct herald herald;
+	struct first_error first_error;
+	struct jobs jobs;
 	bool ended;			/* false in an observer whose parent was killed */
 	int status;			/* the job's wait status, once it has ended */
 	char *file_name;
@@ -35,7 +36,7 @@ struct session {
 	bool is_rank;
 };
 
-/* vmpin itself, which is a rank when srun starts it. */
+/* Returns the actor of vmpin itself, which is a rank when srun starts it. */
 static struct actor own_actor(void)
 {
 	struct actor actor = { .pid = getpid(), .uid = getuid(), .launcher = getppid() };
@@ -77,18 +78,18 @@ static bool explain_events(struct session *session, json_t *answer, struct event
 		pinned |= event->usage.pins_made.value;
 		/* A rank that is still running must not pass for a clean one. */
 		if (session->ended)
-			answer_add_rank(answer, &event->actor);
+			collect_rank(&session->jobs, &event->actor);
 	}
 	enrich_events(events);
 	diagnose_events(&session->source.node, events, answer_findings(answer));
 	answer_add_orphans(&session->source, answer, session->options, session->job.tag);
-	/* That takes reading the libraries of a healthy job. */
+	/* The peaks need symbols, which would cost a healthy job the reading of its libraries. */
 	if (session->options->verbose || session->options->json || session->file >= 0)
 		add_peaks(session, answer, events);
 	/* A job that ended well has killed only its own helpers. */
-	if (session->status && !json_object_get(answer, "jobs"))
+	if (session->status && !session->jobs.all.count)
 		answer_tell_kills(answer);
-	answer_add_stacks(answer, stacks_of_kills(events, session->source.node.host));
+	answer_add_kills(&session->jobs, &session->source.node, events);
 	coverage_withheld(answer_coverage(answer), events, 0);
 	return pinned;
 }
@@ -99,7 +100,8 @@ static void note_staleness(struct session *session, json_t *answer, bool pinned)
 	bool examined = session->sampler.rounds;
 
 	if (session->sampler.findings)
-		sampler_report(&session->sampler, answer_findings(answer), coverage);
+		sampler_report(&session->sampler, answer_findings(answer), coverage,
+			       session->status || !session->ended ? &session->jobs : NULL);
 	json_put(coverage, "staleness", json_text(examined ? "examined" : "not examined"));
 	/* A job that failed has no results to doubt. */
 	if (!session->options->check_interval && pinned && !session->status)
@@ -110,13 +112,13 @@ static void note_staleness(struct session *session, json_t *answer, bool pinned)
 			     "staleness was not examined: no check took place while the job ran");
 }
 
-static void note_ending(const struct session *session, json_t *answer, const struct events *events)
+static void note_ending(struct session *session, json_t *answer, const struct events *events)
 {
-	json_t *coverage = answer_coverage(answer), *jobs = json_object_get(answer, "jobs");
+	json_t *coverage = answer_coverage(answer);
 	const char *node = session->node ?: session->source.node.host;
-	json_t *endings;
+	bool has_ranks = false;
 
-	json_put(answer, "exit", session->ended ? endings_status(session->status) : json_null());
+	json_put(answer, "exit", session->ended ? job_json_exit(session->status) : json_null());
 	if (!session->ended) {
 		json_put(coverage, "left_open", json_true());
 		coverage_gap(coverage, "vmpin was killed before the job had ended: 'vmpin why' has "
@@ -125,13 +127,20 @@ static void note_ending(const struct session *session, json_t *answer, const str
 	}
 	if (!session->status || json_object_get(coverage, "blind") || events->withheld.count)
 		return;
-	endings = endings_of_ranks(events, node);
+	if (collect_endings(&session->jobs, events, node) ||
+	    answer_status(answer, SEVERITY_ERROR) == EXIT_FOUND)
+		return;
 	/* A launcher's status does not say which rank it is from, so none of them is clean. */
-	if (!json_array_size(endings) && answer_status(answer, SEVERITY_ERROR) != EXIT_FOUND)
-		for (size_t i = 0; i < max64(json_array_size(jobs), 1); i++)
-			json_array_append_new(endings, endings_entry(json_array_get(jobs, i), node,
-								     session->status));
-	json_put(answer, "endings", endings);
+	jobs_for_each(job, &session->jobs) {
+		if (job->watched.count)
+			ranks_add_all(&collect_ending(job, node, session->status)->ranks, &job->watched);
+		has_ranks |= job->watched.count;
+	}
+	if (!has_ranks) {
+		struct actor self = own_actor();
+
+		collect_ending(jobs_find(&session->jobs, job_id_of(&self)), node, session->status);
+	}
 }
 
 /* Sets *@pinned as explain_events() returns it. */
@@ -144,7 +153,7 @@ static json_t *make_answer(struct session *session, bool *pinned)
 	json_t *answer, *coverage;
 
 	if (!err)
-		err = module_read_events(&source->link, &filter, &events);
+		err = source_read_events(source, &filter, &events);
 	/* For the losses and the settings as they are after the job. */
 	source_refresh(source);
 	answer = answer_new(source, COVERS_EVENTS, session->job.started);
@@ -160,8 +169,8 @@ static json_t *make_answer(struct session *session, bool *pinned)
 		*pinned = explain_events(session, answer, &events);
 		note_staleness(session, answer, *pinned);
 	}
-	answer_finish(answer);
 	note_ending(session, answer, &events);
+	answer_finish(answer, &session->jobs);
 	return answer;
 }
 
@@ -171,8 +180,8 @@ static bool worth_telling(const struct session *session, const json_t *answer, b
 	const json_t *coverage = answer_coverage(answer);
 
 	if (answer_status(answer, SEVERITY_WARNING) != EXIT_CLEAN || session->options->verbose ||
-	    session->status || session->herald.told ||
-	    !json_is_true(json_object_get(coverage, "complete")))
+	    session->status || session->first_error.told ||
+	    !json_get_flag(coverage, "complete"))
 		return true;
 	return !session->is_rank &&
 	       (isatty(STDERR_FILENO) || (pinned && !session->options->check_interval));
@@ -181,9 +190,9 @@ static bool worth_telling(const struct session *session, const json_t *answer, b
 static void give_answer(struct session *session)
 {
 	bool pinned = false;
-	json_t *answer = make_answer(session, &pinned), *folded;
+	json_t *answer = make_answer(session, &pinned);
 	const json_t *coverage = answer_coverage(answer);
-	struct page page = page_open(stderr);
+	struct terminal term = term_open(stderr);
 
 	if (session->file >= 0)
 		file_save(session->file, session->file_name, answer);
@@ -193,17 +202,19 @@ static void give_answer(struct session *session)
 		complain("%s",
 			 json_string_value(json_array_get(json_object_get(coverage, "gaps"), 0)));
 	} else if (worth_telling(session, answer, pinned)) {
-		folded = fold_findings(answer_findings(answer));
-		if (json_array_size(folded) &&
-		    answer_status(answer, SEVERITY_WARNING) == EXIT_FOUND)
+		json_t *folded = fold_findings(answer_findings(answer));
+		struct verdict verdict = verdict_of(&session->jobs, folded);
+
+		if (answer_status(answer, SEVERITY_WARNING) == EXIT_FOUND)
 			fputc('\n', stderr);
-		herald_conclude(&session->herald, folded);
-		text_print_answer(&page, answer, folded, session->options->verbose);
+		first_error_conclude(&session->first_error, folded);
+		text_print_answer(&term, answer, &verdict, session->options->verbose);
 		if (session->options->verbose)
-			peaks_print(&page, json_object_get(answer, "history"));
+			peaks_print(&term, json_object_get(answer, "history"));
 		json_decref(folded);
 	}
 	fflush(stderr);
+	jobs_close(&session->jobs);
 	json_decref(answer);
 }
 
@@ -217,31 +228,31 @@ static bool wait_until(uint64_t deadline, int fd)
 	return ppoll(&source, 1, deadline == UINT64_MAX ? NULL : &pause, NULL) > 0;
 }
 
-/* Until the job's status comes through @status_fd, or that closes because vmpin was killed. */
+/* Watches the job until its status comes through @status_fd, or that closes as vmpin is killed. */
 static void accompany(struct session *session, int status_fd)
 {
 	uint64_t interval = session->options->check_interval;
 	uint64_t next_check = interval ? monotonic_ns() + interval : UINT64_MAX;
-	uint64_t next_look = monotonic_ns() + HERALD_PAUSE_NS;
-	struct herald *herald = &session->herald;
+	uint64_t next_look = monotonic_ns() + FIRST_ERROR_PAUSE_NS;
+	struct first_error *first_error = &session->first_error;
 
 	if (interval)
 		sampler_start(&session->sampler);
 	for (;;) {
-		bool telling = !session->options->json && !herald->told;
+		bool telling = !session->options->json && !first_error->told;
 
 		if (wait_until(min64(next_check, telling ? next_look : UINT64_MAX), status_fd))
 			break;
 		if (telling && monotonic_ns() >= next_look) {
-			herald_look(herald, &session->source, session->job.tag);
-			next_look = monotonic_ns() + HERALD_PAUSE_NS;
+			first_error_look(first_error, &session->source, session->job.tag);
+			next_look = monotonic_ns() + FIRST_ERROR_PAUSE_NS;
 		}
 		if (monotonic_ns() >= next_check) {
 			json_t *findings = sampler_check(&session->sampler, &session->source,
 							 session->job.tag);
 
 			if (telling)
-				herald_tell(herald, findings);
+				first_error_tell(first_error, findings);
 			json_decref(findings);
 			next_check = monotonic_ns() + interval;
 		}
@@ -272,7 +283,7 @@ static pid_t start_observer(struct session *session, const int status_fds[2])
 static int run_main(const struct options *options)
 {
 	struct session session = {
-		.options = options, .file = -1, .herald.verbose = options->verbose
+		.options = options, .file = -1, .first_error.verbose = options->verbose
 	};
 	struct actor self = own_actor();
 	struct rank rank = rank_of(&self);
@@ -284,27 +295,27 @@ static int run_main(const struct options *options)
 	source_open(&session.source, true);
 	if (options->file)
 		session.file_name = file_expand(options->file, session.source.node.host, &rank);
-	job_start(&session.job, options->arguments, &session.source);
+	launch_start(&session.job, options->arguments, &session.source);
 	if (options->file)
 		session.file = file_open(session.file_name);
 	if ((options->check_interval || !options->json) && session.job.tag &&
 	    !pipe2(status_fds, O_CLOEXEC))
 		observer = start_observer(&session, status_fds);
 
-	session.status = job_wait(&session.job);
+	session.status = launch_wait(&session.job);
 	session.ended = true;
 	if (observer < 0 || waitpid(observer, NULL, WNOHANG) ||
 	    write(status_fds[1], &session.status, sizeof(session.status)) < 0)
 		observer = start_observer(&session, NULL);
 	/* The limit that stopped the job's forks can stop this one. */
 	if (observer > 0)
-		job_wait_for_helper(&session.job, observer);
+		launch_wait_for_helper(&session.job, observer);
 	else
 		give_answer(&session);
 	free(session.node);
 	free(session.file_name);
 	source_close(&session.source);
-	job_exit_like(session.status);
+	launch_exit_like(session.status);
 }
 
 const struct command command_run = {

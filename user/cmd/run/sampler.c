@@ -2,26 +2,23 @@
 #include "cmd/run/sampler.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "cmd/examine.h"
 #include "diagnose/coverage.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/finding.h"
 #include "lib/arena.h"
-#include "model/cause.h"
+#include "output/job_json.h"
 #include "source/enrich.h"
+#include "source/saved/job.h"
 
 static void find_members(struct source *source, uint64_t tag, struct pids *members)
 {
-	struct pids all = {};
+	struct processes all = source_read_actors(source, 0);
 
-	procfs_list(&all);
-	array_for_each(pid, &all) {
-		struct process process = { .actor.pid = *pid };
-
-		if (!module_read_process(&source->link, source->status.sees_all, &process, 0) &&
-		    actor_has_tag(&process.actor, tag))
-			*arena_add(members) = *pid;
-	}
+	array_for_each(process, &all)
+		if (actor_has_tag(&process->actor, tag))
+			*arena_add(members) = process->actor.pid;
 }
 
 /* A process that is releasing everything, as it ends, says nothing of what it had leaked. */
@@ -45,7 +42,7 @@ static void drop_leaks(struct sampler *sampler, const struct process *process)
 
 	json_object_foreach_safe(sampler->findings, next, key, finding)
 		if (json_get_number(finding, "pid") == process->actor.pid &&
-		    !strcmp(json_get_text(finding, "cause"), cause_name(CAUSE_PIN_LEAK)))
+		    finding_has_cause(finding, CAUSE_PIN_LEAK))
 			json_object_del(sampler->findings, key);
 }
 
@@ -63,6 +60,20 @@ static void keep_first(struct sampler *sampler, const struct process *process, j
 		if (!json_object_get(sampler->findings, key))
 			json_object_set_nocheck(sampler->findings, key, finding);
 	}
+}
+
+/* The arena is released between checks, so the last look at the ranks is kept as JSON. */
+static void look_at_ranks(struct sampler *sampler, struct source *source, struct processes *processes)
+{
+	struct jobs jobs = {};
+
+	examine_jobs(source, processes, false, &jobs);
+	jobs_merge(&jobs);
+	if (jobs.all.count) {
+		job_json_put(sampler->last_look, &jobs, true);
+		json_object_del(sampler->last_look, "jobs");
+	}
+	jobs_close(&jobs);
 }
 
 static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
@@ -86,12 +97,13 @@ static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
 				 json_string(process->lock->stuck ? "mmap lock stuck" :
 								    "mmap lock busy"));
 	}
+	look_at_ranks(sampler, source, &reading.processes);
 	sampler->rounds += reading.processes.count > 0;
 }
 
 void sampler_start(struct sampler *sampler)
 {
-	*sampler = (struct sampler){ json_object(), json_object(), 0 };
+	*sampler = (struct sampler){ json_object(), json_object(), json_object(), 0 };
 }
 
 json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t tag)
@@ -108,7 +120,7 @@ json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t t
 	return all;
 }
 
-void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage)
+void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage, struct jobs *jobs)
 {
 	const char *key;
 	json_t *value;
@@ -119,6 +131,9 @@ void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage)
 		coverage_unreadable(coverage, (pid_t)strtol(key, NULL, 10),
 				    json_string_value(value));
 	json_put(coverage, "checks", json_count(sampler->rounds));
+	if (jobs)
+		saved_read_jobs(jobs, sampler->last_look, NULL);
+	json_decref(sampler->last_look);
 	json_decref(sampler->findings);
 	json_decref(sampler->skipped);
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "lib/system.h"
-#include "source/module.h"
+#include "source/listen.h"
 
 #define NAME "witness"
 
@@ -65,17 +65,8 @@ void witness_stop(const struct witness *witness)
 
 static struct signal_tally ask_module(pid_t job, int number)
 {
-	struct process process = { .actor.pid = job };
-	struct vmpin_signal sent = {};
-	struct netlink link;
+	struct vmpin_signal sent = source_count_signal(job, number);
 
-	/* Another process of vmpin's is using the socket that is already open. */
-	if (netlink_open(&link))
-		return (struct signal_tally){};
-	if (!module_read_process(&link, false, &process, 0) &&
-	    number * sizeof(sent) <= process.signals_sent.size)
-		sent = ((const struct vmpin_signal *)process.signals_sent.data)[number - 1];
-	netlink_close(&link);
 	return (struct signal_tally){ sent.count, monotonic_ns() - sent.age * NSEC_PER_MSEC };
 }
 

@@ -10,6 +10,7 @@
 #include "lib/child.h"
 #include "model/words.h"
 #include "source/node.h"
+#include "source/listen.h"
 
 #define ALL_TRIALS_NS	(8 * NSEC_PER_SEC)
 
@@ -23,7 +24,7 @@ static const struct column columns[] = {
 
 enum result { WORKS, SILENT, NOT_TRIED };
 
-struct verdict {
+struct outcome {
 	enum result result;
 	const char *reason;
 };
@@ -58,98 +59,97 @@ static int read_events(struct selftest *test, struct events *events)
 {
 	const struct event_filter filter = { .tag = test->tag, .kills = true };
 
-	return module_read_events(&test->source.link, &filter, events);
+	return source_read_events(&test->source, &filter, events);
 }
 
-static struct verdict judge(struct selftest *test, pid_t child)
+static struct outcome judge(struct selftest *test, pid_t child)
 {
 	struct observed observed = { .process.actor.pid = child };
 	struct source *source = &test->source;
 	int err = read_events(test, &observed.events);
 
 	if (!err)
-		err = module_read_process(&source->link, source->status.sees_all, &observed.process,
-					  PART_TOTALS | PART_PINS | PART_MARKS);
+		err = source_read_one(source, &observed.process, PART_TOTALS | PART_PINS | PART_MARKS);
 	if (err)
-		return (struct verdict){ NOT_TRIED, source_process_problem(source, child, err) };
+		return (struct outcome){ NOT_TRIED, source_process_problem(source, child, err) };
 	source_read_access(source, getpid(), child, &observed.access);
 	if (trial_noticed(test->trial, &observed))
-		return (struct verdict){ WORKS, NULL };
+		return (struct outcome){ WORKS, NULL };
 	array_for_each(event, &observed.events)
 		if (event->fork_stage == VMPIN_STAGE_SECCOMP)
-			return (struct verdict){ NOT_TRIED, "a seccomp filter refuses the call first" };
-	return (struct verdict){ SILENT, "its probes are attached, and did not notice the trial" };
+			return (struct outcome){ NOT_TRIED, "a seccomp filter refuses the call first" };
+	return (struct outcome){ SILENT, "its probes are attached, and did not notice the trial" };
 }
 
 /*
  * Most trials take milliseconds, but the RDMA trial may load libraries from a slow file system.
  * Each trial gets three quarters of the remaining time, so a hung one leaves time for the others.
  */
-static struct verdict run_trial(struct selftest *test)
+static struct outcome run_trial(struct selftest *test)
 {
 	uint64_t now = monotonic_ns(), deadline;
-	struct verdict verdict = { NOT_TRIED, "the trial did not finish in time" };
+	struct outcome outcome = { NOT_TRIED, "the trial did not finish in time" };
 	void *why_not = NULL;
 	struct child child;
 	ssize_t length;
 
 	if (now >= test->deadline)
-		return (struct verdict){ NOT_TRIED, "the earlier trials took all the time" };
+		return (struct outcome){ NOT_TRIED, "the earlier trials took all the time" };
 	deadline = test->deadline - (test->deadline - now) / 4;
 	if (!child_start(&child, provoke, test))
-		return (struct verdict){ NOT_TRIED, scratch("fork fails with %s", words_errno(errno)) };
+		return (struct outcome){ NOT_TRIED, scratch("fork fails with %s", words_errno(errno)) };
 	length = child_receive(child.socket, deadline, &why_not);
 	if (!length)
-		verdict = judge(test, child.pid);
+		outcome = judge(test, child.pid);
 	else if (length > 0)
-		verdict.reason = arena_strndup(why_not, length);
+		outcome.reason = arena_strndup(why_not, length);
 	else if (length != -ETIMEDOUT)
-		verdict.reason = "the trial was killed";
+		outcome.reason = "the trial was killed";
 	free(why_not);
 	child_stop(&child, length == -ETIMEDOUT);
 	read_events(test, &(struct events){});
-	return verdict;
+	return outcome;
 }
 
-static struct verdict verdict_on(struct selftest *test, const struct feature *feature)
+static struct outcome verdict_on(struct selftest *test, const struct feature *feature)
 {
 	switch (feature->state) {
 	case VMPIN_FEATURE_ON:
 		if (!test->trial->provoke)
-			return (struct verdict){ NOT_TRIED, test->trial->why_not };
+			return (struct outcome){ NOT_TRIED, test->trial->why_not };
 		if (test->trial->each_rdma_device && !test->device)
-			return (struct verdict){ NOT_TRIED, "there is no RDMA device" };
+			return (struct outcome){ NOT_TRIED, "there is no RDMA device" };
 		if (!test->tag)
-			return (struct verdict){ NOT_TRIED, "the feature lifetime is off" };
+			return (struct outcome){ NOT_TRIED, "the feature lifetime is off" };
 		return run_trial(test);
 	case VMPIN_FEATURE_OFF:
-		return (struct verdict){
+		return (struct outcome){
 			SILENT, feature->symbol ? scratch("cannot probe %s (%s)", feature->symbol,
 							  words_errno(feature->error)) :
 						  "a feature that it needs is off"
 		};
 	case VMPIN_FEATURE_NO_PROVIDER:
-		return (struct verdict){ NOT_TRIED, scratch("%s is not loaded", feature->provider) };
+		return (struct outcome){ NOT_TRIED, scratch("%s is not loaded", feature->provider) };
 	case VMPIN_FEATURE_ABSENT:
-		return (struct verdict){ NOT_TRIED, "this kernel lacks it" };
+		return (struct outcome){ NOT_TRIED, "this kernel lacks it" };
 	default:
-		return (struct verdict){ NOT_TRIED, "it is not armed" };
+		return (struct outcome){ NOT_TRIED, "it is not armed" };
 	}
 }
 
 static void add_row(struct selftest *test, const struct feature *feature, const char *device)
 {
 	static const char *const results[] = { "works", "silent", "not tried" };
-	struct verdict verdict;
+	struct outcome outcome;
 
 	test->device = device;
-	verdict = verdict_on(test, feature);
-	test->any_silent |= verdict.result == SILENT;
+	outcome = verdict_on(test, feature);
+	test->any_silent |= outcome.result == SILENT;
 	table_add(test->table, json_pack("{so,so,ss,so}",
 					 "feature", json_text(feature->name),
 					 "device", json_text(device),
-					 "result", results[verdict.result],
-					 "reason", json_text(verdict.reason)));
+					 "result", results[outcome.result],
+					 "reason", json_text(outcome.reason)));
 }
 
 static void try_feature(struct selftest *test, const struct feature *feature)
@@ -193,10 +193,7 @@ static int selftest_main(const struct options *options)
 	answer_open_source(&test.source, options, "selftest");
 	for (char **name = options->arguments; *name; name++)
 		require_feature(&test.source, *name);
-	err = module_begin_trials(&test.source.link, &test.tag);
-	if (err == -EINVAL)
-		fail("the loaded module is older than this program, and would keep the trials as "
-		     "failures: reload it");
+	err = source_begin_job(&test.source, true, &test.tag);
 	if (err && err != -EOPNOTSUPP)
 		fail("%s", source_module_problem(&test.source, err));
 	/* Starting the trials attaches the on-demand probes, so the status must be read again. */

@@ -22,11 +22,11 @@ static const struct pool {
 	{}
 };
 
-static json_t *fork_finding(const struct hang *hang, const struct sample *sample, enum cause cause,
+static json_t *fork_finding(const struct hang *hang, const struct wait *wait, enum cause cause,
 			    enum severity severity)
 {
 	const struct threads *threads = hang->threads;
-	json_t *finding = hang_finding(hang, sample, cause,
+	json_t *finding = hang_finding(hang, wait, cause,
 				       threads->fork_unseen ? SEVERITY_WARNING : severity);
 
 	finding_note(finding, "fork_stack", evidence_stack(threads->fork_site));
@@ -40,60 +40,60 @@ static json_t *fork_finding(const struct hang *hang, const struct sample *sample
 		finding_say(finding, "It was forked%s while its parent had %s, which a fork does not copy.",
 			    words_in(threads->fork_site),
 			    words_count(threads->at_fork - 1, "other thread"));
-	fix_start_method(finding, sample->site);
+	fix_start_method(finding, wait->thread->site);
 	return finding;
 }
 
-static bool holder_was_left_behind(const struct hang *hang, const struct sample *sample, pid_t holder)
+static bool holder_was_left_behind(const struct hang *hang, const struct wait *wait)
 {
 	const struct threads *threads = hang->threads;
-	bool by_forker = !threads->at_fork || holder == threads->forker;
+	bool by_forker = !threads->at_fork || wait->holder == threads->forker;
 
-	if (!hang->all_seen || threads_find(threads, holder))
+	if (!wait_holder_is_gone(wait))
 		return false;
-	/* Ids grow, so this was a thread of the child's own. */
+	/* Ids grow, so a higher one belonged to a thread of the child's own. */
 	if ((threads->some_exited || !threads->at_fork) &&
-	    holder > threads_main(threads, hang->inquiry->actor->pid)->own_tid)
+	    wait->holder > hang_main_wait(hang)->thread->own_tid)
 		return false;
 	/* The thread that forked lives on under a new id, and can release what it held. */
-	return !by_forker || sample->tid == hang->inquiry->actor->pid;
+	return !by_forker || wait->thread->tid == hang->inquiry->actor->pid;
 }
 
-/* With a second thread it may as well be a deadlock, but nobody sleeps with a lock of the C library. */
-static bool nobody_else_can_hold(const struct hang *hang, const struct sample *sample)
+/* A second thread could be the holder, except of a C library's lock: no thread sleeps with one. */
+static bool nobody_else_can_hold(const struct hang *hang, const struct wait *wait)
 {
 	const struct threads *threads = hang->threads;
 
 	return threads->at_fork &&
 	       ((threads->total == 1 && !threads->some_exited) ||
-		(hang->all_blocked && sample_wait(threads, sample) == WAIT_LIBC_LOCK));
+		(hang->all_blocked && wait->kind == &wait_libc_lock));
 }
 
-static void explain_lock(const struct hang *hang, const struct sample *sample, pid_t holder)
+static void explain_lock(const struct hang *hang, const struct wait *wait)
 {
-	enum wait_kind kind = sample_wait(hang->threads, sample);
-	const char *lock = sample_waits_on(hang->threads, sample);
-	const struct frame *in_python = stack_python_frame(site_stack(sample->site));
-	bool may_be_event = kind == WAIT_PYTHON_LOCK && (!in_python || in_python->problem);
-	json_t *finding = fork_finding(hang, sample, CAUSE_FORK_INHERITED_LOCK,
+	const struct wait_kind *kind = wait->kind;
+	const char *lock = wait_object(wait);
+	const struct frame *in_python = stack_python_frame(site_stack(wait->thread->site));
+	bool may_be_event = kind == &wait_python_lock && (!in_python || in_python->problem);
+	json_t *finding = fork_finding(hang, wait, CAUSE_FORK_INHERITED_LOCK,
 				       may_be_event ? SEVERITY_WARNING : SEVERITY_ERROR);
 
-	if (holder)
+	if (wait->holder)
 		finding_say(finding, "It waits for %s, which thread %d held at the fork. It has no such "
-				     "thread, and the lock is private to it.", lock, holder);
+				     "thread, and the lock is private to it.", lock, wait->holder);
 	else
 		finding_say(finding, "It waits for %s, which is private to it, and has no thread that could "
 				     "release it. That the lock was held at the fork is inferred: %s.", lock,
 			    may_be_event ?
 			    "the same wait serves an Event or a Queue, which a signal's handler could end" :
-			    kind == WAIT_LIBC_LOCK ? "such a lock records no holder" :
+			    kind == &wait_libc_lock ? "such a lock records no holder" :
 			    "a thread that takes a lock twice looks the same");
 	finding_fix(finding, NEEDS_NOBODY, "%s", in_python ? "Or fork before any thread starts." :
 		    "Fork before any thread starts, or let the child only call exec, as posix_spawn does.");
-	if (kind == WAIT_PYTHON_LOCK)
+	if (kind == &wait_python_lock)
 		finding_fix(finding, NEEDS_NOBODY, "If the lock is yours, give each child a new one with "
 						   "os.register_at_fork(after_in_child=...).");
-	if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK)
+	if (kind == &wait_mutex || kind == &wait_rwlock)
 		finding_fix(finding, NEEDS_NOBODY,
 			    "If the lock is yours, take it before each fork with pthread_atfork; then "
 			    "release it in the parent, and initialise it anew in the child.");
@@ -103,16 +103,11 @@ bool explain_inherited_lock(const struct hang *hang)
 {
 	if (!hang->inquiry->actor->forked)
 		return false;
-	array_for_each(sample, hang->threads) {
-		pid_t holder = sample_waits_for(hang->threads, sample);
-
-		if (!hang_waits_for_lock(hang, sample) &&
-		    !(hang_is_blocked(hang, sample) &&
-		      sample_wait(hang->threads, sample) == WAIT_PYTHON_LOCK))
+	array_for_each(wait, &hang->waits) {
+		if (!wait->blocked || !(wait->kind->is_lock || wait->kind == &wait_python_lock))
 			continue;
-		if (holder ? holder_was_left_behind(hang, sample, holder) :
-			     nobody_else_can_hold(hang, sample)) {
-			explain_lock(hang, sample, holder);
+		if (wait->holder ? holder_was_left_behind(hang, wait) : nobody_else_can_hold(hang, wait)) {
+			explain_lock(hang, wait);
 			return true;
 		}
 	}
@@ -140,37 +135,36 @@ static bool has_worker(const struct hang *hang, const struct sample *waiter, con
 }
 
 /* The pool that the thread waits in, if the process has none of its threads. */
-static const struct pool *lost_pool(const struct hang *hang, const struct sample *sample)
+static const struct pool *lost_pool(const struct hang *hang, const struct wait *wait)
 {
-	const struct frame *frame = first_frame_above_libc(sample);
+	const struct frame *frame = first_frame_above_libc(wait->thread);
 
 	/* OpenBLAS does not sleep for its threads. */
-	if (!frame || !(hang_is_blocked(hang, sample) ||
-			frame_is(frame, "exec_blas_async_wait")))
+	if (!frame || !(wait->blocked || frame_is(frame, "exec_blas_async_wait")))
 		return NULL;
 	for (const struct pool *pool = pools; pool->name; pool++)
 		if (frame_in_any(frame, pool->objects))
-			return has_worker(hang, sample, pool) ? NULL : pool;
+			return has_worker(hang, wait->thread, pool) ? NULL : pool;
 	return NULL;
 }
 
 bool explain_lost_threads(const struct hang *hang)
 {
-	const struct sample *sample = threads_main(hang->threads, hang->inquiry->actor->pid);
+	const struct wait *wait = hang_main_wait(hang);
 	const struct pool *pool;
 	json_t *finding;
 	bool on_event;
 
-	if (!hang->threads->at_fork || !hang->all_seen || hang_waits_for_lock(hang, sample) ||
-	    sample->tid != hang->inquiry->actor->pid || site_stack(sample->site)->count < 2)
+	if (!hang->threads->at_fork || !hang->waits.all_seen || is_blocked_on_lock(wait) ||
+	    wait->thread->tid != hang->inquiry->actor->pid || site_stack(wait->thread->site)->count < 2)
 		return false;
-	pool = lost_pool(hang, sample);
+	pool = lost_pool(hang, wait);
 	/* Python always has a handler, which seldom sets an event. */
-	on_event = hang_is_blocked(hang, sample) && sample_wait(hang->threads, sample) == WAIT_PYTHON_EVENT;
+	on_event = wait->blocked && wait->kind == &wait_python_event;
 	if (!pool && (hang->threads->total > 1 || hang->threads->some_exited ||
 		      !(hang->all_blocked || on_event)))
 		return false;
-	finding = fork_finding(hang, sample, CAUSE_FORK_LOST_THREADS,
+	finding = fork_finding(hang, wait, CAUSE_FORK_LOST_THREADS,
 			       on_event ? SEVERITY_WARNING : SEVERITY_ERROR);
 	finding_note(finding, "runtime", json_text(pool ? pool->name : NULL));
 	if (pool)
@@ -179,7 +173,7 @@ bool explain_lost_threads(const struct hang *hang)
 	else
 		finding_say(finding, "It waits on %s that is private to it, and has no thread that could "
 				     "end the wait. That one of its parent's was meant to is inferred.",
-			    sample_waits_on(hang->threads, sample));
+			    wait_object(wait));
 	if (on_event)
 		finding_say(finding, "A signal's handler still could.");
 	finding_fix(finding, NEEDS_NOBODY, "%s", pool ? pool->fix : on_event ?

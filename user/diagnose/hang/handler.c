@@ -16,7 +16,7 @@ static bool handles_fault(const struct sample *sample)
 		((sample->flags & VMPIN_THREAD_IN_HANDLER) && !stack->complete));
 }
 
-/* What the handler interrupted; empty if the thread is in none. */
+/* Returns the stack that the handler interrupted, which is empty if the thread is in no handler. */
 static struct site interrupted_by_handler(const struct sample *sample)
 {
 	const struct stack *stack = site_stack(sample->site);
@@ -31,31 +31,29 @@ static struct site interrupted_by_handler(const struct sample *sample)
 	return (struct site){};
 }
 
-/* Why the wait cannot end, or NULL. */
-static const char *prove(const struct hang *hang, const struct sample *sample,
-			 const struct stack *interrupted)
+/* Returns why the wait cannot end, or NULL. */
+static const char *prove(const struct hang *hang, const struct wait *wait, const struct stack *interrupted)
 {
 	const struct frame *allocator = stack_allocator(interrupted);
-	pid_t holder = sample_waits_for(hang->threads, sample);
 
-	if (!hang_waits_for_lock(hang, sample))
+	if (!is_blocked_on_lock(wait))
 		return NULL;
-	if (holder)
-		return holder == sample->own_tid ? "The same thread holds it." : NULL;
-	if (sample_wait(hang->threads, sample) == WAIT_LIBC_LOCK && allocator &&
-	    (handles_fault(sample) || hang->all_blocked))
+	if (wait->holder)
+		return wait_awaited(wait) == wait ? "The same thread holds it." : NULL;
+	if (wait->kind == &wait_libc_lock && allocator && (handles_fault(wait->thread) || hang->all_blocked))
 		return scratch("That lock records no holder, but the signal came inside %s: that this "
 			       "thread holds it is inferred.", allocator->function);
 	return hang->all_blocked ? "No thread is left to release it. That the interrupted code holds "
 				   "it is inferred." : NULL;
 }
 
-static void explain(const struct hang *hang, const struct sample *sample,
+static void explain(const struct hang *hang, const struct wait *wait,
 		    const struct site *interrupted, const char *proof)
 {
+	const struct sample *sample = wait->thread;
 	bool fault = handles_fault(sample);
 	const char *signal = fault ? words_signal(sample->fault_signal) : "A signal";
-	json_t *finding = hang_finding(hang, sample, CAUSE_HANG_IN_HANDLER,
+	json_t *finding = hang_finding(hang, wait, CAUSE_HANG_IN_HANDLER,
 				       proof || hang->inquiry->event ? SEVERITY_ERROR : SEVERITY_WARNING);
 
 	finding_note(finding, "handled_signal", json_text(fault ? signal : NULL));
@@ -69,8 +67,7 @@ static void explain(const struct hang *hang, const struct sample *sample,
 		    words_in(interrupted),
 		    fault ? scratch(" in %s", words_duration(sample->fault_age)) : "");
 	if (proof)
-		finding_say(finding, "The handler waits for %s. %s",
-			    sample_waits_on(hang->threads, sample), proof);
+		finding_say(finding, "The handler waits for %s. %s", wait_object(wait), proof);
 	else
 		finding_say(finding, "It may be waiting on purpose, as UCX_HANDLE_ERRORS=freeze makes it.");
 	if (fault)
@@ -85,15 +82,16 @@ static void explain(const struct hang *hang, const struct sample *sample,
 
 bool explain_stuck_handler(const struct hang *hang)
 {
-	array_for_each(sample, hang->threads) {
+	array_for_each(wait, &hang->waits) {
+		const struct sample *sample = wait->thread;
 		struct site interrupted = interrupted_by_handler(sample);
 		const char *proof;
 
 		if (!interrupted.stack.count)
 			continue;
-		proof = prove(hang, sample, &interrupted.stack);
+		proof = prove(hang, wait, &interrupted.stack);
 		if (proof || (handles_fault(sample) && sample->fault_age >= LONG_HANDLER_NS)) {
-			explain(hang, sample, &interrupted, proof);
+			explain(hang, wait, &interrupted, proof);
 			return true;
 		}
 	}

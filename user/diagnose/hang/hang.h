@@ -4,27 +4,28 @@
 #define VMPIN_DIAGNOSE_HANG_HANG_H
 
 #include "diagnose/finding.h"
+#include "job/wait/wait.h"
 
 struct hang {
 	const struct inquiry *inquiry;
 	const struct threads *threads;
-	bool all_seen;			/* no thread is missing */
-	bool all_blocked;		/* so none is left to wake another */
+	struct waits waits;
+	bool all_blocked;		/* no thread is left to wake another */
 };
 
 struct hang hang_of(const struct inquiry *inquiry, const struct threads *threads);
-/* Whether only another thread can end its wait, and that is no passing one. */
-bool hang_is_blocked(const struct hang *hang, const struct sample *sample);
-bool hang_waits_for_lock(const struct hang *hang, const struct sample *sample);
+/* The wait of the thread that threads_main() gives, or NULL. */
+const struct wait *hang_main_wait(const struct hang *hang);
+bool is_blocked_on_lock(const struct wait *wait);
 
-/* With the thread's stack and its wait. */
-json_t *hang_finding(const struct hang *hang, const struct sample *sample, enum cause cause,
+/* Adds a finding that has the thread's stack and its wait. */
+json_t *hang_finding(const struct hang *hang, const struct wait *wait, enum cause cause,
 		     enum severity severity);
-json_t *hang_evidence(const struct hang *hang, const struct sample *sample);
-/* "was killed by SIGTERM from slurmstepd (pid 12)". Also notes that in the finding. */
+json_t *hang_evidence(const struct wait *wait);
+/* Notes the signals in the finding, and returns "was killed by SIGTERM from slurmstepd (pid 12)". */
 const char *hang_tell_kill(const struct event *event, json_t *finding);
 
-/* handler.c, deadlock.c and fork.c. Each returns whether its cause fits. */
+/* These are in handler.c, deadlock.c and fork.c. Each returns whether its cause fits. */
 bool explain_stuck_handler(const struct hang *hang);
 bool explain_lock_cycle(const struct hang *hang);
 bool explain_inherited_lock(const struct hang *hang);

@@ -22,42 +22,37 @@ static bool has_other_death(const struct inquiry *inquiry)
 }
 
 /* Programs end their own helpers all day. The end of a job is what a user comes to ask about. */
-static bool ends_a_job(const struct event *event, const struct sample *sample)
+static bool ends_a_job(const struct event *event)
 {
-	const struct notice *first = event->notices.items;
+	const struct signal_note *first = event->signals.items;
 
-	if (!rank_of(&event->actor).number.known || event->actor.forked)
-		return false;
-	if (sample && sample->site &&
-	    (image_has_mpi(sample->site->image) || stack_mpi_call(&sample->site->stack)))
+	if (rank_uses_mpi(&event->actor, &event->threads))
 		return true;
 	/* A scheduler sends SIGKILL alone to whatever a finished job has left behind. */
-	return first && first->signal != SIGKILL && first->uid.known &&
-	       first->uid.value != event->actor.uid;
+	return rank_of(&event->actor).number.known && !event->actor.forked && first &&
+	       first->signal != SIGKILL && first->uid.known && first->uid.value != event->actor.uid;
 }
 
 static void explain_kill(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
-	const struct sample *sample = threads_main(&event->threads, event->actor.pid);
 	const struct hang hang = hang_of(inquiry, &event->threads);
-	const struct notice *first = event->notices.items;
+	const struct wait *wait = hang_main_wait(&hang);
+	const struct signal_note *first = event->signals.items;
 	json_t *finding;
 
 	if (has_other_death(inquiry) || explain_hang(&hang))
 		return;
-	if (sample)
-		finding = hang_finding(&hang, sample, CAUSE_JOB_KILLED, SEVERITY_INFO);
-	else
-		finding = finding_add(inquiry, CAUSE_JOB_KILLED, SEVERITY_INFO);
-	if (!sample)
+	finding = wait ? hang_finding(&hang, wait, CAUSE_JOB_KILLED, SEVERITY_INFO) :
+			 finding_add(inquiry, CAUSE_JOB_KILLED, SEVERITY_INFO);
+	if (!wait)
 		finding_what(finding, "it %s", hang_tell_kill(event, finding));
 	/* Ranks that one program's one signal ended are one finding, wherever each of them was. */
 	json_put(finding, "signature",
 		 json_text(scratch("%s|%s|%d|%s", cause_name(CAUSE_JOB_KILLED), event->actor.comm ?: "",
 				   first ? first->signal : 0, first && first->comm ? first->comm : "")));
-	json_put(finding, "notable", json_boolean(ends_a_job(event, sample)));
-	if (!hang.all_seen)
+	json_put(finding, "notable", json_boolean(ends_a_job(event)));
+	if (!hang.waits.all_seen)
 		finding_say(finding, "Only %zu of its %s left a stack.", event->threads.count,
 			    words_count(event->threads.total, "thread"));
 }

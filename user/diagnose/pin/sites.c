@@ -48,27 +48,21 @@ static json_t *line_of(const struct history *history, uint64_t page_size)
 
 json_t *sites_entry(const struct node *node, const struct actor *actor, const struct history *history)
 {
-	struct rank rank = rank_of(actor);
+	struct sighting who = sighting_of(actor, node->host);
+	json_t *entry;
 
-	return json_pack("{so,si,so,so,so,so,so,so,so,sI,so,so,so,so,so,so,so,so}",
-			 "site", json_text(sites_name(history)),
-			 "pid", actor->pid,
-			 "comm", json_text(actor->comm),
-			 "uid", json_count(actor->uid),
-			 "rank", json_maybe(rank.number),
-			 "job", json_text(rank.job),
-			 "scheduler_job", json_text(rank.scheduler_job),
-			 "launcher", json_text(rank.launcher),
-			 "node", json_text(rank.node ?: node->host),
-			 "start_time", (json_int_t)actor->start_time,
-			 "time", json_time(history->time),
-			 "pins", json_count(history->pins),
-			 "bytes", json_count(history->bytes),
-			 "peak", json_count(history->peak),
-			 "made", json_count(history->made),
-			 "pinned", json_count(history->pinned),
-			 "released", json_count(history->pinned - min64(history->bytes, history->pinned)),
-			 "line", line_of(history, node->page_size));
+	entry = json_pack("{so,so,so,so,so,so,so,so,so}",
+			  "site", json_text(sites_name(history)),
+			  "time", json_time(history->time),
+			  "pins", json_count(history->pins),
+			  "bytes", json_count(history->bytes),
+			  "peak", json_count(history->peak),
+			  "made", json_count(history->made),
+			  "pinned", json_count(history->pinned),
+			  "released", json_count(history->pinned - min64(history->bytes, history->pinned)),
+			  "line", line_of(history, node->page_size));
+	sighting_put_json(entry, job_id_of(actor), &who, actor->comm);
+	return entry;
 }
 
 void sites_list(json_t *entries, const struct node *node, const struct actor *actor,

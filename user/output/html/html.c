@@ -26,9 +26,9 @@ static void print_replacing(FILE *to, const char *text, const char *less, const 
 	}
 }
 
-static char *dump_view(const json_t *report, size_t most, size_t *size)
+static char *dump_view(const json_t *report, const struct verdict *verdict, size_t most, size_t *size)
 {
-	json_t *view = view_of(report, most);
+	json_t *view = view_of(report, verdict, most);
 	char *dump, *safe;
 	FILE *to = xmemstream(&dump, size);
 
@@ -42,31 +42,30 @@ static char *dump_view(const json_t *report, size_t most, size_t *size)
 	return safe;
 }
 
-static void print_view(FILE *to, const json_t *report)
+static void print_view(FILE *to, const json_t *report, const struct verdict *verdict)
 {
 	size_t size, most = MOST_ITEMS;
-	char *view = dump_view(report, most, &size);
+	char *view = dump_view(report, verdict, most, &size);
 
 	while (size > LONGEST_VIEW && most > FEWEST_ITEMS) {
 		free(view);
 		most /= 4;
-		view = dump_view(report, most, &size);
+		view = dump_view(report, verdict, most, &size);
 	}
 	fputs(view, to);
 	free(view);
 }
 
 /* For a viewer that runs no scripts, as those of ticket systems often do not. */
-static void print_text(FILE *to, const json_t *report)
+static void print_text(FILE *to, const json_t *report, const struct verdict *verdict)
 {
 	size_t size;
 	char *text, *end;
-	struct page page = page_open(xmemstream(&text, &size));
+	struct terminal term = term_open(xmemstream(&text, &size));
 
-	page.dated = true;
-	text_print_hosts(&page, json_object_get(report, "hosts"));
-	text_print_answer(&page, report, json_object_get(report, "findings"), false);
-	fclose(page.to);
+	term.dated = true;
+	text_print_answer(&term, report, verdict, false);
+	fclose(term.to);
 	end = size > LONGEST_TEXT ? memrchr(text, '\n', LONGEST_TEXT) ?: text : NULL;
 	if (end)
 		*end = '\0';
@@ -85,16 +84,16 @@ static const char *print_up_to(FILE *to, const char *template, const char *mark)
 	return end + strlen(mark);
 }
 
-char *html_page(const json_t *report)
+char *html_page(const json_t *report, const struct verdict *verdict)
 {
 	size_t size;
 	char *page;
 	FILE *to = xmemstream(&page, &size);
 	const char *rest = print_up_to(to, html_template, "@TEXT@");
 
-	print_text(to, report);
+	print_text(to, report, verdict);
 	rest = print_up_to(to, rest, "@VIEW@");
-	print_view(to, report);
+	print_view(to, report, verdict);
 	fputs(rest, to);
 	fclose(to);
 	return page;

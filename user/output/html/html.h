@@ -3,12 +3,12 @@
 #ifndef VMPIN_OUTPUT_HTML_HTML_H
 #define VMPIN_OUTPUT_HTML_HTML_H
 
-#include "lib/json.h"
+#include "diagnose/verdict.h"
 
 /* page.html with its style and script, which the build makes with "embed". */
 extern const char html_template[];
 
 /* The caller frees the result. */
-char *html_page(const json_t *report);
+char *html_page(const json_t *report, const struct verdict *verdict);
 
 #endif

@@ -7,22 +7,17 @@ const LONGEST_ROW = 512;
 /* A size comes from a process's environment, and may be anything. */
 const MOST_MISSING = 1 << 20;
 
-const isDeath = finding => /^crash\.|^job\.aborted$/.test(text(finding.cause)) || finding.notable === true;
+const SIGNS = { ended: '↓', elsewhere: '≠', waiting: '=' };
 
-/* What can have happened to a rank. The first that holds for it gives its mark. */
+/* Gives each of the job's fates its sign. The first fate that has a rank gives that rank's mark. */
 function fatesOf(view, job) {
-	const findings = view.findings.filter(finding => finding.job === job.key);
-	const ofFinding = finding => ({
-		kind: finding.kind, sign: finding.sign || '×', ranks: finding.ranks, finding,
-		text: `${text(finding.summary)} [${text(finding.cause)}]`,
-	});
-	const ofKinds = (...kinds) => findings.filter(finding => kinds.includes(finding.kind)).map(ofFinding);
-	const endings = job.endings.map(ending => ({ ...ending, kind: 'ended', sign: '↓' }));
-	const places = job.places.map((place, index) =>
-		({ ...place, kind: index ? 'elsewhere' : 'waiting', sign: index ? '≠' : '=' }));
+	const byId = new Map(view.findings.map(finding => [finding.id, finding]));
 
-	return [...ofKinds('error', 'warning', 'suspect'), ...places.slice(1).reverse(), ...places.slice(0, 1),
-		...ofKinds('kill'), ...endings, ...ofKinds('info').filter(fate => isDeath(fate.finding))];
+	return job.fates.map(fate => {
+		const finding = byId.get(fate.finding);
+
+		return { ...fate, finding, sign: SIGNS[fate.kind] || (finding && finding.sign) || '×' };
+	});
 }
 
 /* The fates that mark some rank, the fate of each rank, and the rows of ranks by node. */
@@ -117,14 +112,14 @@ function jobMap(view, job) {
 		replace(panel, rankEvidence(view, job, layout, rank, row.name));
 	}
 
-	/* It is marked as its rank with the rarest fate, so that one among thousands stands out. */
+	/* A square has the mark of its rank whose fate comes first. */
 	function overviewCell(part) {
 		const own = rowsOf(part), names = new Set([own[0].name, own[own.length - 1].name]);
 		let best;
 
 		for (const row of own)
 			for (const rank of row.ranks)
-				if (!best || fateOf.get(rank).total < best.fate.total)
+				if (!best || fateOf.get(rank).order < best.fate.order)
 					best = { rank, row, fate: fateOf.get(rank) };
 		return cell(best.fate, `${clip([...names].join(' to '))}: ${clip(best.fate.text)}`,
 			() => choose(best.rank, best.row));
@@ -149,14 +144,13 @@ function jobMap(view, job) {
 		el('div', 'legend', few(fates, 8, fate => el('button', { click: () => choose(fate.first) },
 			markOf(fate.kind, fate.sign), el('span', '', el('strong', '', count(fate.total, 'rank')), `: ${clip(fate.text)}`)))),
 		large && [el('p', 'soft', `Each square is ${rowsInCell > 1 ? `up to ${rowsInCell} nodes` : 'a node'}, ` +
-			'with the rarest mark of its ranks. The chosen one is spelt out below.'), overview],
+			'with the gravest mark of its ranks. The chosen one is spelt out below.'), overview],
 		grid, el('p', 'soft', 'Choose a rank with a click or the arrow keys.',
 			!job.size && ' The job\'s size is not known, so it may have more ranks.')), panel);
 }
 
 function mapSection(view) {
-	const withFindings = new Set(view.findings.filter(finding => finding.ranks).map(finding => finding.job));
-	const jobs = view.jobs.filter(job => job.nodes.length || job.ranks || job.places.length || withFindings.has(job.key));
+	const jobs = view.jobs.filter(job => job.nodes.length || job.ranks || job.fates.some(fate => fate.ranks));
 	const map = el('div', '');
 	const show = index => replace(map, jobMap(view, jobs[index]));
 

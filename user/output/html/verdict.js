@@ -54,19 +54,10 @@ function findingCard(finding) {
 		evidence(finding).some(Boolean) && foldable('Evidence', () => evidence(finding)));
 }
 
-/* As in the text, an ending is no news once its job has an error, or is known to have been killed. */
-function unexplainedEndings(view) {
-	const explained = new Set(view.findings.filter(one => one.kind === 'error' || one.kind === 'kill' ||
-		(one.kind === 'warning' && one.cause === 'job.aborted')).map(one => one.job));
-
-	return view.jobs.filter(job => !explained.has(job.key)).flatMap(job => job.endings);
-}
-
-function endingCard(ending) {
+function endingCard(view, ending) {
 	return el('article', 'card finding ended', el('div', 'tags', el('strong', '', 'unexplained')),
 		el('h3', '', capital(clip(ending.text))), el('p', 'code', ending.who),
-		el('p', '', 'vmpin saw no crash, OOM kill or refused call there that explains it. It does not see ' +
-			'a program\'s own errors, or what happened on another node: read the job\'s output.'));
+		el('p', '', view.unexplained));
 }
 
 function silenceCard(view) {
@@ -80,9 +71,9 @@ function silenceCard(view) {
 function verdictSection(view) {
 	const told = view.findings.filter(finding => finding.kind !== 'info');
 	const others = view.findings.filter(finding => finding.kind === 'info');
-	const endings = unexplainedEndings(view);
+	const endings = view.jobs.flatMap(job => job.unexplained);
 
-	return [few(told, 4, findingCard), few(endings, 4, endingCard),
+	return [few(told, 4, findingCard), few(endings, 4, ending => endingCard(view, ending)),
 		!told.length && !endings.length && silenceCard(view),
 		view.gaps.length > 0 && el('p', 'soft', el('span', 'flag', 'incomplete '),
 			el('a', { href: '#unseen' }, `${count(view.gaps.length, 'gap')} may hide a failure`)),

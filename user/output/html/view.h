@@ -3,9 +3,9 @@
 #ifndef VMPIN_OUTPUT_HTML_VIEW_H
 #define VMPIN_OUTPUT_HTML_VIEW_H
 
-#include "lib/json.h"
+#include "diagnose/verdict.h"
 
 /* A new object. Lists are cut at @most items, and its "left_out" says which. */
-json_t *view_of(const json_t *report, size_t most);
+json_t *view_of(const json_t *report, const struct verdict *verdict, size_t most);
 
 #endif

@@ -72,7 +72,6 @@ static const struct field unread_fields[] = {
 SET(unread, unread_dump);
 
 static const struct field status_fields[] = {
-	[VMPIN_STATUS_PAGE_SIZE] = PLAIN(NUMBER, module_status, page_size),
 	[VMPIN_STATUS_LOADED] = PLAIN(NUMBER, module_status, loaded),
 	[VMPIN_STATUS_STAMP] = PLAIN(NUMBER, module_status, stamp),
 	[VMPIN_STATUS_COPIES_PINS] = PLAIN(FLAG, module_status, copies_pins),
@@ -94,6 +93,7 @@ static const struct field status_fields[] = {
 	[VMPIN_STATUS_NODE_RECORDED] = PLAIN(NUMBER, module_status, node_recorded),
 	[VMPIN_STATUS_NODE_CHARGED] = PLAIN(NUMBER, module_status, node_charged),
 	[VMPIN_STATUS_UNREAD] = FIELD(NESTS, module_status, unread, &unread_set),
+	[VMPIN_STATUS_REVISION] = PLAIN(NUMBER, module_status, revision),
 };
 
 SET(status, module_status);
@@ -131,9 +131,9 @@ static const struct field site_fields[] = {
 	[VMPIN_SITE_SP] = PLAIN(NUMBER, site, sp),
 	[VMPIN_SITE_REGS] = PLAIN(BLOB, site, regs),
 	[VMPIN_SITE_WORDS] = PLAIN(BLOB, site, words),
-	[VMPIN_SITE_CHAIN_FLAGS] = PLAIN(MAYBE, site, chain.flags),
-	[VMPIN_SITE_RECIPE] = PLAIN(NUMBER, site, chain.recipe),
-	[VMPIN_SITE_LINK] = PLAIN(LINKS, site, chain.links),
+	[VMPIN_SITE_CHAIN_FLAGS] = PLAIN(MAYBE, site, interp.flags),
+	[VMPIN_SITE_RECIPE] = PLAIN(NUMBER, site, interp.recipe),
+	[VMPIN_SITE_LINK] = PLAIN(LINKS, site, interp.links),
 };
 
 SET(site, site);
@@ -406,14 +406,14 @@ static const struct field sample_fields[] = {
 SET(sample, sample);
 
 static const struct field notice_fields[] = {
-	[VMPIN_NOTICE_SIGNAL] = PLAIN(NUMBER, notice, signal),
-	[VMPIN_NOTICE_TIME] = PLAIN(NUMBER, notice, time),
-	[VMPIN_NOTICE_PID] = PLAIN(NUMBER, notice, pid),
-	[VMPIN_NOTICE_UID] = PLAIN(MAYBE, notice, uid),
-	[VMPIN_NOTICE_COMM] = PLAIN(TEXT, notice, comm),
+	[VMPIN_NOTICE_SIGNAL] = PLAIN(NUMBER, signal_note, signal),
+	[VMPIN_NOTICE_TIME] = PLAIN(NUMBER, signal_note, time),
+	[VMPIN_NOTICE_PID] = PLAIN(NUMBER, signal_note, pid),
+	[VMPIN_NOTICE_UID] = PLAIN(MAYBE, signal_note, uid),
+	[VMPIN_NOTICE_COMM] = PLAIN(TEXT, signal_note, comm),
 };
 
-SET(notice, notice);
+SET(notice, signal_note);
 
 static const struct field event_fields[] = {
 	[VMPIN_EVENT_ID] = PLAIN(NUMBER, event, id),
@@ -460,7 +460,7 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_SHORTAGE] = FIELD(NEST_POINTER, event, shortage, &shortage_set),
 	[VMPIN_EVENT_PIN_KIND] = PLAIN(NUMBER, event, pin_kind),
 	[VMPIN_EVENT_MAPPED_DEVICE] = PLAIN(TEXTS, event, mapped_devices),
-	[VMPIN_EVENT_NOTICE] = FIELD(NESTS, event, notices, &notice_set),
+	[VMPIN_EVENT_NOTICE] = FIELD(NESTS, event, signals, &notice_set),
 	[VMPIN_EVENT_THREADS] = FIELD(NEST, event, threads, &threads_set),
 };
 

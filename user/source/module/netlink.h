@@ -12,7 +12,6 @@ struct netlink {
 	struct nl_sock *socket;
 	int family;
 	unsigned int version;		/* the module's protocol */
-	bool is_current;		/* an older one refuses to be asked for threads and more */
 	bool interrupted;		/* the last dump saw its subject change */
 	int broken;			/* why a reply was lost: its rest would pass for the next */
 };

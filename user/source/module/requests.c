@@ -73,14 +73,9 @@ static struct nl_msg *request_about(const struct netlink *link, enum vmpin_cmd c
 
 int module_read_status(struct netlink *link, struct module_status *status)
 {
-	int err;
-
 	*status = (struct module_status){};
-	err = netlink_call(link, netlink_request(link, VMPIN_CMD_GET_STATUS, false),
-			   &(struct decoder){ .status = status });
-	array_for_each(feature, &status->features)
-		link->is_current |= feature->name && !strcmp(feature->name, "kills");
-	return err;
+	return netlink_call(link, netlink_request(link, VMPIN_CMD_GET_STATUS, false),
+			    &(struct decoder){ .status = status });
 }
 
 static void adopt_image(struct image *image, const struct actor *actor)
@@ -148,12 +143,11 @@ static int read_parts(struct netlink *link, const struct subject *subject, struc
 		{ VMPIN_CMD_GET_PINNED, parts & PART_SCAN },
 		{ VMPIN_CMD_GET_PINS,
 		  (parts & PART_PINS) && (process->usage.pins.value || process->usage.unpinned.value) },
-		{ VMPIN_CMD_GET_HISTORY,
-		  (parts & PART_HISTORY) && process->usage.pins_made.value && link->is_current },
+		{ VMPIN_CMD_GET_HISTORY, (parts & PART_HISTORY) && process->usage.pins_made.value },
 		{ VMPIN_CMD_GET_MARKS,
 		  (parts & PART_MARKS) && process->totals.hidden_ranges.value },
 		{ VMPIN_CMD_GET_HOLES, (parts & PART_HOLES) && process->usage.holes.value },
-		{ VMPIN_CMD_GET_THREADS, (parts & PART_THREADS) && link->is_current },
+		{ VMPIN_CMD_GET_THREADS, parts & PART_THREADS },
 	};
 	int err = 0;
 
@@ -192,13 +186,13 @@ int module_read_unlocked(struct netlink *link, bool sees_all, struct process *pr
 
 	if ((parts & PART_PINS) && process->usage.pins.value)
 		err = call_for(link, request_about(link, VMPIN_CMD_GET_PINS, &subject, 0), process);
-	if (!err && (parts & PART_THREADS) && link->is_current)
+	if (!err && (parts & PART_THREADS))
 		err = call_for(link, request_about(link, VMPIN_CMD_GET_THREADS, &subject, 0), process);
 	subject_close(&subject);
 	return err;
 }
 
-int module_read_chains(struct netlink *link, bool sees_all, struct process *process,
+int module_read_interp_frames(struct netlink *link, bool sees_all, struct process *process,
 		       const struct vmpin_recipe *recipe)
 {
 	struct process again = { .actor = process->actor };
@@ -258,7 +252,7 @@ int module_read_events(struct netlink *link, const struct event_filter *filter,
 		nla_put_u32(request, VMPIN_A_PID, filter->pid);
 	if (filter->exits)
 		nla_put_flag(request, VMPIN_A_EXITS);
-	if (filter->kills && link->is_current)
+	if (filter->kills)
 		nla_put_flag(request, VMPIN_A_KILLS);
 	err = netlink_call(link, request, &(struct decoder){ .events = events });
 
@@ -286,24 +280,11 @@ int module_read_orphans(struct netlink *link, struct orphans *orphans)
 	int err;
 
 	*orphans = (struct orphans){};
-	if (!link->is_current)
-		return 0;
 	err = netlink_call(link, netlink_request(link, VMPIN_CMD_GET_ORPHANS, true),
 			   &(struct decoder){ .orphans = orphans });
 	array_for_each(orphan, orphans)
 		array_for_each(pin, &orphan->pins)
 			adopt_site(pin->site, &orphan->actor);
-	return err;
-}
-
-static int take_tag(struct netlink *link, struct nl_msg *request, uint64_t *tag)
-{
-	struct decoder decoder = {};
-	int err;
-
-	nla_put_flag(request, VMPIN_A_NEW_TAG);
-	err = netlink_call(link, request, &decoder);
-	*tag = decoder.tag;
 	return err;
 }
 
@@ -336,19 +317,18 @@ int module_listen(struct netlink *link)
 	return err;
 }
 
-int module_begin_job(struct netlink *link, struct blob recipes, uint64_t *tag)
+int module_take_tag(struct netlink *link, struct blob recipes, uint64_t *tag)
 {
 	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
+	struct decoder decoder = {};
+	int err;
 
-	if (link->is_current)
+	nla_put_flag(request, VMPIN_A_NEW_TAG);
+	if (recipes.size)
 		nla_put(request, VMPIN_A_RECIPES, (int)recipes.size, recipes.data);
-	return take_tag(link, request, tag);
-}
-
-int module_begin_trials(struct netlink *link, uint64_t *tag)
-{
-	struct nl_msg *request = netlink_request(link, VMPIN_CMD_LISTEN, false);
-
-	nla_put_flag(request, VMPIN_A_TRIAL);
-	return take_tag(link, request, tag);
+	else
+		nla_put_flag(request, VMPIN_A_TRIAL);
+	err = netlink_call(link, request, &decoder);
+	*tag = decoder.tag;
+	return err;
 }

@@ -17,7 +17,7 @@
 #include "lib/arena.h"
 #include "lib/child.h"
 #include "model/words.h"
-#include "source/procfs/chain.h"
+#include "source/procfs/interp_frames.h"
 #include "source/procfs/task.h"
 #include "source/sysfile.h"
 #include "symbols/python/frames.h"
@@ -31,8 +31,8 @@ struct errand {
 	const struct vmpin_recipe *recipe;	/* NULL unless it runs Python */
 };
 
-/* What the child tells of one thread, up to the last word that it read. Its chain comes next. */
-struct snapshot {
+/* What the child tells of one thread, up to the last word that it read. The interpreter's frames come next. */
+struct traced_thread {
 	pid_t tid;
 	int error;
 	char state;
@@ -42,7 +42,7 @@ struct snapshot {
 
 #if defined(__x86_64__)
 #define MACHINE EM_X86_64
-static void take_registers(struct snapshot *to, const void *from)
+static void take_registers(struct traced_thread *to, const void *from)
 {
 	const struct user_regs_struct *r = from;
 	const uint64_t regs[] = {
@@ -61,7 +61,7 @@ enum { MACHINE = EM_AARCH64, STACK_POINTER = 31, LINK = 30 };
 enum { MACHINE = EM_PPC64, STACK_POINTER = 1, LINK = 36 };
 #endif
 /* Both have the general registers in order, and then the pc. */
-static void take_registers(struct snapshot *to, const void *from)
+static void take_registers(struct traced_thread *to, const void *from)
 {
 	const uint64_t *regs = from;
 
@@ -82,7 +82,7 @@ static uint64_t without_signature(uint64_t word)
 }
 
 /* The kernel restarts these after a stop. Others, such as epoll_wait, would fail or end short. */
-static bool survives_stop(const struct snapshot *thread)
+static bool survives_stop(const struct traced_thread *thread)
 {
 	static const char *const calls[] = {
 		"futex", "wait4", "waitid", "*nanosleep", "poll", "ppoll", "select", "pselect6", "pause",
@@ -93,7 +93,7 @@ static bool survives_stop(const struct snapshot *thread)
 	       (thread->state == 'S' && matches_any(words_syscall(thread->syscall), calls));
 }
 
-static int read_call(struct snapshot *thread)
+static int read_call(struct traced_thread *thread)
 {
 	char *text = sysfile_string("/proc/%d/syscall", thread->tid);
 	uint64_t numbers[8];
@@ -116,19 +116,19 @@ static int read_call(struct snapshot *thread)
 	return 0;
 }
 
-static size_t read_stack(struct snapshot *thread, const struct vmpin_recipe *recipe,
-			 struct message *chain)
+static size_t read_stack(struct traced_thread *thread, const struct vmpin_recipe *recipe,
+			 struct message *interp)
 {
 	ssize_t size = process_vm_readv(thread->tid, &(struct iovec){ thread->words, sizeof(thread->words) },
 					1, &(struct iovec){ (void *)thread->sp, sizeof(thread->words) }, 1, 0);
 
 	if (recipe)
-		chain_put(thread->tid, recipe, chain);
+		interp_frames_put(thread->tid, recipe, interp);
 	return size > 0 ? size : 0;
 }
 
-static size_t read_stopped(struct snapshot *thread, const struct vmpin_recipe *recipe,
-			   struct message *chain)
+static size_t read_stopped(struct traced_thread *thread, const struct vmpin_recipe *recipe,
+			   struct message *interp)
 {
 	elf_gregset_t regs;
 	struct iovec room = { &regs, sizeof(regs) };
@@ -143,7 +143,7 @@ static size_t read_stopped(struct snapshot *thread, const struct vmpin_recipe *r
 		thread->error = -ENOEXEC;
 	} else {
 		take_registers(thread, &regs);
-		size = read_stack(thread, recipe, chain);
+		size = read_stack(thread, recipe, interp);
 	}
 	/* If a signal came first, it was that which stopped the thread, and it must still arrive. */
 	ptrace(PTRACE_DETACH, thread->tid, 0, status >> 16 ? 0L : (long)WSTOPSIG(status));
@@ -152,33 +152,33 @@ static size_t read_stopped(struct snapshot *thread, const struct vmpin_recipe *r
 
 static void trace(const void *context)
 {
-	struct snapshot *thread = xzalloc(sizeof(*thread));
+	struct traced_thread *thread = xzalloc(sizeof(*thread));
 	const struct errand *errand = context;
-	struct message chain = {};
+	struct message interp = {};
 
 	array_for_each(tid, &errand->tids) {
 		struct task_status status = {};
 		size_t size = 0;
 
-		memset(thread, 0, offsetof(struct snapshot, words));
-		chain.size = 0;
+		memset(thread, 0, offsetof(struct traced_thread, words));
+		interp.size = 0;
 		thread->tid = *tid;
 		thread->syscall = -1;
 		thread->error = task_read_status(*tid, &status);
 		thread->state = status.state;
 		thread->error = thread->error ?: status.state == 'Z' ? -ESRCH : read_call(thread);
 		if (!thread->error)
-			size = survives_stop(thread) ? read_stopped(thread, errand->recipe, &chain) :
-						       read_stack(thread, errand->recipe, &chain);
-		if (!child_send(PARENT_SOCKET, thread, offsetof(struct snapshot, words) + size) ||
-		    !child_send(PARENT_SOCKET, chain.data, chain.size))
+			size = survives_stop(thread) ? read_stopped(thread, errand->recipe, &interp) :
+						       read_stack(thread, errand->recipe, &interp);
+		if (!child_send(PARENT_SOCKET, thread, offsetof(struct traced_thread, words) + size) ||
+		    !child_send(PARENT_SOCKET, interp.data, interp.size))
 			break;
 	}
-	free(chain.data);
+	free(interp.data);
 	free(thread);
 }
 
-static struct site *site_of(const struct snapshot *thread, size_t count, const struct image *image)
+static struct site *site_of(const struct traced_thread *thread, size_t count, const struct image *image)
 {
 	struct site *site = arena_alloc(sizeof(*site));
 	uint64_t *regs = arena_alloc(sizeof(thread->regs));
@@ -200,17 +200,17 @@ static struct site *site_of(const struct snapshot *thread, size_t count, const s
 	return site;
 }
 
-static void add_sample(struct process *process, const struct snapshot *thread, size_t size,
-		       struct cursor chain)
+static void add_sample(struct process *process, const struct traced_thread *thread, size_t size,
+		       struct cursor interp)
 {
 	struct sample *sample = arena_add(&process->threads);
 
 	*sample = (struct sample){ .tid = thread->tid, .state = (unsigned char)thread->state };
 	if (thread->error)
 		return;
-	sample->site = site_of(thread, (size - offsetof(struct snapshot, words)) / sizeof(uint64_t),
+	sample->site = site_of(thread, (size - offsetof(struct traced_thread, words)) / sizeof(uint64_t),
 			       &process->image);
-	sample->site->chain = chain_get(&chain);
+	sample->site->interp = interp_frames_get(&interp);
 	if (thread->syscall >= 0)
 		sample->syscall = known(thread->syscall);
 	if (thread->syscall == SYS_futex) {
@@ -239,7 +239,7 @@ int trace_read_threads(struct process *process)
 	const struct errand errand = {
 		sysfile_list_numbers("/proc/%d/task", process->actor.pid), python_recipe(&process->image)
 	};
-	struct snapshot *thread = NULL;
+	struct traced_thread *thread = NULL;
 	struct child tracer;
 	ssize_t size = 0;
 	int error = 0;
@@ -250,15 +250,15 @@ int trace_read_threads(struct process *process)
 	}
 	for (size_t i = 0; i < errand.tids.count && size >= 0; i++) {
 		uint64_t deadline = monotonic_ns() + PATIENCE_NS;
-		struct cursor chain = {};
+		struct cursor interp = {};
 
 		size = child_receive(tracer.socket, deadline, (void **)&thread);
-		size = size < 0 ? size : wire_receive(tracer.socket, deadline, &chain) ?: size;
+		size = size < 0 ? size : wire_receive(tracer.socket, deadline, &interp) ?: size;
 		if (size >= 0 && (thread->error == -ESRCH || thread->error == -ENOENT))
 			continue;
 		error = error ?: size < 0 ? (int)size : thread->error;
 		if (size >= 0)
-			add_sample(process, thread, size, chain);
+			add_sample(process, thread, size, interp);
 	}
 	guess_at_fork(process);
 	process->threads.total = process->threads.count;

@@ -71,16 +71,16 @@ static bool is_folded(const struct frame *frame, const char *interpreter)
 		(starts_with(frame->function, "Py") || starts_with(frame->function, "_Py")));
 }
 
-static const char *why_no_frames(const struct interpreter *interpreter, const struct chain *chain)
+static const char *why_no_frames(const struct interpreter *interpreter, const struct interp_frames *interp)
 {
 	if (!interpreter->is_known)
 		return "vmpin does not know this version or build of Python, and shows only native frames";
-	if (!chain->flags.known)
+	if (!interp->flags.known)
 		return "Python's lines are recorded only under 'vmpin run': start the job with that";
-	if (chain->flags.value & VMPIN_CHAIN_WITHHELD)
+	if (interp->flags.value & VMPIN_CHAIN_WITHHELD)
 		return "Python's lines are only for a reader who could attach with ptrace: ask as root, "
 		       "or see the answer of 'vmpin run' itself";
-	if (chain->recipe != python_layout_recipe(&interpreter->layout).name || !chain->links.count)
+	if (interp->recipe != python_layout_recipe(&interpreter->layout).name || !interp->links.count)
 		return "Python's frames could not be read, so only native ones are shown";
 	return NULL;
 }
@@ -90,7 +90,7 @@ static struct calls read_calls(const struct interpreter *interpreter, const stru
 {
 	struct calls calls = {};
 
-	array_for_each(link, &site->chain.links) {
+	array_for_each(link, &site->interp.links) {
 		struct python_call call = python_read_link(&interpreter->layout, *link);
 
 		call.is_shim |= interpreter->version >= 13 && !call.frame.line &&
@@ -172,7 +172,7 @@ static void name_script(struct stack *stack, const struct image *image, size_t e
 
 void python_add_frames(struct site *site)
 {
-	const struct chain *chain = &site->chain;
+	const struct interp_frames *interp = &site->interp;
 	struct stack *stack = &site->stack;
 	const struct frame *first = NULL;
 	struct interpreter interpreter;
@@ -182,21 +182,21 @@ void python_add_frames(struct site *site)
 		first = first ?: evaluates(frame) ? frame : NULL;
 		evaluators += evaluates(frame);
 	}
-	if (!first && !chain->links.count)
+	if (!first && !interp->links.count)
 		return;
 	interpreter = first ? interpreter_at(site->image, first->address) : interpreter_by_name(site->image);
 	if (!interpreter.object)
 		return;
 	stack->python = interpreter.version;
-	stack->python_problem = why_no_frames(&interpreter, chain);
+	stack->python_problem = why_no_frames(&interpreter, interp);
 	if (stack->python_problem) {
 		if (first)
 			name_script(stack, site->image, first - stack->items);
 		return;
 	}
-	if (chain->flags.value & VMPIN_CHAIN_CUT)
+	if (interp->flags.value & VMPIN_CHAIN_CUT)
 		stack->python_problem = "Python's stack is cut: it is too deep, or damaged";
-	stack->holds_gil = chain->flags.value & VMPIN_CHAIN_MARKED;
+	stack->holds_gil = interp->flags.value & VMPIN_CHAIN_MARKED;
 	merge(stack, interpreter.object->path, read_calls(&interpreter, site), evaluators,
-	      chain->flags.value & VMPIN_CHAIN_CUT);
+	      interp->flags.value & VMPIN_CHAIN_CUT);
 }

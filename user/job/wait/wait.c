@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "job/wait/wait.h"
+
+#include "lib/arena.h"
+
+/* Threads are seen one after another, so a shorter wait may have been ended in between. */
+#define SETTLED_NS NSEC_PER_SEC
+
+/* The first kind that fits is taken. */
+static const struct wait_kind *const kinds[] = {
+	&wait_join, &wait_python_event, &wait_python_lock, &wait_libc_lock, &wait_mutex, &wait_rwlock,
+	&wait_other_lock, &wait_condition, &wait_futex, NULL
+};
+
+/* None of the kinds' functions calls back, so the innermost one in the stack is the wait. */
+static const struct wait_kind *kind_by_function(const struct sample *thread)
+{
+	array_for_each(frame, site_stack(thread->site)) {
+		if (frame->interrupted || frame->python || !(thread->flags & VMPIN_THREAD_ON_FUTEX))
+			break;
+		for (const struct wait_kind *const *kind = kinds; *kind; kind++)
+			if ((*kind)->functions && matches_any(frame_symbol(frame), (*kind)->functions))
+				return *kind;
+	}
+	return NULL;
+}
+
+struct wait wait_of(const struct snapshot *process, const struct sample *thread)
+{
+	struct wait wait = { process, thread, .kind = kind_by_function(thread) };
+
+	/* A kind's fits() sees the kind that the stack suggests, and may overrule it. */
+	for (const struct wait_kind *const *kind = kinds; *kind; kind++) {
+		if ((*kind)->fits && (*kind)->fits(&wait)) {
+			wait.kind = *kind;
+			break;
+		}
+	}
+	if (wait.kind && wait.kind->holder)
+		wait.holder = wait.kind->holder(&wait);
+	return wait;
+}
+
+const char *wait_object(const struct wait *wait)
+{
+	const char *variable = wait->thread->variable.function;
+
+	if (!wait->kind)
+		return wait->thread->child ? "a child" : wait->thread->file;
+	if (wait->kind->describe)
+		return wait->kind->describe(wait);
+	return variable ? scratch("the %s %s", wait->kind->noun, variable) :
+			  scratch("a %s", wait->kind->noun);
+}
+
+bool wait_needs_sibling(const struct threads *threads, const struct sample *thread)
+{
+	return thread->state == 'S' && (thread->flags & VMPIN_THREAD_ON_FUTEX) &&
+	       !(thread->flags & (VMPIN_THREAD_TIMED | VMPIN_THREAD_WENT_ON)) &&
+	       ((thread->flags & VMPIN_THREAD_PRIVATE) || threads_joined_by(threads, thread));
+}
+
+static bool is_blocked(const struct wait *wait)
+{
+	const struct threads *threads = wait->process->threads;
+	struct maybe asleep = wait->thread->asleep;
+
+	return wait_needs_sibling(threads, wait->thread) &&
+	       (threads->total == 1 || (asleep.known ? asleep.value >= SETTLED_NS : !!wait->process->kill));
+}
+
+static void link_wait(struct graph *graph, const struct waits *waits, const struct wait *wait)
+{
+	const struct threads *threads = wait->process->threads;
+	const struct sample *holder = wait->holder ? threads_find(threads, wait->holder) : NULL;
+
+	if (!wait->blocked || (wait->kind->handler_may_end && threads->handlers))
+		return;
+	wait->node->state = NODE_NEEDS_ANY;
+	if (holder)
+		graph_link(wait->node, waits->items[holder - threads->items].node);
+	else if (wait->holder && waits->all_seen)
+		graph_link(wait->node, graph_add(graph, NODE_NEVER_ACTS, NULL));
+	else
+		graph_link(wait->node, waits->node);
+}
+
+struct waits waits_of(struct graph *graph, const struct snapshot *process)
+{
+	const struct threads *threads = process->threads;
+	struct waits waits = { .all_seen = threads->count && threads->count == threads->total };
+
+	waits.node = graph_add(graph, waits.all_seen ? NODE_NEEDS_ANY : NODE_RUNS, NULL);
+	array_for_each(thread, threads)
+		*arena_add(&waits) = wait_of(process, thread);
+	array_for_each(wait, &waits) {
+		wait->blocked = is_blocked(wait);
+		wait->node = graph_add(graph, NODE_RUNS, wait);
+		graph_link(waits.node, wait->node);
+	}
+	array_for_each(wait, &waits)
+		link_wait(graph, &waits, wait);
+	return waits;
+}
+
+const struct wait *wait_awaited(const struct wait *wait)
+{
+	return wait->node->awaited.count ? wait->node->awaited.items[0]->subject : NULL;
+}
+
+bool wait_holder_is_gone(const struct wait *wait)
+{
+	return wait->node->next && wait->node->next->state == NODE_NEVER_ACTS;
+}
