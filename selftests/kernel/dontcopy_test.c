@@ -159,7 +159,7 @@ TEST(check_tells_a_parent_of_its_dead_children)
 	frame_of(finding, "evidence.stack", "touch");
 	frame_of(finding, "evidence.hole.mark_stack", "hide_pages");
 	EXPECT_CONTAINS(vmpin("check", pid)->out, "3 children have failed");
-	EXPECT_EQ(0, count_findings(vmpin("check", "--json", text_of("%d", getpid())),
+	EXPECT_EQ(0, count_findings(vmpin("check", "--json", text_of("%d", fork_sleeper(NULL))),
 				    "fork.dontcopy", ANY_PID));
 }
 
