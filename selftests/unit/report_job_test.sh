@@ -10,9 +10,9 @@
 
 SAVED=$ANSWERS/0.1.0
 
-# view_of [FILE...]: prints what the page is drawn from.
+# Prints what the page of the answers on stdin is drawn from.
 view_of() {
-	vmpin report --html page.html "$@" >out || (($? == 1))
+	vmpin report --html page.html >out || (($? == 1))
 	sed -n 's/^<script type="application\/json" id="view">//p' page.html
 }
 

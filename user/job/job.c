@@ -55,7 +55,7 @@ const char *jobs_text(struct jobs *jobs, const char *text)
 		return NULL;
 	text = escape(text);
 	copy = groups_get(&jobs->texts, text, strlen(text) + 1);
-	return *copy ? copy : strcpy(copy, text);
+	return *copy ? copy : memcpy(copy, text, strlen(text) + 1);
 }
 
 /* A launcher knows only the scheduler's id, so its ranks' fuller id stands for the job. */

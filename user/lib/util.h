@@ -74,7 +74,7 @@ void array_sort(void *items, size_t count, size_t item_size,
 #define array_sort_unique(array, compare) \
 	((array)->count = sort_unique((array)->items, (array)->count, sizeof(*(array)->items), compare))
 size_t sort_unique(void *items, size_t count, size_t item_size,
-		   int (*compare)(const void *, const void *));
+		   int (*compare)(const void *a, const void *b));
 
 void *xzalloc(size_t size);
 void *xrealloc(void *memory, size_t size);

@@ -21,7 +21,7 @@ struct hosts hosts_of_json(const json_t *value);
 
 json_t *hosts_json(const struct hosts *hosts);
 /* "login1,node[01-64]", as a scratch string. The second function cuts a long list. */
-const char *hosts_list(const struct hosts *hosts);
+const char *hosts_list(const struct hosts *names);
 const char *hosts_name(const struct hosts *hosts);
 
 #endif
