@@ -3,7 +3,7 @@
 #include "symbols/symbols.h"
 
 #include "symbols/overrides.h"
-#include "symbols/place.h"
+#include "symbols/location.h"
 #include "symbols/python/frames.h"
 #include "symbols/unwind.h"
 
@@ -46,10 +46,10 @@ void symbols_list_overrides(const struct image *image, struct overrides *overrid
 /* As addr2line does, this names the innermost function that is inlined at the address. */
 static void describe(const struct image *image, struct frame *frame)
 {
-	struct place place = place_find(image, frame->address);
+	struct location location = location_find(image, frame->address);
 	struct stack frames = { 0 };
 
-	place_add_frames(&place, frame->address, frame->address, true, &frames);
+	location_add_frames(&location, frame->address, frame->address, true, &frames);
 	*frame = frames.items[0];
 }
 
@@ -66,7 +66,7 @@ static void answer(const struct query *query)
 	else if (query->frame)
 		describe(query->image, query->frame);
 	else if (query->variables && !query->variables->count)
-		place_list_variables(query->image, query->start, query->end,
+		location_list_variables(query->image, query->start, query->end,
 				     query->variables);
 	else if (query->overrides && !query->overrides->count)
 		overrides_list(query->image, query->overrides);

@@ -5,53 +5,53 @@
 #include <string.h>
 
 #include "model/python.h"
-#include "symbols/place.h"
+#include "symbols/location.h"
 #include "symbols/step.h"
 
 #define MAX_FRAMES	256
 
 /* Describes a stack frame before its names and inlined calls are looked up. */
 struct call {
-	struct place place;
+	struct location location;
 	uint64_t address, lookup;
 	bool interrupted;
 };
 
 static bool is_in_c_library(const struct call *call)
 {
-	return call->place.object && object_is_c_library(call->place.object);
+	return call->location.object && object_is_c_library(call->location.object);
 }
 
 static bool is_in_python(const struct call *call)
 {
-	return call->place.object && python_is_interpreter(call->place.object->path);
+	return call->location.object && python_is_interpreter(call->location.object->path);
 }
 
 /* The dynamic linker's entry code, which runs constructors, is its only caller without CFI. */
-static bool is_linker_entry(const struct place *place)
+static bool is_linker_entry(const struct location *location)
 {
-	return place->object && !place->object->problem && object_is_dynamic_linker(place->object);
+	return location->object && !location->object->problem && object_is_dynamic_linker(location->object);
 }
 
 /* No frame exists yet after a call through a bad pointer, or in clone(), whose CFI ends early. */
-static bool is_as_at_entry(const struct thread *thread, const struct place *place)
+static bool is_as_at_entry(const struct thread *thread, const struct location *location)
 {
 	const struct image *image = thread->site->image;
 
 	if (!image || thread->in_call)
 		return false;
 	return !mappings_find(&image->code, thread->ip) ||
-	       (place->object && !place->object->problem && object_is_c_library(place->object));
+	       (location->object && !location->object->problem && object_is_c_library(location->object));
 }
 
-static bool step_without_rules(struct thread *thread, const struct place *place)
+static bool step_without_rules(struct thread *thread, const struct location *location)
 {
 	const struct image *image = thread->site->image;
 
-	if (place->object && !strcmp(place->object->path, "[vdso]")) {
+	if (location->object && !strcmp(location->object->path, "[vdso]")) {
 		if (!step_from_vdso(thread))
 			return false;
-	} else if (is_as_at_entry(thread, place)) {
+	} else if (is_as_at_entry(thread, location)) {
 		step_from_entry(thread);
 	} else {
 		return false;
@@ -68,13 +68,13 @@ static bool step(struct thread *thread, struct call *call, bool *complete)
 
 	call->address = thread->ip;
 	call->lookup = thread->ip - thread->in_call;
-	call->place = place_find(thread->site->image, call->lookup);
+	call->location = location_find(thread->site->image, call->lookup);
 	if (!thread->machine)
 		return false;
-	rules = place_ask(&call->place, REQUEST_RULES, call->lookup, 0);
+	rules = location_ask(&call->location, REQUEST_RULES, call->lookup, 0);
 	if (!rules.left) {
-		*complete = thread->in_call && is_linker_entry(&call->place);
-		return step_without_rules(thread, &call->place);
+		*complete = thread->in_call && is_linker_entry(&call->location);
+		return step_without_rules(thread, &call->location);
 	}
 	head = rules;
 	kind = wire_get_number(&head);
@@ -123,7 +123,7 @@ void unwind_site(struct site *site)
 		/* The interpreter's frames need no lines, since Python's frames replace them. */
 		bool with_lines = is_in_c_library(call) ? deep_in_libc : call == calls || !is_in_python(call);
 
-		place_add_frames(&call->place, call->address, call->lookup, with_lines, stack);
+		location_add_frames(&call->location, call->address, call->lookup, with_lines, stack);
 		stack->items[first].interrupted = call->interrupted;
 		if (stack->count > MAX_FRAMES) {
 			stack->count = MAX_FRAMES;

@@ -5,7 +5,7 @@
 
 #include "lib/arena.h"
 #include "model/python.h"
-#include "symbols/place.h"
+#include "symbols/location.h"
 #include "symbols/python/link.h"
 
 struct interpreter {
@@ -22,15 +22,15 @@ struct calls {
 
 static struct interpreter interpreter_at(const struct image *image, uint64_t address)
 {
-	struct place place = place_find(image, address);
+	struct location location = location_find(image, address);
 	struct interpreter interpreter = {};
 	struct cursor reply = {};
 
-	if (place.object)
-		reply = object_ask(place.object, REQUEST_PYTHON, 0, 0);
+	if (location.object)
+		reply = object_ask(location.object, REQUEST_PYTHON, 0, 0);
 	if (!reply.left)
 		return interpreter;
-	interpreter.object = place.object;
+	interpreter.object = location.object;
 	interpreter.version = wire_get_number(&reply);
 	interpreter.is_known = python_layout_find(interpreter.version, wire_get_blob(&reply),
 						  &interpreter.layout);
@@ -94,7 +94,7 @@ static struct calls read_calls(const struct interpreter *interpreter, const stru
 		struct python_call call = python_read_link(&interpreter->layout, *link);
 
 		call.is_shim |= interpreter->version >= 13 && !call.frame.line &&
-				place_find(site->image, call.code).object == interpreter->object;
+				location_find(site->image, call.code).object == interpreter->object;
 		*arena_add(&calls) = call;
 	}
 	return calls;

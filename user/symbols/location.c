@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/place.h"
+#include "symbols/location.h"
 
 #include <elf.h>
 #include <unistd.h>
@@ -41,23 +41,23 @@ static struct maybe bias_from_offset(const struct object *object, const struct m
 	return known(mapping->start - mapping->offset + best->offset - best->address);
 }
 
-static struct place place_of(const struct image *image, const struct mapping *mapping)
+static struct location location_of(const struct image *image, const struct mapping *mapping)
 {
-	struct place place = { .mapping = mapping };
+	struct location location = { .mapping = mapping };
 
 	if (!mapping->name)
-		return place;
-	place.object = object_get(image, mapping);
-	place.bias = place.object->problem ? bias_from_size(place.object, mapping) :
-					     bias_from_offset(place.object, mapping);
-	return place;
+		return location;
+	location.object = object_get(image, mapping);
+	location.bias = location.object->problem ? bias_from_size(location.object, mapping) :
+					     bias_from_offset(location.object, mapping);
+	return location;
 }
 
-static bool overlaps(const struct place *place, uint64_t first, uint64_t last)
+static bool overlaps(const struct location *location, uint64_t first, uint64_t last)
 {
-	for (size_t i = 0; place->bias.known && i < place->object->segment_count; i++) {
-		const struct segment *segment = &place->object->segments[i];
-		uint64_t start = segment->address + place->bias.value;
+	for (size_t i = 0; location->bias.known && i < location->object->segment_count; i++) {
+		const struct segment *segment = &location->object->segments[i];
+		uint64_t start = segment->address + location->bias.value;
 
 		if (start <= last && first < start + segment->memory_size)
 			return true;
@@ -71,48 +71,48 @@ static size_t mapping_below(const struct mappings *code, uint64_t address)
 	return (partition_point(i, code->count, code->items[i].start <= address) ?: 1) - 1;
 }
 
-struct place place_find(const struct image *image, uint64_t address)
+struct location location_find(const struct image *image, uint64_t address)
 {
 	const struct mapping *mapping;
 	size_t below;
 
 	if (!image)
-		return (struct place){ 0 };
+		return (struct location){ 0 };
 	mapping = mappings_find(&image->code, address);
 	if (mapping)
-		return place_of(image, mapping);
+		return location_of(image, mapping);
 	/* An address outside the code mappings may be in a segment of a neighbouring object. */
 	below = mapping_below(&image->code, address);
 	for (size_t i = below; i < min64(below + 2, image->code.count); i++) {
-		struct place place = place_of(image, &image->code.items[i]);
+		struct location location = location_of(image, &image->code.items[i]);
 
-		if (overlaps(&place, address, address))
-			return place;
+		if (overlaps(&location, address, address))
+			return location;
 	}
-	return (struct place){ 0 };
+	return (struct location){ 0 };
 }
 
-struct cursor place_ask(const struct place *place, enum request type, uint64_t address,
+struct cursor location_ask(const struct location *location, enum request type, uint64_t address,
 			uint64_t argument)
 {
-	if (!place->bias.known)
+	if (!location->bias.known)
 		return (struct cursor){ 0 };
-	return object_ask(place->object, type, address - place->bias.value, argument);
+	return object_ask(location->object, type, address - location->bias.value, argument);
 }
 
-void place_add_frames(const struct place *place, uint64_t address, uint64_t lookup,
+void location_add_frames(const struct location *location, uint64_t address, uint64_t lookup,
 		      bool with_lines, struct stack *stack)
 {
-	struct cursor reply = place_ask(place, REQUEST_DESCRIBE, lookup, with_lines);
+	struct cursor reply = location_ask(location, REQUEST_DESCRIBE, lookup, with_lines);
 	struct frame frame = { .address = address };
 	uint64_t symbol;
 
-	if (place->object) {
-		frame.object = place->object->path;
-		frame.build_id = place->object->build_id;
-		frame.problem = reply.left ? NULL : place->object->problem;
-		frame.offset = known(place->bias.known ? address - place->bias.value :
-				     address - place->mapping->start + place->mapping->offset);
+	if (location->object) {
+		frame.object = location->object->path;
+		frame.build_id = location->object->build_id;
+		frame.problem = reply.left ? NULL : location->object->problem;
+		frame.offset = known(location->bias.known ? address - location->bias.value :
+				     address - location->mapping->start + location->mapping->offset);
 	}
 	symbol = wire_get_number(&reply);
 	do {
@@ -125,11 +125,11 @@ void place_add_frames(const struct place *place, uint64_t address, uint64_t look
 	} while (reply.left);
 }
 
-static void add_variables(const struct place *place, uint64_t start, uint64_t end,
+static void add_variables(const struct location *location, uint64_t start, uint64_t end,
 			  struct variables *variables)
 {
-	uint64_t bias = place->bias.value;
-	struct cursor reply = place_ask(place, REQUEST_VARIABLES, max64(start, bias), end - bias);
+	uint64_t bias = location->bias.value;
+	struct cursor reply = location_ask(location, REQUEST_VARIABLES, max64(start, bias), end - bias);
 
 	while (reply.left && variables->count < MAX_VARIABLES) {
 		struct variable variable = { .name = wire_get_text(&reply) };
@@ -141,7 +141,7 @@ static void add_variables(const struct place *place, uint64_t start, uint64_t en
 	}
 }
 
-void place_list_variables(const struct image *image, uint64_t start, uint64_t end,
+void location_list_variables(const struct image *image, uint64_t start, uint64_t end,
 			  struct variables *variables)
 {
 	struct maybe last_bias = { 0 };
@@ -152,13 +152,13 @@ void place_list_variables(const struct image *image, uint64_t start, uint64_t en
 	stop = min64(mapping_below(&image->code, end - 1) + 2, image->code.count);
 	for (size_t i = mapping_below(&image->code, start);
 	     i < stop && variables->count < MAX_VARIABLES; i++) {
-		struct place place = place_of(image, &image->code.items[i]);
+		struct location location = location_of(image, &image->code.items[i]);
 
 		/* Mappings with the same bias belong to one object, which is listed only once. */
-		if (!overlaps(&place, start, end - 1) ||
-		    (last_bias.known && last_bias.value == place.bias.value))
+		if (!overlaps(&location, start, end - 1) ||
+		    (last_bias.known && last_bias.value == location.bias.value))
 			continue;
-		add_variables(&place, start, end, variables);
-		last_bias = place.bias;
+		add_variables(&location, start, end, variables);
+		last_bias = location.bias;
 	}
 }
