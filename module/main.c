@@ -9,6 +9,7 @@
 #include "mm/sysctl.h"
 #include "probe/adopt.h"
 #include "probe/features.h"
+#include "probe/return_watch.h"
 #include "probe/thread.h"
 #include "query/debugfs/files.h"
 #include "query/netlink/family.h"
@@ -89,6 +90,7 @@ static void __exit vmpin_exit(void)
 	stop_watching();
 	vmpin_listener_dismiss_all();
 	vmpin_family_uninit();
+	vmpin_return_watch_uninit();
 	vmpin_listener_uninit();
 	forget_all();
 	destroy_workqueue(vmpin_worker);

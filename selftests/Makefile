@@ -110,6 +110,9 @@ $(TREE)/kernel/dontcopy_test: private override CFLAGS += -O2 -fomit-frame-pointe
 $(TREE)/programs/mpi_%: programs/mpi_%.c | $(OBJ)
 	$(MPICC) $(COMPILE) $(LDFLAGS) -o $@ $< -Wl,--as-needed -libverbs
 
+$(TREE)/programs/mpi_%: programs/mpi_%.f90 | $(OBJ)
+	mpif90 $(WARNINGS) -g -J $(OBJ) $(LDFLAGS) -o $@ $<
+
 $(TREE)/programs/lib%.so: programs/lib%.c | $(OBJ)
 	$(CC) $(COMPILE) $(LDFLAGS) -fPIC -shared -o $@ $<
 

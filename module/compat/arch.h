@@ -233,4 +233,7 @@ static inline int vmpin_arch_ended_call(bool well)
 }
 #endif
 
+/* The length that perf wants for a breakpoint on an instruction. */
+#define VMPIN_ARCH_BREAKPOINT_LEN (IS_ENABLED(CONFIG_X86) ? sizeof(long) : 4)
+
 #endif

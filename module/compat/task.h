@@ -163,4 +163,18 @@ static inline u64 vmpin_caps(kernel_cap_t caps)
 	return bits;
 }
 
+/* The freezer of cgroup v2 (5.2) sets a job control flag. That of v1 is the system's freezer. */
+static inline bool vmpin_task_is_frozen(struct task_struct *task)
+{
+#ifdef JOBCTL_TRAP_FREEZE
+	if (READ_ONCE(task->jobctl) & JOBCTL_TRAP_FREEZE)
+		return true;
+#endif
+#ifdef PF_FROZEN
+	return READ_ONCE(task->flags) & PF_FROZEN;
+#else
+	return READ_ONCE(task->__state) & TASK_FROZEN;
+#endif
+}
+
 #endif

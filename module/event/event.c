@@ -66,7 +66,7 @@ static void add_common(struct vmpin_event *event, struct task_struct *task, stru
 	}
 	if (event->failure.kind == VMPIN_EVENT_KIND_CRASH)
 		flags |= VMPIN_SITE_DYING;
-	if (event->weight == VMPIN_CLEAN_EXIT)
+	if (event->failure.kind == VMPIN_EVENT_KIND_EXIT && !event->failure.request)
 		flags |= VMPIN_SITE_IMAGE_ONLY;
 	if (task == current && event->failure.kind != VMPIN_EVENT_KIND_OOM)
 		event->site = vmpin_site_capture(vmpin_counted_pool(event), NULL, flags);

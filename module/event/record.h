@@ -18,7 +18,7 @@ struct vmpin_failure {
 	u64 identity;			/* a digest of struct vmpin_identity */
 	pid_t pid, target;		/* in the initial namespace */
 	u64 where;			/* a hole, a page, a range's start or a system call */
-	u64 request;
+	u64 request;			/* for an exit, whether it is worth a stack */
 	u32 detail;			/* whatever else tells causes apart */
 	u16 error;
 	u8 kind;			/* enum vmpin_event_kind */

@@ -15,9 +15,10 @@ struct vmpin_sample {
 	bool has_futex_bytes;
 	u32 flags;				/* enum vmpin_thread_flags */
 	int syscall, fd;			/* negative if there is none */
-	int fault_signal;
+	int fault_signal, stop_signal;
 	u64 asleep, fault_age;
 	unsigned long futex, exit_futex, fault_address;
+	unsigned long arguments[6];
 	const struct vmpin_site *site, *fault_site;
 	u8 futex_bytes[VMPIN_FUTEX_BYTES];
 };

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sample where a thread is, and what it waits for, without stopping or waking the thread. */
 #include <linux/smp.h>
-#include <uapi/linux/futex.h>
 
 #include "base/counted.h"
 #include "compat/task.h"
 #include "mm/memory.h"
 #include "probe/sample.h"
 #include "probe/thread.h"
+#include "uapi/vmpin_call.h"
 
 #define TRIES 32
 
@@ -77,54 +77,24 @@ static const struct vmpin_site *site_at(const struct sampling *sampling,
 	return site;
 }
 
-static void describe_futex(const struct sampling *sampling, const unsigned long *arguments)
-{
-	struct vmpin_sample *sample = sampling->sample;
-
-	sample->futex = untagged_addr(arguments[0]);
-	sample->flags |= VMPIN_THREAD_ON_FUTEX;
-	if (arguments[3])
-		sample->flags |= VMPIN_THREAD_TIMED;
-	if (!sampling->live || sampling->image)
-		sample->has_futex_bytes = vmpin_memory_read_once(sampling->mm, sample->futex,
-								 sample->futex_bytes, VMPIN_FUTEX_BYTES);
-	/* Only anonymous pages can be read, and a futex there is private whatever its flags say. */
-	if ((arguments[1] & FUTEX_PRIVATE_FLAG) || sample->has_futex_bytes)
-		sample->flags |= VMPIN_THREAD_PRIVATE;
-}
-
-/* Keep only the arguments that say what is waited for. The others may be the program's data. */
 static void describe_wait(const struct sampling *sampling, int syscall)
 {
 	struct vmpin_sample *sample = sampling->sample;
-	unsigned long arguments[6];
+	struct vmpin_call_wait wait;
 
+	syscall_get_arguments(sampling->task, task_pt_regs(sampling->task), sample->arguments);
+	wait = vmpin_call_wait_of(syscall, sample->arguments);
 	sample->syscall = syscall;
-	syscall_get_arguments(sampling->task, task_pt_regs(sampling->task), arguments);
-	switch (syscall) {
-	case __NR_futex:
-		describe_futex(sampling, arguments);
-		break;
-	case __NR_wait4:
-		sample->child = max_t(pid_t, arguments[0], 0);
-		break;
-	case __NR_read:
-	case __NR_readv:
-	case __NR_pread64:
-	case __NR_write:
-	case __NR_writev:
-	case __NR_pwrite64:
-	case __NR_recvfrom:
-	case __NR_recvmsg:
-	case __NR_sendto:
-	case __NR_sendmsg:
-	case __NR_fcntl:
-	case __NR_flock:
-	case __NR_fsync:
-	case __NR_ioctl:
-		sample->fd = arguments[0];
-		break;
-	}
+	sample->fd = wait.fd;
+	sample->child = wait.child;
+	sample->futex = untagged_addr((unsigned long)wait.futex);
+	sample->flags |= wait.flags;
+	if (sample->futex && (!sampling->live || sampling->image))
+		sample->has_futex_bytes = vmpin_memory_read_once(sampling->mm, sample->futex,
+								 sample->futex_bytes, VMPIN_FUTEX_BYTES);
+	/* Only anonymous pages can be read, and a futex there is private whatever its flags say. */
+	if (sample->has_futex_bytes)
+		sample->flags |= VMPIN_THREAD_PRIVATE;
 }
 
 static void describe_fault(const struct sampling *sampling)
@@ -166,6 +136,10 @@ static void take(struct sampling *sampling, char state, int syscall, u64 asleep)
 	sample->exit_futex = (unsigned long)task->clear_child_tid;
 	sample->syscall = -1;
 	sample->fd = -1;
+	if (state == 'T')
+		sample->stop_signal = READ_ONCE(task->jobctl) & JOBCTL_STOP_SIGMASK;
+	else if (state != 'R' && vmpin_task_is_frozen(task))
+		sample->flags |= VMPIN_THREAD_FROZEN;
 
 	vmpin_arch_regs(&regs, task);
 	/* A worker of io_uring never runs the program's code. */

@@ -18,7 +18,7 @@
 #define VMPIN_GENL_NAME		"vmpin"
 #define VMPIN_GENL_VERSION	1
 /* It grows whenever the program comes to need something new of the module. */
-#define VMPIN_REVISION		1
+#define VMPIN_REVISION		2
 
 /* No message is longer than this, so a receive buffer of this size never truncates one. */
 #define VMPIN_MAX_MESSAGE	32768
@@ -50,6 +50,8 @@
  *	each THREAD.
  * @VMPIN_CMD_GET_HISTORY: dump; target. Yields HISTORY.
  * @VMPIN_CMD_GET_ORPHANS: dump. Yields each ORPHAN, and after it each of its PINs.
+ * @VMPIN_CMD_WATCH_RETURN: do; target, START. Watches whether the thread PID reaches
+ *	the instruction at START. Replies with UNREACHED.
  * @__VMPIN_CMD_COUNT: not a command
  */
 enum vmpin_cmd {
@@ -68,6 +70,7 @@ enum vmpin_cmd {
 	VMPIN_CMD_GET_THREADS,
 	VMPIN_CMD_GET_HISTORY,
 	VMPIN_CMD_GET_ORPHANS,
+	VMPIN_CMD_WATCH_RETURN,
 	__VMPIN_CMD_COUNT
 };
 
@@ -121,6 +124,7 @@ enum vmpin_attr {
 	VMPIN_A_LINK,			/* nest, multi: vmpin_link_attr; defined as a SITE is */
 	VMPIN_A_HISTORY,		/* nest, multi: vmpin_history_attr */
 	VMPIN_A_ORPHAN,			/* nest, multi: vmpin_orphan_attr */
+	VMPIN_A_UNREACHED,		/* u64: for so many nanoseconds; absent without a breakpoint */
 	__VMPIN_A_COUNT
 };
 
@@ -502,6 +506,7 @@ enum vmpin_thread_flags {
 	VMPIN_THREAD_WENT_ON	= 1 << 3,	/* caught the signal here, then ran on */
 	VMPIN_THREAD_WITHHELD	= 1 << 4,	/* SYSCALL to EXIT_FUTEX are left out */
 	VMPIN_THREAD_ON_FUTEX	= 1 << 5,	/* waits on a futex, as wchan shows too */
+	VMPIN_THREAD_FROZEN	= 1 << 6,	/* by a cgroup's freezer */
 };
 
 /* One thread at one moment. */
@@ -524,6 +529,8 @@ enum vmpin_thread_attr {
 	VMPIN_THREAD_FAULT_ADDRESS,	/* u64 */
 	VMPIN_THREAD_FAULT_SITE,	/* u32 */
 	VMPIN_THREAD_FAULT_AGE,		/* u64: nanoseconds */
+	VMPIN_THREAD_STOP_SIGNAL,	/* u32: the signal that stopped a live thread */
+	VMPIN_THREAD_ARGUMENTS,		/* binary: u64[6], of SYSCALL; as FUTEX_BYTES */
 	__VMPIN_THREAD_COUNT
 };
 

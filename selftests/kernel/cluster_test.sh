@@ -331,7 +331,7 @@ test_slurm_time_limit_leaves_the_odd_rank_in_the_epilogs_files() {
 	expect_status 0
 	expect_words out '[job.killed] ranks 0-3 on node[1-2]'
 	expect_words out 'from slurmstepd'
-	expect_words out '[hang.odd-rank] rank 2 on node2'
+	expect_words out '[hang.mpi] rank 2 on node2'
 	expect_text out 'ranks 0-1,3: waiting in MPI_Allreduce, from sum_field (mpi_stall.c:29)'
 }
 

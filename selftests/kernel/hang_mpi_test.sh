@@ -46,13 +46,13 @@ expect_the_odd_rank() {
 
 	capture as_user vmpin check --job "$JOB"
 	expect_status 1
-	expect_words out "warning: most ranks wait in one place, and not all [hang.odd-rank] rank 2 on"
-	expect_text out "ranks 0-1,3: waiting in $REDUCE"
+	expect_words out "error: no rank can go on [hang.mpi] rank 2 on"
+	expect_words out "ranks 0-1,3 wait in $REDUCE"
 
 	capture as_user vmpin check "$LAUNCHER"
-	expect_words out '[hang.odd-rank] rank 2 on'
+	expect_words out '[hang.mpi] rank 2 on'
 	capture as_user vmpin check
-	expect_words out '[hang.odd-rank] rank 2 on'
+	expect_words out '[hang.mpi] rank 2 on'
 
 	cancel_job
 	capture as_user vmpin why --job "$JOB"
@@ -60,8 +60,8 @@ expect_the_odd_rank() {
 	expect_no_text out ' times'
 	expect_words out '[job.killed] ranks 0-3 on'
 	expect_words out 'SIGTERM from mpirun'
-	expect_words out '[hang.odd-rank] rank 2 on'
-	expect_text out "rank 2: waiting in $RECEIVE"
+	expect_words out '[hang.mpi] rank 2 on'
+	expect_words out "rank 2 waited in $RECEIVE"
 }
 
 test_the_odd_rank_is_named_live_and_after_the_kill() {
@@ -87,11 +87,12 @@ test_a_slow_rank_is_no_alarm() {
 	await both_places_show compute
 	capture as_user vmpin check --job "$JOB"
 	expect_status 0
-	expect_no_text out hang.odd-rank
+	expect_no_text out '[hang.'
+	expect_text out 'rank 2: moving, now in compute'
 	cancel_job
 	capture as_user vmpin why --job "$JOB"
 	expect_status 0
-	expect_text out 'rank 2: in compute (mpi_stall.c:'
+	expect_words out 'rank 2 was in compute (mpi_stall.c:'
 }
 
 expect_tie_to_the_child() {

@@ -182,7 +182,7 @@ TEST(mpi_abort_is_a_finding_until_an_error_explains_it)
 
 	add_mpi_abort(&alone, 1);
 	EXPECT_STREQ("job.aborted", text_at(diagnose(&alone), "0.cause"));
-	EXPECT_STREQ("warning", text_at(diagnose(&alone), "0.severity"));
+	EXPECT_STREQ("error", text_at(diagnose(&alone), "0.severity"));
 	EXPECT_TRUE(mentions(json_at(diagnose(&alone), "0.what"), "give_up"));
 
 	add_refusal(&events, "solver:send_halo");

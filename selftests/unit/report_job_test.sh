@@ -24,7 +24,7 @@ test_each_answer_opens_whole() {
 		capture vmpin report --json "$saved"
 		expect_json out --slurpfile saved "$saved" "($kept) == (\$saved[0] | $kept)"
 		expect_json out --slurpfile saved "$saved" '[.findings[].evidence] as $all |
-			all($saved[0].findings[] | select(.cause != "hang.odd-rank").evidence | .signals[0].comm;
+			all($saved[0].findings[] | select(.cause | test("^hang") | not).evidence | .signals[0].comm;
 			    IN($all[].signals[0].comm))'
 	done
 }

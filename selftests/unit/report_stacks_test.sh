@@ -50,10 +50,10 @@ test_the_odd_rank_of_a_killed_job_shows_only_in_the_whole() {
 	jq -c '.tree = false' answers >killed
 	capture vmpin report killed
 	expect_status 0
-	expect_words out '[hang.odd-rank] rank 2 on n2'
-	expect_text out "rank 2: waiting in $RECEIVE"
+	expect_words out '[hang.mpi] rank 2 on n2'
+	expect_words out "rank 2 waited in $RECEIVE"
 	vmpin report --json killed | vmpin report --json >again
-	expect_json again '[.findings[] | [.cause, .severity, .rank]] == [["hang.odd-rank", "info", 2]]'
+	expect_json again '[.findings[] | [.cause, .severity, .rank]] == [["hang.mpi", "info", 2]]'
 	tail -n 2 killed | vmpin report --json >half
 	expect_json half '.findings == []'
 }
@@ -62,7 +62,7 @@ test_a_warning_needs_every_rank_seen_and_still() {
 	job_answers '.still = true'
 	capture vmpin report --json answers
 	expect_status 1
-	expect_json out '[.findings[] | [.cause, .severity, .rank]] == [["hang.odd-rank", "warning", 2]]'
+	expect_json out '[.findings[] | [.cause, .severity, .rank]] == [["hang.mpi", "warning", 2]]'
 	head -n 3 answers | vmpin report
 	{ head -n 3 answers && node_answer 3; } | vmpin report
 }
@@ -76,6 +76,23 @@ test_damaged_entries_do_no_harm() {
 		capture vmpin report -v answers
 		expect_status 0
 	done
+}
+
+test_a_part_of_a_job_says_what_it_knows() {
+	job_answers '.still = true'
+	head -n 2 answers | jq -c '.tree = false' >part
+	capture vmpin report part
+	expect_status 0
+	expect_words out "other ranks were not seen, and may be at work: 2-3"
+	expect_no_text out 'nothing found'
+}
+
+test_the_peers_of_all_nodes_make_one_cycle() {
+	job_answers 'select(.place) | .progress = "stuck" | .mpi_call = "MPI_Recv" | .place = "MPI_Recv, from f" |
+		.messages = [{rank, direction: "receive", peer: ((.rank + 1) % 4), tag: 7}]'
+	capture vmpin report --json answers
+	expect_json out '[.findings[] | [.cause, .severity, .evidence.cycle]] == [["hang.mpi", "error", [0, 1, 2, 3]]]'
+	vmpin report --json out | diff out - || ((PIPESTATUS[1] == 0))
 }
 
 tap_main "$@"

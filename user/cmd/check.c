@@ -10,6 +10,8 @@
 #include "lib/arena.h"
 #include "source/enrich.h"
 
+#define WATCH_NS (3 * NSEC_PER_SEC)
+
 static bool read_access(struct source *source, struct process *process, pid_t tracer)
 {
 	struct access *access = arena_alloc(sizeof(*access));
@@ -119,7 +121,7 @@ static int check_main(const struct options *options)
 			collect_rank(&jobs, &process->actor);
 	}
 	examine_jobs(&source, &reading.processes, options->job || (options->count && reading.processes.count > 1),
-		     &jobs);
+		     &jobs, (struct watch_plan){ WATCH_NS, .stop_fd = -1 });
 	json_put(answer, "interposers", interposers);
 	json_put(answer_coverage(answer), "processes_examined",
 		 json_count(reading.processes.count));

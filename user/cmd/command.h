@@ -13,7 +13,7 @@ enum option_id {
 	OPTION_HELP, OPTION_JSON, OPTION_VERBOSE, OPTION_FAIL_ON, OPTION_SOURCE, OPTION_FILE,
 	OPTION_CHECK, OPTION_PID, OPTION_JOB, OPTION_USER, OPTION_NODE, OPTION_SINCE, OPTION_TRACER,
 	OPTION_PINNED, OPTION_BY, OPTION_FORMAT, OPTION_COLUMNS, OPTION_NOHEADINGS, OPTION_BYTES,
-	OPTION_SORT, OPTION_STACK_FORMAT, OPTION_HTML, OPTION_QUICK, OPTION_COUNT
+	OPTION_SORT, OPTION_STACK_FORMAT, OPTION_HTML, OPTION_QUICK, OPTION_KILL_HUNG, OPTION_COUNT
 };
 
 #define TAKES(option)	(1U << OPTION_##option)
@@ -29,7 +29,7 @@ struct options {
 	const char *file, *html, *job, *node;
 	pid_t pid, tracer;
 	struct maybe user;
-	uint64_t since, check_interval;	/* nanoseconds */
+	uint64_t since, check_interval, kill_hung;	/* nanoseconds */
 	struct table_options table;
 	char **arguments;		/* what is left, ended by NULL */
 	int count;

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What "check" and "run --check" do with the live processes that they have read. */
+/* What the commands that look for hangs do with the live processes that they have read. */
 #ifndef VMPIN_CMD_EXAMINE_H
 #define VMPIN_CMD_EXAMINE_H
 
 #include "job/job.h"
-#include "source/source.h"
+#include "source/progress.h"
 
-/* Watches the MPI ranks among @processes, and adds them to @jobs. With @all, the others too. */
-void examine_jobs(struct source *source, struct processes *processes, bool all, struct jobs *jobs);
+/* Appends the hangs of the processes. "check" has no need of this, as it runs every rule. */
+void examine_hangs(struct source *source, struct processes *processes, json_t *findings);
+/* Watches the ranks among @processes, and adds them to @jobs. With @all, it adds the others too. */
+void examine_jobs(struct source *source, struct processes *processes, bool all, struct jobs *jobs,
+		  struct watch_plan plan);
 
 #endif

@@ -29,6 +29,7 @@ static const struct spec {
 	[OPTION_FILE] = { "output", 'o', "FILE", "also save the JSON; %h host, %r rank, %j job" },
 	[OPTION_CHECK] = { "check", 0, "INTERVAL",
 			   "also check the job as it runs, such as every 10s" },
+	[OPTION_KILL_HUNG] = { "kill-hung", 0, "TIME", "end the job once it has provably hung for so long" },
 	[OPTION_PID] = { "pid", 'p', "PID", "only the latest process with this pid" },
 	[OPTION_JOB] = { "job", 'j', "ID", "only this job, by its launcher's or scheduler's id" },
 	[OPTION_USER] = { "user", 'u', "USER", "only this user, by name or uid" },
@@ -179,6 +180,9 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 	case OPTION_CHECK:
 		return value_parse_duration(value, &options->check_interval) ?:
 		       options->check_interval < SHORTEST_INTERVAL ? "is under 10ms" : NULL;
+	case OPTION_KILL_HUNG:
+		return value_parse_duration(value, &options->kill_hung) ?:
+		       options->kill_hung < NSEC_PER_SEC ? "is under 1s" : NULL;
 	case OPTION_PID:
 		return value_parse_pid(value, &options->pid);
 	case OPTION_JOB:

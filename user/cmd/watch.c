@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/answer.h"
+#include "cmd/node_watch.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/finding.h"
 #include "lib/arena.h"
@@ -27,7 +28,8 @@ struct watch {
 	struct bell bell;
 	uint64_t older_stamp, newer_stamp, newer_since;
 	json_t *shown;			/* event ids */
-	uint64_t lost;
+	struct node_watch hangs;
+	uint64_t lost, next_glance;
 };
 
 static volatile sig_atomic_t stopping, exit_status = EXIT_CLEAN;
@@ -35,10 +37,14 @@ static volatile sig_atomic_t stopping, exit_status = EXIT_CLEAN;
 static void print_finding(struct watch *watch, json_t *finding)
 {
 	enum severity severity = finding_severity(finding);
+	bool notable = json_get_flag(finding, "notable");
 	struct terminal term = term_open(stdout);
 
 	if (severity >= watch->options->fail_on)
 		exit_status = EXIT_FOUND;
+	/* Programs end their own helpers all day. */
+	if (finding_has_cause(finding, CAUSE_JOB_KILLED) && !notable && !watch->options->verbose)
+		return;
 	term.dated = true;
 	if (watch->options->json) {
 		/* Each line is a finding and a whole answer, so that report reads it too. */
@@ -48,7 +54,7 @@ static void print_finding(struct watch *watch, json_t *finding)
 		json_array_append(answer_findings(line), finding);
 		json_print(line, stdout);
 		json_decref(line);
-	} else if (severity != SEVERITY_INFO || watch->options->verbose) {
+	} else if (severity != SEVERITY_INFO || notable || watch->options->verbose) {
 		text_print_finding(&term, finding, watch->options->verbose);
 		fflush(stdout);
 	}
@@ -79,7 +85,7 @@ static bool choose_new(struct watch *watch, struct events *events)
 
 static int catch_up(struct watch *watch, bool *held_back)
 {
-	const struct event_filter filter = { .after_stamp = watch->older_stamp };
+	const struct event_filter filter = { .after_stamp = watch->older_stamp, .exits = true, .kills = true };
 	struct events events = {};
 	json_t *findings, *finding;
 	size_t i;
@@ -94,6 +100,10 @@ static int catch_up(struct watch *watch, bool *held_back)
 	enrich_events(&events);
 	findings = json_array();
 	diagnose_events(&watch->source.node, &events, findings);
+	if (monotonic_ns() >= watch->next_glance) {
+		node_watch_step(&watch->hangs, &watch->source, watch->options, findings);
+		watch->next_glance = monotonic_ns() + GLANCE_PAUSE_NS;
+	}
 	json_array_foreach(findings, i, finding)
 		print_finding(watch, finding);
 	json_decref(findings);
@@ -152,7 +162,7 @@ static int follow(struct watch *watch)
 	catch_signals();
 	complain("watching for failures; interrupt to stop");
 	while (!err && !stopping && !ferror(stdout)) {
-		if (poll(sources, ARRAY_SIZE(sources), held_back ? RECHECK_MS : -1) < 0)
+		if (poll(sources, ARRAY_SIZE(sources), held_back ? RECHECK_MS : GLANCE_PAUSE_NS / NSEC_PER_MSEC) < 0)
 			continue;
 		if (sources[OUTPUT].revents)
 			break;
@@ -185,6 +195,7 @@ static int watch_main(const struct options *options)
 
 	err = follow(&watch);
 	json_decref(watch.shown);
+	node_watch_close(&watch.hangs);
 	bell_close(&watch.bell);
 	source_close(&watch.source);
 	if (err == -ENOENT) {
@@ -199,7 +210,7 @@ static int watch_main(const struct options *options)
 const struct command command_watch = {
 	.name = "watch",
 	.arguments = "",
-	.summary = "Explain failures as they happen.",
+	.summary = "Explain failures, kills and hangs as they happen.",
 	.details = "With --json, each finding is a line.",
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(VERBOSE) | TAKES(FAIL_ON),
 	.run = watch_main,

@@ -174,7 +174,9 @@ static int why_main(const struct options *options)
 
 	answer_open_source(&source, options, "why");
 	/* Other processes' events are read too, since a death may only follow from another's. */
-	events = read_events(&source, &(struct event_filter){ .since = options->since, .kills = true });
+	events = read_events(&source, &(struct event_filter){
+		.since = options->since, .exits = true, .kills = true
+	});
 	source_refresh(&source);
 	if (options->pid)
 		start_time = latest_start(&source, options->pid);
@@ -187,7 +189,7 @@ static int why_main(const struct options *options)
 	diagnose_events(&source.node, &events, answer_findings(answer));
 	orphaned = answer_add_orphans(&source, answer, options, 0);
 	array_for_each(event, &events)
-		if (event->wanted)
+		if (event->wanted && event->kind != VMPIN_EVENT_KIND_EXIT)
 			answer_add_history(answer, &source.node, &event->actor, &event->histories);
 	if (options->pid)
 		answer_tell_kills(answer);

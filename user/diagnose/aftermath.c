@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diagnose/aftermath.h"
 
-#include <string.h>
 #include <sys/wait.h>
+
+#include "model/call.h"
 
 /* A library may print a backtrace, and try to reach its launcher, before it lets go. */
 #define DYING_NS (30 * NSEC_PER_SEC)
@@ -10,7 +11,7 @@
 bool aftermath_is_death(const struct event *event)
 {
 	if (event->kind == VMPIN_EVENT_KIND_EXIT)
-		return !strcmp(stack_mpi_call(site_stack(event->site)) ?: "", "MPI_Abort");
+		return stack_is_aborting(site_stack(event->site));
 	return event->kind == VMPIN_EVENT_KIND_CRASH;
 }
 

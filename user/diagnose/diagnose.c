@@ -15,6 +15,7 @@ static const struct rule *const rules[] = { CAUSES(RULE_OF) };
 
 /* A library retries a refused registration after it has freed others, and may take a moment. */
 #define RETRY_NS NSEC_PER_SEC
+#define LAUNCHER_NS (4 * NSEC_PER_SEC)
 
 struct diagnosis {
 	struct inquiry common;
@@ -148,14 +149,14 @@ static json_t *tell(struct diagnosis *diagnosis, const struct event *event)
 	return told;
 }
 
-/* Once a job has an error, a rank's MPI_Abort is only how the job came to its end. */
+/* Once a job has an error, a rank's own ending is only how the job came to its end. */
 static void quiet_aborts(json_t *findings)
 {
 	json_t *failed_jobs = json_object(), *finding;
 	size_t i;
 
 	json_array_foreach(findings, i, finding)
-		if (is_error(finding))
+		if (is_error(finding) && !finding_has_cause(finding, CAUSE_JOB_ABORTED))
 			json_put(failed_jobs, json_get_text(finding, "job") ?: "", json_true());
 	json_array_foreach(findings, i, finding)
 		if (finding_has_cause(finding, CAUSE_JOB_ABORTED) &&
@@ -207,6 +208,9 @@ json_t *diagnose_each_event(const struct node *node, const struct events *events
 
 bool diagnose_may_change(const struct event *event, uint64_t now)
 {
+	/* Its threads die one by one, and the launcher may then kill the other ranks. */
+	if (event->kind == VMPIN_EVENT_KIND_KILL || event->kind == VMPIN_EVENT_KIND_EXIT)
+		return now < event->first_time + LAUNCHER_NS;
 	if (event->ending_time)
 		return false;
 	switch (event->kind) {
@@ -216,8 +220,6 @@ bool diagnose_may_change(const struct event *event, uint64_t now)
 	case VMPIN_EVENT_KIND_FORK:
 		return event->fork_stage == VMPIN_STAGE_SECCOMP && now < event->first_time + RETRY_NS;
 	case VMPIN_EVENT_KIND_PIN:
-	/* Its threads die one by one. */
-	case VMPIN_EVENT_KIND_KILL:
 		return now < event->first_time + RETRY_NS;
 	default:
 		return false;
@@ -247,6 +249,14 @@ void diagnose_parent(const struct node *node, const struct process *process,
 	explain_children(node, &rest, events, findings);
 	diagnose_process(node, &rest, findings);
 	free(rest.hidden.items);
+}
+
+void diagnose_hangs(const struct node *node, const struct processes *processes, json_t *findings)
+{
+	array_for_each(process, processes)
+		rule_hang.predict(&(struct inquiry){
+			.node = node, .actor = &process->actor, .findings = findings
+		}, process);
 }
 
 void diagnose_orphans(const struct node *node, const struct orphans *orphans, json_t *findings)

@@ -17,6 +17,8 @@ void diagnose_process(const struct node *node, const struct process *process, js
 /* As diagnose_process(), but a hole in which children have failed is an error, not a forecast. */
 void diagnose_parent(const struct node *node, const struct process *process,
 		     const struct events *events, json_t *findings);
+/* As diagnose_process(), with the rules for hangs alone. */
+void diagnose_hangs(const struct node *node, const struct processes *processes, json_t *findings);
 void diagnose_orphans(const struct node *node, const struct orphans *orphans, json_t *findings);
 
 #endif

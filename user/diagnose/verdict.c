@@ -33,6 +33,18 @@ static bool is_trouble(const struct weighed *weighed)
 	       finding_has_cause(weighed->finding, CAUSE_JOB_ABORTED);
 }
 
+static bool tells_places(const struct weighed *weighed)
+{
+	return weighed->weight != WEIGHT_HARMLESS && is_finding_of_job_rule(weighed->finding);
+}
+
+/* The finding is the job's end, and the launcher's kills are told under it. */
+static bool tells_of_kills(const struct weighed *weighed)
+{
+	return is_alarm(weighed) && (finding_has_cause(weighed->finding, CAUSE_JOB_ABORTED) ||
+				     finding_has_cause(weighed->finding, CAUSE_JOB_KILLED));
+}
+
 static bool has_any(const struct job_verdict *verdict, bool (*fits)(const struct weighed *))
 {
 	array_for_each(weighed, &verdict->findings)
@@ -70,6 +82,8 @@ static void judge_endings(struct job_verdict *verdict, bool explained)
 		struct untold_ending untold = { *ending, !explained };
 
 		untold.ending.ranks = ranks_without(&ending->ranks, &told);
+		if (ending->signal && (has_any(verdict, tells_of_kills) || has_any(verdict, tells_places)))
+			continue;
 		if (ending->ranks.count ? untold.ending.ranks.count :
 					  !(ending->signal && has_any(verdict, is_told_kill)))
 			*arena_add(&verdict->endings) = untold;
@@ -83,7 +97,7 @@ static void find_clean_ranks(struct job_verdict *verdict)
 	array_for_each(ending, &verdict->job->endings)
 		ranks_add_all(&told, &ending->ranks);
 	array_for_each(place, &verdict->places)
-		if (verdict->tell_places)
+		if (verdict->places.killed || has_any(verdict, is_alarm) || has_any(verdict, tells_places))
 			ranks_add_all(&told, &place->ranks);
 	ranks_sort(&told);
 	verdict->clean = ranks_without(&verdict->job->watched, &told);
@@ -139,9 +153,9 @@ static void judge_job(struct job_verdict *verdict)
 	array_for_each(weighed, &verdict->findings)
 		((struct weighed *)*weighed)->weight = weight_of(*weighed, explained);
 	verdict->places = compare_places(verdict->job);
-	/* Live ranks are somewhere at any moment, which is worth a line only beside an alarm. */
-	verdict->tell_places = verdict->places.count &&
-			       (verdict->places.killed || has_any(verdict, is_alarm));
+	verdict->tell_places = (verdict->places.killed || verdict->places.watched) &&
+			       verdict->places.count && !has_any(verdict, tells_places) &&
+			       !has_any(verdict, tells_of_kills);
 	judge_endings(verdict, explained);
 	find_clean_ranks(verdict);
 	order_fates(verdict);

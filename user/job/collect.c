@@ -54,12 +54,11 @@ static void add_stack(struct jobs *jobs, struct thread_class *class, const struc
 
 static const char *state_of(const struct sample *sample)
 {
+	if (sample_is_stopped(sample))
+		return "stopped";
 	switch (sample->state) {
 	case 'R':
 		return STATE_RUNNING;
-	case 'T':
-	case 't':
-		return "stopped";
 	case 'D':
 		return "blocked in the kernel";
 	default:
@@ -77,6 +76,7 @@ static const struct thread_class *class_of(struct jobs *jobs, const struct snaps
 		.state = jobs_text(jobs, state_of(sample)),
 		.call = jobs_text(jobs, sample->syscall.known ? words_syscall(sample->syscall.value) : NULL),
 		.waits_on = jobs_text(jobs, wait_object(&wait)),
+		.stopped_by = jobs_text(jobs, sample->stopped_by),
 		.python_problem = jobs_text(jobs, stack->python_problem),
 		.place = jobs_text(jobs, place),
 		.mpi_call = jobs_text(jobs, stack_mpi_call(stack)),
@@ -91,13 +91,9 @@ static const struct thread_class *class_of(struct jobs *jobs, const struct snaps
 	return copy;
 }
 
-/* A stack that was cut may be inside any call, so it gives no place. */
 static const char *place_of(const struct sample *sample)
 {
-	struct stack stack = stack_steady_part(site_stack(sample->site));
-
-	return stack_mpi_call(&stack) || stack.complete ||
-	       (stack.count > 1 && !stack_transport_frame(&stack)) ? stack_label(&stack) : NULL;
+	return stack_place(site_stack(sample->site)) ?: sample->stopped_by ? "an unknown place" : NULL;
 }
 
 void collect_threads(struct jobs *jobs, const struct snapshots *snapshots, const char *host,
@@ -125,7 +121,7 @@ void collect_threads(struct jobs *jobs, const struct snapshots *snapshots, const
 				.rank = rank.number, .asleep = sample->asleep,
 				.look = look, .time = process->time, .start_time = actor->start_time,
 				.pid = actor->pid, .tid = sample->tid, .threads = 1,
-				.still = process->threads->still,
+				.watch = sample == own ? process->threads->watch : (struct rank_watch){},
 			};
 	}
 	json_decref(mpi_programs);

@@ -82,6 +82,7 @@ static int compare_classes(const void *first, const void *second)
 		    compare_texts(a->place, b->place) ?: compare_texts(a->mpi_call, b->mpi_call) ?:
 		    compare_texts(a->state, b->state) ?: compare_texts(a->call, b->call) ?:
 		    compare_texts(a->waits_on, b->waits_on) ?:
+		    compare_texts(a->stopped_by, b->stopped_by) ?:
 		    compare_texts(a->python_problem, b->python_problem) ?:
 		    a->holds_gil - b->holds_gil ?: a->complete - b->complete ?:
 		    compare64(a->mpi_frames, b->mpi_frames);
@@ -98,8 +99,8 @@ const struct thread_class *jobs_class(struct jobs *jobs, const struct thread_cla
 	struct text key;
 	FILE *to = text_open(&key);
 
-	fprintf(to, "%p%p%p%p%p%p%p %zu %d%d%d", class->comm, class->state, class->call, class->waits_on,
-		class->python_problem, class->place, class->mpi_call, class->mpi_frames,
+	fprintf(to, "%p%p%p%p%p%p%p%p %zu %d%d%d", class->comm, class->state, class->call, class->waits_on,
+		class->stopped_by, class->python_problem, class->place, class->mpi_call, class->mpi_frames,
 		class->killed, class->complete, class->holds_gil);
 	array_for_each(frame, &class->frames)
 		fprintf(to, "%p", *frame);
@@ -150,7 +151,7 @@ static int compare_sightings(const void *first, const void *second)
 	       compare64(a->pid, b->pid) ?: compare64(a->tid, b->tid) ?:
 	       compare64(a->start_time, b->start_time) ?: compare64(a->time, b->time) ?:
 	       compare64(a->threads, b->threads) ?: compare_maybes(a->asleep, b->asleep) ?:
-	       a->still - b->still;
+	       compare64(a->watch.progress, b->watch.progress);
 }
 
 /* Keeps one look at each live process, and one at each killed process. */
@@ -300,10 +301,13 @@ struct maybe sightings_shortest_sleep(const struct sightings *run)
 	return shortest;
 }
 
-bool sightings_are_still(const struct sightings *run)
+struct rank_watch sightings_watch(const struct sightings *run)
 {
-	array_for_each(sighting, run)
-		if (!sighting->still)
-			return false;
-	return true;
+	struct rank_watch least = run->items->watch;
+
+	array_for_each(sighting, run) {
+		least.progress = min64(least.progress, sighting->watch.progress);
+		least.duration = min64(least.duration, sighting->watch.duration);
+	}
+	return least;
 }

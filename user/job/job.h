@@ -24,7 +24,7 @@ struct job_id {
 
 /* What threads that are alike have in common. Its texts come from jobs_text(). */
 struct thread_class {
-	const char *comm, *state, *call, *waits_on, *python_problem;
+	const char *comm, *state, *call, *waits_on, *stopped_by, *python_problem;
 	const char *place, *mpi_call;		/* only a rank's own thread has a place */
 	ARRAY(const char *) frames;		/* innermost first */
 	size_t mpi_frames;			/* how many of the frames lie inside the MPI call */
@@ -41,7 +41,7 @@ struct sighting {
 	uint64_t time, start_time;
 	pid_t pid, tid;				/* 0 if a saved answer does not give them */
 	uint32_t threads;
-	bool still;				/* the rank was watched, and did not move */
+	struct rank_watch watch;
 };
 
 /* A part of a job's array of sightings, all of one class. */
@@ -125,6 +125,7 @@ const struct sighting *sightings_example(const struct sightings *run);
 uint64_t sightings_count(const struct sightings *run, struct ranks *ranks, struct hosts *nodes);
 /* Unknown unless all of the threads were asleep. */
 struct maybe sightings_shortest_sleep(const struct sightings *run);
-bool sightings_are_still(const struct sightings *run);
+/* The least that all of them have shown. */
+struct rank_watch sightings_watch(const struct sightings *run);
 
 #endif

@@ -21,11 +21,14 @@ static struct places places_when(const struct job *job, bool killed)
 
 		if (!class->place || class->killed != killed || !run.items[run.count - 1].rank.known)
 			continue;
-		place = groups_get(&by_place, class->place, sizeof(*place));
+		place = groups_get(&by_place, scratch("%s\n%s", class->place, class->stopped_by ?: ""),
+				   sizeof(*place));
 		if (!place->class)
-			*place = (struct place){ class, sightings_example(&run), .still = true };
+			*place = (struct place){ class, sightings_example(&run), .progress = PROGRESS_STUCK };
 		sightings_count(&run, &place->ranks, &place->nodes);
-		place->still &= sightings_are_still(&run);
+		place->progress = min64(place->progress, sightings_watch(&run).progress);
+		array_for_each(sighting, &run)
+			*arena_add(&place->sightings) = sighting;
 	}
 	groups_close(&by_place);
 	array_for_each(item, &by_place) {
@@ -34,7 +37,8 @@ static struct places places_when(const struct job *job, bool killed)
 		ranks_sort(&place->ranks);
 		hosts_sort(&place->nodes);
 		places.ranks += place->ranks.count;
-		places.still &= place->still;
+		places.still &= place->progress >= PROGRESS_STILL;
+		places.watched |= place->progress != PROGRESS_UNWATCHED;
 		*arena_add(&places) = *place;
 	}
 	array_sort(places.items, places.count, sizeof(*places.items), by_size);
@@ -50,5 +54,10 @@ struct places places_of(const struct job *job)
 
 const char *place_describe(const struct place *place)
 {
-	return scratch("%s %s", place->class->mpi_call ? "waiting in" : "in", place->class->place);
+	const struct thread_class *class = place->class;
+
+	if (class->stopped_by)
+		return scratch("stopped by %s in %s", class->stopped_by, class->place);
+	return scratch("%s %s", place->progress == PROGRESS_MOVING ? "moving, now in" :
+				class->mpi_call ? "waiting in" : "in", class->place);
 }

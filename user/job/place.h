@@ -10,7 +10,8 @@ struct place {
 	const struct sighting *example;
 	struct ranks ranks;
 	struct hosts nodes;
-	bool still;
+	ARRAY(const struct sighting *) sightings;
+	enum progress progress;
 	bool odd;				/* the rules decide this */
 };
 
@@ -18,7 +19,7 @@ struct places {
 	struct place *items;			/* the fullest first */
 	size_t count, capacity;
 	size_t ranks;
-	bool killed, still;
+	bool killed, watched, still;
 };
 
 /* Returns the places of the live ranks if they stood still or none was killed, else the last ones. */

@@ -100,10 +100,13 @@
 	X(CRASH_BUS, "crash.bus", bus, "a mapped page could not be supplied", NULL) \
 	X(CRASH_FAULT, "crash.fault", crash, "a process crashed", NULL) \
 	X(CRASH_OOM, "crash.oom", oom, "the OOM killer ended a process", NULL) \
-	X(JOB_ABORTED, "job.aborted", abort, "a rank ended the job with MPI_Abort", NULL) \
+	X(JOB_ABORTED, "job.aborted", abort, "a rank ended the job", NULL) \
 	X(HANG_DEADLOCK, "hang.deadlock", hang, "threads wait for each other's locks", NULL) \
 	X(HANG_IN_HANDLER, "hang.in-handler", hang, "a signal's handler is stuck", NULL) \
-	X(HANG_ODD_RANK, "hang.odd-rank", hang, "most ranks wait in one place, and not all", NULL) \
+	X(HANG_STOPPED, "hang.stopped", hang, "others wait for a process that is stopped", NULL) \
+	X(HANG_MPI, "hang.mpi", hang, "no rank can go on", \
+	  "all the ranks that were seen are in communication calls") \
+	X(HANG_ODD_RANK, "hang.odd-rank", hang, "the other ranks wait for one that is elsewhere", NULL) \
 	X(JOB_KILLED, "job.killed", hang, "a signal ended a process", NULL)
 
 #define CAUSE_CONSTANT(constant, ...) CAUSE_##constant,

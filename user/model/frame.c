@@ -51,3 +51,11 @@ const struct frame *stack_find_function(const struct stack *stack, const char *f
 			return frame;
 	return NULL;
 }
+
+const struct frame *stack_find_any(const struct stack *stack, const char *const *patterns)
+{
+	array_for_each(frame, stack)
+		if (matches_any(frame_symbol(frame), patterns))
+			return frame;
+	return NULL;
+}

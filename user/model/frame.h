@@ -47,5 +47,6 @@ bool frame_in_c_library(const struct frame *frame);
 bool frame_in_any(const struct frame *frame, const char *const *patterns);
 const struct frame *stack_find_object(const struct stack *stack, const char *prefix);
 const struct frame *stack_find_function(const struct stack *stack, const char *function);
+const struct frame *stack_find_any(const struct stack *stack, const char *const *patterns);
 
 #endif

@@ -1,27 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/stack.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <zlib.h>
 
+#include "model/call.h"
 #include "model/python.h"
 
 /* What every program stands on. It calls the application back: main, threads, comparisons. */
 static const char *const language_runtimes[] = {
 	"[[]vdso]", "ld-linux*", "ld-2.*", "ld64.so*", "libc.so*", "libc-2.*", "libpthread*",
 	"libdl[.-]*", "libstdc++*", "libgcc_s*", "libgfortran*", "libgomp*", NULL
-};
-
-/*
- * The libraries through which an application reaches a transport. What they call in turn needs no
- * entry. Providers have one, by their naming rule, since inline functions call them directly.
- */
-static const char *const transports[] = {
-	"libmpi*", "libopen-*", "libmca_*", "mca_*", "libpmix*", "libuc[cmpst][._]*", "lib[nr]ccl*",
-	"libfabric*", "lib*-fi.so*", "libpsm*", "libcxi*", "libibverbs*", "librdmacm*",
-	"lib*-rdmav[0-9]*", "libmlx*", "libefa*", "liburing*", "libxdp*", "libbpf*", NULL
 };
 
 bool image_has_mpi(const struct image *image)
@@ -43,16 +33,6 @@ bool stack_interrupted_at(const struct stack *stack, uint64_t ip)
 	return false;
 }
 
-/* MPI reserves its C names everywhere, but a program may well have an mpi_setup of its own. */
-static bool is_mpi_call(const struct frame *frame)
-{
-	const char *name = frame_symbol(frame);
-
-	name += *name == 'P' || *name == 'p';
-	return starts_with(name, "MPI_") ||
-	       (starts_with(name, "mpi_") && frame_in_any(frame, transports));
-}
-
 /* Whether a transport called into this library, and the application's own calls did not pass it. */
 static bool serves_transport(const struct stack *stack, const struct frame *frame)
 {
@@ -62,7 +42,7 @@ static bool serves_transport(const struct stack *stack, const struct frame *fram
 	if (!frame->object || !strstr(base_name(frame->object), ".so"))
 		return false;
 	for (caller = frame + 1; caller < end && !caller->interrupted; caller++) {
-		if (frame_in_any(caller, transports))
+		if (frame_in_transport(caller))
 			called = true;
 		else if (called && caller->object && !strcmp(caller->object, frame->object))
 			return false;
@@ -79,7 +59,7 @@ static bool is_runtime(const struct stack *stack, const struct frame *frame)
 	if (starts_with(frame->file, "/usr/include/"))
 		return true;
 	if (!frame->object || frame_in_any(frame, language_runtimes) ||
-	    frame_in_any(frame, transports) || is_mpi_call(frame))
+	    frame_in_transport(frame) || frame_is_call(frame))
 		return true;
 	/* A library that faults is named, whoever called it. */
 	return frame != stack->items && serves_transport(stack, frame);
@@ -114,7 +94,7 @@ const struct frame *stack_application_frame(const struct stack *stack)
 const struct frame *stack_transport_frame(const struct stack *stack)
 {
 	array_for_each(frame, stack) {
-		if (frame_in_any(frame, transports))
+		if (frame_in_transport(frame))
 			return frame;
 		if (!is_runtime(stack, frame))
 			break;
@@ -128,7 +108,7 @@ const struct frame *stack_mpi_frame(const struct stack *stack)
 	const struct frame *call = NULL;
 
 	array_for_each(frame, stack) {
-		if (is_mpi_call(frame))
+		if (frame_is_call(frame))
 			call = frame;
 		else if (call && !is_runtime(stack, frame))
 			break;
@@ -159,24 +139,18 @@ const struct frame *stack_allocator(const struct stack *stack)
 
 const char *stack_mpi_call(const struct stack *stack)
 {
-	static const char *const fortran_endings[] = { "_", "_", "_f08ts", "_f08", "_f" };
 	const struct frame *call = stack_mpi_frame(stack);
-	char name[64];
-	size_t length = 0;
 
-	if (!call)
-		return NULL;
-	/* A compiler's copy of a function has a suffix, such as ".cold". */
-	for (const char *c = strchr(call->function, '_') + 1;
-	     *c && *c != '.' && length < sizeof(name); c++, length++)
-		name[length] = (char)(length ? tolower(*c) : toupper(*c));
-	for (size_t i = 0; i < ARRAY_SIZE(fortran_endings); i++) {
-		size_t size = strlen(fortran_endings[i]);
+	return call ? call_name(stack, call) : NULL;
+}
 
-		if (length > size && !memcmp(name + length - size, fortran_endings[i], size))
-			length -= size;
-	}
-	return scratch("MPI_%.*s", (int)length, name);
+uint64_t stack_return_address(const struct stack *stack)
+{
+	const struct frame *frame = stack_mpi_frame(stack), *end = stack->items + stack->count;
+
+	while (frame && frame < end && frame->inlined)
+		frame++;
+	return frame && frame + 1 < end && !frame[1].interrupted ? frame[1].address : 0;
 }
 
 const char *frame_label(const struct frame *frame)
@@ -238,6 +212,20 @@ static const char *application_label(const struct stack *stack, const struct fra
 	return scratch("%s, from %s", frame_label(frame), frame_label(caller));
 }
 
+/* Returns the user's frame that called into the library that @frame is in, or NULL. */
+static const struct frame *library_caller(const struct stack *stack, const struct frame *frame)
+{
+	bool is_installed = !frame->file || starts_with(frame->object, "/usr/");
+
+	if (frame->python || !is_installed || !frame->object || !strstr(base_name(frame->object), ".so"))
+		return NULL;
+	for (const struct frame *caller = frame + 1; caller < stack->items + stack->count; caller++)
+		if (caller->file && !caller->python && !starts_with(caller->object, "/usr/") &&
+		    !is_runtime(stack, caller))
+			return caller[-1].function ? caller : NULL;
+	return NULL;
+}
+
 const char *stack_label(const struct stack *stack)
 {
 	const struct frame *frame = stack_application_frame(stack), *call = stack_mpi_frame(stack);
@@ -246,10 +234,24 @@ const char *stack_label(const struct stack *stack)
 		return NULL;
 	if (call && is_runtime(stack, frame))
 		return stack_mpi_call(stack);
+	if (call && frame_in_python_itself(frame))
+		return scratch("%s" FROM_PYTHON_ITSELF, stack_mpi_call(stack));
+	if (call && call < frame && library_caller(stack, frame))
+		return scratch("%s, which is in %s, from %s", library_caller(stack, frame)[-1].function,
+			       stack_mpi_call(stack), application_label(stack, library_caller(stack, frame)));
 	if (call && call < frame)
 		return scratch("%s, from %s", stack_mpi_call(stack),
 			       application_label(stack, frame));
 	return application_label(stack, frame);
+}
+
+const char *stack_place(const struct stack *whole)
+{
+	struct stack stack = stack_steady_part(whole);
+
+	return stack_return_address(&stack) || stack.complete ||
+	       (stack.count > 1 && !stack_transport_frame(&stack) && !stack_mpi_frame(&stack)) ?
+	       stack_label(&stack) : NULL;
 }
 
 static uint32_t hash_text(const char *text, uint32_t before)

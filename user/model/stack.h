@@ -9,6 +9,9 @@
 #include "model/frame.h"
 #include "model/mapping.h"
 
+/* A label ends in this if no line of the script made the call, as at the interpreter's exit. */
+#define FROM_PYTHON_ITSELF ", from Python itself"
+
 /* The executable file mappings of one process at one moment, [vdso] included. */
 struct image {
 	struct mappings code;
@@ -71,10 +74,12 @@ struct stack stack_steady_part(const struct stack *stack);
 const struct frame *stack_transport_frame(const struct stack *stack);
 /* The allocator function that was running, or NULL. */
 const struct frame *stack_allocator(const struct stack *stack);
-/* The MPI call that the thread is in, as C spells it: "MPI_Abort". Or NULL. */
+/* The communication call that the thread is in, as call_name() spells it. Or NULL. */
 const char *stack_mpi_call(const struct stack *stack);
-/* Its frame, or NULL. */
+/* The frame of that call, or NULL. */
 const struct frame *stack_mpi_frame(const struct stack *stack);
+/* The address at which that call returns to its caller, or 0. */
+uint64_t stack_return_address(const struct stack *stack);
 /* Whether a signal came at @ip, and its handler has not returned. */
 bool stack_interrupted_at(const struct stack *stack, uint64_t ip);
 /* A cycle of calls that goes round at least twice, as runaway recursion does. */
@@ -100,5 +105,7 @@ const struct stack *site_stack(const struct site *site);
  * is a helper in a header or is called from Python. Or NULL.
  */
 const char *stack_label(const struct stack *stack);
+/* The label of the stack's steady part. A stack that was cut may be inside any call, and has none. */
+const char *stack_place(const struct stack *whole);
 
 #endif

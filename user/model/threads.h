@@ -3,7 +3,11 @@
 #ifndef VMPIN_MODEL_THREADS_H
 #define VMPIN_MODEL_THREADS_H
 
+#include "model/progress.h"
 #include "model/stack.h"
+
+#define STOPPED_BY_TRACER	"a tracer"
+#define STOPPED_BY_FREEZER	"its cgroup's freezer"
 
 struct sample {
 	pid_t tid, own_tid, child;
@@ -11,12 +15,13 @@ struct sample {
 	uint32_t state, flags;
 	struct site *site, *fault_site;
 	struct maybe asleep, syscall, fd, futex, fault_address;
-	struct blob futex_bytes;
+	struct blob futex_bytes, arguments;
 	uint64_t exit_futex, fault_age;
-	int32_t fault_signal;
+	int32_t fault_signal, stop_signal;
 
 	/* Added by the program. */
 	struct frame variable;		/* that holds the futex */
+	const char *stopped_by;		/* a signal's name, or begins with a STOPPED_BY_ text */
 	char *file;			/* that the descriptor is open on */
 };
 
@@ -29,7 +34,10 @@ struct threads {
 	bool fork_unseen;		/* so that is how many its parent has now */
 	struct site *fork_site;
 	pid_t forker;
-	bool still;			/* the process is a rank that was watched, and did not move */
+
+	/* Added by the program, for a rank. */
+	struct rank_watch watch;
+	uint64_t unreturned;		/* the breakpoint's age, which may go back to an earlier watch */
 };
 
 struct signal_note {
@@ -39,6 +47,11 @@ struct signal_note {
 	struct maybe uid;		/* unknown for the kernel */
 	char *comm;
 };
+
+static inline bool sample_is_stopped(const struct sample *sample)
+{
+	return sample->state == 'T' || sample->state == 't' || (sample->flags & VMPIN_THREAD_FROZEN);
+}
 
 /* These return NULL if there is no such thread. */
 const struct sample *threads_find(const struct threads *threads, pid_t own_tid);

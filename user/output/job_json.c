@@ -49,9 +49,12 @@ static json_t *fingerprints_of(const struct sightings *run)
 
 	array_for_each(one, run)
 		json_array_append_new(list, json_sprintf(
-			"%" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d %d %u %d %s",
+			"%" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d %d %u %d %" PRIu64
+			" %d %" PRId64 " %" PRId64 " %s",
 			or_minus_one(one->rank), or_minus_one(one->asleep), one->look, one->time,
-			one->start_time, one->pid, one->tid, one->threads, one->still, one->node ?: ""));
+			one->start_time, one->pid, one->tid, one->threads, one->watch.progress, one->watch.duration,
+			one->watch.message.direction, or_minus_one(one->watch.message.peer),
+			or_minus_one(one->watch.message.tag), one->node ?: ""));
 	return list;
 }
 
@@ -64,6 +67,23 @@ static json_t *pids_of(const struct sightings *run)
 		if (!sighting->rank.known && sighting->pid)
 			ranks_add(&pids, known(sighting->pid));
 	return ranks_json(&pids);
+}
+
+static void put_place(json_t *entry, const struct sightings *run)
+{
+	static const char *const names[] = PROGRESS_NAMES;
+	struct rank_watch watch = sightings_watch(run);
+	json_t *messages = json_array();
+
+	array_for_each(one, run)
+		if (one->watch.message.direction)
+			json_array_append_new(messages, json_pack("{so,ss,so,so}", "rank", json_maybe(one->rank),
+				"direction", one->watch.message.direction == MESSAGE_SEND ? "send" : "receive",
+				"peer", json_maybe(one->watch.message.peer), "tag", json_maybe(one->watch.message.tag)));
+	json_object_update_new(entry, json_pack("{ss,sb,ss,so,so}", "place", run->items->class->place,
+						"still", watch.progress >= PROGRESS_STILL,
+						"progress", names[watch.progress],
+						"watched_ns", json_count(watch.duration), "messages", messages));
 }
 
 static void add_class(json_t *entries, const struct job *job, const struct sightings *run, bool report)
@@ -96,10 +116,10 @@ static void add_class(json_t *entries, const struct job *job, const struct sight
 		json_put(entry, "gil", json_text("held"));
 	if (class->python_problem)
 		json_put(entry, "python_problem", json_text(class->python_problem));
-	if (class->place) {
-		json_put(entry, "place", json_text(class->place));
-		json_put(entry, "still", json_boolean(sightings_are_still(run)));
-	}
+	if (class->stopped_by)
+		json_put(entry, "stopped_by", json_text(class->stopped_by));
+	if (class->place)
+		put_place(entry, run);
 	if (report)
 		json_put(entry, "fingerprints", fingerprints_of(run));
 }

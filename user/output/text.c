@@ -10,6 +10,7 @@
 #include "output/tree.h"
 
 #define PLACES_SHOWN	8
+#define WIDEST_WHO	24
 #define FRAMES_SHOWN	16
 
 static const char *text_at(const json_t *object, const char *key)
@@ -64,6 +65,7 @@ static void print_stacks(const struct terminal *term, const json_t *finding, boo
 	size_t most = verbose ? SIZE_MAX : FRAMES_SHOWN, i;
 
 	if (verbose || starts_with(text_at(finding, "cause"), "crash.") ||
+	    finding_has_cause(finding, CAUSE_JOB_ABORTED) ||
 	    (json_object_get(evidence, "waits_on") && finding_is_alarm(finding)))
 		print_stack(term, "stack:", json_object_get(evidence, "stack"), most);
 	print_stack(term, "interrupted stack:", json_object_get(evidence, "interrupted_stack"), most);
@@ -101,7 +103,7 @@ static const char *describe_example(const json_t *finding)
 	const char *word = json_get_text(finding, "time") ? "first" : "such as", *where = "";
 	long long processes = json_get_number(finding, "processes");
 
-	if (processes < 2)
+	if (processes < 2 || !json_get_number(finding, "pid"))
 		return NULL;
 	if (json_array_size(json_object_get(finding, "nodes")) > 1 && *text_at(finding, "node"))
 		where = scratch(" on %s", text_at(finding, "node"));
@@ -140,6 +142,35 @@ static const char *describe_occasion(const json_t *finding)
 	return job ? words_append(when, scratch("in job %s", job)) : when;
 }
 
+/* A table of who waits for whom. */
+static void print_waits(const struct terminal *term, const json_t *waits)
+{
+	const char *who[PLACES_SHOWN];
+	size_t count = min64(json_array_size(waits), PLACES_SHOWN), widest = 0;
+
+	if (!json_get_text(json_array_get(waits, 0), "what"))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const json_t *wait = json_array_get(waits, i);
+		struct ranks ranks = ranks_of_finding(wait);
+
+		who[i] = ranks.count ? ranks_name(&ranks) : scratch("pid %lld", json_get_number(wait, "pid"));
+		widest = min64(max64(widest, strlen(who[i])), WIDEST_WHO);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const char *what = text_at(json_array_get(waits, i), "what");
+
+		if (strlen(who[i]) > widest)
+			term_paragraph(term, "  ", NULL, scratch("%s %s", who[i], what));
+		else
+			term_paragraph(term, scratch("  %-*s  ", (int)widest, who[i]), NULL, what);
+	}
+	if (json_array_size(waits) > count)
+		fprintf(term->to, "  and %s (--json has them)\n",
+			words_count(json_array_size(waits) - count, "more group"));
+	fputc('\n', term->to);
+}
+
 void text_print_finding(const struct terminal *term, const json_t *finding, bool verbose)
 {
 	static const char *const styles[] = { STYLE_BLUE, STYLE_YELLOW, STYLE_RED };
@@ -164,6 +195,7 @@ void text_print_finding(const struct terminal *term, const json_t *finding, bool
 	if (term->dated && describe_occasion(finding))
 		term_paragraph(term, "  ", NULL, describe_occasion(finding));
 	fputc('\n', term->to);
+	print_waits(term, json_object_get(evidence, "waits"));
 	if (hole)
 		picture_print(term, hole, time ? json_get_text(finding, "address") : NULL);
 	json_array_foreach(json_object_get(finding, "explanation"), i, paragraph) {
@@ -210,7 +242,11 @@ static void print_overview(const struct terminal *term, const struct verdict *ve
 static void print_places(const struct terminal *term, const struct verdict *verdict,
 			 const struct job_verdict *job)
 {
-	if (verdict->jobs.count > 1 && job_name(job->job->id))
+	size_t told = 0;
+
+	array_for_each(other, &verdict->jobs)
+		told += other->tell_places;
+	if (told > 1 && job_name(job->job->id))
 		fprintf(term->to, "job %s:\n", job_name(job->job->id));
 	for (size_t i = 0; i < min64(job->places.count, PLACES_SHOWN); i++) {
 		const struct place *place = &job->places.items[i];

@@ -7,9 +7,11 @@
 #include "lib/arena.h"
 #include "model/pins.h"
 #include "model/rank.h"
+#include "model/words.h"
 #include "source/node.h"
 #include "source/procfs.h"
 #include "source/procfs/sleepers.h"
+#include "source/procfs/task.h"
 #include "source/python.h"
 #include "source/sysfile.h"
 #include "symbols/symbols.h"
@@ -141,8 +143,10 @@ static bool suggests_interposers(const struct site *site)
 /* Unwinding reads every library of the process, and a script may have thousands of failed tests. */
 static bool may_be_abort(const struct event *event)
 {
-	return event->site && event->site->image && (event->exit_status || event->signal) &&
-	       (image_has_mpi(event->site->image) || rank_of(&event->actor).number.known);
+	return event->site && event->site->image && event->site->words.size &&
+	       (image_has_mpi(event->site->image) ||
+		(event->exit_status && event->actor.ppid == event->actor.launcher) ||
+		(event->actor.tags.count && event->exit_status && rank_of(&event->actor).number.known));
 }
 
 void enrich_events(struct events *events)
@@ -221,6 +225,17 @@ void enrich_for_check(struct source *source, struct processes *processes, bool n
 	resolve();
 }
 
+void enrich_for_hangs(struct source *source, struct processes *processes)
+{
+	array_for_each(process, processes) {
+		if (may_hang(process)) {
+			python_read_threads(source, process);
+			ask_about_threads(&process->threads);
+		}
+	}
+	resolve();
+}
+
 void enrich_pins(struct processes *processes)
 {
 	array_for_each(process, processes) {
@@ -263,14 +278,31 @@ static char *name_descriptor(const struct sample *sample)
 	return starts_with(name, "socket:[") ? arena_strdup("a socket") : name;
 }
 
+static const char *name_stopper(const struct sample *sample)
+{
+	struct task_status status = {};
+
+	if (sample->flags & VMPIN_THREAD_FROZEN)
+		return STOPPED_BY_FREEZER;
+	if (sample->state == 'T')
+		return sample->stop_signal ? arena_strdup(words_signal(sample->stop_signal)) : "a signal";
+	task_read_status(sample->tid, &status);
+	return !status.tracer ? STOPPED_BY_TRACER :
+	       arena_strdup(scratch(STOPPED_BY_TRACER ", %s (pid %d)", procfs_read_comm(status.tracer) ?: "",
+				    status.tracer));
+}
+
 void enrich_threads(struct source *source, struct processes *processes)
 {
 	array_for_each(process, processes) {
 		python_read_threads(source, process);
 		ask_about_threads(&process->threads);
-		array_for_each(sample, &process->threads)
+		array_for_each(sample, &process->threads) {
 			if (sample->fd.known)
 				sample->file = name_descriptor(sample);
+			if (sample_is_stopped(sample))
+				sample->stopped_by = name_stopper(sample);
+		}
 	}
 	resolve();
 }

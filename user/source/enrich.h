@@ -9,6 +9,8 @@
 void enrich_events(struct events *events);
 /* All that a prediction needs. @named: a user asked about these very processes. */
 void enrich_for_check(struct source *source, struct processes *processes, bool named);
+/* The stacks of the processes that may hang. */
+void enrich_for_hangs(struct source *source, struct processes *processes);
 /* The pins' devices and stacks. */
 void enrich_pins(struct processes *processes);
 void enrich_orphans(struct orphans *orphans);

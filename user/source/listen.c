@@ -10,19 +10,32 @@ int source_begin_job(struct source *source, bool trial, uint64_t *tag)
 	return module_take_tag(&source->link, trial ? (struct blob){} : python_layout_all_recipes(), tag);
 }
 
-struct vmpin_signal source_count_signal(pid_t pid, int number)
+/* The process is empty if it cannot be read. */
+static struct process read_apart(pid_t pid)
 {
 	struct process process = { .actor.pid = pid };
-	struct vmpin_signal sent = {};
 	struct netlink link;
 
-	if (netlink_open(&link))
-		return sent;
-	if (!module_read_process(&link, false, &process, 0) &&
-	    number * sizeof(sent) <= process.signals_sent.size)
-		sent = ((const struct vmpin_signal *)process.signals_sent.data)[number - 1];
-	netlink_close(&link);
-	return sent;
+	if (!netlink_open(&link)) {
+		module_read_process(&link, false, &process, 0);
+		netlink_close(&link);
+	}
+	return process;
+}
+
+bool source_is_tagged(pid_t pid, uint64_t tag)
+{
+	struct process process = read_apart(pid);
+
+	return actor_has_tag(&process.actor, tag);
+}
+
+struct vmpin_signal source_count_signal(pid_t pid, int number)
+{
+	struct blob counts = read_apart(pid).signals_sent;
+
+	return number * sizeof(struct vmpin_signal) <= counts.size ?
+	       ((const struct vmpin_signal *)counts.data)[number - 1] : (struct vmpin_signal){};
 }
 
 int bell_open(struct bell *bell)

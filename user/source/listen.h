@@ -7,6 +7,8 @@
 
 /* Tags this process and its future descendants. The events of a @trial are listed only once. */
 int source_begin_job(struct source *source, bool trial, uint64_t *tag);
+/* Whether the process carries the tag now. This opens a socket of its own. */
+bool source_is_tagged(pid_t pid, uint64_t tag);
 /* How often others have sent that signal to the tagged process. This opens a socket of its own. */
 struct vmpin_signal source_count_signal(pid_t pid, int number);
 

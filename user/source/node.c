@@ -144,6 +144,18 @@ void node_read_ports(struct node *node)
 	globfree(&found);
 }
 
+uint64_t node_rdma_packets(void)
+{
+	uint64_t packets = 0;
+	glob_t found = {};
+
+	glob(DEVICES "*/ports/*/{counters/port_rcv_packets,hw_counters/rcvd_pkts}", GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		packets += sysfile_number("%s", found.gl_pathv[i]).value;
+	globfree(&found);
+	return packets;
+}
+
 const char *node_device_name(uint32_t device)
 {
 	const char *path = scratch("/sys/dev/char/%u:%u", major(device), minor(device));

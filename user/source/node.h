@@ -8,6 +8,8 @@
 /* Everything but the module's status and the RDMA ports. */
 void node_read(struct node *node);
 void node_read_ports(struct node *node);
+/* How many packets all RDMA ports have received. */
+uint64_t node_rdma_packets(void);
 
 /* @cgroup is a path in the hierarchy (v1 or v2) that has the pids controller, or NULL. */
 void node_read_pids_levels(const char *cgroup, struct pids_levels *levels);

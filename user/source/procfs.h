@@ -12,6 +12,8 @@
 /* Every process in /proc but the reader, in order. */
 void procfs_list(struct pids *pids);
 
+/* The pid that was given out last. */
+uint64_t procfs_last_pid(void);
 /* The descendants of these processes, other than the processes themselves and the reader. */
 struct pids procfs_list_descendants(const struct processes *processes);
 

@@ -137,6 +137,12 @@ struct processes source_read_actors(struct source *source, pid_t only)
 	return processes;
 }
 
+int source_read_threads_of(struct source *source, struct process *process)
+{
+	return source->node.module ? module_read_unlocked(&source->link, source->status.sees_all, process,
+							  PART_THREADS) : trace_read_threads(process);
+}
+
 void source_read_threads(struct source *source, struct reading *reading)
 {
 	struct pids pids = {};
@@ -228,6 +234,19 @@ int source_read_access(struct source *source, pid_t tracer, pid_t target, struct
 	if (!err && access->target)
 		access->target->label = procfs_read_label(target);
 	return err;
+}
+
+bool source_may_attach(struct source *source, pid_t pid)
+{
+	uint64_t scope = source->node.ptrace_scope.value;
+	struct access access = {};
+
+	if (!scope)
+		return true;
+	if (scope > 2 || source_read_access(source, getpid(), pid, &access))
+		return false;
+	return (access.facts & VMPIN_FACT_CAPABLE) ||
+	       (scope == 1 && (access.facts & (VMPIN_FACT_DESCENDANT | VMPIN_FACT_PTRACER_ALLOWS)));
 }
 
 const char *source_module_problem(const struct source *source, int error)

@@ -35,6 +35,8 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 int source_read_one(struct source *source, struct process *process, unsigned int parts);
 /* Returns who is running: the process @only, or if that is 0 all that the reader may see. */
 struct processes source_read_actors(struct source *source, pid_t only);
+/* Adds the threads to a process that has been read. It does not wait for the mmap lock. */
+int source_read_threads_of(struct source *source, struct process *process);
 /* Gives the processes their threads, by ptrace if there is no module. Fills reading->untraced. */
 void source_read_threads(struct source *source, struct reading *reading);
 /* Without the module there are no events, and the result is source->module_error. */
@@ -44,6 +46,8 @@ uint64_t source_read_unexplained(struct source *source);
 /* Those that are not merely being released. One that has just ended costs a wait of a second. */
 int source_read_orphans(struct source *source, struct orphans *orphans);
 int source_read_access(struct source *source, pid_t tracer, pid_t target, struct access *access);
+/* Whether Yama would let vmpin attach. A refused attempt would be logged, and a finding itself. */
+bool source_may_attach(struct source *source, pid_t pid);
 
 /* Each names the cause and the next step. */
 const char *source_module_problem(const struct source *source, int error);

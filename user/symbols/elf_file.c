@@ -145,3 +145,19 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, GElf_Word type)
 			break;
 	return section;
 }
+
+void *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t size)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+		uint64_t offset = address - header.p_vaddr;
+		Elf_Data *data;
+
+		if (header.p_type != PT_LOAD || offset >= header.p_filesz)
+			continue;
+		data = elf_getdata_rawchunk(file->elf, (int64_t)(header.p_offset + offset), size, ELF_T_BYTE);
+		return data ? data->d_buf : NULL;
+	}
+	return NULL;
+}

@@ -41,5 +41,7 @@ bool elf_file_is_program(const struct elf_file *file);
 /* Each returns the first section with that name or type that has contents, or NULL. */
 Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name);
 Elf_Scn *elf_file_section_of_type(const struct elf_file *file, GElf_Word type);
+/* Returns the bytes that the file stores for @address, or NULL. */
+void *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t size);
 
 #endif

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "lib/child.h"
+#include "symbols/callee.h"
 #include "symbols/cfi.h"
 #include "symbols/find.h"
 #include "symbols/lines.h"
@@ -65,6 +66,17 @@ static void describe(struct elf_file *file, uint64_t address, bool with_dwarf,
 	wire_put_number(reply, 0);
 }
 
+static void put_request_lists(struct elf_file *file, struct message *reply)
+{
+	const struct symbol *receives = symtab_find_export(file, "mca_pml_base_recv_requests");
+	const struct symbol *sends = symtab_find_export(file, "mca_pml_base_send_requests");
+
+	if (receives && sends) {
+		wire_put_number(reply, receives->address);
+		wire_put_number(reply, sends->address);
+	}
+}
+
 static void answer(struct cursor *request, struct message *reply)
 {
 	enum request type = wire_get_number(request);
@@ -87,6 +99,10 @@ static void answer(struct cursor *request, struct message *reply)
 		describe(files.items[number], first, second, reply);
 	else if (type == REQUEST_VARIABLES)
 		symtab_put_variables(files.items[number], first, second, reply);
+	else if (type == REQUEST_OPEN_MPI)
+		put_request_lists(files.items[number], reply);
+	else if (type == REQUEST_CALLEE)
+		wire_put_text(reply, callee_before(files.items[number], first));
 	else if (type == REQUEST_PYTHON)
 		python_put_version(files.items[number], reply);
 	else

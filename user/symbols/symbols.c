@@ -7,7 +7,7 @@
 #include "symbols/python/frames.h"
 #include "symbols/unwind.h"
 
-/* Exactly one of @site, @frame, @variables and @overrides is set, and receives the result. */
+/* Exactly one of the pointers after @end is set, and receives the result. */
 struct query {
 	const struct image *image;
 	uint64_t start, end;
@@ -15,6 +15,7 @@ struct query {
 	struct frame *frame;
 	struct variables *variables;
 	struct overrides *overrides;
+	uint64_t *request_lists;
 };
 
 static ARRAY(struct query) queries;
@@ -43,6 +44,26 @@ void symbols_list_overrides(const struct image *image, struct overrides *overrid
 	*array_add(&queries) = (struct query){ .image = image, .overrides = overrides };
 }
 
+void symbols_find_request_lists(const struct image *image, uint64_t lists[2])
+{
+	*array_add(&queries) = (struct query){ .image = image, .request_lists = lists };
+}
+
+static void find_request_lists(const struct image *image, uint64_t lists[2])
+{
+	array_for_each(mapping, &image->code) {
+		struct location library;
+		struct cursor reply;
+
+		if (!mapping->name || !starts_with(base_name(mapping->name), "libmpi.so"))
+			continue;
+		library = location_find(image, mapping->start);
+		reply = location_ask(&library, REQUEST_OPEN_MPI, library.bias.value, 0);
+		for (int i = 0; i < 2 && reply.left; i++)
+			lists[i] = wire_get_number(&reply) + library.bias.value;
+	}
+}
+
 /* As addr2line does, this names the innermost function that is inlined at the address. */
 static void describe(const struct image *image, struct frame *frame)
 {
@@ -63,6 +84,8 @@ static void answer(const struct query *query)
 {
 	if (query->site && !query->site->stack.count)
 		unwind(query->site);
+	else if (query->request_lists)
+		find_request_lists(query->image, query->request_lists);
 	else if (query->frame)
 		describe(query->image, query->frame);
 	else if (query->variables && !query->variables->count)

@@ -28,6 +28,9 @@ void symbols_list_variables(const struct image *image, uint64_t start, uint64_t 
  */
 void symbols_list_overrides(const struct image *image, struct overrides *overrides);
 
+/* Gives the addresses of Open MPI's lists of receives and of sends, if the image has them. */
+void symbols_find_request_lists(const struct image *image, uint64_t lists[2]);
+
 void symbols_resolve(void);
 
 #endif

@@ -4,6 +4,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "lib/arena.h"
+#include "model/call.h"
 #include "model/python.h"
 #include "symbols/location.h"
 #include "symbols/step.h"
@@ -107,6 +109,24 @@ static bool ends_in_first_function(const struct stack *stack)
 	return stack->count > 1 && last->function && matches_any(last->function, names);
 }
 
+/* An MPI function that ends in a jump leaves no frame, but the caller's instruction still names it. */
+static void add_lost_call(struct stack *stack, const struct call *caller)
+{
+	struct frame lost = stack->items[stack->count - 1];
+	struct frame outside = { .object = caller->location.object ? caller->location.object->path : NULL };
+	struct cursor reply;
+
+	if (!frame_in(&lost, "libmpi") || frame_is_call(&lost) || frame_in_transport(&outside) ||
+	    caller->interrupted)
+		return;
+	reply = location_ask(&caller->location, REQUEST_CALLEE, caller->address, 0);
+	lost.function = wire_get_text(&reply);
+	lost.file = NULL;
+	lost.interrupted = false;
+	if (frame_is_call(&lost))
+		*arena_add(stack) = lost;
+}
+
 void unwind_site(struct site *site)
 {
 	struct stack *stack = &site->stack;
@@ -125,6 +145,8 @@ void unwind_site(struct site *site)
 
 		location_add_frames(&call->location, call->address, call->lookup, with_lines, stack);
 		stack->items[first].interrupted = call->interrupted;
+		if (call + 1 < calls + count)
+			add_lost_call(stack, call + 1);
 		if (stack->count > MAX_FRAMES) {
 			stack->count = MAX_FRAMES;
 			stack->complete = false;

@@ -28,6 +28,10 @@ enum request {
 	REQUEST_COMMON_EXPORTS,
 	/* Returns nothing, or CPython's minor version (0: unknown) and the start of _PyRuntime. */
 	REQUEST_PYTHON,
+	/* Returns nothing, or the addresses of Open MPI's lists of receives and of sends. */
+	REQUEST_OPEN_MPI,
+	/* Takes a return address. Returns the name of the imported function that was called. */
+	REQUEST_CALLEE,
 };
 
 enum frame_kind {

@@ -170,16 +170,29 @@ static void record_exit_in_handler(unsigned int status)
 		});
 }
 
+/*
+ * Every exit under "run" is recorded. In other jobs, only an exit that can end the job is: one with a
+ * bad status, or one that leaves threads running, as a rank does that skips MPI_Finalize().
+ */
 static void record_exit(int status)
 {
+	bool is_first = !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT) && !(status & 0x7f);
+	bool is_abrupt = is_first && atomic_read(&current->signal->live) > 1;
 	/* A signal ends all threads at once, and the main thread is likeliest to tell why. */
 	struct vmpin_failure failure = {
 		.kind = VMPIN_EVENT_KIND_EXIT,
+		.request = status || is_abrupt,
 		.detail = status && thread_group_leader(current),
 	};
+	enum vmpin_weight weight = is_abrupt ? VMPIN_KILLED : VMPIN_CLEAN_EXIT;
 	struct vmpin_event *event;
 
-	event = vmpin_event_begin(&failure, status ? VMPIN_FAILED_EXIT : VMPIN_CLEAN_EXIT);
+	if (vmpin_process_is_tagged(current))
+		weight = status ? VMPIN_FAILED_EXIT : VMPIN_CLEAN_EXIT;
+	else if (!is_first || !failure.request || (current->group_leader->flags & PF_FORKNOEXEC) ||
+		 !vmpin_process_is_in_job(current))
+		return;
+	event = vmpin_event_begin(&failure, weight);
 	if (!event)
 		return;
 	event->signal = status & 0x7f;
@@ -212,8 +225,7 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 	/* The first thread to exit decides the status. */
 	if (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT)
 		code = READ_ONCE(current->signal->group_exit_code);
-	if (vmpin_process_is_tagged(current))
-		record_exit(code);
+	record_exit(code);
 	vmpin_process_set_ending(code);
 	return 0;
 }

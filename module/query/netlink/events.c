@@ -93,7 +93,7 @@ static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
 			vmpin_put_u32(out, VMPIN_EVENT_PIN_KIND, event->pin.kind);
 	} else if (failure->kind == VMPIN_EVENT_KIND_MAPPING) {
 		vmpin_put_u32(out, VMPIN_EVENT_LIMIT, failure->detail);
-	} else {
+	} else if (failure->kind != VMPIN_EVENT_KIND_EXIT) {
 		vmpin_put_u64(out, VMPIN_EVENT_REQUEST, failure->request);
 	}
 	vmpin_put_nonzero_u32(out, VMPIN_EVENT_DEVICE, event->pin.device);

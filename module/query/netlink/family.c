@@ -37,6 +37,11 @@ static const struct nla_policy maps_policy[] = {
 
 static const struct nla_policy pinned_policy[] = { TARGET_POLICY, RANGE_POLICY };
 
+static const struct nla_policy return_policy[] = {
+	TARGET_POLICY,
+	[VMPIN_A_START] = { .type = NLA_U64 },
+};
+
 static const struct nla_policy access_policy[] = {
 	TARGET_POLICY,
 	[VMPIN_A_TRACER_PID] = NLA_POLICY_MIN(NLA_U32, 1),
@@ -69,6 +74,7 @@ static const struct nla_policy listen_policy[] = {
 	X(GET_STATUS, vmpin_fill_status, empty_policy) \
 	X(GET_PROCESS, vmpin_fill_process, process_policy) \
 	X(GET_ACCESS, vmpin_fill_access, access_policy) \
+	X(WATCH_RETURN, vmpin_fill_return, return_policy) \
 	X(LISTEN, vmpin_fill_listen, listen_policy)
 #define DUMPS(X) \
 	X(GET_MAPS, vmpin_start_target, vmpin_fill_maps, maps_policy) \

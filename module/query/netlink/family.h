@@ -22,6 +22,7 @@ int vmpin_dump_done(struct netlink_callback *cb);
 /* live.c */
 int vmpin_fill_process(struct vmpin_out *out, struct genl_info *info);
 int vmpin_fill_access(struct vmpin_out *out, struct genl_info *info);
+int vmpin_fill_return(struct vmpin_out *out, struct genl_info *info);
 int vmpin_start_target(struct netlink_callback *cb);
 int vmpin_fill_maps(struct vmpin_dump *dump);
 int vmpin_fill_pinned(struct vmpin_dump *dump);

@@ -5,6 +5,7 @@
 #include "base/counted.h"
 #include "ledger/mark.h"
 #include "mm/lock.h"
+#include "probe/return_watch.h"
 #include "query/netlink/dump.h"
 #include "query/netlink/family.h"
 #include "query/netlink/request.h"
@@ -118,6 +119,31 @@ int vmpin_fill_access(struct vmpin_out *out, struct genl_info *info)
 	}
 	vmpin_target_put(&target);
 	vmpin_target_put(&tracer);
+	return err;
+}
+
+/* The reader may see the thread's stack at any moment, so may also learn whether a call returns. */
+int vmpin_fill_return(struct vmpin_out *out, struct genl_info *info)
+{
+	struct vmpin_target target;
+	int err = vmpin_request_target(&target, out->reader, info->attrs[VMPIN_A_PID],
+				       info->attrs[VMPIN_A_PROOF_FD], info->extack);
+	s64 age;
+
+	if (err)
+		return err;
+	/* If the thread has exited, the target is another thread of its process. */
+	age = task_pid_vnr(target.task) != nla_get_u32(info->attrs[VMPIN_A_PID]) ? -ESRCH :
+	      vmpin_return_watch(&out->reader->account->pools[VMPIN_POOL_STATE], target.task,
+				 vmpin_request_u64(info->attrs[VMPIN_A_START], 0));
+	if (age == -ESRCH || age == -EINTR || age == -ENOMEM)
+		err = age;
+	else if (age >= 0)
+		vmpin_put_u64(out, VMPIN_A_UNREACHED, age);
+	/* An exec may have come first, and then the reply would tell of the next program. */
+	if (!err && READ_ONCE(target.task->mm) != target.mm)
+		err = -ESRCH;
+	vmpin_target_put(&target);
 	return err;
 }
 

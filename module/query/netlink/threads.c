@@ -22,6 +22,8 @@ static void put_wait(struct vmpin_dump *dump, const struct vmpin_sample *sample)
 	if (sample->has_futex_bytes && dump->with_memory)
 		vmpin_put_bytes(out, VMPIN_THREAD_FUTEX_BYTES, sample->futex_bytes,
 				sizeof(sample->futex_bytes));
+	if (sample->syscall >= 0 && dump->with_memory)
+		vmpin_put_bytes(out, VMPIN_THREAD_ARGUMENTS, sample->arguments, sizeof(sample->arguments));
 	vmpin_put_nonzero_u64(out, VMPIN_THREAD_EXIT_FUTEX, sample->exit_futex);
 }
 
@@ -48,6 +50,7 @@ static int put_sample(struct vmpin_dump *dump, const struct vmpin_sample *sample
 	vmpin_put_u32(out, VMPIN_THREAD_FLAGS, sample->flags | (is_withheld ? VMPIN_THREAD_WITHHELD : 0));
 	vmpin_put_id(out, VMPIN_THREAD_SITE, sample->site);
 	vmpin_put_nonzero_u64(out, VMPIN_THREAD_ASLEEP, sample->asleep);
+	vmpin_put_nonzero_u32(out, VMPIN_THREAD_STOP_SIGNAL, sample->stop_signal);
 	if (!is_withheld)
 		put_wait(dump, sample);
 	if (sample->fault_signal) {

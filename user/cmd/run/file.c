@@ -88,19 +88,42 @@ int file_open(const char *name)
 	return fd;
 }
 
-bool file_save(int fd, const char *name, const json_t *answer)
+/* The answer goes in one write where the system allows, so that the lines of ranks do not mix. */
+static ssize_t write_line(int fd, const json_t *answer)
 {
 	char *text = json_dumps(answer, JSON_COMPACT);
-	size_t left = text ? strlen(text) + 1 : 0;
+	size_t size = text ? strlen(text) + 1 : 0, left = size;
 	ssize_t written = 0;
 
-	/* In one write where the system allows, so that the lines of ranks do not mix. */
 	if (text)
-		text[left - 1] = '\n';
+		text[size - 1] = '\n';
 	for (const char *at = text; left && written >= 0; at += written, left -= written)
 		written = write(fd, at, left);
 	free(text);
-	if (!text || written < 0 || close(fd)) {
+	return size && written >= 0 ? (ssize_t)size : -1;
+}
+
+static struct {
+	off_t start, end;
+} draft;
+
+void file_save_draft(int fd, const json_t *answer)
+{
+	struct stat file;
+	ssize_t size = !fstat(fd, &file) && S_ISREG(file.st_mode) && !is_stream_of_job(&file) ?
+		       write_line(fd, answer) : -1;
+
+	if (size < 0)
+		return;
+	draft.end = lseek(fd, 0, SEEK_CUR);
+	draft.start = draft.end - size;
+}
+
+bool file_save(int fd, const char *name, const json_t *answer)
+{
+	bool ends_in_draft = draft.end > 0 && lseek(fd, 0, SEEK_END) == draft.end;
+
+	if ((ends_in_draft && ftruncate(fd, draft.start)) || write_line(fd, answer) < 0 || close(fd)) {
 		complain("cannot write '%s' (%s): the answer goes to stderr only", name,
 			 strerror(errno));
 		return false;

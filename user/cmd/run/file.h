@@ -11,7 +11,9 @@ char *file_expand(const char *pattern, const char *host, const struct rank *rank
 
 /* "-" is the standard output. Complains and returns -1 on failure. */
 int file_open(const char *name);
-/* Complains and returns false on failure. */
+/* Saves an answer in a regular file. file_save() replaces it, unless another rank has written since. */
+void file_save_draft(int fd, const json_t *answer);
+/* Closes the file. Complains and returns false on failure. */
 bool file_save(int fd, const char *name, const json_t *answer);
 
 #endif

@@ -56,22 +56,38 @@ void first_error_look(struct first_error *first_error, struct source *source, ui
 	json_decref(findings);
 }
 
-void first_error_tell(struct first_error *first_error, const json_t *findings)
+/* Tells the first of @findings that is at least of this severity, and returns it; or NULL. */
+static json_t *tell(const struct first_error *first_error, const json_t *findings, enum severity least,
+		    const char *preamble)
 {
-	json_t *folded = fold_findings(findings), *finding;
+	json_t *folded = fold_findings(findings), *finding, *told = NULL;
 	struct terminal term = term_open(stderr);
 	size_t i;
 
 	json_array_foreach(folded, i, finding) {
-		if (first_error->told || finding_severity(finding) != SEVERITY_ERROR)
+		if (told || finding_severity(finding) < least)
 			continue;
-		first_error->told = json_incref(finding);
+		told = json_incref(finding);
 		fputc('\n', stderr);
-		complain("the job is still running, and this is its first error:");
+		complain("%s", preamble);
 		text_print_finding(&term, finding, first_error->verbose);
 		fflush(stderr);
 	}
 	json_decref(folded);
+	return told;
+}
+
+void first_error_tell(struct first_error *first_error, const json_t *findings)
+{
+	first_error->told = first_error->told ?:
+			    tell(first_error, findings, SEVERITY_ERROR,
+				 "the job is still running, and this is its first error:");
+}
+
+void first_error_tell_hang(struct first_error *first_error, const json_t *findings)
+{
+	if (!first_error->hang && !starts_with(json_get_text(first_error->told, "cause"), "hang."))
+		first_error->hang = tell(first_error, findings, SEVERITY_WARNING, "the job stands still:");
 }
 
 static bool same_member(const json_t *a, const json_t *b, const char *key)
@@ -88,18 +104,25 @@ static bool tells_the_same(const json_t *a, const json_t *b)
 	       json_array_size(json_object_get(b, "explanation"));
 }
 
-void first_error_conclude(const struct first_error *first_error, json_t *folded)
+/* Returns whether the finding that was @told is still among the @folded ones, or none was told. */
+static bool mark_told(const json_t *told, json_t *folded)
 {
 	json_t *finding;
 	size_t i;
 
-	if (!first_error->told)
-		return;
-	json_array_foreach(folded, i, finding) {
-		if (tells_the_same(finding, first_error->told)) {
+	json_array_foreach(told ? folded : NULL, i, finding) {
+		if (tells_the_same(finding, told)) {
 			json_put(finding, TEXT_TOLD, json_true());
-			return;
+			return true;
 		}
 	}
-	complain("more is known now, and this replaces the error above:");
+	return !told;
+}
+
+void first_error_conclude(const struct first_error *first_error, json_t *folded)
+{
+	bool error_stands = mark_told(first_error->told, folded);
+
+	if (!mark_told(first_error->hang, folded) || !error_stands)
+		complain("more is known now, and this replaces the error above:");
 }

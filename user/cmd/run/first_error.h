@@ -13,6 +13,7 @@
 struct first_error {
 	bool verbose;
 	json_t *told;			/* the error; NULL until there is one */
+	json_t *hang;			/* likewise, the hang */
 	uint64_t stamp;			/* every event up to this one has been judged */
 	json_t *judged;			/* event ids */
 };
@@ -21,6 +22,8 @@ struct first_error {
 void first_error_look(struct first_error *first_error, struct source *source, uint64_t tag);
 /* Tells the first error among @findings, unless one has been told. */
 void first_error_tell(struct first_error *first_error, const json_t *findings);
+/* The same for a hang, which may be a warning. */
+void first_error_tell_hang(struct first_error *first_error, const json_t *findings);
 /* Opens the last answer, and marks what the reader has seen among its @folded findings. */
 void first_error_conclude(const struct first_error *first_error, json_t *folded);
 

@@ -250,3 +250,13 @@ _Noreturn void launch_exit_like(int status)
 	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
 	exit(128 + WTERMSIG(status));
 }
+
+void launch_signal(const struct launch *job, const struct pids *members, int number)
+{
+	array_for_each(pid, members) {
+		if (source_is_tagged(*pid, job->tag)) {
+			kill(*pid, number);
+			kill(*pid, SIGCONT);
+		}
+	}
+}

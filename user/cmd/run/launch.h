@@ -21,6 +21,8 @@ struct launch {
 void launch_start(struct launch *job, char *const *command, struct source *source);
 /* Forwards signals until it ends, and returns its wait status. */
 int launch_wait(const struct launch *job);
+/* Sends a signal to the job's processes among @members. A stopped one is continued, to get it. */
+void launch_signal(const struct launch *job, const struct pids *members, int number);
 /* Waits for one of vmpin's own processes. A signal that asks vmpin to end ends that instead. */
 void launch_wait_for_helper(const struct launch *job, pid_t helper);
 _Noreturn void launch_exit_like(int status);

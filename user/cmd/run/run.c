@@ -2,24 +2,33 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/answer.h"
+#include "cmd/hang_watch.h"
 #include "cmd/run/file.h"
 #include "cmd/run/first_error.h"
 #include "cmd/run/launch.h"
+#include "cmd/run/members.h"
 #include "cmd/run/sampler.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/fold.h"
+#include "diagnose/job/rules.h"
 #include "job/collect.h"
 #include "lib/arena.h"
 #include "output/job_json.h"
 #include "output/peaks.h"
 #include "output/text.h"
 #include "source/enrich.h"
+#include "source/saved/job.h"
+
+/* A scheduler gives a job this long between SIGTERM and SIGKILL, and its ranks move meanwhile. */
+#define ENDING_NS	(60 * NSEC_PER_SEC)
+#define KILL_GRACE_NS	(15 * NSEC_PER_SEC)
 
 struct session {
 	const struct options *options;
@@ -27,7 +36,10 @@ struct session {
 	struct launch job;
 	struct sampler sampler;
 	struct first_error first_error;
+	struct hang_watch hang_watch;
+	struct members members;
 	struct jobs jobs;
+	uint64_t kill_time;		/* when --kill-hung sent SIGTERM; or 0 */
 	bool ended;			/* false in an observer whose parent was killed */
 	int status;			/* the job's wait status, once it has ended */
 	char *file_name;
@@ -94,14 +106,41 @@ static bool explain_events(struct session *session, json_t *answer, struct event
 	return pinned;
 }
 
+static bool has_same_finding(const json_t *findings, const json_t *finding)
+{
+	const json_t *other;
+	size_t i;
+
+	json_array_foreach(findings, i, other)
+		if (json_get_number(other, "pid") == json_get_number(finding, "pid") &&
+		    same_text(json_get_text(other, "cause"), json_get_text(finding, "cause")))
+			return true;
+	return false;
+}
+
+/* The last look at the living job says more than its last stacks can. */
+static void add_hang(struct session *session, json_t *answer)
+{
+	const struct hang_watch *watch = &session->hang_watch;
+	json_t *finding;
+	size_t i;
+
+	if (!watch->answer || (session->ended && !session->status && !session->kill_time) ||
+	    (watch->ended && monotonic_ns() > watch->ended + ENDING_NS))
+		return;
+	saved_read_jobs(&session->jobs, watch->answer, NULL);
+	json_array_foreach(json_object_get(watch->answer, "findings"), i, finding)
+		if (!is_finding_of_job_rule(finding) && !has_same_finding(answer_findings(answer), finding))
+			json_array_append(answer_findings(answer), finding);
+}
+
 static void note_staleness(struct session *session, json_t *answer, bool pinned)
 {
 	json_t *coverage = answer_coverage(answer);
 	bool examined = session->sampler.rounds;
 
 	if (session->sampler.findings)
-		sampler_report(&session->sampler, answer_findings(answer), coverage,
-			       session->status || !session->ended ? &session->jobs : NULL);
+		sampler_report(&session->sampler, answer_findings(answer), coverage);
 	json_put(coverage, "staleness", json_text(examined ? "examined" : "not examined"));
 	/* A job that failed has no results to doubt. */
 	if (!session->options->check_interval && pinned && !session->status)
@@ -168,6 +207,7 @@ static json_t *make_answer(struct session *session, bool *pinned)
 	} else {
 		*pinned = explain_events(session, answer, &events);
 		note_staleness(session, answer, *pinned);
+		add_hang(session, answer);
 	}
 	note_ending(session, answer, &events);
 	answer_finish(answer, &session->jobs);
@@ -180,7 +220,7 @@ static bool worth_telling(const struct session *session, const json_t *answer, b
 	const json_t *coverage = answer_coverage(answer);
 
 	if (answer_status(answer, SEVERITY_WARNING) != EXIT_CLEAN || session->options->verbose ||
-	    session->status || session->first_error.told ||
+	    session->status || session->first_error.told || session->first_error.hang ||
 	    !json_get_flag(coverage, "complete"))
 		return true;
 	return !session->is_rank &&
@@ -228,12 +268,50 @@ static bool wait_until(uint64_t deadline, int fd)
 	return ppoll(&source, 1, deadline == UINT64_MAX ? NULL : &pause, NULL) > 0;
 }
 
+/* The answer is saved first, in case the scheduler ends vmpin together with the job. */
+static void kill_hung_job(struct session *session)
+{
+	json_t *answer = answer_new(&session->source, COVERS_THREADS, UINT64_MAX);
+
+	json_object_update(answer, session->hang_watch.answer);
+	if (session->file >= 0)
+		file_save_draft(session->file, answer);
+	json_decref(answer);
+	if (!session->options->json)
+		complain("the job has hung for %s, so --kill-hung ends it",
+			 words_duration(hang_watch_proven(&session->hang_watch)));
+	fflush(stderr);
+	session->kill_time = monotonic_ns();
+	launch_signal(&session->job, &session->members.pids, SIGTERM);
+}
+
+static void watch_for_hang(struct session *session, int status_fd)
+{
+	struct hang_watch *watch = &session->hang_watch;
+	const struct pids *members;
+
+	arena_release();
+	members = members_list(&session->members, session->job.pid);
+	if (session->kill_time) {
+		if (monotonic_ns() > session->kill_time + KILL_GRACE_NS)
+			launch_signal(&session->job, members, SIGKILL);
+		return;
+	}
+	if (hang_watch_step(watch, &session->source, members, status_fd) && !session->options->json)
+		first_error_tell_hang(&session->first_error, json_object_get(watch->answer, "findings"));
+	if (session->options->kill_hung && hang_watch_proven(watch) >= session->options->kill_hung) {
+		source_refresh(&session->source);
+		kill_hung_job(session);
+	}
+}
+
 /* Watches the job until its status comes through @status_fd, or that closes as vmpin is killed. */
 static void accompany(struct session *session, int status_fd)
 {
 	uint64_t interval = session->options->check_interval;
 	uint64_t next_check = interval ? monotonic_ns() + interval : UINT64_MAX;
 	uint64_t next_look = monotonic_ns() + FIRST_ERROR_PAUSE_NS;
+	uint64_t next_glance = monotonic_ns() + GLANCE_PAUSE_NS;
 	struct first_error *first_error = &session->first_error;
 
 	if (interval)
@@ -241,8 +319,12 @@ static void accompany(struct session *session, int status_fd)
 	for (;;) {
 		bool telling = !session->options->json && !first_error->told;
 
-		if (wait_until(min64(next_check, telling ? next_look : UINT64_MAX), status_fd))
+		if (wait_until(min64(min64(next_check, next_glance), telling ? next_look : UINT64_MAX), status_fd))
 			break;
+		if (monotonic_ns() >= next_glance) {
+			watch_for_hang(session, status_fd);
+			next_glance = monotonic_ns() + GLANCE_PAUSE_NS;
+		}
 		if (telling && monotonic_ns() >= next_look) {
 			first_error_look(first_error, &session->source, session->job.tag);
 			next_look = monotonic_ns() + FIRST_ERROR_PAUSE_NS;
@@ -298,9 +380,11 @@ static int run_main(const struct options *options)
 	launch_start(&session.job, options->arguments, &session.source);
 	if (options->file)
 		session.file = file_open(session.file_name);
-	if ((options->check_interval || !options->json) && session.job.tag &&
-	    !pipe2(status_fds, O_CLOEXEC))
+	if (session.job.tag && !pipe2(status_fds, O_CLOEXEC))
 		observer = start_observer(&session, status_fds);
+
+	if (options->kill_hung && observer < 0)
+		complain("--kill-hung is off: it needs the module, and a process to watch the job");
 
 	session.status = launch_wait(&session.job);
 	session.ended = true;
@@ -323,8 +407,8 @@ const struct command command_run = {
 	.arguments = "[--] COMMAND [ARGUMENT...]",
 	.summary = "Run a job, then explain what failed among its descendants on this node.",
 	.details = "The answer goes to stderr, and vmpin exits as COMMAND did.\n"
-		   "In text, the first error is told while the job still runs.",
-	.options = TAKES(FILE) | TAKES(CHECK) | TAKES(VERBOSE),
+		   "In text, the first error and a hang are told while the job still runs.",
+	.options = TAKES(FILE) | TAKES(CHECK) | TAKES(KILL_HUNG) | TAKES(VERBOSE),
 	.fewest = 1,
 	.most = -1,
 	.runs_arguments = true,

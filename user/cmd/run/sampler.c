@@ -3,23 +3,11 @@
 
 #include <stdlib.h>
 
-#include "cmd/examine.h"
 #include "diagnose/coverage.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/finding.h"
 #include "lib/arena.h"
-#include "output/job_json.h"
 #include "source/enrich.h"
-#include "source/saved/job.h"
-
-static void find_members(struct source *source, uint64_t tag, struct pids *members)
-{
-	struct processes all = source_read_actors(source, 0);
-
-	array_for_each(process, &all)
-		if (actor_has_tag(&process->actor, tag))
-			*arena_add(members) = process->actor.pid;
-}
 
 /* A process that is releasing everything, as it ends, says nothing of what it had leaked. */
 static bool still_holds_much(const struct process *process)
@@ -62,26 +50,15 @@ static void keep_first(struct sampler *sampler, const struct process *process, j
 	}
 }
 
-/* The arena is released between checks, so the last look at the ranks is kept as JSON. */
-static void look_at_ranks(struct sampler *sampler, struct source *source, struct processes *processes)
-{
-	struct jobs jobs = {};
-
-	examine_jobs(source, processes, false, &jobs);
-	jobs_merge(&jobs);
-	if (jobs.all.count) {
-		job_json_put(sampler->last_look, &jobs, true);
-		json_object_del(sampler->last_look, "jobs");
-	}
-	jobs_close(&jobs);
-}
-
 static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
 {
+	struct processes all = source_read_actors(source, 0);
 	struct pids members = {};
 	struct reading reading;
 
-	find_members(source, tag, &members);
+	array_for_each(process, &all)
+		if (actor_has_tag(&process->actor, tag))
+			*arena_add(&members) = process->actor.pid;
 	source_read(source, &members, PARTS_FOR_CHECK, &reading);
 	enrich_for_check(source, &reading.processes, false);
 	array_for_each(process, &reading.processes) {
@@ -97,13 +74,12 @@ static void sample(struct sampler *sampler, struct source *source, uint64_t tag)
 				 json_string(process->lock->stuck ? "mmap lock stuck" :
 								    "mmap lock busy"));
 	}
-	look_at_ranks(sampler, source, &reading.processes);
 	sampler->rounds += reading.processes.count > 0;
 }
 
 void sampler_start(struct sampler *sampler)
 {
-	*sampler = (struct sampler){ json_object(), json_object(), json_object(), 0 };
+	*sampler = (struct sampler){ json_object(), json_object(), 0 };
 }
 
 json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t tag)
@@ -120,7 +96,7 @@ json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t t
 	return all;
 }
 
-void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage, struct jobs *jobs)
+void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage)
 {
 	const char *key;
 	json_t *value;
@@ -131,9 +107,6 @@ void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage,
 		coverage_unreadable(coverage, (pid_t)strtol(key, NULL, 10),
 				    json_string_value(value));
 	json_put(coverage, "checks", json_count(sampler->rounds));
-	if (jobs)
-		saved_read_jobs(jobs, sampler->last_look, NULL);
-	json_decref(sampler->last_look);
 	json_decref(sampler->findings);
 	json_decref(sampler->skipped);
 }

@@ -3,20 +3,19 @@
 #ifndef VMPIN_CMD_RUN_SAMPLER_H
 #define VMPIN_CMD_RUN_SAMPLER_H
 
-#include "job/job.h"
+#include "lib/json.h"
 #include "source/source.h"
 
 struct sampler {
 	json_t *findings;		/* each once, by what it is about */
 	json_t *skipped;		/* reasons, by pid */
-	json_t *last_look;		/* at the ranks, as an answer has it */
 	uint64_t rounds;
 };
 
 void sampler_start(struct sampler *sampler);
 /* Checks once, and returns a new array of all findings so far. It releases the arena. */
 json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t tag);
-/* Moves the results into an answer. @jobs is NULL if the job ended well, and so did not hang. */
-void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage, struct jobs *jobs);
+/* Moves the results into an answer. */
+void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage);
 
 #endif

@@ -2,8 +2,10 @@
 /* Which cause a hang has, and job.killed for a process that showed none. */
 #include <signal.h>
 
+#include "diagnose/crash/abort.h"
 #include "diagnose/hang/hang.h"
 #include "diagnose/rules.h"
+#include "model/call.h"
 
 /* A fork is blamed only after what the child can have done to itself. */
 static bool explain_hang(const struct hang *hang)
@@ -33,18 +35,46 @@ static bool ends_a_job(const struct event *event)
 	       first->signal != SIGKILL && first->uid.known && first->uid.value != event->actor.uid;
 }
 
+/* A launcher may kill the rank that has asked it to end the job, before that rank has exited. */
+static bool explain_killed_abort(const struct inquiry *inquiry)
+{
+	array_for_each(thread, &inquiry->event->threads) {
+		if (stack_is_aborting(site_stack(thread->site))) {
+			explain_abort(inquiry, thread->site);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Somebody else killed this rank, and so the launcher ended the job. */
+static bool is_first_to_be_killed(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	const struct signal_note *first = event->signals.items;
+
+	return first && first->pid != event->actor.launcher && ends_a_job(event) &&
+	       ranks_killed_after(inquiry).count;
+}
+
 static void explain_kill(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
 	const struct hang hang = hang_of(inquiry, &event->threads);
 	const struct wait *wait = hang_main_wait(&hang);
 	const struct signal_note *first = event->signals.items;
+	enum severity severity;
 	json_t *finding;
 
-	if (has_other_death(inquiry) || explain_hang(&hang))
+	if (has_other_death(inquiry) || explain_killed_abort(inquiry) || explain_hang(&hang))
 		return;
-	finding = wait ? hang_finding(&hang, wait, CAUSE_JOB_KILLED, SEVERITY_INFO) :
-			 finding_add(inquiry, CAUSE_JOB_KILLED, SEVERITY_INFO);
+	severity = is_first_to_be_killed(inquiry) ? SEVERITY_ERROR : SEVERITY_INFO;
+	finding = wait ? hang_finding(&hang, wait, CAUSE_JOB_KILLED, severity) :
+			 finding_add(inquiry, CAUSE_JOB_KILLED, severity);
+	if (severity == SEVERITY_ERROR) {
+		say_ranks_killed_after(inquiry, finding);
+		finding_fix(finding, NEEDS_NOBODY, "Find out why that signal was sent to this rank.");
+	}
 	if (!wait)
 		finding_what(finding, "it %s", hang_tell_kill(event, finding));
 	/* Ranks that one program's one signal ended are one finding, wherever each of them was. */

@@ -53,10 +53,14 @@ const char *wait_object(const struct wait *wait)
 			  scratch("a %s", wait->kind->noun);
 }
 
+bool wait_may_be_endless(const struct sample *thread)
+{
+	return (thread->flags & (VMPIN_THREAD_ON_FUTEX | VMPIN_THREAD_TIMED)) == VMPIN_THREAD_ON_FUTEX;
+}
+
 bool wait_needs_sibling(const struct threads *threads, const struct sample *thread)
 {
-	return thread->state == 'S' && (thread->flags & VMPIN_THREAD_ON_FUTEX) &&
-	       !(thread->flags & (VMPIN_THREAD_TIMED | VMPIN_THREAD_WENT_ON)) &&
+	return thread->state == 'S' && wait_may_be_endless(thread) && !(thread->flags & VMPIN_THREAD_WENT_ON) &&
 	       ((thread->flags & VMPIN_THREAD_PRIVATE) || threads_joined_by(threads, thread));
 }
 

@@ -47,6 +47,8 @@ struct waits {
 struct wait wait_of(const struct snapshot *process, const struct sample *thread);
 /* "the mutex cache_lock", "a condition", a file's name; or NULL. A scratch string. */
 const char *wait_object(const struct wait *wait);
+/* Whether the thread sleeps in a call that no clock ends. This needs no stack. */
+bool wait_may_be_endless(const struct sample *thread);
 /* Whether the thread sleeps until another thread of its process wakes it. This needs no stack. */
 bool wait_needs_sibling(const struct threads *threads, const struct sample *thread);
 

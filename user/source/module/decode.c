@@ -401,6 +401,8 @@ static const struct field sample_fields[] = {
 	[VMPIN_THREAD_FAULT_ADDRESS] = PLAIN(MAYBE, sample, fault_address),
 	[VMPIN_THREAD_FAULT_SITE] = PLAIN(SITE, sample, fault_site),
 	[VMPIN_THREAD_FAULT_AGE] = PLAIN(NUMBER, sample, fault_age),
+	[VMPIN_THREAD_STOP_SIGNAL] = PLAIN(NUMBER, sample, stop_signal),
+	[VMPIN_THREAD_ARGUMENTS] = PLAIN(BLOB, sample, arguments),
 };
 
 SET(sample, sample);
@@ -652,6 +654,9 @@ static int decode_item(struct decoder *decoder, const struct nlattr *attr)
 				   decoder->orphans ? arena_add(decoder->orphans) : NULL);
 	case VMPIN_A_TAG:
 		return copy_number(attr, &decoder->tag, sizeof(decoder->tag));
+	case VMPIN_A_UNREACHED:
+		decoder->unreached.known = true;
+		return copy_number(attr, &decoder->unreached.value, sizeof(uint64_t));
 	case VMPIN_A_UNLOADING:
 		decoder->unloading = true;
 		return 0;

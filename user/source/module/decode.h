@@ -13,6 +13,7 @@ struct decoder {
 	struct orphans *orphans;
 	struct access *access;
 	uint64_t tag;
+	struct maybe unreached;
 	bool unloading;
 
 	/* By id, which the module counts from 1 for images and sites together. */

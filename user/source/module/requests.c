@@ -61,7 +61,8 @@ static void subject_close(const struct subject *subject)
 static struct nl_msg *request_about(const struct netlink *link, enum vmpin_cmd command,
 				    const struct subject *subject, uint32_t timeout_ms)
 {
-	bool dump = command != VMPIN_CMD_GET_PROCESS && command != VMPIN_CMD_GET_ACCESS;
+	bool dump = command != VMPIN_CMD_GET_PROCESS && command != VMPIN_CMD_GET_ACCESS &&
+		    command != VMPIN_CMD_WATCH_RETURN;
 	struct nl_msg *request = netlink_request(link, command, dump);
 
 	nla_put_u32(request, VMPIN_A_PID, subject->pid);
@@ -213,6 +214,18 @@ int module_read_interp_frames(struct netlink *link, bool sees_all, struct proces
 	subject_close(&subject);
 	close(memory);
 	return err;
+}
+
+struct maybe module_watch_return(struct netlink *link, bool sees_all, pid_t tid, uint64_t address)
+{
+	struct subject subject = subject_open(tid, sees_all);
+	struct nl_msg *request = request_about(link, VMPIN_CMD_WATCH_RETURN, &subject, 0);
+	struct decoder decoder = {};
+
+	nla_put_u64(request, VMPIN_A_START, address);
+	netlink_call(link, request, &decoder);
+	subject_close(&subject);
+	return decoder.unreached;
 }
 
 int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,

@@ -45,3 +45,12 @@ struct pids procfs_list_descendants(const struct processes *processes)
 	}
 	return (struct pids){ family.items + processes->count, .count = family.count - processes->count };
 }
+
+uint64_t procfs_last_pid(void)
+{
+	struct span text = sysfile_read("/proc/loadavg");
+
+	for (int word = 0; word < 4; word++)
+		span_take_word(&text);
+	return span_take_number(&text).value;
+}

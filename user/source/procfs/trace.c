@@ -4,7 +4,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/procfs.h>
@@ -13,6 +12,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
+#include <uapi/vmpin_call.h>
 
 #include "lib/arena.h"
 #include "lib/child.h"
@@ -201,26 +201,28 @@ static struct site *site_of(const struct traced_thread *thread, size_t count, co
 }
 
 static void add_sample(struct process *process, const struct traced_thread *thread, size_t size,
-		       struct cursor interp)
+		       struct cursor interp, const struct image *image)
 {
 	struct sample *sample = arena_add(&process->threads);
+	struct vmpin_call_wait wait;
 
 	*sample = (struct sample){ .tid = thread->tid, .state = (unsigned char)thread->state };
 	if (thread->error)
 		return;
 	sample->site = site_of(thread, (size - offsetof(struct traced_thread, words)) / sizeof(uint64_t),
-			       &process->image);
+			       image);
 	sample->site->interp = interp_frames_get(&interp);
-	if (thread->syscall >= 0)
-		sample->syscall = known(thread->syscall);
-	if (thread->syscall == SYS_futex) {
-		sample->futex = known(thread->arguments[0]);
-		sample->flags = VMPIN_THREAD_ON_FUTEX |
-				(thread->arguments[1] & FUTEX_PRIVATE_FLAG ? VMPIN_THREAD_PRIVATE : 0) |
-				(thread->arguments[3] ? VMPIN_THREAD_TIMED : 0);
-	}
-	if (thread->syscall == SYS_read || thread->syscall == SYS_write)
-		sample->fd = known(thread->arguments[0]);
+	if (thread->syscall < 0)
+		return;
+	wait = vmpin_call_wait_of(thread->syscall, thread->arguments);
+	sample->syscall = known(thread->syscall);
+	sample->arguments = (struct blob){
+		arena_memdup(thread->arguments, sizeof(thread->arguments)), sizeof(thread->arguments)
+	};
+	sample->flags = wait.flags;
+	sample->child = wait.child;
+	sample->futex = (struct maybe){ wait.futex, wait.futex };
+	sample->fd = (struct maybe){ wait.fd, wait.fd >= 0 };
 }
 
 /* Nobody saw the fork, so the parent's threads as they are now must do. */
@@ -240,6 +242,8 @@ int trace_read_threads(struct process *process)
 		sysfile_list_numbers("/proc/%d/task", process->actor.pid), python_recipe(&process->image)
 	};
 	struct traced_thread *thread = NULL;
+	/* The sites outlive this copy of the process. */
+	const struct image *image = arena_memdup(&process->image, sizeof(*image));
 	struct child tracer;
 	ssize_t size = 0;
 	int error = 0;
@@ -258,7 +262,7 @@ int trace_read_threads(struct process *process)
 			continue;
 		error = error ?: size < 0 ? (int)size : thread->error;
 		if (size >= 0)
-			add_sample(process, thread, size, interp);
+			add_sample(process, thread, size, interp, image);
 	}
 	guess_at_fork(process);
 	process->threads.total = process->threads.count;

@@ -47,4 +47,8 @@ void saved_convert(json_t *answer, const char *host)
 	}
 	json_array_foreach(json_object_get(answer, "history"), i, entry)
 		convert_entry(entry, host);
+	/* Release 0.1 had only one degree of standing still. */
+	json_array_foreach(json_object_get(answer, "stacks"), i, entry)
+		if (json_get_flag(entry, "still") && !json_object_get(entry, "progress"))
+			json_put(entry, "progress", json_string("still"));
 }

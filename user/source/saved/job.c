@@ -82,6 +82,7 @@ static const struct thread_class *read_class(const struct entry *entry)
 		.comm = text_of(entry, "comm"), .call = text_of(entry, "call"),
 		.state = text_of(entry, "state") ?: jobs_text(entry->jobs, ""),
 		.waits_on = text_of(entry, "waits_on"), .python_problem = text_of(entry, "python_problem"),
+		.stopped_by = text_of(entry, "stopped_by"),
 		.place = text_of(entry, "place"), .mpi_call = text_of(entry, "mpi_call"),
 		.killed = json_get_flag(entry->json, "killed"),
 		.complete = json_get_flag(entry->json, "complete"),
@@ -116,9 +117,32 @@ static void read_fingerprint(const struct entry *entry, struct sighting one, cha
 	one.pid = (pid_t)next_number(&text).value;
 	one.tid = (pid_t)next_number(&text).value;
 	one.threads = next_number(&text).value;
-	one.still = next_number(&text).value;
+	one.watch.progress = min64(next_number(&text).value, PROGRESS_STUCK);
+	one.watch.duration = next_number(&text).value;
+	one.watch.message.direction = min64(next_number(&text).value, MESSAGE_SEND);
+	one.watch.message.peer = next_number(&text);
+	one.watch.message.tag = next_number(&text);
 	one.node = *text && text[1] ? jobs_text(entry->jobs, text + 1) : NULL;
 	*arena_add(&entry->job->sightings) = one;
+}
+
+/* @ranks are the entry's sightings, which are in the order of their ranks. */
+static void read_messages(const struct entry *entry, struct sighting *ranks, size_t count)
+{
+	const json_t *message;
+	size_t i;
+
+	json_array_foreach(json_object_get(entry->json, "messages"), i, message) {
+		uint64_t rank = json_get_number(message, "rank");
+		size_t at = partition_point(j, count, ranks[j].rank.value < rank);
+
+		if (at < count && ranks[at].rank.value == rank)
+			ranks[at].watch.message = (struct message_wait){
+				json_as_count(json_object_get(message, "peer")),
+				json_as_count(json_object_get(message, "tag")),
+				same_text(json_get_text(message, "direction"), "send") ? MESSAGE_SEND : MESSAGE_RECEIVE
+			};
+	}
 }
 
 /* The entry lists its processes and describes one of them. Each gets an equal share of its threads. */
@@ -141,6 +165,7 @@ static void unfold(const struct entry *entry, const struct sighting *example)
 			one->node = jobs_text(entry->jobs, json_get_text(entry->nodes_by_rank,
 									  rank_key(entry, *rank))) ?: one->node;
 	}
+	read_messages(entry, all->items + first, all->count - first);
 	ranks_add_json(&pids, json_object_get(entry->json, "pids"));
 	if (!pids.count && !entry->ranks.count)
 		ranks_add(&pids, known(example->pid));
@@ -155,6 +180,16 @@ static void unfold(const struct entry *entry, const struct sighting *example)
 		all->items[first + i].threads = threads / count + (i < threads % count);
 }
 
+static struct rank_watch watch_of(const struct entry *entry)
+{
+	static const char *const names[] = PROGRESS_NAMES;
+	struct rank_watch watch = { PROGRESS_STUCK, .duration = count_of(entry, "watched_ns").value };
+
+	while (watch.progress && !same_text(json_get_text(entry->json, "progress"), names[watch.progress]))
+		watch.progress--;
+	return watch;
+}
+
 static void read_threads(const struct entry *entry)
 {
 	const json_t *fingerprints = json_object_get(entry->json, "fingerprints"), *fingerprint;
@@ -162,7 +197,7 @@ static void read_threads(const struct entry *entry)
 		.node = node_of(entry), .rank = count_of(entry, "rank"), .look = entry->look,
 		.asleep = count_of(entry, "asleep_ns"), .time = json_get_time(entry->json, "time"),
 		.start_time = count_of(entry, "start_time").value, .pid = (pid_t)count_of(entry, "pid").value,
-		.tid = (pid_t)count_of(entry, "tid").value, .still = json_get_flag(entry->json, "still"),
+		.tid = (pid_t)count_of(entry, "tid").value, .watch = watch_of(entry),
 	};
 	size_t i;
 
@@ -202,6 +237,7 @@ void saved_read_jobs(struct jobs *jobs, const json_t *answer, const char *host)
 			entry.job->size = max64(entry.job->size, count_of(&entry, "size").value);
 			entry.ranks.count = 0;
 			ranks_add_json(&entry.ranks, json_object_get(entry.json, "ranks"));
+			ranks_sort(&entry.ranks);
 			if (lists[list].read)
 				lists[list].read(&entry);
 			if (!json_object_get(answer, "placement"))

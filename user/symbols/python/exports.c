@@ -11,19 +11,9 @@
 static struct blob initial_value(struct elf_file *file, const char *name, size_t size)
 {
 	const struct symbol *symbol = symtab_find_export(file, name);
-	GElf_Phdr header;
+	void *value = symbol ? elf_file_bytes(file, symbol->address, size) : NULL;
 
-	for (int i = 0; symbol && gelf_getphdr(file->elf, i, &header); i++) {
-		uint64_t offset = symbol->address - header.p_vaddr;
-		Elf_Data *data;
-
-		if (header.p_type != PT_LOAD || offset >= header.p_filesz)
-			continue;
-		data = elf_getdata_rawchunk(file->elf, (int64_t)(header.p_offset + offset), size, ELF_T_BYTE);
-		if (data)
-			return (struct blob){ data->d_buf, size };
-	}
-	return (struct blob){};
+	return (struct blob){ value, value ? size : 0 };
 }
 
 void python_put_version(struct elf_file *file, struct message *reply)

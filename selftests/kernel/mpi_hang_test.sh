@@ -1,0 +1,236 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Each way in which an MPI job hangs or aborts, its cure, and healthy jobs that look the same.
+# shellcheck source=selftests/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=selftests/lib/mpi.sh
+. "$SELFTESTS/lib/mpi.sh"
+
+readonly ALARMS='[.findings[] | select(.severity != "info")]'
+
+prepare() {
+	require_module
+	require_command mpirun
+	set_sysctl kernel.yama.ptrace_scope 0
+	mpi_over_shared_memory
+	export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_osc=^ucx
+	JOB=$((SRANDOM % 10000000))
+	MPIRUN=(mpirun -np 4 -x "SLURM_JOB_ID=$JOB")
+	rm -f ready.?
+}
+
+all_are_ready() {
+	[[ -s ready.0 && -s ready.1 && -s ready.2 && -s ready.3 ]]
+}
+
+# start COMMAND...: sets $LAUNCHER.
+start() {
+	"$@" >job.log 2>&1 &
+	LAUNCHER=$!
+	await all_are_ready
+}
+
+cancel() {
+	kill -TERM "$LAUNCHER"
+	wait "$LAUNCHER" || true
+}
+
+# check_job PROGRAM [ARGUMENT...]: leaves the answer in "out", and the job running.
+check_job() {
+	prepare
+	start "${MPIRUN[@]}" "$@"
+	sleep 1
+	capture vmpin check --json "$LAUNCHER"
+}
+
+# expect_one FILE CAUSE SEVERITY FILTER
+expect_one() {
+	expect_json "$1" "$ALARMS | length == 1 and (.[0] | .cause == \"$2\" and .severity == \"$3\" and ($4))"
+}
+
+expect_cure() {
+	cancel
+	vmpin run -o cured -- "${MPIRUN[@]}" "$@"
+	expect_json cured "$ALARMS == []"
+}
+
+# expect_shape SHAPE FILTER
+expect_shape() {
+	check_job mpi_hang "$1"
+	expect_one out hang.mpi error "$2"
+	expect_cure mpi_hang "$1" fixed
+}
+
+test_a_wrong_tag_is_named_live_and_after_the_kill() {
+	check_job mpi_hang unmatched
+	expect_one out hang.mpi error '.rank == 2 and .evidence.shape == "unmatched" and (.evidence.waits[0] |
+		.ranks == [2] and .peer == 1 and .tag == 71 and (.place | test("MPI_Waitall, from unmatched")))'
+	vmpin report --json out >merged || true
+	[[ $(jq -c "$ALARMS" out) == "$(jq -c "$ALARMS" merged)" ]] || fail "the report differs"
+	cancel
+	capture vmpin why --job "$JOB"
+	expect_status 0
+	expect_words out '[hang.mpi] rank 2 on'
+}
+
+test_a_tight_loop_is_no_hang() {
+	check_job mpi_hang tight_loop
+	expect_status 0
+	expect_json out '[.stacks[].progress // empty] | unique == ["moving"]'
+	cancel
+}
+
+test_an_mpi_error_names_the_call_and_the_error() {
+	prepare
+	capture vmpin run -o answer -- "${MPIRUN[@]}" mpi_hang truncates
+	expect_one answer job.aborted error '.rank == 1 and (.what | test("MPI_Recv, from truncates")) and
+		.evidence.mpi_error == "MPI_ERR_TRUNCATE"'
+	expect_no_text err unexplained
+}
+
+test_run_tells_of_a_hang_once_and_kills_on_request() {
+	prepare
+	capture vmpin run -o answer --kill-hung 5s -- "${MPIRUN[@]}" mpi_hang receive_first
+	((status)) || fail "the job ended well"
+	[[ $(grep -c '^error: .*hang.mpi' err) == 1 ]] || fail "not told once"
+	expect_text err '--kill-hung ends it'
+	[[ $(wc -l <answer) == 1 ]] || fail "the draft is still there"
+	expect_one answer hang.mpi error '.evidence.cycle == [0, 1] and .evidence.shape == "receive-first"'
+}
+
+test_all_receive_first() {
+	require_slow
+	expect_shape receive_first '[.evidence.waits[] | [.ranks[0], .peer, .tag]] ==
+		[[0, 1, 5], [1, 0, 5], [2, 3, 5], [3, 2, 5]]'
+}
+
+test_all_send_first() {
+	require_slow
+	expect_shape send_first '.evidence.shape == "send-first" and (.fix | test("eager"))'
+}
+
+test_collectives_differ() {
+	require_slow
+	expect_shape collectives_differ '[.evidence.waits[].call] == ["MPI_Allreduce", "MPI_Barrier"]'
+}
+
+test_a_rank_has_finalized() {
+	require_slow
+	expect_shape finalized '.rank == 3 and .evidence.shape == "finalized"'
+}
+
+test_the_right_tag_cures_it() {
+	require_slow
+	expect_shape unmatched '.rank == 2'
+}
+
+test_a_probe_has_its_peer() {
+	require_slow
+	check_job mpi_hang probe
+	expect_one out hang.mpi error '.evidence.waits[0] | .peer == 3 and .tag == 8'
+	cancel
+}
+
+test_two_ranks_deadlock_while_others_work() {
+	require_slow
+	check_job mpi_hang pair
+	expect_one out hang.mpi error '.ranks == [0, 1] and .evidence.cycle == [0, 1]'
+	cancel
+}
+
+test_fortran_has_its_lines() {
+	require_slow
+	check_job mpi_halo
+	expect_one out hang.mpi error '.evidence.waits[0].place | test("^MPI_Recv, from .*mpi_halo.f90")'
+	cancel
+	capture vmpin run -o answer -- "${MPIRUN[@]}" mpi_halo stop
+	expect_one answer job.aborted error '.rank == 1 and .evidence.ended_by == "error stop"'
+}
+
+test_a_python_exception_finalizes_one_rank() {
+	require_slow
+	check_job /usr/bin/python3 "$PROGRAMS/mpi_hang.py"
+	expect_one out hang.mpi error '.rank == 1 and (.fix | test("python -m mpi4py"))'
+	cancel
+	capture vmpin run -o answer -- "${MPIRUN[@]}" /usr/bin/python3 -m mpi4py "$PROGRAMS/mpi_hang.py"
+	expect_one answer job.aborted error '.rank == 1'
+}
+
+test_a_stopped_rank_is_the_culprit_but_a_suspended_job_has_none() {
+	require_slow
+	check_job mpi_hang stopped
+	expect_one out hang.stopped error '.rank == 2 and .evidence.stopped_by == "SIGSTOP"'
+	xargs kill -STOP <<<"$(cat ready.?)"
+	vmpin check "$LAUNCHER"
+	xargs kill -CONT <<<"$(cat ready.?)"
+	wait "$LAUNCHER"
+}
+
+test_a_rank_that_sleeps_for_good_is_only_a_suspect() {
+	require_slow
+	check_job mpi_hang paused
+	expect_one out hang.odd-rank warning '.rank == 2'
+	cancel
+}
+
+test_healthy_jobs_raise_no_alarm() {
+	local shape
+
+	require_slow
+	for shape in root_computes root_sleeps polls long_collective big_collectives; do
+		check_job mpi_hang $shape
+		expect_status 0
+		cancel
+	done
+}
+
+test_run_leaves_a_healthy_job_alone() {
+	local shape
+
+	require_slow
+	for shape in tight_loop root_sleeps; do
+		prepare
+		start vmpin run --kill-hung 1s -- "${MPIRUN[@]}" mpi_hang $shape
+		sleep 16
+		[[ ! -s job.log ]] || fail "$(<job.log)"
+		cancel
+	done
+}
+
+test_why_names_the_rank_that_ended_the_job() {
+	local pair
+
+	require_slow
+	for pair in aborts:MPI_Abort 'exits_badly:exit status' 'skips_finalize:exit without MPI_Finalize'; do
+		prepare
+		! "${MPIRUN[@]}" mpi_hang "${pair%:*}" || fail "the job ended well"
+		capture vmpin why --json --job "$JOB"
+		expect_one out job.aborted error ".rank == 1 and .evidence.ended_by == \"${pair#*:}\" and
+			(.what | test(\"${pair%:*}\"))"
+	done
+	"${MPIRUN[@]}" mpi_hang skips_finalize fixed
+	"${MPIRUN[@]}" mpi_hang truncates fixed
+}
+
+test_a_rank_killed_from_outside_is_the_cause() {
+	require_slow
+	prepare
+	start "${MPIRUN[@]}" mpi_hang tight_loop
+	kill -KILL "$(<ready.2)"
+	wait "$LAUNCHER" || true
+	capture vmpin why --json --job "$JOB"
+	expect_one out job.killed error '.rank == 2 and .count == 1 and .evidence.then_killed.ranks == [0, 1, 3]'
+}
+
+test_watch_tells_of_a_hang_and_of_the_kill() {
+	require_slow
+	prepare
+	vmpin watch --job "$JOB" >told &
+	start "${MPIRUN[@]}" mpi_hang send_first
+	await grep -q '^error: .*hang.mpi' told
+	cancel
+	await grep -q job.killed told
+	[[ $(grep -c hang.mpi told) == 1 ]] || fail "not told once"
+}
+
+tap_main "$@"

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/hang_watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "cmd/examine.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/job/rules.h"
+#include "job/wait/wait.h"
+#include "model/call.h"
+#include "output/job_json.h"
+
+#define LOOK_NS		(8 * NSEC_PER_SEC)
+#define LONG_SLEEP_NS	(4 * NSEC_PER_SEC)
+/* The module drops a breakpoint that nobody has asked about for 20 s. */
+#define LONGEST_PAUSE_NS (12 * NSEC_PER_SEC)
+
+struct glance {
+	bool at_work, has_ranks, rank_is_busy_elsewhere;
+	uint32_t sleepers;
+};
+
+static struct frame code_at(const struct site *site, uint64_t address)
+{
+	const struct mapping *mapping = mappings_find(&site->image->code, address);
+
+	return (struct frame){ .object = mapping ? mapping->name : NULL };
+}
+
+/* A stale word may point there too, which costs no more than a look. */
+static bool may_be_in_transport(const struct site *site)
+{
+	const struct vmpin_stack_word *words = site->words.data;
+	struct frame frame = code_at(site, site->ip);
+
+	for (size_t i = 0; !frame_in_transport(&frame) && i < site->words.size / sizeof(*words); i++)
+		frame = code_at(site, (uint64_t)words[i].high << 32 | words[i].low);
+	return frame_in_transport(&frame);
+}
+
+/* A running thread is known by the library that it is in, and a sleeping one by its whole stack. */
+static uint32_t digest_of(const struct sample *thread)
+{
+	struct frame frame = code_at(thread->site, thread->site->ip);
+
+	if (thread->state != 'R')
+		return crc32(thread->tid, thread->site->words.data, thread->site->words.size);
+	return !frame.object || frame_in_c_library(&frame) ? 0 :
+	       crc32(0, (const Bytef *)frame.object, strlen(frame.object));
+}
+
+static bool is_harmless(const struct hang_watch *watch, const struct sample *thread)
+{
+	uint32_t digest = watch->harmless.count ? digest_of(thread) : 0;
+
+	array_for_each(known, &watch->harmless)
+		if (digest && *known == digest)
+			return true;
+	return false;
+}
+
+static void glance_at(const struct hang_watch *watch, const struct process *process, struct glance *glance)
+{
+	array_for_each(thread, &process->threads) {
+		bool is_first = thread->tid == process->actor.pid;
+
+		if (!thread->site || !thread->site->image)
+			continue;
+		if (thread->state == 'R')
+			glance->at_work |= !may_be_in_transport(thread->site) || is_harmless(watch, thread);
+		else if (is_first)
+			glance->rank_is_busy_elsewhere |= is_harmless(watch, thread);
+		glance->has_ranks |= is_first && rank_of(&process->actor).number.known &&
+				     may_be_in_transport(thread->site);
+		if (thread->asleep.value >= LONG_SLEEP_NS && (is_first || wait_may_be_endless(thread)))
+			glance->sleepers += crc32(thread->tid, (const Bytef *)&thread->site->ip, sizeof(uint64_t));
+	}
+}
+
+static struct glance glance_at_job(struct hang_watch *watch, struct source *source, const struct pids *members)
+{
+	struct glance glance = {};
+
+	if (watch->sentinel.tid) {
+		struct maybe unreached = breakpoint_poll(source, &watch->sentinel);
+
+		glance.at_work = unreached.known && !unreached.value;
+	}
+	for (size_t i = 0; !glance.at_work && i < members->count; i++) {
+		struct process process = { .actor.pid = members->items[i] };
+
+		if (!source_read_one(source, &process, PART_THREADS))
+			glance_at(watch, &process, &glance);
+	}
+	return glance;
+}
+
+/* Remembers how this look found the job to be healthy, so that a glance will do next time. */
+static void learn(struct hang_watch *watch, const struct processes *processes)
+{
+	watch->sentinel = (struct breakpoint){};
+	array_for_each(process, processes) {
+		const struct sample *own = threads_main(&process->threads, process->actor.pid);
+		const struct stack *stack = site_stack(own ? own->site : NULL);
+
+		if (process->threads.watch.progress != PROGRESS_MOVING || !own->site->image)
+			continue;
+		if (stack_return_address(stack))
+			watch->sentinel = (struct breakpoint){ own->tid, .address = stack_return_address(stack) };
+		else if (stack->complete && !stack_transport_frame(stack) && !is_harmless(watch, own) &&
+			 digest_of(own))
+			*array_add(&watch->harmless) = digest_of(own);
+	}
+}
+
+static bool has_alarm(const json_t *findings)
+{
+	const json_t *finding;
+	size_t i;
+
+	json_array_foreach(findings, i, finding)
+		if (finding_is_alarm(finding))
+			return true;
+	return false;
+}
+
+/* For how long the ranks were seen not to move, if the finding is one that says so. */
+static uint64_t watched_ns(const json_t *finding)
+{
+	return json_get_number(json_object_get(finding, "evidence"), "watched_ns");
+}
+
+static bool look(struct hang_watch *watch, struct source *source, const struct pids *members, int stop_fd)
+{
+	bool goes_on = watch->answer && !watch->ended, hangs;
+	json_t *answer = json_pack("{s[]}", "findings"), *findings = json_object_get(answer, "findings");
+	uint64_t began = monotonic_ns(), watched;
+	struct reading reading;
+	struct jobs jobs = {};
+
+	source_refresh(source);
+	source_read(source, members, PART_THREADS, &reading);
+	examine_hangs(source, &reading.processes, findings);
+	examine_jobs(source, &reading.processes, false, &jobs,
+		     (struct watch_plan){ LOOK_NS, stop_fd, goes_on ? watch->began : 0 });
+	jobs_merge(&jobs);
+	diagnose_jobs(&jobs, findings);
+	learn(watch, &reading.processes);
+	hangs = has_alarm(findings);
+	/* A job that waits for another node is not looked at all the time. */
+	watch->pause = !hangs && json_array_size(findings) ?
+		       min64(2 * watch->pause + GLANCE_PAUSE_NS, LONGEST_PAUSE_NS) : 0;
+	if (json_array_size(findings)) {
+		job_json_put(answer, &jobs, true);
+		json_object_del(answer, "jobs");
+		json_decref(watch->answer);
+		watch->answer = json_incref(answer);
+		watched = watched_ns(json_array_get(findings, json_array_size(findings) - 1));
+		watch->began = watched ? monotonic_ns() - watched : began;
+	}
+	watch->ended = json_array_size(findings) ? 0 : watch->ended ?: monotonic_ns();
+	jobs_close(&jobs);
+	json_decref(answer);
+	return hangs;
+}
+
+bool hang_watch_step(struct hang_watch *watch, struct source *source, const struct pids *members,
+		     int stop_fd)
+{
+	struct glance glance = glance_at_job(watch, source, members);
+	bool hangs;
+
+	if (glance.at_work) {
+		watch->ended = watch->ended ?: monotonic_ns();
+		watch->sleepers = 0;
+		watch->next_look = 0;
+		return false;
+	}
+	if (glance.sleepers == watch->sleepers &&
+	    (!glance.has_ranks || glance.rank_is_busy_elsewhere || monotonic_ns() < watch->next_look))
+		return false;
+	watch->sleepers = glance.sleepers;
+	hangs = look(watch, source, members, stop_fd);
+	watch->next_look = monotonic_ns() + watch->pause;
+	if (watch->sentinel.tid)
+		breakpoint_poll(source, &watch->sentinel);
+	return hangs;
+}
+
+uint64_t hang_watch_proven(const struct hang_watch *watch)
+{
+	const json_t *finding;
+	size_t i;
+
+	json_array_foreach(watch->ended ? NULL : json_object_get(watch->answer, "findings"), i, finding)
+		if (finding_severity(finding) == SEVERITY_ERROR)
+			return watched_ns(finding) ?: monotonic_ns() - watch->began;
+	return 0;
+}
+
+void hang_watch_close(struct hang_watch *watch)
+{
+	json_decref(watch->answer);
+	free(watch->harmless.items);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Notices that a running job hangs, at next to no cost to a healthy one.
+ *
+ * A glance reads the job's threads without unwinding them. Only if no thread seems to be at work
+ * does a look follow, which examines the job as "check" does.
+ */
+#ifndef VMPIN_CMD_HANG_WATCH_H
+#define VMPIN_CMD_HANG_WATCH_H
+
+#include "lib/json.h"
+#include "source/breakpoint.h"
+
+#define GLANCE_PAUSE_NS (2 * NSEC_PER_SEC)
+
+/* All zeroes is one that has seen nothing yet. */
+struct hang_watch {
+	json_t *answer;			/* the "findings" and "stacks" of the last look that found a hang */
+	uint64_t began, ended;		/* that hang, by the monotonic clock; it goes on while @ended is 0 */
+
+	struct breakpoint sentinel;	/* in a rank whose calls were returning at the last look */
+	ARRAY(uint32_t) harmless;	/* digests of where ranks were, when they were in no call */
+	uint32_t sleepers;		/* a digest of the threads that had slept for long at the last look */
+	uint64_t next_look, pause;
+};
+
+/* Glances at the job's processes, and looks if need be. Returns whether a look found a hang. */
+bool hang_watch_step(struct hang_watch *watch, struct source *source, const struct pids *members,
+		     int stop_fd);
+/* For how long the job is proven to have hung; or 0. */
+uint64_t hang_watch_proven(const struct hang_watch *watch);
+void hang_watch_close(struct hang_watch *watch);
+
+#endif
