@@ -55,6 +55,7 @@ struct vmpin_event {
 	unsigned long address, length, asked;
 	int signal, signal_code, fault_signal, fault_code;
 	unsigned int exit_status;
+	const struct vmpin_descriptors *descriptors;
 	struct vmpin_usage usage;
 	struct vmpin_relation relation;
 	struct vmpin_range hole;

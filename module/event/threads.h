@@ -26,7 +26,8 @@ struct vmpin_sample {
 /* See enum vmpin_threads_attr. This structure holds a reference to @fork_info. */
 struct vmpin_threads {
 	unsigned int count;
-	bool some_exited, handlers;
+	bool some_exited;
+	u64 caught;
 	const struct vmpin_fork_info *fork_info;
 };
 

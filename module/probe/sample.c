@@ -54,7 +54,7 @@ void vmpin_sample_threads(struct vmpin_threads *threads, struct task_struct *tas
 		/* POSIX threads keep the first two real-time signals for themselves. */
 		if (handler != SIG_DFL && handler != SIG_IGN &&
 		    (signal < SIGRTMIN ? !siginmask(signal, VMPIN_CRASH_SIGNALS) : signal > SIGRTMIN + 1))
-			threads->handlers = true;
+			threads->caught |= BIT_ULL(signal - 1);
 	}
 	rcu_read_unlock();
 }

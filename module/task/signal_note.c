@@ -61,6 +61,11 @@ void vmpin_signal_note_add(struct task_struct *task, int signal, bool by_current
 
 	if (!notes)
 		return;
+	/* An exiting thread sends no signal of its own accord. */
+	if (by_current && (current->flags & PF_EXITING) && signal == READ_ONCE(task->pdeath_signal))
+		note.parent_death = atomic_read(&current->signal->live) &&
+				    !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT) ?
+				    VMPIN_PARENT_THREAD_ENDED : VMPIN_PARENT_ENDED;
 	if (by_current) {
 		rcu_read_lock();
 		note.uid = current_uid();

@@ -14,6 +14,7 @@
 struct vmpin_signal_note {
 	u64 time;
 	int signal;
+	u32 parent_death;		/* enum vmpin_parent_death, or 0 */
 	kuid_t uid;
 	struct vmpin_pid sender;	/* all zeroes if the kernel sent the signal */
 	char comm[TASK_COMM_LEN];

@@ -496,6 +496,7 @@ enum vmpin_threads_attr {
 	VMPIN_THREADS_AT_FORK,		/* u32: threads of the process that forked */
 	VMPIN_THREADS_FORK_SITE,	/* u32 */
 	VMPIN_THREADS_FORKER,		/* u32: the forking thread, as VMPIN_THREAD_OWN_TID */
+	VMPIN_THREADS_CAUGHT,		/* u64: the signals that HANDLERS is about; bit 0 is signal 1 */
 	__VMPIN_THREADS_COUNT
 };
 
@@ -542,7 +543,20 @@ enum vmpin_notice_attr {
 	VMPIN_NOTICE_PID,		/* u32 */
 	VMPIN_NOTICE_UID,		/* u64 */
 	VMPIN_NOTICE_COMM,		/* string */
+	VMPIN_NOTICE_PARENT_DEATH,	/* u32: vmpin_parent_death, if PR_SET_PDEATHSIG sent it */
 	__VMPIN_NOTICE_COUNT
+};
+
+enum vmpin_parent_death {
+	VMPIN_PARENT_THREAD_ENDED = 1,	/* the thread that forked, while its process lives on */
+	VMPIN_PARENT_ENDED,
+};
+
+/* The descriptors of a process that failed with nearly all that it may have. */
+struct vmpin_descriptors {
+	__u32 open, limit, hard_limit;
+	/* Of a sample of at most 64: */
+	__u32 sockets, pipes, files, others;
 };
 
 enum vmpin_creds_attr {
@@ -773,6 +787,7 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_MAPPED_DEVICE,
 	VMPIN_EVENT_NOTICE,		/* nest, multi: the first signal, and the last if another */
 	VMPIN_EVENT_THREADS,		/* nest */
+	VMPIN_EVENT_DESCRIPTORS,	/* struct vmpin_descriptors, for an exit */
 	__VMPIN_EVENT_COUNT
 };
 

@@ -112,6 +112,13 @@ static void paused(void)
 	sum_up();
 }
 
+static void child(void)
+{
+	if (rank == 2 && system("knot full_pipe"))
+		exit(1);
+	sum_up();
+}
+
 static void tight_loop(void)
 {
 	for (;;)
@@ -202,7 +209,7 @@ int main(int argc, char **argv)
 		SHAPE(unmatched), SHAPE(probe), SHAPE(pair), SHAPE(stopped), SHAPE(paused), SHAPE(tight_loop),
 		SHAPE(root_computes), SHAPE(root_sleeps), SHAPE(polls), SHAPE(long_collective),
 		SHAPE(big_collectives), SHAPE(truncates), SHAPE(aborts), SHAPE(exits_badly),
-		SHAPE(skips_finalize),
+		SHAPE(skips_finalize), SHAPE(child),
 	};
 	char name[32];
 	FILE *ready;

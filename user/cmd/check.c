@@ -3,14 +3,17 @@
 
 #include "cmd/answer.h"
 #include "cmd/examine.h"
+#include "cmd/examine_waits.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/evidence.h"
 #include "diagnose/fork/dontcopy.h"
 #include "job/collect.h"
+#include "job/wait/wait.h"
 #include "lib/arena.h"
 #include "source/enrich.h"
 
-#define WATCH_NS (3 * NSEC_PER_SEC)
+#define WATCH_NS	(3 * NSEC_PER_SEC)
+#define HOLDERS_NOTED	4
 
 static bool read_access(struct source *source, struct process *process, pid_t tracer)
 {
@@ -76,6 +79,24 @@ static struct events read_casualties(struct source *source, const struct process
 	return events;
 }
 
+/* A holder that is at work is no fault, but it is whom the user is looking for. */
+static void note_holders(json_t *coverage, const struct processes *processes)
+{
+	struct snapshots snapshots = snapshots_of_processes(processes, 0);
+	size_t noted = 0;
+
+	array_for_each(process, &snapshots) {
+		const struct sample *thread = threads_main(process->threads, process->actor->pid);
+		struct wait wait = thread ? wait_of(process, thread) : (struct wait){};
+
+		if (wait.target && wait.kind != &wait_child && wait.kind != &wait_shared_futex &&
+		    noted++ < HOLDERS_NOTED)
+			coverage_note(coverage, "process %d waits for %s%s", process->actor->pid, wait_object(&wait),
+				      wait.target->holders.count ? "" :
+				      ": its holder is on another node, or is not yours to see");
+	}
+}
+
 static int check_main(const struct options *options)
 {
 	json_t *answer, *interposers = json_array();
@@ -120,6 +141,9 @@ static int check_main(const struct options *options)
 		if (options->job)
 			collect_rank(&jobs, &process->actor);
 	}
+	examine_waits(&source, &reading.processes, answer_findings(answer));
+	if (options->count && answer_status(answer, SEVERITY_WARNING) == EXIT_CLEAN)
+		note_holders(answer_coverage(answer), &reading.processes);
 	examine_jobs(&source, &reading.processes, options->job || (options->count && reading.processes.count > 1),
 		     &jobs, (struct watch_plan){ WATCH_NS, .stop_fd = -1 });
 	json_put(answer, "interposers", interposers);

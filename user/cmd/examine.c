@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/examine.h"
 
+#include "cmd/examine_waits.h"
 #include "diagnose/diagnose.h"
 #include "job/collect.h"
 #include "lib/arena.h"
@@ -10,6 +11,7 @@ void examine_hangs(struct source *source, struct processes *processes, json_t *f
 {
 	enrich_for_hangs(source, processes);
 	diagnose_hangs(&source->node, processes, findings);
+	examine_waits(source, processes, findings);
 }
 
 static bool is_member(const struct process *process, bool all)

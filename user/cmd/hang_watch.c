@@ -13,7 +13,7 @@
 #include "output/job_json.h"
 
 #define LOOK_NS		(8 * NSEC_PER_SEC)
-#define LONG_SLEEP_NS	(4 * NSEC_PER_SEC)
+#define LONG_SLEEP_NS	(5 * NSEC_PER_SEC)
 /* The module drops a breakpoint that nobody has asked about for 20 s. */
 #define LONGEST_PAUSE_NS (12 * NSEC_PER_SEC)
 
@@ -74,7 +74,7 @@ static void glance_at(const struct hang_watch *watch, const struct process *proc
 			glance->rank_is_busy_elsewhere |= is_harmless(watch, thread);
 		glance->has_ranks |= is_first && rank_of(&process->actor).number.known &&
 				     may_be_in_transport(thread->site);
-		if (thread->asleep.value >= LONG_SLEEP_NS && (is_first || wait_may_be_endless(thread)))
+		if (thread->asleep.value >= LONG_SLEEP_NS && (is_first || wait_may_be_endless(thread) || thread->fd.known))
 			glance->sleepers += crc32(thread->tid, (const Bytef *)&thread->site->ip, sizeof(uint64_t));
 	}
 }

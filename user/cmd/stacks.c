@@ -6,6 +6,7 @@
 #include "job/collect.h"
 #include "model/words.h"
 #include "source/enrich.h"
+#include "source/waits.h"
 
 /* Keeps the processes that belong to any job. */
 static void keep_jobs(struct processes *processes)
@@ -92,6 +93,7 @@ static int stacks_main(const struct options *options)
 	if (!options->count && !options->job)
 		keep_jobs(&reading.processes);
 	read_threads(&source, &reading, coverage);
+	waits_follow(&source, &reading.processes);
 	enrich_threads(&source, &reading.processes);
 	array_for_each(process, &reading.processes)
 		any |= note_missing(process, coverage);

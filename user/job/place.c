@@ -58,6 +58,7 @@ const char *place_describe(const struct place *place)
 
 	if (class->stopped_by)
 		return scratch("stopped by %s in %s", class->stopped_by, class->place);
-	return scratch("%s %s", place->progress == PROGRESS_MOVING ? "moving, now in" :
+	return scratch("%s %s", place->progress == PROGRESS_MOVING &&
+				(class->mpi_call || same_text(class->state, STATE_RUNNING)) ? "moving, now in" :
 				class->mpi_call ? "waiting in" : "in", class->place);
 }

@@ -8,7 +8,9 @@ struct snapshots snapshots_of_processes(const struct processes *processes, uint6
 	struct snapshots snapshots = {};
 
 	array_for_each(process, processes)
-		*arena_add(&snapshots) = (struct snapshot){ &process->actor, &process->threads, NULL, time };
+		*arena_add(&snapshots) = (struct snapshot){
+			&process->actor, &process->threads, NULL, time, &process->targets
+		};
 	return snapshots;
 }
 
@@ -19,7 +21,7 @@ struct snapshots snapshots_of_wanted_kills(const struct events *events)
 	array_for_each(event, events)
 		if (event->wanted && event->kind == VMPIN_EVENT_KIND_KILL)
 			*arena_add(&snapshots) = (struct snapshot){
-				&event->actor, &event->threads, event, event->first_time
+				&event->actor, &event->threads, event, .time = event->first_time
 			};
 	return snapshots;
 }

@@ -10,6 +10,7 @@ struct snapshot {
 	const struct threads *threads;
 	const struct event *kill;	/* NULL for a live process */
 	uint64_t time;
+	const struct targets *targets;	/* NULL if its waits were not followed */
 };
 
 struct snapshots {

@@ -21,6 +21,8 @@
 	  "a forked child may lack part of this process's memory") \
 	X(FORK_INHERITED_DEVICE, "fork.inherited-device", inherited_device, \
 	  "a forked child used a device context that its parent opened", NULL) \
+	X(FORK_PARENT_DEATH, "fork.parent-death", parent_death, \
+	  "a child was killed because the thread that forked it ended", NULL) \
 	X(FORK_INHERITED_LOCK, "fork.inherited-lock", hang, \
 	  "a forked child waits for a lock that nobody can release", NULL) \
 	X(FORK_LOST_THREADS, "fork.lost-threads", hang, \
@@ -100,9 +102,13 @@
 	X(CRASH_BUS, "crash.bus", bus, "a mapped page could not be supplied", NULL) \
 	X(CRASH_FAULT, "crash.fault", crash, "a process crashed", NULL) \
 	X(CRASH_OOM, "crash.oom", oom, "the OOM killer ended a process", NULL) \
+	X(JOB_OPEN_FILES, "job.open-files", open_files, "a process failed with its descriptors used up", \
+	  NULL) \
 	X(JOB_ABORTED, "job.aborted", abort, "a rank ended the job", NULL) \
 	X(HANG_DEADLOCK, "hang.deadlock", hang, "threads wait for each other's locks", NULL) \
 	X(HANG_IN_HANDLER, "hang.in-handler", hang, "a signal's handler is stuck", NULL) \
+	X(HANG_DEAD_PEER, "hang.dead-peer", hang, "a process waits for one that has died", NULL) \
+	X(HANG_IO, "hang.io", hang, "a file system does not answer", NULL) \
 	X(HANG_STOPPED, "hang.stopped", hang, "others wait for a process that is stopped", NULL) \
 	X(HANG_MPI, "hang.mpi", hang, "no rank can go on", \
 	  "all the ranks that were seen are in communication calls") \

@@ -60,6 +60,7 @@ struct event {
 	struct shortage *shortage;
 	uint32_t exit_status, limit, syscall;
 	uint64_t asked;
+	struct blob descriptors;	/* struct vmpin_descriptors */
 	ARRAY(struct signal_note) signals;
 	struct threads threads;
 	struct histories histories;
@@ -72,6 +73,14 @@ struct event {
 	const char *device_name;
 	struct overrides overrides;
 };
+
+static inline bool event_has_thread(const struct event *event, pid_t tid)
+{
+	array_for_each(thread, &event->threads)
+		if (thread->tid == tid)
+			return true;
+	return event->actor.pid == tid || event->actor.tid == tid;
+}
 
 /* Each thread of a process that ends repeats the event, but the process ends once. */
 static inline uint64_t event_occurrences(const struct event *event)

@@ -5,6 +5,7 @@
 
 #include "model/history.h"
 #include "model/node.h"
+#include "model/target.h"
 #include "model/threads.h"
 
 struct actor {
@@ -146,6 +147,7 @@ struct process {
 	ARRAY(struct hole) holes;	/* by address */
 	ARRAY(struct hole) hidden;	/* the holes that a child forked now would have */
 	struct threads threads;
+	struct targets targets;
 	struct blob signals_sent;	/* of struct vmpin_signal */
 	pid_t tracer;
 	struct access *access;		/* for that tracer; NULL if not asked */

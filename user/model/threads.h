@@ -6,6 +6,9 @@
 #include "model/progress.h"
 #include "model/stack.h"
 
+/* Python catches this one in every process. */
+#define CAUGHT_SIGINT		(1ULL << 1)
+
 #define STOPPED_BY_TRACER	"a tracer"
 #define STOPPED_BY_FREEZER	"its cgroup's freezer"
 
@@ -22,6 +25,7 @@ struct sample {
 	/* Added by the program. */
 	struct frame variable;		/* that holds the futex */
 	const char *stopped_by;		/* a signal's name, or begins with a STOPPED_BY_ text */
+	const char *source_line;	/* of its user's frame, where a rule needs it */
 	char *file;			/* that the descriptor is open on */
 };
 
@@ -30,6 +34,7 @@ struct threads {
 	size_t count, capacity;
 	uint32_t total;			/* 0 if they were not read */
 	bool some_exited, handlers;
+	uint64_t caught;		/* the signals that those handlers are for; bit 0 is signal 1 */
 	uint32_t at_fork;
 	bool fork_unseen;		/* so that is how many its parent has now */
 	struct site *fork_site;
@@ -42,6 +47,7 @@ struct threads {
 
 struct signal_note {
 	int32_t signal;
+	uint32_t parent_death;		/* enum vmpin_parent_death, or 0 */
 	uint64_t time;
 	pid_t pid;
 	struct maybe uid;		/* unknown for the kernel */

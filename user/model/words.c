@@ -42,10 +42,14 @@ static const struct name syscalls[] = {
 	SYSCALL(pselect6), SYSCALL(epoll_pwait), SYSCALL(accept), SYSCALL(accept4), SYSCALL(connect),
 	SYSCALL(fcntl), SYSCALL(flock), SYSCALL(fsync), SYSCALL(close), SYSCALL(mmap), SYSCALL(munmap),
 	SYSCALL(rt_sigsuspend), SYSCALL(rt_sigtimedwait), SYSCALL(restart_syscall), SYSCALL(msgrcv),
-	SYSCALL(io_getevents), SYSCALL(newfstatat), SYSCALL(getdents64),
+	SYSCALL(io_getevents), SYSCALL(newfstatat), SYSCALL(getdents64), SYSCALL(fdatasync),
+	SYSCALL(fstat), SYSCALL(statx), SYSCALL(statfs), SYSCALL(ftruncate), SYSCALL(fallocate),
+	SYSCALL(preadv), SYSCALL(pwritev), SYSCALL(faccessat), SYSCALL(mkdirat), SYSCALL(unlinkat),
+	SYSCALL(renameat2), SYSCALL(readlinkat),
 #ifdef SYS_fork
 	SYSCALL(fork), SYSCALL(vfork), SYSCALL(poll), SYSCALL(select), SYSCALL(epoll_wait),
-	SYSCALL(pause),
+	SYSCALL(pause), SYSCALL(open), SYSCALL(stat), SYSCALL(lstat), SYSCALL(access), SYSCALL(mkdir),
+	SYSCALL(unlink), SYSCALL(rename),
 #endif
 	{}
 };

@@ -144,7 +144,7 @@ static bool suggests_interposers(const struct site *site)
 static bool may_be_abort(const struct event *event)
 {
 	return event->site && event->site->image && event->site->words.size &&
-	       (image_has_mpi(event->site->image) ||
+	       (image_has_mpi(event->site->image) || event->descriptors.size ||
 		(event->exit_status && event->actor.ppid == event->actor.launcher) ||
 		(event->actor.tags.count && event->exit_status && rank_of(&event->actor).number.known));
 }

@@ -109,21 +109,22 @@ static bool ends_in_first_function(const struct stack *stack)
 	return stack->count > 1 && last->function && matches_any(last->function, names);
 }
 
-/* An MPI function that ends in a jump leaves no frame, but the caller's instruction still names it. */
+/* A library's function that ends in a jump leaves no frame, but the caller's instruction still names it. */
 static void add_lost_call(struct stack *stack, const struct call *caller)
 {
 	struct frame lost = stack->items[stack->count - 1];
 	struct frame outside = { .object = caller->location.object ? caller->location.object->path : NULL };
+	bool is_openmp = frame_in(&lost, "libgomp") && !lost.function;
 	struct cursor reply;
 
-	if (!frame_in(&lost, "libmpi") || frame_is_call(&lost) || frame_in_transport(&outside) ||
-	    caller->interrupted)
+	if (caller->interrupted || same_text(outside.object, lost.object) ||
+	    !(is_openmp || (frame_in(&lost, "libmpi") && !frame_is_call(&lost) && !frame_in_transport(&outside))))
 		return;
 	reply = location_ask(&caller->location, REQUEST_CALLEE, caller->address, 0);
 	lost.function = wire_get_text(&reply);
 	lost.file = NULL;
 	lost.interrupted = false;
-	if (frame_is_call(&lost))
+	if (is_openmp ? lost.function != NULL : frame_is_call(&lost))
 		*arena_add(stack) = lost;
 }
 

@@ -12,6 +12,7 @@
 #include "probe/features.h"
 #include "probe/sample.h"
 #include "probe/thread.h"
+#include "task/descriptors.h"
 
 static bool is_one_of(int signal, unsigned long mask)
 {
@@ -171,8 +172,9 @@ static void record_exit_in_handler(unsigned int status)
 }
 
 /*
- * Every exit under "run" is recorded. In other jobs, only an exit that can end the job is: one with a
- * bad status, or one that leaves threads running, as a rank does that skips MPI_Finalize().
+ * Every exit under "run" is recorded. So is a failure with no descriptor left. In other jobs, only an
+ * exit that can end the job is: one with a bad status, or one that leaves threads running, as a rank
+ * does that skips MPI_Finalize().
  */
 static void record_exit(int status)
 {
@@ -185,9 +187,11 @@ static void record_exit(int status)
 		.detail = status && thread_group_leader(current),
 	};
 	enum vmpin_weight weight = is_abrupt ? VMPIN_KILLED : VMPIN_CLEAN_EXIT;
+	struct vmpin_descriptors descriptors;
+	bool ran_out = is_first && status && vmpin_descriptors_ran_out(&descriptors);
 	struct vmpin_event *event;
 
-	if (vmpin_process_is_tagged(current))
+	if (ran_out || vmpin_process_is_tagged(current))
 		weight = status ? VMPIN_FAILED_EXIT : VMPIN_CLEAN_EXIT;
 	else if (!is_first || !failure.request || (current->group_leader->flags & PF_FORKNOEXEC) ||
 		 !vmpin_process_is_in_job(current))
@@ -197,6 +201,11 @@ static void record_exit(int status)
 		return;
 	event->signal = status & 0x7f;
 	event->exit_status = (status >> 8) & 0xff;
+	if (ran_out)
+		event->descriptors = vmpin_counted_intern(vmpin_counted_pool(event), &descriptors,
+							  sizeof(descriptors), NULL);
+	if (ran_out && !event->descriptors)
+		vmpin_event_detail_lost(event);
 	vmpin_event_submit(event, NULL);
 }
 

@@ -114,6 +114,8 @@ static void put_death(struct vmpin_out *out, const struct vmpin_event *event)
 		vmpin_put_u32(out, VMPIN_EVENT_SIGNAL_CODE, event->signal_code);
 	}
 	vmpin_put_nonzero_u32(out, VMPIN_EVENT_EXIT_STATUS, event->exit_status);
+	if (event->descriptors)
+		vmpin_put_bytes(out, VMPIN_EVENT_DESCRIPTORS, event->descriptors, sizeof(*event->descriptors));
 	if (event->fault_signal) {
 		vmpin_put_u32(out, VMPIN_EVENT_FAULT_SIGNAL, event->fault_signal);
 		vmpin_put_u32(out, VMPIN_EVENT_FAULT_CODE, event->fault_code);

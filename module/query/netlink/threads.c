@@ -74,7 +74,8 @@ static int put_threads(struct vmpin_out *out, int type, const struct vmpin_threa
 
 	vmpin_put_u32(out, VMPIN_THREADS_COUNT, threads->count);
 	vmpin_put_flag(out, VMPIN_THREADS_SOME_EXITED, threads->some_exited);
-	vmpin_put_flag(out, VMPIN_THREADS_HANDLERS, threads->handlers);
+	vmpin_put_flag(out, VMPIN_THREADS_HANDLERS, threads->caught);
+	vmpin_put_nonzero_u64(out, VMPIN_THREADS_CAUGHT, threads->caught);
 	if (threads->fork_info) {
 		vmpin_put_u32(out, VMPIN_THREADS_AT_FORK, threads->fork_info->threads);
 		vmpin_put_id(out, VMPIN_THREADS_FORK_SITE, threads->fork_info->site);
@@ -90,6 +91,7 @@ static void put_signal_note(struct vmpin_out *out, const struct vmpin_signal_not
 
 	vmpin_put_u32(out, VMPIN_NOTICE_SIGNAL, note->signal);
 	vmpin_put_u64(out, VMPIN_NOTICE_TIME, note->time);
+	vmpin_put_nonzero_u32(out, VMPIN_NOTICE_PARENT_DEATH, note->parent_death);
 	if (note->sender.born)
 		vmpin_put_u64(out, VMPIN_NOTICE_UID,
 			      from_kuid_munged(out->reader->cred->user_ns, note->uid));

@@ -24,6 +24,12 @@ bool fix_start_method(json_t *finding, const struct site *site)
 
 	if (!stack_python_frame(stack))
 		return false;
+	if (stack_find_python_file(stack, "*/multiprocessing/forkserver.py")) {
+		finding_fix(finding, NEEDS_NOBODY, "The fork server itself has threads, which a module that it "
+			    "imports has started. Call multiprocessing.set_forkserver_preload([]), or use the "
+			    "start method \"spawn\".");
+		return true;
+	}
 	finding_fix(finding, NEEDS_NOBODY,
 		    "%s A worker then imports the script anew and gets its arguments pickled, so keep MPI "
 		    "and the main code under if __name__ == \"__main__\". Python 3.%d made \"forkserver\" "

@@ -12,13 +12,8 @@ static const struct pool {
 	  "Call omp_pause_resource_all(omp_pause_hard) before the fork, which ends libgomp's threads "
 	  "(GCC 9 and later); or fork before the first parallel region. OMP_NUM_THREADS=1 also does "
 	  "unless the code sets a number, at the price of all parallelism." },
-	{ "OpenBLAS", { "lib*openblas*" },
-	  "Set OPENBLAS_NUM_THREADS=1, which makes BLAS serial; or fork before the first BLAS call, "
-	  "and never while another thread is in one." },
-	{ "the OpenMP runtime", { "libomp*", "libiomp*" },
-	  "Fork before the first parallel region, or set OMP_NUM_THREADS=1, which makes it serial." },
-	{ "TBB", { "libtbb*" },
-	  "Call tbb::finalize before the fork, or fork before the first parallel algorithm." },
+	{ "OpenBLAS", .objects = { "lib*openblas*" } },
+	{ "TBB", .objects = { "libtbb*" } },
 	{}
 };
 
@@ -86,6 +81,7 @@ static void explain_lock(const struct hang *hang, const struct wait *wait)
 				     "release it. That the lock was held at the fork is inferred: %s.", lock,
 			    may_be_event ?
 			    "the same wait serves an Event or a Queue, which a signal's handler could end" :
+			    kind == &wait_semaphore ? "a semaphore that a lost thread was to post looks the same" :
 			    kind == &wait_libc_lock ? "such a lock records no holder" :
 			    "a thread that takes a lock twice looks the same");
 	finding_fix(finding, NEEDS_NOBODY, "%s", in_python ? "Or fork before any thread starts." :
@@ -104,7 +100,8 @@ bool explain_inherited_lock(const struct hang *hang)
 	if (!hang->inquiry->actor->forked)
 		return false;
 	array_for_each(wait, &hang->waits) {
-		if (!wait->blocked || !(wait->kind->is_lock || wait->kind == &wait_python_lock))
+		if (!wait->blocked || !(wait->kind->is_lock || wait->kind == &wait_python_lock ||
+					(wait->kind == &wait_semaphore && hang->all_blocked)))
 			continue;
 		if (wait->holder ? holder_was_left_behind(hang, wait) : nobody_else_can_hold(hang, wait)) {
 			explain_lock(hang, wait);
@@ -159,8 +156,10 @@ bool explain_lost_threads(const struct hang *hang)
 	    wait->thread->tid != hang->inquiry->actor->pid || site_stack(wait->thread->site)->count < 2)
 		return false;
 	pool = lost_pool(hang, wait);
-	/* Python always has a handler, which seldom sets an event. */
-	on_event = wait->blocked && wait->kind == &wait_python_event;
+	on_event = wait->blocked && (wait->kind == &wait_python_event || wait->kind == &wait_python_join);
+	/* Python's own handler sets no event, but one that the program has added may well. */
+	if (wait->kind == &wait_python_event && (hang->threads->caught & ~CAUGHT_SIGINT))
+		return false;
 	if (!pool && (hang->threads->total > 1 || hang->threads->some_exited ||
 		      !(hang->all_blocked || on_event)))
 		return false;
@@ -176,7 +175,7 @@ bool explain_lost_threads(const struct hang *hang)
 			    wait_object(wait));
 	if (on_event)
 		finding_say(finding, "A signal's handler still could.");
-	finding_fix(finding, NEEDS_NOBODY, "%s", pool ? pool->fix : on_event ?
+	finding_fix(finding, NEEDS_NOBODY, "%s", pool && pool->fix ? pool->fix : on_event ?
 		    "Or make the threads, or their executor, in the child." :
 		    "Fork before the pool starts, or start a new pool in the child, from a handler that "
 		    "pthread_atfork registers.");

@@ -29,7 +29,7 @@ bool is_blocked_on_lock(const struct wait *wait)
 json_t *hang_evidence(const struct wait *wait)
 {
 	const struct sample *sample = wait->thread;
-	const struct wait *other = wait_awaited(wait);
+	const struct wait *other = wait->holder ? wait_awaited(wait) : NULL;
 
 	return json_pack("{si,so,so,so,so,so,so}",
 			 "tid", sample->tid,
@@ -46,6 +46,9 @@ static const char *describe_signal(const struct signal_note *sent)
 {
 	const char *signal = words_signal(sent->signal);
 
+	if (sent->parent_death)
+		return scratch("%s from the kernel, at the end of %s", signal,
+			       sent->parent_death == VMPIN_PARENT_ENDED ? "its parent" : "the thread that forked it");
 	if (!sent->uid.known)
 		return scratch("%s from the kernel", signal);
 	if (!sent->pid)

@@ -25,11 +25,12 @@ json_t *hang_evidence(const struct wait *wait);
 /* Notes the signals in the finding, and returns "was killed by SIGTERM from slurmstepd (pid 12)". */
 const char *hang_tell_kill(const struct event *event, json_t *finding);
 
-/* These are in handler.c, deadlock.c and fork.c. Each returns whether its cause fits. */
+/* These are in handler.c, deadlock.c, fork.c and python.c. Each returns whether its cause fits. */
 bool explain_stuck_handler(const struct hang *hang);
 bool explain_lock_cycle(const struct hang *hang);
 bool explain_inherited_lock(const struct hang *hang);
 bool explain_lost_threads(const struct hang *hang);
 bool explain_dead_end(const struct hang *hang);
+bool explain_python_locks(const struct hang *hang);
 
 #endif

@@ -11,7 +11,8 @@
 static bool explain_hang(const struct hang *hang)
 {
 	return explain_stuck_handler(hang) || explain_lock_cycle(hang) ||
-	       explain_inherited_lock(hang) || explain_lost_threads(hang) || explain_dead_end(hang);
+	       explain_inherited_lock(hang) || explain_lost_threads(hang) || explain_dead_end(hang) ||
+	       explain_python_locks(hang);
 }
 
 static bool has_other_death(const struct inquiry *inquiry)

@@ -6,7 +6,7 @@
 /* The interpreter's own frames are folded away or have no names, so the C library's caller tells. */
 static bool is_python_lock(const struct wait *wait)
 {
-	if (wait->kind || !(wait->thread->flags & VMPIN_THREAD_ON_FUTEX))
+	if ((wait->kind && wait->kind != &wait_semaphore) || !(wait->thread->flags & VMPIN_THREAD_ON_FUTEX))
 		return wait->kind == &wait_python_lock;
 	array_for_each(frame, site_stack(wait->thread->site))
 		if (frame->interrupted || !frame_in_c_library(frame))
@@ -21,15 +21,27 @@ const struct wait_kind wait_python_lock = {
 };
 
 /* Events, queues, futures and joins are all built on a lock that their waiter takes twice. */
-static bool is_python_event(const struct wait *wait)
+static bool is_in_threading(const struct wait *wait, const char *const *functions)
 {
 	const struct stack *stack = site_stack(wait->thread->site);
 	const struct frame *caller = stack_python_frame(stack);
 
 	return is_python_lock(wait) && caller && caller == stack_find_python_file(stack, "*/threading.py") &&
-	       matches_any(caller->function, NAMES("wait", "join", "_wait_for_tstate_lock", "_shutdown"));
+	       matches_any(caller->function, functions);
 }
 
+static bool is_python_event(const struct wait *wait)
+{
+	return is_in_threading(wait, NAMES("wait"));
+}
+
+static bool is_python_join(const struct wait *wait)
+{
+	return is_in_threading(wait, NAMES("join", "_wait_for_tstate_lock", "_shutdown"));
+}
+
+const struct wait_kind wait_python_join = { "Python thread's end", .fits = is_python_join };
+
 const struct wait_kind wait_python_event = {
-	"Python event, queue or thread", .fits = is_python_event, .handler_may_end = true
+	"Python event or queue", .fits = is_python_event, .handler_may_end = true
 };

@@ -24,10 +24,14 @@ const struct wait_kind wait_condition = {
 	"condition", .functions = NAMES("*pthread_cond_*wait*", "*pthread_barrier_wait")
 };
 
+const struct wait_kind wait_semaphore = {
+	"semaphore", NAMES("*sem_wait*"), .handler_may_end = true
+};
+
 static bool is_other_futex(const struct wait *wait)
 {
 	return !wait->kind && (wait->thread->flags & VMPIN_THREAD_ON_FUTEX);
 }
 
-/* This is a semaphore, or a library's own use of a futex. */
+/* This is a library's own use of a futex. */
 const struct wait_kind wait_futex = { "futex", .fits = is_other_futex, .handler_may_end = true };

@@ -3,13 +3,12 @@
 
 #include "lib/arena.h"
 
-/* Threads are seen one after another, so a shorter wait may have been ended in between. */
-#define SETTLED_NS NSEC_PER_SEC
-
 /* The first kind that fits is taken. */
 static const struct wait_kind *const kinds[] = {
-	&wait_join, &wait_python_event, &wait_python_lock, &wait_libc_lock, &wait_mutex, &wait_rwlock,
-	&wait_other_lock, &wait_condition, &wait_futex, NULL
+	&wait_pipe, &wait_poll, &wait_child, &wait_file_lock, &wait_shared_mutex, &wait_shared_futex,
+	&wait_file_system, &wait_join, &wait_python_join, &wait_python_event, &wait_python_lock,
+	&wait_libc_lock, &wait_mutex, &wait_rwlock, &wait_other_lock, &wait_condition, &wait_semaphore,
+	&wait_futex, NULL
 };
 
 /* None of the kinds' functions calls back, so the innermost one in the stack is the wait. */
@@ -25,13 +24,25 @@ static const struct wait_kind *kind_by_function(const struct sample *thread)
 	return NULL;
 }
 
+/* A thread that has woken since its target was read may wait for something else by now. */
+static const struct target *target_of(const struct snapshot *process, const struct sample *thread)
+{
+	for (size_t i = 0; process->targets && i < process->targets->count; i++) {
+		const struct target *target = &process->targets->items[i];
+
+		if (target->tid == thread->tid && thread->asleep.value >= target->asleep)
+			return target;
+	}
+	return NULL;
+}
+
 struct wait wait_of(const struct snapshot *process, const struct sample *thread)
 {
-	struct wait wait = { process, thread, .kind = kind_by_function(thread) };
+	struct wait wait = { process, thread, kind_by_function(thread), .target = target_of(process, thread) };
 
 	/* A kind's fits() sees the kind that the stack suggests, and may overrule it. */
 	for (const struct wait_kind *const *kind = kinds; *kind; kind++) {
-		if ((*kind)->fits && (*kind)->fits(&wait)) {
+		if (wait.target ? (*kind)->target == wait.target->kind : (*kind)->fits && (*kind)->fits(&wait)) {
 			wait.kind = *kind;
 			break;
 		}
@@ -70,7 +81,7 @@ static bool is_blocked(const struct wait *wait)
 	struct maybe asleep = wait->thread->asleep;
 
 	return wait_needs_sibling(threads, wait->thread) &&
-	       (threads->total == 1 || (asleep.known ? asleep.value >= SETTLED_NS : !!wait->process->kill));
+	       (threads->total == 1 || (asleep.known ? asleep.value >= WAIT_SETTLED_NS : !!wait->process->kill));
 }
 
 static void link_wait(struct graph *graph, const struct waits *waits, const struct wait *wait)
@@ -94,14 +105,20 @@ struct waits waits_of(struct graph *graph, const struct snapshot *process)
 	const struct threads *threads = process->threads;
 	struct waits waits = { .all_seen = threads->count && threads->count == threads->total };
 
+	waits.stopped = waits.all_seen;
 	waits.node = graph_add(graph, waits.all_seen ? NODE_NEEDS_ANY : NODE_RUNS, NULL);
 	array_for_each(thread, threads)
 		*arena_add(&waits) = wait_of(process, thread);
 	array_for_each(wait, &waits) {
 		wait->blocked = is_blocked(wait);
 		wait->node = graph_add(graph, NODE_RUNS, wait);
-		graph_link(waits.node, wait->node);
+		waits.stopped &= sample_is_stopped(wait->thread) && wait->thread->asleep.value >= WAIT_SETTLED_NS;
 	}
+	/* The search follows the first link that it can, and a wait for any sibling tells least. */
+	for (int pass = 0; pass < 2; pass++)
+		array_for_each(wait, &waits)
+			if (pass ? !wait->target : !!wait->target)
+				graph_link(waits.node, wait->node);
 	array_for_each(wait, &waits)
 		link_wait(graph, &waits, wait);
 	return waits;

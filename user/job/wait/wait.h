@@ -6,6 +6,9 @@
 #include "job/snapshot.h"
 #include "job/wait/graph.h"
 
+/* Threads are seen one after another, so a shorter wait may have been ended in between. */
+#define WAIT_SETTLED_NS NSEC_PER_SEC
+
 struct wait;
 
 /* A row of the table in wait.c. Each kind is defined in a file of this folder. */
@@ -20,16 +23,24 @@ struct wait_kind {
 	const char *(*describe)(const struct wait *wait);
 	bool is_lock;
 	bool handler_may_end;		/* a handler may post a semaphore, but may not touch a lock */
+
+	/* A wait that another process ends has this kind if its target has. */
+	enum target_kind target;
+	const char *holders_are;	/* joins the target's name to its holders' */
+	const char *fix, *fix_when_full;
 };
 
 extern const struct wait_kind wait_join, wait_mutex, wait_rwlock, wait_libc_lock, wait_other_lock,
-	wait_python_lock, wait_python_event, wait_condition, wait_futex;
+	wait_python_lock, wait_python_event, wait_python_join, wait_condition, wait_semaphore, wait_futex,
+	wait_pipe, wait_poll, wait_child, wait_file_lock, wait_shared_mutex, wait_shared_futex,
+	wait_file_system;
 
 struct wait {
 	const struct snapshot *process;
 	const struct sample *thread;
 	const struct wait_kind *kind;	/* NULL if the thread is in no wait of a known kind */
 	pid_t holder;			/* 0 if unknown */
+	const struct target *target;	/* NULL unless the wait leads out of the process */
 	/* Set by waits_of(). */
 	bool blocked;			/* no clock ends the wait, and it is no passing one */
 	struct graph_node *node;
@@ -40,6 +51,7 @@ struct waits {
 	struct wait *items;
 	size_t count, capacity;
 	bool all_seen;			/* no thread is missing */
+	bool stopped;			/* every thread is, and has been for a while */
 	struct graph_node *node;	/* it is stuck if every thread is */
 };
 

@@ -376,6 +376,7 @@ static const struct field threads_fields[] = {
 	[VMPIN_THREADS_COUNT] = PLAIN(NUMBER, threads, total),
 	[VMPIN_THREADS_SOME_EXITED] = PLAIN(FLAG, threads, some_exited),
 	[VMPIN_THREADS_HANDLERS] = PLAIN(FLAG, threads, handlers),
+	[VMPIN_THREADS_CAUGHT] = PLAIN(NUMBER, threads, caught),
 	[VMPIN_THREADS_AT_FORK] = PLAIN(NUMBER, threads, at_fork),
 	[VMPIN_THREADS_FORK_SITE] = PLAIN(SITE, threads, fork_site),
 	[VMPIN_THREADS_FORKER] = PLAIN(NUMBER, threads, forker),
@@ -413,6 +414,7 @@ static const struct field notice_fields[] = {
 	[VMPIN_NOTICE_PID] = PLAIN(NUMBER, signal_note, pid),
 	[VMPIN_NOTICE_UID] = PLAIN(MAYBE, signal_note, uid),
 	[VMPIN_NOTICE_COMM] = PLAIN(TEXT, signal_note, comm),
+	[VMPIN_NOTICE_PARENT_DEATH] = PLAIN(NUMBER, signal_note, parent_death),
 };
 
 SET(notice, signal_note);
@@ -462,6 +464,7 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_SHORTAGE] = FIELD(NEST_POINTER, event, shortage, &shortage_set),
 	[VMPIN_EVENT_PIN_KIND] = PLAIN(NUMBER, event, pin_kind),
 	[VMPIN_EVENT_MAPPED_DEVICE] = PLAIN(TEXTS, event, mapped_devices),
+	[VMPIN_EVENT_DESCRIPTORS] = PLAIN(BLOB, event, descriptors),
 	[VMPIN_EVENT_NOTICE] = FIELD(NESTS, event, signals, &notice_set),
 	[VMPIN_EVENT_THREADS] = FIELD(NEST, event, threads, &threads_set),
 };

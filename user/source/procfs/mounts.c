@@ -30,21 +30,28 @@ static const char *const network_types[] = {
 	"nfs4", "ocfs2", "panfs", "pvfs2", "smb3", "virtiofs", "wekafs", NULL
 };
 
+static bool is_fuse(struct span type)
+{
+	return matches_any(span_copy(type), NAMES("fuse", "fuse.*", "fuseblk*"));
+}
+
+bool mount_has_server(struct span type)
+{
+	return is_fuse(type) || matches_any(span_copy(type), network_types);
+}
+
 static void list_candidates(pid_t tid, struct candidates *candidates)
 {
 	struct span text = sysfile_read("/proc/%d/mountinfo", tid);
 	struct mount_entry entry;
 
 	while (parse_mountinfo(&text, &entry)) {
-		struct span subtype = entry.type, type = span_take(&subtype, '.');
-		bool fuse = span_is(type, "fuse") || span_is(type, "fuseblk");
-
-		if (!fuse && !matches_any(span_copy(type), network_types))
+		if (!mount_has_server(entry.type))
 			continue;
 		*array_add(candidates) = (struct candidate){
 			.id = entry.id,
 			.device = entry.major << KERNEL_MINOR_BITS | entry.minor,
-			.fuse = fuse,
+			.fuse = is_fuse(entry.type),
 			.mount.mount_point = mountinfo_unescape(entry.point),
 			.mount.type = mountinfo_unescape(entry.type),
 			.mount.source = mountinfo_unescape(entry.source),

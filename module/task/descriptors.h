@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_TASK_DESCRIPTORS_H
+#define _VMPIN_TASK_DESCRIPTORS_H
+
+#include "uapi/vmpin.h"
+
+/* Return whether the current task has used up its descriptors. If it has, fill in @descriptors. */
+bool vmpin_descriptors_ran_out(struct vmpin_descriptors *descriptors);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Follows the waits of live processes to other processes, and explains those that cannot end. */
+#ifndef VMPIN_CMD_EXAMINE_WAITS_H
+#define VMPIN_CMD_EXAMINE_WAITS_H
+
+#include "lib/json.h"
+#include "source/source.h"
+
+/* Gives @processes their targets, and appends the findings. This does nothing without the module. */
+void examine_waits(struct source *source, struct processes *processes, json_t *findings);
+
+#endif
