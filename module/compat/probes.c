@@ -88,7 +88,7 @@ int probe = offsetof(struct mm_struct, has_pinned);
 int probe = offsetof(struct task_struct, kretprobe_instances);
 #endif
 
-/* All but RHEL 8 */
+/* Every kernel but RHEL 8 has this field in task_struct. */
 #ifdef PROBE_SELF_EXEC_ID
 int probe = offsetof(struct task_struct, self_exec_id);
 #endif

@@ -163,7 +163,7 @@ enum vmpin_unread_attr {
 	VMPIN_UNREAD_PID = 2,		/* u32: the process that asked for the dump */
 	VMPIN_UNREAD_UID,		/* u32 */
 	VMPIN_UNREAD_COMM,		/* string */
-	VMPIN_UNREAD_SOCKET,		/* u64: inode; another process may have the socket by now */
+	VMPIN_UNREAD_SOCKET,		/* u64: inode of the dump's socket; PID may not hold it */
 	VMPIN_UNREAD_TIME,		/* u64: time of the request */
 	__VMPIN_UNREAD_COUNT
 };
@@ -688,7 +688,7 @@ enum vmpin_event_flags {
 	VMPIN_EVENT_EXAMINED	= 1 << 3,	/* VMA and GAP can be relied on */
 	VMPIN_EVENT_SELF_SENT	= 1 << 4,	/* the process sent itself the signal */
 	VMPIN_EVENT_IN_HANDLER	= 1 << 5,	/* FAULT_SIGNAL was blocked, or its stack in use */
-	VMPIN_EVENT_AT_FAULT	= 1 << 6,	/* the thread died with the fault's registers */
+	VMPIN_EVENT_AT_FAULT	= 1 << 6,	/* the thread died as its fault handler returned */
 	VMPIN_EVENT_PINNED	= 1 << 7,	/* the driver refused after the pin */
 	VMPIN_EVENT_PARTIAL	= 1 << 8,	/* the transfer stopped short, without an errno */
 	VMPIN_EVENT_RESTRICTED	= 1 << 9,	/* the OOM was confined by a cpuset or policy */

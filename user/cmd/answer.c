@@ -149,7 +149,7 @@ int answer_print_table(json_t *answer, struct table *table, const struct options
 	coverage_finish(answer_coverage(answer));
 	table_close(table, answer);
 	fflush(stdout);
-	/* On stderr, so that the rows can go into a pipe. */
+	/* The coverage goes to stderr, so that the rows can go into a pipe. */
 	if (!options->json)
 		text_print_coverage(&term, answer_coverage(answer));
 	json_decref(answer);
@@ -167,7 +167,7 @@ pid_t answer_parse_pid(const char *argument)
 	return pid;
 }
 
-/* A comma may part ids, or be part of one. */
+/* A comma may separate job ids, or be part of one id. */
 static bool in_any_job(const struct rank *rank, const char *jobs)
 {
 	if (rank_answers_to(rank, jobs))
@@ -191,7 +191,7 @@ bool answer_selects(const struct options *options, const struct actor *actor)
 	       (!options->node || !rank.node || !strcmp(rank.node, options->node));
 }
 
-/* pgrep gives lines, pidof spaces and ps -d commas, and any of them may arrive as one word. */
+/* One argument may hold many pids: pgrep gives lines, pidof spaces, and ps -d commas. */
 static void add_pids(struct pids *pids, const char *argument)
 {
 	static const char separators[] = ", \t\r\n";

@@ -14,16 +14,16 @@ void answer_open_source(struct source *source, const struct options *options, co
 /* Returns an answer that has the schema, host, source, time and coverage. */
 json_t *answer_new(struct source *source, unsigned int scope, uint64_t since);
 json_t *answer_coverage(const json_t *answer);
-/* The findings, an empty array at first. */
+/* Returns the answer's findings, and adds an empty array if there is none yet. */
 json_t *answer_findings(json_t *answer);
 /* Adds the last stacks of the wanted kills to @jobs. */
 void answer_add_kills(struct jobs *jobs, const struct node *node, const struct events *events);
 /* The histories' stacks must have been unwound. */
 void answer_add_history(json_t *answer, const struct node *node, const struct actor *actor,
 			const struct histories *histories);
-/* Has every job.killed finding told without -v. */
+/* Marks every job.killed finding as notable, so that it is printed without -v. */
 void answer_tell_kills(json_t *answer);
-/* Runs the rules for jobs, and adds the jobs to the answer. Call it once, before printing. */
+/* Runs the rules for jobs, and adds the jobs to the answer. Call once, before printing. */
 void answer_finish(json_t *answer, struct jobs *jobs);
 
 /* Finishes and prints an answer, and returns its exit status. Frees @answer and @jobs. */
@@ -36,12 +36,12 @@ pid_t answer_parse_pid(const char *argument);
 /* Whether the actor passes --job, --user and --node. */
 bool answer_selects(const struct options *options, const struct actor *actor);
 
-/* Reads the processes that the arguments name, or with none all that the reader may see. */
+/* Reads the processes that the arguments name, or else all that the reader may see. */
 void answer_read(struct source *source, char *const *arguments, int count, unsigned int parts,
 		 struct reading *reading);
 /* Adds the descendants of the processes. Afterwards reading->skipped lists only descendants. */
 void answer_read_descendants(struct source *source, unsigned int parts, struct reading *reading);
-/* Puts what could not be read in the coverage. Fails if some were @named and none was read. */
+/* Adds the skipped processes to the coverage. Fails if they were @named and none was read. */
 void answer_note_skipped(const struct source *source, json_t *answer,
 			 const struct reading *reading, bool named);
 /* Keeps the selected processes. Fails if --job leaves none, unless @may_be_none. */
@@ -49,10 +49,10 @@ void answer_keep_selected(struct processes *processes, const struct options *opt
 /* Fails if the process's mmap lock is taken. */
 void answer_require_unlocked(const struct process *process);
 
-/* Reads the orphaned pins whose maker or holder is selected; or with @tag, those of that job. */
+/* Reads the orphans whose maker or holder is selected. A @tag keeps only the orphans of its job. */
 struct orphans answer_read_orphans(struct source *source, json_t *answer, const struct options *options,
 				   uint64_t tag);
-/* Adds a finding for each such orphan, and returns how many. */
+/* Adds findings for the orphans of answer_read_orphans(), and returns the number of orphans. */
 size_t answer_add_orphans(struct source *source, json_t *answer, const struct options *options,
 			  uint64_t tag);
 

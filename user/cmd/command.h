@@ -31,7 +31,7 @@ struct options {
 	struct maybe user;
 	uint64_t since, check_interval, kill_hung;	/* nanoseconds */
 	struct table_options table;
-	char **arguments;		/* what is left, ended by NULL */
+	char **arguments;		/* the arguments after the options, ended by NULL */
 	int count;
 };
 
@@ -39,7 +39,7 @@ struct command {
 	const char *name, *arguments, *summary, *details;
 	unsigned int options;		/* TAKES(); all take --json and --help */
 	int fewest, most;		/* arguments; most is -1 for any number */
-	bool runs_arguments;		/* options end at the first of them */
+	bool runs_arguments;		/* options end at the first argument */
 	const struct column *columns;
 	int (*run)(const struct options *options);
 };
@@ -51,7 +51,7 @@ extern const struct command command_run, command_why, command_watch, command_che
 /* Exits after --help, and on bad input. */
 void options_parse(const struct command *command, int argc, char **argv, struct options *options);
 
-/* The candidate that @word is most likely a slip for, or NULL. */
+/* Returns the candidate that @word most likely misspells, or NULL. */
 const char *options_suggest(const char *word, const char *const *candidates, size_t count);
 
 #endif

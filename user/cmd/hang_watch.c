@@ -97,7 +97,10 @@ static struct glance glance_at_job(struct hang_watch *watch, struct source *sour
 	return glance;
 }
 
-/* Remembers how this look found the job to be healthy, so that a glance will do next time. */
+/*
+ * Saves what showed a moving rank to be healthy: its call's return address, or a digest of where
+ * the rank works. glance_at_job() can then check the job without unwinding a stack.
+ */
 static void learn(struct hang_watch *watch, const struct processes *processes)
 {
 	watch->sentinel = (struct breakpoint){};

@@ -5,7 +5,7 @@
 
 #include "model/call.h"
 
-/* A library may print a backtrace, and try to reach its launcher, before it lets go. */
+/* A library may print a backtrace, and try to reach its launcher, before the process dies. */
 #define DYING_NS (30 * NSEC_PER_SEC)
 
 bool aftermath_is_death(const struct event *event)
@@ -52,7 +52,7 @@ static bool exited_with_error(const struct event *event)
 	       WIFEXITED(event->ending) && WEXITSTATUS(event->ending);
 }
 
-/* A signal from outside is no sign of it: a healthy job can be cancelled at any moment. */
+/* A signal from outside does not count, because a healthy job can be cancelled at any moment. */
 bool aftermath_gave_up(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;

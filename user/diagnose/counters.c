@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The memory has three members. "loaded" is the time at which the module was loaded, "totals" has a
- * count for each cause, and "events" says by id how many repeats of each event have been dealt with.
+ * @memory has three members. "loaded" is the time at which the module was loaded, "totals" has a
+ * count for each cause, and "events" says by id how many repeats of each event have been dealt
+ * with.
  */
 #include "diagnose/counters.h"
 
@@ -20,7 +21,7 @@ static void reset_after_reload(json_t *memory, uint64_t loaded)
 	json_put(memory, "totals", json_object());
 }
 
-/* Adds the event's repeats beyond the first @done to its cause, and returns the new @done. */
+/* Adds the event's repeats beyond the first @done to its cause's total. Returns the new @done. */
 static uint64_t count_event(json_t *totals, const struct node *node, const struct event *event,
 			    const json_t *finding, uint64_t done)
 {
@@ -34,8 +35,9 @@ static uint64_t count_event(json_t *totals, const struct node *node, const struc
 		return event->count;
 	}
 	/*
-	 * A harmless event may yet become an error while its process lives. After that, only the
-	 * eviction of the event that explains it could make it one, and that is no new failure.
+	 * A harmless event may yet become an error while its process lives. Afterwards the event
+	 * could become an error only if the event that explains it were evicted, which is no new
+	 * failure.
 	 */
 	return event->ending_time && event->ending_time < node->time ? event->count : done;
 }

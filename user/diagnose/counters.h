@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Counts of failures by cause that never fall, although events are evicted and findings change. */
+/* Counts failures by cause. No count ever falls, though events are evicted and findings change. */
 #ifndef VMPIN_DIAGNOSE_COUNTERS_H
 #define VMPIN_DIAGNOSE_COUNTERS_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What an answer could not see. "Nothing found" means little without it. */
+/* The coverage lists what an answer could not see, and so qualifies "nothing found". */
 #ifndef VMPIN_DIAGNOSE_COVERAGE_H
 #define VMPIN_DIAGNOSE_COVERAGE_H
 
@@ -10,26 +10,30 @@ enum coverage_scope {
 	COVERS_NOTHING	= 0,		/* the answer rests on no probe */
 	COVERS_EVENTS	= 1 << 0,
 	COVERS_PINS	= 1 << 1,
-	COVERS_THREADS	= 1 << 2,	/* which ptrace can show too */
+	COVERS_THREADS	= 1 << 2,	/* ptrace can show threads too */
 };
 
-/* Starts with the probes that are off, and what was lost from @since on. */
+/* Returns a new coverage, which lists the probes that are off and the losses from @since on. */
 json_t *coverage_new(const struct node *node, unsigned int scope, uint64_t since);
 
-/* Something that may hide a failure. It makes the answer incomplete. */
+/* Adds a gap, which may hide a failure and so makes the answer incomplete. */
 void coverage_gap(json_t *coverage, const char *format, ...) PRINTF_LIKE(2, 3);
-/* A limit that every such answer has. */
+/* Adds a note about a limit that every answer of this kind has. */
 void coverage_note(json_t *coverage, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void coverage_unreadable(json_t *coverage, pid_t pid, const char *reason);
-/* Its lock if that was taken, and the pins that the ledger may lack. */
+/* Adds a note if the calls that the threads sleep in were withheld from the reader. */
 void coverage_threads(json_t *coverage, const struct threads *threads);
+/* Records whether the process was hidden or locked, and whether the ledger may lack its pins. */
 void coverage_process(json_t *coverage, const struct process *process, uint64_t page_size);
-/* What the kernel counts as pinned, and nothing that vmpin can see accounts for. */
+/* Adds a gap for the bytes that the kernel counts as pinned and vmpin cannot account for. */
 void coverage_node_pins(json_t *coverage, uint64_t unexplained);
-/* The reader's own processes whose failures it may not see; only @pid, unless 0. True if any. */
+/*
+ * Adds gaps for the reader's own processes whose failures are hidden, and returns whether there
+ * were any. A nonzero @pid selects one process.
+ */
 bool coverage_withheld(json_t *coverage, const struct events *events, pid_t pid);
-/* How the gap begins in an answer with no trace of the job asked about. A scratch string. */
+/* Returns, as a scratch string, the start of the gap for an answer that has no trace of @job. */
 const char *coverage_no_trace(const char *job);
 /* Turns the lists of pids into sentences. */
 void coverage_finish(json_t *coverage);

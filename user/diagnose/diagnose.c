@@ -13,7 +13,7 @@
 
 static const struct rule *const rules[] = { CAUSES(RULE_OF) };
 
-/* A library retries a refused registration after it has freed others, and may take a moment. */
+/* A library may take this long to free other registrations and retry a refused one. */
 #define RETRY_NS NSEC_PER_SEC
 #define LAUNCHER_NS (4 * NSEC_PER_SEC)
 
@@ -23,7 +23,7 @@ struct diagnosis {
 	json_t **told;			/* the finding in which each event is told, or NULL */
 };
 
-/* Causes that the kernel checks in turn have one rule between them. */
+/* Several causes may share a rule, which must run only once. */
 static bool is_first_of_rule(enum cause cause)
 {
 	for (enum cause earlier = 0; earlier < cause; earlier++)
@@ -32,7 +32,7 @@ static bool is_first_of_rule(enum cause cause)
 	return true;
 }
 
-/* The module tells failures apart by address. To a user, one call that keeps failing is one. */
+/* The module tells failures apart by address, but a user sees a repeated call as one failure. */
 static const char *repeat_key(const struct event *event, const json_t *finding)
 {
 	const char *signature = json_get_text(finding, "signature");
@@ -41,7 +41,7 @@ static const char *repeat_key(const struct event *event, const json_t *finding)
 
 	if (!place && event->kind == VMPIN_EVENT_KIND_UNREADABLE && event->maps.count)
 		place = event->maps.items[0].start;
-	/* A library that is refused a registration tries others, from wherever it is. */
+	/* After a refused registration, a library tries others from any call site. */
 	if (event->kind == VMPIN_EVENT_KIND_PIN) {
 		path = event->error;
 		signature = finding_signature_without_site(finding, event->site);
@@ -69,7 +69,7 @@ static void note_other_site(json_t *first, const struct event *event, const json
 	json_array_append_new(sites, json_text(label));
 }
 
-/* Returns the finding that now holds it. */
+/* Adds @finding, or counts it as a repeat. Returns the finding that now covers the event. */
 static json_t *add_or_count(struct diagnosis *diagnosis, const struct event *event, json_t *finding)
 {
 	const char *key = repeat_key(event, finding);
@@ -87,7 +87,7 @@ static json_t *add_or_count(struct diagnosis *diagnosis, const struct event *eve
 	return first;
 }
 
-/* A new reference, or NULL. */
+/* Returns a new reference to the event's finding, or NULL. */
 static json_t *explain(const struct diagnosis *diagnosis, const struct event *event,
 		       json_t *failed_call)
 {
@@ -110,7 +110,10 @@ static bool is_error(const json_t *finding)
 	return finding && finding_severity(finding) == SEVERITY_ERROR;
 }
 
-/* A new reference to the last error before @death, or NULL. @shown says if it is in this answer. */
+/*
+ * Returns a new reference to the last error before @death, or NULL. Sets @shown to whether this
+ * answer includes that error.
+ */
 static json_t *error_before(const struct diagnosis *diagnosis, const struct event *death,
 			    bool *shown)
 {
@@ -149,7 +152,7 @@ static json_t *tell(struct diagnosis *diagnosis, const struct event *event)
 	return told;
 }
 
-/* Once a job has an error, a rank's own ending is only how the job came to its end. */
+/* Once a job has another error, a rank's abort is only a consequence, and so becomes info. */
 static void quiet_aborts(json_t *findings)
 {
 	json_t *failed_jobs = json_object(), *finding;
@@ -208,7 +211,7 @@ json_t *diagnose_each_event(const struct node *node, const struct events *events
 
 bool diagnose_may_change(const struct event *event, uint64_t now)
 {
-	/* Its threads die one by one, and the launcher may then kill the other ranks. */
+	/* The process's threads die one by one, and the launcher may then kill the other ranks. */
 	if (event->kind == VMPIN_EVENT_KIND_KILL || event->kind == VMPIN_EVENT_KIND_EXIT)
 		return now < event->first_time + LAUNCHER_NS;
 	if (event->ending_time)

@@ -116,7 +116,7 @@ json_t *evidence_override(const struct override *override)
 	return json_pack("{so,so}", "symbol", json_text(override->symbol), "objects", objects);
 }
 
-/* The hooks on the allocator, whose clashes are how caches come to miss an unmap. */
+/* Clashes between hooks on these functions make registration caches miss an unmap. */
 static bool concerns_memory(const struct override *override)
 {
 	static const char *const symbols[] = {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The model's objects as JSON. NULL gives null. */
+/* Converts the model's objects to JSON. A NULL site, mapping or creds becomes null. */
 #ifndef VMPIN_DIAGNOSE_EVIDENCE_H
 #define VMPIN_DIAGNOSE_EVIDENCE_H
 
@@ -10,12 +10,12 @@ json_t *evidence_frames(const struct frame *frames, size_t count);
 json_t *evidence_stack(const struct site *site);
 json_t *evidence_flags(uint64_t flags);
 json_t *evidence_mapping(const struct mapping *mapping);
-/* Without its stack. */
+/* Leaves out the pin's stack. */
 json_t *evidence_pin(const struct pin *pin);
 json_t *evidence_process(pid_t pid, const struct actor *actor);
 json_t *evidence_creds(const struct creds *creds);
 json_t *evidence_override(const struct override *override);
-/* Who besides the C library defines the allocator and the mapping calls. */
+/* Lists the objects, other than the C library, that define the allocator or the mapping calls. */
 json_t *evidence_interposers(const struct process *process);
 
 #endif

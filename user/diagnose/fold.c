@@ -49,7 +49,7 @@ uint64_t fold_hash(const json_t *object, const char *const *keys)
 
 #define HASH(object, ...) fold_hash(object, NAMES(__VA_ARGS__))
 
-/* Hashes the call sites in the evidence. The hashes are added, so the order of keys does not matter. */
+/* Hashes the call sites in the evidence. The hashes are added, so key order does not matter. */
 static uint64_t hash_sites(const json_t *value)
 {
 	const json_t *inner;
@@ -80,7 +80,7 @@ const char *fold_signature(const json_t *finding)
 
 static int compare_texts_at(const json_t *a, const json_t *b, const char *key)
 {
-	/* A missing text comes last, so that a prediction, which has no time, follows the failures. */
+	/* A missing text sorts last, so that predictions, which have no time, follow failures. */
 	return strcmp(json_get_text(a, key) ?: "~", json_get_text(b, key) ?: "~");
 }
 
@@ -148,7 +148,7 @@ void fold_add(struct fold *fold, json_t *finding)
 	class->first = json_incref(finding);
 }
 
-/* A failure that was saved twice may have repeated in between, so the higher count leads. */
+/* A failure that was saved twice may have repeated in between, so the higher count sorts first. */
 static int compare_members(const void *first, const void *second)
 {
 	const struct member *a = first, *b = second;
@@ -196,7 +196,7 @@ static struct tally *tally_of(struct groups *by_job, const json_t *finding)
 	return groups_get(by_job, job_key(job_id_of_json(finding)), sizeof(struct tally));
 }
 
-/* The ranks that failed are compared with each other. */
+/* Marks a class as odd if most of its job's failed ranks are in one other class. */
 static void mark_odd_classes(const json_t *folded)
 {
 	struct groups by_job = {};

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a rule is. Each row of model/cause.h names one, which its file defines as rule_NAME. */
+/* Each row of model/cause.h names a rule, which the rule's file defines as rule_NAME. */
 #ifndef VMPIN_DIAGNOSE_RULES_H
 #define VMPIN_DIAGNOSE_RULES_H
 
 #include "diagnose/evidence.h"
 #include "diagnose/finding.h"
 
-/* How a process died, seen through the handler that raised the signal again. */
+/* Describes how a process died. If a handler raised the signal again, this is the first fault. */
 struct death {
 	int signal, code;
 	const struct site *site;
 	struct maybe address;
 	const struct mapping *mapping;	/* at the address */
-	struct loop loop;		/* the recursion that it died in */
+	struct loop loop;		/* the recursion that the process died in */
 	bool handled;
 };
 
@@ -20,15 +20,15 @@ struct death {
 struct rule {
 	uint32_t kind;			/* of the events that explain() takes */
 	void (*explain)(const struct inquiry *inquiry);
-	/* For a failed registration. Returns NULL if its cause does not fit. */
+	/* Explains a failed registration. Returns NULL if the rule's cause does not fit. */
 	json_t *(*registration)(const struct inquiry *inquiry, enum severity severity);
-	/* Returns whether its cause fits. */
+	/* Explains a crash. Returns whether the rule's cause fits. */
 	bool (*crash)(const struct inquiry *inquiry, const struct death *death);
 	void (*predict)(const struct inquiry *inquiry, const struct process *process);
 	void (*orphan)(const struct inquiry *inquiry, const struct orphan *orphan);
 };
 
-/* Declares every rule. The last one only closes the list. */
+/* Declares every rule. The final rule_crash only closes the list. */
 #define RULE_NAME(constant, name, id, ...) rule_##id,
 extern const struct rule CAUSES(RULE_NAME) rule_crash;
 

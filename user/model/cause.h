@@ -123,7 +123,7 @@ enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_ERROR };
 const char *cause_name(enum cause cause);
 const char *cause_summary(enum cause cause, bool predicted);
 const char *severity_name(enum severity severity);
-/* Anything unknown counts as an error, so that it is not hidden. */
+/* An unknown name counts as an error, so that its finding is not hidden. */
 enum severity severity_from_name(const char *name);
 
 #endif

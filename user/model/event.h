@@ -64,12 +64,12 @@ struct event {
 	ARRAY(struct signal_note) signals;
 	struct threads threads;
 	struct histories histories;
-	/* What became of the process. The time is 0 while it lives, or if its end was not seen. */
+	/* These tell how the process ended. The time is 0 until the end has been seen. */
 	uint64_t ending_time;
 	uint32_t ending;		/* a wait status: 0 after a clean exit */
 
 	/* Added by the program. */
-	bool wanted;			/* the others are only the history around it */
+	bool wanted;			/* false if the event is only context for others */
 	const char *device_name;
 	struct overrides overrides;
 };
@@ -88,12 +88,12 @@ static inline uint64_t event_occurrences(const struct event *event)
 	return event->kind == VMPIN_EVENT_KIND_KILL || event->kind == VMPIN_EVENT_KIND_EXIT ? 1 : event->count;
 }
 
-/* A failure of the reader's own process, which may not be shown. */
+/* Names a process of the reader's own, whose failure the reader may not see. */
 struct withheld {
 	pid_t pid;
 	char *comm;
 	bool execute_only;
-	struct maybe gid;		/* known if the group is the reason; else it is not dumpable */
+	struct maybe gid;		/* known if the group is the reason, and not dumpability */
 };
 
 struct events {

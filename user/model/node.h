@@ -52,7 +52,7 @@ struct pids_level {
 	struct maybe max, current;	/* max is UNLIMITED for "max" */
 };
 
-/* A cgroup and its ancestors, innermost first. A level that has been removed is all unknown. */
+/* Lists a cgroup and its ancestors, innermost first. A removed level has unknown values. */
 struct pids_levels {
 	struct pids_level *items;
 	size_t count, capacity;
@@ -61,26 +61,26 @@ struct pids_levels {
 struct node {
 	char *host, *kernel;
 	uint64_t page_size;
-	uint64_t time;				/* when this was read */
+	uint64_t time;				/* when the node was read */
 	const struct module_status *module;	/* NULL without the module */
 	/* Whether fork copies pinned pages, huge ones too: "copy-on-fork" of `rdma system`. */
 	struct maybe copies_pins;
 	struct maybe ptrace_scope;		/* unknown without Yama */
-	const char *security_module;		/* one besides Yama that can refuse ptrace */
+	const char *security_module;		/* a module besides Yama that can refuse ptrace */
 	struct maybe overcommit_memory, overcommit_ratio, overcommit_kbytes;
 	struct maybe commit_limit, committed;	/* bytes */
 	struct maybe memory, swap;		/* bytes, total */
 	struct maybe max_map_count, threads_max, pid_max, threads;
-	const char *peer_memory_module;		/* one that lends a GPU's memory to RDMA */
-	struct maybe nvidia_is_open;		/* its kernel module; unknown without one */
+	const char *peer_memory_module;		/* a module that lends a GPU's memory to RDMA */
+	struct maybe nvidia_is_open;		/* unknown without NVIDIA's kernel module */
 	ARRAY(struct huge_pool) huge_pools;
 	ARRAY(struct rdma_port) ports;
 };
 
-/* True of an InfiniBand port whose link is up and that no subnet manager has configured. */
+/* Returns whether an InfiniBand link is up, but no subnet manager has configured the port. */
 bool port_waits_for_manager(const struct rdma_port *port);
 const struct huge_pool *node_huge_pool(const struct node *node, uint64_t page_size);
-/* False if the module, or the named feature's probes, are missing. */
+/* Returns false if the module, or the named feature's probes, are missing. */
 bool node_watches(const struct node *node, const char *feature);
 
 #endif

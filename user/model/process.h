@@ -21,7 +21,7 @@ struct actor {
 struct usage {
 	struct maybe map_count, vm_pin, vm_lck, rss, user_locked, memlock, memlock_hard;
 	pid_t memlock_from;
-	char *memlock_from_comm;	/* as it is now */
+	char *memlock_from_comm;	/* the current name of @memlock_from */
 	bool ipc_lock;
 	struct maybe pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, unpinned, peer_bytes, holes;
 	bool pins_complete, holes_complete;
@@ -41,7 +41,7 @@ struct fork_limits {
 	bool nproc_outer, nproc_exempt, deadline;
 	char *cgroup;
 	struct blob cgroup_counts;	/* uint32_t[] */
-	struct pids_levels levels;	/* as they are now */
+	struct pids_levels levels;	/* read when vmpin runs, not at the event */
 };
 
 struct pinned_range {
@@ -83,7 +83,7 @@ struct hole {
 	bool marked;
 	struct pins pins;
 	struct maybe pin_count, pinned_bytes;
-	bool in_object;			/* its file is a program or library of the process */
+	bool in_object;			/* the mapping is of the process's program or a library */
 	struct variables variables;
 };
 
@@ -106,21 +106,21 @@ struct sleeper {
 	char state;			/* as in /proc/PID/stat */
 	char *wchan;
 	ARRAY(char *) kernel_stack;	/* "function+0x1/0x2 [module]"; empty unless root reads */
-	char *reading;			/* the /proc file of the stuck process that it is in */
+	char *reading;			/* the stuck process's /proc file that the thread reads */
 };
 
 /* A file system that a stuck thread may be waiting for. */
 struct suspect_mount {
 	char *mount_point, *type, *source;
 	struct maybe waiting;		/* requests that its FUSE server has not answered */
-	ARRAY(char *) files;		/* that the process has open on it */
+	ARRAY(char *) files;		/* the process's open files on this mount */
 };
 
 /* An mmap lock that could not be had. */
 struct lock {
 	uint64_t progress;
 	pid_t holder;			/* a thread; 0 if unknown */
-	bool writer;			/* without it the holder is a guess */
+	bool writer;			/* a writer has the lock; else @holder is a guess */
 	bool stuck;			/* nothing moved while vmpin waited; else merely busy */
 	uint64_t waited_ms;
 	ARRAY(struct sleeper) threads;	/* the process's sleeping threads, and the holder */
@@ -136,7 +136,7 @@ struct process {
 	bool unseen;			/* only its name and access are known */
 	struct lock *lock;		/* NULL if the lock was free */
 	struct mappings maps;		/* for a check, only those with notable flags */
-	bool maps_changed;		/* while they were read */
+	bool maps_changed;		/* the mappings changed while they were read */
 	struct image image;
 	ARRAY(struct pinned_range) pinned;
 	bool scanned;
@@ -150,7 +150,7 @@ struct process {
 	struct targets targets;
 	struct blob signals_sent;	/* of struct vmpin_signal */
 	pid_t tracer;
-	struct access *access;		/* for that tracer; NULL if not asked */
+	struct access *access;		/* for @tracer; NULL if not asked */
 	struct overrides overrides;
 };
 
@@ -164,7 +164,7 @@ struct processes {
 	size_t count, capacity;
 };
 
-/* NULL if it is not set. */
+/* Returns NULL if the variable is not set. */
 const char *actor_getenv(const struct actor *actor, const char *name);
 bool actor_has_tag(const struct actor *actor, uint64_t tag);
 bool actor_same(const struct actor *a, const struct actor *b);

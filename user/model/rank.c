@@ -8,15 +8,15 @@
 
 #define DIGITS "0123456789"
 
-/* A variable that it does not have is NULL. */
+/* A variable's name is NULL if the launcher sets no such variable. */
 struct launcher {
 	const char *name;
 	const char *rank_variable, *size_variable, *job_variable;
-	bool needs_job;			/* its rank variable is too common to go by alone */
+	bool needs_job;			/* the rank variable is too common to trust alone */
 	bool scheduler;			/* other launchers run inside its jobs */
 };
 
-/* Innermost first. Slurm can imitate the variables of PBS and LSF, so it comes after them. */
+/* Inner launchers come first. Slurm can imitate the variables of PBS and LSF, so Slurm is last. */
 static const struct launcher launchers[] = {
 	{ "torchrun", "RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", true, false },
 	{ "Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", false, false },
@@ -56,10 +56,10 @@ static const char *job_of(const struct actor *actor, const struct launcher *laun
 
 	if (!job)
 		return NULL;
-	/* Every run of torchrun has this id, unless it is given one. */
+	/* Every run of torchrun has the id "none", unless the user gives one. */
 	if (!strcmp(launcher->name, "torchrun") && !strcmp(job, "none"))
 		return NULL;
-	/* The jobs of an LSF array share an id. Outside one, the index is 0. */
+	/* The jobs of an LSF array share an id. Outside an array, the index is 0. */
 	index = strcmp(launcher->name, "LSF") ? NULL : setting(actor, "LSB_JOBINDEX");
 	return parse_number(index).value ? scratch("%s[%s]", job, index) : job;
 }
@@ -70,7 +70,7 @@ static struct maybe size_of(const struct actor *actor, const struct launcher *la
 	static const char of_srun[] = "slurm.pmix.";
 	const char *variable = launcher->size_variable;
 
-	/* PMIx has no variable for it, but the namespace shows when the ranks are Slurm's. */
+	/* PMIx has no size variable, but the namespace shows when the ranks are Slurm's. */
 	if (!variable && starts_with(job, of_srun))
 		variable = "SLURM_STEP_NUM_TASKS";
 	return parse_number(setting(actor, variable));
@@ -95,7 +95,7 @@ struct rank rank_of(const struct actor *actor)
 			rank.size = size_of(actor, launcher, job);
 		}
 	}
-	/* The launcher's pid is the last resort: it differs from node to node. */
+	/* The launcher's pid is the last resort, because the pid differs from node to node. */
 	if (!rank.job)
 		rank.job = rank.scheduler_job;
 	if (!rank.job && rank.number.known && actor->launcher)
@@ -121,7 +121,7 @@ bool rank_in_job(const struct rank *rank, const char *job)
 	return same(rank->job, job) || same(rank->scheduler_job, job);
 }
 
-/* PBS and LSF: of "1234[5].server.site", one may leave out the index and the end of the server. */
+/* Matches a PBS or LSF id, "1234[5].server.site", typed without its index or the server's end. */
 static bool abbreviates(const char *typed, const char *id)
 {
 	size_t number = strspn(id, DIGITS), index, typed_index;
@@ -139,7 +139,7 @@ static bool abbreviates(const char *typed, const char *id)
 	return !strncmp(typed + typed_index, id + index, strcspn(typed + typed_index, "*"));
 }
 
-/* As squeue prints them: "8812_3" in an array, and "8812+1" in a heterogeneous job. */
+/* Matches squeue's forms: "8812_3" in an array, and "8812+1" in a heterogeneous job. */
 static bool is_slurm_name(const struct actor *actor, const char *typed)
 {
 	const char *array = setting(actor, "SLURM_ARRAY_JOB_ID");

@@ -12,15 +12,18 @@ struct rank {
 	const char *launcher;
 	const char *job;
 	const char *scheduler_job;
-	const char *node;		/* the scheduler's name for it */
+	const char *node;		/* the scheduler's name for the node */
 };
 
 struct rank rank_of(const struct actor *actor);
-/* Scripts, launchers and children have a rank's variables too. A static program needs its stacks. */
+/*
+ * Tells an MPI rank from the scripts, launchers and children that have its variables too. A static
+ * program is recognized only once its stacks are unwound.
+ */
 bool rank_uses_mpi(const struct actor *actor, const struct threads *threads);
 /* Whether @job is the launcher's id or the scheduler's. */
 bool rank_in_job(const struct rank *rank, const char *job);
-/* The same for an id in any of the forms that a scheduler prints or takes. */
+/* Works like rank_in_job(), for an id in any form that a scheduler prints or takes. */
 bool rank_answers_to(const struct rank *rank, const char *typed);
 
 #endif

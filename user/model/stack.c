@@ -8,7 +8,7 @@
 #include "model/call.h"
 #include "model/python.h"
 
-/* What every program stands on. It calls the application back: main, threads, comparisons. */
+/* These libraries underlie every program, and call back its main(), threads and comparisons. */
 static const char *const language_runtimes[] = {
 	"[[]vdso]", "ld-linux*", "ld-2.*", "ld64.so*", "libc.so*", "libc-2.*", "libpthread*",
 	"libdl[.-]*", "libstdc++*", "libgcc_s*", "libgfortran*", "libgomp*", NULL
@@ -24,7 +24,7 @@ bool image_has_mpi(const struct image *image)
 
 bool stack_interrupted_at(const struct stack *stack, uint64_t ip)
 {
-	/* A sent signal may interrupt a system call, and the kernel then moves the pc over it. */
+	/* A sent signal may interrupt a system call, whose restart then moves the pc. */
 	enum { RESTART_BYTES = 4 };
 
 	array_for_each(frame, stack)
@@ -33,7 +33,7 @@ bool stack_interrupted_at(const struct stack *stack, uint64_t ip)
 	return false;
 }
 
-/* Whether a transport called into this library, and the application's own calls did not pass it. */
+/* Returns whether a transport called the frame's library, which did not call the transport. */
 static bool serves_transport(const struct stack *stack, const struct frame *frame)
 {
 	const struct frame *end = stack->items + stack->count, *caller;
@@ -50,18 +50,18 @@ static bool serves_transport(const struct stack *stack, const struct frame *fram
 	return called;
 }
 
-/* Code that acts on the application's behalf: users want their own line, not this. */
+/* Returns whether the frame only acts for the application. Users want their own line instead. */
 static bool is_runtime(const struct stack *stack, const struct frame *frame)
 {
 	if (frame->python)
 		return false;
-	/* Functions that a system header inlined into the application. */
+	/* A system header may have inlined this function into the application. */
 	if (starts_with(frame->file, "/usr/include/"))
 		return true;
 	if (!frame->object || frame_in_any(frame, language_runtimes) ||
 	    frame_in_transport(frame) || frame_is_call(frame))
 		return true;
-	/* A library that faults is named, whoever called it. */
+	/* The innermost frame is not skipped, so that a library that faults is named. */
 	return frame != stack->items && serves_transport(stack, frame);
 }
 
@@ -121,7 +121,7 @@ const struct frame *stack_allocator(const struct stack *stack)
 	static const char *const functions[] = {
 		"realloc", "calloc", "posix_memalign", "aligned_alloc", "memalign", "valloc",
 		"malloc_trim", "malloc_usable_size", "malloc", "free", "cfree",
-		/* The C library's report, which remains when the entry point was a tail call. */
+		/* This glibc function stays on the stack after a tail call. */
 		"malloc_printerr",
 	};
 	const struct frame *frame = NULL;
@@ -259,7 +259,7 @@ static uint32_t hash_text(const char *text, uint32_t before)
 	return text ? crc32(before, (const Bytef *)text, strlen(text)) : before;
 }
 
-/* Equal for the same call. Many of Python's have one address, which changes as the code warms up. */
+/* Identifies a call. Python's calls share addresses, which also change as the code warms up. */
 static uint64_t frame_identity(const struct frame *frame)
 {
 	if (!frame->python)
@@ -279,7 +279,7 @@ struct loop stack_find_loop(const struct stack *stack)
 	size_t count = stack->count;
 	struct loop best = {};
 
-	/* Python's frames are known beyond that end. */
+	/* Python's frames go on past the captured stack, so ignore the trailing ones. */
 	while (count && frames[count - 1].python)
 		count--;
 	for (size_t length = 1; !stack->complete && 2 * length <= count; length++) {

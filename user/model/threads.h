@@ -6,7 +6,7 @@
 #include "model/progress.h"
 #include "model/stack.h"
 
-/* Python catches this one in every process. */
+/* Python catches SIGINT in every process. */
 #define CAUGHT_SIGINT		(1ULL << 1)
 
 #define STOPPED_BY_TRACER	"a tracer"
@@ -23,26 +23,26 @@ struct sample {
 	int32_t fault_signal, stop_signal;
 
 	/* Added by the program. */
-	struct frame variable;		/* that holds the futex */
-	const char *stopped_by;		/* a signal's name, or begins with a STOPPED_BY_ text */
-	const char *source_line;	/* of its user's frame, where a rule needs it */
-	char *file;			/* that the descriptor is open on */
+	struct frame variable;		/* the variable that holds the futex */
+	const char *stopped_by;		/* a signal's name, or text that starts with STOPPED_BY_* */
+	const char *source_line;	/* the text of the user's line, if a rule needs the text */
+	char *file;			/* the file that @fd is open on */
 };
 
 struct threads {
 	struct sample *items;
 	size_t count, capacity;
-	uint32_t total;			/* 0 if they were not read */
+	uint32_t total;			/* 0 if the threads were not read */
 	bool some_exited, handlers;
-	uint64_t caught;		/* the signals that those handlers are for; bit 0 is signal 1 */
+	uint64_t caught;		/* the signals that have handlers; bit 0 is signal 1 */
 	uint32_t at_fork;
-	bool fork_unseen;		/* so that is how many its parent has now */
+	bool fork_unseen;		/* @at_fork is then the parent's current thread count */
 	struct site *fork_site;
 	pid_t forker;
 
-	/* Added by the program, for a rank. */
+	/* The program adds these members for a rank. */
 	struct rank_watch watch;
-	uint64_t unreturned;		/* the breakpoint's age, which may go back to an earlier watch */
+	uint64_t unreturned;		/* the breakpoint's age; may span earlier watches */
 };
 
 struct signal_note {
@@ -50,7 +50,7 @@ struct signal_note {
 	uint32_t parent_death;		/* enum vmpin_parent_death, or 0 */
 	uint64_t time;
 	pid_t pid;
-	struct maybe uid;		/* unknown for the kernel */
+	struct maybe uid;		/* unknown if the kernel sent the signal */
 	char *comm;
 };
 
@@ -61,9 +61,9 @@ static inline bool sample_is_stopped(const struct sample *sample)
 
 /* These return NULL if there is no such thread. */
 const struct sample *threads_find(const struct threads *threads, pid_t own_tid);
-/* The thread whose end @joiner waits for. */
+/* Returns the thread whose end @joiner waits for. */
 const struct sample *threads_joined_by(const struct threads *threads, const struct sample *joiner);
-/* The thread that is in an MPI call, else the first thread of process @pid, else any. */
+/* Returns the thread that is in an MPI call, else the first thread of process @pid, else any. */
 const struct sample *threads_main(const struct threads *threads, pid_t pid);
 
 #endif

@@ -31,7 +31,7 @@ static const struct name ptrace_requests[] = {
 	{}
 };
 
-/* Those that a child may pass its parent's data to, that vmpin watches, or that sleep. */
+/* Names the calls that a child may pass its parent's data to, that vmpin watches, or that sleep. */
 static const struct name syscalls[] = {
 	SYSCALL(read), SYSCALL(write), SYSCALL(pread64), SYSCALL(pwrite64), SYSCALL(readv),
 	SYSCALL(writev), SYSCALL(execve), SYSCALL(execveat), SYSCALL(openat), SYSCALL(chdir),
@@ -82,7 +82,7 @@ const char *words_size(uint64_t bytes)
 	uint64_t unit = 1024;
 	size_t i = 0;
 
-	/* Small sizes are read against a page, so they stay exact. */
+	/* Small sizes stay exact, because a reader compares them with the page size. */
 	if (!bytes || (bytes < 100000 && bytes % unit))
 		return words_count(bytes, "byte");
 	for (; i + 1 < ARRAY_SIZE(units) && bytes / unit >= 1024; i++)
@@ -185,7 +185,7 @@ const char *words_shorten(const char *list, size_t count)
 
 const char *words_append(const char *list, const char *item)
 {
-	/* Each item costs a copy of the list, and a saved answer can hold any number. */
+	/* Each item costs a copy of the list, and a saved answer can hold any number of items. */
 	if (list && strlen(list) > LONGEST_LIST)
 		return strcmp(list + strlen(list) - strlen(", ..."), ", ...") ?
 		       scratch("%s, ...", list) : list;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Numbers as a reader wants them. All results are constant or scratch strings. */
+/* Formats numbers and names for people. All results are constant or scratch strings. */
 #ifndef VMPIN_MODEL_WORDS_H
 #define VMPIN_MODEL_WORDS_H
 
@@ -11,7 +11,7 @@ const char *words_number(uint64_t number);
 const char *words_count(uint64_t number, const char *noun);
 /* "256 bytes", "64 KiB", "1.5 GiB" */
 const char *words_size(uint64_t bytes);
-/* The same, or "unlimited" or "unknown" */
+/* Works like words_size(), or returns "unlimited" or "unknown". */
 const char *words_size_limit(struct maybe limit);
 /* "41 min" */
 const char *words_duration(uint64_t ns);
@@ -24,9 +24,9 @@ const char *words_call(const struct event *event);
 const char *words_pin_kind(uint32_t kind);
 /* " in send_field (solver.c:41)", or "" without a stack */
 const char *words_in(const struct site *site);
-/* Cuts a list of @count items with commas between them, if it would fill many lines. */
+/* Shortens a comma-separated list of @count items that would fill many lines. */
 const char *words_shorten(const char *list, size_t count);
-/* Adds @item to a list that starts as NULL. A very long one ends in "...". */
+/* Adds @item to a list that starts as NULL. A very long list ends in "...". */
 const char *words_append(const char *list, const char *item);
 
 #endif

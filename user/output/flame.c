@@ -5,7 +5,7 @@
 
 #include "lib/escape.h"
 
-/* A semicolon parts the frames, and has no escape. */
+/* A semicolon separates the frames, and the format has no escape for one. */
 static void print_step(FILE *to, const char *before, const char *step)
 {
 	fputs(before, to);

@@ -6,7 +6,7 @@
 #include "job/job.h"
 
 void flame_print_stack(FILE *to, const char *comm, const struct stack *stack, uint64_t weight);
-/* Each line weighs as many as it has threads. */
+/* The weight of each line is its number of threads. */
 void flame_print_jobs(FILE *to, const struct jobs *jobs);
 
 #endif

@@ -58,7 +58,7 @@ static json_t *fingerprints_of(const struct sightings *run)
 	return list;
 }
 
-/* A process that is no rank can only be told from another by its pid. */
+/* Only the pid identifies a process that is not a rank. */
 static json_t *pids_of(const struct sightings *run)
 {
 	struct ranks pids = {};

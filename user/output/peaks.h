@@ -6,7 +6,7 @@
 #include "lib/json.h"
 #include "output/terminal.h"
 
-/* @history is an answer's, or NULL. */
+/* @history is the "history" member of an answer, or NULL. */
 void peaks_print(const struct terminal *term, const json_t *history);
 
 #endif

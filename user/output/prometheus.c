@@ -92,7 +92,7 @@ void prometheus_print(const struct node *node, FILE *to)
 		print_ports(node, to);
 }
 
-/* Every cause is there from the start, so that its first failure is an increase. */
+/* Prints every cause, even at zero, so that a cause's first failure shows as an increase. */
 static void print_failures(const json_t *totals, FILE *to)
 {
 	heading(to, "failures_total", "Failures that were errors or warnings, since the module was loaded.");

@@ -8,7 +8,7 @@
 #include "lib/json.h"
 #include "model/node.h"
 
-/* What takes more than the module's status to find out. */
+/* The survey holds the metrics that the module's status does not give. */
 struct prometheus_survey {
 	struct maybe orphaned, stale;
 	const json_t *failures;		/* totals by cause, or NULL if they are unknown */

@@ -24,7 +24,7 @@ struct waiting_row {
 	char *order;
 	union {
 		json_t *row;
-		char *cells;		/* for text; as pack_cells() gives them */
+		char *cells;		/* for text output; see pack_cells() */
 	};
 };
 
@@ -81,7 +81,7 @@ static void open_text(struct table *table)
 	scols_table_enable_noencoding(table->text, true);
 	array_for_each(shown, &table->shown) {
 		const struct column *column = shown->column;
-		/* A hint from 1 up is a least width, which keeps a later part in line. */
+		/* A hint of 1 or more is a minimum width, which keeps a later part aligned. */
 		double hint = table->rows ? (double)shown->width : 0;
 
 		if (column->kind == COLUMN_WIDE_TEXT)
@@ -183,7 +183,7 @@ static void begin_json(const struct table *table)
 	printf("{\"schema\":%d,\"%s\":[", JSON_SCHEMA, table->key);
 }
 
-/* The texts of the shown columns, each ended by a NUL. The caller frees them. */
+/* Returns the texts of the shown columns, each ended by a NUL. The caller frees the result. */
 static char *pack_cells(const struct table *table, const json_t *row)
 {
 	char *cells = NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Rows are JSON objects. They go out as they are, or through columns with util-linux's habits. */
+/* Prints rows, which are JSON objects, as JSON or in columns in the manner of util-linux. */
 #ifndef VMPIN_OUTPUT_TABLE_H
 #define VMPIN_OUTPUT_TABLE_H
 
@@ -14,7 +14,7 @@ enum column_kind {
 	COLUMN_AGE,			/* seconds */
 };
 
-/* An array of these ends with one that has no name. */
+/* An array of columns ends with a column that has no name. */
 struct column {
 	const char *name, *key;
 	enum column_kind kind;
@@ -40,7 +40,7 @@ void table_add(struct table *table, json_t *row);
 /* In JSON, also prints the other members of @answer. */
 void table_close(struct table *table, const json_t *answer);
 
-/* The caller frees it. @raw leaves sizes and ages as numbers. */
+/* The caller frees the result. @raw leaves sizes and ages as numbers. */
 char *table_cell_text(const struct column *column, const json_t *value, bool raw);
 void table_print_help(const struct column *columns, FILE *to);
 

@@ -20,7 +20,7 @@ struct terminal {
 #define STYLE_BLUE	"1;34"
 
 struct terminal term_open(FILE *to);
-/* A scratch string. */
+/* Returns @text in @style as a scratch string, or @text itself if there is no colour. */
 const char *term_style(const struct terminal *term, const char *style, const char *text);
 /* Escapes and wraps @text, which hangs after @label. @style is the label's, or NULL. */
 void term_paragraph(const struct terminal *term, const char *label, const char *style,

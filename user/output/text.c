@@ -142,7 +142,7 @@ static const char *describe_occasion(const json_t *finding)
 	return job ? words_append(when, scratch("in job %s", job)) : when;
 }
 
-/* A table of who waits for whom. */
+/* Prints a table of who waits for whom. */
 static void print_waits(const struct terminal *term, const json_t *waits)
 {
 	const char *who[PLACES_SHOWN];
@@ -213,7 +213,7 @@ void text_print_finding(const struct terminal *term, const json_t *finding, bool
 	fputc('\n', term->to);
 }
 
-/* Where ranks failed in several ways, a line for each comes before the details. */
+/* If ranks failed in several ways, prints a line for each way before the details. */
 static void print_overview(const struct terminal *term, const struct verdict *verdict)
 {
 	const struct weighed *first = verdict->findings.items;

@@ -1,25 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An answer, for people. Its findings are JSON, which may come from anybody's file. */
+/* Prints an answer for people. The findings are JSON, which may come from an untrusted file. */
 #ifndef VMPIN_OUTPUT_TEXT_H
 #define VMPIN_OUTPUT_TEXT_H
 
 #include "diagnose/verdict.h"
 #include "output/terminal.h"
 
-/* A member for a finding that the reader has been given already. It gets a short reminder. */
+/* A finding with this member has been printed already, and gets only a short reminder. */
 #define TEXT_TOLD "\1told"
 #define TEXT_UNEXPLAINED \
 	"vmpin saw no crash, OOM kill or refused call there that explains it. It does not see a " \
 	"program's own errors, or what happened on another node: read the job's output."
 
-/* One finding, folded or not. @verbose adds every stack. */
+/* Prints one finding, folded or not. @verbose adds every stack. */
 void text_print_finding(const struct terminal *term, const json_t *finding, bool verbose);
 /* Prints the findings, then the other ranks, and then what @answer could not see. */
 void text_print_answer(const struct terminal *term, const json_t *answer, const struct verdict *verdict,
 		       bool verbose);
 void text_print_coverage(const struct terminal *term, const json_t *coverage);
 
-/* The words of the text, for the page. Constant or scratch strings. */
+/* These give the HTML page the words of the text. The results are constant or scratch strings. */
 const char *text_describe_frame(const json_t *frame);
 const char *text_describe_who(const json_t *finding);
 const char *text_describe_ended(const struct ending *ending);

@@ -11,7 +11,10 @@
 #define MOST_INDENTS	20
 #define MOST_STEPS	300
 
-/* A class of threads as the steps from the root: its program, its frames from the outermost, its wait. */
+/*
+ * A path lists the steps of a class of threads: the program, the frames from the outermost, and the
+ * wait.
+ */
 struct path {
 	const struct job *job;
 	struct sightings run;
@@ -19,7 +22,7 @@ struct path {
 	ARRAY(const char *) steps;
 };
 
-/* Paths that agree so far. */
+/* A branch holds the paths that agree so far. */
 struct branch {
 	struct path *paths;
 	size_t count;
@@ -119,7 +122,7 @@ static const char *describe_program(const struct branch *branch)
 		       job ?: "", class->killed ? ", when killed" : "");
 }
 
-/* Ends the step that tells the wait. */
+/* Returns the end of the step that describes the wait: the time asleep, and the bracket. */
 static const char *describe_time(const struct branch *branch)
 {
 	uint64_t least = UINT64_MAX;
@@ -170,7 +173,7 @@ static void print_branches(const struct terminal *term, const struct branch *par
 			   scratch("  %s%s", term_style(term, STYLE_BLUE,
 							scratch("(%s)", describe_who(branch))),
 				   odd ? term_style(term, STYLE_YELLOW, "  <- odd one out") : ""));
-		/* The paths are in order, so all agree where the first and the last do. */
+		/* The paths are sorted, so all agree wherever the first and the last agree. */
 		for (; next < first->steps.count && !strcmp(step_at(first, next), step_at(last, next));
 		     next++)
 			print_step(term, branch, next, depth ? margin : "  ", "");
@@ -251,7 +254,7 @@ static json_t *branches_json(const struct branch *parent, size_t depth, size_t m
 	struct branches branches = branches_of(parent, depth);
 	json_t *nodes = json_array();
 
-	/* The commonest and the rarest tell the most. */
+	/* Keep the commonest and the rarest branches, which tell the most. */
 	array_for_each(branch, &branches) {
 		size_t at = branch - branches.items;
 

@@ -24,7 +24,7 @@ struct device {
 	const char *name;
 };
 
-/* Names are read once for each answer, in which a million pins may share a few devices. */
+/* Caches the names for one answer, in which a million pins may share a few devices. */
 static ARRAY(struct device) devices;
 
 static const char *name_device(uint32_t number)
@@ -94,7 +94,7 @@ static void ask_about_threads(struct threads *threads)
 	}
 }
 
-/* Other stacks are not worth reading every library for. */
+/* Unwinding reads every library, which is worth the cost only if the process may hang. */
 static bool may_hang(const struct process *process)
 {
 	const struct threads *threads = &process->threads;
@@ -267,7 +267,7 @@ void enrich_histories(struct events *events)
 	resolve();
 }
 
-/* Pipes and sockets go without their numbers, so that ranks which wait alike fold. */
+/* Leaves out the inode numbers of pipes and sockets, so that ranks that wait alike fold. */
 static char *name_descriptor(const struct sample *sample)
 {
 	struct span link = sysfile_link("/proc/%d/fd/%d", sample->tid, (int)sample->fd.value);

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Adds to the model what takes files to find out: symbols, and settings as they are now. */
+/* Adds to the model the facts that need files: symbols, and the current settings. */
 #ifndef VMPIN_SOURCE_ENRICH_H
 #define VMPIN_SOURCE_ENRICH_H
 
 #include "source/source.h"
 
-/* For those that are wanted. */
+/* Enriches only the events that are wanted. */
 void enrich_events(struct events *events);
-/* All that a prediction needs. @named: a user asked about these very processes. */
+/* Adds all that a prediction needs. @named means that the user named these processes. */
 void enrich_for_check(struct source *source, struct processes *processes, bool named);
-/* The stacks of the processes that may hang. */
+/* Unwinds the stacks of the processes that may hang. */
 void enrich_for_hangs(struct source *source, struct processes *processes);
-/* The pins' devices and stacks. */
+/* Names the pins' devices, and unwinds the pins' stacks. */
 void enrich_pins(struct processes *processes);
 void enrich_orphans(struct orphans *orphans);
-/* Those of clean exits too, which enrich_events() spares. */
+/* Unwinds the histories of all events, including the exits that enrich_events() skips. */
 void enrich_histories(struct events *events);
-/* Every thread's stack, and the name of what it waits on. */
+/* Unwinds every thread's stack, and names what each thread waits on. */
 void enrich_threads(struct source *source, struct processes *processes);
 
 #endif

@@ -9,8 +9,8 @@
 enum process_parts {
 	PART_TOTALS		= 1 << 0,
 	PART_MAPS		= 1 << 1,
-	PART_NOTABLE_MAPS	= 1 << 2,	/* the source may leave out plain ones */
-	PART_IMAGE		= 1 << 3,	/* with either kind of maps */
+	PART_NOTABLE_MAPS	= 1 << 2,	/* the source may omit the other mappings */
+	PART_IMAGE		= 1 << 3,	/* needs PART_MAPS or PART_NOTABLE_MAPS */
 	PART_SCAN		= 1 << 4,
 	PART_PINS		= 1 << 5,
 	PART_MARKS		= 1 << 6,
@@ -22,7 +22,7 @@ enum process_parts {
 #define PARTS_FOR_CHECK (PART_TOTALS | PART_NOTABLE_MAPS | PART_IMAGE | PART_PINS | PART_MARKS | \
 			 PART_HOLES | PART_THREADS | PART_HISTORY)
 
-/* Zeroes select everything but exits and kills. */
+/* A zeroed filter selects everything but exits and kills. */
 struct event_filter {
 	uint64_t tag, since, after_stamp;
 	pid_t pid;
@@ -31,10 +31,10 @@ struct event_filter {
 
 int module_read_status(struct netlink *link, struct module_status *status);
 
-/* Does not wait for a lock that is taken at the start: it sets process->lock and reads no parts. */
+/* If the mmap lock is taken at the start, sets process->lock at once, and reads no parts. */
 int module_read_process(struct netlink *link, bool sees_all, struct process *process,
 			unsigned int parts);
-/* For a process whose lock cannot be had: its pins, and its threads without their stacks. */
+/* Reads what needs no mmap lock: the pins, and the threads without their stacks. */
 int module_read_unlocked(struct netlink *link, bool sees_all, struct process *process,
 			 unsigned int parts);
 /* Reads the threads again, with the interpreter's frames. The reader must be able to attach. */
@@ -51,7 +51,10 @@ int module_read_orphans(struct netlink *link, struct orphans *orphans);
 
 /* Arms the listening probes, and has the module say when there are new events. */
 int module_listen(struct netlink *link);
-/* Also arms those probes, and tags this process's future descendants. Without @recipes it is a trial. */
+/*
+ * Arms the listening probes, and tags this process's future descendants. Without @recipes, the tag
+ * is for a trial: see VMPIN_A_TRIAL.
+ */
 int module_take_tag(struct netlink *link, struct blob recipes, uint64_t *tag);
 
 #endif

@@ -29,7 +29,7 @@ static void read_memory(struct node *node)
 	node->committed = span_kilobytes(span_field(text, "Committed_AS:"));
 }
 
-/* "0.1 0.2 0.3 running/all last" */
+/* /proc/loadavg has the form "0.1 0.2 0.3 running/all last". */
 static struct maybe count_threads(void)
 {
 	struct span text = sysfile_read("/proc/loadavg");
@@ -83,7 +83,7 @@ static const char *read_security_module(void)
 	return sysfile_number("/sys/fs/selinux/enforce").value ? "selinux" : NULL;
 }
 
-/* A kernel that does not copy leaves the attribute out. */
+/* A kernel that does not copy pinned pages at fork leaves the attribute out. */
 static int take_system_reply(struct nl_msg *reply, void *answer)
 {
 	struct nlattr *copies = nlmsg_find_attr(nlmsg_hdr(reply), 0,
@@ -93,7 +93,7 @@ static int take_system_reply(struct nl_msg *reply, void *answer)
 	return NL_STOP;
 }
 
-/* "copy-on-fork" of `rdma system`. Unknown unless ib_core is loaded. */
+/* Returns "copy-on-fork" of `rdma system`, which is unknown unless ib_core is loaded. */
 static struct maybe rdma_copies_pins(void)
 {
 	const int request = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_SYS_GET);
@@ -113,7 +113,7 @@ static struct maybe rdma_copies_pins(void)
 	return answer;
 }
 
-/* The name in "4: ACTIVE". */
+/* Returns the name from a state such as "4: ACTIVE". */
 static char *read_state(const char *port, const char *name)
 {
 	struct span text = sysfile_read("%s/%s", port, name);
@@ -208,8 +208,8 @@ void node_read(struct node *node)
 }
 
 struct hierarchy {
-	const char *mount_point;	/* NULL if it is not mounted */
-	const char *root;		/* the cgroup that shows there; "" for the top one */
+	const char *mount_point;	/* NULL if the hierarchy is not mounted */
+	const char *root;		/* the cgroup at the mount point; "" for the top cgroup */
 };
 
 static bool lies_under(const char *cgroup, const char *root)
@@ -219,7 +219,7 @@ static bool lies_under(const char *cgroup, const char *root)
 	return span_skip(&rest, root) && (!rest.length || *rest.at == '/');
 }
 
-/* The mount that shows the most of @cgroup's ancestors. A v1 hierarchy comes first. */
+/* Returns the mount that shows the most of @cgroup's ancestors, and prefers a v1 hierarchy. */
 static struct hierarchy find_hierarchy(const char *cgroup)
 {
 	struct span text = sysfile_read("/proc/self/mountinfo");
@@ -249,14 +249,14 @@ static void read_level(const struct hierarchy *hierarchy, struct pids_level *lev
 
 	if (!hierarchy->mount_point || !lies_under(level->path, hierarchy->root))
 		return;
-	/* That is how a cgroup outside the reader's namespace is named. */
+	/* The path of a cgroup outside the reader's namespace starts with "/..". */
 	below = level->path + strlen(hierarchy->root);
 	if (lies_under(below, "/.."))
 		return;
 	directory = scratch("%s%s", hierarchy->mount_point, below);
 	if (access(directory, X_OK))
 		return;
-	/* The top level has no such file, nor has one without the controller. */
+	/* The top level has no pids.max, nor has a level without the pids controller. */
 	max = sysfile_read("%s/pids.max", directory);
 	level->max = !max.at || span_skip(&max, "max") ? known(UNLIMITED) : span_take_number(&max);
 	level->current = sysfile_number("%s/pids.current", directory);

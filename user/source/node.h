@@ -5,16 +5,16 @@
 
 #include "model/node.h"
 
-/* Everything but the module's status and the RDMA ports. */
+/* Reads everything but the module's status and the RDMA ports. */
 void node_read(struct node *node);
 void node_read_ports(struct node *node);
-/* How many packets all RDMA ports have received. */
+/* Returns how many packets all RDMA ports have received. */
 uint64_t node_rdma_packets(void);
 
 /* @cgroup is a path in the hierarchy (v1 or v2) that has the pids controller, or NULL. */
 void node_read_pids_levels(const char *cgroup, struct pids_levels *levels);
 
-/* "mlx5_0" for the st_rdev of a uverbs device, else the character device's name, or NULL. */
+/* Returns "mlx5_0" for a uverbs device's st_rdev, else the character device's name, or NULL. */
 const char *node_device_name(uint32_t device);
 
 #endif

@@ -9,12 +9,12 @@
 
 #include "model/process.h"
 
-/* Every process in /proc but the reader, in order. */
+/* Lists every process in /proc but the reader, in order of pid. */
 void procfs_list(struct pids *pids);
 
-/* The pid that was given out last. */
+/* Returns the pid that the kernel gave out last. */
 uint64_t procfs_last_pid(void);
-/* The descendants of these processes, other than the processes themselves and the reader. */
+/* Returns the descendants of @processes, without @processes themselves and the reader. */
 struct pids procfs_list_descendants(const struct processes *processes);
 
 /* What to read beyond usage, fork limits and the actor with its environment. */
@@ -23,17 +23,17 @@ enum procfs_parts {
 };
 
 /*
- * Fills processes[i], whose actor.pid is set, and errors[i]. A process whose memory does not
- * answer gets error 0, a lock and no maps. However many there are, they cost 1.2 s in all.
+ * Fills processes[i], whose actor.pid is set, and errors[i]. A process whose memory does not answer
+ * gets error 0, a lock and no maps. Any number of such processes cost 1.2 s in all.
  */
 void procfs_read(struct process *processes, int *errors, size_t count, unsigned int parts);
 
-/* What can be told of the kernel's ptrace checks. PR_SET_PTRACER is never known. */
+/* Works out the kernel's ptrace checks as far as procfs allows. PR_SET_PTRACER is never known. */
 int procfs_read_access(pid_t tracer, pid_t target, struct access *access);
 
-/* These never take the mmap lock. NULL if the process has gone or may not be seen. */
+/* These two never take the mmap lock, and return NULL if the process has gone or is hidden. */
 char *procfs_read_comm(pid_t pid);
-/* The security module's label, or NULL if none confines the process. */
+/* Returns the security module's label, or NULL if no module confines the process. */
 char *procfs_read_label(pid_t pid);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "source/source.h"
 
-/* For a process whose threads were read, before they are unwound. symbols_resolve() must follow. */
+/* Call after the threads are read and before they are unwound. symbols_resolve() must follow. */
 void python_read_threads(struct source *source, struct process *process);
 
 #endif

@@ -31,7 +31,7 @@ void source_refresh(struct source *source)
 	if (source->module_error)
 		return;
 	source->node.module = &source->status;
-	/* For a kernel that the module cannot place, what RDMA says of it stands. */
+	/* If the module cannot tell whether fork copies pins, keep the RDMA subsystem's answer. */
 	if (source->status.copies_pins || source->status.shares_pins)
 		source->node.copies_pins = known(source->status.copies_pins);
 }
@@ -54,7 +54,7 @@ int source_read_one(struct source *source, struct process *process, unsigned int
 	return module_read_process(&source->link, source->status.sees_all, process, parts);
 }
 
-/* Returns whether the lock is still taken. It stays "stuck" only while nothing moves. */
+/* Returns whether the lock is still taken. The lock stays "stuck" only while nothing moves. */
 static bool try_again(struct source *source, struct process *process, int *error,
 		      unsigned int parts)
 {
@@ -77,7 +77,7 @@ static void read_from_module(struct source *source, struct process *processes, i
 	for (size_t i = 0; i < count; i++)
 		locked += try_again(source, &processes[i], &errors[i], parts);
 
-	/* All of them wait together, so that many cost no more than one. */
+	/* Wait for all locked processes together, so that many cost no more time than one. */
 	for (began = monotonic_ns(); locked && waited_ms < STUCK_AFTER_MS;) {
 		usleep(RETRY_EVERY_US);
 		waited_ms = (monotonic_ns() - began) / NSEC_PER_MSEC;
@@ -165,7 +165,7 @@ int source_read_events(struct source *source, const struct event_filter *filter,
 	return source->node.module ? module_read_events(&source->link, filter, events) : source->module_error;
 }
 
-/* Direct I/O pins pages for a moment, and a release can be under way: only what stays counts. */
+/* Takes the least of several samples, as direct I/O and releases under way pin only briefly. */
 uint64_t source_read_unexplained(struct source *source)
 {
 	struct module_status status = source->status;
@@ -183,7 +183,7 @@ uint64_t source_read_unexplained(struct source *source)
 	}
 }
 
-/* To free a large address space takes seconds, and only then do its helpers hear of the end. */
+/* Freeing a large address space takes seconds, and only then do helpers see the process end. */
 static bool is_still_exiting(pid_t pid)
 {
 	struct task_status status;
@@ -226,7 +226,7 @@ int source_read_access(struct source *source, pid_t tracer, pid_t target, struct
 	if (source->node.module)
 		err = module_read_access(&source->link, source->status.sees_all, tracer, target,
 					 access);
-	/* Why a process is out of reach is the very question, and procfs tells anyone that much. */
+	/* procfs tells anyone why a process is out of reach, even if the module refuses to. */
 	if (err == -EACCES)
 		err = procfs_read_access(tracer, target, access);
 	if (!err && access->tracer)

@@ -10,7 +10,7 @@ struct source {
 	struct node node;
 	struct netlink link;
 	struct module_status status;
-	int module_error;		/* why it is not used; 0 if it is, or was not wanted */
+	int module_error;		/* why the module is unused; 0 if used or not wanted */
 };
 
 struct skipped {
@@ -19,7 +19,7 @@ struct skipped {
 };
 
 struct reading {
-	struct processes processes;	/* those with a lock have no parts but pins and threads */
+	struct processes processes;	/* a locked process has no parts but pins and threads */
 	ARRAY(struct skipped) skipped, untraced;
 };
 
@@ -31,25 +31,25 @@ void source_close(struct source *source);
 /* Stuck locks cost about a second in all. @parts are enum process_parts. */
 void source_read(struct source *source, const struct pids *pids, unsigned int parts,
 		 struct reading *reading);
-/* Reads the process whose actor.pid is set from the module, and does not wait for its lock. */
+/* Asks the module for the process whose actor.pid is set, and does not wait for the mmap lock. */
 int source_read_one(struct source *source, struct process *process, unsigned int parts);
-/* Returns who is running: the process @only, or if that is 0 all that the reader may see. */
+/* Returns the running process @only, or if @only is 0, every process that the reader may see. */
 struct processes source_read_actors(struct source *source, pid_t only);
-/* Adds the threads to a process that has been read. It does not wait for the mmap lock. */
+/* Adds the threads to a process that has been read, and does not wait for the mmap lock. */
 int source_read_threads_of(struct source *source, struct process *process);
 /* Gives the processes their threads, by ptrace if there is no module. Fills reading->untraced. */
 void source_read_threads(struct source *source, struct reading *reading);
 /* Without the module there are no events, and the result is source->module_error. */
 int source_read_events(struct source *source, const struct event_filter *filter, struct events *events);
-/* The bytes that the kernel counts as pinned on the node, and neither the ledger nor a VmPin does. */
+/* Returns the node's pinned bytes that neither the ledger nor any VmPin accounts for. */
 uint64_t source_read_unexplained(struct source *source);
-/* Those that are not merely being released. One that has just ended costs a wait of a second. */
+/* Reads the orphans that are not merely being released. A new orphan costs a wait of a second. */
 int source_read_orphans(struct source *source, struct orphans *orphans);
 int source_read_access(struct source *source, pid_t tracer, pid_t target, struct access *access);
-/* Whether Yama would let vmpin attach. A refused attempt would be logged, and a finding itself. */
+/* Returns whether Yama would let vmpin attach. A refusal would be logged, and become a finding. */
 bool source_may_attach(struct source *source, pid_t pid);
 
-/* Each names the cause and the next step. */
+/* Both return a message that names the cause and the next step. */
 const char *source_module_problem(const struct source *source, int error);
 const char *source_process_problem(const struct source *source, pid_t pid, int error);
 

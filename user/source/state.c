@@ -13,7 +13,10 @@
 /* O_NONBLOCK keeps a FIFO from stalling the open. */
 #define OPEN_FLAGS	(O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-/* XDG_RUNTIME_DIR would not do: cron has none, and a logout empties it. Anyone can take a name in /tmp. */
+/*
+ * XDG_RUNTIME_DIR would not do: cron has none, and a logout empties the folder. Nor would /tmp,
+ * where anyone can take a name.
+ */
 const char *state_folder(void)
 {
 	const char *chosen = getenv("XDG_STATE_HOME"), *home = getenv("HOME");

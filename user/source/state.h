@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A JSON object that vmpin keeps from one run to the next, in a file that only its user can change. */
+/* Keeps a JSON object from one run to the next, in a file that only the user can change. */
 #ifndef VMPIN_SOURCE_STATE_H
 #define VMPIN_SOURCE_STATE_H
 
 #include "lib/json.h"
 
 struct state {
-	const char *path, *name;	/* of the folder, and of the file in it */
+	const char *path, *name;	/* the folder's path, and the file's name */
 	int folder, lock;
 	json_t *json;			/* empty if nothing was saved yet */
 };

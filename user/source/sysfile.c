@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A name that is too long becomes the empty one, which nothing has. */
+/* A path that is too long becomes empty, and so names no file. */
 #define compose_path(path, format) do {						\
 	va_list args;								\
 										\

@@ -45,7 +45,7 @@ static void add_remarks(json_t *remarks, const json_t *lines, const json_t *by_h
 			remarks_add(remarks, json_string_value(line), host);
 }
 
-/* Words a gap that the answer shows only in its counters or flags. */
+/* Describes a gap that the answer shows only in its counters or flags. */
 static const char *unspoken_gap(const json_t *coverage)
 {
 	if (json_array_size(json_object_get(coverage, "probes_off")))
@@ -129,7 +129,7 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	if (json_get_text(value, "error"))
 		return scratch("vmpin could not answer: %s", json_get_text(value, "error"));
 	host = *host ? host : answer->label;
-	/* The "host" of a report is its folded list. */
+	/* A merged report has a list of hosts in "host", and so names no single host. */
 	if (hosts || !*host)
 		host = NULL;
 	saved_convert(value, host);
@@ -164,7 +164,7 @@ static json_t *finish_findings(struct merge *merge, bool fingerprints)
 	return findings;
 }
 
-/* A node that has no trace of a job is no gap once another has: the id is right. */
+/* If any node has a trace of a job, the job's id is right, and the other nodes have no gap. */
 static void excuse_nodes_without_trace(struct merge *merge)
 {
 	const char *job, *gap;
@@ -180,7 +180,7 @@ static void excuse_nodes_without_trace(struct merge *merge)
 	}
 }
 
-/* This gap is worked out anew in each report, so that a later report can fill it. */
+/* Each report works this gap out anew, so that a later report can fill the gap. */
 static void add_unanswered_ranks(json_t *gaps, const struct job_verdict *verdict)
 {
 	const struct job *job = verdict->job;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Many saved answers become one. It keeps one whole finding of each class, and little else. */
+/* Merges many saved answers into one, and keeps little but one whole finding of each class. */
 #ifndef VMPIN_CMD_REPORT_MERGE_H
 #define VMPIN_CMD_REPORT_MERGE_H
 
@@ -15,17 +15,17 @@ struct merge {
 	struct hosts hosts;
 	json_t *probes_off, *blind_spots, *jobs_traced;	/* sets */
 	json_t *interposers;				/* by library */
-	json_t *gaps, *notes;				/* remarks */
+	json_t *gaps, *notes;				/* see output/remarks.h */
 	uint64_t answers;
 	bool procfs;					/* some answer had no module */
-	bool tree;					/* some answer was that of stacks */
+	bool tree;					/* some answer came from 'vmpin stacks' */
 	bool left_open;					/* some input could not answer */
 };
 
 void merge_start(struct merge *merge);
 /* Returns NULL, or what is wrong with the answer. */
 const char *merge_answer(struct merge *merge, const struct saved_answer *answer);
-/* Something in the input could not be used. */
+/* Records that part of the input could not be used, which leaves the question open. */
 void merge_problem(struct merge *merge, const char *text);
 /* Returns the report, without the members that job_json_put() adds. See fold_finish(). */
 json_t *merge_finish(struct merge *merge, bool fingerprints, struct verdict *verdict);

@@ -79,7 +79,7 @@ static int run(const struct options *options)
 	if (!merge.answers)
 		fail_without_answers(answer_coverage(report));
 
-	/* The page comes first, as a reader that leaves early ends the program. */
+	/* Save the page first, because SIGPIPE ends the program if the reader of stdout leaves. */
 	saved = !options->html || save_page(options->html, report, &verdict);
 	print(report, &merge.jobs, &verdict, options);
 	status = saved ? answer_status(report, options->fail_on) : EXIT_NO_ANSWER;

@@ -13,7 +13,7 @@
 
 #define LONGEST_PART 96
 
-/* A job's id is its user's text, and must not choose the folder or pass for an option. */
+/* A user chooses a job's id, so the id must not select a folder or look like an option. */
 static const char *harmless(const char *text)
 {
 	char part[LONGEST_PART + 1] = {};
@@ -68,7 +68,7 @@ static bool is_stream_of_job(const struct stat *file)
 	return false;
 }
 
-/* Emptied now and appended to later, so that ranks that share one name all end up in it. */
+/* Empties the file now and appends later, so that ranks that share the file all get written. */
 int file_open(const char *name)
 {
 	struct stat file;

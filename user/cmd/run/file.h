@@ -9,11 +9,14 @@
 /* Expands %h, %r, %j and %%, each to one harmless part of a name. The caller frees the result. */
 char *file_expand(const char *pattern, const char *host, const struct rank *rank);
 
-/* "-" is the standard output. Complains and returns -1 on failure. */
+/* The @name "-" means standard output. Complains and returns -1 on failure. */
 int file_open(const char *name);
-/* Saves an answer in a regular file. file_save() replaces it, unless another rank has written since. */
+/*
+ * Saves a draft if the file is regular. file_save() replaces the draft, unless another rank has
+ * written since.
+ */
 void file_save_draft(int fd, const json_t *answer);
-/* Closes the file. Complains and returns false on failure. */
+/* Writes the answer and closes the file. Complains and returns false on failure. */
 bool file_save(int fd, const char *name, const json_t *answer);
 
 #endif

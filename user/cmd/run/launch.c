@@ -12,23 +12,26 @@
 #include "lib/complain.h"
 #include "source/listen.h"
 
-/* A launcher that cancels a job may signal twice, and the answer should survive that. */
+/* A launcher that cancels a job may signal twice, and the answer should survive both. */
 #define ANSWER_GRACE_NS (2 * NSEC_PER_SEC)
 
-/* One command may signal vmpin and the job in turn: the job this much later, or this much earlier. */
+/*
+ * One command may signal vmpin and the job in turn. The job's signal comes at most this much later,
+ * or earlier.
+ */
 #define JOB_LATER_NS	(250 * NSEC_PER_MSEC)
 #define JOB_EARLIER_NS	NSEC_PER_SEC
 
 struct held_signal {
 	int number;
-	uint64_t since, due;		/* the job's own copy of the signal comes between these */
+	uint64_t since, due;		/* the job's own copy arrives between these times */
 };
 
 /* The signals that vmpin has got and may still have to pass on, oldest first. */
 struct backlog {
 	ARRAY(struct held_signal) held;
 	size_t done;
-	uint32_t matched[NSIG];		/* of the job's own signals, those that are accounted for */
+	uint32_t matched[NSIG];		/* how many of the job's signals matched one of vmpin's */
 	uint64_t stopped_at, continued_at;	/* vmpin's last stop, during which signals waited */
 };
 
@@ -154,7 +157,7 @@ static bool job_has_had(const struct launch *job, struct backlog *backlog, const
 	return false;
 }
 
-/* Passes on the signals that are due and that the job has not had. Returns the time until the next. */
+/* Forwards the signals that are due and that the job lacks. Returns the time until the next. */
 static uint64_t forward_due(const struct launch *job, struct backlog *backlog)
 {
 	for (; backlog->done < backlog->held.count; backlog->done++) {
@@ -188,7 +191,7 @@ static int forward_until_end(const struct launch *job, struct backlog *backlog)
 			return status;
 		if (changed)
 			stopped = WIFSTOPPED(status);
-		/* Only whoever stopped both will think of continuing both. */
+		/* vmpin stops only if asked to, or else nobody would know to continue vmpin. */
 		if (asked_to_stop && stopped) {
 			asked_to_stop = false;
 			raise(SIGSTOP);

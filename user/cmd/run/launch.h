@@ -10,20 +10,23 @@
 
 struct launch {
 	pid_t pid;
-	uint64_t tag;			/* which all of its descendants carry */
-	int listen_error;		/* why they do not, if the module is there */
+	uint64_t tag;			/* all of the job's processes carry this tag */
+	int listen_error;		/* why the module gave no tag */
 	uint64_t started;
 	sigset_t forwarded;
 	struct witness witness;
 };
 
-/* Fails if the command cannot be run. From here on, signals are only taken by launch_wait(). */
+/* Fails if the command cannot be run. Afterwards only launch_wait() takes signals. */
 void launch_start(struct launch *job, char *const *command, struct source *source);
-/* Forwards signals until it ends, and returns its wait status. */
+/* Forwards signals until the job ends, and returns the job's wait status. */
 int launch_wait(const struct launch *job);
-/* Sends a signal to the job's processes among @members. A stopped one is continued, to get it. */
+/* Signals the job's processes among @members, and continues any that are stopped. */
 void launch_signal(const struct launch *job, const struct pids *members, int number);
-/* Waits for one of vmpin's own processes. A signal that asks vmpin to end ends that instead. */
+/*
+ * Waits for one of vmpin's helpers. After a grace period, a signal that asks vmpin to end kills the
+ * helper instead.
+ */
 void launch_wait_for_helper(const struct launch *job, pid_t helper);
 _Noreturn void launch_exit_like(int status);
 

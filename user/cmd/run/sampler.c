@@ -9,7 +9,7 @@
 #include "lib/arena.h"
 #include "source/enrich.h"
 
-/* A process that is releasing everything, as it ends, says nothing of what it had leaked. */
+/* A process that is releasing everything on its way out no longer shows an earlier leak. */
 static bool still_holds_much(const struct process *process)
 {
 	uint64_t held = 0, peaks = 0;

@@ -7,13 +7,13 @@
 #include "source/source.h"
 
 struct sampler {
-	json_t *findings;		/* each once, by what it is about */
+	json_t *findings;		/* by process, severity and signature */
 	json_t *skipped;		/* reasons, by pid */
 	uint64_t rounds;
 };
 
 void sampler_start(struct sampler *sampler);
-/* Checks once, and returns a new array of all findings so far. It releases the arena. */
+/* Releases the arena, checks once, and returns a new array of all findings so far. */
 json_t *sampler_check(struct sampler *sampler, struct source *source, uint64_t tag);
 /* Moves the results into an answer. */
 void sampler_report(struct sampler *sampler, json_t *findings, json_t *coverage);

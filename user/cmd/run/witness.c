@@ -15,7 +15,7 @@
 
 #define NAME "witness"
 
-/* Whoever picks processes by vmpin's name must miss this one, as they miss the job. */
+/* A command that picks processes by vmpin's name misses the job, and must miss the witness too. */
 static void rename_self(char *const *command)
 {
 	size_t room = command[0] - program_invocation_name;

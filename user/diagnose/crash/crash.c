@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which rule a crash belongs to, whether it is one at all, and crash.fault for the rest. */
+/* Decides whether a signal was a crash, and which rule explains it. The default is crash.fault. */
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -9,10 +9,10 @@
 #include "diagnose/rules.h"
 #include "lib/system.h"
 
-/* How far below the stack pointer a probe or a push can reach, and a large frame above it. */
+/* A fault this far above the stack pointer may still lie in a large stack frame. */
 #define NEAR_STACK	(1ULL << 20)
 #define MANY_ROUNDS	16
-/* How long after one rank's death the others are taken to die of it. */
+/* Ranks that die within this time of another rank are taken to have died because of that rank. */
 #define FALLOUT_NS	(300 * NSEC_PER_SEC)
 
 static struct death death_of(const struct event *event)
@@ -88,7 +88,7 @@ static bool sent_itself(const struct event *event, const struct death *death)
 	       (death->handled ? VMPIN_EVENT_FAULT_SELF_SENT : VMPIN_EVENT_SELF_SENT);
 }
 
-/* sudo has a monitor between itself and the command, so there only the timing tells. */
+/* sudo puts a monitor between itself and the command, so only the timing links their deaths. */
 static bool may_wrap(const struct event *wrapper, const struct event *earlier)
 {
 	if (earlier->actor.start_time < wrapper->actor.start_time)
@@ -205,7 +205,7 @@ static bool in_main_thread(const struct actor *actor)
 	return !actor->tid || actor->tid == actor->pid;
 }
 
-/* The arguments and the environment lie above the main stack, and then nothing. */
+/* Only the arguments and the environment lie above the main stack. */
 static bool ran_off_stack_top(const struct event *event, const struct death *death)
 {
 	uint64_t top = event->usage.stack_start.value, address = death->address.value;
@@ -363,7 +363,7 @@ static void explain_fault(const struct inquiry *inquiry, const struct death *dea
 				     "its parent's memory.");
 }
 
-/* A result that is not checked leads to a bad pointer, and one that is checked to an abort. */
+/* An unchecked failure leads to a bad pointer, and a checked failure to an abort. */
 static bool explain_fallout(const struct inquiry *inquiry, const struct death *death)
 {
 	json_t *finding;
@@ -396,7 +396,7 @@ static void explain_crash(const struct inquiry *inquiry)
 	if (aftermath_is_of_handler(inquiry->history, event) ||
 	    ((event->flags & VMPIN_EVENT_EARLIER_FAULT) && !death.handled))
 		return;
-	/* It exited long after its handler had returned, or its fault has an event of its own. */
+	/* Skip an exit long after a handler returned. A fault in a hole has its own event. */
 	if (!death.signal ||
 	    (event->hole && death.address.known && !(event->flags & VMPIN_EVENT_REGROWN)))
 		return;

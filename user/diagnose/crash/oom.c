@@ -3,7 +3,7 @@
 #include "diagnose/pin/sites.h"
 #include "diagnose/rules.h"
 
-/* A part of the memory is worth naming from this share of the whole on. */
+/* A part of the memory is worth naming if the part exceeds this share of the whole. */
 #define NOTABLE(whole) ((whole) / 10)
 
 static uint64_t less(uint64_t a, uint64_t b)
@@ -11,7 +11,7 @@ static uint64_t less(uint64_t a, uint64_t b)
 	return a - min64(a, b);
 }
 
-/* Faults have other causes too, so the copies must also fit in what the rest leaves of the whole. */
+/* Page faults have other causes too, so cap the copies at the memory that nothing else explains. */
 static uint64_t copied_by_workers(const struct shortage *shortage, uint64_t whole)
 {
 	uint64_t own = less(shortage->anonymous, shortage->inherited);
@@ -19,7 +19,7 @@ static uint64_t copied_by_workers(const struct shortage *shortage, uint64_t whol
 	return min64(shortage->copied, less(whole, own + shortage->kernel.value));
 }
 
-/* At least this much is charged to the cgroup and resident in none of its processes. */
+/* Returns the least memory that is charged to the cgroup and resident in none of its processes. */
 static uint64_t unmapped(const struct shortage *shortage)
 {
 	/* The workers share what they inherited, and their parent may have gone. */
@@ -73,7 +73,7 @@ static void say_contents(json_t *finding, const struct event *event, uint64_t pi
 			    words_size(shortage->kernel.value));
 	if (copied > NOTABLE(whole))
 		say_copies(finding, shortage, copied);
-	/* Pins that outlive their mapping are told apart. */
+	/* Pins that outlive their mapping are reported separately. */
 	if (less(hidden, pinned) <= NOTABLE(whole))
 		return;
 	finding_note(finding, "in_no_process", json_count(hidden));

@@ -4,7 +4,7 @@
 
 #include "diagnose/rules.h"
 
-/* The override, if the frame is another object's version of a C library function. */
+/* Returns the override if the frame is in another object's version of a C library function. */
 static const struct override *interposes(const struct overrides *overrides,
 					 const struct frame *frame)
 {
@@ -18,7 +18,7 @@ static const struct override *interposes(const struct overrides *overrides,
 	return NULL;
 }
 
-/* The frames that matter: the loop, or else all that called dlsym. */
+/* Returns the frames to suspect: the loop, or else dlsym and all of its callers. */
 static struct loop suspects_in(const struct stack *stack, struct loop loop)
 {
 	const struct frame *lookup = stack_find_function(stack, "dlsym") ?:

@@ -21,7 +21,7 @@ function fill(element, attributes, children) {
 	return element;
 }
 
-/* @attributes may be just the class. A function among them listens for the event of that name. */
+/* @attributes may be just the class. An attribute that is a function listens for that event. */
 function el(tag, attributes, ...children) {
 	return fill(document.createElement(tag),
 		typeof attributes === 'string' ? attributes ? { class: attributes } : {} : attributes, children);
@@ -36,7 +36,7 @@ function replace(element, ...children) {
 	return fill(element, {}, children);
 }
 
-/* What is folded is built when it is first opened, which keeps a large job's page quick. */
+/* Builds the content when the fold is first opened, which keeps a large job's page quick. */
 function foldable(summary, build, open = false, kind = '') {
 	const details = el('details', kind, el('summary', '', summary));
 	const show = () => details.children.length > 1 || details.append(el('div', 'under', build()));
@@ -48,7 +48,7 @@ function foldable(summary, build, open = false, kind = '') {
 	return details;
 }
 
-/* The first @step items, and a button for each further lot. */
+/* Builds the first @step items, and a button that shows the next @step. */
 function few(items, step, build, from = 0) {
 	const left = items.length - from - step;
 	const more = left > 0 && el('button', { class: 'plain', click() {
@@ -61,7 +61,7 @@ function few(items, step, build, from = 0) {
 	return [items.slice(from, from + step).map(item => build(item)), more];
 }
 
-/* One stop of the Tab key for all the buttons of a grid, between which the arrows move. */
+/* Makes the grid one stop for the Tab key, and lets the arrow keys move between its buttons. */
 function arrowKeys(grid) {
 	const cells = () => Array.from(grid.querySelectorAll('button.mark'));
 

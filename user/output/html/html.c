@@ -8,14 +8,14 @@
 #include "output/html/view.h"
 #include "output/text.h"
 
-/* With the template, these keep a page under 5 MiB. */
+/* These limits keep a page, with its template, under 5 MiB. */
 #define LONGEST_VIEW	(4608 << 10)
 #define LONGEST_TEXT	(128 << 10)
-/* How many items a list of the view may have, at first and at last. */
+/* A list in the view starts with the larger limit, which shrinks until the view fits. */
 #define MOST_ITEMS	4096
 #define FEWEST_ITEMS	4
 
-/* Neither a script nor plain text can be left without a "<". */
+/* Both the script's data and the plain text may contain "<", which must not become markup. */
 static void print_replacing(FILE *to, const char *text, const char *less, const char *ampersand)
 {
 	for (; *text; text++) {
@@ -56,7 +56,7 @@ static void print_view(FILE *to, const json_t *report, const struct verdict *ver
 	free(view);
 }
 
-/* For a viewer that runs no scripts, as those of ticket systems often do not. */
+/* Prints the text report for viewers that run no scripts, as in many ticket systems. */
 static void print_text(FILE *to, const json_t *report, const struct verdict *verdict)
 {
 	size_t size;
@@ -75,7 +75,7 @@ static void print_text(FILE *to, const json_t *report, const struct verdict *ver
 	free(text);
 }
 
-/* Returns what follows @mark. */
+/* Prints @template up to @mark, and returns the text after @mark. */
 static const char *print_up_to(FILE *to, const char *template, const char *mark)
 {
 	const char *end = strstr(template, mark);

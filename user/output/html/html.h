@@ -5,7 +5,7 @@
 
 #include "diagnose/verdict.h"
 
-/* page.html with its style and script, which the build makes with "embed". */
+/* The "embed" script builds this string from page.html, its style and its scripts. */
 extern const char html_template[];
 
 /* The caller frees the result. */

@@ -36,7 +36,7 @@ function main() {
 	if (absent.length)
 		shown[shown.length - 1][2].append(el('p', 'soft', `These answers hold ${absent.join(', and ')}.`));
 	document.title = title;
-	/* Until here the page shows the text report, which so stays if the script cannot run. */
+	/* The page shows the text report until here, so the text stays if the script cannot run. */
 	replace(document.body,
 		el('header', '', el('div', '', el('h1', '', title),
 			view.host_count > 0 && el('p', 'soft', `Answers from ${count(view.host_count, 'node')}: ${clip(view.hosts)}`)),

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ranks of a job by node, and the evidence of the chosen one. */
 
-/* A larger job gets an overview, with the ranks of one of its cells below it. */
+/* A job with more ranks gets an overview, and only the chosen cell's ranks appear below. */
 const MOST_CELLS = 1024;
 const LONGEST_ROW = 512;
-/* A size comes from a process's environment, and may be anything. */
+/* A job's size comes from a process's environment, and may be anything. */
 const MOST_MISSING = 1 << 20;
 
 const SIGNS = { ended: '↓', elsewhere: '≠', waiting: '=' };
 
-/* Gives each of the job's fates its sign. The first fate that has a rank gives that rank's mark. */
+/* Gives each of the job's fates its sign. The first fate that lists a rank marks that rank. */
 function fatesOf(view, job) {
 	const byId = new Map(view.findings.map(finding => [finding.id, finding]));
 
@@ -20,7 +20,7 @@ function fatesOf(view, job) {
 	});
 }
 
-/* The fates that mark some rank, the fate of each rank, and the rows of ranks by node. */
+/* Returns the job's fates, each rank's fate and row, and the rows of ranks by node. */
 function layOut(view, job) {
 	const seen = { kind: 'seen', sign: '·', text: 'no finding', ranks: [job.ranks, ...job.nodes.map(node => node[1])].join() };
 	const missing = { kind: 'missing', sign: '?', text: 'named in no answer', ranks: job.size ? `0-${Math.min(job.size, MOST_MISSING) - 1}` : '' };
@@ -112,7 +112,7 @@ function jobMap(view, job) {
 		replace(panel, rankEvidence(view, job, layout, rank, row.name));
 	}
 
-	/* A square has the mark of its rank whose fate comes first. */
+	/* A square shows the first fate, in order, that any of its ranks has. */
 	function overviewCell(part) {
 		const own = rowsOf(part), names = new Set([own[0].name, own[own.length - 1].name]);
 		let best;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pinned memory over time. Each site has a chart of its own, so none depends on a colour. */
+/* Draws pinned memory over time. Each site has its own chart, so no chart depends on a colour. */
 
 const pointsOf = site => list(site.line).filter(point => Array.isArray(point) && number(point[0]) >= 0)
 	.map(([ago, bytes]) => [number(ago), Math.max(number(bytes), 0)]);
 const endOf = site => Date.parse(text(site.time)) / 1000 || 0;
 
-/* The time that the charts of some sites share. */
+/* Returns the period that the charts of @sites share. */
 function periodOf(sites) {
 	const end = Math.max(...sites.map(endOf));
 	const start = Math.min(...sites.map(site => endOf(site) - pointsOf(site).reduce((most, [ago]) => Math.max(most, ago), 0)));

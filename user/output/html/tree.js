@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The merged stacks. */
 
-/* So many branches are open at first, at most. */
+/* At most this many branches are open at first. */
 const MOST_OPEN = 60;
 
-/* Helper threads are alike everywhere. What tells is the way to an MPI call, or to an odd rank. */
+/* A branch tells if it leads to an MPI call or an odd rank. Helper threads are alike everywhere. */
 function tells(branch) {
 	if (branch.tells === undefined)
 		branch.tells = Boolean(branch.odd || branch.inside) || list(branch.branches).some(tells);
@@ -15,7 +15,7 @@ const isCut = branch => Boolean(branch.left_out) || list(branch.branches).some(i
 
 function branchList(branches, budget) {
 	const anyTells = branches.some(tells);
-	/* An odd branch is small, and would come last. */
+	/* Move the odd branches up, because they are small and would come last. */
 	const odd = branches.length > 12 ? branches.filter(branch => branch.odd).slice(-4) : [];
 	const sorted = [branches[0], ...odd, ...branches.slice(1)].filter(Boolean);
 
@@ -46,7 +46,7 @@ function treeSection(view) {
 		el('div', 'card tree', few(roots, 12, root => branchOf(root, !anyTells || tells(root), budget)))];
 }
 
-/* Those that tell come first. Each has its wait, and then its frames from the innermost. */
+/* Returns a rank's stacks, telling ones first. Each is a wait, then frames from the innermost. */
 function stacksOfRank(view, job, rank) {
 	const stacks = [];
 

@@ -6,7 +6,7 @@ const KIND_NAMES = { error: 'error', warning: 'warning', suspect: 'info', kill: 
 const frameList = stack => el('ol', { class: 'frames', start: 0 }, stack.map(frame => el('li', '', frame)));
 const isEmpty = value => value === null || (typeof value === 'object' && !Object.keys(value).length);
 
-/* Any evidence, so that a new cause needs nothing here. */
+/* Renders any evidence, so that a new cause needs no code here. */
 function facts(value, name = '') {
 	if (typeof value !== 'object' || value === null)
 		return typeof value === 'number' && value >= 1024 && /bytes|^size$|length|^Vm|^pinned$|^memory\./.test(name) ?

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Numbers as a reader wants them, and lists of ranks. Values come from anybody's file. */
+/* Formats numbers and reads lists of ranks. The values come from untrusted files. */
 
 const list = value => Array.isArray(value) ? value : [];
 const record = value => value && typeof value === 'object' ? value : {};
@@ -26,8 +26,8 @@ function duration(seconds) {
 }
 
 /*
- * Whether @test holds for some span of "0-62,64". It allocates nothing, since a large job's lists are
- * read again for each rank that is chosen.
+ * Returns whether @test holds for some span of "0-62,64". The function allocates nothing, since a
+ * large job's lists are read again for each rank that is chosen.
  */
 function someSpan(ranks, test) {
 	let first = -1, last = -1;

@@ -24,7 +24,7 @@ enum field_kind {
 	FIELD_NESTS,			/* an array */
 };
 
-/* Where an attribute goes. A set's fields are indexed by attribute number. */
+/* A field says where an attribute is stored. A set's fields are indexed by attribute number. */
 struct field {
 	enum field_kind kind;
 	size_t offset, size;
@@ -36,7 +36,7 @@ struct set {
 	size_t count, struct_size;
 };
 
-/* The layout of every ARRAY(). */
+/* Every ARRAY() has this layout. */
 struct any_array {
 	void *items;
 	size_t count, capacity;

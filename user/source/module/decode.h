@@ -5,7 +5,7 @@
 
 #include "model/event.h"
 
-/* What one request's replies fill in. Whatever comes for a NULL member is skipped. */
+/* The replies to one request fill in these members. Attributes for a NULL member are skipped. */
 struct decoder {
 	struct module_status *status;
 	struct process *process;
@@ -16,13 +16,13 @@ struct decoder {
 	struct maybe unreached;
 	bool unloading;
 
-	/* By id, which the module counts from 1 for images and sites together. */
+	/* Images and sites share one series of ids, which starts at 1 and indexes this array. */
 	ARRAY(struct definition { struct image *image; struct site *site; }) definitions;
 	ARRAY(struct blob) links;
 	struct image *open_image;
 };
 
-/* Takes one message's attributes. Returns 0, or -EBADMSG if they are malformed. */
+/* Decodes one message's attributes. Returns 0, or -EBADMSG if they are malformed. */
 int decode_message(struct decoder *decoder, const void *attributes, size_t length);
 
 #endif

@@ -179,7 +179,7 @@ bool netlink_skip_to_message(struct netlink *link)
 		if (waiting > 0)
 			read_datagram(link, note_message, &heard, &done);
 	} while (waiting > 0 && !heard && link->broken == -ENOBUFS);
-	/* Nothing is left of the lost reply, so the next one will be the next request's. */
+	/* Nothing is left of the lost reply, so the next reply will answer the next request. */
 	if (!waiting)
 		link->broken = 0;
 	return heard;

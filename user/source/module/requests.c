@@ -10,7 +10,7 @@
 
 #include "lib/arena.h"
 
-/* Once a lock has been seen free, how long a dump waits for it each time. */
+/* Once the mmap lock has been seen free, a dump waits this long each time it needs the lock. */
 #define DUMP_TIMEOUT_MS 500
 #define LISTEN_REPEATS 3
 
@@ -21,10 +21,10 @@
 /* A process, and the open file that proves to the module that the reader may see it. */
 struct subject {
 	pid_t pid;
-	int proof;			/* negative if none is needed, or none could be had */
+	int proof;			/* negative if not needed, or if the open failed */
 };
 
-/* Where the first thread has exited, only the others still have the address space. */
+/* Tries each thread, because a first thread that has exited no longer has the address space. */
 static int open_proof(pid_t pid)
 {
 	DIR *threads = opendir(scratch("/proc/%d/task", pid));
@@ -170,7 +170,7 @@ int module_read_process(struct netlink *link, bool sees_all, struct process *pro
 
 	if (!err && !process->lock)
 		err = read_parts(link, &subject, process, parts);
-	/* It was taken in the middle of a dump, so only a part has been read. */
+	/* The mmap lock was taken in the middle of a dump, so the process was only partly read. */
 	if (err == -EBUSY) {
 		err = read_summary(link, &subject, process, false);
 		process->lock = process->lock ?: arena_alloc(sizeof(*process->lock));
@@ -245,7 +245,7 @@ int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t 
 	return err;
 }
 
-/* The decoder made every image, so none is really constant. */
+/* The decoder allocated every image, so casting away const is safe. */
 static void adopt_site(const struct site *site, const struct actor *actor)
 {
 	if (site && site->image && actor)

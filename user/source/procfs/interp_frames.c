@@ -44,7 +44,7 @@ static uint64_t find_root(pid_t tid, const struct vmpin_recipe *recipe)
 	return 0;
 }
 
-/* Returns its size. */
+/* Returns the number of bytes written to @to. */
 static size_t copy_piece(pid_t tid, const struct vmpin_field *field, uint64_t node, char *to)
 {
 	uint64_t object = follow(tid, node, &field->path), count = 1;
@@ -65,7 +65,7 @@ static size_t copy_piece(pid_t tid, const struct vmpin_field *field, uint64_t no
 	return sizeof(piece) + piece.size;
 }
 
-/* The recipe's name, the links, an empty one, and the flags. */
+/* The message has the recipe's name, the links, an empty link, and the flags. */
 void interp_frames_put(pid_t tid, const struct vmpin_recipe *recipe, struct message *message)
 {
 	uint64_t root = find_root(tid, recipe), next;

@@ -6,7 +6,7 @@
 #include "model/stack.h"
 #include "symbols/wire.h"
 
-/* For the tracer, since it can block. */
+/* Call only in the tracer child, because reading another process's memory can block. */
 void interp_frames_put(pid_t tid, const struct vmpin_recipe *recipe, struct message *message);
 struct interp_frames interp_frames_get(struct cursor *message);
 

@@ -18,17 +18,17 @@
 
 #define LARGEST_COUNT		3
 #define LOCK_PATIENCE_MS	1000
-/* More than exec allows. With PR_SET_MM_MAP anyone can make it a sparse terabyte. */
+/* This limit exceeds what exec allows. PR_SET_MM_MAP can make an environment a sparse terabyte. */
 #define LONGEST_ENVIRON		(8 << 20)
 
 enum file_id {
-	FILE_MAPS,			/* opened, to learn whether the process may be seen */
+	FILE_MAPS,			/* only opened, to learn whether the process may be seen */
 	FILE_STAT,
 	FILE_LIMITS,
 	FILE_CGROUP,
-	FILE_CMDLINE,			/* takes the mmap lock, where the next two may not */
+	FILE_CMDLINE,			/* takes the mmap lock, which the next two files may not */
 	FILE_SMAPS,
-	FILE_ENVIRON,			/* last: its mode may refuse one who sees the rest */
+	FILE_ENVIRON,			/* last: its mode may refuse a reader who sees the rest */
 	FILE_COUNT
 };
 
@@ -52,7 +52,7 @@ struct batch {
 void procfs_list(struct pids *pids)
 {
 	struct pids all = sysfile_list_numbers("/proc");
-	/* Not getpid(): this /proc may be that of another pid namespace. */
+	/* getpid() would not do, because this /proc may belong to another pid namespace. */
 	pid_t self = span_number(sysfile_link("/proc/self"), 10).value;
 
 	array_for_each(pid, &all)
@@ -112,7 +112,7 @@ static size_t use_text(void *context, size_t index, unsigned int file, struct sp
 	return text.length;
 }
 
-/* It does not while the process is stuck in exec, and then nor do its links. */
+/* /proc/PID/stat does not answer while the process is stuck in exec, nor do the process's links. */
 static bool stat_answers(const struct subject *subject)
 {
 	return subject->stat.state;
@@ -188,7 +188,7 @@ static void add_up(const struct mappings *maps, struct totals *totals)
 	}
 }
 
-/* What follows from the list of mappings, which the module would have told. */
+/* Works out from the mappings the facts that the module would have supplied. */
 static void survey_maps(struct process *process)
 {
 	const struct actor *actor = &process->actor;
@@ -245,8 +245,8 @@ static void note_wait(void *context, size_t index)
 }
 
 /*
- * A holder at work changes the memory, or runs in the kernel alone, as in a long fork. CPU time
- * as such shows nothing: the other threads of a stuck rank go on polling.
+ * A busy lock holder changes the memory, or runs only in the kernel, as in a long fork. CPU time
+ * alone shows nothing, because the other threads of a stuck rank go on polling.
  */
 static bool has_moved(const struct subject *subject)
 {

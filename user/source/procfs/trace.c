@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A child is the tracer. If it gets stuck it is killed, and the kernel then lets the thread go. */
+/* A child is the tracer. A stuck child is killed, and the kernel then lets the thread go. */
 #include "source/procfs/trace.h"
 
 #include <elf.h>
@@ -28,10 +28,13 @@
 
 struct errand {
 	struct pids tids;
-	const struct vmpin_recipe *recipe;	/* NULL unless it runs Python */
+	const struct vmpin_recipe *recipe;	/* NULL unless the process runs Python */
 };
 
-/* What the child tells of one thread, up to the last word that it read. The interpreter's frames come next. */
+/*
+ * The child sends this struct for each thread, cut after the last stack word that was read. The
+ * interpreter's frames come next.
+ */
 struct traced_thread {
 	pid_t tid;
 	int error;
@@ -60,7 +63,7 @@ enum { MACHINE = EM_AARCH64, STACK_POINTER = 31, LINK = 30 };
 #else
 enum { MACHINE = EM_PPC64, STACK_POINTER = 1, LINK = 36 };
 #endif
-/* Both have the general registers in order, and then the pc. */
+/* arm64 and ppc64 both have the general registers in order, and then the pc. */
 static void take_registers(struct traced_thread *to, const void *from)
 {
 	const uint64_t *regs = from;
@@ -81,7 +84,7 @@ static uint64_t without_signature(uint64_t word)
 	return word;
 }
 
-/* The kernel restarts these after a stop. Others, such as epoll_wait, would fail or end short. */
+/* The kernel restarts these calls after a stop. Others, such as epoll_wait, fail or end short. */
 static bool survives_stop(const struct traced_thread *thread)
 {
 	static const char *const calls[] = {
@@ -145,7 +148,7 @@ static size_t read_stopped(struct traced_thread *thread, const struct vmpin_reci
 		take_registers(thread, &regs);
 		size = read_stack(thread, recipe, interp);
 	}
-	/* If a signal came first, it was that which stopped the thread, and it must still arrive. */
+	/* If a signal stopped the thread before the interrupt did, the signal must still arrive. */
 	ptrace(PTRACE_DETACH, thread->tid, 0, status >> 16 ? 0L : (long)WSTOPSIG(status));
 	return size;
 }
@@ -225,7 +228,7 @@ static void add_sample(struct process *process, const struct traced_thread *thre
 	sample->fd = (struct maybe){ wait.fd, wait.fd >= 0 };
 }
 
-/* Nobody saw the fork, so the parent's threads as they are now must do. */
+/* Nobody saw the fork, so the parent's current thread count stands in for the count at the fork. */
 static void guess_at_fork(struct process *process)
 {
 	struct task_status parent = {};

@@ -6,8 +6,8 @@
 #include "model/process.h"
 
 /*
- * Needs process->image, and symbols_resolve() must follow. Returns 0, or why some thread has no
- * stack: -EPERM, -ETIMEDOUT...
+ * Needs process->image, and symbols_resolve() must follow. Returns 0, or the reason why some thread
+ * has no stack, such as -EPERM or -ETIMEDOUT.
  */
 int trace_read_threads(struct process *process);
 
