@@ -48,6 +48,7 @@ struct vmpin_account {
 	atomic_t nr_mm_work;		/* the user's items that wait for the worker */
 	u64 mm_work_paid_at;		/* when the user's share covers the worker's time so far */
 	atomic_t spares;		/* spare kretprobe instances that the user holds */
+	atomic_t return_watches;	/* hardware breakpoints that the user holds */
 	unsigned int listeners[2];	/* silent and notified ones, under the listeners' lock */
 };
 

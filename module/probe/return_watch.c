@@ -21,6 +21,8 @@
 
 /* A watch gives its debug register back when nobody has asked about it for this long. */
 #define LEASE (20 * HZ)
+/* Some kernels walk all breakpoints of the node to add or remove one, so a user's are limited. */
+#define WATCHES_PER_USER 1024
 
 /* A thread has one watch at most, which leaves the other debug registers to debuggers. */
 struct watch {
@@ -49,16 +51,21 @@ static void remove_watch(struct watch *watch)
 {
 	hash_del(&watch->node);
 	unregister_hw_breakpoint(watch->breakpoint);
+	atomic_dec(&vmpin_counted_pool(watch)->account->return_watches);
 	put_task_struct(watch->task);
 	vmpin_counted_put(watch);
 }
 
-static struct watch *add_watch(struct vmpin_pool *pool, struct task_struct *task, unsigned long address)
+static struct watch *add_watch(struct vmpin_account *account, struct task_struct *task,
+			       const struct mm_struct *mm, unsigned long address)
 {
-	struct watch *watch = vmpin_counted_new(pool, sizeof(*watch), NULL);
 	struct perf_event_attr attr;
+	struct watch *watch;
 	int err;
 
+	if (atomic_read(&account->return_watches) >= WATCHES_PER_USER)
+		return ERR_PTR(-ENOSPC);
+	watch = vmpin_counted_new(&account->pools[VMPIN_POOL_STATE], sizeof(*watch), NULL);
 	if (!watch)
 		return ERR_PTR(-ENOMEM);
 	ptrace_breakpoint_init(&attr);
@@ -77,8 +84,12 @@ static struct watch *add_watch(struct vmpin_pool *pool, struct task_struct *task
 	watch->task = task;
 	watch->address = address;
 	hash_add(watches, &watch->node, (unsigned long)task);
-	/* This enables the breakpoint, and has perf disable it again after one hit. */
-	err = perf_event_refresh(watch->breakpoint, 1);
+	atomic_inc(&account->return_watches);
+	/*
+	 * An exec of a set-uid program removes a task's perf events after it has changed the mm, so it
+	 * cannot miss this one. The refresh enables the breakpoint for one hit.
+	 */
+	err = READ_ONCE(task->mm) == mm ? perf_event_refresh(watch->breakpoint, 1) : -ESRCH;
 	if (err) {
 		remove_watch(watch);
 		return ERR_PTR(err);
@@ -105,7 +116,8 @@ static bool is_unbroken(const struct watch *watch, unsigned long address)
 	       READ_ONCE(watch->breakpoint->state) >= PERF_EVENT_STATE_INACTIVE;
 }
 
-s64 vmpin_return_watch(struct vmpin_pool *pool, struct task_struct *task, unsigned long address)
+s64 vmpin_return_watch(struct vmpin_account *account, struct task_struct *task,
+		       const struct mm_struct *mm, unsigned long address)
 {
 	struct watch *watch;
 	s64 age = 0;
@@ -120,7 +132,7 @@ s64 vmpin_return_watch(struct vmpin_pool *pool, struct task_struct *task, unsign
 	} else {
 		if (watch)
 			remove_watch(watch);
-		watch = add_watch(pool, task, address);
+		watch = add_watch(account, task, mm, address);
 	}
 	if (IS_ERR(watch)) {
 		age = PTR_ERR(watch);
@@ -136,15 +148,23 @@ static void remove_watches(bool all)
 {
 	struct hlist_node *next;
 	struct watch *watch;
+	HLIST_HEAD(expired);
 	int bucket;
 
 	mutex_lock(&watches_lock);
-	hash_for_each_safe(watches, bucket, next, watch, node)
-		if (all || time_after_eq(jiffies, watch->expires))
-			remove_watch(watch);
+	hash_for_each_safe(watches, bucket, next, watch, node) {
+		if (all || time_after_eq(jiffies, watch->expires)) {
+			hash_del(&watch->node);
+			hlist_add_head(&watch->node, &expired);
+		}
+	}
 	if (!hash_empty(watches))
 		queue_delayed_work(vmpin_reaper, &expiry, LEASE / 4);
 	mutex_unlock(&watches_lock);
+	hlist_for_each_entry_safe(watch, next, &expired, node) {
+		remove_watch(watch);
+		cond_resched();
+	}
 }
 
 static void expire_watches(struct work_struct *work)
@@ -160,7 +180,8 @@ void vmpin_return_watch_uninit(void)
 
 #else
 
-s64 vmpin_return_watch(struct vmpin_pool *pool, struct task_struct *task, unsigned long address)
+s64 vmpin_return_watch(struct vmpin_account *account, struct task_struct *task,
+		       const struct mm_struct *mm, unsigned long address)
 {
 	return -EOPNOTSUPP;
 }

@@ -7,11 +7,12 @@
 #include "base/quota.h"
 
 /*
- * Start or renew the watch on whether @task reaches @address, and charge it to @pool. Return for how
- * many nanoseconds the task is known not to have reached it, or a negative errno. The time starts
- * again from 0 after each hit, and whenever the address changes. This may sleep.
+ * Start or renew the watch on whether @task reaches @address in @mm, and charge it to @account. Return
+ * for how many nanoseconds the task is known not to have reached it, or a negative errno. The time
+ * starts again from 0 after each hit, and whenever the address changes. This may sleep.
  */
-s64 vmpin_return_watch(struct vmpin_pool *pool, struct task_struct *task, unsigned long address);
+s64 vmpin_return_watch(struct vmpin_account *account, struct task_struct *task,
+		       const struct mm_struct *mm, unsigned long address);
 /* Call this once no request can arrive. */
 void vmpin_return_watch_uninit(void);
 

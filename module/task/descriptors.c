@@ -45,7 +45,8 @@ bool vmpin_descriptors_ran_out(struct vmpin_descriptors *descriptors)
 		descriptors->open = bitmap_weight(table->open_fds, limit);
 		ran_out = descriptors->open + SLACK >= limit;
 	}
-	for (fd = 0; ran_out && fd < limit; fd += DIV_ROUND_UP(limit, SAMPLED)) {
+	/* An odd step sees both kinds where a loop leaks two descriptors at a time. */
+	for (fd = 0; ran_out && fd < limit; fd += DIV_ROUND_UP(limit, SAMPLED) | 1) {
 		const struct file *file = rcu_dereference_protected(table->fd[fd],
 								    lockdep_is_held(&files->file_lock));
 

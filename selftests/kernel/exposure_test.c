@@ -629,6 +629,21 @@ TEST_F(stranger, gets_calls_and_arguments_only_if_it_may_attach)
 	EXPECT_EQ(variant->may_attach, count_having(threads, VMPIN_A_THREAD, VMPIN_THREAD_FUTEX));
 }
 
+TEST_F(stranger, sets_a_breakpoint_only_if_it_may_attach)
+{
+	REQUIRE_YAMA(variant->scope);
+	pid_t target = start_stranger(variant->opens_memory ? start_waiters_for_any_tracer :
+							      start_waiters, NULL);
+	struct nl_msg *request;
+	struct query *watch;
+
+	become_user(USER_ID);
+	watch = new_query();
+	request = with_proof(watch, VMPIN_CMD_WATCH_RETURN, target, open_proof(target));
+	must(!nla_put_u64(request, VMPIN_A_START, (uintptr_t)abort));
+	EXPECT_EQ(variant->may_attach ? 0 : EPERM, query_ask(watch, request));
+}
+
 static void turn_undumpable(int number)
 {
 	stop_being_dumpable();

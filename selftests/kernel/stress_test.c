@@ -176,6 +176,8 @@ static void ask_netlink(pid_t pid)
 		must(!nla_put_flag(request, VMPIN_A_KILLS));
 	else if (command == VMPIN_CMD_LISTEN)
 		must(!nla_put_flag(request, VMPIN_A_NOTIFY));
+	else if (command == VMPIN_CMD_WATCH_RETURN)
+		must(!nla_put_u64(request, VMPIN_A_START, random() % 2 ? (uintptr_t)mmap : (uintptr_t)munmap));
 	query_send(&query, request);
 
 	error = random() % 8 ? query_read_rest(&query) : ECANCELED;

@@ -30,7 +30,7 @@ void query_close(struct query *query)
 struct nl_msg *query_request(const struct query *query, enum vmpin_cmd command, pid_t pid)
 {
 	bool dump = (command >= VMPIN_CMD_GET_MAPS && command <= VMPIN_CMD_GET_EVENTS) ||
-		    command >= VMPIN_CMD_GET_THREADS;
+		    (command >= VMPIN_CMD_GET_THREADS && command <= VMPIN_CMD_GET_ORPHANS);
 	struct nl_msg *request = nlmsg_alloc();
 
 	must(request && genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, query->family, 0,

@@ -31,11 +31,15 @@ static void open_event(struct breakpoint *breakpoint)
 
 struct maybe breakpoint_poll(struct source *source, struct breakpoint *breakpoint)
 {
+	struct maybe unreached = {};
 	uint64_t hits;
 
-	if (source->node.module)
-		return module_watch_return(&source->link, source->status.sees_all, breakpoint->tid,
-					   breakpoint->address);
+	/* The module asks for the right to attach, and perf only for the right to read. */
+	if (source->node.module && !breakpoint->armed)
+		unreached = module_watch_return(&source->link, source->status.sees_all, breakpoint->tid,
+						breakpoint->address);
+	if (unreached.known)
+		return unreached;
 	if (!breakpoint->armed)
 		open_event(breakpoint);
 	if (breakpoint->fd <= 0 || read(breakpoint->fd, &hits, sizeof(hits)) != sizeof(hits))

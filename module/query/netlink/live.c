@@ -8,6 +8,7 @@
 #include "probe/return_watch.h"
 #include "query/netlink/dump.h"
 #include "query/netlink/family.h"
+#include "query/netlink/listener.h"
 #include "query/netlink/request.h"
 
 static void put_lock(struct vmpin_out *out, struct mm_struct *mm)
@@ -122,7 +123,7 @@ int vmpin_fill_access(struct vmpin_out *out, struct genl_info *info)
 	return err;
 }
 
-/* The reader may see the thread's stack at any moment, so may also learn whether a call returns. */
+/* A breakpoint tells whether any chosen instruction has run, so it needs the rights of a debugger. */
 int vmpin_fill_return(struct vmpin_out *out, struct genl_info *info)
 {
 	struct vmpin_target target;
@@ -133,10 +134,14 @@ int vmpin_fill_return(struct vmpin_out *out, struct genl_info *info)
 	if (err)
 		return err;
 	/* If the thread has exited, the target is another thread of its process. */
-	age = task_pid_vnr(target.task) != nla_get_u32(info->attrs[VMPIN_A_PID]) ? -ESRCH :
-	      vmpin_return_watch(&out->reader->account->pools[VMPIN_POOL_STATE], target.task,
-				 vmpin_request_u64(info->attrs[VMPIN_A_START], 0));
-	if (age == -ESRCH || age == -EINTR || age == -ENOMEM)
+	if (task_pid_vnr(target.task) != nla_get_u32(info->attrs[VMPIN_A_PID]))
+		age = -ESRCH;
+	else if (!vmpin_target_may_attach(&target, vmpin_listener_tag(out->asker, info->snd_portid)))
+		age = -EPERM;
+	else
+		age = vmpin_return_watch(out->reader->account, target.task, target.mm,
+					 vmpin_request_u64(info->attrs[VMPIN_A_START], 0));
+	if (age == -ESRCH || age == -EPERM || age == -EINTR || age == -ENOMEM)
 		err = age;
 	else if (age >= 0)
 		vmpin_put_u64(out, VMPIN_A_UNREACHED, age);
