@@ -178,7 +178,7 @@ test_healthy_jobs_raise_no_alarm() {
 
 	require_slow
 	for shape in root_computes root_sleeps polls long_collective big_collectives; do
-		check_job mpi_hang $shape
+		check_job mpi_hang "$shape"
 		expect_status 0
 		cancel
 	done
@@ -190,7 +190,7 @@ test_run_leaves_a_healthy_job_alone() {
 	require_slow
 	for shape in tight_loop root_sleeps; do
 		prepare
-		start vmpin run --kill-hung 1s -- "${MPIRUN[@]}" mpi_hang $shape
+		start vmpin run --kill-hung 1s -- "${MPIRUN[@]}" mpi_hang "$shape"
 		sleep 16
 		[[ ! -s job.log ]] || fail "$(<job.log)"
 		cancel

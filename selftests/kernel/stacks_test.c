@@ -107,7 +107,8 @@ TEST(a_sleeper_tells_how_long_and_on_what)
 	sleep(1);
 	entry = json_at(vmpin("stacks", "--json", text_of("%d", reader->pid))->json, "stacks.0");
 	clock_gettime(CLOCK_MONOTONIC, &after);
-	EXPECT_STREQ("a pipe", text_at(entry, "waits_on"));
+	EXPECT_STREQ(text_of("data from a pipe, whose other end is held by stacks_test (pid %d)", getpid()),
+		     text_at(entry, "waits_on"));
 	EXPECT_LE(900000000, number_at(entry, "asleep_ns"));
 	EXPECT_GE((after.tv_sec - before.tv_sec + 2) * 1000000000, number_at(entry, "asleep_ns"));
 }

@@ -67,7 +67,7 @@ test_each_fix_cures() {
 }
 
 test_a_holder_at_work_is_named_and_is_no_fault() {
-	stage knot slow_writer self_pipe
+	stage knot slow_writer self_pipe idle_fifo named_semaphores
 	# shellcheck disable=SC2216 # it is the idle pipeline that is under test
 	sleep 3600 | cat | sort &
 	check_all 2
@@ -128,7 +128,7 @@ test_pythons_hangs_are_named_and_its_idle_pools_are_not() {
 	local how hangs=(unread_output join_before_get two_locks lost_task)
 
 	require_slow
-	stage knot.py "${hangs[@]}" busy_pool idle_pools idle_worker
+	stage knot.py "${hangs[@]}" busy_pool slow_feeder idle_pools idle_worker
 	for how in "${!PID[@]}"; do
 		await test -e "$how/$how.ready"
 	done

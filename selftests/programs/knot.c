@@ -11,6 +11,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -226,9 +227,16 @@ static void slow_writer(void)
 	read_to_end();
 }
 
+static void pause_then_read(void)
+{
+	usleep(300000);
+	read_to_end();
+}
+
 static void wake_up(int number)
 {
-	must(write(ends[1], "", 1) == 1);
+	if (write(ends[1], "", 1) != 1)
+		_exit(1);
 }
 
 static void self_pipe(void)
@@ -236,6 +244,32 @@ static void self_pipe(void)
 	must(!pipe(ends) && !fcntl(ends[1], F_SETFL, O_NONBLOCK));
 	signal(SIGHUP, wake_up);
 	read_to_end();
+}
+
+/* A server that waits for its clients, as "mkfifo q; server <q & exec 3>q; wait" leaves it. */
+static void idle_fifo(void)
+{
+	must(!mkfifo("requests", 0600));
+	ends[0] = open("requests", O_RDONLY | O_NONBLOCK);
+	must(!fcntl(ends[0], F_SETFL, 0));
+	pid_t server = start(pause_then_read);
+
+	ends[1] = open("requests", O_WRONLY);
+	wait_for_child(server);
+}
+
+static void wait_for_client(void)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "/knot.%d", getpid());
+	sem_wait(sem_open(name, O_CREAT, 0600, 0));
+}
+
+static void named_semaphores(void)
+{
+	start(wait_for_client);
+	wait_for_client();
 }
 
 static int give_attributes(const char *path, struct stat *status, struct fuse_file_info *file)
@@ -252,9 +286,9 @@ static int never_answer(const char *path, char *to, size_t size, off_t offset, s
 static void serve(void)
 {
 	const struct fuse_operations operations = { .getattr = give_attributes, .read = never_answer };
-	char *arguments[] = { "knot", "-f", "-s", "mount", NULL };
+	static const char *const arguments[] = { "knot", "-f", "-s", "mount", NULL };
 
-	fuse_main(4, arguments, &operations, NULL);
+	fuse_main(4, (char **)arguments, &operations, NULL);
 }
 
 static void read_mesh(void)
@@ -311,7 +345,7 @@ int main(int argc, char **argv)
 		WAY(full_pipe), WAY(full_socket), WAY(full_fifo), WAY(unclosed_end), WAY(epoll_for_reply),
 		WAY(wait_with_flock), WAY(wait_with_posix_lock), WAY(wait_with_ofd_lock), WAY(dead_holder),
 		WAY(wait_with_mutex), WAY(two_semaphores), WAY(stopped_child), WAY(slow_writer), WAY(self_pipe),
-		WAY(read_mesh), WAY(parent_death), WAY(open_files),
+		WAY(idle_fifo), WAY(named_semaphores), WAY(read_mesh), WAY(parent_death), WAY(open_files),
 	};
 	pthread_mutexattr_t kind;
 

@@ -83,6 +83,16 @@ def busy_pool():
         pool.map(slow_task, [0])
 
 
+def slow_items():
+    subprocess.run(["sh", "-c", "kill -9 $$"], check=False)
+    yield slow_task(None)
+
+
+def slow_feeder():
+    with multiprocessing.Pool(2) as pool:
+        list(pool.imap(convert, slow_items()))
+
+
 def idle_pools():
     with multiprocessing.Pool(2), concurrent.futures.ThreadPoolExecutor(2) as threads:
         threads.submit(ready).result()

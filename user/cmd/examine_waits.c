@@ -50,7 +50,7 @@ static bool confirm(struct source *source, struct processes *all, size_t asked, 
 		*arena_add(&again) = *process;
 	}
 	enrich_threads(source, &again);
-	for (size_t i = 0; i < again.count; i++) {
+	for (size_t i = 0; i < involved.count; i++) {
 		struct sample *waiter = (struct sample *)thread_waiting_for_pool(&again.items[i].threads);
 
 		if (waiter)

@@ -103,12 +103,13 @@ static struct glance glance_at_job(struct hang_watch *watch, struct source *sour
  */
 static void learn(struct hang_watch *watch, const struct processes *processes)
 {
+	breakpoint_close(&watch->sentinel);
 	watch->sentinel = (struct breakpoint){};
 	array_for_each(process, processes) {
 		const struct sample *own = threads_main(&process->threads, process->actor.pid);
 		const struct stack *stack = site_stack(own ? own->site : NULL);
 
-		if (process->threads.watch.progress != PROGRESS_MOVING || !own->site->image)
+		if (process->threads.watch.progress != PROGRESS_MOVING || !own || !own->site || !own->site->image)
 			continue;
 		if (stack_return_address(stack))
 			watch->sentinel = (struct breakpoint){ own->tid, .address = stack_return_address(stack) };
@@ -139,7 +140,7 @@ static bool look(struct hang_watch *watch, struct source *source, const struct p
 {
 	bool goes_on = watch->answer && !watch->ended, hangs;
 	json_t *answer = json_pack("{s[]}", "findings"), *findings = json_object_get(answer, "findings");
-	uint64_t began = monotonic_ns(), watched;
+	uint64_t began = hang_watch_proven(watch) ? watch->began : monotonic_ns(), watched;
 	struct reading reading;
 	struct jobs jobs = {};
 
@@ -181,7 +182,8 @@ bool hang_watch_step(struct hang_watch *watch, struct source *source, const stru
 		watch->next_look = 0;
 		return false;
 	}
-	if (glance.sleepers == watch->sleepers &&
+	/* A hang is proven anew at each step, since a glance does not notice every way that it can end. */
+	if (glance.sleepers == watch->sleepers && !hang_watch_proven(watch) &&
 	    (!glance.has_ranks || glance.rank_is_busy_elsewhere || monotonic_ns() < watch->next_look))
 		return false;
 	watch->sleepers = glance.sleepers;
@@ -205,6 +207,7 @@ uint64_t hang_watch_proven(const struct hang_watch *watch)
 
 void hang_watch_close(struct hang_watch *watch)
 {
+	breakpoint_close(&watch->sentinel);
 	json_decref(watch->answer);
 	free(watch->harmless.items);
 }

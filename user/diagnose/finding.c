@@ -162,3 +162,8 @@ const char *finding_signature_without_site(const json_t *finding, const struct s
 
 	return at ? scratch("%.*s%s", (int)(at - signature), signature, at + strlen(part)) : signature;
 }
+
+bool is_finding_of_job_rule(const json_t *finding)
+{
+	return json_get_flag(finding, "of_job") || finding_has_cause(finding, CAUSE_HANG_ODD_RANK);
+}

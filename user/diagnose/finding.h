@@ -34,6 +34,8 @@ json_t *finding_new(json_t *findings, enum cause cause, enum severity severity, 
 
 enum severity finding_severity(const json_t *finding);
 bool finding_is_alarm(const json_t *finding);
+/* Whether a rule made the finding by comparing the ranks of a job. */
+bool is_finding_of_job_rule(const json_t *finding);
 bool finding_has_cause(const json_t *finding, enum cause cause);
 
 /* Returns an error for a failure that happened, and a warning for a predicted one. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "diagnose/job/rules.h"
+#include "diagnose/job/place_error.h"
 #include "lib/escape.h"
 #include "model/python.h"
 #include "output/picture.h"

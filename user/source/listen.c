@@ -34,7 +34,7 @@ struct vmpin_signal source_count_signal(pid_t pid, int number)
 {
 	struct blob counts = read_apart(pid).signals_sent;
 
-	return number * sizeof(struct vmpin_signal) <= counts.size ?
+	return counts.data && number * sizeof(struct vmpin_signal) <= counts.size ?
 	       ((const struct vmpin_signal *)counts.data)[number - 1] : (struct vmpin_signal){};
 }
 

@@ -2,7 +2,6 @@
 #include "source/source_line.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,11 +21,11 @@ struct errand {
 	const struct frame *frame;
 };
 
-/* The file's name is the user's to choose, so root must not read it as root. */
+/* The file's name is the user's to choose, so root reads it as the user and inside the user's root. */
 static bool become_owner(uid_t uid)
 {
-	return geteuid() || !uid ||
-	       (!setgroups(0, NULL) && !setresgid(NO_GROUP, NO_GROUP, NO_GROUP) && !setresuid(uid, uid, uid));
+	return geteuid() || (!chroot(".") && !setgroups(0, NULL) &&
+			     !setresgid(NO_GROUP, NO_GROUP, NO_GROUP) && !setresuid(uid, uid, uid));
 }
 
 static bool is_unchanged(const struct stat *file, const struct actor *actor)
@@ -40,18 +39,17 @@ static bool is_unchanged(const struct stat *file, const struct actor *actor)
 static void read_in_child(const void *context)
 {
 	const struct errand *errand = context;
-	int root = open(scratch("/proc/%d/root", errand->actor->pid), O_PATH | O_CLOEXEC);
-	int fd = become_owner(errand->actor->uid) ?
-		 openat(root, errand->frame->file + 1, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
+	const char *path = errand->frame->file + strspn(errand->frame->file, "/");
 	struct stat status;
 	char *line = NULL;
 	size_t size = 0;
 	FILE *file;
 
-	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE ||
+	if (chdir(scratch("/proc/%d/root", errand->actor->pid)) || !become_owner(errand->actor->uid) ||
+	    stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE ||
 	    !is_unchanged(&status, errand->actor))
 		return;
-	file = fdopen(fd, "r");
+	file = fopen(path, "re");
 	for (uint32_t number = 1; file && getline(&line, &size, file) > 0; number++) {
 		const char *text = line + strspn(line, " \t");
 

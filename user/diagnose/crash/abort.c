@@ -32,13 +32,15 @@ static bool is_mpi_error(const struct stack *stack)
 	       (stack_mpi_call(stack) && call_kind_of(stack_mpi_call(stack)) != CALL_ABORT);
 }
 
+/* The steps of a scheduler's job have its id in common, and differ in their launchers. */
 static bool is_other_rank(const struct inquiry *inquiry, const struct event *other)
 {
 	const struct rank *ranks = inquiry->ranks, *rank = &ranks[other - inquiry->history->items];
 	const struct rank *own = &ranks[inquiry->event - inquiry->history->items];
 
 	return rank->number.known && rank->number.value != own->number.value && !other->actor.forked &&
-	       other->actor.uid == inquiry->actor->uid && same_text(rank->job, own->job);
+	       other->actor.uid == inquiry->actor->uid && other->actor.launcher == inquiry->actor->launcher &&
+	       same_text(rank->job, own->job);
 }
 
 static bool is_killed_after(const struct inquiry *inquiry, const struct event *later)

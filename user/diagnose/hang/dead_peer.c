@@ -5,6 +5,8 @@
 #include "diagnose/hang/hang.h"
 #include "model/python.h"
 
+#define POOL_FILE "*/multiprocessing/pool.py"
+
 /* A process that the OOM killer ends is killed too, and that says less. */
 static const struct event *better_account(const struct event *known, const struct event *death)
 {
@@ -12,10 +14,16 @@ static const struct event *better_account(const struct event *known, const struc
 	       known : death;
 }
 
-static void say_death(json_t *finding, const char *who, const struct event *death)
+static const struct site *last_site(const struct event *death)
 {
 	const struct sample *last = threads_main(&death->threads, death->actor.pid);
-	const struct site *site = last ? last->site : death->fault_site ?: death->site;
+
+	return last ? last->site : death->fault_site ?: death->site;
+}
+
+static void say_death(json_t *finding, const char *who, const struct event *death)
+{
+	const struct site *site = last_site(death);
 	json_t *peer = evidence_process(death->actor.pid, &death->actor);
 	const char *how = death->kind == VMPIN_EVENT_KIND_KILL ? hang_tell_kill(death, finding) :
 			  death->kind == VMPIN_EVENT_KIND_OOM ? "was killed with SIGKILL by the OOM killer" :
@@ -50,8 +58,7 @@ void explain_dead_holder(const struct across *across, const struct wait *wait)
 const struct sample *thread_waiting_for_pool(const struct threads *threads)
 {
 	array_for_each(thread, threads) {
-		const struct frame *frame = stack_find_python_file(site_stack(thread->site),
-								   "*/multiprocessing/pool.py");
+		const struct frame *frame = stack_find_python_file(site_stack(thread->site), POOL_FILE);
 
 		if (frame && matches_any(frame->function, NAMES("wait", "get", "next")) &&
 		    wait_may_be_endless(thread) && thread->asleep.value >= WAIT_SETTLED_NS)
@@ -60,13 +67,33 @@ const struct sample *thread_waiting_for_pool(const struct threads *threads)
 	return NULL;
 }
 
-static bool is_idle(const struct waits *worker)
+/* Tells whether the process has workers, and each of them waits for a task. */
+static bool workers_are_idle(const struct across *across, const struct actor *parent)
 {
-	const struct wait *wait = worker->items;
+	bool any = false;
 
-	return worker->count && wait->thread->asleep.value >= WAIT_SETTLED_NS &&
-	       (!stack_find_python_file(site_stack(wait->thread->site), "*/multiprocessing/pool.py") ||
-		stack_find_python_file(site_stack(wait->thread->site), "*/multiprocessing/queues.py"));
+	array_for_each(child, &across->waits) {
+		const struct sample *thread = child->count ? child->items->thread : NULL;
+		const struct stack *stack = site_stack(thread ? thread->site : NULL);
+		bool is_worker = stack_find_python_file(stack, POOL_FILE);
+
+		if (!thread || child->items->process->actor->ppid != parent->pid)
+			continue;
+		if (thread->asleep.value < WAIT_SETTLED_NS ||
+		    (is_worker && !stack_find_python_file(stack, "*/multiprocessing/queues.py")))
+			return false;
+		any |= is_worker;
+	}
+	return any;
+}
+
+/* A death may have been recorded without Python's frames. A child that ran no other program will do then. */
+static bool was_worker(const struct event *death, const struct actor *parent)
+{
+	const struct stack *stack = site_stack(last_site(death));
+
+	return death->actor.ppid == parent->pid && death->actor.start_time > parent->start_time &&
+	       (stack_python_frame(stack) ? !!stack_find_python_file(stack, POOL_FILE) : death->actor.forked);
 }
 
 /* A pool replaces a worker that has died, but does not run its task again. */
@@ -78,16 +105,13 @@ void explain_lost_task(const struct across *across, const struct waits *parent)
 	const struct wait *wait;
 	json_t *finding;
 
-	if (!thread)
+	if (!thread || !workers_are_idle(across, process->actor))
 		return;
 	/* A pool ends its own workers with SIGTERM. */
 	array_for_each(event, across->deaths)
-		if (event->actor.ppid == process->actor->pid && event->actor.start_time > process->actor->start_time &&
+		if (was_worker(event, process->actor) &&
 		    !(event->signals.count && event->signals.items->pid == process->actor->pid))
 			death = better_account(death, event);
-	array_for_each(other, &across->waits)
-		if (other->count && other->items->process->actor->ppid == process->actor->pid && !is_idle(other))
-			return;
 	if (!death)
 		return;
 	wait = &parent->items[thread - process->threads->items];

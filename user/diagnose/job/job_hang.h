@@ -3,7 +3,8 @@
 #ifndef VMPIN_DIAGNOSE_JOB_JOB_HANG_H
 #define VMPIN_DIAGNOSE_JOB_JOB_HANG_H
 
-#include "diagnose/job/rules.h"
+#include "diagnose/finding.h"
+#include "job/place.h"
 #include "job/wait/rank.h"
 
 struct job_hang {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diagnose/job/job_hang.h"
+#include "diagnose/job/place_error.h"
 
 #define CYCLE_TOLD 8
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* hang.odd-rank */
 #include "diagnose/job/job_hang.h"
+#include "diagnose/job/place_error.h"
 
 static void explain(const struct job_hang *hang, const struct rank_wait *suspect, const struct place *most,
 		    bool stuck, const char *error)

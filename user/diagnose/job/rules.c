@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "diagnose/job/rules.h"
+
 #include "diagnose/job/job_hang.h"
 #include "diagnose/job/odd_one_out.h"
 
@@ -22,26 +24,6 @@ struct places compare_places(const struct job *job)
 	return places;
 }
 
-const char *error_at_place(const struct job *job, const struct place *place, const json_t *findings)
-{
-	const json_t *finding;
-	size_t i;
-
-	json_array_foreach(findings, i, finding) {
-		struct ranks ranks;
-
-		if ((finding_severity(finding) != SEVERITY_ERROR && !finding_has_cause(finding, CAUSE_HANG_IO)) ||
-		    is_finding_of_job_rule(finding) ||
-		    !same_text(job_key(job_id_of_json(finding)), job->key))
-			continue;
-		ranks = ranks_of_finding(finding);
-		array_for_each(rank, &ranks)
-			if (!place || ranks_have(&place->ranks, *rank))
-				return json_get_text(finding, "cause");
-	}
-	return NULL;
-}
-
 void diagnose_jobs(const struct jobs *jobs, json_t *findings)
 {
 	jobs_for_each(job, jobs) {
@@ -53,9 +35,4 @@ void diagnose_jobs(const struct jobs *jobs, json_t *findings)
 		if (!explain_stopped_rank(&hang) && !explain_mpi_hang(&hang))
 			explain_odd_ranks(&hang);
 	}
-}
-
-bool is_finding_of_job_rule(const json_t *finding)
-{
-	return json_get_flag(finding, "of_job") || finding_has_cause(finding, CAUSE_HANG_ODD_RANK);
 }

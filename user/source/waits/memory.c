@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the arguments that waits keep in memory. A child does that, since such a read can block. */
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/uio.h>
@@ -23,6 +24,20 @@ struct needs {
 	size_t count, capacity;
 };
 
+/* The maker of a named semaphore maps it under a first name, which it then deletes. */
+static bool has_name(pid_t tid, uint64_t inode)
+{
+	DIR *folder = opendir(scratch("/proc/%d/root/dev/shm", tid));
+	const struct dirent *entry;
+	bool found = !folder;
+
+	while (!found && (entry = readdir(folder)))
+		found = entry->d_ino == inode;
+	if (folder)
+		closedir(folder);
+	return found;
+}
+
 /* A shared mapping that has no name any more can only be had by a fork. */
 static bool is_inherited(const struct need *need)
 {
@@ -32,8 +47,14 @@ static bool is_inherited(const struct need *need)
 		struct span line = span_take(&maps, '\n');
 		uint64_t start = span_number(span_take(&line, '-'), 16).value;
 
-		if (start <= need->address && need->address < span_number(span_take_word(&line), 16).value)
-			return matches_any(span_copy(line), NAMES("*/dev/zero (deleted)", "*/dev/shm/sem.* (deleted)"));
+		if (start > need->address || need->address >= span_number(span_take_word(&line), 16).value)
+			continue;
+		if (!matches_any(span_copy(line), NAMES("*/dev/shm/sem.* (deleted)")))
+			return matches_any(span_copy(line), NAMES("*/dev/zero (deleted)"));
+		/* The inode follows the permissions, the offset and the device. */
+		for (int field = 0; field < 3; field++)
+			span_take_word(&line);
+		return !has_name(need->wait->thread->tid, span_take_number(&line).value);
 	}
 	return false;
 }

@@ -81,9 +81,11 @@ static const char *add_other_ends(struct following *wait, int fd, bool writes)
 			continue;
 		any = true;
 		following_add_holder(wait, held->process, held->fd);
-		/* A signal's handler writes to such a pipe, and anybody may open a FIFO to give it work. */
-		wait->target.is_open |= is_own && (*link == '/' || (wait->process->threads.handlers &&
-					((flags & O_NONBLOCK) || wait->target.kind == TARGET_POLL)));
+		/* Anybody may open a FIFO to give its reader work. */
+		wait->target.is_open |= *link == '/' && (is_own || !writes);
+		/* A signal's handler writes to such a pipe. */
+		wait->target.is_open |= is_own && wait->process->threads.handlers &&
+					((flags & O_NONBLOCK) || wait->target.kind == TARGET_POLL);
 		wait->target.is_open |= node_view_has_hidden_heir(wait->view, held->process);
 	}
 	wait->target.is_open |= !any;

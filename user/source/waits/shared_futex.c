@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Waits for mutexes, semaphores and conditions in memory that processes share. */
+#include <errno.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <string.h>
 
 #include "job/wait/wait.h"
@@ -35,8 +37,9 @@ static void follow_mutex(struct following *wait, pid_t owner)
 	wait->target.owner = owner;
 	if (holder && !holder->dead)
 		following_add_holder(wait, holder, -1);
-	/* The mutex has the id that its holder has in its own pid namespace. */
-	wait->target.is_open = wait->thread->own_tid != wait->thread->tid || (!err && !holder);
+	/* The mutex has the id that its holder has in its own pid namespace, and procfs may hide a holder. */
+	wait->target.is_open = wait->thread->own_tid != wait->thread->tid ||
+			       (!holder && (!kill(owner, 0) || errno != ESRCH));
 }
 
 /* A child that has called exec shares none of its parent's memory, but may have had it by name. */

@@ -105,7 +105,7 @@ struct processes waits_follow(struct source *source, struct processes *processes
 		array_for_each(process, &reading.processes)
 			*arena_add(&all) = *process;
 	}
-	for (size_t i = 0; i < processes->count; i++)
+	for (size_t i = 0; all.items && i < processes->count; i++)
 		processes->items[i].targets = all.items[i].targets;
 	json_decref(listed);
 	node_view_close(&view);
