@@ -87,13 +87,14 @@ static bool workers_are_idle(const struct across *across, const struct actor *pa
 	return any;
 }
 
-/* A death may have been recorded without Python's frames. A child that ran no other program will do then. */
+/* A death may have been recorded without Python's lines. A child that ran no other program will do then. */
 static bool was_worker(const struct event *death, const struct actor *parent)
 {
 	const struct stack *stack = site_stack(last_site(death));
+	const struct frame *python = stack_python_frame(stack);
 
 	return death->actor.ppid == parent->pid && death->actor.start_time > parent->start_time &&
-	       (stack_python_frame(stack) ? !!stack_find_python_file(stack, POOL_FILE) : death->actor.forked);
+	       (python && python->line ? !!stack_find_python_file(stack, POOL_FILE) : death->actor.forked);
 }
 
 /* A pool replaces a worker that has died, but does not run its task again. */
