@@ -341,15 +341,16 @@ void vmpin_process_forked(struct task_struct *parent, struct task_struct *child)
 	vmpin_counted_put(recipes);
 }
 
-static const char *pmi_rank(const char *env)
+static const char *mpi_rank(const char *env)
 {
-	return vmpin_env_find(env, "PMI_RANK=") ?: vmpin_env_find(env, "PMI_ID=");
+	return vmpin_env_find(env, "OMPI_COMM_WORLD_RANK=") ?: vmpin_env_find(env, "PMIX_RANK=") ?:
+	       vmpin_env_find(env, "PMI_RANK=") ?: vmpin_env_find(env, "PMI_ID=");
 }
 
-/* PMI has no job id, so the job is known by the process that gave out the ranks. */
+/* The process that gave out the ranks is the one that ends them. It also stands for the id that PMI lacks. */
 static void note_launcher(struct vmpin_lineage *lineage, struct task_struct *task, const char *env)
 {
-	const char *inherited = pmi_rank(lineage->env), *rank = pmi_rank(env);
+	const char *inherited = mpi_rank(lineage->env), *rank = mpi_rank(env);
 
 	if (rank && inherited && !strcmp(rank, inherited))
 		return;

@@ -3,7 +3,7 @@
 #include "diagnose/hang/stop.h"
 #include "diagnose/job/job_hang.h"
 
-/* A job that its scheduler has suspended whole has no rank that waits. */
+/* A job that its scheduler has suspended whole has no rank that waits, and so gets no finding. */
 bool explain_stopped_rank(const struct job_hang *hang)
 {
 	const struct rank_wait *stopped = NULL;
@@ -18,7 +18,7 @@ bool explain_stopped_rank(const struct job_hang *hang)
 		all_stuck &= wait->node->stuck;
 	}
 	if (!stopped || !others_wait)
-		return false;
+		return stopped;
 	rank = stopped->sighting;
 	/* Somebody may be at work in the debugger. */
 	finding = job_hang_finding(hang, CAUSE_HANG_STOPPED,
