@@ -13,7 +13,7 @@
 struct knot {
 	const struct graph_node *culprit;
 	ARRAY(const struct wait *) waits;
-	bool is_asked;
+	bool is_asked, is_explained;
 };
 
 json_t *across_finding(const struct across *across, const struct wait *wait, enum cause cause,
@@ -184,6 +184,8 @@ void diagnose_across(const struct across *across)
 
 	array_for_each(waits, &across->waits) {
 		bool is_asked = (size_t)(waits - across->waits.items) < across->asked;
+		/* The pool's threads and workers then all wait for each other, which is only the symptom. */
+		bool lost_task = is_asked && explain_lost_task(across, waits);
 
 		array_for_each(wait, waits) {
 			struct knot *knot;
@@ -193,13 +195,12 @@ void diagnose_across(const struct across *across)
 			knot = groups_get(&knots, scratch("%p", wait->node->culprit), sizeof(*knot));
 			knot->culprit = wait->node->culprit;
 			knot->is_asked |= is_asked;
+			knot->is_explained |= lost_task;
 			*arena_add(&knot->waits) = wait;
 		}
-		if (is_asked)
-			explain_lost_task(across, waits);
 	}
 	groups_close(&knots);
 	array_for_each(knot, &knots)
-		if (((const struct knot *)*knot)->is_asked)
+		if (((const struct knot *)*knot)->is_asked && !((const struct knot *)*knot)->is_explained)
 			explain_knot(across, *knot);
 }

@@ -26,7 +26,7 @@ void across_add_wait(json_t *finding, const struct wait *wait);
 
 /* These are in dead_peer.c. @wait is on a mutex whose holder has died. */
 void explain_dead_holder(const struct across *across, const struct wait *wait);
-void explain_lost_task(const struct across *across, const struct waits *parent);
+bool explain_lost_task(const struct across *across, const struct waits *parent);
 /* Returns the thread that waits for a result of a multiprocessing.Pool, or NULL. */
 const struct sample *thread_waiting_for_pool(const struct threads *threads);
 

@@ -98,7 +98,7 @@ static bool was_worker(const struct event *death, const struct actor *parent)
 }
 
 /* A pool replaces a worker that has died, but does not run its task again. */
-void explain_lost_task(const struct across *across, const struct waits *parent)
+bool explain_lost_task(const struct across *across, const struct waits *parent)
 {
 	const struct snapshot *process = parent->count ? parent->items->process : NULL;
 	const struct sample *thread = process ? thread_waiting_for_pool(process->threads) : NULL;
@@ -107,14 +107,14 @@ void explain_lost_task(const struct across *across, const struct waits *parent)
 	json_t *finding;
 
 	if (!thread || !workers_are_idle(across, process->actor))
-		return;
+		return false;
 	/* A pool ends its own workers with SIGTERM. */
 	array_for_each(event, across->deaths)
 		if (was_worker(event, process->actor) &&
 		    !(event->signals.count && event->signals.items->pid == process->actor->pid))
 			death = better_account(death, event);
 	if (!death)
-		return;
+		return false;
 	wait = &parent->items[thread - process->threads->items];
 	finding = across_finding(across, wait, CAUSE_HANG_DEAD_PEER, SEVERITY_ERROR);
 	finding_note(finding, "source_line", json_text(thread->source_line));
@@ -125,4 +125,5 @@ void explain_lost_task(const struct across *across, const struct waits *parent)
 			     "missing is inferred.");
 	finding_fix(finding, NEEDS_NOBODY, "Use concurrent.futures.ProcessPoolExecutor, which raises "
 		    "BrokenProcessPool when a worker dies. Then find out why this one died.");
+	return true;
 }
