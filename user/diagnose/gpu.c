@@ -35,9 +35,9 @@ static void fix_with_dma_buf(const struct node *node, json_t *finding, const str
 			    "For dma-buf an administrator can install NVIDIA's open kernel modules.");
 	} else {
 		finding_fix(finding, NEEDS_NOBODY,
-			    "Register it as a dma-buf (ibv_reg_dmabuf_mr): UCX_CUDA_COPY_DMABUF=yes "
-			    "for UCX, NCCL_DMABUF_ENABLE=1 for NCCL, FI_HMEM_CUDA_USE_DMABUF=1 for "
-			    "libfabric. That needs NVIDIA's open kernel modules.");
+			    "Register it as a dma-buf (ibv_reg_dmabuf_mr). Current libraries do so "
+			    "by default, as with NCCL_DMABUF_ENABLE=1, so update an old one, and check "
+			    "that nothing turns that off. It needs NVIDIA's open kernel modules.");
 	}
 }
 
@@ -118,7 +118,8 @@ json_t *explain_gpu_transfer(const struct inquiry *inquiry)
 			     "that. A library makes it when it takes a GPU's buffer for the host's.");
 	finding_fix(finding, NEEDS_NOBODY,
 		    "Use an MPI that is built for this GPU, with that support switched on "
-		    "(MPIR_CVAR_ENABLE_GPU=1 for MPICH), and keep the GPU's transports, such as "
+		    "(MPIR_CVAR_ENABLE_GPU=1 for MPICH; MPICH_GPU_SUPPORT_ENABLED=1 and the GTL library "
+		    "for Cray's), and keep the GPU's transports, such as "
 		    "cuda_copy or rocm_copy, in UCX_TLS. Or copy the buffer to the host first.");
 	return finding;
 }

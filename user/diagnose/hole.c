@@ -48,6 +48,15 @@ enum marker marker_of(const struct hole *hole)
 	return marking_library(stack) ? MARKER_LIBRARY : MARKER_PROGRAM;
 }
 
+/* Tells whether ibv_dontfork_range() was called from outside libibverbs, and so for no registration. */
+static bool is_marked_on_request(const struct hole *hole)
+{
+	const struct stack *stack = site_stack(hole->mark_site);
+	const struct frame *frame = stack_find_function(stack, "ibv_dontfork_range");
+
+	return frame && frame + 1 == stack_application_frame(stack);
+}
+
 /* Returns the hole's pin that contains @address, or else the nearest pin. */
 static const struct pin *pin_behind(const struct hole *hole, uint64_t address)
 {
@@ -188,8 +197,9 @@ static const char *say_marker(const struct inquiry *inquiry, const struct hole *
 		if (pin)
 			return scratch("%s, and %s marked %s MADV_DONTFORK.", registered, library,
 				       size);
-		return scratch("%s called for a registration%s, and %s marked %s MADV_DONTFORK.",
-			       subject, in, library, size);
+		return scratch("%s called %s%s, and %s marked %s MADV_DONTFORK.", subject,
+			       is_marked_on_request(hole) ? "ibv_dontfork_range" : "for a registration", in,
+			       library, size);
 	case MARKER_GPU:
 		return scratch("%s called a GPU runtime%s, which marked %s MADV_DONTFORK.", subject,
 			       in, size);
@@ -260,7 +270,11 @@ static void fix_hole(const struct inquiry *inquiry, json_t *finding, const struc
 	switch (marker_of(hole)) {
 	case MARKER_UCX:
 	case MARKER_FORK_SAFE:
-		fix_fork_safe_mode(inquiry, finding, hole, on_buffer);
+		if (is_marked_on_request(hole))
+			finding_fix(finding, NEEDS_NOBODY, "Drop that ibv_dontfork_range, or undo it with "
+				    "ibv_dofork_range before the fork.");
+		else
+			fix_fork_safe_mode(inquiry, finding, hole, on_buffer);
 		break;
 	case MARKER_GPU:
 		finding_fix(finding, NEEDS_NOBODY,
