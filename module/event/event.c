@@ -22,6 +22,7 @@ static void release(const void *object)
 	vmpin_counted_put(event->hole.value);
 	vmpin_counted_put(event->limits);
 	vmpin_counted_put(event->descriptors);
+	vmpin_counted_put(event->verb);
 	vmpin_counted_put(event->cgroup);
 	vmpin_counted_put(event->shortage);
 	vmpin_counted_put(event->ending);

@@ -56,6 +56,7 @@ struct vmpin_event {
 	int signal, signal_code, fault_signal, fault_code;
 	unsigned int exit_status;
 	const struct vmpin_descriptors *descriptors;
+	const struct vmpin_verb *verb;
 	struct vmpin_usage usage;
 	struct vmpin_relation relation;
 	struct vmpin_range hole;

@@ -13,7 +13,8 @@ struct vmpin_pin_request {
 	u32 device;
 	u8 owner;			/* enum vmpin_owner */
 	u8 kind;			/* enum vmpin_pin_kind */
-	bool writable;
+	bool writable : 1;
+	bool empty : 1;			/* the length is 0, and not merely unknown */
 	u8 history;			/* the history's number; set by the ledger */
 };
 

@@ -9,7 +9,7 @@
 #define VMPIN_HOOKS(X) \
 	X(lifetime) X(marks) X(holes) X(signals) X(kills) X(efault) X(oom) X(mappings) X(fork) \
 	X(fork_stages) X(ptrace) X(pidfd) X(yama) X(proc_mem) X(proc_open) X(seccomp) \
-	X(verbs_child) X(kfd_child) X(page_ranges)
+	X(verbs) X(rdma_cm) X(verbs_child) X(kfd_child) X(page_ranges)
 
 #define __VMPIN_HOOK(name) vmpin_feature_##name,
 #define __VMPIN_OWNER_HOOK(constant, name, feature, ...) __VMPIN_HOOK(feature)

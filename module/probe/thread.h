@@ -46,6 +46,12 @@ struct vmpin_thread {
 		const struct mm_struct *granted;
 	} denial;
 
+	/* The connection manager's id that the thread last resolved an address for, and that address. */
+	struct {
+		u32 id;
+		u8 peer[16];
+	} connecting;
+
 	/* The last refusal that may be retried, and the tokens of the latest refusals. */
 	struct {
 		struct vmpin_failure failure;

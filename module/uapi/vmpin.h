@@ -18,7 +18,7 @@
 #define VMPIN_GENL_NAME		"vmpin"
 #define VMPIN_GENL_VERSION	1
 /* It grows whenever the program comes to need something new of the module. */
-#define VMPIN_REVISION		2
+#define VMPIN_REVISION		3
 
 /* No message is longer than this, so a receive buffer of this size never truncates one. */
 #define VMPIN_MAX_MESSAGE	32768
@@ -290,7 +290,7 @@ enum vmpin_actor_attr {
 	VMPIN_ACTOR_COMM,		/* string */
 	VMPIN_ACTOR_ENV,		/* binary: NAME=value strings from VMPIN_ENV_NAMES */
 	VMPIN_ACTOR_TAG,		/* u64, multi */
-	VMPIN_ACTOR_LAUNCHER,		/* u32: the pid that first handed down a PMI rank */
+	VMPIN_ACTOR_LAUNCHER,		/* u32: the pid that first handed down an MPI rank */
 	VMPIN_ACTOR_FORKED,		/* flag: no exec since the fork */
 	__VMPIN_ACTOR_COUNT
 };
@@ -559,6 +559,78 @@ struct vmpin_descriptors {
 	__u32 sockets, pipes, files, others;
 };
 
+/* The comments say what struct vmpin_verb has in @sizes. */
+enum vmpin_verb_name {
+	VMPIN_VERB_OTHER,
+	VMPIN_VERB_OPEN_DEVICE,		/* the N of /dev/infiniband/uverbsN */
+	VMPIN_VERB_OPEN_MANAGER,
+	VMPIN_VERB_GET_CONTEXT,
+	VMPIN_VERB_ALLOC_PD,
+	VMPIN_VERB_ALLOC_MW,
+	VMPIN_VERB_CREATE_CQ,		/* cqe */
+	VMPIN_VERB_RESIZE_CQ,		/* cqe */
+	VMPIN_VERB_CREATE_QP,		/* the members of struct ibv_qp_cap */
+	VMPIN_VERB_CREATE_SRQ,		/* max_wr, max_sge */
+	VMPIN_VERB_MODIFY_QP,		/* max_rd_atomic, max_dest_rd_atomic */
+	VMPIN_VERB_CREATE_AH,
+	VMPIN_VERB_QUERY_GID,
+	VMPIN_VERB_RESOLVE,
+	VMPIN_VERB_CONNECT,
+	VMPIN_VERB_ASYNC_EVENT,
+	__VMPIN_VERB_COUNT
+};
+
+/* The next three enums have the values that libibverbs and librdmacm give them. */
+enum vmpin_qp_mask {
+	VMPIN_QP_PKEY		= 1 << 4,
+	VMPIN_QP_PORT		= 1 << 5,
+	VMPIN_QP_ADDRESS	= 1 << 7,
+	VMPIN_QP_MTU		= 1 << 8,
+	VMPIN_QP_READS_OUT	= 1 << 13,
+	VMPIN_QP_READS_IN	= 1 << 17,
+};
+
+enum vmpin_async_event {
+	VMPIN_ASYNC_CQ_ERR,
+	VMPIN_ASYNC_QP_FATAL,
+	VMPIN_ASYNC_QP_REQ_ERR,
+	VMPIN_ASYNC_QP_ACCESS_ERR,
+	VMPIN_ASYNC_DEVICE_FATAL = 8,
+	VMPIN_ASYNC_PORT_ERR = 10,
+	VMPIN_ASYNC_SRQ_ERR = 14,
+};
+
+enum vmpin_cm_event {
+	VMPIN_CM_ADDR_ERROR = 1,
+	VMPIN_CM_ROUTE_RESOLVED,
+	VMPIN_CM_ROUTE_ERROR,
+	VMPIN_CM_CONNECT_RESPONSE = 5,
+	VMPIN_CM_CONNECT_ERROR,
+	VMPIN_CM_UNREACHABLE,
+	VMPIN_CM_REJECTED,
+	VMPIN_CM_ESTABLISHED,
+};
+
+#define VMPIN_ASYNC_ERRORS \
+	(1 << VMPIN_ASYNC_CQ_ERR | 1 << VMPIN_ASYNC_QP_FATAL | 1 << VMPIN_ASYNC_QP_REQ_ERR | \
+	 1 << VMPIN_ASYNC_QP_ACCESS_ERR | 1 << VMPIN_ASYNC_DEVICE_FATAL | 1 << VMPIN_ASYNC_PORT_ERR | \
+	 1 << VMPIN_ASYNC_SRQ_ERR)
+
+/* This bit marks a command that is a method of ioctl: the object's id << 16 | the method's id. */
+#define VMPIN_VERB_METHOD	(1U << 30)
+
+/* An RDMA call, with the arguments that can decide its failure. The rest are 0. */
+struct vmpin_verb {
+	__u32 name;			/* enum vmpin_verb_name */
+	__u32 command;			/* the kernel's number for it; for VMPIN_CALL_READ, the event's */
+	__u32 sizes[5];
+	__u32 mask;			/* enum vmpin_qp_mask: which of the following were given */
+	__u32 pkey_index;
+	__u8 port, gid_index, is_global;
+	__u8 mtu;			/* as in enum ibv_mtu: 128 << mtu bytes */
+	__u8 peer[16];			/* a GID, or an IP address in the form of one */
+};
+
 enum vmpin_creds_attr {
 	VMPIN_CREDS_UID = 2,		/* u32 */
 	VMPIN_CREDS_EUID,		/* u32 */
@@ -623,11 +695,12 @@ enum vmpin_event_kind {
 	VMPIN_EVENT_KIND_INHERITED,	/* a driver refused a child the file that it inherited */
 	/* A job's process or a forked child ended after a NOTICE, as SIGNAL or EXIT_STATUS says. */
 	VMPIN_EVENT_KIND_KILL,
+	VMPIN_EVENT_KIND_VERB,		/* an RDMA call other than a registration */
 };
 
 #define VMPIN_EVENT_KIND_NAMES { \
 	"hole-fault", "crash", "oom", "fork", "denied", "unreadable", "pin", "exit", "mapping", \
-	"too-long", "inherited", "kill" }
+	"too-long", "inherited", "kill", "verb" }
 
 enum vmpin_call {
 	VMPIN_CALL_NONE,
@@ -652,12 +725,14 @@ enum vmpin_call {
 	VMPIN_CALL_BRK,
 	VMPIN_CALL_WRITE,
 	VMPIN_CALL_IOCTL,
+	VMPIN_CALL_OPEN,
+	VMPIN_CALL_READ,		/* the call succeeded, and delivered an error */
 };
 
 #define VMPIN_CALL_NAMES { \
 	"none", "fork", "vfork", "thread", "ptrace", "process_vm_readv", "process_vm_writev", \
 	"mem-open", "mem-read", "mem-write", "fd-open", "pidfd_getfd", "syscall", "madvise", \
-	"pin", "driver", "mmap", "mprotect", "mremap", "brk", "write", "ioctl" }
+	"pin", "driver", "mmap", "mprotect", "mremap", "brk", "write", "ioctl", "open", "read" }
 
 /* The limit that refused a mapping. */
 enum vmpin_limit {
@@ -788,6 +863,7 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_NOTICE,		/* nest, multi: the first signal, and the last if another */
 	VMPIN_EVENT_THREADS,		/* nest */
 	VMPIN_EVENT_DESCRIPTORS,	/* struct vmpin_descriptors, for an exit */
+	VMPIN_EVENT_VERB,		/* struct vmpin_verb */
 	__VMPIN_EVENT_COUNT
 };
 

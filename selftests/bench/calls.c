@@ -77,6 +77,15 @@ static void map_touch_unmap(void)
 	must(!munmap(pages, length));
 }
 
+static void create_and_destroy_pair(void)
+{
+	static struct ibv_cq *queue;
+
+	queue = queue ?: ibv_create_cq(rdma_domain()->context, 256, NULL, NULL, 0);
+	must(!ibv_destroy_qp(ibv_create_qp(rdma_domain(), &(struct ibv_qp_init_attr){
+		.send_cq = queue, .recv_cq = queue, .cap = { 16, 16, 1, 1, 0 }, .qp_type = IBV_QPT_RC })));
+}
+
 static void register_and_deregister(void)
 {
 	must(!ibv_dereg_mr(rdma_register(buffer, length)));
@@ -244,6 +253,7 @@ int main(void)
 	measure("prctl", 5000, ask_prctl);
 	measure_other_processes();
 	measure_at("register", MIB, 100, register_and_deregister);
+	measure("queue_pair", 100, create_and_destroy_pair);
 	measure("exec", 40, run_program);
 	measure("mremap", 1000, resize);
 	measure_direct_io();

@@ -65,6 +65,7 @@ END {
 	overhead("fork plus exit; unloaded", "fork", 1.05)
 	overhead("register plus deregister 1 MiB; unloaded", "register", 1.35)
 	overhead("the same, once another driver has pinned; unloaded", "register_beside_driver")
+	overhead("create and destroy a queue pair; unloaded", "queue_pair", 1.05)
 	overhead("a driver pins and releases 1 MiB; unloaded", "driver_pin")
 	overhead("direct I/O, 4 KiB; unloaded", "direct_4k", 1.05)
 	overhead("direct I/O, 1 MiB; unloaded", "direct_1m", 1.05)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,9 +10,11 @@
 #include "output/terminal.h"
 #include "output/prometheus.h"
 #include "output/text.h"
+#include "source/adapter.h"
 #include "source/enrich.h"
 #include "source/node.h"
 #include "source/state.h"
+#include "source/verbs.h"
 
 /* A scrape waits this long for another one to finish counting. */
 #define LOCK_WAIT_MS 30000
@@ -79,18 +82,35 @@ static json_t *json_policy(const struct node *node)
 			 "security_module", json_text(node->security_module));
 }
 
+/* Returns why the caller cannot use the port's device, or NULL. */
+static const char *obstacle_to(const struct rdma_port *port)
+{
+	struct device_node node = adapter_node(port->device);
+
+	if (!node.path)
+		return "it has no device node: load ib_uverbs";
+	if (node.error == EPERM)
+		return scratch("a device cgroup denies you %s", node.path);
+	if (node.error)
+		return node.mode.known ? scratch("%s has mode %04o", node.path, (unsigned int)node.mode.value) :
+					 scratch("%s is missing", node.path);
+	return verbs_query(port->device, 0).outcome == QUERY_HAS_NO_PROVIDER ?
+	       "libibverbs has no provider for it" : NULL;
+}
+
 static json_t *json_ports(const struct node *node)
 {
 	json_t *ports = json_array();
 
 	array_for_each(port, &node->ports)
 		json_array_append_new(ports,
-				      json_pack("{so,si,so,so,so,sb}",
+				      json_pack("{so,si,so,so,so,so,sb}",
 						"device", json_text(port->device),
 						"port", (int)port->number,
 						"state", json_text(port->state),
 						"physical_state", json_text(port->physical_state),
 						"link_layer", json_text(port->link_layer),
+						"obstacle", json_text(obstacle_to(port)),
 						"waits_for_subnet_manager",
 						port_waits_for_manager(port)));
 	return ports;
@@ -192,14 +212,20 @@ static void print_policy(const struct terminal *term, const struct node *node)
 			     scratch("kernel.yama.ptrace_scope %s",
 				     meaning(node->ptrace_scope, scopes, ARRAY_SIZE(scopes))),
 		     node->security_module ? scratch(", and %s", node->security_module) : ""));
-	array_for_each(port, &node->ports)
+}
+
+static void print_ports(const struct terminal *term, const struct node *node, const json_t *ports)
+{
+	array_for_each(port, &node->ports) {
+		const char *obstacle = json_get_text(json_array_get(ports, port - node->ports.items), "obstacle");
+
 		line(term, "rdma",
-		     scratch("%s port %u: %s, %s, %s%s", port->device, port->number,
-			     port->state ?: "?", port->physical_state ?: "?",
-			     port->link_layer ?: "?",
-			     port_waits_for_manager(port) ? "; it waits for a subnet manager: "
-							    "start opensm, or check the switch's" :
-							    ""));
+		     scratch("%s port %u: %s, %s, %s%s%s", port->device, port->number, port->state ?: "?",
+			     port->physical_state ?: "?", port->link_layer ?: "?",
+			     port_waits_for_manager(port) ?
+			     "; it waits for a subnet manager: start opensm, or check the switch's" : "",
+			     obstacle ? scratch("; you cannot use it: %s", obstacle) : ""));
+	}
 	if (!node->ports.count)
 		line(term, "rdma", "no devices");
 }
@@ -217,6 +243,7 @@ static void print_text(const struct source *source, const json_t *answer)
 	else
 		line(&term, "module", source_module_problem(source, source->module_error));
 	print_policy(&term, node);
+	print_ports(&term, node, json_object_get(answer, "rdma_ports"));
 	if (!node->module)
 		text_print_coverage(&term, answer_coverage(answer));
 }

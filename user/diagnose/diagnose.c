@@ -219,6 +219,7 @@ bool diagnose_may_change(const struct event *event, uint64_t now)
 	switch (event->kind) {
 	case VMPIN_EVENT_KIND_MAPPING:
 	case VMPIN_EVENT_KIND_TOO_LONG:
+	case VMPIN_EVENT_KIND_VERB:
 		return now < event->last_time + GIVING_UP_NS;
 	case VMPIN_EVENT_KIND_FORK:
 		return event->fork_stage == VMPIN_STAGE_SECCOMP && now < event->first_time + RETRY_NS;

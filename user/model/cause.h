@@ -60,6 +60,11 @@
 	X(PIN_DEVICE, "pin.device", device, "the device's driver refused a registration", NULL) \
 	X(PIN_UNKNOWN, "pin.unknown", registration, \
 	  "a registration failed, and no known cause fits", NULL) \
+	X(RDMA_ACCESS, "rdma.access", verb, "an RDMA device could not be opened", NULL) \
+	X(RDMA_LIMIT, "rdma.limit", verb, "an RDMA object went over a limit", NULL) \
+	X(RDMA_ADDRESS, "rdma.address", verb, "an RDMA connection could not be set up", NULL) \
+	X(RDMA_FAULT, "rdma.fault", verb, "an RDMA device reported an error", NULL) \
+	X(RDMA_UNKNOWN, "rdma.unknown", verb, "an RDMA call failed, and no known cause fits", NULL) \
 	X(PTRACE_YAMA, "ptrace.yama", denial, "Yama refused access to another process", \
 	  "Yama would refuse this tracer") \
 	X(PTRACE_CREDENTIALS, "ptrace.credentials", denial, \

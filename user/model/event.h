@@ -61,6 +61,7 @@ struct event {
 	uint32_t exit_status, limit, syscall;
 	uint64_t asked;
 	struct blob descriptors;	/* struct vmpin_descriptors */
+	struct blob verb;		/* read it with event_verb() */
 	ARRAY(struct signal_note) signals;
 	struct threads threads;
 	struct histories histories;
@@ -72,7 +73,21 @@ struct event {
 	bool wanted;			/* false if the event is only context for others */
 	const char *device_name;
 	struct overrides overrides;
+	const struct adapter *adapter;	/* for a verb that was no probe */
 };
+
+/* Returns the RDMA call that failed, or NULL. */
+static inline const struct vmpin_verb *event_verb(const struct event *event)
+{
+	return event->verb.size >= sizeof(struct vmpin_verb) ? event->verb.data : NULL;
+}
+
+/* Tells whether an RDMA call succeeded later, or was one of the many that search a GID table. */
+static inline bool event_is_verb_probe(const struct event *event)
+{
+	return event_verb(event) && ((event->flags & VMPIN_EVENT_RECOVERED) ||
+				     (event_verb(event)->name == VMPIN_VERB_QUERY_GID && event->count > 4));
+}
 
 static inline bool event_has_thread(const struct event *event, pid_t tid)
 {

@@ -8,6 +8,7 @@
 #include "model/pins.h"
 #include "model/rank.h"
 #include "model/words.h"
+#include "source/adapter.h"
 #include "source/node.h"
 #include "source/procfs.h"
 #include "source/procfs/sleepers.h"
@@ -152,9 +153,11 @@ static bool may_be_abort(const struct event *event)
 void enrich_events(struct events *events)
 {
 	array_for_each(event, events)
-		if (event->wanted && (event->kind != VMPIN_EVENT_KIND_EXIT || may_be_abort(event)))
+		if (event->wanted && !event_is_verb_probe(event) &&
+		    (event->kind != VMPIN_EVENT_KIND_EXIT || may_be_abort(event)))
 			ask_about_event(event);
 	resolve();
+	adapters_read(events);
 
 	array_for_each(event, events) {
 		if (!event->wanted || event->kind != VMPIN_EVENT_KIND_CRASH)

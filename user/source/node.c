@@ -219,8 +219,8 @@ static bool lies_under(const char *cgroup, const char *root)
 	return span_skip(&rest, root) && (!rest.length || *rest.at == '/');
 }
 
-/* Returns the mount that shows the most of @cgroup's ancestors, and prefers a v1 hierarchy. */
-static struct hierarchy find_hierarchy(const char *cgroup)
+/* Returns the mount that shows the most of @cgroup's ancestors, and prefers that of @v1_controller. */
+static struct hierarchy find_hierarchy(const char *cgroup, const char *v1_controller)
 {
 	struct span text = sysfile_read("/proc/self/mountinfo");
 	struct hierarchy v1 = {}, v2 = {}, *best;
@@ -229,7 +229,7 @@ static struct hierarchy find_hierarchy(const char *cgroup)
 	while (parse_mountinfo(&text, &mount)) {
 		const char *root;
 
-		if (span_is(mount.type, "cgroup") && span_lists(mount.options, "pids"))
+		if (v1_controller && span_is(mount.type, "cgroup") && span_lists(mount.options, v1_controller))
 			best = &v1;
 		else if (span_is(mount.type, "cgroup2"))
 			best = &v2;
@@ -242,19 +242,30 @@ static struct hierarchy find_hierarchy(const char *cgroup)
 	return v1.mount_point ? v1 : v2;
 }
 
+static const char *folder_in(const struct hierarchy *hierarchy, const char *cgroup)
+{
+	const char *below;
+
+	if (!hierarchy->mount_point || !lies_under(cgroup, hierarchy->root))
+		return NULL;
+	/* The path of a cgroup outside the reader's namespace starts with "/..". */
+	below = cgroup + strlen(hierarchy->root);
+	return lies_under(below, "/..") ? NULL : scratch("%s%s", hierarchy->mount_point, below);
+}
+
+const char *node_cgroup_folder(const char *cgroup)
+{
+	struct hierarchy hierarchy = find_hierarchy(cgroup, NULL);
+
+	return folder_in(&hierarchy, cgroup);
+}
+
 static void read_level(const struct hierarchy *hierarchy, struct pids_level *level)
 {
-	const char *below, *directory;
+	const char *directory = folder_in(hierarchy, level->path);
 	struct span max;
 
-	if (!hierarchy->mount_point || !lies_under(level->path, hierarchy->root))
-		return;
-	/* The path of a cgroup outside the reader's namespace starts with "/..". */
-	below = level->path + strlen(hierarchy->root);
-	if (lies_under(below, "/.."))
-		return;
-	directory = scratch("%s%s", hierarchy->mount_point, below);
-	if (access(directory, X_OK))
+	if (!directory || access(directory, X_OK))
 		return;
 	/* The top level has no pids.max, nor has a level without the pids controller. */
 	max = sysfile_read("%s/pids.max", directory);
@@ -270,7 +281,7 @@ void node_read_pids_levels(const char *cgroup, struct pids_levels *levels)
 	*levels = (struct pids_levels){};
 	if (!cgroup || *cgroup != '/')
 		return;
-	hierarchy = find_hierarchy(cgroup);
+	hierarchy = find_hierarchy(cgroup, "pids");
 	for (length = strlen(cgroup);;) {
 		struct pids_level *level = arena_add(levels);
 

@@ -11,6 +11,8 @@ void node_read_ports(struct node *node);
 /* Returns how many packets all RDMA ports have received. */
 uint64_t node_rdma_packets(void);
 
+/* Returns where a cgroup of the v2 hierarchy is mounted, as a scratch string; or NULL. */
+const char *node_cgroup_folder(const char *cgroup);
 /* @cgroup is a path in the hierarchy (v1 or v2) that has the pids controller, or NULL. */
 void node_read_pids_levels(const char *cgroup, struct pids_levels *levels);
 

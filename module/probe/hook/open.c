@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Watch for opens of /proc/PID/mem and /proc/PID/fd/N that a file mode refuses. No kernel function
- * is specific to those opens, so look at each open that fails, but only while someone listens.
+ * Watch for refused opens of /proc/PID/mem, /proc/PID/fd/N and RDMA devices. No kernel function is
+ * specific to those opens, so look at each open that fails, but only while someone listens.
  */
 #include <linux/fs.h>
 #include <linux/uaccess.h>
@@ -10,6 +10,7 @@
 #include "mm/lock.h"
 #include "probe/features.h"
 #include "probe/hook/denial.h"
+#include "probe/hook/verbs.h"
 #include "probe/thread.h"
 
 #define MAX_PATH sizeof("/proc/4194304/task/4194304/fd/2147483647")
@@ -101,6 +102,7 @@ static noinline void open_failed(const char __user *from)
 		thread->denial.mem_open_reported = false;
 		thread->denial.link_refused = false;
 	}
+	vmpin_verb_open_failed(from);
 	/* If procmem.c has seen this open, the file's mode did not refuse it. */
 	if (reported || !copy_path(buffer, from) || !take_number(&path, "/proc/", &pid))
 		return;

@@ -33,6 +33,7 @@ static int on_umem_entry(struct kretprobe_instance *instance, struct pt_regs *re
 		.owner = VMPIN_OWNER_RDMA,
 		.start = regs_get_kernel_argument(regs, 1),
 		.length = regs_get_kernel_argument(regs, 2),
+		.empty = !regs_get_kernel_argument(regs, 2),
 		.writable = regs_get_kernel_argument(regs, 3) & VMPIN_UVERBS_WRITE,
 		.device = vmpin_registration_device(),
 	};

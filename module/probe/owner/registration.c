@@ -99,7 +99,7 @@ void vmpin_registration_failed(const struct vmpin_pin_request *request, enum vmp
 	if (!event)
 		return;
 	event->pin = *request;
-	event->has_address = request->length && request->kind != VMPIN_KIND_DMA_BUF;
+	event->has_address = (request->length || request->empty) && request->kind != VMPIN_KIND_DMA_BUF;
 	event->address = request->start;
 	event->length = request->length;
 	event->flags = flags | (request->writable ? VMPIN_EVENT_WRITE : 0);

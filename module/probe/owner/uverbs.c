@@ -3,13 +3,13 @@
  * Read a registration from the system call itself. Vendors change every structure in the kernel,
  * but not what libibverbs sends. A process that changes the request meanwhile misleads only itself.
  */
-#include <linux/uaccess.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "probe/owner/registration.h"
 #include "probe/owner/uverbs.h"
+#include "probe/verb.h"
 
 #define MAX_ATTRIBUTES		32
 #define REREG_TRANSLATION	BIT(0)
@@ -19,12 +19,11 @@ enum { METHOD_REG_DMABUF_MR = 4, METHOD_REG_MR };
 enum { DMABUF_LENGTH = 3, DMABUF_IOVA, DMABUF_FD, DMABUF_ACCESS };
 enum { MR_IOVA = 3, MR_ADDR, MR_LENGTH, MR_ACCESS, MR_FD, NR_ATTRIBUTES };
 
-#define fetch(to, from) (!copy_from_user_nofault(to, u64_to_user_ptr((u64)(from)), sizeof(*(to))))
-
 static void set(struct vmpin_pin_request *pin, u64 start, u64 length, u32 access)
 {
 	pin->start = pin->kind == VMPIN_KIND_DMA_BUF ? start : untagged_addr(start);
 	pin->length = length;
+	pin->empty = !length;
 	pin->writable = access & VMPIN_UVERBS_WRITE;
 	if (!(access & IB_UVERBS_ACCESS_ON_DEMAND) || pin->kind == VMPIN_KIND_DMA_BUF)
 		return;
@@ -39,9 +38,9 @@ static void read_command(struct vmpin_pin_request *pin, u32 command, u64 body)
 	struct ib_uverbs_rereg_mr again;
 	struct ib_uverbs_reg_mr first;
 
-	if (command == IB_USER_VERBS_CMD_REG_MR && fetch(&first, body))
+	if (command == IB_USER_VERBS_CMD_REG_MR && vmpin_fetch(&first, body))
 		set(pin, first.start, first.length, first.access_flags);
-	else if (command == IB_USER_VERBS_CMD_REREG_MR && fetch(&again, body) &&
+	else if (command == IB_USER_VERBS_CMD_REREG_MR && vmpin_fetch(&again, body) &&
 		 (again.flags & REREG_TRANSLATION))
 		set(pin, again.start, again.length, again.access_flags);
 }
@@ -53,10 +52,10 @@ static void read_ioctl(struct vmpin_pin_request *pin, u64 address)
 	struct ib_uverbs_attr attr;
 	unsigned int i;
 
-	if (!fetch(&header, address))
+	if (!vmpin_fetch(&header, address))
 		return;
 	for (i = 0; i < min_t(u16, header.num_attrs, MAX_ATTRIBUTES); i++) {
-		if (!fetch(&attr, address + sizeof(header) + i * sizeof(attr)))
+		if (!vmpin_fetch(&attr, address + sizeof(header) + i * sizeof(attr)))
 			return;
 		if (attr.attr_id >= NR_ATTRIBUTES)
 			continue;
@@ -85,6 +84,6 @@ void vmpin_uverbs_describe(struct vmpin_pin_request *pin)
 	vmpin_arch_syscall(&call);
 	if (vmpin_arch_syscall_nr() == __NR_ioctl)
 		read_ioctl(pin, call.arg[2]);
-	else if (fetch(&header, call.arg[1]))
+	else if (vmpin_fetch(&header, call.arg[1]))
 		read_command(pin, header.command, call.arg[1] + sizeof(header));
 }

@@ -105,6 +105,8 @@ static void put_call(struct vmpin_out *out, const struct vmpin_event *event)
 	if (failure->kind == VMPIN_EVENT_KIND_FORK && failure->detail == VMPIN_STAGE_SECCOMP)
 		vmpin_put_u32(out, VMPIN_EVENT_SYSCALL, failure->where);
 	vmpin_put_nonzero_u64(out, VMPIN_EVENT_ASKED, event->asked);
+	if (event->verb)
+		vmpin_put_bytes(out, VMPIN_EVENT_VERB, event->verb, sizeof(*event->verb));
 }
 
 static void put_death(struct vmpin_out *out, const struct vmpin_event *event)

@@ -2,12 +2,12 @@
 /* No trial lets a process die of a fault, so there is no core dump and no segfault in dmesg. */
 #include "cmd/selftest/trial.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <rdma/rdma_user_cm.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -24,6 +24,7 @@
 
 #include "lib/system.h"
 #include "model/words.h"
+#include "source/verbs.h"
 
 /* These numbers are the same on every architecture, and RHEL 8's headers lack them. */
 enum { CALL_IO_URING_SETUP = 425, CALL_IO_URING_REGISTER = 427, CALL_PIDFD_OPEN = 434 };
@@ -228,38 +229,51 @@ static const char *filter_ptrace(const struct node *node, const char *device)
 	return NULL;
 }
 
-/* Only libibverbs knows each vendor's request format. It is loaded late, as a node may lack it. */
 static const char *register_pages(const struct node *node, const char *device)
 {
-	void *verbs = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL), *context, *domain, *region;
-	void *(*register_memory)(void *domain, void *start, size_t length, int access);
-	void *(*open_device)(void *device), *(*allocate_domain)(void *context);
-	const char *(*name_of)(void *device);
-	void **(*list)(int *count), **found;
-	int (*deregister)(void *region);
+	void *(*register_memory)(void *domain, void *start, size_t length, int access) =
+		verbs_function("ibv_reg_mr");
+	void *(*allocate_domain)(void *context) = verbs_function("ibv_alloc_pd");
+	int (*deregister)(void *region) = verbs_function("ibv_dereg_mr");
+	const char *problem;
+	void *context = verbs_open(device, &problem), *domain, *region;
 
-	if (!verbs)
-		return dlerror();
-	list = dlsym(verbs, "ibv_get_device_list");
-	name_of = dlsym(verbs, "ibv_get_device_name");
-	open_device = dlsym(verbs, "ibv_open_device");
-	allocate_domain = dlsym(verbs, "ibv_alloc_pd");
-	register_memory = dlsym(verbs, "ibv_reg_mr");
-	deregister = dlsym(verbs, "ibv_dereg_mr");
-	for (found = list(NULL); found && *found; found++)
-		if (!strcmp(name_of(*found), device))
-			break;
-	if (!found || !*found)
-		return "libibverbs has no provider for it";
-	context = open_device(*found);
-	domain = context ? allocate_domain(context) : NULL;
+	if (!context)
+		return problem;
+	domain = allocate_domain(context);
 	if (!domain)
-		return failed("opening it");
+		return failed("ibv_alloc_pd");
 	/* The ledger must drop the 2-byte region, and keep the 1-byte region. */
 	region = register_memory(domain, new_page(), 2, LOCAL_WRITE);
 	if (!region || deregister(region) || !register_memory(domain, new_page(), 1, LOCAL_WRITE))
 		return failed("ibv_reg_mr");
 	return NULL;
+}
+
+/* Completion vectors are counted by the core, so no driver sees the request. */
+static const char *create_bad_queue(const struct node *node, const char *device)
+{
+	void *(*create)(void *context, int entries, void *data, void *channel, int vector) =
+		verbs_function("ibv_create_cq");
+	const char *problem;
+	void *context = verbs_open(device, &problem);
+
+	if (!context)
+		return problem;
+	return create(context, 1, NULL, NULL, INT32_MAX) ? "the device did not refuse" : NULL;
+}
+
+static const char *resolve_without_id(const struct node *node, const char *device)
+{
+	const struct {
+		struct rdma_ucm_cmd_hdr header;
+		struct rdma_ucm_resolve_route body;
+	} request = { { RDMA_USER_CM_CMD_RESOLVE_ROUTE, sizeof(request.body), 0 }, { .id = UINT32_MAX } };
+	int manager = open("/dev/infiniband/rdma_cm", O_RDWR);
+
+	if (manager < 0)
+		return failed("/dev/infiniband/rdma_cm");
+	return write(manager, &request, sizeof(request)) < 0 ? NULL : "the kernel did not refuse";
 }
 
 static const char *register_buffer(const struct node *node, const char *device)
@@ -346,6 +360,15 @@ static bool has_stage(const struct trial *trial, const struct observed *observed
 	return false;
 }
 
+static bool has_verb(const struct trial *trial, const struct observed *observed)
+{
+	array_for_each(event, &observed->events)
+		if (event_verb(event) &&
+		    event_verb(event)->name == (trial->each_rdma_device ? VMPIN_VERB_CREATE_CQ : VMPIN_VERB_RESOLVE))
+			return true;
+	return false;
+}
+
 static bool has_call(const struct observed *observed, uint32_t call)
 {
 	array_for_each(event, &observed->events)
@@ -380,6 +403,8 @@ const struct trial *trial_of(const char *feature)
 		{ "proc-open", open_undumpable_mem, .calls = { VMPIN_CALL_MEM_OPEN } },
 		{ "seccomp", filter_ptrace, .calls = { VMPIN_CALL_PTRACE } },
 		{ "rdma", register_pages, .noticed = has_pin, .each_rdma_device = true },
+		{ "verbs", create_bad_queue, .noticed = has_verb, .each_rdma_device = true },
+		{ "rdma-cm", resolve_without_id, .noticed = has_verb },
 		{ "io_uring", register_buffer, .noticed = has_pin },
 		{ "xdp", register_umem, .noticed = has_pin },
 		{ "oom", .why_not = "it would take memory from jobs" },

@@ -106,6 +106,9 @@ static const char *mpi_error_of(const struct event *event, const struct stack *s
 {
 	const char *const *names = is_open_mpi(stack) ? open_mpi_errors : mpich_errors;
 
+	/* A library that cannot start exits with 1, whatever the error. */
+	if (starts_with(stack_mpi_call(stack), "MPI_Init"))
+		return NULL;
 	return event->exit_status && event->exit_status < ARRAY_SIZE(open_mpi_errors) &&
 	       (is_open_mpi(stack) || stack_find_object(stack, "libmpi.so.12") ||
 		stack_find_object(stack, "libmpich")) ?
@@ -119,7 +122,10 @@ static void explain_mpi_error(const struct event *event, const struct stack *sta
 	finding_note(finding, "mpi_error", json_text(error));
 	finding_say(finding, "The call failed%s%s, and MPI's errors are fatal unless the program says "
 			     "otherwise.", error ? " with " : "", error ?: "");
-	if (same_text(error, "MPI_ERR_TRUNCATE"))
+	if (starts_with(stack_mpi_call(stack), "MPI_Init"))
+		finding_fix(finding, NEEDS_NOBODY, "Read the MPI library's own message in the job's output. It often "
+			    "names a transport or a setting that cannot be used.");
+	else if (same_text(error, "MPI_ERR_TRUNCATE"))
 		finding_fix(finding, NEEDS_NOBODY, "The message is longer than the receive's buffer. Make the "
 			    "count and the datatype agree on both sides.");
 	else

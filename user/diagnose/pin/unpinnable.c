@@ -118,12 +118,25 @@ static struct obstacle blamed_obstacle(const struct event *event, uint64_t page_
 	return obstacle;
 }
 
+static json_t *explain_empty(const struct inquiry *inquiry, enum severity severity)
+{
+	json_t *finding = finding_add(inquiry, CAUSE_PIN_UNPINNABLE, severity);
+
+	finding_sign_text(finding, "empty");
+	finding_note(finding, "property", json_text("empty"));
+	finding_say(finding, "The length is 0 bytes, and the kernel registers no empty range.");
+	finding_fix(finding, NEEDS_NOBODY, "Skip the registration of an empty buffer, or give it at least one byte.");
+	return finding;
+}
+
 static json_t *explain_unpinnable(const struct inquiry *inquiry, enum severity severity)
 {
 	const struct event *event = inquiry->event;
 	struct obstacle obstacle = blamed_obstacle(event, inquiry->node->page_size);
 	json_t *finding;
 
+	if (event->address.known && !event->length && event->error == EINVAL)
+		return explain_empty(inquiry, severity);
 	if (!obstacle.property || event->call == VMPIN_CALL_DRIVER ||
 	    (event->error != EFAULT && event->error != EOPNOTSUPP && event->error != ENOMEM))
 		return NULL;

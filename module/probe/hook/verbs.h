@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _VMPIN_PROBE_HOOK_VERBS_H
+#define _VMPIN_PROBE_HOOK_VERBS_H
+
+#include "probe/verb.h"
+
+/* Record that the current task's @verb has failed. @error is positive, or 0 if there is none. */
+void vmpin_verb_failed(const struct vmpin_verb *verb, enum vmpin_call call, int error);
+/* Record the current task's failed open, if @path is an RDMA device's node. */
+void vmpin_verb_open_failed(const char __user *path);
+
+#endif
