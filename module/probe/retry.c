@@ -23,6 +23,14 @@ static struct vmpin_thread *expecting(enum vmpin_event_kind kind)
 	return thread && thread->retry.count && thread->retry.failure.kind == kind ? thread : NULL;
 }
 
+void vmpin_retry_forget(enum vmpin_event_kind kind)
+{
+	struct vmpin_thread *thread = expecting(kind);
+
+	if (thread)
+		thread->retry.count = 0;
+}
+
 bool vmpin_retry_expected(enum vmpin_event_kind kind)
 {
 	return expecting(kind);

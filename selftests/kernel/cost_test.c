@@ -204,43 +204,51 @@ static bool is_the_modules(const char *name)
 	return false;
 }
 
+/* Returns how often the busiest class of locks came from the other CPU. */
+static long count_bounces(void (*work)(void))
+{
+	int first[2], second[2];
+	pid_t workers[2];
+	long most = -1;
+
+	must(!pipe(first) && !pipe(second));
+	workers[0] = start_worker(0, work, first[0], second[1]);
+	workers[1] = start_worker(1, work, second[0], first[1]);
+	file_write(LOCK_STAT, "0");
+	must(write(first[1], "", 1) == 1 && !wait_for(workers[0]) && !wait_for(workers[1]));
+
+	for (char *line = strtok(file_read(LOCK_STAT), "\n"); line; line = strtok(NULL, "\n")) {
+		char *column = strchr(line, ':');
+		long bounces = 0;
+
+		if (!column)
+			continue;
+		*column++ = '\0';
+		/* They are the seventh column. */
+		for (size_t i = 0; i < 7; i++)
+			bounces = (long)strtod(column, &column);
+		if (is_the_modules(line) && bounces > most)
+			most = bounces;
+	}
+	must(most >= 0);
+	return most;
+}
+
 TEST_F(two_cpus, seldom_take_the_same_lock)
 {
 	REQUIRE_MODULE();
 	REQUIRE_FIXTURE();
 	REQUIRE(!access(LOCK_STAT, W_OK), "needs the debug kernel");
-	int first[2], second[2], classes = 0;
-	pid_t workers[2];
-	char *table;
+	/* One lock moves at all 2 * ROUNDS turns, and one of many at half of them or fewer. */
+	const long allowed = 3 * ROUNDS / 2;
+	long bounces = allowed;
 
 	use_two_cpus();
 	set_sysctl("kernel.lock_stat", "1");
-	must(!pipe(first) && !pipe(second));
-	workers[0] = start_worker(0, variant->work, first[0], second[1]);
-	workers[1] = start_worker(1, variant->work, second[0], first[1]);
-	file_write(LOCK_STAT, "0");
-	must(write(first[1], "", 1) == 1);
-	ASSERT_EQ(0, wait_for(workers[0]) + wait_for(workers[1]));
-
-	table = file_read(LOCK_STAT);
-	for (char *line = strtok(table, "\n"); line; line = strtok(NULL, "\n")) {
-		char *column = strchr(line, ':');
-		double values[8];
-
-		if (!column)
-			continue;
-		*column++ = '\0';
-		if (!is_the_modules(line))
-			continue;
-		for (size_t i = 0; i < 8; i++)
-			values[i] = strtod(column, &column);
-		classes++;
-		/* These columns count how often a lock came from another CPU, and how often it was taken. */
-		TH_LOG("%s: %.0f of %.0f", line + strspn(line, " "), values[6], values[7]);
-		/* One lock moves at all 2 * ROUNDS turns, and one of many at half of them or fewer. */
-		EXPECT_GT(3 * ROUNDS / 2, (long)values[6]);
-	}
-	EXPECT_LT(0, classes);
+	/* Two workers may hash to one bucket by chance. Only a single lock does so for every pair. */
+	for (int pair = 0; pair < 4 && bounces >= allowed; pair++)
+		bounces = count_bounces(variant->work);
+	EXPECT_GT(allowed, bounces);
 }
 
 TEST(status_names_who_keeps_the_module_loaded)

@@ -26,6 +26,21 @@ TEST(register_over_memlock)
 	EXPECT_EQ(16 * PAGE_BYTES, number_at(finding, "evidence.RLIMIT_MEMLOCK"));
 }
 
+SCENARIO(asks_for_a_long_queue)
+{
+	_exit(!ibv_create_cq(rdma_domain()->context, INT32_MAX, NULL, NULL, 0));
+}
+
+TEST(queue_over_the_devices_limit)
+{
+	REQUIRE_SIW();
+	json_t *finding = find_finding(run_scenario(asks_for_a_long_queue), "rdma.limit", ANY_PID);
+
+	ASSERT_NE(NULL, finding);
+	EXPECT_STREQ("max_cqe", text_at(finding, "evidence.limit"));
+	EXPECT_STREQ("siw0", text_at(finding, "evidence.device"));
+}
+
 static struct ibv_mr *send_step(char *buffer)
 {
 	must(mmap(buffer, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RDMA calls other than registrations that fail, and those that are made to fail. */
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <rdma/rdma_cma.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -94,28 +93,24 @@ TEST(a_size_over_an_attribute_is_named)
 	}
 }
 
-static void write_text(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-
-	must(write(fd, text, strlen(text)) > 0 && !close(fd));
-}
-
 SCENARIO(fills_its_cgroup)
 {
-	write_text(CGROUP "/cgroup.procs", "0");
+	file_write(CGROUP "/cgroup.procs", "0");
 	give_up_if(!new_pair(SMALL, 1));
 }
 
 TEST(the_rdma_cgroup_is_named)
 {
 	REQUIRE_SOFT_ROCE();
+	REQUIRE(strstr(file_read("/sys/fs/cgroup/cgroup.controllers"), "rdma"), "needs the rdma cgroup");
 	json_t *finding;
 
-	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+rdma");
+	file_write("/sys/fs/cgroup/cgroup.subtree_control", "+rdma");
 	must(!mkdir(CGROUP, 0755));
-	write_text(CGROUP "/rdma.max", "rxe0 hca_object=2");
+	file_write(CGROUP "/rdma.max", "rxe0 hca_object=2");
 	finding = only_error(run_scenario(fills_its_cgroup), "rdma.limit");
+	/* If a cgroup goes with a limit set, some kernels crash when the device goes. */
+	file_write(CGROUP "/rdma.max", "rxe0 hca_object=max");
 	rmdir(CGROUP);
 	EXPECT_STREQ("hca_object", text_at(finding, "evidence.limit"));
 	EXPECT_STREQ("/verbs_test", text_at(finding, "evidence.cgroup"));
@@ -135,8 +130,12 @@ static const struct {
 SCENARIO(connects_badly)
 {
 	size_t i = strtoul(arg, NULL, 10);
+	struct ibv_qp *pair = new_pair(SMALL, 1);
+	int error = connect_pair(pair, bad_paths[i].gid_index, bad_paths[i].peer);
 
-	give_up_if(connect_pair(new_pair(SMALL, 1), bad_paths[i].gid_index, bad_paths[i].peer));
+	/* Cleaning up is no successful retry. */
+	must(!ibv_modify_qp(pair, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RESET }, IBV_QP_STATE));
+	give_up_if(error);
 }
 
 TEST(a_bad_path_is_named_with_an_index_that_serves)
@@ -200,6 +199,7 @@ TEST(a_node_that_may_not_be_opened_is_named_before_and_after)
 	EXPECT_TRUE(mentions(json_at(finding, "fix"), "chmod 666"));
 	become_user(USER_ID);
 	EXPECT_STREQ(NODE " has mode 0600", text_at(vmpin("status", "--json")->json, "rdma_ports.0.obstacle"));
+	EXPECT_TRUE(mentions(json_at(vmpin("check", "--json")->json, "coverage.notes"), NODE " has mode 0600"));
 }
 
 SCENARIO(overruns_its_queue)

@@ -10,7 +10,9 @@
 #include "job/collect.h"
 #include "job/wait/wait.h"
 #include "lib/arena.h"
+#include "source/adapter.h"
 #include "source/enrich.h"
+#include "source/node.h"
 
 #define WATCH_NS	(3 * NSEC_PER_SEC)
 #define HOLDERS_NOTED	4
@@ -97,6 +99,17 @@ static void note_holders(json_t *coverage, const struct processes *processes)
 	}
 }
 
+static void note_closed_ports(json_t *coverage, struct node *node)
+{
+	node_read_ports(node);
+	array_for_each(port, &node->ports) {
+		const char *obstacle = adapter_obstacle(port->device);
+
+		if (obstacle)
+			coverage_note(coverage, "you cannot use the RDMA device %s: %s", port->device, obstacle);
+	}
+}
+
 static int check_main(const struct options *options)
 {
 	json_t *answer, *interposers = json_array();
@@ -107,6 +120,8 @@ static int check_main(const struct options *options)
 
 	answer_open_source(&source, options, NULL);
 	answer = answer_new(&source, COVERS_PINS, UINT64_MAX);
+	if (!options->count)
+		note_closed_ports(answer_coverage(answer), &source.node);
 	if (options->tracer)
 		require_tracer(&source, options->tracer);
 	answer_read(&source, options->arguments, options->count, PARTS_FOR_CHECK, &reading);

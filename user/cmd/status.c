@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -82,20 +81,13 @@ static json_t *json_policy(const struct node *node)
 			 "security_module", json_text(node->security_module));
 }
 
-/* Returns why the caller cannot use the port's device, or NULL. */
 static const char *obstacle_to(const struct rdma_port *port)
 {
-	struct device_node node = adapter_node(port->device);
+	const char *obstacle = adapter_obstacle(port->device);
 
-	if (!node.path)
-		return "it has no device node: load ib_uverbs";
-	if (node.error == EPERM)
-		return scratch("a device cgroup denies you %s", node.path);
-	if (node.error)
-		return node.mode.known ? scratch("%s has mode %04o", node.path, (unsigned int)node.mode.value) :
-					 scratch("%s is missing", node.path);
-	return verbs_query(port->device, 0).outcome == QUERY_HAS_NO_PROVIDER ?
-	       "libibverbs has no provider for it" : NULL;
+	if (!obstacle && verbs_query(port->device, 0).outcome == QUERY_HAS_NO_PROVIDER)
+		return "libibverbs has no provider for it";
+	return obstacle;
 }
 
 static json_t *json_ports(const struct node *node)

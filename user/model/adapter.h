@@ -32,7 +32,7 @@ struct device_node {
 	gid_t gid;
 };
 
-/* The innermost rdma cgroup that limits a resource. */
+/* Of a cgroup and its ancestors, the one that has least of a resource to spare. */
 struct rdma_quota {
 	char *cgroup;			/* NULL if there is none */
 	struct maybe max, current;
@@ -41,6 +41,7 @@ struct rdma_quota {
 /* What is known now about the device and the port of a failed call. */
 struct adapter {
 	struct adapter_attributes attributes;
+	bool is_iwarp;
 	const struct rdma_port *port;	/* NULL if the device has no such port */
 	ARRAY(struct gid) gids;		/* the entries that are not empty */
 	struct maybe pkey;		/* at the call's index; unknown if that is past the table */

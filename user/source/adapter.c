@@ -44,7 +44,7 @@ static struct device_node read_node(const char *name)
 	return node;
 }
 
-struct device_node adapter_node(const char *device)
+static struct device_node node_of(const char *device)
 {
 	struct device_node node = {};
 	glob_t found = {};
@@ -55,6 +55,20 @@ struct device_node adapter_node(const char *device)
 			node = read_node(base_name(found.gl_pathv[i]));
 	globfree(&found);
 	return node;
+}
+
+const char *adapter_obstacle(const char *device)
+{
+	struct device_node node = node_of(device);
+
+	if (!node.path)
+		return "it has no device node: load ib_uverbs";
+	if (node.error == EPERM)
+		return scratch("a device cgroup denies you %s", node.path);
+	if (node.error)
+		return node.mode.known ? scratch("%s has mode %04o", node.path, (unsigned int)node.mode.value) :
+					 scratch("%s is missing", node.path);
+	return NULL;
 }
 
 static void read_gids(struct adapter *adapter, const char *device, uint32_t port)
@@ -87,6 +101,7 @@ static struct adapter read_port(struct known_ports *known, const char *device, u
 			adapter.port = port;
 	if (adapter.port)
 		read_gids(&adapter, device, number);
+	adapter.is_iwarp = same_text(sysfile_string("/sys/class/infiniband/%s/node_type", device), "4: RNIC");
 	adapter.attributes = verbs_query(device, adapter.port ? number : 0);
 	*arena_add(known) = (struct known_port){ device, number, adapter };
 	return adapter;
@@ -109,18 +124,22 @@ static struct maybe read_resource(const char *folder, const char *file, const st
 static struct rdma_quota read_quota(const struct event *event)
 {
 	char *cgroup = arena_strdup(event->cgroup);
+	struct rdma_quota tightest = {};
 
 	for (char *end = cgroup ? strchr(cgroup, 0) : NULL; end && end > cgroup; end = strrchr(cgroup, '/')) {
 		const char *folder;
-		struct maybe max;
+		struct maybe max, current;
 
 		*end = 0;
 		folder = node_cgroup_folder(cgroup);
 		max = folder ? read_resource(folder, "rdma.max", event) : (struct maybe){};
-		if (max.known)
-			return (struct rdma_quota){ cgroup, max, read_resource(folder, "rdma.current", event) };
+		if (!max.known)
+			continue;
+		current = read_resource(folder, "rdma.current", event);
+		if (!tightest.cgroup || max.value + tightest.current.value < tightest.max.value + current.value)
+			tightest = (struct rdma_quota){ arena_strdup(cgroup), max, current };
 	}
-	return (struct rdma_quota){};
+	return tightest;
 }
 
 static struct adapter read_adapter(struct known_ports *known, struct event *event)

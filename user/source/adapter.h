@@ -8,7 +8,7 @@
 
 /* Gives each wanted event of a failed RDMA call its adapter. */
 void adapters_read(struct events *events);
-/* Returns the node through which programs open @device. Its path is NULL if ib_uverbs has made none. */
-struct device_node adapter_node(const char *device);
+/* Returns why the caller cannot open the device's node, or NULL. */
+const char *adapter_obstacle(const char *device);
 
 #endif

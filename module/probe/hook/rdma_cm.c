@@ -5,7 +5,6 @@
 
 #include "probe/features.h"
 #include "probe/hook/verbs.h"
-#include "probe/retry.h"
 #include "probe/thread.h"
 
 /* This is the start of struct rdma_ucm_event_resp. */
@@ -66,7 +65,7 @@ static void look_at_event(u64 body)
 	case VMPIN_CM_ROUTE_RESOLVED:
 	case VMPIN_CM_CONNECT_RESPONSE:
 	case VMPIN_CM_ESTABLISHED:
-		vmpin_retry_succeeded(VMPIN_EVENT_KIND_VERB, verb.name);
+		vmpin_verb_succeeded(&verb);
 		break;
 	case VMPIN_CM_ADDR_ERROR:
 	case VMPIN_CM_ROUTE_ERROR:

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Watch for verbs commands that fail, and for the asynchronous errors that a process is told of. */
 #include <linux/jhash.h>
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "base/counted.h"
 #include "probe/features.h"
@@ -11,6 +13,25 @@
 #include "task/cgroup.h"
 
 #define NODES "/dev/infiniband/"
+#define COMMAND(name) BIT_ULL(IB_USER_VERBS_CMD_##name)
+
+/* This token is met by any device's work, which shows that the process had another device to use. */
+#define ANY_WORK ULONG_MAX
+
+/* A retry is the same verb, and for a queue pair the same step. */
+static unsigned long token_of(const struct vmpin_verb *verb)
+{
+	if (verb->name == VMPIN_VERB_OPEN_DEVICE)
+		return ANY_WORK;
+	return (unsigned long)(verb->name ? verb->mask : verb->command) << 8 | verb->name;
+}
+
+void vmpin_verb_succeeded(const struct vmpin_verb *verb)
+{
+	vmpin_retry_succeeded(VMPIN_EVENT_KIND_VERB, token_of(verb));
+	if (verb->name)
+		vmpin_retry_succeeded(VMPIN_EVENT_KIND_VERB, ANY_WORK);
+}
 
 void vmpin_verb_failed(const struct vmpin_verb *verb, enum vmpin_call call, int error)
 {
@@ -26,7 +47,8 @@ void vmpin_verb_failed(const struct vmpin_verb *verb, enum vmpin_call call, int 
 	};
 	struct vmpin_event *event = vmpin_event_begin(&failure, VMPIN_DOUBTFUL);
 
-	vmpin_retry_expect(&failure, verb->name);
+	vmpin_retry_forget(VMPIN_EVENT_KIND_VERB);
+	vmpin_retry_expect(&failure, token_of(verb));
 	if (!event)
 		return;
 	event->pin.device = failure.where;
@@ -68,7 +90,7 @@ static noinline void look_at_command(long result)
 	if (!vmpin_verb_read(&verb))
 		return;
 	if (result >= 0)
-		vmpin_retry_succeeded(VMPIN_EVENT_KIND_VERB, verb.name);
+		vmpin_verb_succeeded(&verb);
 	else if (verb.name || (result != -ENOSPC && result != -EOPNOTSUPP))
 		vmpin_verb_failed(&verb, vmpin_arch_syscall_nr() == __NR_ioctl ? VMPIN_CALL_IOCTL :
 										 VMPIN_CALL_WRITE, -result);
@@ -85,20 +107,35 @@ static int on_command_return(struct kretprobe_instance *instance, struct pt_regs
 	return 0;
 }
 
-static bool is_ioctl(struct pt_regs *regs)
+/* Some drivers move data by system calls. Those and registrations must not wait for this probe. */
+static bool is_frequent(u64 command)
 {
-	return vmpin_verb_comes_by(__NR_ioctl);
+	return command < BITS_PER_TYPE(u64) && (BIT_ULL(command) &
+		(COMMAND(POST_SEND) | COMMAND(POST_RECV) | COMMAND(POST_SRQ_RECV) | COMMAND(POLL_CQ) |
+		 COMMAND(REQ_NOTIFY_CQ) | COMMAND(REG_MR) | COMMAND(DEREG_MR)));
 }
 
-/* Software drivers move data by these commands, which must not wait for a return probe. */
-static bool is_control_write(struct pt_regs *regs)
+/* libibverbs wraps most commands in a method whose first attribute is the command. */
+static bool wants_ioctl(struct pt_regs *regs)
+{
+	u64 request = regs_get_kernel_argument(regs, 2);
+	struct ib_uverbs_ioctl_hdr header;
+	struct ib_uverbs_attr first;
+
+	if (!vmpin_verb_comes_by(__NR_ioctl) || !vmpin_fetch(&header, request) ||
+	    header.object_id == UVERBS_OBJECT_MR)
+		return false;
+	return header.object_id != UVERBS_OBJECT_DEVICE || header.method_id != UVERBS_METHOD_INVOKE_WRITE ||
+	       !vmpin_fetch(&first, request + sizeof(header)) || first.attr_id != UVERBS_ATTR_WRITE_CMD ||
+	       !is_frequent(first.data);
+}
+
+static bool wants_write(struct pt_regs *regs)
 {
 	u32 command;
 
 	return vmpin_verb_comes_by(__NR_write) && vmpin_fetch(&command, regs_get_kernel_argument(regs, 1)) &&
-	       command != IB_USER_VERBS_CMD_POST_SEND && command != IB_USER_VERBS_CMD_POST_RECV &&
-	       command != IB_USER_VERBS_CMD_POST_SRQ_RECV && command != IB_USER_VERBS_CMD_POLL_CQ &&
-	       command != IB_USER_VERBS_CMD_REQ_NOTIFY_CQ;
+	       !is_frequent(command);
 }
 
 static int on_event_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -110,18 +147,21 @@ static int on_event_entry(struct kretprobe_instance *instance, struct pt_regs *r
 /* A device reports an error in an interrupt. Only when the event is read is its process known. */
 static int on_event_read(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
+	struct vmpin_verb verb = { .name = VMPIN_VERB_ASYNC_EVENT };
 	struct ib_uverbs_async_event_desc event;
 
-	if ((long)vmpin_arch_result(regs) > 0 && vmpin_fetch(&event, *(u64 *)instance->data) &&
-	    event.event_type < BITS_PER_TYPE(u32) && (VMPIN_ASYNC_ERRORS & BIT(event.event_type)))
-		vmpin_verb_failed(&(struct vmpin_verb){ .name = VMPIN_VERB_ASYNC_EVENT,
-							.command = event.event_type }, VMPIN_CALL_READ, 0);
+	if ((long)vmpin_arch_result(regs) <= 0 || !vmpin_fetch(&event, *(u64 *)instance->data) ||
+	    event.event_type >= BITS_PER_TYPE(u32) || !(VMPIN_ASYNC_ERRORS & BIT(event.event_type)))
+		return 0;
+	verb.command = event.event_type;
+	verb.port = event.event_type == VMPIN_ASYNC_PORT_ERR ? event.element : 0;
+	vmpin_verb_failed(&verb, VMPIN_CALL_READ, 0);
 	return 0;
 }
 
 static struct vmpin_probe verbs_probes[] = {
-	{ .symbol = "ib_uverbs_ioctl", .wanted = is_ioctl, .after = on_command_return },
-	{ .symbol = "ib_uverbs_write", .wanted = is_control_write, .after = on_command_return },
+	{ .symbol = "ib_uverbs_ioctl", .wanted = wants_ioctl, .after = on_command_return },
+	{ .symbol = "ib_uverbs_write", .wanted = wants_write, .after = on_command_return },
 	{ .symbol = "ib_uverbs_async_event_read", .enter = on_event_entry, .after = on_event_read,
 	  .data_size = sizeof(u64) },
 };

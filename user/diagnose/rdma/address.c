@@ -119,10 +119,12 @@ static json_t *explain_port(const struct failed_verb *failed)
 static json_t *explain_route(const struct failed_verb *failed, bool has_route)
 {
 	const char *peer = address_text(failed->verb->peer);
+	const struct gid *own = own_gid(failed);
 	json_t *finding = address_finding(failed, has_route ? "no neighbour" : "no route");
 
-	finding_say(finding, has_route ? "%s did not answer." : "No RDMA device of this node has a route to %s.",
-		    peer ? scratch("%s peer %s", has_route ? "The" : "the", peer) : has_route ? "The peer" : "the peer");
+	finding_say(finding, "%s %s%s.", has_route ? "No answer came from" : "There is no route to", peer ?: "the peer",
+		    own && own->netdev ? scratch(" through %s, the network device of GID index %u", own->netdev,
+						 own->index) : " through an RDMA device");
 	finding_fix(finding, NEEDS_NOBODY, "Check that the peer is up, and that 'ip route get %s' names the network "
 		    "device of an RDMA port. Both sides must use addresses of the same network.", peer ?: "ADDRESS");
 	return finding;
@@ -130,15 +132,18 @@ static json_t *explain_route(const struct failed_verb *failed, bool has_route)
 
 static json_t *explain_source(const struct failed_verb *failed)
 {
-	const struct gid *own = own_gid(failed), *best = best_gid(failed);
+	const struct gid *own = own_gid(failed);
 	const uint8_t *peer = failed->verb->peer;
 	uint32_t error = failed->event->error;
 
 	if (!failed->verb->is_global)
 		return is_ethernet(failed) && error == EINVAL ?
 		       gid_finding(failed, "no global route", "without is_global, which RoCE needs") : NULL;
-	if (!own)
+	/* Any other errno shows that the entry was in use at the time. */
+	if (!own && (error == ENODATA || error == EINVAL))
 		return gid_finding(failed, "empty GID", "which is empty now");
+	if (!own)
+		return is_unreachable(error) ? explain_route(failed, error != ENETUNREACH) : NULL;
 	if (!is_ethernet(failed))
 		return NULL;
 	if (is_ipv4(own->address) != is_ipv4(peer) && address_text(peer))
@@ -150,8 +155,6 @@ static json_t *explain_source(const struct failed_verb *failed)
 		return gid_finding(failed, "link-local GID", scratch("which holds the link-local address %s. That "
 				   "reaches only the port's own link, where the peer was not found",
 				   address_text(own->address)));
-	if (best && !same_text(own->type, "RoCE v2"))
-		return gid_finding(failed, "GID of RoCE v1", "which is of RoCE v1, and so crosses no router");
 	return explain_route(failed, error != ENETUNREACH);
 }
 
@@ -193,6 +196,13 @@ static json_t *explain_manager(const struct failed_verb *failed)
 			    "listening, look at the peer's own errors.");
 		return finding;
 	}
+	if (failed->event->call == VMPIN_CALL_READ && event == VMPIN_CM_ROUTE_ERROR) {
+		finding = address_finding(failed, "no path");
+		finding_say(finding, "The address was resolved, but no path to %s was given.", peer ?: "the peer");
+		finding_fix(finding, NEEDS_ADMINISTRATOR, "On InfiniBand the subnet manager gives paths. Check that it "
+			    "answers under the job's load, and that both ports are in one partition.");
+		return finding;
+	}
 	if (error == ETIMEDOUT || error == EHOSTUNREACH || event == VMPIN_CM_UNREACHABLE)
 		return explain_route(failed, true);
 	return error == ENETUNREACH || error == ENODEV || error == EADDRNOTAVAIL ? explain_route(failed, false) : NULL;
@@ -210,10 +220,13 @@ json_t *explain_rdma_address(const struct failed_verb *failed)
 		return explain_manager(failed);
 	if (!(verb->mask & (VMPIN_QP_ADDRESS | VMPIN_QP_PORT)) || error == EOPNOTSUPP || error == ENOMEM)
 		return NULL;
+	/* iWARP has no GIDs or partitions that a program chooses. */
+	if (adapter->is_iwarp)
+		return NULL;
 	if (!adapter->port)
 		return adapter->attributes.outcome == QUERY_DONE ? explain_port(failed) : NULL;
 	/* A port that is down refuses nothing by itself, but it loses its addresses and its routes. */
-	if (has_address && !same_text(adapter->port->state, "ACTIVE") && (is_unreachable(error) || !own_gid(failed)))
+	if (has_address && !same_text(adapter->port->state, "ACTIVE") && (is_unreachable(error) || error == ENODATA))
 		return explain_port(failed);
 	finding = has_address ? explain_source(failed) : NULL;
 	if (finding || error != EINVAL)

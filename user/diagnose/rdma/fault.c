@@ -27,15 +27,19 @@ static const struct {
 
 json_t *explain_rdma_fault(const struct failed_verb *failed)
 {
+	bool gave_up = failed->severity == SEVERITY_ERROR;
+	enum severity severity = gave_up ? SEVERITY_ERROR : SEVERITY_WARNING;
 	uint32_t type = failed->verb->command;
 	json_t *finding;
 
 	if (failed->verb->name != VMPIN_VERB_ASYNC_EVENT || type >= ARRAY_SIZE(events) || !events[type].name)
 		return NULL;
 	/* A queue's error is never provoked on purpose. Every process is told of every port, used or not. */
-	finding = finding_add(failed->inquiry, CAUSE_RDMA_FAULT,
-			      failed->severity == SEVERITY_INFO && type != VMPIN_ASYNC_PORT_ERR ? SEVERITY_WARNING :
-												  failed->severity);
+	if (type == VMPIN_ASYNC_PORT_ERR)
+		severity = gave_up ? SEVERITY_WARNING : SEVERITY_INFO;
+	finding = finding_add(failed->inquiry, CAUSE_RDMA_FAULT, severity);
+	if (failed->verb->port)
+		finding_note(finding, "port", json_count(failed->verb->port));
 	finding_sign_text(finding, events[type].name);
 	finding_note(finding, "event", json_text(events[type].name));
 	finding_what(finding, "was told of %s%s", events[type].name, words_in(failed->event->site));

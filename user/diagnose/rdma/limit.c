@@ -76,17 +76,26 @@ static json_t *explain_quota(const struct failed_verb *failed)
 	const char *resource = verb_resource(failed->verb);
 	json_t *finding = limit_finding(failed, resource, quota->max);
 
-	finding_note(finding, "cgroup", json_text(quota->cgroup ?: failed->event->cgroup));
+	finding_note(finding, "cgroup", json_text(quota->cgroup));
 	finding_note_now(finding, "rdma.current", json_maybe(quota->current));
-	if (quota->cgroup)
-		finding_say(finding, "rdma.max of the cgroup %s allows %s=%s on %s now. Its other processes hold %s.",
-			    quota->cgroup, resource, words_number(quota->max.value), failed->device,
-			    words_number(quota->current.value));
-	else
-		finding_say(finding, "EAGAIN is how an rdma cgroup refuses one more %s, so that is inferred. No such "
-				     "limit can be read now.", resource);
+	finding_say(finding, "rdma.max of the cgroup %s allows %s=%s on %s now. Its other processes hold %s.",
+		    quota->cgroup, resource, words_number(quota->max.value), failed->device,
+		    words_number(quota->current.value));
 	finding_fix(finding, NEEDS_ADMINISTRATOR, "Raise %s in the cgroup's rdma.max, or run fewer ranks on the node.",
 		    resource);
+	return finding;
+}
+
+/* A job's cgroup is removed when the job ends, and some firmware gives the same errno. */
+static json_t *explain_used_up(const struct failed_verb *failed)
+{
+	json_t *finding = limit_finding(failed, "unknown", (struct maybe){});
+
+	finding_note(finding, "cgroup", json_text(failed->event->cgroup));
+	finding_say(finding, "EAGAIN comes from an rdma cgroup that allows no more of %s, or from a device that has "
+			     "run out. No cgroup's limit can be read now.", verb_resource(failed->verb));
+	finding_fix(finding, NEEDS_NOBODY, "While the job runs, read rdma.max in its cgroup, and 'rdma resource'. "
+		    "Fewer ranks on the node help with both.");
 	return finding;
 }
 
@@ -98,7 +107,7 @@ json_t *explain_rdma_limit(const struct failed_verb *failed)
 	/* Changing an object takes no new one. */
 	if (failed->event->error == EAGAIN && name >= VMPIN_VERB_GET_CONTEXT && name <= VMPIN_VERB_CREATE_AH &&
 	    name != VMPIN_VERB_MODIFY_QP && name != VMPIN_VERB_RESIZE_CQ)
-		return explain_quota(failed);
+		return failed->adapter->quota.cgroup ? explain_quota(failed) : explain_used_up(failed);
 	for (size_t i = 0; failed->adapter->attributes.outcome == QUERY_DONE && !finding && i < ARRAY_SIZE(bounds); i++)
 		finding = explain_size(failed, &bounds[i]);
 	return finding;
