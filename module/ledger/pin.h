@@ -12,9 +12,9 @@ struct vmpin_pin_request {
 	const char *driver;		/* name of a module that pins for itself; never freed */
 	u32 device;
 	u8 owner;			/* enum vmpin_owner */
-	u8 kind;			/* enum vmpin_pin_kind */
-	bool writable : 1;
-	bool empty : 1;			/* the length is 0, and not merely unknown */
+	u8 kind : 7;			/* enum vmpin_pin_kind */
+	u8 empty : 1;			/* the length is 0, and not merely unknown */
+	bool writable;
 	u8 history;			/* the history's number; set by the ledger */
 };
 

@@ -326,6 +326,9 @@ static void search_now(struct search *search, struct vmpin_site *site, struct vm
 	mmap_read_unlock(current->mm);
 	if (!err)
 		filter(site, search);
+	/* The worker tries again, but the mappings that it finds may be those of a later moment. */
+	if (err == -ENOMEM)
+		vmpin_quota_detail_lost(pool->account);
 }
 
 static int search_later(struct vmpin_mm_work *work, struct mm_struct *mm,

@@ -72,7 +72,7 @@ SCENARIO(asks_for_too_much)
 
 	if (!strcmp(arg, "max_srq_wr"))
 		give_up_if(!ibv_create_srq(rdma_domain(), &(struct ibv_srq_init_attr){
-			.attr = { limits.max_srq_wr + 1, 1 } }));
+			.attr = { limits.max_srq_wr + 1, 1, 0 } }));
 	size.max_send_wr += strcmp(arg, "max_qp_wr") ? 0 : limits.max_qp_wr;
 	size.max_recv_sge += strcmp(arg, "max_sge") ? 0 : limits.max_sge;
 	give_up_if(!new_pair(size, strcmp(arg, "max_cqe") ? 1 : limits.max_cqe + 1));

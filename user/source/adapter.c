@@ -79,7 +79,7 @@ static void read_gids(struct adapter *adapter, const char *device, uint32_t port
 
 		/* An empty entry has no interface id. On InfiniBand it still has the subnet's prefix. */
 		if (!text || inet_pton(AF_INET6, text, gid.address) != 1 ||
-		    !memcmp(gid.address + 8, (uint8_t[8]){}, 8))
+		    !memcmp(gid.address + 8, &in6addr_any, 8))
 			continue;
 		gid.type = sysfile_string(PORT "/gid_attrs/types/%u", device, port, index);
 		gid.netdev = sysfile_string(PORT "/gid_attrs/ndevs/%u", device, port, index);

@@ -11,7 +11,9 @@
 
 static bool is_ipv4(const uint8_t *address)
 {
-	return !memcmp(address, (uint8_t[12]){ [10] = 0xff, 0xff }, 12);
+	static const uint8_t prefix[12] = { [10] = 0xff, 0xff };
+
+	return !memcmp(address, prefix, sizeof(prefix));
 }
 
 static bool is_link_local(const uint8_t *address)
@@ -24,7 +26,7 @@ static const char *address_text(const uint8_t *address)
 {
 	char text[INET6_ADDRSTRLEN];
 
-	if (!memcmp(address, (uint8_t[16]){}, 16))
+	if (!memcmp(address, &in6addr_any, sizeof(in6addr_any)))
 		return NULL;
 	inet_ntop(is_ipv4(address) ? AF_INET : AF_INET6, address + (is_ipv4(address) ? 12 : 0), text, sizeof(text));
 	return scratch("%s", text);

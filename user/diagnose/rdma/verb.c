@@ -104,7 +104,7 @@ static void explain(const struct inquiry *inquiry)
 	json_t *finding;
 
 	/* A probe has no adapter. */
-	if (!failed.adapter || is_told_elsewhere(inquiry))
+	if (!failed.verb || !failed.adapter || is_told_elsewhere(inquiry))
 		return;
 	finding = explain_rdma_fault(&failed);
 	if (!finding) {
