@@ -126,21 +126,18 @@ TEST(the_last_of_many_holes_keeps_its_whole_story)
 	EXPECT_TRUE(json_is_true(json_at(run->json, "coverage.complete")));
 }
 
+static char *own_pages;
+
 static void release_by_page(void)
 {
 	const struct vmpin_fixture_style style = { .unpin = VMPIN_UNPIN_EACH };
-	static char *pages;
 
-	pages = pages ?: map_pages(8);
-	must(!fixture_pin_as(&style, pages, 8 * PAGE_BYTES) && !fixture_unpin(pages));
+	must(!fixture_pin_as(&style, own_pages, 8 * PAGE_BYTES) && !fixture_unpin(own_pages));
 }
 
 static void register_and_release(void)
 {
-	static char *page;
-
-	page = page ?: map_pages(1);
-	must(!ibv_dereg_mr(rdma_register(page, PAGE_BYTES)));
+	must(!ibv_dereg_mr(rdma_register(own_pages, PAGE_BYTES)));
 }
 
 static void fork_and_exit(void)
@@ -180,7 +177,7 @@ static pid_t start_worker(int cpu, void (*work)(void), int my_turn, int next_tur
 	CPU_SET(cpu, &cpus);
 	must(!sched_setaffinity(0, sizeof(cpus), &cpus));
 	/* Buffers of different processes lie at different addresses. */
-	map_pages((size_t)cpu * 1024 + 1);
+	own_pages = (char *)map_pages(2048) + (size_t)cpu * 1024 * PAGE_BYTES;
 	for (int round = 0; round < ROUNDS; round++) {
 		must(read(my_turn, &turn, 1) == 1);
 		work();
@@ -239,16 +236,11 @@ TEST_F(two_cpus, seldom_take_the_same_lock)
 	REQUIRE_MODULE();
 	REQUIRE_FIXTURE();
 	REQUIRE(!access(LOCK_STAT, W_OK), "needs the debug kernel");
-	/* One lock moves at all 2 * ROUNDS turns, and one of many at half of them or fewer. */
-	const long allowed = 3 * ROUNDS / 2;
-	long bounces = allowed;
 
 	use_two_cpus();
 	set_sysctl("kernel.lock_stat", "1");
-	/* Two workers may hash to one bucket by chance. Only a single lock does so for every pair. */
-	for (int pair = 0; pair < 4 && bounces >= allowed; pair++)
-		bounces = count_bounces(variant->work);
-	EXPECT_GT(allowed, bounces);
+	/* One lock moves at all 2 * ROUNDS turns, and one of many at half of them or fewer. */
+	EXPECT_GT(3 * ROUNDS / 2, count_bounces(variant->work));
 }
 
 TEST(status_names_who_keeps_the_module_loaded)
