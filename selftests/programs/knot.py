@@ -94,6 +94,8 @@ def slow_feeder():
 
 
 def idle_pools():
+    # A batch job starts like this, so no handler can end the wait.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     with multiprocessing.Pool(2), concurrent.futures.ThreadPoolExecutor(2) as threads:
         threads.submit(ready).result()
         threading.Event().wait()

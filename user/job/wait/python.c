@@ -45,3 +45,18 @@ const struct wait_kind wait_python_join = { "Python thread's end", .fits = is_py
 const struct wait_kind wait_python_event = {
 	"Python event or queue", .fits = is_python_event, .handler_may_end = true
 };
+
+/* Event.wait() calls Condition.wait(), which queues and futures call directly. A pool's result is an Event too. */
+bool wait_is_python_idling(const struct wait *wait)
+{
+	const struct stack *stack = site_stack(wait->thread->site);
+	const struct actor *actor = wait->process->actor;
+	unsigned int waits = 0;
+
+	if (wait->kind != &wait_python_event || wait->thread->tid != actor->pid || actor->forked)
+		return false;
+	array_for_each(frame, stack)
+		waits += frame->python && same_text(frame->function, "wait") &&
+			 matches_any(frame->file, NAMES("*/threading.py"));
+	return waits == 2 && !stack_find_python_file(stack, "*/multiprocessing/pool.py");
+}

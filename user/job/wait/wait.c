@@ -91,6 +91,8 @@ static void link_wait(struct graph *graph, const struct waits *waits, const stru
 
 	if (!wait->blocked || (wait->kind->handler_may_end && threads->handlers))
 		return;
+	if (wait_is_python_idling(wait))
+		return;
 	wait->node->state = NODE_NEEDS_ANY;
 	if (holder)
 		graph_link(wait->node, waits->items[holder - threads->items].node);

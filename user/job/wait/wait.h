@@ -61,6 +61,8 @@ struct wait wait_of(const struct snapshot *process, const struct sample *thread)
 const char *wait_object(const struct wait *wait);
 /* Whether the thread sleeps in a call that no clock ends. This needs no stack. */
 bool wait_may_be_endless(const struct sample *thread);
+/* Whether a main thread waits on a threading.Event, which is how a Python service idles until it is killed. */
+bool wait_is_python_idling(const struct wait *wait);
 /* Whether the thread sleeps until another thread of its process wakes it. This needs no stack. */
 bool wait_needs_sibling(const struct threads *threads, const struct sample *thread);
 
