@@ -153,7 +153,7 @@ static void remove_watches(bool all)
 
 	mutex_lock(&watches_lock);
 	hash_for_each_safe(watches, bucket, next, watch, node) {
-		if (all || time_after_eq(jiffies, watch->expires)) {
+		if (all || time_after_eq(jiffies, watch->expires) || (watch->task->flags & PF_EXITING)) {
 			hash_del(&watch->node);
 			hlist_add_head(&watch->node, &expired);
 		}
@@ -172,6 +172,13 @@ static void expire_watches(struct work_struct *work)
 	remove_watches(false);
 }
 
+/* Removing a breakpoint sleeps, so the reaper does it. It may find that this thread had none. */
+void vmpin_return_watch_thread_exits(void)
+{
+	if (!hlist_empty(&watches[hash_min((unsigned long)current, HASH_BITS(watches))]))
+		mod_delayed_work(vmpin_reaper, &expiry, 0);
+}
+
 void vmpin_return_watch_uninit(void)
 {
 	remove_watches(true);
@@ -184,6 +191,10 @@ s64 vmpin_return_watch(struct vmpin_account *account, struct task_struct *task,
 		       const struct mm_struct *mm, unsigned long address)
 {
 	return -EOPNOTSUPP;
+}
+
+void vmpin_return_watch_thread_exits(void)
+{
 }
 
 void vmpin_return_watch_uninit(void)

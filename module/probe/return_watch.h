@@ -14,6 +14,7 @@
 s64 vmpin_return_watch(struct vmpin_account *account, struct task_struct *task,
 		       const struct mm_struct *mm, unsigned long address);
 /* Call this once no request can arrive. */
+void vmpin_return_watch_thread_exits(void);
 void vmpin_return_watch_uninit(void);
 
 #endif

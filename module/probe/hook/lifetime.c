@@ -9,6 +9,7 @@
 #include "ledger/hole.h"
 #include "ledger/ledger.h"
 #include "probe/features.h"
+#include "probe/return_watch.h"
 #include "probe/thread.h"
 
 static void on_fork(void *unused, struct task_struct *parent, struct task_struct *child)
@@ -34,6 +35,7 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 static void on_exit(void *unused, VMPIN_PROCESS_EXIT_ARGS)
 {
 	vmpin_thread_forget();
+	vmpin_return_watch_thread_exits();
 	if (!atomic_read(&task->signal->live))
 		vmpin_process_ended(task);
 }
