@@ -36,14 +36,17 @@ bool vmpin_retry_expected(enum vmpin_event_kind kind)
 	return expecting(kind);
 }
 
-void vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long token)
+bool vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long token)
 {
 	struct vmpin_thread *thread = expecting(kind);
 	unsigned int i;
 
-	for (i = 0; thread && i < thread->retry.count && i < ARRAY_SIZE(thread->retry.tokens); i++)
+	for (i = 0; thread && i < thread->retry.count && i < ARRAY_SIZE(thread->retry.tokens); i++) {
 		if (thread->retry.tokens[i] == token) {
 			vmpin_recorder_set_recovered(&thread->retry.failure);
 			thread->retry.count = 0;
+			return true;
 		}
+	}
+	return false;
 }

@@ -9,6 +9,7 @@ void vmpin_retry_expect(const struct vmpin_failure *failure, unsigned long token
 /* Forget the tokens of earlier refusals, where their success would say nothing of the next one. */
 void vmpin_retry_forget(enum vmpin_event_kind kind);
 bool vmpin_retry_expected(enum vmpin_event_kind kind);
-void vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long token);
+/* Return whether @token was expected. */
+bool vmpin_retry_succeeded(enum vmpin_event_kind kind, unsigned long token);
 
 #endif

@@ -14,7 +14,7 @@
 /* These numbers are part of the uverbs interface, but older kernels' headers lack their names. */
 enum { METHOD_CREATE = 0, METHOD_GET_CONTEXT = 3, METHOD_QUERY_GID = 6 };
 enum { ATTR_GID_PORT, ATTR_GID_INDEX };
-enum { ATTR_CQ_CQE = 1, ATTR_SRQ_MAX_WR = 5, ATTR_SRQ_MAX_SGE, ATTR_QP_CAP = 8, NR_ATTRIBUTES };
+enum { ATTR_CQ_CQE = 1, ATTR_SRQ_MAX_WR = 5, ATTR_SRQ_MAX_SGE, ATTR_QP_CAP = 8 };
 
 #define PLAIN(name)		IB_USER_VERBS_CMD_##name
 #define EXTENDED(name)		(IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##name)
@@ -50,7 +50,7 @@ static const struct command {
 /* A command has a body, or if it is a method of ioctl, attributes. */
 struct request {
 	u64 body;
-	u64 attributes[NR_ATTRIBUTES];
+	struct vmpin_method method;
 };
 
 static bool read_write(struct vmpin_verb *verb, struct request *request, u64 address)
@@ -63,23 +63,34 @@ static bool read_write(struct vmpin_verb *verb, struct request *request, u64 add
 	return true;
 }
 
-static bool read_ioctl(struct vmpin_verb *verb, struct request *request, u64 address)
+bool vmpin_method_read(struct vmpin_method *method, u64 address)
 {
 	struct ib_uverbs_ioctl_hdr header;
 	struct ib_uverbs_attr attr;
 	unsigned int i;
 
-	if (!vmpin_fetch(&header, address) || header.object_id == UVERBS_OBJECT_MR)
+	if (!vmpin_fetch(&header, address))
 		return false;
-	for (i = 0; i < min_t(u16, header.num_attrs, MAX_ATTRIBUTES); i++)
-		if (vmpin_fetch(&attr, address + sizeof(header) + i * sizeof(attr)) &&
-		    attr.attr_id < NR_ATTRIBUTES)
-			request->attributes[attr.attr_id] = attr.len == sizeof(u32) ? *(u32 *)&attr.data :
-										      attr.data;
-	verb->command = VMPIN_VERB_METHOD | header.object_id << 16 | header.method_id;
+	*method = (struct vmpin_method){ .object = header.object_id, .number = header.method_id };
+	for (i = 0; i < min_t(u16, header.num_attrs, MAX_ATTRIBUTES); i++) {
+		if (!vmpin_fetch(&attr, address + sizeof(header) + i * sizeof(attr)))
+			return false;
+		if (attr.attr_id >= ARRAY_SIZE(method->attributes))
+			continue;
+		method->attributes[attr.attr_id] = attr.len == sizeof(u32) ? *(u32 *)&attr.data : attr.data;
+		method->present |= BIT(attr.attr_id);
+	}
+	return true;
+}
+
+static bool read_ioctl(struct vmpin_verb *verb, struct request *request, u64 address)
+{
+	if (!vmpin_method_read(&request->method, address) || request->method.object == UVERBS_OBJECT_MR)
+		return false;
+	verb->command = VMPIN_VERB_METHOD | request->method.object << 16 | request->method.number;
 	if (verb->command == METHOD(DEVICE, UVERBS_METHOD_INVOKE_WRITE)) {
-		verb->command = request->attributes[UVERBS_ATTR_WRITE_CMD];
-		request->body = request->attributes[UVERBS_ATTR_CORE_IN];
+		verb->command = request->method.attributes[UVERBS_ATTR_WRITE_CMD];
+		request->body = request->method.attributes[UVERBS_ATTR_CORE_IN];
 	}
 	return true;
 }
@@ -88,12 +99,12 @@ static void read_sizes(struct vmpin_verb *verb, const struct command *command,
 		       const struct request *request)
 {
 	/* The five sizes of a queue pair are one attribute, which points to them. */
-	u64 first = command->attribute ? request->attributes[ATTR_QP_CAP] : request->body + command->offset;
+	u64 first = command->attribute ? request->method.attributes[ATTR_QP_CAP] : request->body + command->offset;
 	unsigned int i;
 
 	for (i = 0; i < command->count; i++) {
 		if (command->attribute && command->attribute != ATTR_QP_CAP)
-			verb->sizes[i] = request->attributes[command->attribute + i];
+			verb->sizes[i] = request->method.attributes[command->attribute + i];
 		else if (!vmpin_fetch(&verb->sizes[i], first + i * sizeof(u32)))
 			verb->sizes[i] = 0;
 	}
@@ -156,8 +167,8 @@ bool vmpin_verb_read(struct vmpin_verb *verb)
 	} else if (verb->name == VMPIN_VERB_QUERY_GID) {
 		verb->mask = VMPIN_QP_ADDRESS;
 		verb->is_global = true;
-		verb->port = request.attributes[ATTR_GID_PORT];
-		verb->gid_index = request.attributes[ATTR_GID_INDEX];
+		verb->port = request.method.attributes[ATTR_GID_PORT];
+		verb->gid_index = request.method.attributes[ATTR_GID_INDEX];
 	}
 	return true;
 }

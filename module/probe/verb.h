@@ -17,6 +17,15 @@ static inline bool vmpin_verb_comes_by(int syscall)
 	return current->mm && !in_compat_syscall() && vmpin_arch_syscall_nr() == syscall;
 }
 
+/* The header of an ioctl to a uverbs device, and its first attributes by their ids. */
+struct vmpin_method {
+	u16 object, number;
+	u16 present;			/* a bit for each attribute */
+	u64 attributes[9];
+};
+
+bool vmpin_method_read(struct vmpin_method *method, u64 address);
+
 /*
  * Describe the command that the current task's write or ioctl gives to a uverbs device. Return false
  * for a registration, which is recorded elsewhere, and if the command cannot be read.

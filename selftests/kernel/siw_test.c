@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Soft-iWARP. Until 6.7 it pins and charges by itself, past the functions of the RDMA core. */
+#include <sched.h>
+#include <sys/mount.h>
+
 #include "lib/other_rdma.h"
 #include "lib/pins.h"
 #include "lib/query.h"
@@ -39,6 +42,55 @@ TEST(queue_over_the_devices_limit)
 	ASSERT_NE(NULL, finding);
 	EXPECT_STREQ("max_cqe", text_at(finding, "evidence.limit"));
 	EXPECT_STREQ("siw0", text_at(finding, "evidence.device"));
+}
+
+SCENARIO(registers_an_empty_window)
+{
+	_exit(!rdma_try_register(NULL, 0, RDMA_WRITABLE));
+}
+
+TEST(empty_registration)
+{
+	REQUIRE_SIW();
+
+	EXPECT_STREQ("empty", text_at(find_finding(run_scenario(registers_an_empty_window), "pin.unpinnable", ANY_PID),
+				      "evidence.property"));
+}
+
+SCENARIO(may_not_open_the_device)
+{
+	must(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	must(!system("cp -a /dev/infiniband /dev/closed && mount --bind /dev/closed /dev/infiniband && "
+		     "chmod 600 /dev/closed/uverbs*"));
+	become_user(USER_ID);
+	_exit(!ibv_open_device(*ibv_get_device_list(NULL)));
+}
+
+TEST(device_node_denied)
+{
+	REQUIRE_SIW();
+
+	EXPECT_NE(NULL, find_finding(run_scenario(may_not_open_the_device), "rdma.access", ANY_PID));
+	must(!system("rm -r /dev/closed"));
+}
+
+SCENARIO(probes_inline_size)
+{
+	struct ibv_cq *queue = ibv_create_cq(rdma_domain()->context, 1, NULL, NULL, 0);
+	struct ibv_qp_init_attr pair = {
+		.send_cq = queue, .recv_cq = queue, .cap = { 1, 1, 1, 1, 1 << 16 }, .qp_type = IBV_QPT_RC
+	};
+
+	while (!ibv_create_qp(rdma_domain(), &pair))
+		pair.cap.max_inline_data /= 2;
+	_exit(1);
+}
+
+TEST(a_probe_is_not_blamed)
+{
+	REQUIRE_SIW();
+
+	EXPECT_EQ(0, count_alarms(run_scenario(probes_inline_size)));
 }
 
 static struct ibv_mr *send_step(char *buffer)

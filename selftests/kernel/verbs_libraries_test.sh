@@ -25,6 +25,11 @@ expect_cause() {
 		"$ALARMS"' | length > 0 and all(.cause == $cause and (.fix | contains($advice)))'
 }
 
+# shortened LENGTH: as the last answer advises.
+shortened() {
+	echo $(($1 / $(jq -r "$ALARMS"'[0].fix' answer | grep -oP 'Divide both by \K\d+')))
+}
+
 expect_healthy() {
 	capture vmpin run -o answer -- "$@"
 	expect_status 0
@@ -37,6 +42,7 @@ test_perftest() {
 	prepare ib_send_bw
 	expect_cause rdma.address --gid-index=1 "${bandwidth[@]}" --gid-index=7
 	expect_cause rdma.limit --tx-depth= "${bandwidth[@]}" --gid-index=1 --qp=8 --iters=8000 --tx-depth=8000
+	expect_healthy "${bandwidth[@]}" --gid-index=1 --qp=8 --iters=8000 --tx-depth="$(shortened 8000)"
 	expect_healthy "${bandwidth[@]}" --gid-index=1
 }
 
@@ -47,6 +53,7 @@ test_open_mpi_over_ucx() {
 	mpi_over_ucx
 	UCX_IB_GID_INDEX=7 expect_cause rdma.address UCX_IB_GID_INDEX=1 "${job[@]}" </dev/null
 	UCX_IB_TX_QUEUE_LEN=40000 expect_cause rdma.limit UCX_IB_TX_QUEUE_LEN= "${job[@]}" </dev/null
+	UCX_IB_TX_QUEUE_LEN=$(shortened 40000) expect_healthy "${job[@]}" </dev/null
 	expect_healthy "${job[@]}" </dev/null
 }
 
@@ -55,7 +62,11 @@ test_libfabric() {
 
 	prepare fi_pingpong
 	FI_VERBS_TX_SIZE=40000 expect_cause rdma.limit FI_VERBS_TX_SIZE= "${PAIR[@]}" "${pingpong[@]}"
+	FI_VERBS_TX_SIZE=$(shortened 40000) expect_healthy "${PAIR[@]}" "${pingpong[@]}"
 	expect_healthy "${PAIR[@]}" "${pingpong[@]}"
+	pingpong=("${pingpong[@]/#msg/dgram}")
+	FI_VERBS_GID_IDX=7 expect_cause rdma.address FI_VERBS_GID_IDX=1 "${PAIR[@]}" "${pingpong[@]}"
+	FI_VERBS_GID_IDX=1 expect_healthy "${PAIR[@]}" "${pingpong[@]}"
 }
 
 tap_main "$@"

@@ -273,6 +273,39 @@ TEST(a_search_that_ends_on_a_failure_is_not_blamed)
 	EXPECT_EQ(0, count_alarms(run_scenario(searches_sizes_and_addresses)));
 }
 
+SCENARIO(searches_and_takes_an_empty_gid)
+{
+	union ibv_gid gid;
+
+	for (int index = 0; index < 64; index++)
+		ibv_query_gid(rdma_domain()->context, 1, index, &gid);
+	give_up_if(ibv_query_gid(rdma_domain()->context, 1, 7, &gid) || !gid.global.interface_id);
+}
+
+TEST(an_empty_gid_is_told_apart_from_a_search)
+{
+	REQUIRE_SOFT_ROCE();
+
+	EXPECT_EQ(7, number_at(only_error(run_scenario(searches_and_takes_an_empty_gid), "rdma.address"),
+			       "evidence.gid_index"));
+}
+
+SCENARIO(connects_through_a_dead_port)
+{
+	give_up_if(connect_pair(new_pair(SMALL, 1), 1, "::ffff:192.0.2.9"));
+}
+
+TEST(a_port_that_is_down_is_named)
+{
+	REQUIRE_SOFT_ROCE();
+	const struct command *run;
+
+	must(!system("ip link set v1 down && until rdma link | grep -q DOWN; do sleep 0.1; done"));
+	run = run_scenario(connects_through_a_dead_port);
+	must(!system("ip link set v1 up && until rdma link | grep -q ACTIVE; do sleep 0.1; done"));
+	EXPECT_STREQ("port down", text_at(only_error(run, "rdma.address"), "evidence.problem"));
+}
+
 SCENARIO(carries_on)
 {
 	must(!new_pair(SMALL, device_limits().max_cqe + 1));

@@ -73,6 +73,10 @@ void aftermath_say_exit(const struct inquiry *inquiry, json_t *finding)
 	if (!exited_with_error(inquiry->event))
 		return;
 	finding_note(finding, "exit_status", json_count(WEXITSTATUS(inquiry->event->ending)));
+	/* aftermath_yield() tells of an abort. */
+	array_for_each(later, inquiry->history)
+		if (aftermath_follows(later, inquiry->event) && aftermath_is_death(later))
+			return;
 	finding_say(finding, "Right after it the process exited with status %d. That this is why "
 			     "is inferred.", WEXITSTATUS(inquiry->event->ending));
 }

@@ -82,11 +82,10 @@ static inline const struct vmpin_verb *event_verb(const struct event *event)
 	return event->verb.size >= sizeof(struct vmpin_verb) ? event->verb.data : NULL;
 }
 
-/* Tells whether an RDMA call succeeded later, or was one of the many that search a GID table. */
+/* Tells whether an RDMA call succeeded later, or began a search of the GID table. */
 static inline bool event_is_verb_probe(const struct event *event)
 {
-	return event_verb(event) && ((event->flags & VMPIN_EVENT_RECOVERED) ||
-				     (event_verb(event)->name == VMPIN_VERB_QUERY_GID && event->count > 4));
+	return event_verb(event) && (event->flags & VMPIN_EVENT_RECOVERED);
 }
 
 static inline bool event_has_thread(const struct event *event, pid_t tid)

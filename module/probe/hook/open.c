@@ -39,11 +39,12 @@ static const char __user *opened_path(int *flags)
 	return NULL;
 }
 
+/* Most opens that fail are of other files, and pay only for the first few bytes. */
 static bool copy_path(char *path, const char __user *from)
 {
-	size_t i = sizeof("/proc/") - 1;
+	size_t i = strlen("/proc/");
 
-	if (copy_from_user_nofault(path, from, i) || memcmp(path, "/proc/", i))
+	if (copy_from_user_nofault(path, from, i) || (memcmp(path, "/proc/", i) && memcmp(path, VMPIN_RDMA_NODES, i)))
 		return false;
 	for (; i < MAX_PATH && !copy_from_user_nofault(path + i, from + i, 1); i++)
 		if (!path[i])
@@ -102,9 +103,11 @@ static noinline void open_failed(const char __user *from)
 		thread->denial.mem_open_reported = false;
 		thread->denial.link_refused = false;
 	}
-	vmpin_verb_open_failed(from);
+	if (!copy_path(buffer, from))
+		return;
+	vmpin_verb_open_failed(path);
 	/* If procmem.c has seen this open, the file's mode did not refuse it. */
-	if (reported || !copy_path(buffer, from) || !take_number(&path, "/proc/", &pid))
+	if (reported || !take_number(&path, "/proc/", &pid))
 		return;
 	take_number(&path, "/task/", &pid);
 

@@ -12,11 +12,12 @@
 #include "probe/retry.h"
 #include "task/cgroup.h"
 
-#define NODES "/dev/infiniband/"
 #define COMMAND(name) BIT_ULL(IB_USER_VERBS_CMD_##name)
 
 /* This token is met by any device's work, which shows that the process had another device to use. */
 #define ANY_WORK ULONG_MAX
+/* This one is met by a failed query of that GID index. */
+#define GID_INDEX(index) (ANY_WORK - 1 - (index))
 
 /* A retry is the same verb, and for a queue pair the same step. */
 static unsigned long token_of(const struct vmpin_verb *verb)
@@ -40,15 +41,19 @@ void vmpin_verb_failed(const struct vmpin_verb *verb, enum vmpin_call call, int 
 		.call = call,
 		.where = vmpin_registration_device(),
 		.request = verb->command,
-		/* Failing to reach each of many peers makes one event, and so does a search of the GID table. */
-		.detail = verb->name == VMPIN_VERB_QUERY_GID ? 0 :
-			  jhash(verb, offsetof(struct vmpin_verb, peer), vmpin_hash_seed),
+		/* Failing to reach each of many peers makes one event. */
+		.detail = jhash(verb, offsetof(struct vmpin_verb, peer), vmpin_hash_seed),
 		.error = error,
 	};
-	struct vmpin_event *event = vmpin_event_begin(&failure, VMPIN_DOUBTFUL);
+	bool is_query = verb->name == VMPIN_VERB_QUERY_GID;
+	/* A thread that goes on to the next index searches the table, and has made no error. */
+	bool searches = is_query && vmpin_retry_succeeded(VMPIN_EVENT_KIND_VERB, GID_INDEX(verb->gid_index));
+	struct vmpin_event *event = searches ? NULL : vmpin_event_begin(&failure, VMPIN_DOUBTFUL);
 
 	vmpin_retry_forget(VMPIN_EVENT_KIND_VERB);
 	vmpin_retry_expect(&failure, token_of(verb));
+	if (is_query)
+		vmpin_retry_expect(&failure, GID_INDEX(verb->gid_index + 1));
 	if (!event)
 		return;
 	event->pin.device = failure.where;
@@ -59,20 +64,14 @@ void vmpin_verb_failed(const struct vmpin_verb *verb, enum vmpin_call call, int 
 	vmpin_event_submit(event, NULL);
 }
 
-void vmpin_verb_open_failed(const char __user *from)
+void vmpin_verb_open_failed(const char *path)
 {
-	char path[sizeof(NODES "uverbs4095")] = {};
 	struct vmpin_verb verb = { .name = VMPIN_VERB_OPEN_DEVICE };
-	size_t i = strlen(NODES);
+	size_t digits = str_has_prefix(path, VMPIN_RDMA_NODES "uverbs");
 
-	if (copy_from_user_nofault(path, from, i) || strcmp(path, NODES))
-		return;
-	while (i < sizeof(path) - 1 && !copy_from_user_nofault(path + i, from + i, 1) && path[i])
-		i++;
-	if (!strcmp(path, NODES "rdma_cm"))
+	if (!strcmp(path, VMPIN_RDMA_NODES "rdma_cm"))
 		verb.name = VMPIN_VERB_OPEN_MANAGER;
-	else if (!str_has_prefix(path, NODES "uverbs") ||
-		 kstrtou32(path + strlen(NODES "uverbs"), 10, &verb.sizes[0]))
+	else if (!digits || kstrtou32(path + digits, 10, &verb.sizes[0]))
 		return;
 	vmpin_verb_failed(&verb, VMPIN_CALL_OPEN, 0);
 }

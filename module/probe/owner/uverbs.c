@@ -11,13 +11,12 @@
 #include "probe/owner/uverbs.h"
 #include "probe/verb.h"
 
-#define MAX_ATTRIBUTES		32
-#define REREG_TRANSLATION	BIT(0)
+#define REREG_TRANSLATION BIT(0)
 
 /* These numbers are part of the uverbs interface, but older kernels' headers lack their names. */
 enum { METHOD_REG_DMABUF_MR = 4, METHOD_REG_MR };
 enum { DMABUF_LENGTH = 3, DMABUF_IOVA, DMABUF_FD, DMABUF_ACCESS };
-enum { MR_IOVA = 3, MR_ADDR, MR_LENGTH, MR_ACCESS, MR_FD, NR_ATTRIBUTES };
+enum { MR_IOVA = 3, MR_ADDR, MR_LENGTH, MR_ACCESS, MR_FD };
 
 static void set(struct vmpin_pin_request *pin, u64 start, u64 length, u32 access)
 {
@@ -47,26 +46,16 @@ static void read_command(struct vmpin_pin_request *pin, u32 command, u64 body)
 
 static void read_ioctl(struct vmpin_pin_request *pin, u64 address)
 {
-	struct ib_uverbs_ioctl_hdr header;
-	u64 values[NR_ATTRIBUTES] = {};
-	struct ib_uverbs_attr attr;
-	unsigned int i;
+	struct vmpin_method method;
+	const u64 *values = method.attributes;
 
-	if (!vmpin_fetch(&header, address))
+	if (!vmpin_method_read(&method, address))
 		return;
-	for (i = 0; i < min_t(u16, header.num_attrs, MAX_ATTRIBUTES); i++) {
-		if (!vmpin_fetch(&attr, address + sizeof(header) + i * sizeof(attr)))
-			return;
-		if (attr.attr_id >= NR_ATTRIBUTES)
-			continue;
-		values[attr.attr_id] = attr.len == sizeof(u32) ? *(u32 *)&attr.data : attr.data;
-		if (header.method_id == METHOD_REG_DMABUF_MR ||
-		    (header.method_id == METHOD_REG_MR && attr.attr_id == MR_FD))
-			pin->kind = VMPIN_KIND_DMA_BUF;
-	}
-	if (header.object_id == UVERBS_OBJECT_DEVICE)
+	if (method.number == METHOD_REG_DMABUF_MR || (method.number == METHOD_REG_MR && (method.present & BIT(MR_FD))))
+		pin->kind = VMPIN_KIND_DMA_BUF;
+	if (method.object == UVERBS_OBJECT_DEVICE)
 		read_command(pin, values[UVERBS_ATTR_WRITE_CMD], values[UVERBS_ATTR_CORE_IN]);
-	else if (header.method_id == METHOD_REG_DMABUF_MR)
+	else if (method.number == METHOD_REG_DMABUF_MR)
 		set(pin, values[DMABUF_IOVA], values[DMABUF_LENGTH], values[DMABUF_ACCESS]);
 	else
 		set(pin, values[pin->kind == VMPIN_KIND_DMA_BUF ? MR_IOVA : MR_ADDR],

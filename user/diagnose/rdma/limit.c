@@ -38,16 +38,18 @@ static json_t *limit_finding(const struct failed_verb *failed, const char *limit
 	return finding;
 }
 
-static void fix_size(json_t *finding, const struct site *site, const struct bound *bound, uint32_t allowed)
+static void fix_size(json_t *finding, const struct site *site, const struct bound *bound, uint64_t asked,
+		     uint32_t allowed)
 {
 	const char *sends = rdma_setting_of(site, SETTING_SEND_QUEUE);
 	const char *setting = bound->setting < RDMA_SETTINGS ? rdma_setting_of(site, bound->setting) : NULL;
 
 	if (setting)
 		finding_fix(finding, NEEDS_NOBODY, "Lower the queue's length, as with %s%u.", setting, allowed / 2);
-	else if (bound->limit == MAX_CQE && sends)
-		finding_fix(finding, NEEDS_NOBODY, "Its length follows from those of the work queues. Lower them: "
-			    "%sN and %sN.", sends, rdma_setting_of(site, SETTING_RECEIVE_QUEUE));
+	else if (bound->limit == MAX_CQE && sends && allowed)
+		finding_fix(finding, NEEDS_NOBODY, "Its length follows from those of the work queues, %sN and %sN. "
+			    "Divide both by %s or more.", sends, rdma_setting_of(site, SETTING_RECEIVE_QUEUE),
+			    words_number((asked + allowed - 1) / allowed));
 	else
 		finding_fix(finding, NEEDS_NOBODY, "Keep %s at or below %u, which ibv_query_device gives as %s. If it "
 			    "grows with the number of peers, spread them over several queues.", bound->argument,
@@ -66,7 +68,7 @@ static json_t *explain_size(const struct failed_verb *failed, const struct bound
 	finding_note(finding, "asked", json_count(asked));
 	finding_say(finding, "It asked for a %s of %s, and the %s of %s is %s.", bound->argument,
 		    words_number(asked), bound->attribute, failed->device, words_number(allowed));
-	fix_size(finding, failed->event->site, bound, allowed);
+	fix_size(finding, failed->event->site, bound, asked, allowed);
 	return finding;
 }
 

@@ -52,9 +52,9 @@ static bool is_told_elsewhere(const struct inquiry *inquiry)
 		if (other->kind == VMPIN_EVENT_KIND_PIN && other->error == event->error && other->id < event->id &&
 		    event->first_time <= other->last_time + SAME_CALL_NS)
 			return true;
-		if (other->id < event->id || !event_verb(other) || event->call == VMPIN_CALL_READ)
+		if (other->last_time < event->last_time || !event_verb(other) || event->call == VMPIN_CALL_READ)
 			continue;
-		if (event_verb(event)->name == VMPIN_VERB_QUERY_GID ||
+		if ((event_verb(event)->name == VMPIN_VERB_QUERY_GID && !event_is_verb_probe(other)) ||
 		    (event_verb(other)->name == event_verb(event)->name &&
 		     stack_path(site_stack(other->site)) == stack_path(site_stack(event->site))))
 			return true;
@@ -87,7 +87,7 @@ static json_t *explain_unknown(const struct failed_verb *failed)
 		finding_say(finding, "It asked for %u sends and %u receives, of %u and %u parts, and %u bytes inline. No "
 				     "attribute tells how much a device allows inline.", sizes[0], sizes[1], sizes[2],
 			    sizes[3], sizes[4]);
-	if (failed->adapter->attributes.outcome == QUERY_DONE)
+	if (failed->adapter->attributes.outcome == QUERY_DONE && sizes[0])
 		finding_say(finding, "No size that it gave is over an attribute of %s.", failed->device);
 	finding_fix(finding, NEEDS_NOBODY, "Check the call's arguments, and read dmesg. All processes share the "
 		    "device's objects: compare 'rdma resource' with the max_ counts of 'ibv_devinfo -v'.");
