@@ -56,6 +56,8 @@ test_each_kind_of_wait_is_followed() {
 	expect_finding wait_with_mutex hang.deadlock take_ring wait_for_child
 	expect_finding two_semaphores hang.deadlock take_both
 	expect_finding stopped_child hang.stopped SIGSTOP stop_self
+	eval "$(grep -oP 'kill -CONT \d+' stopped_child.json)"
+	wait "${PID[stopped_child]}"
 }
 
 test_each_fix_cures() {
@@ -113,6 +115,8 @@ test_a_file_system_that_does_not_answer_is_named() {
 	modprobe fuse || skip "needs FUSE"
 	stage knot read_mesh
 	check_all 7
+	touch read_mesh/go-on
+	timeout 20 tail --pid "${PID[read_mesh]}" -f /dev/null || fail "it did not go on by itself"
 	umount -f -l read_mesh/mount
 	expect_finding read_mesh hang.io mount/mesh.dat '"type": "fuse' read_to_end
 }

@@ -272,22 +272,27 @@ static void named_semaphores(void)
 	wait_for_client();
 }
 
+static int folder;
+
 static int give_attributes(const char *path, struct stat *status, struct fuse_file_info *file)
 {
 	*status = (struct stat){ .st_mode = path[1] ? S_IFREG | 0444 : S_IFDIR | 0555, .st_size = 1 };
 	return 0;
 }
 
-static int never_answer(const char *path, char *to, size_t size, off_t offset, struct fuse_file_info *file)
+static int answer_when_told(const char *path, char *to, size_t size, off_t offset, struct fuse_file_info *file)
 {
-	return pause();
+	while (faccessat(folder, "go-on", F_OK, 0))
+		usleep(200000);
+	return 0;
 }
 
 static void serve(void)
 {
-	const struct fuse_operations operations = { .getattr = give_attributes, .read = never_answer };
+	const struct fuse_operations operations = { .getattr = give_attributes, .read = answer_when_told };
 	static const char *const arguments[] = { "knot", "-f", "-s", "mount", NULL };
 
+	folder = open(".", O_PATH);
 	fuse_main(4, (char **)arguments, &operations, NULL);
 }
 
