@@ -97,7 +97,7 @@ test-stacks: deps ## run today's MPI libraries and PyTorch, from conda-forge, he
 	@selftests/guest/check $(addprefix -k ,$(KERNELS)) $(wildcard selftests/stacks/*_test.sh)
 
 test-all: deps ## both, with the slow tests, and every supported kernel and CPU
-	@selftests/deps static packages cluster browser journal
+	@selftests/deps static packages cluster applications browser journal
 	@selftests/matrix
 
 bench: deps ## measure each cost beside its peer

@@ -5,6 +5,8 @@
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=selftests/lib/mpi.sh
 . "$SELFTESTS/lib/mpi.sh"
+# shellcheck source=selftests/lib/hang.sh
+. "$SELFTESTS/lib/hang.sh"
 
 readonly ALARMS='[.findings[] | select(.severity != "info")]'
 
@@ -19,46 +21,16 @@ prepare() {
 	rm -f ready.?
 }
 
-all_are_ready() {
-	[[ -s ready.0 && -s ready.1 && -s ready.2 && -s ready.3 ]]
-}
-
-# start COMMAND...: sets $LAUNCHER.
-start() {
-	"$@" >job.log 2>&1 &
-	LAUNCHER=$!
-	await all_are_ready
-}
-
-cancel() {
-	kill -TERM "$LAUNCHER"
-	wait "$LAUNCHER" || true
-}
-
-# check_job PROGRAM [ARGUMENT...]: leaves the answer in "out", and the job running.
-check_job() {
+# expect_silence PROGRAM...: it runs until it is cancelled, under "run" and under repeated checks.
+expect_silence() {
 	prepare
-	start "${MPIRUN[@]}" "$@"
-	sleep 1
-	capture vmpin check --json "$LAUNCHER"
-}
-
-# expect_one FILE CAUSE SEVERITY FILTER
-expect_one() {
-	expect_json "$1" "$ALARMS | length == 1 and (.[0] | .cause == \"$2\" and .severity == \"$3\" and ($4))"
-}
-
-expect_cure() {
+	start vmpin run --kill-hung 1s -- "${MPIRUN[@]}" "$@"
+	for _ in 1 2 3 4 5; do
+		sleep 2
+		vmpin check --job "$JOB"
+	done
+	[[ ! -s job.log ]] || fail "$(<job.log)"
 	cancel
-	vmpin run -o cured -- "${MPIRUN[@]}" "$@"
-	expect_json cured "$ALARMS == []"
-}
-
-# expect_shape SHAPE FILTER
-expect_shape() {
-	check_job mpi_hang "$1"
-	expect_one out hang.mpi error "$2"
-	expect_cure mpi_hang "$1" fixed
 }
 
 test_a_wrong_tag_is_named_live_and_after_the_kill() {
@@ -124,6 +96,18 @@ test_the_right_tag_cures_it() {
 	expect_shape unmatched '.rank == 2'
 }
 
+test_a_wait_names_the_calls_that_it_may_be_for() {
+	require_slow
+	expect_shape nonblocking '.evidence.shape == "collectives-differ" and
+		[.evidence.waits[].nonblocking_calls | map(sub(" .*"; ""))] == [["MPI_Ibarrier"], ["MPI_Ibcast"]] and
+		(.evidence.waits | all(.peer == null and (.what | test("MPI_Wait, from .*, after MPI_Ib"))))'
+}
+
+test_equal_roots_cure_a_collective() {
+	require_slow
+	expect_shape roots_differ '.evidence.shape == "arguments-differ"'
+}
+
 test_a_probe_has_its_peer() {
 	require_slow
 	check_job mpi_hang probe
@@ -154,6 +138,27 @@ test_a_python_exception_finalizes_one_rank() {
 	cancel
 	capture vmpin run -o answer -- "${MPIRUN[@]}" /usr/bin/python3 -m mpi4py "$PROGRAMS/mpi_hang.py"
 	expect_one answer job.aborted error '.rank == 1'
+}
+
+test_a_call_from_hdf5_is_named_as_the_user_made_it() {
+	require_slow
+	require_command h5pcc.openmpi
+	h5pcc.openmpi -shlib -g -o snapshot "$VMPIN_SOURCE/selftests/stacks/snapshot.c"
+	export OMPI_MCA_io=romio321
+	check_job ./snapshot root_closes
+	expect_one out hang.mpi error 'any(.evidence.waits[].place; test("^H5Fclose, which is in MPI_.*snapshot.c"))'
+	cancel
+	expect_silence ./snapshot
+}
+
+test_lammps_is_silent() {
+	require_slow
+	require_command lmp
+	printf '%s\n' 'lattice fcc 0.8442' 'region box block 0 8 0 8 0 8' 'create_box 1 box' 'create_atoms 1 box' \
+		'mass 1 1' 'velocity all create 3 87287' 'pair_style lj/cut 2.5' 'pair_coeff 1 1 1 1' 'fix 1 all nve' \
+		'shell cp melt ready.0' 'shell cp melt ready.1' 'shell cp melt ready.2' 'shell cp melt ready.3' \
+		'run 100000000' >melt
+	expect_silence lmp -in melt -screen none
 }
 
 test_a_stopped_rank_is_the_culprit_but_a_suspended_job_has_none() {

@@ -146,3 +146,34 @@ refusal_is_cured() {
 	BEFORE="export $fix" run_job "${@:2}"
 	expect_no_alarm
 }
+
+prepare() {
+	set_sysctl kernel.yama.ptrace_scope 0
+}
+
+# hangs_are_named STACK LAUNCHER...: from C, Fortran and Python. This needs hang.sh.
+hangs_are_named() {
+	local shape
+
+	MPIRUN=("${@:2}") PATH=$SELFTESTS/stacks/$1-programs:$PATH
+	for shape in receive_first:receive-first send_first:send-first collectives_differ:collectives-differ \
+		finalized:finalized unmatched:unmatched; do
+		check_job mpi_hang "${shape%:*}"
+		expect_one out hang.mpi error ".evidence.shape == \"${shape#*:}\" and
+			all(.evidence.waits[].place; test(\"mpi_hang.c\"))"
+		cancel
+	done
+	check_job mpi_hang tight_loop
+	expect_status 0
+	cancel
+	check_job mpi_halo
+	expect_one out hang.mpi error '.evidence.waits[0].place | test("^MPI_Recv, from .*mpi_halo.f90")'
+	cancel
+	check_job python "$PROGRAMS/mpi_hang.py"
+	expect_one out hang.mpi error '.rank == 1 and (.fix | test("python -m mpi4py"))'
+	cancel
+	for shape in truncates aborts exits_badly; do
+		capture vmpin run -o answer -- "${MPIRUN[@]}" mpi_hang $shape
+		expect_one answer job.aborted error ".rank == 1 and (.what | test(\"$shape\"))"
+	done
+}

@@ -77,6 +77,30 @@ static void unmatched(void)
 	MPI_Wait(&unrelated, MPI_STATUS_IGNORE);
 }
 
+/* Every rank also has a receive open, which is not what it waits for. */
+static void nonblocking(void)
+{
+	MPI_Request request, unrelated;
+
+	MPI_Irecv(in + 1, 1, MPI_INT, 0, 99, WORLD, &unrelated);
+	MPI_Test(&unrelated, in + 2, MPI_STATUS_IGNORE);
+	if (rank < 2 || fixed) {
+		MPI_Ibarrier(WORLD, &request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+		sum_up();
+	} else {
+		MPI_Ibcast(out, PAST_EAGER, MPI_INT, 0, WORLD, &request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+		MPI_Barrier(WORLD);
+	}
+	MPI_Cancel(&unrelated);
+}
+
+static void roots_differ(void)
+{
+	MPI_Bcast(out, 1, MPI_INT, fixed ? 0 : (rank + 1) % size, WORLD);
+}
+
 static void probe(void)
 {
 	if (rank == 1)
@@ -209,7 +233,7 @@ int main(int argc, char **argv)
 		SHAPE(unmatched), SHAPE(probe), SHAPE(pair), SHAPE(stopped), SHAPE(paused), SHAPE(tight_loop),
 		SHAPE(root_computes), SHAPE(root_sleeps), SHAPE(polls), SHAPE(long_collective),
 		SHAPE(big_collectives), SHAPE(truncates), SHAPE(aborts), SHAPE(exits_badly),
-		SHAPE(skips_finalize), SHAPE(child),
+		SHAPE(skips_finalize), SHAPE(child), SHAPE(nonblocking), SHAPE(roots_differ),
 	};
 	char name[32];
 	FILE *ready;

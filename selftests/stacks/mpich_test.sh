@@ -5,6 +5,10 @@
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=selftests/lib/stack.sh
 . "$SELFTESTS/lib/stack.sh"
+# shellcheck source=selftests/lib/hang.sh
+. "$SELFTESTS/lib/hang.sh"
+
+CASE_TIME_LIMIT=900
 
 readonly LAUNCH=(mpiexec -n 2)
 
@@ -54,6 +58,11 @@ test_libfabric_rxe_is_healthy() {
 	over ofi
 	libfabric_over_rxe
 	MPIR_CVAR_NOLOCAL=1 is_healthy "${LAUNCH[@]}" "$EXCHANGE"
+}
+
+test_hangs_and_aborts_are_named() {
+	over ucx
+	hangs_are_named mpich mpiexec -n 4
 }
 
 tap_main "$@"

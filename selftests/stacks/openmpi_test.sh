@@ -5,6 +5,10 @@
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=selftests/lib/stack.sh
 . "$SELFTESTS/lib/stack.sh"
+# shellcheck source=selftests/lib/hang.sh
+. "$SELFTESTS/lib/hang.sh"
+
+CASE_TIME_LIMIT=900
 
 readonly LAUNCH=(mpiexec -n 2 --map-by :oversubscribe)
 
@@ -77,6 +81,17 @@ test_mpi4py_rxe_over_memlock() {
 	over_ucx
 	ucx_over_rxe
 	memlock_is_cured 'MPI_Win_create, from share_window (exchange.py:12)' "${LAUNCH[@]}" python "$SELFTESTS/stacks/exchange.py"
+}
+
+test_hangs_and_aborts_are_named() {
+	over_own_shared_memory
+	OMPI_MCA_mpi_yield_when_idle=1 hangs_are_named openmpi mpiexec -n 4 --map-by :oversubscribe
+}
+
+test_hangs_and_aborts_are_named_over_ucx_rxe() {
+	over_ucx
+	ucx_over_rxe
+	OMPI_MCA_mpi_yield_when_idle=1 hangs_are_named openmpi mpiexec -n 4 --map-by :oversubscribe
 }
 
 tap_main "$@"

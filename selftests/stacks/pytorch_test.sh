@@ -45,4 +45,26 @@ test_a_worker_that_inherits_a_held_lock() {
 	expect_json run "$ALARMS == []"
 }
 
+test_an_idle_loader_is_silent_on_the_whole_node() {
+	train_with
+	"${TRAIN[@]}" &
+	await ranks_rest_or_job_ended $!
+	sleep 6
+	capture vmpin check --json
+	expect_json out "$ALARMS == []"
+	touch go
+	wait $!
+}
+
+test_ranks_that_wait_in_gloo_are_named() {
+	train_with receive_first
+	"${TRAIN[@]}" &
+	await ranks_rest_or_job_ended $!
+	sleep 2
+	capture vmpin check --json $!
+	expect_json out "$ALARMS"' | length == 1 and (.[0] | .cause == "hang.mpi" and
+		(.evidence.waits[0].place | test("^torch.distributed.recv, from .*train.py")))'
+	kill $!
+}
+
 tap_main "$@"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""train.py [register]: a rank of torchrun that sums batches from a DataLoader with its peer.
+"""train.py [register|receive_first]: a rank of torchrun that sums batches from a DataLoader with its peer.
 
 It rests, as exchange.c does, while the loader's workers live.
 """
@@ -37,6 +37,8 @@ if sys.argv[1:] == ["register"]:
     register(gradients)
 
 open(f"resting.{os.getpid()}", "w").close()
+if sys.argv[1:] == ["receive_first"]:
+    dist.recv(total, 1 - dist.get_rank())
 while not os.path.exists("go"):
     time.sleep(0.2)
 dist.destroy_process_group()

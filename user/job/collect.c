@@ -80,6 +80,7 @@ static const struct thread_class *class_of(struct jobs *jobs, const struct snaps
 		.python_problem = jobs_text(jobs, stack->python_problem),
 		.place = jobs_text(jobs, place),
 		.mpi_call = jobs_text(jobs, stack_mpi_call(stack)),
+		.starts = stack->starts,
 		.killed = process->kill,
 		.holds_gil = stack->holds_gil,
 	};

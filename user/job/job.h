@@ -27,6 +27,7 @@ struct thread_class {
 	const char *comm, *state, *call, *waits_on, *stopped_by, *python_problem;
 	const char *place, *mpi_call;		/* only a rank's own thread has a place */
 	ARRAY(const char *) frames;		/* innermost first */
+	struct starts starts;
 	size_t mpi_frames;			/* how many of the frames lie inside the MPI call */
 	bool killed, complete, holds_gil;
 	size_t order;				/* among all classes, after jobs_merge() */

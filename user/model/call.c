@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "model/python.h"
+#include "model/words.h"
+
+#define STARTS_TOLD 3
 
 /* What these call in turn needs no entry. Providers have one, since inline functions call them. */
 static const char *const transports[] = {
@@ -97,6 +100,42 @@ enum call_kind call_kind_of(const char *name)
 		if (matches_any(name, patterns[kind]))
 			return kind;
 	return CALL_COLLECTIVE;
+}
+
+enum call_start call_start_of(const char *name)
+{
+	if (matches_any(name, NAMES("MPI_Isend*", "MPI_I[sbr]send*", "MPI_Irecv*", "MPI_Imrecv*", "MPI_Send_init*",
+				    "MPI_[SBR]send_init*", "MPI_Recv_init*")))
+		return START_MESSAGE;
+	return matches_any(name, NAMES("MPI_Iall*", "MPI_Ibarrier*", "MPI_Ibcast*", "MPI_Iexscan*", "MPI_Igather*",
+				       "MPI_Ineighbor*", "MPI_Ireduce*", "MPI_Isca*", "MPI_Comm_idup*")) ?
+	       START_COLLECTIVE : START_NONE;
+}
+
+bool starts_are_collective(const struct starts *starts)
+{
+	array_for_each(start, starts)
+		if (call_start_of(*start) != START_COLLECTIVE)
+			return false;
+	return starts->count;
+}
+
+const char *starts_describe(const struct starts *starts)
+{
+	const char *list = NULL;
+
+	for (size_t i = 0; i < min64(starts->count, STARTS_TOLD); i++)
+		list = words_append(list, starts->items[i]);
+	return list ? scratch(", after %s%s", list, starts->count > STARTS_TOLD ? " and others" : "") : "";
+}
+
+json_t *starts_json(const struct starts *starts)
+{
+	json_t *list = json_array();
+
+	array_for_each(start, starts)
+		json_array_append_new(list, json_text(*start));
+	return list;
 }
 
 bool stack_is_aborting(const struct stack *stack)

@@ -26,6 +26,12 @@ struct frame {
 	bool python;
 };
 
+/* The labels of nonblocking MPI calls, such as "MPI_Irecv (halo.c:12)". */
+struct starts {
+	const char **items;
+	size_t count, capacity;
+};
+
 struct stack {
 	struct frame *items;		/* innermost first */
 	size_t count, capacity;
@@ -33,6 +39,7 @@ struct stack {
 	bool holds_gil;
 	uint16_t python;		/* the minor version of the stack's Python 3, or 0 */
 	const char *python_problem;	/* why some or all of Python's frames are missing */
+	struct starts starts;		/* if it is in a wait: those just before that, in its caller */
 };
 
 const char *base_name(const char *path);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "model/call.h"
 #include "model/words.h"
 
 static json_t *exit_json(const char *signal, uint64_t status)
@@ -118,6 +119,8 @@ static void add_class(json_t *entries, const struct job *job, const struct sight
 		json_put(entry, "python_problem", json_text(class->python_problem));
 	if (class->stopped_by)
 		json_put(entry, "stopped_by", json_text(class->stopped_by));
+	if (class->starts.count)
+		json_put(entry, "nonblocking_calls", starts_json(&class->starts));
 	if (class->place)
 		put_place(entry, run);
 	if (report)

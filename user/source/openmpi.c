@@ -212,6 +212,9 @@ uint64_t openmpi_read_requests(const struct process *process, const uint64_t lis
 	}
 	scan_free_list(&search, lists[1]);
 	*message = (struct message_wait){};
+	/* A wait for a collective is for none of these requests. */
+	if (starts_are_collective(&site_stack(own->site)->starts))
+		search.nr_fitting = 0;
 	/* Among several requests, the one that holds up the call may not be known. */
 	if (same_text(call, "MPI_Waitall") && search.awaited.direction)
 		*message = search.awaited;

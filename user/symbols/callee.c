@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "symbols/symtab.h"
+
 #define CALL_RELATIVE	0xe8
 /* These two go through a slot of the global offset table, which is given relative to the next instruction. */
 #define CALL_SLOT	"\xff\x15"
@@ -64,4 +66,22 @@ const char *callee_before(struct elf_file *file, uint64_t return_address)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
 			name = name_of_slot(file->elf, section, &header, slot);
 	return name;
+}
+
+/* Any byte may look like a call, but hardly one that leads to the slot of an MPI function. */
+void callee_put_mpi_calls(struct elf_file *file, uint64_t address, struct message *reply)
+{
+	const struct symbol *function = symtab_find(file, address);
+	const char *code = function ? elf_file_bytes(file, function->address, function->size) : NULL;
+
+	for (size_t end = SLOT_BYTES; code && end <= function->size; end++) {
+		const char *call = code + end - SLOT_BYTES;
+		const char *name = (uint8_t)call[1] == CALL_RELATIVE || !memcmp(call, CALL_SLOT, 2) ?
+				   callee_before(file, function->address + end) : NULL;
+
+		if (matches_any(name, NAMES("MPI_*", "mpi_*"))) {
+			wire_put_text(reply, name);
+			wire_put_number(reply, function->address + end);
+		}
+	}
 }

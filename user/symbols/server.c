@@ -103,6 +103,8 @@ static void answer(struct cursor *request, struct message *reply)
 		put_request_lists(files.items[number], reply);
 	else if (type == REQUEST_CALLEE)
 		wire_put_text(reply, callee_before(files.items[number], first));
+	else if (type == REQUEST_MPI_CALLEES)
+		callee_put_mpi_calls(files.items[number], first, reply);
 	else if (type == REQUEST_PYTHON)
 		python_put_version(files.items[number], reply);
 	else

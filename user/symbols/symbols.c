@@ -5,6 +5,7 @@
 #include "symbols/overrides.h"
 #include "symbols/location.h"
 #include "symbols/python/frames.h"
+#include "symbols/starts.h"
 #include "symbols/unwind.h"
 
 /* Exactly one of the pointers after @end is set, and receives the result. */
@@ -77,6 +78,7 @@ static void describe(const struct image *image, struct frame *frame)
 static void unwind(struct site *site)
 {
 	unwind_site(site);
+	starts_find(site);
 	python_add_frames(site);
 }
 

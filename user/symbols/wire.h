@@ -32,6 +32,8 @@ enum request {
 	REQUEST_OPEN_MPI,
 	/* Takes a return address. Returns the name of the imported function that was called. */
 	REQUEST_CALLEE,
+	/* Takes an address in a function. Returns (name, return address) for its calls of MPI. */
+	REQUEST_MPI_CALLEES,
 };
 
 enum frame_kind {

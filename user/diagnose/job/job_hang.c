@@ -62,25 +62,25 @@ static const char *describe_wait(const struct waiters *group)
 		return scratch("%s stopped by %s, in %s", one ? "is" : "are", class->stopped_by, class->place);
 	if (!class->mpi_call || group->first->call == CALL_FINALIZE)
 		return scratch("%s in %s", class->killed ? one ? "was" : "were" : one ? "is" : "are", class->place);
-	return scratch("%s%s%s in %s", class->killed ? "waited" : one ? "waits" : "wait",
+	return scratch("%s%s%s in %s%s", class->killed ? "waited" : one ? "waits" : "wait",
 		       !message->peer.known ? "" :
 		       scratch(" for rank %" PRIu64 " to %s", message->peer.value,
 			       message->direction == MESSAGE_SEND ? "receive" : "send"),
 		       message->tag.known ? scratch(" with tag %" PRIu64 ",", message->tag.value) : "",
-		       class->place);
+		       class->place, starts_describe(&class->starts));
 }
 
 static json_t *waiters_json(const struct waiters *group)
 {
 	const struct thread_class *class = group->first->place->class;
 
-	return json_pack("{so,so,so,so,so,so,so,so}", "ranks", ranks_json(&group->ranks),
+	return json_pack("{so,so,so,so,so,so,so,so,so}", "ranks", ranks_json(&group->ranks),
 			 "call", json_text(class->mpi_call), "place", json_text(class->place),
 			 "what", json_text(describe_wait(group)),
 			 "direction", json_text(!group->message.direction ? NULL :
 						group->message.direction == MESSAGE_SEND ? "send" : "receive"),
 			 "peer", json_maybe(group->message.peer), "tag", json_maybe(group->message.tag),
-			 "stack", class_frames_json(class));
+			 "nonblocking_calls", starts_json(&class->starts), "stack", class_frames_json(class));
 }
 
 /* The suspect's group comes first. */

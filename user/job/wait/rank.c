@@ -41,7 +41,8 @@ struct rank_waits rank_waits_of(const struct job *job, const struct places *plac
 	array_for_each(place, places)
 		array_for_each(sighting, &place->sightings)
 			*arena_add(&waits) = (struct rank_wait){
-				*sighting, place, .call = call_kind_of(place->class->mpi_call)
+				*sighting, place, .call = starts_are_collective(&place->class->starts) ? CALL_COLLECTIVE :
+							  call_kind_of(place->class->mpi_call)
 			};
 	sighted = waits.count;
 	array_sort_unique(&waits, compare_ranks);

@@ -94,6 +94,8 @@ static const struct thread_class *read_class(const struct entry *entry)
 
 	json_array_foreach(json_object_get(entry->json, "frames"), i, frame)
 		*array_add(&class.frames) = jobs_text(entry->jobs, json_string_value(frame) ?: "??");
+	json_array_foreach(json_object_get(entry->json, "nonblocking_calls"), i, frame)
+		*arena_add(&class.starts) = json_string_value(frame) ?: "??";
 	class.mpi_frames = min64(count_of(entry, "mpi_frames").value, class.frames.count);
 	copy = jobs_class(entry->jobs, &class);
 	free(class.frames.items);

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034,SC2154
+# Jobs of four ranks that hang. The test defines prepare(), which sets the launcher's words in MPIRUN.
+
+all_are_ready() {
+	[[ -s ready.0 && -s ready.1 && -s ready.2 && -s ready.3 ]]
+}
+
+# start COMMAND...: sets $LAUNCHER.
+start() {
+	"$@" >job.log 2>&1 &
+	LAUNCHER=$!
+	await all_are_ready
+}
+
+cancel() {
+	kill -TERM "$LAUNCHER"
+	wait "$LAUNCHER" || true
+}
+
+# check_job PROGRAM [ARGUMENT...]: leaves the answer in "out", and the job running.
+check_job() {
+	prepare
+	rm -f ready.?
+	start "${MPIRUN[@]}" "$@"
+	sleep 1
+	capture vmpin check --json "$LAUNCHER"
+}
+
+# expect_one FILE CAUSE SEVERITY FILTER
+expect_one() {
+	expect_json "$1" "$ALARMS | length == 1 and (.[0] | .cause == \"$2\" and .severity == \"$3\" and ($4))"
+}
+
+expect_cure() {
+	cancel
+	vmpin run -o cured -- "${MPIRUN[@]}" "$@"
+	expect_json cured "$ALARMS == []"
+}
+
+# expect_shape SHAPE FILTER
+expect_shape() {
+	check_job mpi_hang "$1"
+	expect_one out hang.mpi error "$2"
+	expect_cure mpi_hang "$1" fixed
+}
