@@ -2,7 +2,7 @@
 # What it takes to compile and link the program's sources. The unit tests and the linter share it.
 
 PKG_CONFIG ?= pkg-config
-PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson zlib
+PACKAGES := libnl-genl-3.0 libdw libelf smartcols jansson zlib liblzma
 
 # The tests set WERROR. Elsewhere, a newer compiler's warning must not stop the build.
 WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)

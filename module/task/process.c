@@ -351,11 +351,15 @@ static const char *mpi_rank(const char *env)
 static void note_launcher(struct vmpin_lineage *lineage, struct task_struct *task, const char *env)
 {
 	const char *inherited = mpi_rank(lineage->env), *rank = mpi_rank(env);
+	struct task_struct *launcher;
 
 	if (rank && inherited && !strcmp(rank, inherited))
 		return;
 	rcu_read_lock();
-	lineage->launcher = vmpin_pid_of(rank ? vmpin_process_parent(task) : NULL, PIDTYPE_TGID);
+	launcher = rank ? vmpin_process_parent(task) : NULL;
+	lineage->launcher = vmpin_pid_of(launcher, PIDTYPE_TGID);
+	lineage->launcher_start_time = launcher && pid_alive(launcher) ?
+				       READ_ONCE(launcher->group_leader)->start_boottime : 0;
 	rcu_read_unlock();
 }
 

@@ -12,6 +12,7 @@
 struct vmpin_lineage {
 	const char *env;
 	struct vmpin_pid launcher;
+	u64 launcher_start_time;
 	u64 tags[VMPIN_MAX_TAGS];	/* innermost first; 0 where unused */
 	bool in_job;			/* the process or an ancestor had a launcher's variables */
 	bool execute_only;		/* the process's user may not read its program */

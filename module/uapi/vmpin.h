@@ -292,6 +292,7 @@ enum vmpin_actor_attr {
 	VMPIN_ACTOR_TAG,		/* u64, multi */
 	VMPIN_ACTOR_LAUNCHER,		/* u32: the pid that first handed down an MPI rank */
 	VMPIN_ACTOR_FORKED,		/* flag: no exec since the fork */
+	VMPIN_ACTOR_LAUNCHER_START_TIME, /* u64: as START_TIME */
 	__VMPIN_ACTOR_COUNT
 };
 

@@ -3,7 +3,9 @@
 # Jobs of four ranks that hang. The test defines prepare(), which sets the launcher's words in MPIRUN.
 
 all_are_ready() {
-	[[ -s ready.0 && -s ready.1 && -s ready.2 && -s ready.3 ]]
+	[[ -s ready.0 && -s ready.1 && -s ready.2 && -s ready.3 ]] && return
+	[[ -d /proc/$LAUNCHER ]] || fail "the job has ended: $(<job.log)"
+	return 1
 }
 
 # start COMMAND...: sets $LAUNCHER.

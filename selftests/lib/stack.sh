@@ -149,6 +149,7 @@ refusal_is_cured() {
 
 prepare() {
 	set_sysctl kernel.yama.ptrace_scope 0
+	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 }
 
 # hangs_are_named STACK LAUNCHER...: from C, Fortran and Python. This needs hang.sh.
@@ -172,7 +173,7 @@ hangs_are_named() {
 	check_job python "$PROGRAMS/mpi_hang.py"
 	expect_one out hang.mpi error '.rank == 1 and (.fix | test("python -m mpi4py"))'
 	cancel
-	for shape in truncates aborts exits_badly; do
+	for shape in truncates exits_badly aborts; do
 		capture vmpin run -o answer -- "${MPIRUN[@]}" mpi_hang $shape
 		expect_one answer job.aborted error ".rank == 1 and (.what | test(\"$shape\"))"
 	done

@@ -37,7 +37,7 @@ json_t *answer_new(struct source *source, unsigned int scope, uint64_t since)
 	if (!node->module && scope != COVERS_THREADS)
 		coverage_gap(coverage,
 			     "answered from procfs; the module would add pins, who marked a range, "
-			     "stale registrations, stacks, hangs and past failures");
+			     "stale registrations and past failures");
 	else if (node->module && (scope & COVERS_PINS))
 		coverage_node_pins(coverage, source_read_unexplained(source));
 	return json_pack("{si,so,ss,so,so,so}",
@@ -101,7 +101,7 @@ void answer_finish(json_t *answer, struct jobs *jobs)
 /* A process that the user named, and that could not be read, leaves the question open. */
 static bool left_open(const json_t *answer)
 {
-	return coverage_is_blind(answer_coverage(answer)) ||
+	return coverage_is_blind(answer_coverage(answer)) || json_get_flag(answer_coverage(answer), "left_open") ||
 	       json_get_flag(answer_coverage(answer), "named_process_skipped");
 }
 
@@ -255,9 +255,29 @@ void answer_read_descendants(struct source *source, unsigned int parts, struct r
 	source_read(source, &pids, parts, &more);
 	array_for_each(process, &more.processes)
 		*arena_add(&reading->processes) = *process;
+	if (!source->node.module)
+		procfs_find_launchers(&reading->processes);
 	reading->skipped.count = 0;
 	array_for_each(skipped, &more.skipped)
 		*arena_add(&reading->skipped) = *skipped;
+}
+
+static const char *describe_refusal(const struct node *node, int error)
+{
+	if (error == -ETIMEDOUT)
+		return "it did not answer in time";
+	if (error != -EPERM)
+		return strerror(-error);
+	if (node->ptrace_scope.value)
+		return scratch("ptrace was refused, and kernel.yama.ptrace_scope is %d; start it with 'vmpin "
+			       "run', or have the module loaded", (int)node->ptrace_scope.value);
+	return "ptrace was refused, as it is for a process that is traced already or not dumpable";
+}
+
+void answer_note_untraced(const struct source *source, json_t *answer, const struct reading *reading)
+{
+	array_for_each(refusal, &reading->untraced)
+		coverage_unreadable(answer_coverage(answer), refusal->pid, describe_refusal(&source->node, refusal->error));
 }
 
 void answer_keep_selected(struct processes *processes, const struct options *options, bool may_be_none)
@@ -269,7 +289,7 @@ void answer_keep_selected(struct processes *processes, const struct options *opt
 			processes->items[kept++] = *process;
 	processes->count = kept;
 	if (!kept && options->job && !may_be_none)
-		fail("no process of job %s is running that you may see: 'vmpin why --job %s' shows "
+		fail(NO_PROCESS_OF_JOB "%s is running that you may see: 'vmpin why --job %s' shows "
 		     "whether it failed",
 		     options->job, options->job);
 }

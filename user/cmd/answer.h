@@ -8,6 +8,8 @@
 #include "job/job.h"
 #include "source/source.h"
 
+#define NO_PROCESS_OF_JOB "no process of job "
+
 /* @needing names what only the module can do, or is NULL if procfs will serve. */
 void answer_open_source(struct source *source, const struct options *options, const char *needing);
 
@@ -44,6 +46,8 @@ void answer_read_descendants(struct source *source, unsigned int parts, struct r
 /* Adds the skipped processes to the coverage. Fails if they were @named and none was read. */
 void answer_note_skipped(const struct source *source, json_t *answer,
 			 const struct reading *reading, bool named);
+/* Adds to the coverage the processes that ptrace could not read. */
+void answer_note_untraced(const struct source *source, json_t *answer, const struct reading *reading);
 /* Keeps the selected processes. Fails if --job leaves none, unless @may_be_none. */
 void answer_keep_selected(struct processes *processes, const struct options *options, bool may_be_none);
 /* Fails if the process's mmap lock is taken. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
+#include "cmd/all_nodes.h"
 #include "cmd/answer.h"
 #include "cmd/examine.h"
 #include "cmd/examine_waits.h"
@@ -13,6 +14,7 @@
 #include "source/adapter.h"
 #include "source/enrich.h"
 #include "source/node.h"
+#include "source/procfs/sleeps.h"
 
 #define WATCH_NS	(3 * NSEC_PER_SEC)
 #define HOLDERS_NOTED	4
@@ -110,6 +112,20 @@ static void note_closed_ports(json_t *coverage, struct node *node)
 	}
 }
 
+/* ptrace stops a thread for a moment, so of the whole node only the ranks are read. */
+static void trace_threads(const struct source *source, json_t *answer, struct reading *reading, bool named)
+{
+	if (named)
+		sleeps_settle(&reading->processes);
+	else
+		coverage_note(answer_coverage(answer), "without the module, a hang is sought only among ranks: "
+						       "name a PID for any other");
+	source_trace(reading, named);
+	answer_note_untraced(source, answer, reading);
+	if (named && reading->untraced.count)
+		json_put(answer_coverage(answer), "left_open", json_true());
+}
+
 static int check_main(const struct options *options)
 {
 	json_t *answer, *interposers = json_array();
@@ -118,6 +134,8 @@ static int check_main(const struct options *options)
 	struct jobs jobs = {};
 	struct source source;
 
+	if (options->all_nodes)
+		return all_nodes_report(options, "check");
 	answer_open_source(&source, options, NULL);
 	answer = answer_new(&source, COVERS_PINS, UINT64_MAX);
 	if (!options->count)
@@ -138,8 +156,8 @@ static int check_main(const struct options *options)
 		answer_note_skipped(&source, answer, &reading, false);
 	}
 	answer_keep_selected(&reading.processes, options, answer_add_orphans(&source, answer, options, 0));
-	if (!source.node.module && (options->count || options->job))
-		source_read_threads(&source, &reading);
+	if (!source.node.module)
+		trace_threads(&source, answer, &reading, options->count || options->job);
 	enrich_for_check(&source, &reading.processes, options->count || options->job);
 	casualties = read_casualties(&source, &reading.processes, answer_coverage(answer));
 
@@ -177,7 +195,7 @@ const struct command command_check = {
 	.details = "A PID stands for its descendants too. Without one, examines every process that you\n"
 		   "may see.",
 	.options = TAKES(JOB) | TAKES(USER) | TAKES(TRACER) | TAKES(VERBOSE) | TAKES(FAIL_ON) |
-		   TAKES(SOURCE),
+		   TAKES(SOURCE) | TAKES_NODES | TAKES(SYSROOT),
 	.most = -1,
 	.run = check_main,
 };

@@ -13,23 +13,25 @@ enum option_id {
 	OPTION_HELP, OPTION_JSON, OPTION_VERBOSE, OPTION_FAIL_ON, OPTION_SOURCE, OPTION_FILE,
 	OPTION_CHECK, OPTION_PID, OPTION_JOB, OPTION_USER, OPTION_NODE, OPTION_SINCE, OPTION_TRACER,
 	OPTION_PINNED, OPTION_BY, OPTION_FORMAT, OPTION_COLUMNS, OPTION_NOHEADINGS, OPTION_BYTES,
-	OPTION_SORT, OPTION_STACK_FORMAT, OPTION_HTML, OPTION_QUICK, OPTION_KILL_HUNG, OPTION_COUNT
+	OPTION_SORT, OPTION_STACK_FORMAT, OPTION_HTML, OPTION_QUICK, OPTION_KILL_HUNG, OPTION_ALL_NODES,
+	OPTION_TIMEOUT, OPTION_CORE, OPTION_SYSROOT, OPTION_COUNT
 };
 
 #define TAKES(option)	(1U << OPTION_##option)
+#define TAKES_NODES	(TAKES(ALL_NODES) | TAKES(TIMEOUT))
 #define TAKES_TABLE	(TAKES(COLUMNS) | TAKES(NOHEADINGS) | TAKES(BYTES) | TAKES(SORT))
 
 enum grouping { BY_PIN, BY_SITE, BY_PROCESS, BY_JOB, BY_USER };
 
 struct options {
-	bool json, verbose, pinned, prometheus, folded, quick;
+	bool json, verbose, pinned, prometheus, folded, quick, all_nodes, core;
 	enum grouping by;
 	bool only_procfs, only_module;
 	enum severity fail_on;
 	const char *file, *html, *job, *node;
 	pid_t pid, tracer;
 	struct maybe user;
-	uint64_t since, check_interval, kill_hung;	/* nanoseconds */
+	uint64_t since, check_interval, kill_hung, timeout;	/* nanoseconds */
 	struct table_options table;
 	char **arguments;		/* the arguments after the options, ended by NULL */
 	int count;

@@ -23,6 +23,7 @@ static bool is_member(const struct process *process, bool all)
 void examine_jobs(struct source *source, struct processes *processes, bool all, struct jobs *jobs,
 		  struct watch_plan plan)
 {
+	static const struct event coming_kill;
 	struct processes members = {};
 	struct snapshots snapshots;
 	struct process *next;
@@ -31,7 +32,8 @@ void examine_jobs(struct source *source, struct processes *processes, bool all, 
 		if (is_member(process, all))
 			*arena_add(&members) = *process;
 	enrich_threads(source, &members);
-	progress_watch(source, &members, plan);
+	if (plan.duration)
+		progress_watch(source, &members, plan);
 	next = members.items;
 	array_for_each(process, processes)
 		if (is_member(process, all))
@@ -40,5 +42,7 @@ void examine_jobs(struct source *source, struct processes *processes, bool all, 
 		if (rank_uses_mpi(&process->actor, &process->threads))
 			collect_rank(jobs, &process->actor);
 	snapshots = snapshots_of_processes(&members, source->node.time);
+	array_for_each(snapshot, &snapshots)
+		snapshot->kill = plan.duration ? NULL : &coming_kill;
 	collect_threads(jobs, &snapshots, source->node.host, job_look(source->node.time, true));
 }

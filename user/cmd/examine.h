@@ -8,7 +8,10 @@
 
 /* Appends the hangs of the processes. "check" has no need of this, as it runs every rule. */
 void examine_hangs(struct source *source, struct processes *processes, json_t *findings);
-/* Watches the ranks among @processes, and adds them to @jobs. With @all, it adds the others too. */
+/*
+ * Watches the ranks among @processes, and adds them to @jobs. With @all, it adds the others too.
+ * A plan without a duration is for a job that is about to be killed.
+ */
 void examine_jobs(struct source *source, struct processes *processes, bool all, struct jobs *jobs,
 		  struct watch_plan plan);
 

@@ -103,8 +103,6 @@ void examine_waits(struct source *source, struct processes *processes, json_t *f
 	struct node_waits first;
 	struct events deaths;
 
-	if (!source->node.module)
-		return;
 	all = waits_follow(source, processes);
 	first = search(&all);
 	if (!confirm(source, &all, processes->count, &first))

@@ -6,7 +6,7 @@
 #include "lib/json.h"
 #include "source/source.h"
 
-/* Gives @processes their targets, and appends the findings. This does nothing without the module. */
+/* Gives @processes their targets, and appends the findings. */
 void examine_waits(struct source *source, struct processes *processes, json_t *findings);
 
 #endif

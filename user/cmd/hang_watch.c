@@ -13,7 +13,7 @@
 #include "output/job_json.h"
 
 #define LOOK_NS		(8 * NSEC_PER_SEC)
-#define LONG_SLEEP_NS	(5 * NSEC_PER_SEC)
+#define LAST_LOOK_NS	(3 * NSEC_PER_SEC)
 /* The module drops a breakpoint that nobody has asked about for 20 s. */
 #define LONGEST_PAUSE_NS (12 * NSEC_PER_SEC)
 
@@ -66,6 +66,7 @@ static void glance_at(const struct hang_watch *watch, const struct process *proc
 	array_for_each(thread, &process->threads) {
 		bool is_first = thread->tid == process->actor.pid;
 
+		glance->at_work |= thread->state == 'R' && !thread->site;
 		if (!thread->site || !thread->site->image)
 			continue;
 		if (thread->state == 'R')
@@ -74,7 +75,7 @@ static void glance_at(const struct hang_watch *watch, const struct process *proc
 			glance->rank_is_busy_elsewhere |= is_harmless(watch, thread);
 		glance->has_ranks |= is_first && rank_of(&process->actor).number.known &&
 				     may_be_in_transport(thread->site);
-		if (thread->asleep.value >= LONG_SLEEP_NS && (is_first || wait_may_be_endless(thread) || thread->fd.known))
+		if (thread->asleep.value >= WAIT_LONG_NS && (is_first || wait_may_be_endless(thread) || thread->fd.known))
 			glance->sleepers += crc32(thread->tid, (const Bytef *)&thread->site->ip, sizeof(uint64_t));
 	}
 }
@@ -91,7 +92,7 @@ static struct glance glance_at_job(struct hang_watch *watch, struct source *sour
 	for (size_t i = 0; !glance.at_work && i < members->count; i++) {
 		struct process process = { .actor.pid = members->items[i] };
 
-		if (!source_read_one(source, &process, PART_THREADS))
+		if (!source_glance(source, &process))
 			glance_at(watch, &process, &glance);
 	}
 	return glance;
@@ -136,36 +137,52 @@ static uint64_t watched_ns(const json_t *finding)
 	return json_get_number(json_object_get(finding, "evidence"), "watched_ns");
 }
 
-static bool look(struct hang_watch *watch, struct source *source, const struct pids *members, int stop_fd)
+/* Returns the "findings" and the "stacks". A watch without a duration is one of a job that is being killed. */
+static json_t *examine(struct source *source, const struct pids *members, struct watch_plan plan,
+		       struct reading *reading)
 {
-	bool goes_on = watch->answer && !watch->ended, hangs;
 	json_t *answer = json_pack("{s[]}", "findings"), *findings = json_object_get(answer, "findings");
-	uint64_t began = hang_watch_proven(watch) ? watch->began : monotonic_ns(), watched;
-	struct reading reading;
 	struct jobs jobs = {};
 
 	source_refresh(source);
-	source_read(source, members, PART_THREADS, &reading);
-	examine_hangs(source, &reading.processes, findings);
-	examine_jobs(source, &reading.processes, false, &jobs,
-		     (struct watch_plan){ LOOK_NS, stop_fd, goes_on ? watch->began : 0 });
+	source_read(source, members, PART_THREADS, reading);
+	examine_hangs(source, &reading->processes, findings);
+	examine_jobs(source, &reading->processes, false, &jobs, plan);
 	jobs_merge(&jobs);
 	diagnose_jobs(&jobs, findings);
+	job_json_put(answer, &jobs, true);
+	json_object_del(answer, "jobs");
+	jobs_close(&jobs);
+	return answer;
+}
+
+json_t *hang_watch_last_look(struct source *source, const struct pids *members, bool is_killed)
+{
+	return examine(source, members, (struct watch_plan){ is_killed ? 0 : LAST_LOOK_NS, .stop_fd = -1 },
+		       &(struct reading){});
+}
+
+static bool look(struct hang_watch *watch, struct source *source, const struct pids *members, int stop_fd)
+{
+	uint64_t began = hang_watch_proven(watch) ? watch->began : monotonic_ns(), watched;
+	bool goes_on = watch->answer && !watch->ended, hangs;
+	struct reading reading;
+	json_t *answer = examine(source, members, (struct watch_plan){ LOOK_NS, stop_fd, goes_on ? watch->began : 0 },
+				 &reading), *findings = json_object_get(answer, "findings");
+
 	learn(watch, &reading.processes);
 	hangs = has_alarm(findings);
-	/* A job that waits for another node is not looked at all the time. */
-	watch->pause = !hangs && json_array_size(findings) ?
+	/* A job is not looked at all the time if it waits for another node, or if no breakpoint can be had. */
+	watch->pause = !hangs && (json_array_size(findings) ||
+				  (watch->sentinel.tid && !breakpoint_poll(source, &watch->sentinel).known)) ?
 		       min64(2 * watch->pause + GLANCE_PAUSE_NS, LONGEST_PAUSE_NS) : 0;
 	if (json_array_size(findings)) {
-		job_json_put(answer, &jobs, true);
-		json_object_del(answer, "jobs");
 		json_decref(watch->answer);
 		watch->answer = json_incref(answer);
 		watched = watched_ns(json_array_get(findings, json_array_size(findings) - 1));
 		watch->began = watched ? monotonic_ns() - watched : began;
 	}
 	watch->ended = json_array_size(findings) ? 0 : watch->ended ?: monotonic_ns();
-	jobs_close(&jobs);
 	json_decref(answer);
 	return hangs;
 }
@@ -176,10 +193,11 @@ bool hang_watch_step(struct hang_watch *watch, struct source *source, const stru
 	struct glance glance = glance_at_job(watch, source, members);
 	bool hangs;
 
+	watch->has_ranks |= glance.has_ranks;
 	if (glance.at_work) {
 		watch->ended = watch->ended ?: monotonic_ns();
 		watch->sleepers = 0;
-		watch->next_look = 0;
+		watch->next_look = source->node.module ? 0 : watch->next_look;
 		return false;
 	}
 	/* A hang is proven anew at each step, since a glance does not notice every way that it can end. */
@@ -189,8 +207,6 @@ bool hang_watch_step(struct hang_watch *watch, struct source *source, const stru
 	watch->sleepers = glance.sleepers;
 	hangs = look(watch, source, members, stop_fd);
 	watch->next_look = monotonic_ns() + watch->pause;
-	if (watch->sentinel.tid)
-		breakpoint_poll(source, &watch->sentinel);
 	return hangs;
 }
 

@@ -22,11 +22,14 @@ struct hang_watch {
 	ARRAY(uint32_t) harmless;	/* digests of where ranks were, when they were in no call */
 	uint32_t sleepers;		/* a digest of the threads that had slept for long at the last look */
 	uint64_t next_look, pause;
+	bool has_ranks;			/* some glance has seen an MPI rank */
 };
 
 /* Glances at the job's processes, and looks if need be. Returns whether a look found a hang. */
 bool hang_watch_step(struct hang_watch *watch, struct source *source, const struct pids *members,
 		     int stop_fd);
+/* Returns the answer of one look. With @is_killed it is instant, and stands in for the last stacks. */
+json_t *hang_watch_last_look(struct source *source, const struct pids *members, bool is_killed);
 /* For how long the job is proven to have hung; or 0. */
 uint64_t hang_watch_proven(const struct hang_watch *watch);
 void hang_watch_close(struct hang_watch *watch);

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "cmd/command.h"
 #include "cmd/values.h"
 #include "lib/util.h"
+#include "symbols/find.h"
 
 #define ALWAYS			(TAKES(HELP) | TAKES(JSON))
 #define FIRST_LONG_ONLY		256
@@ -30,6 +33,10 @@ static const struct spec {
 	[OPTION_CHECK] = { "check", 0, "INTERVAL",
 			   "also check the job as it runs, such as every 10s" },
 	[OPTION_KILL_HUNG] = { "kill-hung", 0, "TIME", "end the job once it has provably hung for so long" },
+	[OPTION_ALL_NODES] = { "all-nodes", 0, NULL, "with --job: ask each of its nodes through srun" },
+	[OPTION_TIMEOUT] = { "timeout", 0, "TIME", "wait so long for the nodes' answers (30s)" },
+	[OPTION_CORE] = { "core", 0, NULL, "the arguments are core files" },
+	[OPTION_SYSROOT] = { "sysroot", 0, "FOLDER", "also seek programs and libraries under it" },
 	[OPTION_PID] = { "pid", 'p', "PID", "only the latest process with this pid" },
 	[OPTION_JOB] = { "job", 'j', "ID", "only this job, by its launcher's or scheduler's id" },
 	[OPTION_USER] = { "user", 'u', "USER", "only this user, by name or uid" },
@@ -149,6 +156,18 @@ static const char *parse_name(const char *text, const char **name)
 	return **name ? NULL : "is empty: is the variable that should hold it set?";
 }
 
+static const char *parse_sysroot(const char *path)
+{
+	struct stat folder;
+
+	if (stat(path, &folder))
+		return scratch("cannot be read (%s)", strerror(errno));
+	if (!S_ISDIR(folder.st_mode))
+		return "is no folder: unpack or mount an image first";
+	find_add_root(path);
+	return NULL;
+}
+
 #define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static const char *apply(enum option_id id, const char *value, struct options *options)
@@ -183,6 +202,17 @@ static const char *apply(enum option_id id, const char *value, struct options *o
 	case OPTION_KILL_HUNG:
 		return value_parse_duration(value, &options->kill_hung) ?:
 		       options->kill_hung < NSEC_PER_SEC ? "is under 1s" : NULL;
+	case OPTION_ALL_NODES:
+		options->all_nodes = true;
+		break;
+	case OPTION_TIMEOUT:
+		return value_parse_duration(value, &options->timeout) ?:
+		       options->timeout < NSEC_PER_SEC ? "is under 1s" : NULL;
+	case OPTION_CORE:
+		options->core = true;
+		break;
+	case OPTION_SYSROOT:
+		return parse_sysroot(value);
 	case OPTION_PID:
 		return value_parse_pid(value, &options->pid);
 	case OPTION_JOB:
@@ -325,6 +355,8 @@ void options_parse(const struct command *command, int argc, char **argv, struct 
 		if (problem)
 			fail("--%s '%s' %s", specs[id].name, optarg, problem);
 	}
+	if (options->timeout && !options->all_nodes)
+		fail("--timeout is for --all-nodes: add that, or drop it");
 	options->table.json = options->json;
 	options->arguments = argv + optind;
 	options->count = argc - optind;

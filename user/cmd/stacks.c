@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <string.h>
-
+#include "cmd/all_nodes.h"
 #include "cmd/answer.h"
 #include "job/collect.h"
 #include "model/words.h"
@@ -22,28 +20,6 @@ static void keep_jobs(struct processes *processes)
 	processes->count = kept;
 	if (!kept)
 		fail("no process of any job is running that you may see: name a PID");
-}
-
-static const char *describe_refusal(const struct node *node, int error)
-{
-	if (error == -ETIMEDOUT)
-		return "it did not answer in time";
-	if (error != -EPERM)
-		return strerror(-error);
-	if (node->ptrace_scope.value)
-		return scratch("ptrace was refused, and kernel.yama.ptrace_scope is %d; the module needs "
-			       "no ptrace", (int)node->ptrace_scope.value);
-	return "ptrace was refused, as it is for a process that is traced already or not dumpable";
-}
-
-static void read_threads(struct source *source, struct reading *reading, json_t *coverage)
-{
-	source_read_threads(source, reading);
-	if (!source->node.module)
-		coverage_note(coverage, "without the module, threads are stopped for a moment by ptrace, and "
-					"how long they have slept is unknown");
-	array_for_each(refusal, &reading->untraced)
-		coverage_unreadable(coverage, refusal->pid, describe_refusal(&source->node, refusal->error));
 }
 
 /* Notes the stacks that are missing, and returns whether the process has any. */
@@ -79,6 +55,8 @@ static int stacks_main(const struct options *options)
 	unsigned int parts;
 	bool any = false;
 
+	if (options->all_nodes)
+		return all_nodes_report(options, "stacks");
 	answer_open_source(&source, options, NULL);
 	answer = answer_new(&source, COVERS_THREADS, UINT64_MAX);
 	coverage = answer_coverage(answer);
@@ -92,7 +70,11 @@ static int stacks_main(const struct options *options)
 	answer_keep_selected(&reading.processes, options, false);
 	if (!options->count && !options->job)
 		keep_jobs(&reading.processes);
-	read_threads(&source, &reading, coverage);
+	source_read_threads(&source, &reading);
+	answer_note_untraced(&source, answer, &reading);
+	if (!source.node.module)
+		coverage_note(coverage, "without the module, threads are stopped for a moment by ptrace, and "
+					"how long they have slept is unknown");
 	waits_follow(&source, &reading.processes);
 	enrich_threads(&source, &reading.processes);
 	array_for_each(process, &reading.processes)
@@ -113,7 +95,8 @@ const struct command command_stacks = {
 	.details = "A PID stands for its descendants too.\n"
 		   "Without a PID or --job, shows every job that you may see.\n"
 		   "-v adds the frames inside MPI calls.",
-	.options = TAKES(JOB) | TAKES(USER) | TAKES(VERBOSE) | TAKES(STACK_FORMAT) | TAKES(SOURCE),
+	.options = TAKES(JOB) | TAKES(USER) | TAKES(VERBOSE) | TAKES(STACK_FORMAT) | TAKES(SOURCE) |
+		   TAKES_NODES | TAKES(CORE) | TAKES(SYSROOT),
 	.most = -1,
 	.run = stacks_main,
 };

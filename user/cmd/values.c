@@ -184,7 +184,7 @@ static bool is_bare_number(const char *text)
 const char *value_parse_time(const char *text, uint64_t now, uint64_t *time)
 {
 	const char *problem;
-	uint64_t duration = 0;
+	uint64_t duration = 0, fraction = 0;
 	time_t seconds;
 	char *end;
 
@@ -201,6 +201,8 @@ const char *value_parse_time(const char *text, uint64_t now, uint64_t *time)
 
 	if (*text == '@' && isdigit((unsigned char)text[1])) {
 		seconds = strtol(text + 1, &end, 10);
+		if (*end == '.')
+			fraction = (uint64_t)(strtod(scratch("0.%.*s", (int)strspn(end + 1, DIGITS), end + 1), NULL) * 1e9);
 		problem = *end && *end != '.' ? "is not a number of seconds" : NULL;
 	} else {
 		problem = parse_date(text, (time_t)(now / NSEC_PER_SEC), &seconds);
@@ -209,6 +211,6 @@ const char *value_parse_time(const char *text, uint64_t now, uint64_t *time)
 		return problem;
 	if (seconds > (time_t)(now / NSEC_PER_SEC))
 		return "lies in the future: check the date and the time zone";
-	*time = seconds < 0 ? 0 : seconds * NSEC_PER_SEC;
+	*time = seconds < 0 ? 0 : seconds * NSEC_PER_SEC + fraction;
 	return NULL;
 }

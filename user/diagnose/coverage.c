@@ -202,6 +202,11 @@ const char *coverage_no_trace(const char *job)
 		       "no failure that vmpin records, or did not run on the node under that id", job);
 }
 
+const char *coverage_silence(const struct hosts *nodes)
+{
+	return scratch("%s did not answer in time", hosts_name(nodes));
+}
+
 void coverage_finish(json_t *coverage)
 {
 	const char *skipped = list_pids(json_object_get(coverage, "unreadable"));

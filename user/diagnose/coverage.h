@@ -5,6 +5,7 @@
 
 #include "lib/json.h"
 #include "model/event.h"
+#include "model/hosts.h"
 
 enum coverage_scope {
 	COVERS_NOTHING	= 0,		/* the answer rests on no probe */
@@ -35,6 +36,8 @@ void coverage_node_pins(json_t *coverage, uint64_t unexplained);
 bool coverage_withheld(json_t *coverage, const struct events *events, pid_t pid);
 /* Returns, as a scratch string, the start of the gap for an answer that has no trace of @job. */
 const char *coverage_no_trace(const char *job);
+/* Returns, as a scratch string, the gap for nodes that were asked and gave no answer. */
+const char *coverage_silence(const struct hosts *nodes);
 /* Turns the lists of pids into sentences. */
 void coverage_finish(json_t *coverage);
 

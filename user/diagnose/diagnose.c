@@ -160,10 +160,10 @@ static void quiet_aborts(json_t *findings)
 
 	json_array_foreach(findings, i, finding)
 		if (is_error(finding) && !finding_has_cause(finding, CAUSE_JOB_ABORTED))
-			json_put(failed_jobs, json_get_text(finding, "job") ?: "", json_true());
+			json_put(failed_jobs, job_key(job_id_of_json(finding)), json_true());
 	json_array_foreach(findings, i, finding)
 		if (finding_has_cause(finding, CAUSE_JOB_ABORTED) &&
-		    json_object_get(failed_jobs, json_get_text(finding, "job") ?: ""))
+		    json_object_get(failed_jobs, job_key(job_id_of_json(finding))))
 			json_put(finding, "severity", json_text(severity_name(SEVERITY_INFO)));
 	json_decref(failed_jobs);
 }

@@ -20,10 +20,10 @@ static struct job *job_of(struct jobs *jobs, const struct actor *actor)
 
 void collect_rank(struct jobs *jobs, const struct actor *actor)
 {
-	struct maybe rank = rank_of(actor).number;
+	struct rank rank = rank_of(actor);
 
-	if (rank.known)
-		ranks_add(&job_of(jobs, actor)->watched, rank);
+	if (rank.number.known && !rank.is_script)
+		ranks_add(&job_of(jobs, actor)->watched, rank.number);
 }
 
 static void add_frames(struct jobs *jobs, struct thread_class *class, const struct frame *frames,

@@ -11,22 +11,23 @@ struct job_id job_id_of(const struct actor *actor)
 {
 	struct rank rank = rank_of(actor);
 
-	return (struct job_id){ rank.job, rank.scheduler_job, rank.launcher, actor->uid };
+	return (struct job_id){ rank.job, rank.scheduler_job, rank.launcher, actor->uid, rank.step };
 }
 
 struct job_id job_id_of_json(const json_t *object)
 {
 	return (struct job_id){
 		json_get_text(object, "job"), json_get_text(object, "scheduler_job"),
-		json_get_text(object, "launcher"), json_get_number(object, "uid")
+		json_get_text(object, "launcher"), json_get_number(object, "uid"), json_get_text(object, "step")
 	};
 }
 
 json_t *job_id_json(struct job_id id)
 {
-	return json_pack("{so,so,so,so}", "job", json_text(id.job),
+	return json_pack("{so,so,so,so,so}", "job", json_text(id.job),
 			 "scheduler_job", json_text(id.scheduler_job),
-			 "launcher", json_text(id.launcher), "uid", json_count(id.uid));
+			 "launcher", json_text(id.launcher), "uid", json_count(id.uid),
+			 "step", json_text(id.step));
 }
 
 const char *job_key(struct job_id id)
@@ -34,12 +35,18 @@ const char *job_key(struct job_id id)
 	/* Without a scheduler, PMI's job is its launcher's pid, which differs on each node. */
 	bool is_local = !id.scheduler_job && same_text(id.launcher, "PMI");
 
-	return scratch("%" PRIu64 " %s", id.uid, is_local ? "" : escape(job_name(id) ?: ""));
+	return scratch("%" PRIu64 " %s%s%s", id.uid, is_local ? "" : escape(job_name(id) ?: ""),
+		       id.step ? " " : "", escape(id.step ?: ""));
 }
 
 const char *job_name(struct job_id id)
 {
 	return id.scheduler_job ?: id.job;
+}
+
+const char *job_label(struct job_id id)
+{
+	return job_name(id) && id.step ? scratch("%s (step %s)", job_name(id), id.step) : job_name(id);
 }
 
 uint64_t job_look(uint64_t time, bool watched)
@@ -69,7 +76,7 @@ struct job *jobs_find(struct jobs *jobs, struct job_id id)
 			  compare_texts(id.job, job->id.job)) > 0)
 		job->id = (struct job_id){
 			jobs_text(jobs, id.job), jobs_text(jobs, id.scheduler_job),
-			jobs_text(jobs, id.launcher), id.uid
+			jobs_text(jobs, id.launcher), id.uid, jobs_text(jobs, id.step)
 		};
 	job->key = job->key ?: arena_strdup(key);
 	return job;
@@ -195,6 +202,7 @@ void jobs_merge(struct jobs *jobs)
 {
 	size_t index = 0;
 
+	hosts_sort(&jobs->unanswered);
 	groups_sort(&jobs->all, compare_jobs);
 	groups_sort(&jobs->classes, compare_classes);
 	for (size_t i = 0; i < jobs->classes.count; i++)

@@ -18,6 +18,7 @@
 struct job_id {
 	const char *job, *scheduler_job, *launcher;
 	uint64_t uid;
+	const char *step;
 };
 
 #define STATE_RUNNING "running"
@@ -84,6 +85,7 @@ struct job {
 /* All zeroes is an empty one. It lives in the arena, but needs jobs_close(). */
 struct jobs {
 	struct groups all, classes, texts;
+	struct hosts unanswered;		/* nodes that were asked, and stayed silent */
 };
 
 #define jobs_for_each(job, jobs) \
@@ -98,6 +100,8 @@ json_t *job_id_json(struct job_id id);
 const char *job_key(struct job_id id);
 /* The id by which users know the job, or NULL. */
 const char *job_name(struct job_id id);
+/* The same with its step, which tells it from the other launches under that id. */
+const char *job_label(struct job_id id);
 /* Of two looks at a process, the greater one counts: one that watched it, and then the later. */
 uint64_t job_look(uint64_t time, bool watched);
 

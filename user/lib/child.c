@@ -18,6 +18,11 @@ static ARRAY(pid_t) unreaped;
 
 bool child_start(struct child *child, void (*run)(const void *context), const void *context)
 {
+	return child_start_keeping(child, run, context, -1);
+}
+
+bool child_start_keeping(struct child *child, void (*run)(const void *context), const void *context, int fd)
+{
 	sigset_t all, before;
 	int ends[2];
 
@@ -28,7 +33,8 @@ bool child_start(struct child *child, void (*run)(const void *context), const vo
 	sigprocmask(SIG_SETMASK, &all, &before);
 	*child = (struct child){ fork(), ends[0] };
 	if (!child->pid) {
-		if (dup2(ends[1], PARENT_SOCKET) < 0 || !system_close_from(PARENT_SOCKET + 1))
+		if (dup2(ends[1], PARENT_SOCKET) < 0 || (fd >= 0 && dup2(fd, KEPT_DESCRIPTOR) < 0) ||
+		    !system_close_from(KEPT_DESCRIPTOR + (fd >= 0)))
 			_exit(1);
 		run(context);
 		_exit(0);

@@ -10,6 +10,7 @@
 
 /* The child keeps only this descriptor, so that a stuck child cannot hold vmpin's output open. */
 #define PARENT_SOCKET	STDIN_FILENO
+#define KEPT_DESCRIPTOR	STDOUT_FILENO
 
 struct child {
 	pid_t pid;
@@ -18,6 +19,8 @@ struct child {
 
 /* @run starts with all signals blocked. It must return when its socket closes, as vmpin may die. */
 bool child_start(struct child *child, void (*run)(const void *context), const void *context);
+/* The child also has @fd, as KEPT_DESCRIPTOR, unless @fd is negative. */
+bool child_start_keeping(struct child *child, void (*run)(const void *context), const void *context, int fd);
 /* Ends the child. A child that does not die is abandoned, and without waiting if it is @stuck. */
 void child_stop(const struct child *child, bool stuck);
 

@@ -141,5 +141,5 @@ json_t *starts_json(const struct starts *starts)
 bool stack_is_aborting(const struct stack *stack)
 {
 	return stack_find_any(stack, NAMES("MPI_Abort", "PMPI_Abort", "ompi_mpi_abort", "MPID_Abort",
-					   "MPIR_Handle_fatal_error", "PMI*_Abort"));
+					   "MPIR_Handle_fatal_error", "MPIR_Err_return_*", "PMI*_Abort"));
 }

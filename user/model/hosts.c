@@ -38,6 +38,19 @@ void hosts_sort(struct hosts *hosts)
 	array_sort_unique(hosts, compare_names);
 }
 
+struct hosts hosts_without(const struct hosts *hosts, const struct hosts *others)
+{
+	struct hosts rest = {};
+
+	array_for_each(name, hosts) {
+		size_t at = partition_point(i, others->count, compare_texts(others->items[i], *name) < 0);
+
+		if (at == others->count || !same_text(others->items[at], *name))
+			hosts_add(&rest, *name);
+	}
+	return rest;
+}
+
 struct hosts hosts_of_json(const json_t *value)
 {
 	struct hosts hosts = {};

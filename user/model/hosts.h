@@ -17,6 +17,8 @@ void hosts_add(struct hosts *hosts, const char *name);
 void hosts_add_json(struct hosts *hosts, const json_t *value);
 /* Also drops repeats. */
 void hosts_sort(struct hosts *hosts);
+/* Both sets must be sorted. */
+struct hosts hosts_without(const struct hosts *hosts, const struct hosts *others);
 struct hosts hosts_of_json(const json_t *value);
 
 json_t *hosts_json(const struct hosts *hosts);

@@ -10,7 +10,7 @@
 
 struct actor {
 	pid_t pid, tid, ppid, launcher;	/* 0 if unknown */
-	uint64_t start_time;		/* nanoseconds after boot */
+	uint64_t start_time, launcher_start_time;	/* nanoseconds after boot */
 	uid_t uid;
 	char *comm;
 	struct blob env;		/* NAME=value strings, each ended by a NUL */

@@ -2,11 +2,15 @@
 #include "model/rank.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #define DIGITS "0123456789"
+/* procfs gives a start time in these units. */
+#define TICK_NS (10 * NSEC_PER_MSEC)
 
 /* A variable's name is NULL if the launcher sets no such variable. */
 struct launcher {
@@ -19,6 +23,8 @@ struct launcher {
 /* Inner launchers come first. Slurm can imitate the variables of PBS and LSF, so Slurm is last. */
 static const struct launcher launchers[] = {
 	{ "torchrun", "RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", true, false },
+	/* DeepSpeed and Kubeflow start PyTorch's workers themselves. */
+	{ "torch.distributed", "RANK", "WORLD_SIZE", "MASTER_PORT", true, false },
 	{ "Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", false, false },
 	{ "MVAPICH2", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID", false, false },
 	{ "PMIx", "PMIX_RANK", NULL, "PMIX_NAMESPACE", false, false },
@@ -59,6 +65,8 @@ static const char *job_of(const struct actor *actor, const struct launcher *laun
 	/* Every run of torchrun has the id "none", unless the user gives one. */
 	if (!strcmp(launcher->name, "torchrun") && !strcmp(job, "none"))
 		return NULL;
+	if (!strcmp(launcher->name, "torch.distributed"))
+		return scratch("%s:%s", setting(actor, "MASTER_ADDR") ?: "", job);
 	/* The jobs of an LSF array share an id. Outside an array, the index is 0. */
 	index = strcmp(launcher->name, "LSF") ? NULL : setting(actor, "LSB_JOBINDEX");
 	return parse_number(index).value ? scratch("%s[%s]", job, index) : job;
@@ -76,25 +84,80 @@ static struct maybe size_of(const struct actor *actor, const struct launcher *la
 	return parse_number(setting(actor, variable));
 }
 
+static bool is_of_mpi(const struct launcher *launcher)
+{
+	return !launcher->needs_job && !launcher->scheduler;
+}
+
+/* A pod of Kubeflow has a RANK, and may start an MPI job of more ranks. DeepSpeed does the reverse. */
+static bool is_inside(const struct rank *rank, const struct actor *actor, const struct launcher *launcher)
+{
+	return same_text(rank->launcher, "torch.distributed") && is_of_mpi(launcher) &&
+	       size_of(actor, launcher, NULL).value > rank->size.value;
+}
+
+/* Ray gives a worker its rank later, in memory. The variables that it has at its exec are the raylet's. */
+static bool may_give_rank(const struct actor *actor, const struct launcher *launcher)
+{
+	return launcher->needs_job ? !!setting(actor, launcher->job_variable) : !setting(actor, "RAY_RAYLET_PID");
+}
+
+static const char *short_hash(const char *text)
+{
+	return scratch("%08lx", crc32(0, (const Bytef *)text, strlen(text)));
+}
+
+/* The result must be the same on each of the launch's nodes, so only one on one node goes by its launcher. */
+static const char *launch_of(const struct rank *rank)
+{
+	const struct actor *actor = rank->actor;
+	bool is_open_mpi = same_text(rank->launcher, "Open MPI");
+	struct maybe local = parse_number(setting(actor, is_open_mpi ? "OMPI_COMM_WORLD_LOCAL_SIZE" : "MPI_LOCALNRANKS"));
+
+	if (is_open_mpi && setting(actor, "OMPI_MCA_orte_hnp_uri"))
+		return short_hash(setting(actor, "OMPI_MCA_orte_hnp_uri"));
+	if (local.known && local.value == rank->size.value && actor->launcher_start_time &&
+	    (is_open_mpi || same_text(rank->launcher, "PMI")))
+		return short_hash(scratch("%d %" PRIu64, actor->launcher, (uint64_t)(actor->launcher_start_time / TICK_NS)));
+	/* These launchers may take a step for each node, or none. */
+	if (is_open_mpi || starts_with(rank->launcher, "torch"))
+		return rank->job && rank->scheduler_job ? short_hash(rank->job) : NULL;
+	return rank->slurm_step.known ? scratch("%" PRIu64, rank->slurm_step.value) : NULL;
+}
+
+/* A job that Slurm has requeued keeps its id, and counts its steps from 0 again. */
+static const char *step_of(const struct rank *rank)
+{
+	const char *launch = rank->number.known ? launch_of(rank) : NULL;
+	uint64_t restarts = parse_number(setting(rank->actor, "SLURM_RESTART_COUNT")).value;
+
+	return restarts ? scratch("%s%srestart %" PRIu64, launch ?: "", launch ? ", " : "", restarts) : launch;
+}
+
 struct rank rank_of(const struct actor *actor)
 {
-	struct rank rank = { .node = setting(actor, "SLURMD_NODENAME"), .actor = actor };
+	struct rank rank = {
+		.node = setting(actor, "SLURMD_NODENAME"), .actor = actor,
+		.slurm_step = parse_number(setting(actor, "SLURM_STEP_ID")),
+	};
 
-	for (const struct launcher *launcher = launchers; launcher->name; launcher++) {
+	for (const struct launcher *launcher = launchers; actor->env.size && launcher->name; launcher++) {
 		const char *job = job_of(actor, launcher);
+		struct maybe number = parse_number(setting(actor, launcher->rank_variable));
 
 		if (launcher->scheduler && job)
 			rank.scheduler_job = job;
-		if (rank.number.known ||
-		    (launcher->needs_job && !setting(actor, launcher->job_variable)))
+		if (!number.known || !may_give_rank(actor, launcher) ||
+		    (rank.number.known && !is_inside(&rank, actor, launcher)))
 			continue;
-		rank.number = parse_number(setting(actor, launcher->rank_variable));
-		if (rank.number.known) {
-			rank.launcher = launcher->name;
-			rank.job = job;
-			rank.size = size_of(actor, launcher, job);
-		}
+		rank.number = number;
+		rank.launcher = launcher->name;
+		rank.job = job;
+		rank.size = size_of(actor, launcher, job);
 	}
+	rank.step = step_of(&rank);
+	rank.is_script = same_text(rank.launcher, "Slurm") && !rank.slurm_step.known &&
+			 setting(actor, "SLURM_JOB_NUM_NODES");
 	/* The launcher's pid is the last resort, because the pid differs from node to node. */
 	if (!rank.job)
 		rank.job = rank.scheduler_job;
@@ -114,6 +177,11 @@ bool rank_uses_mpi(const struct actor *actor, const struct threads *threads)
 static bool same(const char *id, const char *typed)
 {
 	return id && !strcmp(id, typed);
+}
+
+bool ranks_share_launch(const struct rank *a, const struct rank *b)
+{
+	return a->job && rank_in_job(b, a->job) && same_text(a->step, b->step) && a->actor->uid == b->actor->uid;
 }
 
 bool rank_in_job(const struct rank *rank, const char *job)
@@ -139,7 +207,7 @@ static bool abbreviates(const char *typed, const char *id)
 	return !strncmp(typed + typed_index, id + index, strcspn(typed + typed_index, "*"));
 }
 
-/* Matches squeue's forms: "8812_3" in an array, and "8812+1" in a heterogeneous job. */
+/* Matches squeue's forms: "8812_3" in an array, "8812+1" in a heterogeneous job, and "8812.0" for a step. */
 static bool is_slurm_name(const struct actor *actor, const char *typed)
 {
 	const char *array = setting(actor, "SLURM_ARRAY_JOB_ID");
@@ -148,6 +216,8 @@ static bool is_slurm_name(const struct actor *actor, const char *typed)
 	int length = (int)strspn(typed, DIGITS);
 	const char *first = scratch("%.*s", length, typed), *rest = typed + length;
 
+	if (*rest == '.')
+		return same(setting(actor, "SLURM_JOB_ID"), first) && same(setting(actor, "SLURM_STEP_ID"), rest + 1);
 	if (*rest == '_')
 		return same(array, first) &&
 		       (same("*", rest + 1) || same(setting(actor, "SLURM_ARRAY_TASK_ID"), rest + 1));

@@ -12,6 +12,9 @@ struct rank {
 	const char *launcher;
 	const char *job;
 	const char *scheduler_job;
+	const char *step;		/* which launch, of those that have these ids */
+	struct maybe slurm_step;	/* the step of Slurm that the process runs in */
+	bool is_script;			/* Slurm calls a batch script rank 0 too */
 	const char *node;		/* the scheduler's name for the node */
 };
 
@@ -21,6 +24,7 @@ struct rank rank_of(const struct actor *actor);
  * program is recognized only once its stacks are unwound.
  */
 bool rank_uses_mpi(const struct actor *actor, const struct threads *threads);
+bool ranks_share_launch(const struct rank *a, const struct rank *b);
 /* Whether @job is the launcher's id or the scheduler's. */
 bool rank_in_job(const struct rank *rank, const char *job);
 /* Works like rank_in_job(), for an id in any form that a scheduler prints or takes. */

@@ -133,6 +133,8 @@ void job_json_put(json_t *answer, const struct jobs *jobs, bool report)
 
 	json_object_update_new(answer, json_pack("{so,so,so}", "jobs", watched, "endings", endings,
 						 "stacks", stacks));
+	if (jobs->unanswered.count)
+		json_put(answer, "unanswered", hosts_json(&jobs->unanswered));
 	if (report)
 		json_put(answer, "placement", json_array());
 	jobs_for_each(job, jobs) {

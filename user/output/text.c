@@ -228,7 +228,7 @@ static void print_overview(const struct terminal *term, const struct verdict *ve
 		return;
 	fprintf(term->to, "in short%s:\n", json_get_text(first->finding, "time") ? ", earliest first" : "");
 	array_for_each(one, &verdict->findings) {
-		const char *job = several_jobs ? job_name(one->job->id) : NULL;
+		const char *job = several_jobs ? job_label(one->job->id) : NULL;
 		bool odd = json_get_flag(one->finding, "odd");
 
 		if (one->weight <= WEIGHT_WARNING)
@@ -247,7 +247,7 @@ static void print_places(const struct terminal *term, const struct verdict *verd
 	array_for_each(other, &verdict->jobs)
 		told += other->tell_places;
 	if (told > 1 && job_name(job->job->id))
-		fprintf(term->to, "job %s:\n", job_name(job->job->id));
+		fprintf(term->to, "job %s:\n", job_label(job->job->id));
 	for (size_t i = 0; i < min64(job->places.count, PLACES_SHOWN); i++) {
 		const struct place *place = &job->places.items[i];
 		const char *error = error_at_place(job->job, place, verdict->folded);
@@ -297,7 +297,7 @@ static void print_clean_ranks(const struct terminal *term, const struct verdict 
 	array_for_each(job, &verdict->jobs)
 		watched += job->job->watched.count > 0;
 	array_for_each(job, &verdict->jobs) {
-		const char *name = watched > 1 ? job_name(job->job->id) : NULL;
+		const char *name = watched > 1 ? job_label(job->job->id) : NULL;
 
 		if (job->clean.count)
 			fprintf(term->to, "%s%s%s: nothing found\n", ranks_name(&job->clean),

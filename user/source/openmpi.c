@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <zlib.h>
 
 #include "model/call.h"
@@ -57,7 +56,7 @@ struct request_class {
 };
 
 struct search {
-	pid_t pid;
+	const struct memory *memory;
 	struct maybe size;
 	enum call_kind call;
 	struct request_class class;
@@ -69,10 +68,7 @@ struct search {
 
 static size_t peek(const struct search *search, uint64_t address, void *to, size_t size)
 {
-	ssize_t got = process_vm_readv(search->pid, &(struct iovec){ to, size }, 1,
-				       &(struct iovec){ (void *)address, size }, 1, 0);
-
-	return got > 0 ? got : 0;
+	return memory_read(search->memory, address, to, size);
 }
 
 static uint64_t word_at(const struct search *search, uint64_t address)
@@ -196,12 +192,12 @@ static void scan_free_list(struct search *search, uint64_t list)
 	}
 }
 
-uint64_t openmpi_read_requests(const struct process *process, const uint64_t lists[2],
-			       struct message_wait *message)
+uint64_t openmpi_read_requests(const struct process *process, const struct memory *memory,
+			       const uint64_t lists[2], struct message_wait *message)
 {
 	const struct sample *own = threads_main(&process->threads, process->actor.pid);
 	const char *call = stack_mpi_call(site_stack(own->site));
-	struct search search = { own->tid, rank_of(&process->actor).size, .call = call_kind_of(call) };
+	struct search search = { memory, rank_of(&process->actor).size, .call = call_kind_of(call) };
 	uint64_t stack = process->usage.stack_start.value;
 
 	scan_free_list(&search, lists[0]);

@@ -17,9 +17,13 @@ uint64_t procfs_last_pid(void);
 /* Returns the descendants of @processes, without @processes themselves and the reader. */
 struct pids procfs_list_descendants(const struct processes *processes);
 
+/* Works out who gave each of the processes its MPI rank, which the module would have seen. */
+void procfs_find_launchers(struct processes *processes);
+
 /* What to read beyond usage, fork limits and the actor with its environment. */
 enum procfs_parts {
 	PROCFS_MAPS = 1 << 0,		/* maps with flags, totals and image, from smaps */
+	PROCFS_CODE = 1 << 1,		/* only the image, which walks no page table */
 };
 
 /*

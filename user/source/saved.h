@@ -23,5 +23,7 @@ struct saved_visitor {
 
 /* The @path "-" means standard input. Calls scratch_release() after each answer. */
 void saved_read(const struct saved_visitor *visitor, const char *path);
+/* The same for an open file. */
+void saved_read_descriptor(const struct saved_visitor *visitor, int fd, const char *name);
 
 #endif

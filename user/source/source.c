@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "lib/arena.h"
+#include "model/rank.h"
+#include "source/memory.h"
 #include "source/node.h"
 #include "source/procfs/task.h"
 #include "source/procfs/trace.h"
@@ -52,6 +54,20 @@ void source_close(struct source *source)
 int source_read_one(struct source *source, struct process *process, unsigned int parts)
 {
 	return module_read_process(&source->link, source->status.sees_all, process, parts);
+}
+
+/* A stop can disturb a call that a running thread is about to make, so only a rank's are stopped. */
+int source_glance(struct source *source, struct process *process)
+{
+	int error;
+
+	if (source->node.module)
+		return source_read_one(source, process, PART_THREADS);
+	procfs_read(process, &error, 1, PROCFS_CODE);
+	if (error || process->lock)
+		return error;
+	return trace_read_threads(process, rank_of(&process->actor).number.known && image_has_mpi(&process->image) ?
+					   TRACE_GENTLY : TRACE_SLEEPERS);
 }
 
 /* Returns whether the lock is still taken. The lock stays "stuck" only while nothing moves. */
@@ -107,7 +123,7 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 	if (source->node.module)
 		read_from_module(source, processes->items, errors, pids->count, parts);
 	else
-		procfs_read(processes->items, errors, pids->count, parts ? PROCFS_MAPS : 0);
+		procfs_read(processes->items, errors, pids->count, parts == PART_THREADS ? PROCFS_CODE : parts ? PROCFS_MAPS : 0);
 
 	processes->count = 0;
 	for (size_t i = 0; i < pids->count; i++) {
@@ -117,17 +133,27 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 		else
 			processes->items[processes->count++] = processes->items[i];
 	}
+	if (source->node.module)
+		return;
+	procfs_find_launchers(processes);
+	if (parts == PART_THREADS)
+		source_trace(reading, true);
 }
 
 struct processes source_read_actors(struct source *source, pid_t only)
 {
 	struct processes processes = {};
+	struct reading reading;
 	struct pids pids = {};
 
 	if (only)
 		*arena_add(&pids) = only;
 	else
 		procfs_list(&pids);
+	if (!source->node.module) {
+		source_read(source, &pids, 0, &reading);
+		return reading.processes;
+	}
 	array_for_each(pid, &pids) {
 		struct process process = { .actor.pid = *pid };
 
@@ -140,23 +166,29 @@ struct processes source_read_actors(struct source *source, pid_t only)
 int source_read_threads_of(struct source *source, struct process *process)
 {
 	return source->node.module ? module_read_unlocked(&source->link, source->status.sees_all, process,
-							  PART_THREADS) : trace_read_threads(process);
+							  PART_THREADS) : trace_read_threads(process, TRACE_ALL);
+}
+
+void source_trace(struct reading *reading, bool all)
+{
+	array_for_each(process, &reading->processes) {
+		int err = process->lock || process->unseen || !(all || rank_of(&process->actor).number.known) ? 0 :
+			  trace_read_threads(process, TRACE_ALL);
+
+		if (err)
+			*arena_add(&reading->untraced) = (struct skipped){ process->actor.pid, err };
+	}
 }
 
 void source_read_threads(struct source *source, struct reading *reading)
 {
 	struct pids pids = {};
 
-	array_for_each(process, &reading->processes) {
-		int err = source->node.module || process->lock || process->unseen ? 0 :
-			  trace_read_threads(process);
-
-		if (err)
-			*arena_add(&reading->untraced) = (struct skipped){ process->actor.pid, err };
+	if (!source->node.module)
+		return source_trace(reading, true);
+	array_for_each(process, &reading->processes)
 		*arena_add(&pids) = process->actor.pid;
-	}
-	if (source->node.module)
-		source_read(source, &pids, PART_THREADS, reading);
+	source_read(source, &pids, PART_THREADS, reading);
 }
 
 int source_read_events(struct source *source, const struct event_filter *filter, struct events *events)
@@ -241,7 +273,7 @@ bool source_may_attach(struct source *source, pid_t pid)
 	uint64_t scope = source->node.ptrace_scope.value;
 	struct access access = {};
 
-	if (!scope)
+	if (!scope || memory_needs_ancestor(pid))
 		return true;
 	if (scope > 2 || source_read_access(source, getpid(), pid, &access))
 		return false;

@@ -33,12 +33,16 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 		 struct reading *reading);
 /* Asks the module for the process whose actor.pid is set, and does not wait for the mmap lock. */
 int source_read_one(struct source *source, struct process *process, unsigned int parts);
+/* Reads the threads of that process, at the least cost to it. A running thread may get no site. */
+int source_glance(struct source *source, struct process *process);
 /* Returns the running process @only, or if @only is 0, every process that the reader may see. */
 struct processes source_read_actors(struct source *source, pid_t only);
 /* Adds the threads to a process that has been read, and does not wait for the mmap lock. */
 int source_read_threads_of(struct source *source, struct process *process);
 /* Gives the processes their threads, by ptrace if there is no module. Fills reading->untraced. */
 void source_read_threads(struct source *source, struct reading *reading);
+/* Gives the ranks among the processes, or with @all each of them, their threads by ptrace. */
+void source_trace(struct reading *reading, bool all);
 /* Without the module there are no events, and the result is source->module_error. */
 int source_read_events(struct source *source, const struct event_filter *filter, struct events *events);
 /* Returns the node's pinned bytes that neither the ledger nor any VmPin accounts for. */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lib/child.h"
 #include "source/openmpi.h"
 #include "source/procfs/shared_memory.h"
 #include "symbols/symbols.h"
@@ -18,15 +17,24 @@ struct errand {
 	size_t count;
 };
 
+static void read_rank(struct transfers *rank, size_t shared_bytes)
+{
+	const struct process *process = rank->process;
+	struct memory memory = memory_open(threads_main(&process->threads, process->actor.pid)->tid);
+
+	rank->digest = shared_memory_digest(&memory, shared_bytes);
+	if (rank->lists[0])
+		rank->digest += openmpi_read_requests(process, &memory, rank->lists, &rank->message);
+	memory_close(&memory);
+}
+
 static void read_in_child(const void *context)
 {
 	const struct errand *errand = context;
 
 	for (struct transfers *rank = errand->ranks; rank < errand->ranks + errand->count; rank++) {
 		if (rank->process)
-			rank->digest = shared_memory_digest(rank->process->actor.pid, SHARED_BYTES / errand->count);
-		if (rank->process && rank->lists[0])
-			rank->digest += openmpi_read_requests(rank->process, rank->lists, &rank->message);
+			read_rank(rank, SHARED_BYTES / errand->count);
 		if (!child_send(PARENT_SOCKET, rank, sizeof(*rank)))
 			break;
 	}
@@ -51,7 +59,7 @@ void transfers_read(struct transfers *ranks, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		any |= !!ranks[i].process;
-	if (!any || !child_start(&reader, read_in_child, &(struct errand){ ranks, count }))
+	if (!any || !memory_start_reader(&reader, read_in_child, &(struct errand){ ranks, count }))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		if (size >= 0)

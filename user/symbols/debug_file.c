@@ -2,12 +2,14 @@
 #include "symbols/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <lzma.h>
+#include <stdlib.h>
 #include <zlib.h>
 
 #include "model/stack.h"
 #include "symbols/names.h"
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define LARGEST_TABLE (64 << 20)
 
 static struct elf_file *open_with_build_id(const char *root, const char *path,
 					   const void *build_id, size_t size)
@@ -70,6 +72,22 @@ struct elf_file *debug_file_of(struct elf_file *file)
 						     file->build_id.size) ?: follow_debuglink(file);
 	file->debug_sought = true;
 	return file->debug ?: file;
+}
+
+struct elf_file *debug_file_embedded(const struct elf_file *file)
+{
+	const Elf_Data *packed = elf_rawdata(elf_file_section_named(file, ".gnu_debugdata"), NULL);
+	size_t read = 0, size = 0;
+	uint8_t *bytes;
+
+	if (!packed)
+		return NULL;
+	bytes = xrealloc(NULL, LARGEST_TABLE);
+	if (lzma_stream_buffer_decode(&(uint64_t){ 2 * LARGEST_TABLE }, 0, NULL, packed->d_buf, &read, packed->d_size,
+				      bytes, &size, LARGEST_TABLE) == LZMA_OK && size)
+		return elf_file_in_memory(xrealloc(bytes, size), size);
+	free(bytes);
+	return NULL;
 }
 
 /* Hides the unneeded sections first, because libdw decompresses every section that it knows. */

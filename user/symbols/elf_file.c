@@ -90,6 +90,11 @@ struct elf_file *elf_file_open(const char *root, const char *path)
 	return file;
 }
 
+struct elf_file *elf_file_in_memory(void *bytes, size_t size)
+{
+	return wrap(elf_memory(bytes, size), "", "/");
+}
+
 struct elf_file *elf_file_vdso(void)
 {
 	const void *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -100,7 +105,7 @@ struct elf_file *elf_file_vdso(void)
 		return NULL;
 	memcpy(&header, vdso, sizeof(header));
 	size = header.e_shoff + header.e_shnum * header.e_shentsize;
-	return wrap(elf_memory(xcopy(vdso, size), size), "", "/");
+	return elf_file_in_memory(xcopy(vdso, size), size);
 }
 
 bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, size_t size)

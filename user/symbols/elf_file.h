@@ -33,6 +33,8 @@ struct elf_file {
 
 /* Opens @path under @root if it is a regular ELF file. Otherwise returns NULL and sets errno. */
 struct elf_file *elf_file_open(const char *root, const char *path);
+/* Takes over @bytes. */
+struct elf_file *elf_file_in_memory(void *bytes, size_t size);
 /* Returns the server's own vDSO, which equals that of every process with the same word size. */
 struct elf_file *elf_file_vdso(void);
 

@@ -4,12 +4,27 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "symbols/debug_file.h"
+#include "symbols/names.h"
 
 #define FIELDS_BEFORE_START_TIME	19
+#define MOST_ROOTS			512
+
+static ARRAY(char *) roots;
+
+/* The server works in another folder than vmpin. */
+void find_add_root(const char *root)
+{
+	char *folder = *root == '/' ? NULL : get_current_dir_name();
+
+	if (roots.count < MOST_ROOTS)
+		*array_add(&roots) = xasprintf("%s%s%s", folder ?: "", folder ? "/" : "", root);
+	free(folder);
+}
 
 static bool still_lives(pid_t pid, uint64_t start_time)
 {
@@ -38,6 +53,9 @@ static bool is_same(const struct elf_file *file, const struct identity *identity
 		return (uint64_t)file->status.st_size == identity->size.value &&
 		       (uint64_t)file->status.st_mtime == identity->mtime.value &&
 		       (same_inode || !identity->deleted);
+	/* A core file may tell no more than when it was written. */
+	if (identity->mtime.known && !identity->inode)
+		return (uint64_t)file->status.st_mtime <= identity->mtime.value && !identity->deleted;
 	if (via_process)
 		return same_inode;
 	/*
@@ -77,6 +95,37 @@ static struct elf_file *try_links(pid_t pid, const char *root, const char *name,
 	return file;
 }
 
+/* A container may have had the root at any of the path's folders, or as the file itself. */
+static struct elf_file *try_roots(const char *name, const struct identity *identity)
+{
+	struct elf_file *file = NULL;
+
+	array_for_each(root, &roots) {
+		if (access(*root, F_OK))
+			continue;
+		for (const char *rest = name; !file && rest; rest = strchr(rest + 1, '/'))
+			file = try_path(*root, rest, identity);
+		/* Without a build id, another file could pass for the one that a core file names. */
+		if (!file && (identity->build_id_size || identity->inode))
+			file = try_path(*root, "", identity);
+		if (file)
+			break;
+	}
+	return file;
+}
+
+/* RHEL links to a file by its build id, and debuginfod's clients keep what they have fetched. */
+static struct elf_file *try_build_id(const struct identity *identity)
+{
+	const char *hex = name_of_build_id(identity->build_id, identity->build_id_size);
+
+	if (!hex)
+		return NULL;
+	return try_path("", scratch("/usr/lib/.build-id/%.2s/%s", hex, hex + 2), identity) ?:
+	       try_path("", scratch(DEBUG_DIRECTORY "/.build-id/%.2s/%s", hex, hex + 2), identity) ?:
+	       try_path("", scratch("%s/.cache/debuginfod_client/%s/executable", getenv("HOME") ?: "", hex), identity);
+}
+
 static const char *problem_from(int error, const struct identity *identity)
 {
 	switch (error) {
@@ -84,7 +133,7 @@ static const char *problem_from(int error, const struct identity *identity)
 		return "rebuilt since";
 	case ENOENT:
 	case ENOTDIR:
-		return identity->deleted ? "deleted" : "deleted, or in a container";
+		return identity->deleted ? "deleted" : "deleted, or in a container: try --sysroot";
 	case ENODEV:
 		return "not a regular file";
 	case ENOEXEC:
@@ -99,6 +148,7 @@ struct elf_file *find_mapped_file(pid_t pid, uint64_t start_time, const char *na
 {
 	struct elf_file *file = NULL;
 	const char *root = "";
+	int error;
 
 	*problem = NULL;
 	if (!strcmp(name, "[vdso]"))
@@ -113,6 +163,13 @@ struct elf_file *find_mapped_file(pid_t pid, uint64_t start_time, const char *na
 		file = try_path("", name, identity);
 	if (file)
 		return file;
-	*problem = problem_from(errno, identity);
-	return debug_file_by_build_id(root, identity->build_id, identity->build_id_size);
+	error = errno;
+	file = try_roots(name, identity) ?: try_build_id(identity);
+	if (file)
+		return file;
+	*problem = problem_from(error, identity);
+	file = debug_file_by_build_id(root, identity->build_id, identity->build_id_size);
+	for (size_t i = 0; !file && i < roots.count; i++)
+		file = debug_file_by_build_id(roots.items[i], identity->build_id, identity->build_id_size);
+	return file;
 }

@@ -6,6 +6,9 @@
 #include "symbols/elf_file.h"
 #include "symbols/wire.h"
 
+/* Has a file that is not where it was be sought at @root too, under each ending of its path. */
+void find_add_root(const char *root);
+
 /*
  * Sets @problem to the reason why the mapped file is unavailable, or to NULL. If a file is returned
  * together with a problem, it is the debug file of the mapped file.

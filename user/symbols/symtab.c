@@ -96,13 +96,15 @@ static struct symtab *symtab_of(struct elf_file *file)
 static const struct symbols *by_address(struct elf_file *file)
 {
 	struct symbols *symbols = &symtab_of(file)->by_address;
+	const struct elf_file *full;
 
 	if (symbols->items)
 		return symbols;
 	add_symbols(symbols, file, SHT_DYNSYM);
-	add_symbols(symbols,
-		    elf_file_section_of_type(file, SHT_SYMTAB) ? file : debug_file_of(file),
-		    SHT_SYMTAB);
+	full = elf_file_section_of_type(file, SHT_SYMTAB) ? file : debug_file_of(file);
+	if (!elf_file_section_of_type(full, SHT_SYMTAB))
+		full = debug_file_embedded(file) ?: full;
+	add_symbols(symbols, full, SHT_SYMTAB);
 	array_sort(symbols->items, symbols->count, sizeof(*symbols->items), compare_addresses);
 	drop_aliases(symbols);
 	return symbols;

@@ -41,15 +41,24 @@ static bool tells_to_end(struct task_struct *task, int signal, bool by_another)
 }
 
 /* A woken thread no longer shows how long it slept, and signal_generate fires after the wake-up. */
-static int on_permission(struct kprobe *probe, struct pt_regs *regs)
+static void before_signal(struct task_struct *task, int signal)
 {
-	struct task_struct *task = (void *)regs_get_kernel_argument(regs, 0);
-	int signal = regs_get_kernel_argument(regs, 2);
-
 	rcu_read_lock();
 	if (tells_to_end(task, signal, !same_thread_group(task, current)) && is_watched(task))
 		vmpin_signal_note_sleepers(task);
 	rcu_read_unlock();
+}
+
+static int on_permission(struct kprobe *probe, struct pt_regs *regs)
+{
+	before_signal((void *)regs_get_kernel_argument(regs, 0), regs_get_kernel_argument(regs, 2));
+	return 0;
+}
+
+/* A write to cgroup.kill, which is how Slurm ends a step, asks for no permission. */
+static int on_send(struct kprobe *probe, struct pt_regs *regs)
+{
+	before_signal((void *)regs_get_kernel_argument(regs, 1), regs_get_kernel_argument(regs, 0));
 	return 0;
 }
 
@@ -196,6 +205,7 @@ static int on_group_exit(struct kprobe *probe, struct pt_regs *regs)
 
 static struct vmpin_probe kill_probes[] = {
 	{ .symbol = "do_group_exit", .before = on_group_exit },
+	{ .symbol = "send_sig", .before = on_send },
 	VMPIN_TRACEPOINT(signal_deliver, on_deliver),
 	VMPIN_TRACEPOINT(signal_generate, on_generate),
 	{

@@ -46,6 +46,7 @@ void vmpin_put_actor(struct vmpin_out *out, int type, const struct vmpin_actor *
 	for (i = 0; i < VMPIN_MAX_TAGS && lineage->tags[i]; i++)
 		vmpin_put_u64(out, VMPIN_ACTOR_TAG, lineage->tags[i]);
 	vmpin_put_pid(out, VMPIN_ACTOR_LAUNCHER, &lineage->launcher);
+	vmpin_put_nonzero_u64(out, VMPIN_ACTOR_LAUNCHER_START_TIME, lineage->launcher_start_time);
 	vmpin_put_flag(out, VMPIN_ACTOR_FORKED, actor->forked);
 	vmpin_put_close(out, nest);
 }

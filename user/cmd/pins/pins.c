@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/answer.h"
+#include "cmd/pins/nodes.h"
 #include "cmd/pins/rows.h"
 #include "cmd/pins/totals.h"
 #include "lib/arena.h"
@@ -36,6 +37,7 @@ static const struct column columns[] = {
 	{ "JOB", "job", COLUMN_TEXT, "with --by process or job: the scheduler's id, else the launcher's" },
 	{ "PROCESSES", "processes", COLUMN_NUMBER, "with --by job or user: those that have pinned" },
 	{ "COMMAND", "comm", COLUMN_TEXT, "with --by process: its name" },
+	{ "NODE", "node", COLUMN_TEXT, "with --all-nodes" },
 	{}
 };
 
@@ -117,8 +119,9 @@ static int pins_main(const struct options *options)
 		[BY_JOB] = { "JOB,USER,PROCESSES,COUNT,BYTES,ORPHANED", "holders" },
 		[BY_USER] = { "USER,PROCESSES,COUNT,BYTES,ORPHANED", "holders" },
 	};
-	struct table *table = table_open(columns, views[options->by].columns, views[options->by].key,
-					 &options->table);
+	const char *node = options->all_nodes && options->by < BY_JOB ? "NODE," : "";
+	struct table *table = table_open(columns, scratch("%s%s", node, views[options->by].columns),
+					 views[options->by].key, &options->table);
 	bool detailed = options->by <= BY_SITE, any;
 	struct processes *processes;
 	struct orphans orphans;
@@ -129,6 +132,10 @@ static int pins_main(const struct options *options)
 
 	if (options->folded && !detailed)
 		fail("--format folded is by site: drop --by");
+	if (options->folded && options->all_nodes)
+		fail("--format folded is for one node: drop --all-nodes");
+	if (options->all_nodes)
+		return pins_of_all_nodes(options, table, views[options->by].key);
 	answer_open_source(&source, options, "pins");
 	answer = answer_new(&source, COVERS_PINS, source.status.loaded);
 	orphans = answer_read_orphans(&source, answer, options, 0);
@@ -170,7 +177,7 @@ const struct command command_pins = {
 	.name = "pins",
 	.arguments = "[PID]",
 	.summary = "List pinned memory: range, owner, age, call site, live or stale; or who holds it.",
-	.options = TAKES(BY) | TAKES(JOB) | TAKES(USER) | TAKES(STACK_FORMAT) | TAKES_TABLE,
+	.options = TAKES(BY) | TAKES(JOB) | TAKES(USER) | TAKES(STACK_FORMAT) | TAKES_TABLE | TAKES_NODES,
 	.most = 1,
 	.columns = columns,
 	.run = pins_main,

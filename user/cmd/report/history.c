@@ -81,7 +81,7 @@ static int compare_processes(const json_t *a, const json_t *b)
 static json_t *process_of(const json_t *entry, const char *name)
 {
 	static const char *const members[] = {
-		"pid", "comm", "uid", "rank", "job", "scheduler_job", "launcher", "node", "start_time",
+		"pid", "comm", "uid", "rank", "job", "scheduler_job", "launcher", "step", "node", "start_time",
 	};
 	json_t *process = json_pack("{so}", "site", json_text(name));
 

@@ -154,6 +154,29 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	return problem;
 }
 
+static const char *take_answer(void *merge, const struct saved_answer *answer)
+{
+	return merge_answer(merge, answer);
+}
+
+static void take_problem(void *merge, const char *text)
+{
+	merge_problem(merge, text);
+}
+
+struct saved_visitor merge_visitor(struct merge *merge)
+{
+	return (struct saved_visitor){ take_answer, take_problem, merge };
+}
+
+void merge_silence(struct merge *merge, const struct hosts *nodes)
+{
+	array_for_each(node, nodes)
+		hosts_add(&merge->jobs.unanswered, *node);
+	if (nodes->count)
+		merge_problem(merge, coverage_silence(nodes));
+}
+
 static json_t *finish_findings(struct merge *merge, bool fingerprints)
 {
 	json_t *findings = fold_finish(&merge->fold, fingerprints), *folded;
@@ -240,6 +263,7 @@ json_t *merge_finish(struct merge *merge, bool fingerprints, struct verdict *ver
 
 	hosts_sort(&merge->hosts);
 	jobs_merge(&merge->jobs);
+	merge->jobs.unanswered = hosts_without(&merge->jobs.unanswered, &merge->hosts);
 	diagnose_jobs(&merge->jobs, findings);
 	*verdict = verdict_of(&merge->jobs, findings);
 	report = json_pack("{si,so,so,ss,so,so,so,sb,so}",

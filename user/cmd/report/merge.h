@@ -27,6 +27,10 @@ void merge_start(struct merge *merge);
 const char *merge_answer(struct merge *merge, const struct saved_answer *answer);
 /* Records that part of the input could not be used, which leaves the question open. */
 void merge_problem(struct merge *merge, const char *text);
+/* Returns a visitor that calls those two. */
+struct saved_visitor merge_visitor(struct merge *merge);
+/* Records that these nodes were asked, and gave no answer. */
+void merge_silence(struct merge *merge, const struct hosts *nodes);
 /* Returns the report, without the members that job_json_put() adds. See fold_finish(). */
 json_t *merge_finish(struct merge *merge, bool fingerprints, struct verdict *verdict);
 

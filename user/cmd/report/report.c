@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "cmd/report/report.h"
+
 #include <unistd.h>
 
 #include "cmd/answer.h"
-#include "cmd/report/merge.h"
 #include "cmd/report/save.h"
 #include "output/flame.h"
 #include "output/job_json.h"
@@ -10,16 +11,6 @@
 
 #define WORD(text)	#text
 #define NUMBER(macro)	WORD(macro)
-
-static const char *take_answer(void *merge, const struct saved_answer *answer)
-{
-	return merge_answer(merge, answer);
-}
-
-static void take_problem(void *merge, const char *text)
-{
-	merge_problem(merge, text);
-}
 
 static _Noreturn void fail_without_answers(const json_t *coverage)
 {
@@ -57,14 +48,27 @@ static void print(json_t *report, const struct jobs *jobs, const struct verdict 
 			complain("incomplete: %s", json_get_text(gap, "text"));
 }
 
+int report_print(struct merge *merge, const struct options *options)
+{
+	struct verdict verdict;
+	json_t *report = merge_finish(merge, options->json, &verdict);
+	int status;
+	bool saved;
+
+	if (!merge->answers)
+		fail_without_answers(answer_coverage(report));
+	/* Save the page first, because SIGPIPE ends the program if the reader of stdout leaves. */
+	saved = !options->html || save_page(options->html, report, &verdict);
+	print(report, &merge->jobs, &verdict, options);
+	status = saved ? answer_status(report, options->fail_on) : EXIT_NO_ANSWER;
+	json_decref(report);
+	return status;
+}
+
 static int run(const struct options *options)
 {
 	struct merge merge;
-	const struct saved_visitor visitor = { take_answer, take_problem, &merge };
-	struct verdict verdict;
-	json_t *report;
-	int status;
-	bool saved;
+	const struct saved_visitor visitor = merge_visitor(&merge);
 
 	if (!options->count && isatty(STDIN_FILENO))
 		fail("report needs saved answers: name their files, or pipe them in");
@@ -75,16 +79,7 @@ static int run(const struct options *options)
 		saved_read(&visitor, options->arguments[i]);
 	if (!options->count)
 		saved_read(&visitor, "-");
-	report = merge_finish(&merge, options->json, &verdict);
-	if (!merge.answers)
-		fail_without_answers(answer_coverage(report));
-
-	/* Save the page first, because SIGPIPE ends the program if the reader of stdout leaves. */
-	saved = !options->html || save_page(options->html, report, &verdict);
-	print(report, &merge.jobs, &verdict, options);
-	status = saved ? answer_status(report, options->fail_on) : EXIT_NO_ANSWER;
-	json_decref(report);
-	return status == EXIT_CLEAN && merge.left_open ? EXIT_NO_ANSWER : status;
+	return report_print(&merge, options);
 }
 
 const struct command command_report = {

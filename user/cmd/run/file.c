@@ -107,10 +107,15 @@ static struct {
 	off_t start, end;
 } draft;
 
+static bool drop_draft(int fd)
+{
+	return draft.end <= 0 || lseek(fd, 0, SEEK_END) != draft.end || !ftruncate(fd, draft.start);
+}
+
 void file_save_draft(int fd, const json_t *answer)
 {
 	struct stat file;
-	ssize_t size = !fstat(fd, &file) && S_ISREG(file.st_mode) && !is_stream_of_job(&file) ?
+	ssize_t size = !fstat(fd, &file) && S_ISREG(file.st_mode) && !is_stream_of_job(&file) && drop_draft(fd) ?
 		       write_line(fd, answer) : -1;
 
 	if (size < 0)
@@ -121,9 +126,7 @@ void file_save_draft(int fd, const json_t *answer)
 
 bool file_save(int fd, const char *name, const json_t *answer)
 {
-	bool ends_in_draft = draft.end > 0 && lseek(fd, 0, SEEK_END) == draft.end;
-
-	if ((ends_in_draft && ftruncate(fd, draft.start)) || write_line(fd, answer) < 0 || close(fd)) {
+	if (!drop_draft(fd) || write_line(fd, answer) < 0 || close(fd)) {
 		complain("cannot write '%s' (%s): the answer goes to stderr only", name,
 			 strerror(errno));
 		return false;

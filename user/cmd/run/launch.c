@@ -6,9 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/ancestor.h"
 #include "lib/complain.h"
 #include "source/listen.h"
 
@@ -21,6 +23,8 @@
  */
 #define JOB_LATER_NS	(250 * NSEC_PER_MSEC)
 #define JOB_EARLIER_NS	NSEC_PER_SEC
+#define LAST_LOOK_NS	(10 * NSEC_PER_SEC)
+#define LAST_LOOK_POLL_NS (10 * NSEC_PER_MSEC)
 
 struct held_signal {
 	int number;
@@ -33,6 +37,8 @@ struct backlog {
 	size_t done;
 	uint32_t matched[NSIG];		/* how many of the job's signals matched one of vmpin's */
 	uint64_t stopped_at, continued_at;	/* vmpin's last stop, during which signals waited */
+	int observer;
+	uint64_t look_ends;		/* SIGTERM waits until then for the observer's last look */
 };
 
 struct birth_report {
@@ -157,6 +163,19 @@ static bool job_has_had(const struct launch *job, struct backlog *backlog, const
 	return false;
 }
 
+static void ask_for_last_look(struct backlog *backlog)
+{
+	if (send(backlog->observer, &(int){ LAUNCH_LAST_CHANCE }, sizeof(int), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
+		backlog->look_ends = monotonic_ns() + LAST_LOOK_NS;
+}
+
+static bool is_still_looking(struct backlog *backlog)
+{
+	if (backlog->look_ends && recv(backlog->observer, &(int){ 0 }, sizeof(int), MSG_DONTWAIT) >= 0)
+		backlog->look_ends = 1;
+	return monotonic_ns() < backlog->look_ends;
+}
+
 /* Forwards the signals that are due and that the job lacks. Returns the time until the next. */
 static uint64_t forward_due(const struct launch *job, struct backlog *backlog)
 {
@@ -166,6 +185,8 @@ static uint64_t forward_due(const struct launch *job, struct backlog *backlog)
 
 		if (now < held->due)
 			return held->due - now;
+		if (is_still_looking(backlog))
+			return LAST_LOOK_POLL_NS;
 		if (!job_has_had(job, backlog, held))
 			kill(job->pid, held->number);
 	}
@@ -204,8 +225,12 @@ static int forward_until_end(const struct launch *job, struct backlog *backlog)
 				note_stop(backlog, began);
 			continue;
 		}
+		if (info.si_signo == SIGIO)
+			ancestor_serve();
 		if (info.si_signo == SIGCHLD)
 			continue;
+		if (info.si_signo == SIGTERM && !job->tag && !backlog->look_ends)
+			ask_for_last_look(backlog);
 		if (needs_forwarding(job, &info))
 			hold_signal(backlog, info.si_signo);
 		if (info.si_signo == SIGTSTP || info.si_signo == SIGCONT)
@@ -213,9 +238,9 @@ static int forward_until_end(const struct launch *job, struct backlog *backlog)
 	}
 }
 
-int launch_wait(const struct launch *job)
+int launch_wait(const struct launch *job, int observer)
 {
-	struct backlog backlog = {};
+	struct backlog backlog = { .observer = observer };
 	int status = forward_until_end(job, &backlog);
 
 	free(backlog.held.items);
@@ -230,6 +255,7 @@ void launch_wait_for_helper(const struct launch *job, pid_t helper)
 	while (!waitpid(helper, NULL, WNOHANG)) {
 		int signal = sigwaitinfo(&job->forwarded, NULL);
 
+		ancestor_serve();
 		if ((signal == SIGINT || signal == SIGTERM || signal == SIGQUIT) &&
 		    monotonic_ns() - began > ANSWER_GRACE_NS) {
 			kill(helper, SIGKILL);
@@ -257,7 +283,7 @@ _Noreturn void launch_exit_like(int status)
 void launch_signal(const struct launch *job, const struct pids *members, int number)
 {
 	array_for_each(pid, members) {
-		if (source_is_tagged(*pid, job->tag)) {
+		if (!job->tag || source_is_tagged(*pid, job->tag)) {
 			kill(*pid, number);
 			kill(*pid, SIGCONT);
 		}

@@ -8,6 +8,9 @@
 #include "cmd/run/witness.h"
 #include "source/source.h"
 
+/* No wait status has this value. */
+#define LAUNCH_LAST_CHANCE (-1)
+
 struct launch {
 	pid_t pid;
 	uint64_t tag;			/* all of the job's processes carry this tag */
@@ -19,8 +22,11 @@ struct launch {
 
 /* Fails if the command cannot be run. Afterwards only launch_wait() takes signals. */
 void launch_start(struct launch *job, char *const *command, struct source *source);
-/* Forwards signals until the job ends, and returns the job's wait status. */
-int launch_wait(const struct launch *job);
+/*
+ * Forwards signals until the job ends, and returns the job's wait status. Without the module, it sends
+ * LAUNCH_LAST_CHANCE to @observer before it forwards SIGTERM, and gives it a few seconds to reply.
+ */
+int launch_wait(const struct launch *job, int observer);
 /* Signals the job's processes among @members, and continues any that are stopped. */
 void launch_signal(const struct launch *job, const struct pids *members, int number);
 /*

@@ -40,7 +40,7 @@ static bool is_other_rank(const struct inquiry *inquiry, const struct event *oth
 
 	return rank->number.known && rank->number.value != own->number.value && !other->actor.forked &&
 	       other->actor.uid == inquiry->actor->uid && other->actor.launcher == inquiry->actor->launcher &&
-	       same_text(rank->job, own->job);
+	       same_text(rank->job, own->job) && same_text(rank->step, own->step);
 }
 
 static bool is_killed_after(const struct inquiry *inquiry, const struct event *later)
@@ -172,7 +172,7 @@ void explain_abort(const struct inquiry *inquiry, const struct site *site)
 			  event->signal ? scratch("killed by %s", words_signal(event->signal)) :
 			  scratch("exited with status %u", event->exit_status);
 
-	if (site != event->site) {
+	if (site != event->site || event->kind == VMPIN_EVENT_KIND_CRASH) {
 		finding_note(finding, "stack", evidence_stack(site));
 		finding_sign(finding, site);
 	}

@@ -5,9 +5,11 @@
 #include <sys/syscall.h>
 
 #include "diagnose/aftermath.h"
+#include "diagnose/crash/abort.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 #include "lib/system.h"
+#include "model/call.h"
 
 /* A fault this far above the stack pointer may still lie in a large stack frame. */
 #define NEAR_STACK	(1ULL << 20)
@@ -130,13 +132,11 @@ static const struct event *rank_that_died_first(const struct inquiry *inquiry)
 		const struct rank *other = &inquiry->ranks[earlier - inquiry->history->items];
 
 		if (earlier->id >= inquiry->event->id ||
-		    earlier->actor.uid != inquiry->actor->uid ||
 		    earlier->last_time + FALLOUT_NS < inquiry->event->first_time ||
 		    (earlier->kind != VMPIN_EVENT_KIND_CRASH &&
 		     earlier->kind != VMPIN_EVENT_KIND_OOM))
 			continue;
-		if (own.job && other->number.known && rank_in_job(other, own.job) &&
-		    other->number.value != own.number.value)
+		if (other->number.known && ranks_share_launch(&own, other) && other->number.value != own.number.value)
 			return earlier;
 	}
 	return NULL;
@@ -400,6 +400,10 @@ static void explain_crash(const struct inquiry *inquiry)
 	if (!death.signal ||
 	    (event->hole && death.address.known && !(event->flags & VMPIN_EVENT_REGROWN)))
 		return;
+	/* MPICH 5 goes on after it has asked its launcher to end the job, and can then fault. */
+	if (death.signal == SIGSEGV && stack_is_aborting(site_stack(death.site)) &&
+	    stack_transport_frame(site_stack(death.site)))
+		return explain_abort(inquiry, death.site);
 	death.loop = runaway_loop(&death);
 	if (explain_not_a_cause(inquiry, &death) || explain_regrown_stack(inquiry, &death) ||
 	    explain_filtered_ptrace(inquiry, &death))

@@ -12,6 +12,7 @@ struct job_hang {
 	struct places places;
 	struct rank_waits waits;
 	json_t *findings;
+	const struct hosts *unanswered;
 };
 
 /* Adds a finding about @suspect, or about the waiting ranks if that is NULL. It has evidence.waits. */

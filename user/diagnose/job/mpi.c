@@ -189,6 +189,22 @@ static const char *fix(json_t *finding, const struct shape *shape)
 	return shape->other_collective ? "collectives-differ" : "arguments-differ";
 }
 
+static bool explain_silent_nodes(const struct job_hang *hang, const struct ranks *seen)
+{
+	json_t *finding = job_hang_finding(hang, CAUSE_HANG_MPI, SEVERITY_WARNING, NULL);
+	const char *nodes = hosts_name(hang->unanswered), *missing = ranks_list_missing(seen, hang->job->size);
+
+	json_put(finding, "summary", json_text(scratch("the ranks wait, and %s did not answer", nodes)));
+	finding_note(finding, "shape", json_text("node-silent"));
+	finding_note(finding, "unanswered", hosts_json(hang->unanswered));
+	job_hang_say_proof(hang, finding);
+	finding_say(finding, "The other ranks%s%s were not seen. %s may be the culprit.", missing ? ", " : "",
+		    missing ? scratch("%s,", missing) : "", nodes);
+	finding_fix(finding, NEEDS_ADMINISTRATOR, "Check that %s is up, and that its slurmd and its file systems "
+		    "answer. Run the job again with --exclude=%s.", nodes, hosts_list(hang->unanswered));
+	return true;
+}
+
 /* The ranks that were seen all wait, but one that was not seen may be at work. */
 static bool explain_waiting_part(const struct job_hang *hang)
 {
@@ -200,6 +216,8 @@ static bool explain_waiting_part(const struct job_hang *hang)
 			return false;
 		ranks_add(&seen, wait->sighting->rank);
 	}
+	if (!hang->waits.all_seen && hang->unanswered->count)
+		return explain_silent_nodes(hang, &seen);
 	finding = job_hang_finding(hang, CAUSE_HANG_MPI, SEVERITY_INFO, NULL);
 	job_hang_say_proof(hang, finding);
 	if (hang->waits.all_seen) {
@@ -210,8 +228,8 @@ static bool explain_waiting_part(const struct job_hang *hang)
 	finding_say(finding, "The job's other ranks were not seen, and may be at work%s%s.",
 		    ranks_list_missing(&seen, hang->job->size) ? ": " : "",
 		    ranks_list_missing(&seen, hang->job->size) ?: "");
-	finding_fix(finding, NEEDS_NOBODY, "Run 'vmpin check --json' on each of the job's nodes, and give the "
-		    "answers to 'vmpin report'.");
+	finding_fix(finding, NEEDS_NOBODY, "Under Slurm, add --all-nodes. Elsewhere, run 'vmpin check --json' on "
+		    "each of the job's nodes, and give the answers to 'vmpin report'.");
 	return true;
 }
 

@@ -27,7 +27,7 @@ struct places compare_places(const struct job *job)
 void diagnose_jobs(const struct jobs *jobs, json_t *findings)
 {
 	jobs_for_each(job, jobs) {
-		struct job_hang hang = { job, compare_places(job), .findings = findings };
+		struct job_hang hang = { job, compare_places(job), .findings = findings, &jobs->unanswered };
 
 		if (!hang.places.count)
 			continue;

@@ -8,6 +8,8 @@
 
 /* Threads are seen one after another, so a shorter wait may have been ended in between. */
 #define WAIT_SETTLED_NS NSEC_PER_SEC
+/* A file system that takes this long to answer is worth a warning. */
+#define WAIT_LONG_NS	(5 * NSEC_PER_SEC)
 
 struct wait;
 

@@ -160,6 +160,7 @@ static const struct field actor_fields[] = {
 	[VMPIN_ACTOR_ENV] = PLAIN(BLOB, actor, env),
 	[VMPIN_ACTOR_TAG] = PLAIN(NUMBERS, actor, tags),
 	[VMPIN_ACTOR_LAUNCHER] = PLAIN(NUMBER, actor, launcher),
+	[VMPIN_ACTOR_LAUNCHER_START_TIME] = PLAIN(NUMBER, actor, launcher_start_time),
 	[VMPIN_ACTOR_FORKED] = PLAIN(FLAG, actor, forked),
 };
 

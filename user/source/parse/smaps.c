@@ -26,9 +26,9 @@ static void parse_heading(struct span line, struct smaps *smaps)
 {
 	struct maybe start = span_number(span_take(&line, '-'), 16);
 	struct maybe end = span_number(span_take_word(&line), 16);
+	struct span rights = span_take_word(&line);
 	struct maybe offset, major, minor, inode;
 
-	span_take_word(&line);
 	offset = span_number(span_take_word(&line), 16);
 	major = span_number(span_take(&line, ':'), 16);
 	minor = span_number(span_take_word(&line), 16);
@@ -45,6 +45,7 @@ static void parse_heading(struct span line, struct smaps *smaps)
 		.start = start.value,
 		.end = end.value,
 		.offset = offset.value,
+		.flags = rights.length > 2 && rights.at[2] == 'x' ? VMPIN_VM(EXEC) : 0,
 		.device = makedev(major.value, minor.value),
 		.inode = inode.value,
 		.name = line.length ? span_unescape(line, "\n") : NULL,

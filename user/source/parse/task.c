@@ -107,6 +107,13 @@ bool parse_status(struct span text, struct task_status *status)
 			creds->permitted = span_number(line, 16).value;
 		else if (span_is(name, "CapEff:"))
 			creds->effective = span_number(line, 16).value;
+		else if (span_is(name, "NSpid:"))
+			while (line.length)
+				status->own_tid = span_take_number(&line).value;
+		else if (span_is(name, "SigCgt:"))
+			status->caught = span_number(line, 16).value;
+		else if (span_is(name, "voluntary_ctxt_switches:"))
+			status->switches = span_number(line, 10).value;
 		else if (span_is(name, "Seccomp:"))
 			status->seccomp = span_number(line, 10).value;
 	}

@@ -21,7 +21,8 @@ struct task_stat {
 
 struct task_status {
 	char state;
-	pid_t tgid, ppid, tracer;
+	pid_t tgid, ppid, tracer, own_tid;
+	uint64_t caught, switches;
 	uint32_t threads, seccomp;
 	struct creds creds;		/* without user_ns and label */
 	/* These sizes are unknown for a task without an address space. */

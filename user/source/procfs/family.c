@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the descendants of processes. */
+/* Finds the descendants of processes, and the launchers of ranks. */
+#include <unistd.h>
+
 #include "lib/arena.h"
+#include "lib/group.h"
+#include "model/rank.h"
 #include "source/parse/task.h"
 #include "source/procfs.h"
 #include "source/sysfile.h"
@@ -44,6 +48,30 @@ struct pids procfs_list_descendants(const struct processes *processes)
 		}
 	}
 	return (struct pids){ family.items + processes->count, .count = family.count - processes->count };
+}
+
+void procfs_find_launchers(struct processes *processes)
+{
+	struct groups by_pid = {};
+
+	array_for_each(process, processes)
+		*(struct actor **)groups_get(&by_pid, scratch("%d", process->actor.pid), sizeof(void *)) = &process->actor;
+	array_for_each(process, processes) {
+		struct actor *first = &process->actor, *parent;
+		struct rank rank = rank_of(first);
+		struct task_stat stat;
+
+		if (!same_text(rank.launcher, "Open MPI") && !starts_with(rank.launcher, "PMI"))
+			continue;
+		while ((parent = *(struct actor **)groups_get(&by_pid, scratch("%d", first->ppid), sizeof(void *))) &&
+		       parent->start_time <= first->start_time && same_text(rank_of(parent).launcher, rank.launcher) &&
+		       rank_of(parent).number.value == rank.number.value)
+			first = parent;
+		process->actor.launcher = first->ppid;
+		if (parse_stat(sysfile_read("/proc/%d/stat", first->ppid), &stat))
+			process->actor.launcher_start_time = stat.start_ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	}
+	groups_close(&by_pid);
 }
 
 uint64_t procfs_last_pid(void)

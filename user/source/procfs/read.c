@@ -292,7 +292,7 @@ static void use_result(void *context, size_t index, const struct fetch_result *r
 	use_status(batch, subject);
 	if (result->error == -ETIMEDOUT)
 		use_lock(subject, result);
-	else if (batch->parts & PROCFS_MAPS)
+	else if (batch->parts)
 		*subject->error = use_maps(subject);
 }
 
@@ -320,7 +320,7 @@ void procfs_read(struct process *processes, int *errors, size_t count, unsigned 
 		[FILE_LIMITS] = { "limits", SIZE_MAX },
 		[FILE_CGROUP] = { "cgroup", SIZE_MAX },
 		[FILE_CMDLINE] = { "cmdline", 1 },
-		[FILE_SMAPS] = { "smaps", parts & PROCFS_MAPS ? SIZE_MAX : 0 },
+		[FILE_SMAPS] = { parts == PROCFS_CODE ? "maps" : "smaps", parts ? SIZE_MAX : 0 },
 		[FILE_ENVIRON] = { "environ", LONGEST_ENVIRON },
 	};
 	struct batch batch = {
@@ -329,7 +329,8 @@ void procfs_read(struct process *processes, int *errors, size_t count, unsigned 
 	};
 	struct pids tids = {};
 
-	pid_table_read(&batch.table);
+	if (parts != PROCFS_CODE)
+		pid_table_read(&batch.table);
 	for (size_t i = 0; i < count; i++)
 		add_subject(&batch, &processes[i], &errors[i]);
 	array_for_each(subject, &batch.subjects)

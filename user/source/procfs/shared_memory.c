@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -15,7 +14,8 @@
 #define PAGE_PRESENT	(1ULL << 63)
 
 struct reader {
-	int pid, pagemap;
+	const struct memory *memory;
+	int pagemap;
 	size_t page_size, left;
 	char *pages;
 	uint32_t digest;
@@ -24,33 +24,29 @@ struct reader {
 static void add_pages(struct reader *reader, uint64_t start, size_t count)
 {
 	uint64_t entries[PAGES_AT_ONCE] = {};
-	struct iovec present[PAGES_AT_ONCE];
-	size_t nr_present = 0;
-	ssize_t size;
 
 	if (pread(reader->pagemap, entries, count * sizeof(*entries),
 		  (off_t)(start / reader->page_size * sizeof(*entries))) < 0)
 		return;
-	for (size_t i = 0; i < count; i++)
-		if (entries[i] & PAGE_PRESENT)
-			present[nr_present++] = (struct iovec){
-				(void *)(start + i * reader->page_size), reader->page_size
-			};
-	size = process_vm_readv(reader->pid, &(struct iovec){ reader->pages, nr_present * reader->page_size },
-				1, present, nr_present, 0);
-	if (size <= 0)
-		return;
-	reader->digest = crc32(reader->digest, (const Bytef *)reader->pages, size);
-	reader->left -= min64(reader->left, size);
+	for (size_t first = 0, end = 0; first < count; first = ++end) {
+		size_t size;
+
+		while (end < count && (entries[end] & PAGE_PRESENT))
+			end++;
+		size = end == first ? 0 : memory_read(reader->memory, start + first * reader->page_size, reader->pages,
+						      (end - first) * reader->page_size);
+		reader->digest = crc32(reader->digest, (const Bytef *)reader->pages, size);
+		reader->left -= min64(reader->left, size);
+	}
 }
 
-uint32_t shared_memory_digest(int pid, size_t most)
+uint32_t shared_memory_digest(const struct memory *memory, size_t most)
 {
 	struct reader reader = {
-		pid, open(scratch("/proc/%d/pagemap", pid), O_RDONLY | O_CLOEXEC), sysconf(_SC_PAGESIZE),
-		.left = most
+		memory, open(scratch("/proc/%d/pagemap", memory->tid), O_RDONLY | O_CLOEXEC),
+		sysconf(_SC_PAGESIZE), .left = most
 	};
-	struct span maps = sysfile_read("/proc/%d/maps", pid);
+	struct span maps = sysfile_read("/proc/%d/maps", memory->tid);
 	size_t step = PAGES_AT_ONCE * reader.page_size;
 
 	reader.pages = xzalloc(step);

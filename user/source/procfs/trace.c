@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A child is the tracer. A stuck child is killed, and the kernel then lets the thread go. */
+/* A child is the tracer, or a thread of the job's ancestor. When it ends, the kernel lets the thread go. */
 #include "source/procfs/trace.h"
 
 #include <elf.h>
@@ -10,79 +10,49 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <uapi/vmpin_call.h>
 
+#include "lib/ancestor.h"
 #include "lib/arena.h"
-#include "lib/child.h"
 #include "model/words.h"
-#include "source/procfs/interp_frames.h"
+#include "source/interp_frames.h"
+#include "source/procfs/sleeps.h"
 #include "source/procfs/task.h"
+#include "source/registers.h"
 #include "source/sysfile.h"
 #include "symbols/python/frames.h"
 
-#define STACK_WORDS	16384
-#define REGISTERS	33
 #define PATIENCE_NS	NSEC_PER_SEC
+#define POLL_US		50
+#define SIGNAL_BIT(n)	(1ULL << ((n) - 1))
+/* Handlers of crashes end no wait, and POSIX threads keep signals 32 and 33 for themselves. */
+#define IGNORED_HANDLERS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
+			  SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(32) | \
+			  SIGNAL_BIT(33))
 
 struct errand {
-	struct pids tids;
-	const struct vmpin_recipe *recipe;	/* NULL unless the process runs Python */
+	pid_t pid;
+	enum trace_depth depth;
+	struct vmpin_recipe recipe;	/* it has no name unless the process runs Python */
 };
 
 /*
- * The child sends this struct for each thread, cut after the last stack word that was read. The
+ * The tracer sends this struct for each thread, cut after the last stack word that was read. The
  * interpreter's frames come next.
  */
 struct traced_thread {
 	pid_t tid;
 	int error;
-	char state;
+	struct task_status status;
+	uint64_t switches_after;	/* once it sleeps again after vmpin's stop */
+	bool frozen, has_futex_bytes;
 	long syscall;
-	uint64_t arguments[6], ip, sp, regs[REGISTERS], words[STACK_WORDS];
+	uint64_t arguments[6];
+	char futex_bytes[VMPIN_FUTEX_BYTES];
+	struct registers registers;
+	uint64_t words[STACK_WORDS];
 };
-
-#if defined(__x86_64__)
-#define MACHINE EM_X86_64
-static void take_registers(struct traced_thread *to, const void *from)
-{
-	const struct user_regs_struct *r = from;
-	const uint64_t regs[] = {
-		r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9, r->r10,
-		r->r11, r->r12, r->r13, r->r14, r->r15, r->rip
-	};
-
-	memcpy(to->regs, regs, sizeof(regs));
-	to->ip = r->rip;
-	to->sp = r->rsp;
-}
-#else
-#ifdef __aarch64__
-enum { MACHINE = EM_AARCH64, STACK_POINTER = 31, LINK = 30 };
-#else
-enum { MACHINE = EM_PPC64, STACK_POINTER = 1, LINK = 36 };
-#endif
-/* arm64 and ppc64 both have the general registers in order, and then the pc. */
-static void take_registers(struct traced_thread *to, const void *from)
-{
-	const uint64_t *regs = from;
-
-	memcpy(to->regs, regs, sizeof(to->regs));
-	to->regs[REGISTERS - 1] = regs[LINK];
-	to->ip = regs[REGISTERS - 1];
-	to->sp = regs[STACK_POINTER];
-}
-#endif
-
-/* On arm64 a return address may be signed. The instruction is xpaclri, which older CPUs ignore. */
-static uint64_t without_signature(uint64_t word)
-{
-#ifdef __aarch64__
-	__asm__("mov x30, %0; hint #7; mov %0, x30" : "+r"(word) : : "x30");
-#endif
-	return word;
-}
 
 /* The kernel restarts these calls after a stop. Others, such as epoll_wait, fail or end short. */
 static bool survives_stop(const struct traced_thread *thread)
@@ -92,140 +62,194 @@ static bool survives_stop(const struct traced_thread *thread)
 		"rt_sigsuspend", "restart_syscall", NULL
 	};
 
-	return thread->state == 'R' ||
-	       (thread->state == 'S' && matches_any(words_syscall(thread->syscall), calls));
+	return thread->status.state == 'R' || thread->status.state == 'T' ||
+	       (thread->status.state == 'S' && !thread->frozen && matches_any(words_syscall(thread->syscall), calls));
 }
 
 static int read_call(struct traced_thread *thread)
 {
-	char *text = sysfile_string("/proc/%d/syscall", thread->tid);
+	struct span text = sysfile_read("/proc/%d/syscall", thread->tid), word = span_take_word(&text);
 	uint64_t numbers[8];
 	size_t count = 0;
 
-	if (!text)
+	if (!text.at)
 		return errno == EACCES ? -EPERM : -errno;
-	if (starts_with(text, "running")) {
-		thread->state = 'R';
+	if (span_is(word, "running")) {
+		thread->status.state = 'R';
 		return 0;
 	}
-	thread->syscall = strtol(text, &text, 10);
-	while (*text == ' ' && count < ARRAY_SIZE(numbers))
-		numbers[count++] = strtoull(text, &text, 16);
+	thread->syscall = strtol(word.at, NULL, 10);
+	while (text.length && count < ARRAY_SIZE(numbers))
+		numbers[count++] = strtoull(span_take_word(&text).at, NULL, 16);
 	if (count < 2)
 		return -ESRCH;
 	memcpy(thread->arguments, numbers, (count - 2) * sizeof(*numbers));
-	thread->sp = numbers[count - 2];
-	thread->ip = numbers[count - 1];
+	thread->registers = (struct registers){ own_machine, .ip = numbers[count - 1], .sp = numbers[count - 2] };
+	text = sysfile_read("/proc/%d/wchan", thread->tid);
+	thread->frozen = span_is(text, "do_freezer_trap") || span_is(text, "__refrigerator");
+#ifdef SYS_poll
+	/* A poll that was once stopped goes on under another number. */
+	if (thread->syscall == SYS_restart_syscall && text.at && memmem(text.at, text.length, "poll", 4))
+		thread->syscall = SYS_poll;
+#endif
 	return 0;
 }
 
-static size_t read_stack(struct traced_thread *thread, const struct vmpin_recipe *recipe,
-			 struct message *interp)
+static size_t read_memory(struct traced_thread *thread, const struct errand *errand, struct message *interp)
 {
-	ssize_t size = process_vm_readv(thread->tid, &(struct iovec){ thread->words, sizeof(thread->words) },
-					1, &(struct iovec){ (void *)thread->sp, sizeof(thread->words) }, 1, 0);
+	struct memory memory = memory_open(thread->tid);
+	uint64_t futex = vmpin_call_wait_of(thread->syscall, thread->arguments).futex, anchor = 0;
+	size_t size = memory_read(&memory, thread->registers.sp, thread->words, sizeof(thread->words));
 
-	if (recipe)
-		interp_frames_put(thread->tid, recipe, interp);
-	return size > 0 ? size : 0;
-}
-
-static size_t read_stopped(struct traced_thread *thread, const struct vmpin_recipe *recipe,
-			   struct message *interp)
-{
-	elf_gregset_t regs;
-	struct iovec room = { &regs, sizeof(regs) };
-	size_t size = 0;
-	int status = 0;
-
-	if (ptrace(PTRACE_SEIZE, thread->tid, 0, 0) || ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) ||
-	    waitpid(thread->tid, &status, __WALL) < 0 ||
-	    ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &room)) {
-		thread->error = -errno;
-	} else if (room.iov_len != sizeof(regs)) {
-		thread->error = -ENOEXEC;
-	} else {
-		take_registers(thread, &regs);
-		size = read_stack(thread, recipe, interp);
+	thread->has_futex_bytes = futex && memory_read(&memory, futex, thread->futex_bytes, VMPIN_FUTEX_BYTES);
+	if (errand->recipe.name) {
+		syscall(SYS_get_robust_list, thread->tid, &anchor, &(size_t){ 0 });
+		interp_frames_put(&memory, anchor, &errand->recipe, interp);
 	}
-	/* If a signal stopped the thread before the interrupt did, the signal must still arrive. */
-	ptrace(PTRACE_DETACH, thread->tid, 0, status >> 16 ? 0L : (long)WSTOPSIG(status));
+	memory_close(&memory);
 	return size;
 }
 
-static void trace(const void *context)
+/* This takes no exit status, which in the job's ancestor may be the job's. */
+static bool await_stop(pid_t tid, siginfo_t *stop)
 {
-	struct traced_thread *thread = xzalloc(sizeof(*thread));
+	for (uint64_t deadline = monotonic_ns() + PATIENCE_NS; monotonic_ns() < deadline; usleep(POLL_US)) {
+		stop->si_pid = 0;
+		if (waitid(P_PID, tid, stop, WSTOPPED | WEXITED | WNOWAIT | WNOHANG | __WALL) || stop->si_pid)
+			return stop->si_pid;
+	}
+	errno = ETIMEDOUT;
+	return false;
+}
+
+static void await_sleep(struct traced_thread *thread)
+{
+	uint64_t deadline = monotonic_ns() + PATIENCE_NS / 10;
+	struct task_status status = {};
+	struct span call;
+
+	while (!task_read_status(thread->tid, &status) && status.state != thread->status.state &&
+	       monotonic_ns() < deadline)
+		usleep(POLL_US);
+	call = sysfile_read("/proc/%d/syscall", thread->tid);
+	if (call.at && strstr(scratch("%.*s", (int)call.length, call.at),
+			      scratch(" %#llx ", (unsigned long long)thread->registers.sp)) &&
+	    !task_read_status(thread->tid, &status))
+		thread->switches_after = status.switches;
+}
+
+static size_t read_stopped(struct traced_thread *thread, const struct errand *errand, struct message *interp)
+{
+	elf_gregset_t set;
+	struct iovec room = { &set, sizeof(set) };
+	siginfo_t stop = {};
+	size_t size = 0;
+
+	if (ptrace(PTRACE_SEIZE, thread->tid, 0, 0) || ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) ||
+	    !await_stop(thread->tid, &stop) || ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &room))
+		thread->error = -errno;
+	else if (!registers_take(&thread->registers, own_machine, room.iov_base, room.iov_len))
+		thread->error = -ENOEXEC;
+	else
+		size = read_memory(thread, errand, interp);
+	/* If a signal stopped the thread before the interrupt did, the signal must still arrive. */
+	ptrace(PTRACE_DETACH, thread->tid, 0, stop.si_status >> 8 ? 0L : (long)stop.si_status);
+	if (thread->status.state != 'R')
+		await_sleep(thread);
+	return size;
+}
+
+static size_t read_thread(struct traced_thread *thread, const struct errand *errand, struct message *interp)
+{
+	thread->error = task_read_status(thread->tid, &thread->status) ?:
+			thread->status.state == 'Z' ? -ESRCH : read_call(thread);
+	thread->switches_after = thread->status.switches;
+	if (thread->error || (thread->status.state == 'R' && errand->depth == TRACE_SLEEPERS))
+		return 0;
+	if (survives_stop(thread) && (errand->depth == TRACE_ALL || thread->status.state == 'R'))
+		return read_stopped(thread, errand, interp);
+	return read_memory(thread, errand, interp);
+}
+
+static void trace(int socket, const void *context)
+{
 	const struct errand *errand = context;
+	struct pids tids = sysfile_list_numbers("/proc/%d/task", errand->pid);
+	struct traced_thread *thread = xzalloc(sizeof(*thread));
 	struct message interp = {};
 
-	array_for_each(tid, &errand->tids) {
-		struct task_status status = {};
-		size_t size = 0;
+	array_for_each(tid, &tids) {
+		size_t size;
 
 		memset(thread, 0, offsetof(struct traced_thread, words));
 		interp.size = 0;
 		thread->tid = *tid;
 		thread->syscall = -1;
-		thread->error = task_read_status(*tid, &status);
-		thread->state = status.state;
-		thread->error = thread->error ?: status.state == 'Z' ? -ESRCH : read_call(thread);
-		if (!thread->error)
-			size = survives_stop(thread) ? read_stopped(thread, errand->recipe, &interp) :
-						       read_stack(thread, errand->recipe, &interp);
-		if (!child_send(PARENT_SOCKET, thread, offsetof(struct traced_thread, words) + size) ||
-		    !child_send(PARENT_SOCKET, interp.data, interp.size))
+		size = read_thread(thread, errand, &interp);
+		if (!child_send(socket, thread, offsetof(struct traced_thread, words) + size) ||
+		    !child_send(socket, interp.data, interp.size) || thread->error == -ETIMEDOUT)
 			break;
 	}
 	free(interp.data);
+	free(tids.items);
 	free(thread);
 }
 
-static struct site *site_of(const struct traced_thread *thread, size_t count, const struct image *image)
+static void trace_in_child(const void *errand)
 {
-	struct site *site = arena_alloc(sizeof(*site));
-	uint64_t *regs = arena_alloc(sizeof(thread->regs));
-	ARRAY(struct vmpin_stack_word) words = {};
+	trace(PARENT_SOCKET, errand);
+}
 
-	for (size_t i = 0; i < REGISTERS; i++)
-		regs[i] = without_signature(thread->regs[i]);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t word = without_signature(thread->words[i]);
+static void describe_call(struct sample *sample, const struct traced_thread *thread)
+{
+	struct vmpin_call_wait wait = vmpin_call_wait_of(thread->syscall, thread->arguments);
 
-		if (word - thread->sp <= sizeof(thread->words) || mappings_find(&image->code, word))
-			*arena_add(&words) = (struct vmpin_stack_word){ i * sizeof(word), word, word >> 32 };
-	}
-	*site = (struct site){
-		.image = image, .machine = MACHINE, .ip = thread->ip, .sp = thread->sp,
-		.regs = { regs, sizeof(thread->regs) },
-		.words = { words.items, words.count * sizeof(*words.items) },
+	sample->syscall = known(thread->syscall);
+	sample->arguments = (struct blob){
+		arena_memdup(thread->arguments, sizeof(thread->arguments)), sizeof(thread->arguments)
 	};
-	return site;
+	sample->flags |= wait.flags;
+	sample->child = wait.child;
+	sample->futex = (struct maybe){ wait.futex, wait.futex };
+	sample->fd = (struct maybe){ wait.fd, wait.fd >= 0 };
+	if (thread->has_futex_bytes)
+		sample->futex_bytes = (struct blob){ arena_memdup(thread->futex_bytes, VMPIN_FUTEX_BYTES), VMPIN_FUTEX_BYTES };
 }
 
 static void add_sample(struct process *process, const struct traced_thread *thread, size_t size,
 		       struct cursor interp, const struct image *image)
 {
 	struct sample *sample = arena_add(&process->threads);
-	struct vmpin_call_wait wait;
 
-	*sample = (struct sample){ .tid = thread->tid, .state = (unsigned char)thread->state };
-	if (thread->error)
-		return;
-	sample->site = site_of(thread, (size - offsetof(struct traced_thread, words)) / sizeof(uint64_t),
-			       image);
-	sample->site->interp = interp_frames_get(&interp);
-	if (thread->syscall < 0)
-		return;
-	wait = vmpin_call_wait_of(thread->syscall, thread->arguments);
-	sample->syscall = known(thread->syscall);
-	sample->arguments = (struct blob){
-		arena_memdup(thread->arguments, sizeof(thread->arguments)), sizeof(thread->arguments)
+	*sample = (struct sample){
+		.tid = thread->tid, .own_tid = thread->status.own_tid, .state = (unsigned char)thread->status.state,
+		.flags = thread->frozen ? VMPIN_THREAD_FROZEN : 0,
 	};
-	sample->flags = wait.flags;
-	sample->child = wait.child;
-	sample->futex = (struct maybe){ wait.futex, wait.futex };
-	sample->fd = (struct maybe){ wait.fd, wait.fd >= 0 };
+	process->threads.caught = thread->status.caught & ~IGNORED_HANDLERS;
+	process->threads.handlers = process->threads.caught;
+	if (sample->state != 'R') {
+		sample->asleep = sleeps_seen(thread->tid, thread->status.switches);
+		sleeps_went_on(thread->tid, thread->switches_after);
+	}
+	if (thread->error || !thread->registers.machine)
+		return;
+	sample->site = registers_site(&thread->registers, thread->words,
+				      (size - offsetof(struct traced_thread, words)) / sizeof(uint64_t), image);
+	sample->site->interp = interp_frames_get(&interp);
+	if (thread->syscall >= 0)
+		describe_call(sample, thread);
+}
+
+/* A thread that joins another waits on a shared futex, which holds the id of that other. */
+static void find_joins(struct threads *threads)
+{
+	array_for_each(joiner, threads) {
+		struct sample *joined = !joiner->futex_bytes.size || (joiner->flags & VMPIN_THREAD_PRIVATE) ? NULL :
+					(struct sample *)threads_find(threads, *(pid_t *)joiner->futex_bytes.data);
+
+		if (joined)
+			joined->exit_futex = joiner->futex.value;
+	}
 }
 
 /* Nobody saw the fork, so the parent's current thread count stands in for the count at the fork. */
@@ -236,41 +260,53 @@ static void guess_at_fork(struct process *process)
 	if (process->actor.forked && !task_read_status(process->actor.ppid, &parent) && parent.threads > 1)
 		process->threads.at_fork = parent.threads;
 	process->threads.fork_unseen = true;
-	process->threads.handlers = true;
 }
 
-int trace_read_threads(struct process *process)
+static int receive_threads(int socket, struct process *process)
 {
-	const struct errand errand = {
-		sysfile_list_numbers("/proc/%d/task", process->actor.pid), python_recipe(&process->image)
-	};
-	struct traced_thread *thread = NULL;
 	/* The sites outlive this copy of the process. */
 	const struct image *image = arena_memdup(&process->image, sizeof(*image));
-	struct child tracer;
-	ssize_t size = 0;
+	struct traced_thread *thread = NULL;
 	int error = 0;
 
-	if (!child_start(&tracer, trace, &errand)) {
-		free(errand.tids.items);
-		return -EAGAIN;
-	}
-	for (size_t i = 0; i < errand.tids.count && size >= 0; i++) {
-		uint64_t deadline = monotonic_ns() + PATIENCE_NS;
+	for (;;) {
+		uint64_t deadline = monotonic_ns() + 2 * PATIENCE_NS;
+		ssize_t size = child_receive(socket, deadline, (void **)&thread);
 		struct cursor interp = {};
 
-		size = child_receive(tracer.socket, deadline, (void **)&thread);
-		size = size < 0 ? size : wire_receive(tracer.socket, deadline, &interp) ?: size;
-		if (size >= 0 && (thread->error == -ESRCH || thread->error == -ENOENT))
+		size = size < 0 ? size : wire_receive(socket, deadline, &interp) ?: size;
+		if (size < 0) {
+			free(thread);
+			return size == -ETIMEDOUT ? -ETIMEDOUT : error;
+		}
+		if (thread->error == -ESRCH || thread->error == -ENOENT)
 			continue;
-		error = error ?: size < 0 ? (int)size : thread->error;
-		if (size >= 0)
-			add_sample(process, thread, size, interp, image);
+		error = error ?: thread->error;
+		add_sample(process, thread, size, interp, image);
 	}
+}
+
+int trace_read_threads(struct process *process, enum trace_depth depth)
+{
+	const struct vmpin_recipe *recipe = depth == TRACE_ALL ? python_recipe(&process->image) : NULL;
+	const struct errand errand = { process->actor.pid, depth, recipe ? *recipe : (struct vmpin_recipe){} };
+	struct task_status status = {};
+	struct child tracer = {};
+	int error;
+
+	if (memory_needs_ancestor(errand.pid))
+		tracer.socket = ancestor_start(trace, &errand, sizeof(errand));
+	else if (!child_start(&tracer, trace_in_child, &errand))
+		return -EAGAIN;
+	error = receive_threads(tracer.socket, process);
+	if (tracer.pid)
+		child_stop(&tracer, error == -ETIMEDOUT);
+	else
+		close(tracer.socket);
+	find_joins(&process->threads);
 	guess_at_fork(process);
-	process->threads.total = process->threads.count;
-	child_stop(&tracer, size == -ETIMEDOUT);
-	free(thread);
-	free(errand.tids.items);
+	/* A first thread that has exited still counts there. */
+	if (!task_read_status(errand.pid, &status))
+		process->threads.total = max64(process->threads.count, status.threads - (status.state == 'Z'));
 	return error;
 }

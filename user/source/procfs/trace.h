@@ -5,10 +5,17 @@
 
 #include "model/process.h"
 
+/* A thread whose stack is read while it is not stopped may lack its outer frames. */
+enum trace_depth {
+	TRACE_SLEEPERS,			/* stops no thread, so a running one has no site */
+	TRACE_GENTLY,			/* stops only running threads */
+	TRACE_ALL,
+};
+
 /*
  * Needs process->image, and symbols_resolve() must follow. Returns 0, or the reason why some thread
  * has no stack, such as -EPERM or -ETIMEDOUT.
  */
-int trace_read_threads(struct process *process);
+int trace_read_threads(struct process *process, enum trace_depth depth);
 
 #endif

@@ -231,6 +231,7 @@ void saved_read_jobs(struct jobs *jobs, const json_t *answer, const char *host)
 	};
 	size_t i;
 
+	hosts_add_json(&jobs->unanswered, json_object_get(answer, "unanswered"));
 	for (size_t list = 0; list < ARRAY_SIZE(lists); list++) {
 		json_array_foreach(json_object_get(answer, lists[list].key), i, entry.json) {
 			if (!json_is_object(entry.json))

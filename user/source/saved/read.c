@@ -331,17 +331,10 @@ static void read_lines(struct file *file)
 			     "'run --output'");
 }
 
-void saved_read(const struct saved_visitor *visitor, const char *path)
+void saved_read_descriptor(const struct saved_visitor *visitor, int fd, const char *name)
 {
-	bool standard = !strcmp(path, "-");
-	struct file file = { .visitor = visitor, .name = standard ? "standard input" : path };
-	int fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct file file = { .visitor = visitor, .name = name };
 
-	if (fd < 0) {
-		visitor->problem(visitor->context,
-				 scratch("%s: %s", path, describe_error(&file, -errno)));
-		return;
-	}
 	file.indexes = json_object();
 	file.lines = (struct lines){
 		.fd = fd, .longest_line = LONGEST_ANSWER, .longest_file = LONGEST_FILE
@@ -359,6 +352,18 @@ void saved_read(const struct saved_visitor *visitor, const char *path)
 	json_decref(file.indexes);
 	lines_free(&file.lines);
 	journal_free(&file.journal);
-	if (!standard)
-		close(fd);
+}
+
+void saved_read(const struct saved_visitor *visitor, const char *path)
+{
+	int fd;
+
+	if (!strcmp(path, "-"))
+		return saved_read_descriptor(visitor, STDIN_FILENO, "standard input");
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return visitor->problem(visitor->context,
+					scratch("%s: %s", path, describe_error(&(struct file){}, -errno)));
+	saved_read_descriptor(visitor, fd, path);
+	close(fd);
 }

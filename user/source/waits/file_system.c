@@ -4,12 +4,11 @@
 #include <limits.h>
 #include <string.h>
 
+#include "job/wait/wait.h"
 #include "source/parse/mountinfo.h"
 #include "source/procfs/mounts.h"
 #include "source/sysfile.h"
 #include "source/waits/follow.h"
-
-#define LONG_SLEEP_NS (5 * NSEC_PER_SEC)
 
 #define BY_DESCRIPTOR "read*v", "read", "write*", "pread*", "pwrite*", "fsync", "fdatasync", "fstat", \
 		      "getdents64", "ftruncate", "fallocate"
@@ -20,7 +19,7 @@
 static size_t needs(const struct following *wait, uint64_t *address)
 {
 	*address = wait->arguments[matches_any(wait->call, NAMES(BY_PATH_AT))];
-	return wait->thread->asleep.value >= LONG_SLEEP_NS && !matches_any(wait->call, NAMES(BY_DESCRIPTOR)) ?
+	return wait->thread->asleep.value >= WAIT_LONG_NS && !matches_any(wait->call, NAMES(BY_DESCRIPTOR)) ?
 	       PATH_MAX : 0;
 }
 
@@ -58,7 +57,7 @@ static struct mount_entry mount_of(const struct following *wait, const char *fil
 
 static bool follow(struct following *wait)
 {
-	const char *file = wait->thread->asleep.value >= LONG_SLEEP_NS ? file_of(wait) : NULL;
+	const char *file = wait->thread->asleep.value >= WAIT_LONG_NS ? file_of(wait) : NULL;
 	struct target *target = &wait->target;
 	struct mount_entry mount;
 

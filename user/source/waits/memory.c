@@ -3,10 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 
 #include "lib/arena.h"
-#include "lib/child.h"
+#include "source/memory.h"
 #include "source/sysfile.h"
 #include "source/waits/follow.h"
 
@@ -66,11 +65,12 @@ static void read_in_child(const void *context)
 	char reply[1 + MOST_BYTES];
 
 	array_for_each(need, needs) {
-		ssize_t size = process_vm_readv(need->wait->thread->tid, &(struct iovec){ reply + 1, need->size },
-						1, &(struct iovec){ (void *)need->address, need->size }, 1, 0);
+		struct memory memory = memory_open(need->wait->thread->tid);
+		size_t size = memory_read(&memory, need->address, reply + 1, need->size);
 
+		memory_close(&memory);
 		reply[0] = (char)(need->wait->thread->futex.known && is_inherited(need));
-		if (!child_send(PARENT_SOCKET, reply, size > 0 ? 1 + size : 1))
+		if (!child_send(PARENT_SOCKET, reply, 1 + size))
 			break;
 	}
 }
@@ -89,7 +89,7 @@ void following_read_memory(struct following *waits, const struct follower *const
 		if (need.size && need.size <= MOST_BYTES)
 			*arena_add(&needs) = need;
 	}
-	if (!needs.count || !child_start(&reader, read_in_child, &needs))
+	if (!needs.count || !memory_start_reader(&reader, read_in_child, &needs))
 		return;
 	for (size_t i = 0; i < needs.count && size >= 0; i++) {
 		size = child_receive(reader.socket, monotonic_ns() + PATIENCE_NS, (void **)&reply);
