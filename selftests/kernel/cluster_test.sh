@@ -1,51 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# vmpin among the tools of a cluster: Slurm, MPICH, ClusterShell, NHC and Prometheus.
+# vmpin among the tools of a cluster: Slurm's epilog, MPICH, ClusterShell, NHC and Prometheus.
 # shellcheck source=selftests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
-# shellcheck source=selftests/lib/slurm.sh
-. "$SELFTESTS/lib/slurm.sh"
-
-readonly SITE='load_settings (rank_child.c:13)' OWNER=4343
-
-require_contrib() {
-	require_module
-	require_disposable
-	[[ -d ${VMPIN_SOURCE:-}/contrib ]] || skip "needs the checkout"
-	CONTRIB=$VMPIN_SOURCE/contrib
-}
-
-# write_site_epilog SECONDS
-write_site_epilog() {
-	printf '#!/bin/sh\nVMPIN_TIMEOUT="%s" exec "%s"\n' "$1" "$PWD/vmpin-epilog" >epilog
-	chmod +x epilog
-}
-
-# A user with a home, and the program and the epilog where the manual has them.
-install_site() {
-	require_contrib
-	install -D "$VMPIN" /usr/local/bin/vmpin
-	install "$CONTRIB/slurm/vmpin-epilog" .
-	# An emulated guest can take longer than a node is given.
-	write_site_epilog 600
-	install -d -o "$OWNER" home job
-	sed -i '/^owner:/d' /etc/passwd
-	echo "owner:x:$OWNER:$OWNER::$PWD/home:/bin/sh" >>/etc/passwd
-	SITE_FOLDER=$PWD
-}
-
-remove_site() {
-	rm /usr/local/bin/vmpin
-	sed -i '/^owner:/d' /etc/passwd
-}
-
-as_owner() {
-	setpriv --reuid "$OWNER" --regid "$OWNER" --clear-groups -- "$@"
-}
-
-expect_empty_folder() {
-	[[ -z $(ls -A "$1") ]] || fail "$1 holds: $(ls -A "$1")"
-}
+# shellcheck source=selftests/lib/site.sh
+. "$SELFTESTS/lib/site.sh"
 
 # fail_in_job JOB NODE RANK
 fail_in_job() {
@@ -107,6 +66,24 @@ test_epilog_finds_all_of_a_heterogeneous_job() {
 	run_epilog 81 n2 "$PWD/job" SLURM_HET_JOB_ID=80
 	remove_site
 	expect_json job/vmpin-80.n2.json '[.findings[].rank] == [4, 0, 1]'
+}
+
+test_epilog_keeps_the_attempts_of_a_requeued_job_apart() {
+	local start
+
+	install_site
+	fail_in_job 77 n1 0
+	run_epilog 77 n1 "$PWD/job"
+	start=$((EPOCHSECONDS + 1))
+	sleep 1
+	run_epilog 77 n1 "$PWD/home" SLURM_JOB_START_TIME=$start
+	expect_empty_folder home
+	SLURM_RESTART_COUNT=1 fail_in_job 77 n1 0
+	run_epilog 77 n1 "$PWD/job" SLURM_JOB_START_TIME=$start
+	remove_site
+	expect_json job/vmpin-77.n1.$start.json '[.findings[].step] == ["restart 1"]'
+	capture vmpin report --json job/vmpin-77.*.json
+	expect_json out '[.findings[] | [.step, .count]] == [[null, 1], ["restart 1", 1]]'
 }
 
 test_epilog_gives_up_after_its_timeout() {
@@ -251,88 +228,6 @@ test_mpich_gives_the_rank() {
 	expect_words err "$SITE"
 	expect_words err 'ranks 0-1: nothing found'
 	expect_json answer '[.findings[] | [.cause, .rank, .launcher]] == [["fork.dontcopy", 2, "PMI"]]'
-}
-
-expect_rank_3_on_node2() {
-	expect_words "$1" 'rank 3 on node2'
-	expect_words "$1" "$SITE"
-	[[ $(grep -c '^error:' "$1") == 1 ]] || fail "not one finding"
-	expect_no_text "$1" incomplete
-}
-
-# One case, because starting the cluster takes most of the time.
-test_slurm_job_through_run_and_through_the_epilog() {
-	local srun=(as_owner srun --chdir "$PWD/job" --nodes 2 --ntasks 4)
-
-	require_slow
-	require_command slurmctld
-	install_site
-	slurm_start "Epilog=$PWD/epilog"
-
-	"${srun[@]}" rank_child none
-	await slurm_is_idle
-	expect_empty_folder job
-
-	capture "${srun[@]}" --job-name $'../a\n\e[2J"$(id)' rank_child 3
-	expect_status 1
-	await slurm_is_idle
-	[[ $(echo job/*) == 'job/vmpin-2.node2.json job/vmpin-2.node2.txt' ]] || fail job/*
-	expect_rank_3_on_node2 job/vmpin-2.node2.txt
-
-	capture "${srun[@]}" vmpin run --output answer.%j.%r -- rank_child 3
-	expect_status 1
-	await slurm_is_idle
-	capture vmpin report job/answer.3.* job/vmpin-3.*.json
-	expect_status 1
-	expect_rank_3_on_node2 out
-	expect_words out 'answers from 2 nodes: node[1-2]'
-	expect_words out 'ranks 0-2: nothing found'
-	expect_no_text out times
-
-	# Slurm breaks labelled lines at 1 KiB.
-	"${srun[@]}" --label vmpin run --output - -- rank_child 3 >labelled || true
-	capture vmpin report labelled
-	expect_rank_3_on_node2 out
-	expect_words out 'ranks 0-2: nothing found'
-	await slurm_is_idle
-
-	capture vmpin report job/answer.3.[01]
-	expect_words out 'job 3 has 4 ranks, and there is no answer for ranks 2-3'
-
-	capture as_owner srun --chdir "$PWD/job" -w node1 rank_child 1 : \
-		--chdir "$PWD/job" -w node2 rank_child 1
-	await slurm_is_idle
-	expect_words job/vmpin-5.node2.txt 'rank 1 on node2'
-	remove_site
-}
-
-test_slurm_time_limit_leaves_the_odd_rank_in_the_epilogs_files() {
-	require_slow
-	require_command slurmctld
-	require_command mpiexec.mpich
-	install_site
-	set_sysctl kernel.yama.ptrace_scope 1
-	mpicc.mpich -g -o job/mpi_stall "$VMPIN_SOURCE/selftests/programs/mpi_stall.c"
-	slurm_start "Epilog=$PWD/epilog"
-	# The limit is set once the ranks wait, however long an emulated start takes.
-	UCX_TLS=tcp,self as_owner srun --chdir "$PWD/job" --mpi pmi2 --nodes 2 --ntasks 4 \
-		nice ./mpi_stall receive >out 2>&1 &
-	until [[ $(echo job/ready.?) == *0*1*2*3 ]]; do
-		[[ -d /proc/$! ]] || fail "the job has ended: $(<out)"
-		sleep 0.2
-	done
-	scontrol update JobId=1 TimeLimit=1
-	wait $! || true
-	await slurm_is_idle
-	remove_site
-	expect_text out 'DUE TO TIME LIMIT'
-	expect_text job/vmpin-1.node2.txt 'rank 2: waiting in MPI_Recv, from fetch_halo (mpi_stall.c:18)'
-	capture vmpin report job/vmpin-1.node[12].json
-	expect_status 0
-	expect_words out '[job.killed] ranks 0-3 on node[1-2]'
-	expect_words out 'from slurmstepd'
-	expect_words out '[hang.mpi] rank 2 on node2'
-	expect_text out 'ranks 0-1,3: waiting in MPI_Allreduce, from sum_field (mpi_stall.c:29)'
 }
 
 tap_main "$@"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/all_nodes.h"
 #include "cmd/answer.h"
+#include "cmd/cores.h"
 #include "job/collect.h"
 #include "model/words.h"
 #include "source/enrich.h"
@@ -55,6 +56,8 @@ static int stacks_main(const struct options *options)
 	unsigned int parts;
 	bool any = false;
 
+	if (options->core)
+		return cores_answer(options, true);
 	if (options->all_nodes)
 		return all_nodes_report(options, "stacks");
 	answer_open_source(&source, options, NULL);
@@ -90,7 +93,7 @@ static int stacks_main(const struct options *options)
 
 const struct command command_stacks = {
 	.name = "stacks",
-	.arguments = "[PID...]",
+	.arguments = "[PID... | --core FILE...]",
 	.summary = "Show where every thread is, as one tree, without stopping the job.",
 	.details = "A PID stands for its descendants too.\n"
 		   "Without a PID or --job, shows every job that you may see.\n"

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "lib/util.h"
+#include "source/core/file.h"
 
 #define SPACE		" \t\r\n"
 #define DIGITS		"0123456789"
@@ -35,7 +36,8 @@ const char *value_parse_pid(const char *text, pid_t *pid)
 	text = value_trim(text);
 	number = strtoul(text, &end, 10);
 	if (!isdigit((unsigned char)*text) || *end || !number || number > LARGEST_PID)
-		return "is not a pid: give a number from 1 to 4194304, as ps shows it";
+		return core_is_at(text) ? "is a core file, and no pid: use 'vmpin why --core' or 'vmpin stacks --core'" :
+		       "is not a pid: give a number from 1 to 4194304, as ps shows it";
 	*pid = (pid_t)number;
 	return NULL;
 }

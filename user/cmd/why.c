@@ -2,11 +2,13 @@
 #include <time.h>
 
 #include "cmd/answer.h"
+#include "cmd/cores.h"
 #include "diagnose/diagnose.h"
 #include "lib/arena.h"
 #include "lib/escape.h"
 #include "model/rank.h"
 #include "model/words.h"
+#include "source/core/file.h"
 #include "source/enrich.h"
 
 #define JOBS_NAMED 10
@@ -172,6 +174,11 @@ static int why_main(const struct options *options)
 	struct source source;
 	bool watched = false, withheld = false, orphaned;
 
+	if (options->core)
+		return cores_answer(options, false);
+	if (options->count)
+		fail("why does not take '%s': %s", options->arguments[0],
+		     core_is_at(options->arguments[0]) ? "for a core file, add --core" : "see 'vmpin why --help'");
 	answer_open_source(&source, options, "why");
 	/* Other processes' events are read too, since a death may only follow from another's. */
 	events = read_events(&source, &(struct event_filter){
@@ -210,9 +217,10 @@ static int why_main(const struct options *options)
 
 const struct command command_why = {
 	.name = "why",
-	.arguments = "",
+	.arguments = "[--core FILE...]",
 	.summary = "Explain what has already failed, even if the process is gone.",
 	.options = TAKES(PID) | TAKES(JOB) | TAKES(USER) | TAKES(NODE) | TAKES(SINCE) |
-		   TAKES(VERBOSE) | TAKES(FAIL_ON),
+		   TAKES(VERBOSE) | TAKES(FAIL_ON) | TAKES(CORE) | TAKES(SYSROOT),
+	.most = -1,
 	.run = why_main,
 };

@@ -59,6 +59,8 @@ static const char *state_of(const struct sample *sample)
 	switch (sample->state) {
 	case 'R':
 		return STATE_RUNNING;
+	case 'X':
+		return "dumped here";
 	case 'D':
 		return "blocked in the kernel";
 	default:

@@ -112,13 +112,13 @@ static const char *describe_who(const struct branch *branch)
 static const char *describe_program(const struct branch *branch)
 {
 	const struct thread_class *class = branch->paths->run.items->class;
-	const char *job = job_name(branch->paths->job->id);
+	const char *job = job_label(branch->paths->job->id);
 	struct hosts nodes = {};
 
 	for (const struct path *path = branch->paths; path < branch->paths + branch->count; path++)
 		sightings_count(&path->run, &(struct ranks){}, &nodes);
 	hosts_sort(&nodes);
-	return scratch("%s on %s%s%s%s", class->comm ?: "", hosts_name(&nodes), job ? ", job " : "",
+	return scratch("%s%s%s%s%s%s", class->comm ?: "", nodes.count ? " on " : "", hosts_name(&nodes), job ? ", job " : "",
 		       job ?: "", class->killed ? ", when killed" : "");
 }
 

@@ -253,8 +253,8 @@ static void say_overflow(const struct event *event, const struct death *death, j
 	finding_fix(finding, NEEDS_NOBODY, "%s,",
 		    recursion ? "End the recursion" : "Move large arrays off the stack");
 	if (in_main_thread(&event->actor)) {
-		finding_say(finding, "The stack overflowed%s. RLIMIT_STACK is %s.", how,
-			    words_size_limit(event->usage.stack_limit));
+		finding_say(finding, "The stack overflowed%s.%s", how, !event->usage.stack_limit.known ? "" :
+			    scratch(" RLIMIT_STACK is %s.", words_size_limit(event->usage.stack_limit)));
 		finding_fix(finding, NEEDS_NOBODY, "or raise 'ulimit -s'.");
 		return;
 	}

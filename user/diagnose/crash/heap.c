@@ -32,7 +32,7 @@ static bool explain_heap(const struct inquiry *inquiry, const struct death *deat
 			    !usage->pins.value ? "" :
 			    scratch("; the process had %s elsewhere",
 				    words_count(usage->pins.value, "pin")));
-	else
+	else if (usage->pins.known)
 		finding_say(finding, "No recorded pin or fork hole touched the main heap, but not "
 				     "all of this process's %s were seen.",
 			    usage->pins_complete ? "holes" : "pins");

@@ -7,6 +7,8 @@
 #include "diagnose/rules.h"
 #include "model/call.h"
 
+#define KILL_WAIT_NS (120 * NSEC_PER_SEC)
+
 /* A fork is blamed only after what the child can have done to itself. */
 static bool explain_hang(const struct hang *hang)
 {
@@ -24,16 +26,28 @@ static bool has_other_death(const struct inquiry *inquiry)
 	return false;
 }
 
-/* Programs end their own helpers all day. The end of a job is what a user comes to ask about. */
-static bool ends_a_job(const struct event *event)
+/* With proctrack/cgroup, Slurm sends SIGTERM to a step's first processes, and SIGKILL to their children. */
+static bool job_was_told_to_end(const struct inquiry *inquiry)
 {
+	array_for_each(other, inquiry->history)
+		if (other->signals.count && other->signals.items->signal == SIGTERM &&
+		    other->signals.items->pid == inquiry->event->signals.items->pid &&
+		    other->first_time + KILL_WAIT_NS > inquiry->event->first_time)
+			return true;
+	return false;
+}
+
+/* Programs end their own helpers all day. The end of a job is what a user comes to ask about. */
+static bool ends_a_job(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
 	const struct signal_note *first = event->signals.items;
 
 	if (rank_uses_mpi(&event->actor, &event->threads))
 		return true;
 	/* A scheduler sends SIGKILL alone to whatever a finished job has left behind. */
-	return rank_of(&event->actor).number.known && !event->actor.forked && first &&
-	       first->signal != SIGKILL && first->uid.known && first->uid.value != event->actor.uid;
+	return rank_of(&event->actor).number.known && !event->actor.forked && first && first->uid.known &&
+	       first->uid.value != event->actor.uid && (first->signal != SIGKILL || job_was_told_to_end(inquiry));
 }
 
 /* A launcher may kill the rank that has asked it to end the job, before that rank has exited. */
@@ -54,7 +68,7 @@ static bool is_first_to_be_killed(const struct inquiry *inquiry)
 	const struct event *event = inquiry->event;
 	const struct signal_note *first = event->signals.items;
 
-	return first && first->pid != event->actor.launcher && ends_a_job(event) &&
+	return first && first->pid != event->actor.launcher && ends_a_job(inquiry) &&
 	       ranks_killed_after(inquiry).count;
 }
 
@@ -82,7 +96,7 @@ static void explain_kill(const struct inquiry *inquiry)
 	json_put(finding, "signature",
 		 json_text(scratch("%s|%s|%d|%s", cause_name(CAUSE_JOB_KILLED), event->actor.comm ?: "",
 				   first ? first->signal : 0, first && first->comm ? first->comm : "")));
-	json_put(finding, "notable", json_boolean(ends_a_job(event)));
+	json_put(finding, "notable", json_boolean(ends_a_job(inquiry)));
 	if (!hang.waits.all_seen)
 		finding_say(finding, "Only %zu of its %s left a stack.", event->threads.count,
 			    words_count(event->threads.total, "thread"));

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/compression.h"
+
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 /* "journalctl -o json-seq" starts each line with this byte. */
 #define RECORD_SEPARATOR "\x1e"
@@ -58,20 +60,14 @@ static void take_label(struct line *line)
 
 static const char *unreadable_format(const char *first_line)
 {
-	static const char *const formats[][2] = {
-		{ "\x1f\x8b", "compressed with gzip: pipe it through zcat" },
-		{ "\x28\xb5\x2f\xfd", "compressed with zstd: pipe it through zstdcat" },
-		{ "P*M\x18", "compressed with pzstd: pipe it through zstdcat" },
-		{ "\3757zXZ", "compressed with xz: pipe it through xzcat" },
-		{ "BZh", "compressed with bzip2: pipe it through bzcat" },
-		{ "\xff\xfe", "in UTF-16: pipe it through 'iconv -f UTF-16'" },
-		{ "\xfe\xff", "in UTF-16: pipe it through 'iconv -f UTF-16'" },
-	};
+	const struct compression *compression = compression_of(first_line);
 
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (starts_with(first_line, formats[i][0]))
-			return formats[i][1];
-	return NULL;
+	if (compression)
+		return scratch("compressed with %s: pipe it through %s", compression->name, compression->unpacker);
+	if (starts_with(first_line, "\177ELF"))
+		return "a program or a core file: for a core, use 'vmpin why --core'";
+	return starts_with(first_line, "\xff\xfe") || starts_with(first_line, "\xfe\xff") ?
+	       "in UTF-16: pipe it through 'iconv -f UTF-16'" : NULL;
 }
 
 int lines_next(struct lines *lines, struct line *line)

@@ -1,0 +1,93 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The static program under "run", as a user, with the module unloaded and Yama's scope at 1.
+# shellcheck source=selftests/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=selftests/lib/mpi.sh
+. "$SELFTESTS/lib/mpi.sh"
+
+readonly ALARMS='[.findings[] | select(.severity != "info")]'
+
+prepare() {
+	require_slow
+	require_module
+	set_sysctl kernel.yama.ptrace_scope 1
+	[[ -x $SELFTESTS/vmpin-static ]] || skip "needs the static program"
+	trap 'insmod "$SELFTESTS/vmpin.ko"' EXIT
+	rmmod vmpin
+	mpi_over_shared_memory
+	export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_osc=^ucx HOME=$PWD TMPDIR=$PWD
+}
+
+# watch NAME COMMAND...: in a folder of its own. Sets $RUNNER.
+watch() {
+	install -d -o "$USER_ID" "$1"
+	(cd "$1" && exec setpriv --reuid "$USER_ID" --regid "$USER_ID" --clear-groups "$SELFTESTS/vmpin-static" \
+		run -o answer -- "${@:2}") &>"$1.log" </dev/null &
+	RUNNER=$!
+}
+
+# expect_told NAME CAUSE TEXT
+expect_told() {
+	timeout 60 bash -c 'until grep -q fix: "$0"; do sleep 1; done' "$1.log" || fail "$(<"$1.log")"$'\n'"$1 was not told"
+	expect_text "$1.log" "[$2]"
+	expect_words "$1.log" "$3"
+}
+
+end_job() {
+	kill "$RUNNER"
+	wait "$RUNNER" || true
+}
+
+test_waits_between_processes_are_followed() {
+	local how
+
+	prepare
+	for how in full_pipe full_socket unclosed_end epoll_for_reply wait_with_flock wait_with_posix_lock \
+		wait_with_mutex two_semaphores dead_holder stopped_child slow_writer self_pipe idle_fifo; do
+		watch $how knot $how
+	done
+	expect_told full_pipe hang.deadlock 'room in a pipe'
+	expect_told full_socket hang.deadlock 'room in a Unix socket'
+	expect_told unclosed_end hang.deadlock read_to_end
+	expect_told epoll_for_reply hang.deadlock poll_for_request
+	expect_told wait_with_flock hang.deadlock results.db
+	expect_told wait_with_posix_lock hang.deadlock results.db
+	expect_told wait_with_mutex hang.deadlock take_ring
+	expect_told two_semaphores hang.deadlock take_both
+	expect_told dead_holder hang.dead-peer take_ring
+	expect_told stopped_child hang.stopped stop_self
+	for how in slow_writer self_pipe idle_fifo; do
+		[[ $(wc -l <$how.log) == 1 ]] || fail "$(<$how.log)"
+	done
+}
+
+test_ranks_that_hang_are_told() {
+	local case
+
+	prepare
+	for case in 'receive_first:hang.mpi:rank 1 to send with tag 5' 'unmatched:hang.mpi:with tag 71' \
+		collectives_differ:hang.mpi:MPI_Barrier finalized:hang.mpi:MPI_Finalize 'stopped:hang.stopped:rank 2'; do
+		watch "${case%%:*}" mpirun -np 4 mpi_hang "${case%%:*}"
+		IFS=: read -ra case <<<"$case"
+		expect_told "${case[@]}"
+		end_job
+	done
+}
+
+test_healthy_ranks_raise_no_alarm_and_a_cancel_says_where_they_were() {
+	local how
+
+	prepare
+	for how in tight_loop root_computes root_sleeps; do
+		watch $how mpirun -np 4 mpi_hang $how
+		await test -s $how/ready.0
+		sleep 25
+		[[ $(wc -l <$how.log) == 1 ]] || fail "$(<$how.log)"
+		end_job
+		expect_json $how/answer "$ALARMS"' == [] and ([.stacks[] | select(.place) | .ranks[]] | sort == [0, 1, 2, 3])'
+	done
+	expect_words root_sleeps.log 'in root_sleeps (mpi_hang.c'
+}
+
+tap_main "$@"
