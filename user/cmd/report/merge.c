@@ -60,6 +60,8 @@ static const char *unspoken_gap(const json_t *coverage)
 static void add_coverage(struct merge *merge, const json_t *coverage, const char *host)
 {
 	const json_t *gaps = json_object_get(coverage, "gaps");
+	bool left_open = json_get_flag(coverage, "left_open") || json_get_flag(coverage, "blind") ||
+			 json_get_flag(coverage, "named_process_skipped");
 
 	add_remarks(merge->gaps, gaps, json_object_get(coverage, "gaps_by_host"), host);
 	add_remarks(merge->notes, json_object_get(coverage, "notes"),
@@ -69,8 +71,15 @@ static void add_coverage(struct merge *merge, const json_t *coverage, const char
 	add_names(merge->probes_off, json_object_get(coverage, "probes_off"));
 	add_names(merge->blind_spots, json_object_get(coverage, "blind_spots"));
 	add_names(merge->jobs_traced, json_object_get(coverage, "jobs_traced"));
-	merge->left_open |= json_get_flag(coverage, "left_open") || json_get_flag(coverage, "blind") ||
-			    json_get_flag(coverage, "named_process_skipped");
+	merge->left_open |= left_open;
+	merge->answered |= !left_open || json_get_flag(coverage, "answered");
+}
+
+static void add_time(struct merge *merge, uint64_t time)
+{
+	if (time && (!merge->first_time || time < merge->first_time))
+		merge->first_time = time;
+	merge->last_time = max64(merge->last_time, time);
 }
 
 static void add_interposers(struct merge *merge, const json_t *interposers)
@@ -139,6 +148,9 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	hosts_add(&merge->hosts, host);
 	hosts_add_json(&merge->hosts, hosts);
 	merge->answers++;
+	add_time(merge, json_get_time(value, "time"));
+	add_time(merge, json_get_time(value, "first_time"));
+	add_time(merge, json_get_time(value, "last_time"));
 	merge->procfs |= same_text(json_get_text(value, "source"), "procfs");
 	merge->tree |= json_get_flag(value, "tree");
 	add_coverage(merge, json_object_get(value, "coverage"), host);
@@ -208,9 +220,10 @@ static json_t *finish_coverage(struct merge *merge, const struct verdict *verdic
 	gaps = remarks_sentences(merge->gaps, false, hosts);
 	array_for_each(job, &verdict->jobs)
 		add_unanswered_ranks(gaps, job);
-	return json_pack("{sb,sb,so,so,so,so,so,so,so}",
+	return json_pack("{sb,sb,sb,so,so,so,so,so,so,so}",
 			 "complete", !json_array_size(gaps),
 			 "left_open", merge->left_open,
+			 "answered", merge->answered,
 			 "gaps", gaps,
 			 "notes", remarks_sentences(merge->notes, true, hosts),
 			 "gaps_by_host", remarks_by_host(merge->gaps),
@@ -252,6 +265,8 @@ json_t *merge_finish(struct merge *merge, bool fingerprints, struct verdict *ver
 			   "interposers", values_by_key(merge->interposers),
 			   "tree", merge->tree,
 			   "history", history_sum_finish(&merge->history, fingerprints));
+	json_put(report, "first_time", merge->first_time ? json_time(merge->first_time) : json_null());
+	json_put(report, "last_time", merge->last_time ? json_time(merge->last_time) : json_null());
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		json_decref(parts[i]);
 	jobs_close(&merge->jobs);

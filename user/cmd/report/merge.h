@@ -17,9 +17,11 @@ struct merge {
 	json_t *interposers;				/* by library */
 	json_t *gaps, *notes;				/* see output/remarks.h */
 	uint64_t answers;
+	uint64_t first_time, last_time;			/* of the answers; 0 if none has a time */
 	bool procfs;					/* some answer had no module */
 	bool tree;					/* some answer came from 'vmpin stacks' */
 	bool left_open;					/* some input could not answer */
+	bool answered;					/* some input could */
 };
 
 void merge_start(struct merge *merge);
