@@ -9,8 +9,8 @@ BUILD := $(or $(O),build)
 PROGRAM := $(if $(O),$(O)/)vmpin
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(filter-out main.c static.c,$(wildcard *.c */*.c */*/*.c))))
 # In the order in which embed takes them. The scripts become one, which main.js starts.
-PAGE := $(addprefix output/html/,page.html page.css words.js dom.js verdict.js tree.js map.js \
-	addresses.js memory.js main.js)
+PAGE := $(addprefix output/html/,page.html page.css words.js dom.js folds.js link.js copy.js \
+	diagram.js verdict.js tree.js panel.js map.js addresses.js memory.js main.js)
 TEMPLATE := $(BUILD)/output/html/template
 OBJECTS += $(TEMPLATE).o
 # What static.c replaces.

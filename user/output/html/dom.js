@@ -36,31 +36,6 @@ function replace(element, ...children) {
 	return fill(element, {}, children);
 }
 
-/* Builds the content when the fold is first opened, which keeps a large job's page quick. */
-function foldable(summary, build, open = false, kind = '') {
-	const details = el('details', kind, el('summary', '', summary));
-	const show = () => details.children.length > 1 || details.append(el('div', 'under', build()));
-
-	details.addEventListener('toggle', show);
-	details.open = open;
-	if (open)
-		show();
-	return details;
-}
-
-/* Builds the first @step items, and a button that shows the next @step. */
-function few(items, step, build, from = 0) {
-	const left = items.length - from - step;
-	const more = left > 0 && el('button', { class: 'plain', click() {
-		const lot = el('div', { tabindex: -1 }, few(items, step, build, from + step));
-
-		more.replaceWith(lot);
-		lot.focus();
-	} }, `Show more (${grouping.format(left)} left)`);
-
-	return [items.slice(from, from + step).map(item => build(item)), more];
-}
-
 /* Makes the grid one stop for the Tab key, and lets the arrow keys move between its buttons. */
 function arrowKeys(grid) {
 	const cells = () => Array.from(grid.querySelectorAll('button.mark'));
@@ -100,7 +75,15 @@ function arrowKeys(grid) {
 /* Makes @chosen the pressed cell of @grid, and the one at which the Tab key stops. */
 function press(grid, chosen) {
 	for (const cell of grid.querySelectorAll('button[tabindex="0"]'))
-		fill(cell, { tabindex: -1, 'aria-pressed': false }, []);
+		fill(cell, { tabindex: chosen ? -1 : 0, 'aria-pressed': false }, []);
 	if (chosen)
 		fill(chosen, { tabindex: 0, 'aria-pressed': true }, []);
+}
+
+/* Scrolls @frame, and not the page, until its child @element can be seen. */
+function scrollInside(frame, element) {
+	const outer = frame.getBoundingClientRect(), inner = element.getBoundingClientRect();
+
+	if (inner.top < outer.top || inner.bottom > outer.bottom)
+		frame.scrollTop += inner.top - outer.top - outer.height / 2;
 }

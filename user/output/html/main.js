@@ -1,6 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts the page together from the view that view.c made. */
 
+const BLIND_SPOTS = new Map([
+	['xpmem', 'xpmem lets one rank map another\'s memory. Nothing counts the pages that it holds, so they do not show as pinned memory.'],
+	['knem', 'knem copies between the ranks of a node. Nothing counts the pages that it holds, so they do not show as pinned memory.'],
+	['processes that the reader may not see', 'An answer leaves out the processes that its user may not inspect, such as those of other users.'],
+]);
+
+function whenTaken(view) {
+	const first = moment(view.first_time), last = moment(view.last_time);
+
+	if (!first)
+		return 'The answers do not say when they were taken';
+	return first === last ? `Taken at ${first}` : `Taken from ${first} to ${last}`;
+}
+
 function unseenSection(view) {
 	const part = (title, lines) => lines.length > 0 &&
 		[el('h4', '', title), few(lines, 20, line => el('p', '', line))];
@@ -8,7 +22,7 @@ function unseenSection(view) {
 	return el('div', 'card',
 		view.gaps.length ? part('Gaps, which may hide a failure', view.gaps) : el('p', '', 'No answer reported a gap.'),
 		part('Limits of these answers', view.notes),
-		part('Blind spots', view.blind_spots.length ? [view.blind_spots.join('; ')] : []),
+		part('Blind spots, which every answer has', view.blind_spots.map(name => BLIND_SPOTS.get(name) || name)),
 		part('Libraries that replace calls', view.interposers.map(one =>
 			`${text(one.object)} replaces ${list(one.symbols).map(text).join(', ')} in pid ${text(one.pid)}`)),
 		part('Left out, to keep this page small', view.left_out.map(noun => `Some ${noun}: 'vmpin report --json' has all.`)));
@@ -19,7 +33,7 @@ function main() {
 	const names = view.jobs.map(job => job.name).filter(Boolean);
 	const title = `vmpin report${names.length > 1 ? `: ${count(names.length, 'job')}` : names.length ? `: job ${clip(names[0], 64)}` : ''}`;
 
-	view.findings.filter(finding => finding.kind !== 'info').forEach((finding, index) => {
+	view.findings.filter(isTold).forEach((finding, index) => {
 		finding.sign = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ'[index] || '*';
 	});
 	const sections = [
@@ -39,11 +53,13 @@ function main() {
 	/* The page shows the text report until here, so the text stays if the script cannot run. */
 	replace(document.body,
 		el('header', '', el('div', '', el('h1', '', title),
-			view.host_count > 0 && el('p', 'soft', `Answers from ${count(view.host_count, 'node')}: ${clip(view.hosts)}`)),
+			view.host_count > 0 && el('p', 'soft', `Answers from ${count(view.host_count, 'node')}: ${clip(view.hosts)}`),
+			el('p', { class: 'soft', id: 'taken' }, whenTaken(view))),
 		el('nav', '', shown.map(([id, name]) => el('a', { href: `#${id}` }, name)))),
 		el('main', '', shown.map(([id, name, content]) =>
 			el('section', { id }, el('h2', id === 'verdict' ? 'unseen' : '', name), content))),
 		el('footer', '', `Made by vmpin ${view.version}.`));
+	unfoldForPrinting();
 }
 
 main();

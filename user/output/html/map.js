@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ranks of a job by node, and the evidence of the chosen one. */
+/* The ranks of a job by node, and the ways to choose one. */
 
 /* A job with more ranks gets an overview, and only the chosen cell's ranks appear below. */
 const MOST_CELLS = 1024;
@@ -56,60 +56,34 @@ function layOut(view, job) {
 	return { fates, fateOf, rowOf, rows };
 }
 
-function rankEvidence(view, job, layout, rank, node) {
-	const findings = view.findings.filter(finding => finding.job === job.key && hasRank(finding.ranks, rank));
-	const stacks = stacksOfRank(view, job, rank);
-	const fates = layout.fates.filter(fate => !fate.finding &&
-		(fate === layout.fateOf.get(rank) || (!['seen', 'missing'].includes(fate.kind) && hasRank(fate.ranks, rank))));
-
-	return [el('h3', '', `Rank ${rank} `, el('span', 'soft', clip(node))),
-		fates.map(fate => el('p', '', capital(clip(fate.text)))),
-		few(findings, 4, finding => [tags(finding), el('p', '', headline(finding)),
-			text(finding.rank) && finding.rank !== rank &&
-				el('p', 'soft', `Alike findings are folded: the evidence is that of rank ${finding.rank}.`),
-			evidence(finding).some(Boolean) && foldable('Evidence', () => [el('p', 'code', finding.who), evidence(finding)],
-				finding === findings[0] && !(stacks.length && /^(hang\.odd-rank|job\.killed)$/.test(finding.cause)))]),
-		few(stacks, 8, ({ steps: [wait, ...stack], telling }) =>
-			foldable(`Stack ${wait}`, () => frameList(stack), telling)),
-		view.tree.some(isCut) && el('p', 'soft', 'Some stacks were left out of this page, and this rank\'s may be among them.')];
-}
-
-function jobMap(view, job) {
+/* Returns the map's element, and a function that goes to the rank that a text names. */
+function jobMap(view, job, chosen) {
 	const layout = layOut(view, job), { fateOf, rowOf, rows } = layout;
 	const fates = layout.fates.filter(fate => fate.total);
 	const large = fateOf.size > MOST_CELLS;
 	const rowsInCell = large ? Math.ceil(rows.length / MOST_CELLS) : rows.length;
 	const overview = arrowKeys(el('div', { class: 'cells overview', role: 'group', 'aria-label': 'Nodes' }));
-	const grid = arrowKeys(el('div', { id: 'cells', role: 'group', 'aria-label': 'Ranks' }));
-	const panel = el('div', { class: 'card panel', id: 'rank', role: 'region', 'aria-label': 'The chosen rank', 'aria-live': 'polite' });
+	const grid = arrowKeys(el('div', { id: 'cells', role: 'group', 'aria-label': 'Ranks', tabindex: -1 }));
+	const panel = el('div', { class: 'card panel', id: 'rank', role: 'region', 'aria-label': 'The chosen rank', 'aria-live': 'polite', tabindex: -1 });
+	const input = el('input', { type: 'number', min: 0, input: typed });
+	const finder = el('label', 'finder soft', 'Go to rank ', input);
 	const cells = new Map();
-	let shownPart;
+	let shownPart, lastRank;
 
 	const rowsOf = part => rows.slice(part * rowsInCell, (part + 1) * rowsInCell);
-	const cell = (fate, title, click, label) => el('button',
-		{ class: `mark ${fate.kind}`, tabindex: -1, title, 'aria-label': title, 'aria-pressed': false, click },
+
+	function cell(rank, row, whose, label) {
+		const fate = fateOf.get(rank), blamed = isCulprit(job, rank);
+		const title = `${whose}: ${blamed ? `${job.culprit.word}, ` : ''}${clip(fate.text)}`;
+
+		return el('button', { class: `mark ${fate.kind}${blamed ? ' blamed' : ''}`, tabindex: -1, title, 'aria-label': title,
+			'aria-pressed': false, click: event => clicked(rank, row, label && event.detail > 0) },
 		el('span', '', fate.sign), label);
-
-	function rankCell(rank, row) {
-		const fate = fateOf.get(rank);
-		const button = cell(fate, `rank ${rank}: ${clip(fate.text)}`, () => choose(rank, row), String(rank));
-
-		cells.set(`${row.index} ${rank}`, button);
-		return button;
 	}
 
-	function choose(rank, row = rowOf.get(rank)) {
-		const part = Math.floor(row.index / rowsInCell);
-
-		if (part !== shownPart) {
-			shownPart = part;
-			cells.clear();
-			replace(grid, rowsOf(part).map(one => el('div', 'node', el('code', '', clip(one.name, 64)),
-				el('div', 'cells', one.ranks.map(each => rankCell(each, one))))));
-			press(overview, overview.children[part]);
-		}
-		press(grid, cells.get(`${row.index} ${rank}`));
-		replace(panel, rankEvidence(view, job, layout, rank, row.name));
+	function rankCell(rank, row) {
+		cells.set(`${row.index} ${rank}`, cell(rank, row, `rank ${rank}`, String(rank)));
+		return cells.get(`${row.index} ${rank}`);
 	}
 
 	/* A square shows the first fate, in order, that any of its ranks has. */
@@ -119,42 +93,146 @@ function jobMap(view, job) {
 
 		for (const row of own)
 			for (const rank of row.ranks)
-				if (!best || fateOf.get(rank).order < best.fate.order)
-					best = { rank, row, fate: fateOf.get(rank) };
-		return cell(best.fate, `${clip([...names].join(' to '))}: ${clip(best.fate.text)}`,
-			() => choose(best.rank, best.row));
+				if (!best || fateOf.get(rank).order < best.order)
+					best = { rank, row, order: fateOf.get(rank).order };
+		return cell(best.rank, best.row, clip([...names].join(' to ')));
 	}
 
-	function find({ target }) {
-		if (rowOf.has(target.valueAsNumber))
-			choose(target.valueAsNumber);
-		else if (target.value)
-			replace(panel, el('p', '', `No answer names rank ${target.value}.`));
+	function show(rank, row = rowOf.get(rank)) {
+		const part = Math.floor(row.index / rowsInCell);
+
+		if (part !== shownPart) {
+			shownPart = part;
+			cells.clear();
+			replace(grid, rowsOf(part).map(one => el('div', 'node', el('code', '', clip(one.name, 64)),
+				el('div', 'cells', one.ranks.map(each => rankCell(each, one))))));
+		}
+		const lit = cells.get(`${row.index} ${rank}`);
+
+		lastRank = rank;
+		press(overview, overview.children[part]);
+		press(grid, lit);
+		replace(panel, rankEvidence(view, job, layout, rank, row.name));
+		requestAnimationFrame(() => scrollInside(grid, lit));
+	}
+
+	/* A rank that the job lacks leaves no cell lit. */
+	function showNamed(words) {
+		const rank = /^\d+$/.test(words) ? Number(words) : -1;
+
+		if (rowOf.has(rank))
+			return show(rank);
+		press(overview, null);
+		press(grid, null);
+		replace(panel, el('p', '', `No answer names rank ${clip(words, 24)}.`));
+	}
+
+	/* On a narrow screen the panel is under the map, and may be out of sight. */
+	function revealPanel() {
+		if (panel.getBoundingClientRect().top > innerHeight * 0.7)
+			finder.scrollIntoView();
+	}
+
+	function clicked(rank, row, reveal) {
+		input.value = '';
+		show(rank, row);
+		chosen(rank);
+		if (reveal)
+			revealPanel();
+	}
+
+	function typed() {
+		const words = input.value || String(lastRank);
+
+		showNamed(words);
+		chosen(words);
+		revealPanel();
+	}
+
+	function legendLine(fate) {
+		return el('button', { click: event => clicked(fate.first, undefined, event.detail > 0) }, markOf(fate.kind, fate.sign),
+			el('span', '', el('strong', '', count(fate.total, 'rank')), `: ${clip(fate.text)} `,
+				isCulprit(job, fate.first) && el('span', `blame ${job.culprit.word}`, job.culprit.word)));
+	}
+
+	function goTo(words) {
+		input.value = '';
+		showNamed(words === null ? String(job.culprit && rowOf.has(job.culprit.rank) ? job.culprit.rank : fates[0].first) : words);
 	}
 
 	if (!fates.length)
-		return el('p', 'soft', 'No answer names a rank of this job.');
+		return { element: el('p', 'soft', 'No answer names a rank of this job.'), goTo() {} };
 	for (let part = 0; large && part * rowsInCell < rows.length; part++)
 		overview.append(overviewCell(part));
 	grid.style.setProperty('--digits', String([...fateOf.keys()].reduce((a, b) => Math.max(a, b))).length);
-	choose(fates[0].first);
-	return el('div', 'split', el('div', 'card',
-		el('div', 'bar', el('h3', '', count(fateOf.size, 'rank'), job.nodes.length > 0 && ` on ${count(job.nodes.length, 'node')}`),
-			el('label', 'soft', 'Go to rank ', el('input', { type: 'number', min: 0, input: find }))),
-		el('div', 'legend', few(fates, 8, fate => el('button', { click: () => choose(fate.first) },
-			markOf(fate.kind, fate.sign), el('span', '', el('strong', '', count(fate.total, 'rank')), `: ${clip(fate.text)}`)))),
+	goTo(null);
+	return { goTo, element: el('div', 'split', finder, el('div', 'card map',
+		el('h3', '', count(fateOf.size, 'rank'), job.nodes.length > 0 && ` on ${count(job.nodes.length, 'node')}`),
+		el('div', 'legend', few(fates, 8, legendLine)),
 		large && [el('p', 'soft', `Each square is ${rowsInCell > 1 ? `up to ${rowsInCell} nodes` : 'a node'}, ` +
 			'with the gravest mark of its ranks. The chosen one is spelt out below.'), overview],
-		grid, el('p', 'soft', 'Choose a rank with a click or the arrow keys.',
-			!job.size && ' The job\'s size is not known, so it may have more ranks.')), panel);
+		grid, el('p', 'soft', el('span', 'hint', 'Choose a rank with a click or the arrow keys.'),
+			!job.size && ' The job\'s size is not known, so it may have more ranks.')), panel) };
+}
+
+/* The map opens on the job of the gravest finding, or else on one that stood still. */
+function firstJob(view, jobs) {
+	const byKey = new Map(jobs.map(job => [job.key, job]));
+	const gravest = view.findings.find(finding => isTold(finding) && byKey.has(finding.job));
+
+	return gravest ? byKey.get(gravest.job) : jobs.find(job => STANDSTILLS.has(job.motion)) || jobs[0];
 }
 
 function mapSection(view) {
 	const jobs = view.jobs.filter(job => job.nodes.length || job.ranks || job.fates.some(fate => fate.ranks));
-	const map = el('div', '');
-	const show = index => replace(map, jobMap(view, jobs[index]));
+	const holder = el('div', ''), notice = el('div', { role: 'status' });
+	const select = el('select', { change() {
+		showJob(jobs[select.selectedIndex]);
+		remember();
+	} }, jobs.map(job => el('option', '', `${clip(job.name || 'without an id', 64)}, of uid ${parseInt(job.key, 10)}`)));
+	let shownJob, map, link;
 
-	return jobs.length > 0 && [jobs.length > 1 && el('p', '', el('label', '', 'Job ',
-		el('select', { change: event => show(event.target.selectedIndex) }, jobs.map(job =>
-			el('option', '', `${clip(job.name || 'without an id', 64)}, of uid ${parseInt(job.key, 10)}`))))), show(0)];
+	function remember(rank) {
+		link = linkTo(view, shownJob, rank);
+		replace(notice);
+		writeLink(link);
+	}
+
+	function showJob(job) {
+		if (job === shownJob)
+			return;
+		shownJob = job;
+		select.selectedIndex = jobs.indexOf(job);
+		map = jobMap(view, job, remember);
+		replace(holder, map.element);
+	}
+
+	/* Returns whether the address makes a choice. A link to a section keeps the earlier choice. */
+	function follow() {
+		const wanted = readLink();
+		const job = jobs.find(one => one.key === wanted.job || one.name === wanted.job && wanted.job !== null);
+
+		showJob(job || shownJob || firstJob(view, jobs));
+		if (wanted.job === null && wanted.rank === null) {
+			if (link && location.hash)
+				writeLink(link);
+			return false;
+		}
+		link = location.hash;
+		replace(notice, !job && wanted.job !== null && el('p', '', `No answer names job ${clip(wanted.job, 64)}.`));
+		map.goTo(job || wanted.job === null ? wanted.rank : null);
+		return true;
+	}
+
+	const reveal = () => holder.parentNode.scrollIntoView();
+
+	if (!jobs.length)
+		return false;
+	/* After a reload, the browser scrolls back to where the reader was. */
+	if (follow() && !performance.getEntriesByType('navigation').some(visit => visit.type === 'reload'))
+		requestAnimationFrame(reveal);
+	addEventListener('hashchange', () => follow() && reveal());
+	/* A click on a link to the present address changes nothing, and so sends no event of its own. */
+	addEventListener('click', ({ target }) => target.closest('.box a')?.hash === location.hash && reveal());
+	return [jobs.length > 1 && el('p', '', el('label', '', 'Job ', select)), notice, holder];
 }

@@ -13,20 +13,25 @@ function periodOf(sites) {
 	return { end, length: end - start || 1 };
 }
 
+/* The drawing stretches to any width. Its labels are outside it, and so keep their size. */
 function chart(site, period) {
 	const LEFT = 76, RIGHT = 600, TOP = 8, BOTTOM = 76;
 	const points = pointsOf(site), most = points.reduce((top, [, bytes]) => Math.max(top, bytes), 0);
 	const x = ago => (RIGHT - (period.end - endOf(site) + ago) / period.length * (RIGHT - LEFT)).toFixed(1);
-	const y = bytes => (BOTTOM - bytes / (most || 1) * (BOTTOM - TOP)).toFixed(1);
-	const path = points.map(([ago, bytes], index) => `${index ? `H${x(ago)}` : `M${x(ago)} ${BOTTOM}`}V${y(bytes)}`).join('');
-	const label = (left, top, anchor, words) => svg('text', { x: left, y: top, 'text-anchor': anchor }, words);
+	const y = bytes => (BOTTOM - bytes / most * (BOTTOM - TOP)).toFixed(1);
 
-	return svg('svg', { viewBox: '0 0 604 96', role: 'img', 'aria-label': `Up to ${size(most)} in ${duration(period.length)}, and ${size(site.bytes)} at the end` },
+	if (!most || points.every(([ago]) => ago === points[0][0]))
+		return el('p', 'soft', most || points.length < 2 ? 'The history is too short for a chart.' :
+			'Its pins were too brief to show in a chart.');
+	const path = points.map(([ago, bytes], index) => `${index ? `H${x(ago)}` : `M${x(ago)} ${BOTTOM}`}V${y(bytes)}`).join('');
+
+	return el('div', 'chart', el('div', 'bytes', el('span', '', size(most)), el('span', '', '0')),
+		svg('svg', { viewBox: `${LEFT} ${TOP} ${RIGHT - LEFT} ${BOTTOM - TOP}`, preserveAspectRatio: 'none', role: 'img',
+			'aria-label': `Up to ${size(most)} in ${duration(period.length)}, and ${size(site.bytes)} at the end` },
 		[TOP, BOTTOM].map(level => svg('line', { class: 'axis', x1: LEFT, x2: RIGHT, y1: level, y2: level })),
-		path && [svg('path', { class: 'area', d: `${path}V${BOTTOM}Z` }), svg('path', { class: 'line', d: path })],
-		label(LEFT - 8, TOP + 4, 'end', size(most)), label(LEFT - 8, BOTTOM + 4, 'end', '0'),
-		label(LEFT, BOTTOM + 16, 'start', `${duration(period.length)} earlier`),
-		period.end > 0 && label(RIGHT, BOTTOM + 16, 'end', moment(new Date(period.end * 1000).toJSON())));
+		svg('path', { class: 'area', d: `${path}V${BOTTOM}Z` }), svg('path', { class: 'line', d: path })),
+		el('div', 'times', el('span', '', `${duration(period.length)} earlier`),
+			period.end > 0 && el('span', '', moment(new Date(period.end * 1000).toJSON()))));
 }
 
 function siteRow(site, period, whose, leak) {
@@ -49,8 +54,11 @@ function leakRow(finding) {
 function memorySection(view) {
 	const leaks = view.findings.filter(finding => record(finding.evidence).history);
 	const byJob = new Map();
+	/* The sum over one process is the chart that its leak has already. */
+	const isDrawn = site => site.processes === 1 &&
+		leaks.some(leak => leak.job_name === site.job_name && record(leak.evidence.history).site === site.site);
 
-	for (const site of view.history)
+	for (const site of view.history.filter(one => !isDrawn(one)))
 		byJob.set(site.job_name, [...byJob.get(site.job_name) || [], site]);
 	return leaks.length + byJob.size > 0 && [leaks.length > 0 && el('div', 'card', few(leaks, 4, leakRow)),
 		few([...byJob], 4, ([name, sites]) => {

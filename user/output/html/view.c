@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "diagnose/job/rules.h"
+#include "output/html/process_diagram.h"
+#include "output/html/rank_diagram.h"
 #include "output/text.h"
 #include "output/tree.h"
 
@@ -67,11 +70,44 @@ static json_t *facts_of(const struct view *view, json_t *value, const char *name
 
 static const char *const kinds[WEIGHTS] = { "error", "warning", "suspect", "kill", "info" };
 
+static const char *blame_of(const struct weighed *one)
+{
+	return one->weight == WEIGHT_ERROR ? "culprit" : "suspect";
+}
+
+static bool names_rank(const struct weighed *one)
+{
+	return json_as_count(json_object_get(one->finding, "rank")).known;
+}
+
+/* Returns the finding that singles out some of the job's ranks, unless a graver one is about them all. */
+static const struct weighed *blaming_finding(const struct job_verdict *verdict)
+{
+	size_t size = max64(verdict->job->size, max64(verdict->job->watched.count, verdict->places.ranks));
+
+	array_for_each(fate, &verdict->fates) {
+		const struct weighed *one = fate->finding;
+
+		if (!one || one->weight > WEIGHT_SUSPECT)
+			break;
+		if (one->weight == WEIGHT_ERROR || is_finding_of_job_rule(one->finding))
+			return names_rank(one) && one->ranks.count != size ? one : NULL;
+	}
+	return NULL;
+}
+
+static json_t *diagram_of(const struct view *view, const struct weighed *one)
+{
+	if (!is_finding_of_job_rule(one->finding))
+		return process_diagram(one->finding, blame_of(one));
+	return rank_diagram(&view->verdict->jobs.items[one->job->index], one, blame_of(one));
+}
+
 static json_t *finding_of(const struct view *view, const struct weighed *one)
 {
 	static const char *const members[] = {
 		"cause", "summary", "explanation", "fix", "needs_administrator", "odd", "rank", "time",
-		"address", "evidence",
+		"address", "evidence", "of_job",
 	};
 	json_t *shown = json_pack("{sI,ss,so,so,so,so}", "id", (json_int_t)(one - view->verdict->findings.items),
 				  "kind", kinds[one->weight],
@@ -82,6 +118,7 @@ static json_t *finding_of(const struct view *view, const struct weighed *one)
 
 	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
 		json_put(shown, members[i], facts_of(view, json_object_get(one->finding, members[i]), ""));
+	json_put(shown, "diagram", diagram_of(view, one));
 	return shown;
 }
 
@@ -129,9 +166,46 @@ static json_t *nodes_of(const struct job *job)
 	return nodes;
 }
 
+static json_t *culprit_of(const struct weighed *one)
+{
+	return !one ? json_null() :
+	       json_pack("{sO,so,ss}", "rank", json_object_get(one->finding, "rank"),
+			 "ranks", json_text(ranks_list(&one->ranks)), "word", blame_of(one));
+}
+
+/* Says whether the job was seen to move: "still", "partly still", "killed", "moving", or NULL. */
+static const char *motion_of(const struct job_verdict *verdict)
+{
+	const struct places *places = &verdict->places;
+
+	if (places->count && places->still)
+		return "still";
+	if (places->count && places->killed)
+		return "killed";
+	array_for_each(sighting, &verdict->job->sightings)
+		if (sighting->class->stopped_by || sighting->watch.progress >= PROGRESS_STILL)
+			return "partly still";
+	return places->watched ? "moving" : NULL;
+}
+
+/* Tells where the ranks are, if no finding does but one that only follows from the culprit's. */
+static json_t *places_diagram(const struct job_verdict *verdict, const struct weighed *blaming)
+{
+	if (!verdict->tell_places)
+		return json_null();
+	if (!blaming)
+		return rank_diagram(verdict, NULL, NULL);
+	array_for_each(one, &verdict->findings)
+		if (is_finding_of_job_rule((*one)->finding) && names_rank(*one) &&
+		    ranks_have(&blaming->ranks, json_get_number((*one)->finding, "rank")))
+			return rank_diagram(verdict, *one, blame_of(blaming));
+	return rank_diagram(verdict, blaming, blame_of(blaming));
+}
+
 static json_t *job_of(const struct view *view, const struct job_verdict *verdict)
 {
 	json_t *fates = json_array(), *unexplained = json_array();
+	const struct weighed *blaming = blaming_finding(verdict);
 	const struct job *job = verdict->job;
 
 	array_for_each(fate, &verdict->fates)
@@ -142,10 +216,11 @@ static json_t *job_of(const struct view *view, const struct job_verdict *verdict
 			append(view, unexplained,
 			       json_pack("{so,so}", "who", json_text(text_describe_ended(&untold->ending)),
 					 "text", json_text(text_describe_ending(&untold->ending))), "endings");
-	return json_pack("{so,so,so,so,so,so,so}", "key", json_text(job->key),
+	return json_pack("{so,so,so,so,so,so,so,so,so,so}", "key", json_text(job->key),
 			 "name", json_text(job_name(job->id)), "size", json_count(job->size),
 			 "ranks", json_text(ranks_list(&job->watched)), "nodes", nodes_of(job),
-			 "fates", fates, "unexplained", unexplained);
+			 "fates", fates, "unexplained", unexplained, "culprit", culprit_of(blaming),
+			 "motion", json_text(motion_of(verdict)), "diagram", places_diagram(verdict, blaming));
 }
 
 static json_t *history_of(const struct view *view, const json_t *history)
@@ -183,6 +258,10 @@ json_t *view_of(const json_t *report, const struct verdict *verdict, size_t most
 	json_put(shown, "version", json_text(VMPIN_VERSION));
 	json_put(shown, "hosts", json_text(hosts_name(&hosts)));
 	json_put(shown, "host_count", json_count(hosts.count));
+	json_put(shown, "first_time", json_text(json_get_text(report, "first_time")));
+	json_put(shown, "last_time", json_text(json_get_text(report, "last_time")));
+	json_put(shown, "answered_in_part", json_boolean(json_get_flag(coverage, "left_open") &&
+							 json_get_flag(coverage, "answered")));
 	json_put(shown, "silence", json_text(text_describe_silence(coverage)));
 	json_put(shown, "unexplained", json_text(TEXT_UNEXPLAINED));
 	json_put(shown, "only_stacks", json_boolean(json_get_flag(report, "tree")));
