@@ -36,10 +36,14 @@ function assignLanes(arrows) {
 	return Math.max(1, ...arrows.map(arrow => arrow.lane));
 }
 
+/* A long list of ranks is cut after a comma. The box gives their number. */
+const nameOf = box => box.ranks && box.name.length > 44 ?
+	box.name.replace(/^(.{1,36},).*/, '$1…') : clip(box.name);
+
 function diagramBox(box, link) {
 	return el('div', box.blame ? 'box blamed' : 'box',
-		el('div', 'tags', box.rank === null ? el('b', '', clip(box.name)) :
-			el('a', { href: link(box.rank) }, el('b', '', clip(box.name))),
+		el('div', 'tags', box.rank === null ? el('b', '', nameOf(box)) :
+			el('a', { href: link(box.rank) }, el('b', '', nameOf(box))),
 		box.ranks > 3 && el('span', '', count(box.ranks, 'rank')), box.blame && el('span', 'blame', box.blame)),
 		box.where && el('div', 'code', clip(box.where, 400)));
 }
@@ -47,7 +51,7 @@ function diagramBox(box, link) {
 function diagramArrow(arrow, boxes) {
 	const blamed = [arrow.from, arrow.to].some(box => box !== null && boxes[box].blame);
 	const kind = `${arrow.inferred ? ' inferred' : ''}${blamed ? ' blamed' : ''}`;
-	const target = arrow.to === null ? 'a peer that is not known' : clip(boxes[arrow.to].name);
+	const target = arrow.to === null ? 'a peer that is not known' : nameOf(boxes[arrow.to]);
 	const label = el('div', 'label', arrow.call && el('b', '', clip(arrow.call)),
 		arrow.call && arrow.detail && ' · ', arrow.detail && clip(arrow.detail),
 		el('span', 'unseen', `: waits for ${target}${arrow.inferred ? ', by inference' : ''}`));

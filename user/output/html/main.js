@@ -22,7 +22,8 @@ function unseenSection(view) {
 	return el('div', 'card',
 		view.gaps.length ? part('Gaps, which may hide a failure', view.gaps) : el('p', '', 'No answer reported a gap.'),
 		part('Limits of these answers', view.notes),
-		part('Blind spots, which every answer has', view.blind_spots.map(name => BLIND_SPOTS.get(name) || name)),
+		part('Blind spots: what vmpin cannot see in any job', view.blind_spots.map(name =>
+			BLIND_SPOTS.get(name) || `The release that wrote these answers does not see ${text(name)}.`)),
 		part('Libraries that replace calls', view.interposers.map(one =>
 			`${text(one.object)} replaces ${list(one.symbols).map(text).join(', ')} in pid ${text(one.pid)}`)),
 		part('Left out, to keep this page small', view.left_out.map(noun => `Some ${noun}: 'vmpin report --json' has all.`)));

@@ -223,8 +223,10 @@ static const char *describe_peers(const struct drawing *drawing, const struct bu
 	const char *who = bundle->count == 1 ? scratch("rank %" PRIu64, rank) : words_count(bundle->count, "rank");
 	int64_t step = step_of(drawing, bundle->first);
 
-	if (!has_peer(bundle->first) || (!bundle->peers_differ && bundle->to->ranks.count == 1))
-		return whole ? NULL : who;
+	if (!has_peer(bundle->first))
+		return whole ? NULL : scratch("%s of these", who);
+	if (!bundle->peers_differ && whole)
+		return bundle->to->ranks.count == 1 ? NULL : scratch("for rank %" PRIu64, peer);
 	if (!bundle->peers_differ)
 		return scratch("%s for rank %" PRIu64, who, peer);
 	if (!bundle->unpaired)
