@@ -81,7 +81,7 @@ function endingCard(view, ending) {
 /* These head a page without a finding, the gravest first. Each has a kind and its words. */
 const STANDSTILLS = new Map([
 	['still', ['suspect', 'No rank moved, and the cause is not known']],
-	['killed', ['suspect', 'The job was killed, and the cause is not known']],
+	['killed', ['suspect', 'The job was killed, and nothing else was found']],
 	['partly still', ['info', 'No cause found, but part of the job stood still']],
 ]);
 
