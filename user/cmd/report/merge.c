@@ -75,11 +75,15 @@ static void add_coverage(struct merge *merge, const json_t *coverage, const char
 	merge->answered |= !left_open || json_get_flag(coverage, "answered");
 }
 
-static void add_time(struct merge *merge, uint64_t time)
+/* A line of "watch" has its finding's time, which would predate a later answer with the same finding. */
+static void add_times(struct merge *merge, const json_t *answer)
 {
-	if (time && (!merge->first_time || time < merge->first_time))
-		merge->first_time = time;
-	merge->last_time = max64(merge->last_time, time);
+	uint64_t time = json_get_time(answer, "time");
+	uint64_t first = json_get_time(answer, "first_time") ?: json_get_text(answer, "cause") ? 0 : time;
+
+	if (first && (!merge->first_time || first < merge->first_time))
+		merge->first_time = first;
+	merge->last_time = max64(merge->last_time, json_get_time(answer, "last_time") ?: time);
 }
 
 static void add_interposers(struct merge *merge, const json_t *interposers)
@@ -148,9 +152,7 @@ const char *merge_answer(struct merge *merge, const struct saved_answer *answer)
 	hosts_add(&merge->hosts, host);
 	hosts_add_json(&merge->hosts, hosts);
 	merge->answers++;
-	add_time(merge, json_get_time(value, "time"));
-	add_time(merge, json_get_time(value, "first_time"));
-	add_time(merge, json_get_time(value, "last_time"));
+	add_times(merge, value);
 	merge->procfs |= same_text(json_get_text(value, "source"), "procfs");
 	merge->tree |= json_get_flag(value, "tree");
 	add_coverage(merge, json_object_get(value, "coverage"), host);
