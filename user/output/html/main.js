@@ -11,7 +11,7 @@ function whenTaken(view) {
 	const first = moment(view.first_time), last = moment(view.last_time);
 
 	if (!first)
-		return 'The answers do not say when they were taken';
+		return last ? `Taken up to ${last}` : 'The answers do not say when they were taken';
 	return first === last ? `Taken at ${first}` : `Taken from ${first} to ${last}`;
 }
 
