@@ -1,30 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# vmpin report --html. The slow cases open the page in Chromium, where any request or error fails them.
+# vmpin report --html. The slow cases open the page in browsers, where any request or error fails them.
 # shellcheck disable=SC2016 # jq has variables too, and so has the script
 # shellcheck source=selftests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
-# shellcheck source=selftests/lib/answers.sh
-. "$(dirname "$0")/../lib/answers.sh"
+# shellcheck source=selftests/lib/page.sh
+. "$SELFTESTS/lib/page.sh"
 
 readonly HOSTILE='</script></pre><img src=x onerror=alert(1)><!--<script>"'\''`${x}&lt;@VIEW@'
-readonly OPEN_ALL='[1, 2, 3, 4, 5, 6].reduce(last => last.then(() => new Promise(go =>
-	($$("details").forEach(one => one.open = true), setTimeout(go, 50)))), Promise.resolve())'
-
-require_browser() {
-	require_slow
-	require_answers
-	require_command chromium
-}
-
-# page_of [FILE...]: leaves page.html.
-page_of() {
-	vmpin report --html page.html "$@" >out || (($? == 1))
-}
-
-view() {
-	sed -n 's/^<script type="application\/json" id="view">//p' page.html
-}
 
 # Every text is hostile, but for those that decide what is drawn. So is a key of the evidence.
 hostile_answers() {
@@ -32,6 +15,8 @@ hostile_answers() {
 		def spoil: if type == "string" then $bad + "\u2028" + . elif type == "array" then map(spoil)
 			elif type != "object" then . else with_entries(
 				if .key | IN("severity", "time", "start", "end") then . else .value |= spoil end) end;
+		.findings += [select(.host == "node01") | {cause: "hang.deadlock", severity: "error", evidence: {
+			cycle: [{pid: 1, comm: "e", call: "f", place: "g", object: ("W" * 3000)}]}}] |
 		.interposers = [{object: "a", symbols: ["b"]}] | .coverage.gaps = ["c"] | .endings[]?.signal = "d" |
 		(.findings[] | .evidence[$bad], .comm, .summary, .evidence.stack[0].function) += "W" * 20000 |
 		(.history[]?.site, .stacks[]?.frames[-1], (select(.host == "node03") | .host)) += "W" * 3000 | spoil'
@@ -134,7 +119,7 @@ test_draws_every_saved_answer() {
 	for pair in 'check-dontcopy:Fix' 'run-dontcopy:Fix' 'run-fault:A process crashed' 'run-memlock:pin.memlock' \
 		'run-healthy:Nothing found' 'why-oom:The OOM killer' '../stacks:No finding'; do
 		page_of "$ANSWERS/schema-1/${pair%:*}.json"
-		browser.py page.html print "$OPEN_ALL" expect "words('#verdict').includes('${pair#*:}')" \
+		browse print "$OPEN_ALL" expect "words('#verdict').includes('${pair#*:}')" \
 			expect '!/undefined|NaN|\[object/.test(document.body.innerHTML)'
 	done
 }
@@ -142,12 +127,13 @@ test_draws_every_saved_answer() {
 test_tells_a_whole_job_in_order() {
 	require_browser
 	{ crash_answers && hang_answers && leak_answers; } | page_of
-	browser.py page.html \
+	browse \
 		expect '$$("section").map(one => one.id).join() == "verdict,ranks,stacks,addresses,memory,unseen"' \
 		expect 'words("#verdict h3") == "A process crashed" && words(".fix").includes("-fsanitize")' \
 		expect '$(".registered").getAttribute("x") == "25%" && $(".registered").getAttribute("width") == "6.25%"' \
 		expect '$$(".line").length == 4 && words(".leak").includes("480 MiB in 480 pins")' \
-		expect '/^M76.0 76V76.0H.*H600.0V8.0$/.test($(".leak .line").getAttribute("d"))' \
+		expect '/^M76.0 76V76.0H.*H600.0V8.0$/.test($(".leak .line").getAttribute("d"))'
+	browser.py page.html \
 		scheme light expect 'getComputedStyle($(".card")).backgroundColor == "rgb(255, 255, 255)"' \
 		scheme dark expect 'getComputedStyle($(".card")).backgroundColor == "rgb(27, 31, 38)"'
 }
@@ -155,7 +141,7 @@ test_tells_a_whole_job_in_order() {
 test_choosing_a_rank_shows_its_evidence() {
 	require_browser
 	crash_answers | page_of
-	browser.py page.html \
+	browse \
 		expect '[0, 17, 40, 48, 63].map(rank => $$("#cells button")[rank].textContent).join() == "·0,B17,A40,↓48,?63"' \
 		expect '/^Rank 40 node06[^]*child_null_pointer \(solver.c:265\)/.test(words("#rank"))' \
 		click '[title^="rank 18:"]' \
@@ -167,7 +153,7 @@ test_choosing_a_rank_shows_its_evidence() {
 test_works_by_keyboard() {
 	require_browser
 	hang_answers | page_of
-	browser.py page.html click 'input' key 9 expect 'words("#rank h3") == "Rank 9 node02"' \
+	browse click 'input' key 9 expect 'words("#rank h3") == "Rank 9 node02"' \
 		key Tab key Enter expect 'words("#rank h3") == "Rank 21 node03"' \
 		key Tab key Tab key ArrowDown key ArrowLeft \
 		expect 'document.activeElement.textContent == "=28" && words("#rank").includes("sum_field")' \
@@ -179,7 +165,7 @@ test_works_by_keyboard() {
 test_the_tree_folds() {
 	require_browser
 	hang_answers | page_of
-	browser.py page.html \
+	browse \
 		expect '/rank 21.*odd one out\s+fetch_halo/i.test(words(".tree")) && !words(".tree").includes("sched_yield")' \
 		click '.inside > summary' expect 'words(".tree").includes("sched_yield")' \
 		click '.tree summary' expect '!words(".tree").includes("fetch_halo")' \
@@ -191,7 +177,7 @@ test_a_large_job_shows_its_odd_node() {
 	jq -nc 'range(50) as $node | {schema: 1, host: "n\($node)", jobs: [{job: "1", ranks: [range(100) + 100 * $node]}],
 		findings: [select($node == 31) | {cause: "crash.bus", severity: "error", job: "1", rank: 3177}]},
 		{schema: 1, host: "x", findings: [], jobs: [{job: "2", ranks: [0]}]}' | page_of
-	browser.py page.html \
+	browse \
 		expect 'words(".overview").replace(/\s/g, "") == "·".repeat(31) + "A" + "·".repeat(18)' \
 		expect '$$("#cells button").length == 100 && words("#rank h3") == "Rank 3177 n31"' \
 		click '.overview button' key ArrowRight expect 'words("#rank h3") == "Rank 100 n1"' \
@@ -201,8 +187,9 @@ test_a_large_job_shows_its_odd_node() {
 test_hostile_names_stay_text() {
 	require_browser
 	hostile_answers | page_of
-	browser.py page.html print "$OPEN_ALL" \
+	browse print "$OPEN_ALL" \
 		expect "\$\$('section').filter(one => one.innerText.includes($(jq -n --arg bad "$HOSTILE" '$bad'))).length == 6" \
+		expect '$$(".box, .label").filter(one => one.innerText.includes("<img")).length >= 2' \
 		expect '!$("body script, img, [onerror]") && document.title.includes("</script>")' \
 		expect 'document.documentElement.scrollWidth <= innerWidth'
 }
@@ -216,7 +203,7 @@ test_values_of_a_wrong_type_do_not_stop_the_script() {
 			.evidence.stack[0], .evidence.signal, (.evidence.hole // empty | .registrations[0][], .mapping),
 			(.evidence.history // empty)[]) = $value) | (.history[]? | .site, .rank, .pid) = $value |
 			.interposers = [{object: \"a\", symbols: $value, pid: $value}]" | page_of
-		browser.py page.html print "$OPEN_ALL" expect '$$("section").length == 5'
+		browse print "$OPEN_ALL" expect '$$("section").length == 5'
 	done
 }
 
