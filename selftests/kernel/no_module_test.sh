@@ -30,7 +30,7 @@ watch() {
 # expect_told NAME CAUSE TEXT
 expect_told() {
 	timeout 60 bash -c 'until grep -q fix: "$0"; do sleep 1; done' "$1.log" || fail "$(<"$1.log")"$'\n'"$1 was not told"
-	expect_text "$1.log" "[$2]"
+	expect_words "$1.log" "[$2]"
 	expect_words "$1.log" "$3"
 }
 

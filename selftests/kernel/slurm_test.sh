@@ -69,7 +69,7 @@ test_slurm_time_limit_leaves_the_odd_rank_in_the_epilogs_files() {
 	require_command mpiexec.mpich
 	install_site
 	set_sysctl kernel.yama.ptrace_scope 1
-	mpicc.mpich -g -o job/mpi_stall "$VMPIN_SOURCE/selftests/programs/mpi_stall.c"
+	mpicc.mpich -w -g -o job/mpi_stall "$VMPIN_SOURCE/selftests/programs/mpi_stall.c"
 	slurm_start "Epilog=$PWD/epilog"
 	# The limit is set once the ranks wait, however long an emulated start takes.
 	UCX_TLS=tcp,self as_owner srun --chdir "$PWD/job" --mpi pmi2 --nodes 2 --ntasks 4 \
@@ -112,7 +112,7 @@ start_cluster_for_mpi() {
 	require_command mpicc.mpich
 	install_site
 	set_sysctl kernel.yama.ptrace_scope 0
-	mpicc.mpich -g -o job/mpi_hang "$VMPIN_SOURCE/selftests/programs/mpi_hang.c"
+	mpicc.mpich -w -g -o job/mpi_hang "$VMPIN_SOURCE/selftests/programs/mpi_hang.c"
 	slurm_start "Epilog=$PWD/epilog" MpiDefault=pmi2
 }
 
@@ -138,10 +138,10 @@ test_a_deadlock_between_nodes_is_told_from_inside_and_outside_the_job() {
 	ask_all_nodes pins --json
 	expect_json out '.hosts | sort == ["node1", "node2"]'
 
-	echo 1 >/sys/fs/cgroup/node2/cgroup.freeze
+	slurm_freeze node2 1
 	began=$SECONDS
 	ask_all_nodes check --timeout 15s
-	echo 0 >/sys/fs/cgroup/node2/cgroup.freeze
+	slurm_freeze node2 0
 	((SECONDS - began < 25)) || fail "it took $((SECONDS - began)) s"
 	expect_status 1
 	expect_words out 'the ranks wait, and node2 did not answer [hang.mpi]'

@@ -2,7 +2,12 @@
 # shellcheck shell=bash
 # A Slurm cluster of node1 and node2, each with its own host name and namespaces.
 
-readonly SLURM_NET=198.51.100
+readonly SLURM_NET=198.51.100 SLURM_SLICE=/sys/fs/cgroup/system.slice
+
+# slurm_freeze NODE 1|0: its daemon and its steps.
+slurm_freeze() {
+	tee "$SLURM_SLICE/$1"*/cgroup.freeze <<<"$2" >/dev/null
+}
 
 slurm_stop() {
 	local node
@@ -10,11 +15,12 @@ slurm_stop() {
 	kill "$(</run/slurm-test/head.pid)" "$(</run/slurm-test/munged.pid)" || true
 	tail -n 15 /run/slurm-test/*.log
 	for node in node1 node2; do
-		echo 1 >/sys/fs/cgroup/$node/cgroup.kill
-		await grep -q 'populated 0' /sys/fs/cgroup/$node/cgroup.events
-		find /sys/fs/cgroup/$node -depth -type d -delete
+		slurm_freeze $node 0
+		kill -KILL "$(</run/slurm-test/$node.init)" || true
 		ip netns del $node
 	done
+	await grep -q 'populated 0' $SLURM_SLICE/cgroup.events
+	find $SLURM_SLICE -depth -type d -delete
 	ip link del hub
 	sed -i "/^$SLURM_NET\./d" /etc/hosts
 }
@@ -24,27 +30,15 @@ slurm_is_idle() {
 }
 
 slurm_start_node() {
-	local pid
-
 	ip netns add "node$1"
 	ip link add "port$1" master hub up type veth peer name eth0 netns "node$1"
-	mkdir "/sys/fs/cgroup/node$1"
-	# Each node sees only its own processes and cgroups, as it would on a machine of its own.
-	(
-		echo $BASHPID >"/sys/fs/cgroup/node$1/cgroup.procs"
-		exec ip netns exec "node$1" unshare --uts --cgroup --pid --fork --mount-proc bash -ec "hostname node$1
-			mount -t cgroup2 none /sys/fs/cgroup; cd /sys/fs/cgroup
-			mkdir -p init.scope system.slice/slurmd.service
-			until [[ -e /run/slurm-test/node$1/moved ]]; do sleep 0.1; done
-			ip link set lo up; ip link set eth0 up; ip addr add $SLURM_NET.$1/24 dev eth0
-			(echo 0 >system.slice/slurmd.service/cgroup.procs; exec slurmd -D) & wait"
-	) &>"/run/slurm-test/node$1.out.log" &
-	await test -d "/sys/fs/cgroup/node$1/init.scope"
-	while read -r pid <"/sys/fs/cgroup/node$1/cgroup.procs"; do
-		echo "$pid" >"/sys/fs/cgroup/node$1/init.scope/cgroup.procs" || true
-	done
-	echo +cpuset +cpu +memory >"/sys/fs/cgroup/node$1/cgroup.subtree_control"
-	touch "/run/slurm-test/node$1/moved"
+	mkdir "$SLURM_SLICE/node$1.service"
+	# Each node sees only its own processes. "ip netns exec" leaves no cgroups in the node's sysfs.
+	ip netns exec "node$1" unshare --uts --pid --kill-child --mount-proc bash -ec "hostname node$1
+		mount -t cgroup2 none /sys/fs/cgroup
+		ip link set lo up; ip link set eth0 up; ip addr add $SLURM_NET.$1/24 dev eth0
+		(echo 0 >$SLURM_SLICE/node$1.service/cgroup.procs; exec slurmd -D) & wait" &>/dev/null &
+	echo $! >"/run/slurm-test/node$1.init"
 }
 
 # slurm_start [LINE OF slurm.conf...]: until the case ends.
@@ -57,7 +51,8 @@ slurm_start() {
 	# Job ids start at 1 again.
 	rm -rf $state
 	mkdir -p /run/munge $state/{head,node1,node2}
-	echo +cpuset +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p $SLURM_SLICE
+	echo +cpuset +cpu +memory | tee {/sys/fs/cgroup,$SLURM_SLICE}/cgroup.subtree_control >/dev/null
 	ip link add hub up type bridge
 	ip addr add $SLURM_NET.254/24 dev hub
 	printf "$SLURM_NET.%s\n" "254 head $HOSTNAME" '1 node1' '2 node2' >>/etc/hosts

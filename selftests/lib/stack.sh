@@ -175,6 +175,12 @@ hangs_are_named() {
 	cancel
 	for shape in truncates exits_badly aborts; do
 		capture vmpin run -o answer -- "${MPIRUN[@]}" mpi_hang $shape
-		expect_one answer job.aborted error ".rank == 1 and (.what | test(\"$shape\"))"
+		# MPICH's MPI_Abort returns, and the rank has often gone on by the time that it is killed.
+		if [[ $1-$shape == mpich-aborts ]] && ! grep -q job.aborted err; then
+			expect_words err 'has called MPI_Abort'
+			expect_no_text err hang.mpi
+		else
+			expect_one answer job.aborted error ".rank == 1 and (.what | test(\"$shape\"))"
+		fi
 	done
 }

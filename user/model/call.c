@@ -5,9 +5,6 @@
 #include <string.h>
 
 #include "model/python.h"
-#include "model/words.h"
-
-#define STARTS_TOLD 3
 
 /* What these call in turn needs no entry. Providers have one, since inline functions call them. */
 static const char *const transports[] = {
@@ -118,15 +115,6 @@ bool starts_are_collective(const struct starts *starts)
 		if (call_start_of(*start) != START_COLLECTIVE)
 			return false;
 	return starts->count;
-}
-
-const char *starts_describe(const struct starts *starts)
-{
-	const char *list = NULL;
-
-	for (size_t i = 0; i < min64(starts->count, STARTS_TOLD); i++)
-		list = words_append(list, starts->items[i]);
-	return list ? scratch(", after %s%s", list, starts->count > STARTS_TOLD ? " and others" : "") : "";
 }
 
 json_t *starts_json(const struct starts *starts)

@@ -28,8 +28,6 @@ enum call_kind call_kind_of(const char *name);
 /* @name may be followed by its place. */
 enum call_start call_start_of(const char *name);
 bool starts_are_collective(const struct starts *starts);
-/* ", after MPI_Irecv (halo.c:12)", or "". A scratch string. */
-const char *starts_describe(const struct starts *starts);
 json_t *starts_json(const struct starts *starts);
 /* Whether the stack is inside MPI_Abort(), or inside the handler that makes MPI's errors fatal. */
 bool stack_is_aborting(const struct stack *stack);

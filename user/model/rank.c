@@ -114,11 +114,11 @@ static const char *launch_of(const struct rank *rank)
 	bool is_open_mpi = same_text(rank->launcher, "Open MPI");
 	struct maybe local = parse_number(setting(actor, is_open_mpi ? "OMPI_COMM_WORLD_LOCAL_SIZE" : "MPI_LOCALNRANKS"));
 
-	if (is_open_mpi && setting(actor, "OMPI_MCA_orte_hnp_uri"))
-		return short_hash(setting(actor, "OMPI_MCA_orte_hnp_uri"));
 	if (local.known && local.value == rank->size.value && actor->launcher_start_time &&
 	    (is_open_mpi || same_text(rank->launcher, "PMI")))
 		return short_hash(scratch("%d %" PRIu64, actor->launcher, (uint64_t)(actor->launcher_start_time / TICK_NS)));
+	if (is_open_mpi && setting(actor, "OMPI_MCA_orte_hnp_uri"))
+		return short_hash(setting(actor, "OMPI_MCA_orte_hnp_uri"));
 	/* These launchers may take a step for each node, or none. */
 	if (is_open_mpi || starts_with(rank->launcher, "torch"))
 		return rank->job && rank->scheduler_job ? short_hash(rank->job) : NULL;

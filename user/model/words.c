@@ -175,6 +175,16 @@ const char *words_in(const struct site *site)
 	return label ? scratch(" in %s", label) : "";
 }
 
+const char *words_after(const struct starts *starts)
+{
+	enum { TOLD = 3 };
+	const char *list = NULL;
+
+	for (size_t i = 0; i < min64(starts->count, TOLD); i++)
+		list = words_append(list, starts->items[i]);
+	return list ? scratch(", after %s%s", list, starts->count > TOLD ? " and others" : "") : "";
+}
+
 const char *words_shorten(const char *list, size_t count)
 {
 	const char *comma = strlen(list) > SHORT_LIST ? memrchr(list, ',', SHORT_LIST) : NULL;

@@ -24,6 +24,8 @@ const char *words_call(const struct event *event);
 const char *words_pin_kind(uint32_t kind);
 /* " in send_field (solver.c:41)", or "" without a stack */
 const char *words_in(const struct site *site);
+/* ", after MPI_Irecv (halo.c:12)", or "" */
+const char *words_after(const struct starts *starts);
 /* Shortens a comma-separated list of @count items that would fill many lines. */
 const char *words_shorten(const char *list, size_t count);
 /* Adds @item to a list that starts as NULL. A very long list ends in "...". */

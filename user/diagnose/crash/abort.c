@@ -176,7 +176,7 @@ void explain_abort(const struct inquiry *inquiry, const struct site *site)
 		finding_note(finding, "stack", evidence_stack(site));
 		finding_sign(finding, site);
 	}
-	finding_what(finding, "%s%s%s", how, words_in(site), starts_describe(&stack->starts));
+	finding_what(finding, "%s%s%s", how, words_in(site), words_after(&stack->starts));
 	finding_note(finding, "exit_status", event->signal ? json_null() : json_count(event->exit_status));
 	if (inquiry->failed_call) {
 		aftermath_yield(inquiry, finding);

@@ -97,6 +97,13 @@ static void explain_kill(const struct inquiry *inquiry)
 		 json_text(scratch("%s|%s|%d|%s", cause_name(CAUSE_JOB_KILLED), event->actor.comm ?: "",
 				   first ? first->signal : 0, first && first->comm ? first->comm : "")));
 	json_put(finding, "notable", json_boolean(ends_a_job(inquiry)));
+	if (first && first->signal == SIGKILL && first->pid == event->actor.launcher &&
+	    starts_with(first->comm, "hydra_pmi_proxy")) {
+		finding_note(finding, "after_a_failure", json_true());
+		finding_say(finding, "This launcher sends SIGKILL once a rank on any node has failed or has called "
+				     "MPI_Abort. In MPICH 5 that call returns, and so may be in no stack.");
+		finding_fix(finding, NEEDS_NOBODY, "Ask the job's other nodes, and look for \"Abort\" in its output.");
+	}
 	if (!hang.waits.all_seen)
 		finding_say(finding, "Only %zu of its %s left a stack.", event->threads.count,
 			    words_count(event->threads.total, "thread"));

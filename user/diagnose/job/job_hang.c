@@ -67,7 +67,7 @@ static const char *describe_wait(const struct waiters *group)
 		       scratch(" for rank %" PRIu64 " to %s", message->peer.value,
 			       message->direction == MESSAGE_SEND ? "receive" : "send"),
 		       message->tag.known ? scratch(" with tag %" PRIu64 ",", message->tag.value) : "",
-		       class->place, starts_describe(&class->starts));
+		       class->place, words_after(&class->starts));
 }
 
 static json_t *waiters_json(const struct waiters *group)

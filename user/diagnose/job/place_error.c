@@ -9,7 +9,8 @@ const char *error_at_place(const struct job *job, const struct place *place, con
 	json_array_foreach(findings, i, finding) {
 		struct ranks ranks;
 
-		if ((finding_severity(finding) != SEVERITY_ERROR && !finding_has_cause(finding, CAUSE_HANG_IO)) ||
+		if ((finding_severity(finding) != SEVERITY_ERROR && !finding_has_cause(finding, CAUSE_HANG_IO) &&
+		     (place || !json_get_flag(json_object_get(finding, "evidence"), "after_a_failure"))) ||
 		    is_finding_of_job_rule(finding) ||
 		    !same_text(job_key(job_id_of_json(finding)), job->key))
 			continue;

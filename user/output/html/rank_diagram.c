@@ -260,7 +260,7 @@ static void add_box(json_t *diagram, struct band *band, const char *blame)
 		.name = ranks_name(&band->ranks), .blame = band->blamed ? blame : NULL, .ranks = band->ranks.count,
 		.rank = known(band->ranks.items[0]),
 		.where = !place ? "place not known" : band->scattered ? "in other places" :
-			 scratch("%s%s", place_describe(place), starts_describe(&place->class->starts)),
+			 scratch("%s%s", place_describe(place), words_after(&place->class->starts)),
 	});
 }
 
