@@ -23,7 +23,7 @@ KEEP_FRAMES := -fno-inline -fno-optimize-sibling-calls -fno-builtin
 # The harness's macros compare mixed types, and declare parameters that few cases use.
 TEST_CPPFLAGS := $(VMPIN_CPPFLAGS) -I. -isystem $(dir $(HARNESS)) -D_FILE_OFFSET_BITS=64 \
 	$(WARNINGS) -Wno-sign-compare -Wno-unused-parameter
-TEST_LDLIBS := -Wl,--as-needed $(VMPIN_LDLIBS) -libverbs -lrdmacm -luring -lfuse3
+TEST_LDLIBS := -Wl,--as-needed $(VMPIN_LDLIBS) -libverbs -lrdmacm -luring -lfuse3 -lm
 COMPILE = $(TEST_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(KEEP_FRAMES) -MMD -MP -MT $@ \
 	-MF $(OBJ)/$(subst /,-,$@).d
 

@@ -216,7 +216,8 @@ test_clustershell_collects_a_report() {
 	expect_text collected 'node03: {'
 	capture vmpin report collected
 	expect_status 1
-	expect_words out 'ranks 0-1,3 on node[01-02,04]: first rank 0 on node01'
+	expect_words out '[fork.dontcopy] rank 0 on node01: pid'
+	expect_words out 'the same in ranks 0-1,3 on node[01-02,04]'
 	expect_no_text out incomplete
 }
 

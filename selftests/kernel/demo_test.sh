@@ -1,12 +1,24 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The jobs of "make demo": a hung worker of Python, and a checkpoint writer forked during a send.
+# The jobs of "make demo": a wrong tag, and a checkpoint writer forked during a send. And a hung
+# worker of Python.
 # shellcheck source=selftests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=selftests/lib/mpi.sh
 . "$SELFTESTS/lib/mpi.sh"
-# shellcheck source=selftests/lib/train.sh
-. "$SELFTESTS/lib/train.sh"
+
+# Three ranks of mpi_train.py, which get SIGTERM soon after they hang.
+train_until_time_limit() {
+	local line ranks=0 job output
+
+	exec {output}< <(exec vmpin run -- mpirun -np 3 /usr/bin/python3 "$PROGRAMS/mpi_train.py")
+	job=$!
+	while read -r -u $output line; do
+		echo "$line"
+		[[ $line != *training ]] || ((++ranks < 3)) || { sleep 3 && kill "$job"; }
+	done
+	wait "$job"
+}
 
 test_names_the_line_at_which_the_worker_hung() {
 	require_slow
@@ -20,6 +32,18 @@ test_names_the_line_at_which_the_worker_hung() {
 	capture vmpin run --output answer -- mpirun -np 3 /usr/bin/python3 "$PROGRAMS/mpi_train.py" forkserver
 	expect_text out trained
 	expect_json answer 'all(.findings[]; .severity == "info")'
+}
+
+test_run_notices_the_wrong_tag() {
+	require_slow
+	require_module
+	require_command mpirun
+	set_sysctl kernel.yama.ptrace_scope 1
+	mpi_over_shared_memory
+	export OMPI_MCA_mpi_yield_when_idle=1
+	capture vmpin run --kill-hung 1s -- mpirun -np 4 mpi_solver
+	expect_words err 'rank 2 waits for rank 1 to send with tag 71'
+	vmpin run -- mpirun -np 4 mpi_solver 71
 }
 
 run_job() {

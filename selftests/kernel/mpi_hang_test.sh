@@ -39,10 +39,16 @@ test_a_wrong_tag_is_named_live_and_after_the_kill() {
 		.ranks == [2] and .peer == 1 and .tag == 71 and (.place | test("MPI_Waitall, from unmatched")))'
 	vmpin report --json out >merged || true
 	[[ $(jq -c "$ALARMS" out) == "$(jq -c "$ALARMS" merged)" ]] || fail "the report differs"
+	capture vmpin stacks --job "$JOB"
+	[[ $(grep -m 1 '^  + ' out) == *'main (mpi_hang.c'* ]] || fail "the ranks' own threads are not first"
+	expect_text out '[helper threads of libraries'
+	expect_text out '| MPI_Waitall(2, requests'
+	expect_no_text out __libc_start
 	cancel
 	capture vmpin why --job "$JOB"
 	expect_status 0
-	expect_words out '[hang.mpi] rank 2 on'
+	[[ $(head -n 2 out | tr -s ' \n' ' ') == *'[hang.mpi] rank 2 on'* ]] || fail "the culprit is not first"
+	expect_words out 'then: each of ranks 0-3 on'
 }
 
 test_a_tight_loop_is_no_hang() {

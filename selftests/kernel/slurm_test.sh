@@ -86,10 +86,10 @@ test_slurm_time_limit_leaves_the_odd_rank_in_the_epilogs_files() {
 	expect_text job/vmpin-1.node2.txt 'rank 2: waiting in MPI_Recv, from fetch_halo (mpi_stall.c:18)'
 	capture vmpin report job/vmpin-1.node[12].json
 	expect_status 0
-	expect_words out '[job.killed] ranks 0-3 on node[1-2]'
+	expect_words out 'then: each of ranks 0-3 on node[1-2] was killed by SIGTERM'
 	expect_words out 'from slurmstepd'
 	expect_words out '[hang.mpi] rank 2 on node2'
-	expect_text out 'ranks 0-1,3: waiting in MPI_Allreduce, from sum_field (mpi_stall.c:29)'
+	expect_words out 'ranks 0-1,3 waited in MPI_Allreduce, from sum_field (mpi_stall.c:29)'
 }
 
 # submit MINUTES LINE...: sets $JOB. The script's output is in job/out.
@@ -158,8 +158,8 @@ test_run_names_the_rank_that_aborts_on_another_node() {
 	start_cluster_for_mpi
 	submit 10 'vmpin run -o healthy -- srun ./mpi_hang truncates fixed' \
 		'vmpin run -o aborted -- srun ./mpi_hang truncates' \
-		'vmpin run -o by_mpiexec -- mpiexec.mpich -n 2 ./mpi_hang exits_badly' 'echo ended'
-	await job_has_said ended
+		'vmpin run -o by_mpiexec -- mpiexec.mpich -n 2 ./mpi_hang exits_badly' 'echo finished'
+	await job_has_said finished
 	cat job/out
 	expect_json job/healthy '.findings | map(select(.severity != "info" or .notable)) == []'
 	expect_json job/aborted "$ALARMS"' | map([.cause, .rank, .node]) == [["job.aborted", 1, "node2"]]'
@@ -172,7 +172,7 @@ test_run_names_the_rank_that_aborts_on_another_node() {
 
 test_run_answers_before_the_time_limit_kills_it() {
 	start_cluster_for_mpi
-	submit 1 'vmpin run -o answer -- srun nice ./mpi_hang root_sleeps' 'echo ended'
+	submit 1 'vmpin run -o answer -- srun nice ./mpi_hang root_sleeps'
 	await slurm_is_idle
 	cat job/out
 	expect_text job/out 'DUE TO TIME LIMIT'

@@ -39,6 +39,7 @@ slurm_start_node() {
 		ip link set lo up; ip link set eth0 up; ip addr add $SLURM_NET.$1/24 dev eth0
 		(echo 0 >$SLURM_SLICE/node$1.service/cgroup.procs; exec slurmd -D) & wait" &>/dev/null &
 	echo $! >"/run/slurm-test/node$1.init"
+	disown
 }
 
 # slurm_start [LINE OF slurm.conf...]: until the case ends.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* fall HOW [later]: crashes in that way, beside a thread that idles. With "later" it waits a while first. */
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -76,6 +77,30 @@ static void huge(void)
 	follow_null();
 }
 
+static void divide(void)
+{
+	zero = getpid() / zero;
+}
+
+static void divide_floats(void)
+{
+	volatile double ratio = 1;
+
+	feenableexcept(FE_DIVBYZERO);
+	ratio /= zero;
+}
+
+static void trap(void)
+{
+	__builtin_trap();
+}
+
+/* This is vpxord zmm0, zmm0, zmm0. */
+static void use_avx512(void)
+{
+	__asm__ volatile(".long 0x487df162, 0x9090c0ef");
+}
+
 #define WAY(name) { #name, name }
 
 int main(int argc, char **argv)
@@ -85,7 +110,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} ways[] = {
 		{ "null", follow_null }, WAY(raised_at_once), WAY(raised_on_return), WAY(free_twice), WAY(allocate),
-		WAY(recurse), WAY(huge),
+		WAY(recurse), WAY(huge), WAY(divide), WAY(divide_floats), WAY(trap), WAY(use_avx512),
 	};
 	pthread_t thread;
 

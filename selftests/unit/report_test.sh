@@ -80,7 +80,8 @@ test_folds_ranks_and_hosts_and_marks_the_odd_one() {
 	capture vmpin report saved
 	expect_words out 'answers from 6 nodes: login1,node[08-12]'
 	expect_words out 'earliest first: odd one out: rank 11 on node11: fork.dontcopy ranks 8-10,12-13'
-	expect_words out 'on login1,node[08-10,12]: first rank 13 on login1, pid 513'
+	expect_words out 'rank 13 on login1: pid 513'
+	expect_words out ' on login1,node[08-10,12]'
 	capture vmpin report --json saved
 	expect_json out '[.findings[] | [.rank, .odd, .count]] == [[11, true, 1], [13, false, 5]]'
 }
@@ -103,7 +104,7 @@ test_keeps_jobs_and_users_apart() {
 test_folds_bare_findings_by_call_site() {
 	{ by_hand n1 0 0x10 88 && by_hand n2 1 0x20 88 | jq -S . && by_hand n3 2 0x10 90; } >saved
 	capture vmpin report saved
-	expect_words out 'ranks 0-1 on n[1-2]: such as rank 0 on n1, pid 40, at 0x10 in job 8812'
+	expect_words out 'rank 0 on n1: pid 40, at 0x10 the same in ranks 0-1 on n[1-2] in job 8812'
 	expect_words out 'rank 2 on n3: pid 40, at 0x10'
 	expect_text out 'solve (solver.c:90)'
 }

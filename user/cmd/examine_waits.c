@@ -3,9 +3,7 @@
 
 #include "diagnose/hang/across.h"
 #include "lib/arena.h"
-#include "model/python.h"
 #include "source/enrich.h"
-#include "source/source_line.h"
 #include "source/waits.h"
 
 static bool is_awaited_by_target(const struct graph_node *node)
@@ -50,14 +48,8 @@ static bool confirm(struct source *source, struct processes *all, size_t asked, 
 		*arena_add(&again) = *process;
 	}
 	enrich_threads(source, &again);
-	for (size_t i = 0; i < involved.count; i++) {
-		struct sample *waiter = (struct sample *)thread_waiting_for_pool(&again.items[i].threads);
-
-		if (waiter)
-			waiter->source_line = source_line_of(&again.items[i].actor,
-							     stack_python_user_frame(site_stack(waiter->site)));
+	for (size_t i = 0; i < involved.count; i++)
 		*involved.items[i] = again.items[i];
-	}
 	return again.count;
 }
 

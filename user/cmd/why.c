@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
 #include <time.h>
 
 #include "cmd/answer.h"
@@ -131,9 +133,7 @@ static void note_limits(json_t *answer, const struct options *options, uint64_t 
 		coverage_note(coverage, "the record begins at %s, when the module was loaded",
 			      json_local_time(json_get_text(coverage, "module_loaded")));
 	if (!named && !watched)
-		coverage_note(coverage,
-			      "refusals by seccomp, or by the mode of a /proc file, are recorded "
-			      "only while 'vmpin run' or 'vmpin watch' listens");
+		coverage_note(coverage, COVERAGE_ROUTINE_NOTE);
 }
 
 /* Says so if the job or process was never seen. Returns whether "vmpin run" watched it. */
@@ -156,9 +156,12 @@ static bool look_for_traces(struct source *source, json_t *coverage, const struc
 	 * and the exit status that the epilog goes by stays 0.
 	 */
 	json_put(coverage, "no_trace", json_true());
-	if (options->pid)
-		coverage_gap(coverage, "process %d was never seen: no such one runs or is on record",
-			     options->pid);
+	if (options->pid && (!kill(options->pid, 0) || errno == EPERM))
+		coverage_gap(coverage, "process %d runs, but is not yours to see: it is another user's, or is not "
+				       "dumpable. Ask as root", options->pid);
+	else if (options->pid)
+		coverage_gap(coverage, "process %d was never seen%s: no such one runs or is on record", options->pid,
+			     source->status.sees_all ? "" : " among those that you may see");
 	else
 		coverage_gap(coverage, "%s%s", coverage_no_trace(options->job),
 			     name_other_jobs(options, &actors));

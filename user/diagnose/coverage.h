@@ -7,6 +7,10 @@
 #include "model/event.h"
 #include "model/hosts.h"
 
+/* Nearly every answer of "why" has this note, so text shows it only with -v. */
+#define COVERAGE_ROUTINE_NOTE "refusals by seccomp, or by the mode of a /proc file, are recorded only while " \
+			      "'vmpin run' or 'vmpin watch' listens"
+
 enum coverage_scope {
 	COVERS_NOTHING	= 0,		/* the answer rests on no probe */
 	COVERS_EVENTS	= 1 << 0,

@@ -34,10 +34,15 @@ static json_t *evidence_frame(const struct frame *frame)
 
 json_t *evidence_frames(const struct frame *frames, size_t count)
 {
+	const struct stack stack = { (struct frame *)frames, .count = count };
+	bool folds = stack_has_own_code(&stack);
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		json_array_append_new(array, evidence_frame(&frames[i]));
+		if (folds && frame_is_folded(&stack, &frames[i]))
+			json_put(json_array_get(array, i), "folded", json_true());
+	}
 	return array;
 }
 

@@ -151,6 +151,8 @@ static const char *site_signature(const struct site *site)
 void finding_sign(json_t *finding, const struct site *site)
 {
 	finding_sign_text(finding, site_signature(site));
+	if (site_stack(site)->source && !json_object_get(json_object_get(finding, "evidence"), "source"))
+		finding_note(finding, "source", json_text(site_stack(site)->source));
 	if (site_stack(site)->python_problem)
 		finding_note(finding, "python_problem", json_text(site_stack(site)->python_problem));
 }

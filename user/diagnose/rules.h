@@ -35,9 +35,6 @@ extern const struct rule CAUSES(RULE_NAME) rule_crash;
 /* crash/crash.c */
 json_t *crash_finding(const struct inquiry *inquiry, const struct death *death, enum cause cause,
 		      enum severity severity);
-#define FIX_FOR_DAMAGED_HEAP \
-	"Find the first bad write: rebuild with -fsanitize=address, or run the same binary " \
-	"under valgrind."
 
 /* fork/device.c and gpu.c. Each returns NULL if its cause does not fit. */
 json_t *explain_device_hole(const struct inquiry *inquiry, const struct hole *hole);

@@ -26,12 +26,18 @@ void collect_rank(struct jobs *jobs, const struct actor *actor)
 		ranks_add(&job_of(jobs, actor)->watched, rank.number);
 }
 
-static void add_frames(struct jobs *jobs, struct thread_class *class, const struct frame *frames,
-		       size_t count)
+static void add_frames(struct jobs *jobs, struct thread_class *class, const struct stack *stack, size_t first,
+		       size_t end)
 {
-	for (size_t i = 0; i < count; i++)
-		if (frame_is_shown(&frames[i]))
-			*array_add(&class->frames) = jobs_text(jobs, frame_steady_label(&frames[i]));
+	bool folds = stack_has_own_code(stack);
+
+	for (size_t i = first; i < end; i++) {
+		if (!frame_is_shown(&stack->items[i]))
+			continue;
+		if (folds && frame_is_folded(stack, &stack->items[i]))
+			class_fold(class, class->frames.count);
+		*array_add(&class->frames) = jobs_text(jobs, frame_steady_label(&stack->items[i]));
+	}
 }
 
 static void add_stack(struct jobs *jobs, struct thread_class *class, const struct sample *sample)
@@ -40,15 +46,15 @@ static void add_stack(struct jobs *jobs, struct thread_class *class, const struc
 	const struct frame *call = stack_mpi_frame(stack);
 	size_t inside = call ? call - stack->items : 0, end = inside;
 
-	add_frames(jobs, class, stack->items, inside);
+	add_frames(jobs, class, stack, 0, inside);
 	class->mpi_frames = class->frames.count;
 	/* A handler may run on a stack of its own, and the rest of the frames are then the fault's. */
 	while (end < stack->count && !(stack->items[end].interrupted && fault->count &&
 				       stack->items[end].address == fault->items->address))
 		end++;
-	add_frames(jobs, class, stack->items + inside, end - inside);
+	add_frames(jobs, class, stack, inside, end);
 	if (end < stack->count)
-		add_frames(jobs, class, fault->items, fault->count);
+		add_frames(jobs, class, fault, 0, fault->count);
 	class->complete = end < stack->count ? fault->complete : stack->complete;
 }
 
@@ -82,7 +88,10 @@ static const struct thread_class *class_of(struct jobs *jobs, const struct snaps
 		.python_problem = jobs_text(jobs, stack->python_problem),
 		.place = jobs_text(jobs, place),
 		.mpi_call = jobs_text(jobs, stack_mpi_call(stack)),
+		.source = jobs_text(jobs, stack->source),
 		.starts = stack->starts,
+		.is_helper = sample->tid != process->actor->pid && stack->count && !stack_has_own_code(stack) &&
+			     !stack_mpi_frame(stack),
 		.killed = process->kill,
 		.holds_gil = stack->holds_gil,
 	};

@@ -91,7 +91,7 @@ static int compare_classes(const void *first, const void *second)
 		    compare_texts(a->waits_on, b->waits_on) ?:
 		    compare_texts(a->stopped_by, b->stopped_by) ?:
 		    compare_texts(a->python_problem, b->python_problem) ?:
-		    a->holds_gil - b->holds_gil ?: a->complete - b->complete ?:
+		    a->is_helper - b->is_helper ?: a->holds_gil - b->holds_gil ?: a->complete - b->complete ?:
 		    compare64(a->mpi_frames, b->mpi_frames) ?: compare64(a->starts.count, b->starts.count);
 
 	for (size_t i = 0; !order && i < min64(a->frames.count, b->frames.count); i++)
@@ -106,9 +106,9 @@ const struct thread_class *jobs_class(struct jobs *jobs, const struct thread_cla
 	struct text key;
 	FILE *to = text_open(&key);
 
-	fprintf(to, "%p%p%p%p%p%p%p%p %zu %zu %d%d%d", class->comm, class->state, class->call, class->waits_on,
+	fprintf(to, "%p%p%p%p%p%p%p%p %zu %zu %d%d%d%d", class->comm, class->state, class->call, class->waits_on,
 		class->stopped_by, class->python_problem, class->place, class->mpi_call, class->mpi_frames,
-		class->starts.count, class->killed, class->complete, class->holds_gil);
+		class->starts.count, class->killed, class->complete, class->holds_gil, class->is_helper);
 	array_for_each(frame, &class->frames)
 		fprintf(to, "%p", *frame);
 	copy = groups_get(&jobs->classes, text_close(&key), sizeof(*copy));
@@ -119,6 +119,9 @@ const struct thread_class *jobs_class(struct jobs *jobs, const struct thread_cla
 		array_for_each(start, &class->starts)
 			*arena_add(&copy->starts) = jobs_text(jobs, *start);
 	}
+	/* Not every node may have had the source. */
+	if (compare_texts(class->source, copy->source) > 0)
+		copy->source = class->source;
 	return copy;
 }
 

@@ -22,13 +22,17 @@ struct job_id {
 };
 
 #define STATE_RUNNING "running"
+#define FOLDED_WORDS 8
 
 /* What threads that are alike have in common. Its texts come from jobs_text(). */
 struct thread_class {
 	const char *comm, *state, *call, *waits_on, *stopped_by, *python_problem;
 	const char *place, *mpi_call;		/* only a rank's own thread has a place */
 	ARRAY(const char *) frames;		/* innermost first */
+	const char *source;			/* the user's line */
 	struct starts starts;
+	uint64_t folded[FOLDED_WORDS];		/* a bit for each frame that text leaves out */
+	bool is_helper;				/* a library's own thread, with no code of the user's */
 	size_t mpi_frames;			/* how many of the frames lie inside the MPI call */
 	bool killed, complete, holds_gil;
 	size_t order;				/* among all classes, after jobs_merge() */
@@ -113,6 +117,17 @@ struct ending *job_ending(struct job *job, const char *signal, uint64_t status);
 
 void jobs_merge(struct jobs *jobs);
 void jobs_close(struct jobs *jobs);
+
+static inline bool class_folds(const struct thread_class *class, size_t frame)
+{
+	return frame / 64 < FOLDED_WORDS && class->folded[frame / 64] >> frame % 64 & 1;
+}
+
+static inline void class_fold(struct thread_class *class, size_t frame)
+{
+	if (frame / 64 < FOLDED_WORDS)
+		class->folded[frame / 64] |= 1ULL << frame % 64;
+}
 
 json_t *class_frames_json(const struct thread_class *class);
 /* Returns a sighting that says only who the actor is. */

@@ -109,6 +109,7 @@
 	X(CRASH_OOM, "crash.oom", oom, "the OOM killer ended a process", NULL) \
 	X(JOB_OPEN_FILES, "job.open-files", open_files, "a process failed with its descriptors used up", \
 	  NULL) \
+	X(JOB_NOT_STARTED, "job.not-started", not_started, "a program could not load its libraries", NULL) \
 	X(JOB_ABORTED, "job.aborted", abort, "a rank ended the job", NULL) \
 	X(HANG_DEADLOCK, "hang.deadlock", hang, "threads wait for each other's locks", NULL) \
 	X(HANG_IN_HANDLER, "hang.in-handler", hang, "a signal's handler is stuck", NULL) \

@@ -73,6 +73,9 @@ struct event {
 	bool wanted;			/* false if the event is only context for others */
 	const char *device_name;
 	struct overrides overrides;
+	uint8_t instruction[4];		/* the first bytes of the one that raised SIGILL */
+	const char *cpu_flags;		/* for SIGILL: those of this node, if the event is from here */
+	const char *missing_library;
 	const struct adapter *adapter;	/* for a verb that was no probe */
 };
 
@@ -86,6 +89,15 @@ static inline const struct vmpin_verb *event_verb(const struct event *event)
 static inline bool event_is_verb_probe(const struct event *event)
 {
 	return event_verb(event) && (event->flags & VMPIN_EVENT_RECOVERED);
+}
+
+/* The dynamic linker has an _exit() of its own, for a program that it cannot start. */
+static inline bool event_is_exit_of_linker(const struct event *event)
+{
+	const struct site *site = event->kind == VMPIN_EVENT_KIND_EXIT && event->exit_status ? event->site : NULL;
+	const struct mapping *code = site && site->image ? mappings_find(&site->image->code, site->ip) : NULL;
+
+	return code && code->name && is_dynamic_linker(code->name);
 }
 
 static inline bool event_has_thread(const struct event *event, pid_t tid)

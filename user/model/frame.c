@@ -10,6 +10,11 @@ const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+bool is_dynamic_linker(const char *path)
+{
+	return matches_any(base_name(path), NAMES("ld-linux*", "ld-2.*", "ld64.so*"));
+}
+
 bool frame_in_any(const struct frame *frame, const char *const *patterns)
 {
 	return frame->object && matches_any(base_name(frame->object), patterns);

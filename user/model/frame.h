@@ -39,10 +39,12 @@ struct stack {
 	bool holds_gil;
 	uint16_t python;		/* the minor version of the stack's Python 3, or 0 */
 	const char *python_problem;	/* why some or all of Python's frames are missing */
+	const char *source;		/* the user's line: "halo.c:18: MPI_Recv(...);" */
 	struct starts starts;		/* if it is in a wait: those just before that, in its caller */
 };
 
 const char *base_name(const char *path);
+bool is_dynamic_linker(const char *path);
 /* Returns whether the base name of the frame's object starts with @prefix. */
 bool frame_in(const struct frame *frame, const char *prefix);
 /* These two ignore Python frames, as Python code may have a malloc or an abort of its own. */

@@ -40,6 +40,11 @@ bool frame_in_python_library(const struct frame *frame)
 	return origin_of(frame->python ? frame->file : frame->object) != ORIGIN_USER;
 }
 
+bool frame_in_python_standard_library(const struct frame *frame)
+{
+	return frame->python && frame->file && origin_of(frame->file) == ORIGIN_STANDARD;
+}
+
 const char *frame_python_label(const struct frame *frame)
 {
 	const char *file = frame->file ? base_name(frame->file) : "??";

@@ -12,6 +12,7 @@ bool python_is_interpreter(const char *path);
 bool frame_in_python_itself(const struct frame *frame);
 /* Returns whether the frame is in the standard library or in an installed package. */
 bool frame_in_python_library(const struct frame *frame);
+bool frame_in_python_standard_library(const struct frame *frame);
 
 /* Returns a label such as "step (train.py:73)" for a Python frame. */
 const char *frame_python_label(const struct frame *frame);

@@ -186,6 +186,28 @@ bool frame_is_shown(const struct frame *frame)
 	return !frame->inlined || !frame_in_c_library(frame);
 }
 
+bool frame_is_scaffolding(const struct stack *stack, const struct frame *frame)
+{
+	if (frame->python)
+		return frame_in_python_standard_library(frame);
+	return is_runtime(stack, frame) || frame_in_python_itself(frame) || frame_in_python_library(frame) ||
+	       frame_is(frame, "_start") || (frame == stack->items && serves_transport(stack, frame));
+}
+
+bool stack_has_own_code(const struct stack *stack)
+{
+	array_for_each(frame, stack)
+		if (!frame_is_scaffolding(stack, frame))
+			return true;
+	return false;
+}
+
+bool frame_is_folded(const struct stack *stack, const struct frame *frame)
+{
+	return frame_is_scaffolding(stack, frame) && !frame->interrupted &&
+	       (frame + 1 == stack->items + stack->count || frame_is_scaffolding(stack, frame + 1));
+}
+
 static bool has_own_frame(const struct frame *frames, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

@@ -96,6 +96,11 @@ const char *frame_label(const struct frame *frame);
 const char *frame_steady_label(const struct frame *frame);
 /* Hides the C library's inlined calls, which only some of the threads that are alike have. */
 bool frame_is_shown(const struct frame *frame);
+/* Whether the frame is of a runtime, an interpreter or a library that only acts for the user's code. */
+bool frame_is_scaffolding(const struct stack *stack, const struct frame *frame);
+bool stack_has_own_code(const struct stack *stack);
+/* Whether text leaves the frame out: it is scaffolding, and not what the user's code called. */
+bool frame_is_folded(const struct stack *stack, const struct frame *frame);
 /* Returns a hash that is equal for equal chains of calls in one process. */
 uint64_t stack_path(const struct stack *stack);
 /* Returns an empty stack if @site is NULL. */

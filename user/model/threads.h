@@ -25,7 +25,6 @@ struct sample {
 	/* Added by the program. */
 	struct frame variable;		/* the variable that holds the futex */
 	const char *stopped_by;		/* a signal's name, or text that starts with STOPPED_BY_* */
-	const char *source_line;	/* the text of the user's line, if a rule needs the text */
 	char *file;			/* the file that @fd is open on */
 };
 

@@ -87,6 +87,20 @@ static void put_place(json_t *entry, const struct sightings *run)
 						"watched_ns", json_count(watch.duration), "messages", messages));
 }
 
+static void put_folding(json_t *entry, const struct thread_class *class)
+{
+	json_t *folded = json_array();
+
+	for (size_t i = 0; i < class->frames.count; i++)
+		if (class_folds(class, i))
+			json_array_append_new(folded, json_count(i));
+	json_put(entry, "folded", folded);
+	if (class->is_helper)
+		json_put(entry, "helper", json_true());
+	if (class->source)
+		json_put(entry, "source", json_text(class->source));
+}
+
 static void add_class(json_t *entries, const struct job *job, const struct sightings *run, bool report)
 {
 	const struct sighting *example = sightings_example(run);
@@ -119,6 +133,7 @@ static void add_class(json_t *entries, const struct job *job, const struct sight
 		json_put(entry, "python_problem", json_text(class->python_problem));
 	if (class->stopped_by)
 		json_put(entry, "stopped_by", json_text(class->stopped_by));
+	put_folding(entry, class);
 	if (class->starts.count)
 		json_put(entry, "nonblocking_calls", starts_json(&class->starts));
 	if (class->place)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "diagnose/coverage.h"
 #include "diagnose/job/place_error.h"
 #include "lib/escape.h"
 #include "model/python.h"
@@ -11,7 +12,7 @@
 
 #define PLACES_SHOWN	8
 #define WIDEST_WHO	24
-#define FRAMES_SHOWN	16
+#define FRAMES_SHOWN	8
 
 static const char *text_at(const json_t *object, const char *key)
 {
@@ -44,17 +45,20 @@ const char *text_describe_frame(const json_t *frame)
 }
 
 static void print_stack(const struct terminal *term, const char *title, const json_t *frames,
-			size_t most)
+			size_t most, bool has_fault)
 {
-	size_t count = json_array_size(frames);
+	size_t shown = 0, i;
+	const json_t *frame;
 
-	if (!count)
+	if (!json_array_size(frames))
 		return;
 	fprintf(term->to, "  %s\n", title);
-	for (size_t i = 0; i < count && i < most; i++)
-		fprintf(term->to, "    #%-2zu %s\n", i, text_describe_frame(json_array_get(frames, i)));
-	if (count > most)
-		fprintf(term->to, "    and %zu more (-v shows them)\n", count - most);
+	/* The innermost frame of a fault is the one that faulted. */
+	json_array_foreach(frames, i, frame)
+		if ((most == SIZE_MAX || !json_get_flag(frame, "folded") || (!i && has_fault)) && shown++ < most)
+			fprintf(term->to, "    #%-2zu %s\n", i, text_describe_frame(frame));
+	if (shown > most)
+		fprintf(term->to, "    and %zu more (-v shows them)\n", shown - most);
 	fputc('\n', term->to);
 }
 
@@ -66,20 +70,22 @@ static void print_stacks(const struct terminal *term, const json_t *finding, boo
 
 	if (verbose || starts_with(text_at(finding, "cause"), "crash.") ||
 	    finding_has_cause(finding, CAUSE_JOB_ABORTED) ||
-	    (json_object_get(evidence, "waits_on") && finding_is_alarm(finding)))
-		print_stack(term, "stack:", json_object_get(evidence, "stack"), most);
-	print_stack(term, "interrupted stack:", json_object_get(evidence, "interrupted_stack"), most);
+	    (json_object_get(evidence, "waits_on") && finding_is_alarm(finding) &&
+	     !json_object_get(evidence, "interrupted_stack")))
+		print_stack(term, "stack:", json_object_get(evidence, "stack"), most,
+			    json_get_number(evidence, "si_code") > 0);
+	print_stack(term, "interrupted stack:", json_object_get(evidence, "interrupted_stack"), most, true);
 	print_stack(term, "then this loop, over and over:", json_object_get(evidence, "loop"),
-		    most);
+		    most, false);
 	print_stack(term, "kernel stack of the holder:",
-		    json_object_get(json_object_get(evidence, "holder"), "kernel_stack"), most);
+		    json_object_get(json_object_get(evidence, "holder"), "kernel_stack"), most, false);
 	if (!verbose)
 		return;
-	print_stack(term, "forked by:", json_object_get(evidence, "fork_stack"), most);
-	print_stack(term, "marked by:", json_object_get(hole, "mark_stack"), most);
+	print_stack(term, "forked by:", json_object_get(evidence, "fork_stack"), most, false);
+	print_stack(term, "marked by:", json_object_get(hole, "mark_stack"), most, false);
 	json_array_foreach(json_object_get(hole, "registrations"), i, registration)
 		print_stack(term, scratch("registered at %s by:", text_at(registration, "start")),
-			    json_object_get(registration, "stack"), most);
+			    json_object_get(registration, "stack"), most, false);
 }
 
 static const char *describe_ranks_on(const struct ranks *ranks, const struct hosts *nodes)
@@ -97,32 +103,24 @@ static const char *describe_whose(const json_t *finding)
 	return describe_ranks_on(&ranks, &nodes);
 }
 
-/* Says which process of a folded finding the text is about. Returns NULL if there is only one. */
-static const char *describe_example(const json_t *finding)
+static bool names_one_of_many(const json_t *finding)
 {
-	const char *word = json_get_text(finding, "time") ? "first" : "such as", *where = "";
-	long long processes = json_get_number(finding, "processes");
-
-	if (processes < 2 || !json_get_number(finding, "pid"))
-		return NULL;
-	if (json_array_size(json_object_get(finding, "nodes")) > 1 && *text_at(finding, "node"))
-		where = scratch(" on %s", text_at(finding, "node"));
-	if (json_array_size(json_object_get(finding, "ranks")) > 1 &&
-	    json_is_integer(json_object_get(finding, "rank")))
-		return scratch("%s rank %lld%s", word, json_get_number(finding, "rank"), where);
-	return scratch("%s processes, %s one%s", words_number(processes), word, where);
+	return json_get_number(finding, "pid") && json_get_text(finding, "node") &&
+	       (json_get_number(finding, "processes") > 1 || json_array_size(json_object_get(finding, "ranks")) > 1);
 }
 
-const char *text_describe_who(const json_t *finding)
+/* The text is about the first of the processes that failed alike. */
+static const char *describe_first(const json_t *finding)
 {
-	long long processes = json_get_number(finding, "processes");
 	long long count = json_get_number(finding, "count");
-	const char *facts = describe_example(finding), *comm = text_at(finding, "comm");
-	bool repeated = json_get_text(finding, "time") && count > 1 && count > processes;
+	const char *facts = NULL, *comm = text_at(finding, "comm"), *whose = describe_whose(finding);
+	bool repeated = json_get_text(finding, "time") && count > 1 && count > json_get_number(finding, "processes");
 
+	if (names_one_of_many(finding))
+		whose = !json_is_integer(json_object_get(finding, "rank")) ? text_at(finding, "node") :
+			scratch("rank %lld on %s", json_get_number(finding, "rank"), text_at(finding, "node"));
 	if (json_get_number(finding, "pid"))
-		facts = words_append(facts, scratch("pid %lld%s", json_get_number(finding, "pid"),
-						    *comm ? scratch(" (%s)", comm) : ""));
+		facts = scratch("pid %lld%s", json_get_number(finding, "pid"), *comm ? scratch(" (%s)", comm) : "");
 	if (json_get_number(finding, "forked_from"))
 		facts = words_append(facts, scratch("child of %lld",
 						    json_get_number(finding, "forked_from")));
@@ -130,8 +128,26 @@ const char *text_describe_who(const json_t *finding)
 		facts = words_append(facts, text_at(finding, "what"));
 	else if (*text_at(finding, "address"))
 		facts = words_append(facts, scratch("at %s", text_at(finding, "address")));
-	return scratch("%s%s%s%s", describe_whose(finding), facts ? ": " : "", facts ?: "",
+	return scratch("%s%s%s%s", whose, facts ? ": " : "", facts ?: "",
 		       repeated ? scratch("; %s times", words_number(count)) : "");
+}
+
+/* Returns NULL if no other process failed alike. */
+static const char *describe_others(const json_t *finding)
+{
+	if (!names_one_of_many(finding))
+		return NULL;
+	if (json_array_size(json_object_get(finding, "ranks")) > 1)
+		return scratch("the same in %s", describe_whose(finding));
+	return scratch("the same in %s processes %s %s", words_number(json_get_number(finding, "processes")),
+		       ranks_of_finding(finding).count ? "of" : "on", describe_whose(finding));
+}
+
+const char *text_describe_who(const json_t *finding)
+{
+	const char *others = describe_others(finding);
+
+	return scratch("%s%s%s", describe_first(finding), others ? "; " : "", others ?: "");
 }
 
 static const char *describe_occasion(const json_t *finding)
@@ -191,7 +207,11 @@ void text_print_finding(const struct terminal *term, const json_t *finding, bool
 		term_style(term, styles[severity], scratch("%s:", severity_name(severity))),
 		term_style(term, STYLE_BOLD, text_at(finding, "summary")),
 		text_at(finding, "cause"));
-	term_paragraph(term, "  ", NULL, text_describe_who(finding));
+	term_paragraph(term, "  ", NULL, describe_first(finding));
+	if (*text_at(evidence, "source"))
+		term_paragraph(term, "  | ", STYLE_BLUE, text_at(evidence, "source"));
+	if (describe_others(finding))
+		term_paragraph(term, "  ", NULL, describe_others(finding));
 	if (term->dated && describe_occasion(finding))
 		term_paragraph(term, "  ", NULL, describe_occasion(finding));
 	fputc('\n', term->to);
@@ -325,7 +345,7 @@ static void print_interposers(const struct terminal *term, const json_t *interpo
 	json_decref(seen);
 }
 
-void text_print_coverage(const struct terminal *term, const json_t *coverage)
+static void print_coverage(const struct terminal *term, const json_t *coverage, bool verbose)
 {
 	const json_t *line;
 	size_t i;
@@ -333,17 +353,50 @@ void text_print_coverage(const struct terminal *term, const json_t *coverage)
 	json_array_foreach(json_object_get(coverage, "gaps"), i, line)
 		term_paragraph(term, "incomplete: ", STYLE_YELLOW, json_string_value(line) ?: "");
 	json_array_foreach(json_object_get(coverage, "notes"), i, line)
-		term_paragraph(term, "note: ", STYLE_BLUE, json_string_value(line) ?: "");
+		if (verbose || !strstr(json_string_value(line) ?: "", COVERAGE_ROUTINE_NOTE))
+			term_paragraph(term, "note: ", STYLE_BLUE, json_string_value(line) ?: "");
+}
+
+void text_print_coverage(const struct terminal *term, const json_t *coverage)
+{
+	print_coverage(term, coverage, false);
 }
 
 const char *text_describe_silence(const json_t *coverage)
 {
 	if (json_is_true(json_object_get(coverage, "left_open")))
-		return "no answer: see below";
+		return json_get_flag(coverage, "answered") ? "nothing found in the answers that could be read" :
+							     "no answer: see below";
 	if (json_array_size(json_object_get(coverage, "withheld")))
 		return "nothing that you may see: see below";
 	return json_is_true(json_object_get(coverage, "no_trace")) ? "no trace: see below" :
 								     "nothing found";
+}
+
+/* A kill that ended a job of which more is known gets one line, at the end. */
+static bool is_sequel(const struct verdict *verdict, const struct weighed *kill)
+{
+	if (kill->weight != WEIGHT_KILL || !json_get_text(json_object_get(kill->finding, "evidence"), "ending"))
+		return false;
+	array_for_each(other, &verdict->jobs.items[kill->job->index].findings)
+		if ((*other)->weight < WEIGHT_KILL)
+			return true;
+	return false;
+}
+
+static void print_sequel(const struct terminal *term, const json_t *kill)
+{
+	term_paragraph(term, "then: ", STYLE_BLUE,
+		       scratch("%s%s %s [%s]", json_get_number(kill, "processes") > 1 ? "each of " : "", describe_whose(kill),
+			       text_at(json_object_get(kill, "evidence"), "ending"), text_at(kill, "cause")));
+}
+
+static void print_findings(const struct terminal *term, const struct verdict *verdict, bool verbose)
+{
+	for (enum weight weight = 0; weight < (verbose ? WEIGHTS : WEIGHT_HARMLESS); weight++)
+		array_for_each(one, &verdict->findings)
+			if (one->weight == weight && (verbose || !is_sequel(verdict, one)))
+				text_print_finding(term, one->finding, verbose);
 }
 
 void text_print_answer(const struct terminal *term, const json_t *answer, const struct verdict *verdict,
@@ -352,6 +405,7 @@ void text_print_answer(const struct terminal *term, const json_t *answer, const 
 	const json_t *coverage = json_object_get(answer, "coverage");
 	struct hosts hosts = hosts_of_json(json_object_get(answer, "hosts"));
 	bool tree = json_get_flag(answer, "tree");
+	size_t harmless = 0;
 
 	if (hosts.count)
 		fprintf(term->to, "answers from %s: %s\n\n", words_count(hosts.count, "node"),
@@ -359,20 +413,23 @@ void text_print_answer(const struct terminal *term, const json_t *answer, const 
 	if (tree)
 		tree_print(term, verdict, verbose);
 	print_overview(term, verdict);
-	array_for_each(one, &verdict->findings)
-		if (verbose || one->weight != WEIGHT_HARMLESS)
-			text_print_finding(term, one->finding, verbose);
+	print_findings(term, verdict, verbose);
 	if (verbose && !tree)
 		tree_print(term, verdict, true);
 	array_for_each(job, &verdict->jobs)
 		if (job->tell_places)
 			print_places(term, verdict, job);
+	array_for_each(one, &verdict->findings) {
+		if (!verbose && is_sequel(verdict, one))
+			print_sequel(term, one->finding);
+		harmless += !json_get_flag(one->finding, "routine");
+	}
 	print_endings(term, verdict);
 	print_clean_ranks(term, verdict);
 	if (verdict->silent && !tree)
 		fprintf(term->to, "%s%s\n", text_describe_silence(coverage),
-			verbose || !verdict->findings.count ? "" :
-			scratch(" (-v shows %s)", words_count(verdict->findings.count, "harmless finding")));
+			verbose || !harmless ? "" :
+			scratch(" (-v shows %s)", words_count(harmless, "harmless finding")));
 	print_interposers(term, json_object_get(answer, "interposers"));
-	text_print_coverage(term, coverage);
+	print_coverage(term, coverage, verbose);
 }

@@ -11,6 +11,8 @@
 #define MOST_INDENTS	20
 #define MOST_STEPS	300
 
+#define HELPERS "[helper threads of libraries, which -v shows"
+
 /*
  * A path lists the steps of a class of threads: the program, the frames from the outermost, and the
  * wait.
@@ -28,7 +30,7 @@ struct branch {
 	size_t count;
 	struct ranks ranks;
 	uint64_t threads;
-	bool odd;
+	bool odd, has_place, helps;
 };
 
 struct branches {
@@ -38,9 +40,20 @@ struct branches {
 
 static const char *describe_wait(const struct thread_class *class)
 {
+	const char *call = class->waits_on && same_text(class->call, "futex") ? NULL : class->call;
+
 	return scratch("[%s%s%s%s%s%s", class->holds_gil ? "holds the GIL, " : "", class->state,
-		       class->call ? " in " : "", class->call ?: "", class->waits_on ? ", on " : "",
+		       call ? " in " : "", call ?: "", !class->waits_on ? "" : call ? ", on " : " on ",
 		       class->waits_on ?: "");
+}
+
+/* Returns the text of the user's line if it is that of the frame, or else NULL. */
+static const char *source_of(const struct thread_class *class, const char *frame)
+{
+	const char *text = class->source ? strstr(class->source, ": ") : NULL;
+
+	return text && strstr(frame, scratch("(%.*s)", (int)(text - class->source), class->source)) ?
+	       scratch("  |%s", text + 1) : NULL;
 }
 
 static struct path path_of(const struct job_verdict *verdict, struct sightings run, bool whole)
@@ -50,10 +63,20 @@ static struct path path_of(const struct job_verdict *verdict, struct sightings r
 	size_t hidden = whole ? 0 : class->mpi_frames;
 
 	*array_add(&path.steps) = scratch("%s\n%s\n%d", path.job->key, class->comm ?: "", class->killed);
+	if (class->is_helper && !whole) {
+		*array_add(&path.steps) = HELPERS;
+		return path;
+	}
 	if (!class->complete)
 		*array_add(&path.steps) = class->frames.count ? "... (the stack is cut)" : "(no stack)";
-	for (size_t i = min64(class->frames.count, MOST_STEPS); i > hidden; i--)
-		*array_add(&path.steps) = class->frames.items[i - 1];
+	for (size_t i = min64(class->frames.count, MOST_STEPS); i-- > hidden;) {
+		const char *source = whole ? NULL : source_of(class, class->frames.items[i]);
+
+		if (whole || !class_folds(class, i) || (hidden && i == hidden))
+			*array_add(&path.steps) = class->frames.items[i];
+		if (source)
+			*array_add(&path.steps) = source;
+	}
 	*array_add(&path.steps) = !hidden ? describe_wait(class) :
 				  class->holds_gil ? "[holds the GIL, inside MPI" : "[inside MPI";
 	return path;
@@ -78,14 +101,14 @@ static int compare_branches(const void *first, const void *second)
 {
 	const struct branch *a = first, *b = second;
 
-	return compare64(b->ranks.count, a->ranks.count) ?: compare64(b->threads, a->threads) ?:
-	       compare_paths(a->paths, b->paths);
+	return b->has_place - a->has_place ?: a->helps - b->helps ?: compare64(b->ranks.count, a->ranks.count) ?:
+	       compare64(b->threads, a->threads) ?: compare_paths(a->paths, b->paths);
 }
 
 /* Returns the branch of the first paths, which agree at @depth. */
 static struct branch branch_at(struct path *paths, size_t count, size_t depth)
 {
-	struct branch branch = { .paths = paths, .odd = true };
+	struct branch branch = { .paths = paths, .odd = true, .helps = true };
 
 	while (branch.count < count &&
 	       !strcmp(step_at(paths, depth), step_at(&paths[branch.count], depth))) {
@@ -93,6 +116,8 @@ static struct branch branch_at(struct path *paths, size_t count, size_t depth)
 
 		branch.threads += sightings_count(&path->run, &branch.ranks, NULL);
 		branch.odd &= path->odd;
+		branch.has_place |= !!path->run.items->class->place;
+		branch.helps &= path->run.items->class->is_helper;
 	}
 	ranks_sort(&branch.ranks);
 	return branch;
@@ -130,7 +155,7 @@ static const char *describe_time(const struct branch *branch)
 	for (const struct path *path = branch->paths; path < branch->paths + branch->count; path++) {
 		struct maybe asleep = sightings_shortest_sleep(&path->run);
 
-		if (!asleep.known)
+		if (!asleep.known || same_text(step_at(path, 1), HELPERS))
 			return "]";
 		least = min64(least, asleep.value);
 	}

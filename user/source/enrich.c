@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/enrich.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "job/wait/wait.h"
@@ -14,6 +15,7 @@
 #include "source/procfs/sleepers.h"
 #include "source/procfs/task.h"
 #include "source/python.h"
+#include "source/source_line.h"
 #include "source/sysfile.h"
 #include "symbols/symbols.h"
 
@@ -145,9 +147,35 @@ static bool suggests_interposers(const struct site *site)
 static bool may_be_abort(const struct event *event)
 {
 	return event->site && event->site->image && event->site->words.size &&
-	       (image_has_mpi(event->site->image) || event->descriptors.size ||
+	       (image_has_mpi(event->site->image) || event_is_exit_of_linker(event) || event->descriptors.size ||
 		(event->exit_status && event->actor.ppid == event->actor.launcher) ||
 		(event->actor.tags.count && event->exit_status && rank_of(&event->actor).number.known));
+}
+
+static void read_lines(struct threads *threads)
+{
+	array_for_each(sample, threads)
+		source_line_read(sample->site);
+}
+
+static void resolve_threads(struct processes *processes)
+{
+	resolve();
+	array_for_each(process, processes)
+		read_lines(&process->threads);
+}
+
+static void ask_about_death(struct event *event)
+{
+	const struct site *site = event->fault_signal == SIGILL ? event->fault_site : event->site;
+
+	if (event_is_exit_of_linker(event))
+		event->missing_library = symbols_missing_library(event->site->image);
+	if (event->kind != VMPIN_EVENT_KIND_CRASH || !site || (event->signal != SIGILL && event->fault_signal != SIGILL))
+		return;
+	symbols_read_code(site->image, site->ip, event->instruction, sizeof(event->instruction));
+	if (site->image && site->image->pid)
+		event->cpu_flags = node_cpu_flags();
 }
 
 void enrich_events(struct events *events)
@@ -160,7 +188,13 @@ void enrich_events(struct events *events)
 	adapters_read(events);
 
 	array_for_each(event, events) {
-		if (!event->wanted || event->kind != VMPIN_EVENT_KIND_CRASH)
+		if (!event->wanted)
+			continue;
+		source_line_read(event->site);
+		source_line_read(event->fault_site);
+		read_lines(&event->threads);
+		ask_about_death(event);
+		if (event->kind != VMPIN_EVENT_KIND_CRASH)
 			continue;
 		if (suggests_interposers(event->fault_site))
 			symbols_list_overrides(event->fault_site->image, &event->overrides);
@@ -225,7 +259,7 @@ void enrich_for_check(struct source *source, struct processes *processes, bool n
 	}
 	if (any_lock)
 		sleepers_read(processes->items, processes->count);
-	resolve();
+	resolve_threads(processes);
 }
 
 void enrich_for_hangs(struct source *source, struct processes *processes)
@@ -236,7 +270,7 @@ void enrich_for_hangs(struct source *source, struct processes *processes)
 			ask_about_threads(&process->threads);
 		}
 	}
-	resolve();
+	resolve_threads(processes);
 }
 
 void enrich_pins(struct processes *processes)
@@ -307,5 +341,5 @@ void enrich_threads(struct source *source, struct processes *processes)
 				sample->stopped_by = name_stopper(sample);
 		}
 	}
-	resolve();
+	resolve_threads(processes);
 }

@@ -292,3 +292,11 @@ void node_read_pids_levels(const char *cgroup, struct pids_levels *levels)
 		length = strrchr(level->path, '/') - level->path;
 	}
 }
+
+const char *node_cpu_flags(void)
+{
+	struct span text = sysfile_read("/proc/cpuinfo"), flags = span_field(text, "flags");
+
+	flags = flags.length ? flags : span_field(text, "Features");
+	return flags.length ? span_copy(flags) : NULL;
+}

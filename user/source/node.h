@@ -18,5 +18,7 @@ void node_read_pids_levels(const char *cgroup, struct pids_levels *levels);
 
 /* Returns "mlx5_0" for a uverbs device's st_rdev, else the character device's name, or NULL. */
 const char *node_device_name(uint32_t device);
+/* Returns the flags that /proc/cpuinfo lists, in the arena; or NULL. */
+const char *node_cpu_flags(void);
 
 #endif

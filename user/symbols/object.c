@@ -254,18 +254,11 @@ bool object_is_c_library(const struct object *object)
 	return matches_any(base_name(object->path), names);
 }
 
-bool object_is_dynamic_linker(const struct object *object)
-{
-	static const char *const names[] = { "ld-linux*", "ld-2.*", "ld64.so*", NULL };
-
-	return matches_any(base_name(object->path), names);
-}
-
 bool object_comes_with_c_library(const struct object *object)
 {
 	static const char *const names[] = {
 		"libm.so*", "libm-2.*", "librt.so*", "librt-2.*", NULL
 	};
 
-	return matches_any(base_name(object->path), names) || object_is_dynamic_linker(object);
+	return matches_any(base_name(object->path), names) || is_dynamic_linker(object->path);
 }

@@ -32,7 +32,6 @@ struct cursor object_ask_common_exports(struct object *object, struct object *ot
 void objects_forget(void);
 
 bool object_is_c_library(const struct object *object);
-bool object_is_dynamic_linker(const struct object *object);
 /* Returns true for libm, librt and the dynamic linker. */
 bool object_comes_with_c_library(const struct object *object);
 

@@ -61,7 +61,7 @@ static void find_dsos(const struct image *image, struct dsos *dsos)
 		if (!mapping->name || mapping->name[0] != '/')
 			continue;
 		object = object_get(image, mapping);
-		if (object_is_dynamic_linker(object))
+		if (is_dynamic_linker(object->path))
 			linker = mapping->start;
 		if (!object_comes_with_c_library(object) && !is_listed(dsos, object))
 			*array_add(dsos) = (struct dso){ object, mapping->start, 0 };

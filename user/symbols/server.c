@@ -77,6 +77,24 @@ static void put_request_lists(struct elf_file *file, struct message *reply)
 	}
 }
 
+static void put_dynamic(const struct elf_file *file, int64_t tag, struct message *reply)
+{
+	Elf_Scn *section = elf_file_section_of_type(file, SHT_DYNAMIC);
+	GElf_Shdr header;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getshdr(section, &header) && gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++)
+		if (entry.d_tag == tag)
+			wire_put_text(reply, elf_strptr(file->elf, header.sh_link, entry.d_un.d_val));
+}
+
+static void put_bytes(const struct elf_file *file, uint64_t address, size_t size, struct message *reply)
+{
+	const void *bytes = elf_file_bytes(file, address, size);
+
+	wire_put_blob(reply, bytes, bytes ? size : 0);
+}
+
 static void answer(struct cursor *request, struct message *reply)
 {
 	enum request type = wire_get_number(request);
@@ -105,6 +123,10 @@ static void answer(struct cursor *request, struct message *reply)
 		wire_put_text(reply, callee_before(files.items[number], first));
 	else if (type == REQUEST_MPI_CALLEES)
 		callee_put_mpi_calls(files.items[number], first, reply);
+	else if (type == REQUEST_BYTES)
+		put_bytes(files.items[number], first, second, reply);
+	else if (type == REQUEST_DYNAMIC)
+		put_dynamic(files.items[number], (int64_t)first, reply);
 	else if (type == REQUEST_PYTHON)
 		python_put_version(files.items[number], reply);
 	else

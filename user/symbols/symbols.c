@@ -2,6 +2,9 @@
 /* Queues the queries, so that they all share the servers and the files that the servers opened. */
 #include "symbols/symbols.h"
 
+#include <elf.h>
+#include <string.h>
+
 #include "symbols/overrides.h"
 #include "symbols/location.h"
 #include "symbols/python/frames.h"
@@ -63,6 +66,44 @@ static void find_request_lists(const struct image *image, uint64_t lists[2])
 		for (int i = 0; i < 2 && reply.left; i++)
 			lists[i] = wire_get_number(&reply) + library.bias.value;
 	}
+}
+
+void symbols_read_code(const struct image *image, uint64_t address, void *to, size_t size)
+{
+	struct location location = location_find(image, address);
+	struct cursor reply = location_ask(&location, REQUEST_BYTES, address, size);
+	struct blob bytes = wire_get_blob(&reply);
+
+	if (bytes.size == size && !location.object->problem)
+		memcpy(to, bytes.data, size);
+}
+
+/* A file that cannot be read may be any library. */
+static bool may_have_library(const struct image *image, const char *name)
+{
+	array_for_each(mapping, &image->code) {
+		struct object *object = starts_with(mapping->name, "/") ? object_get(image, mapping) : NULL;
+		struct cursor reply = object ? object_ask(object, REQUEST_DYNAMIC, DT_SONAME, 0) : (struct cursor){};
+
+		if (object && (object->problem || same_text(wire_get_text(&reply), name) ||
+			       starts_with(base_name(object->path), base_name(name))))
+			return true;
+	}
+	return false;
+}
+
+const char *symbols_missing_library(const struct image *image)
+{
+	array_for_each(mapping, &image->code) {
+		struct object *object = starts_with(mapping->name, "/") ? object_get(image, mapping) : NULL;
+		struct cursor reply = object && object->is_program ? object_ask(object, REQUEST_DYNAMIC, DT_NEEDED, 0) :
+								     (struct cursor){};
+
+		for (const char *name; (name = wire_get_text(&reply));)
+			if (!may_have_library(image, name))
+				return name;
+	}
+	return NULL;
 }
 
 /* As addr2line does, this names the innermost function that is inlined at the address. */

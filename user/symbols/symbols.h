@@ -31,6 +31,11 @@ void symbols_list_overrides(const struct image *image, struct overrides *overrid
 /* Gives the addresses of Open MPI's lists of receives and of sends, if the image has them. */
 void symbols_find_request_lists(const struct image *image, uint64_t lists[2]);
 
+/* These two answer at once, but symbols_resolve() must follow all the same. */
+void symbols_read_code(const struct image *image, uint64_t address, void *to, size_t size);
+/* Returns the first library that the image's program needs and that is not mapped, or NULL. */
+const char *symbols_missing_library(const struct image *image);
+
 void symbols_resolve(void);
 
 #endif

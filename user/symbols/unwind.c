@@ -32,7 +32,7 @@ static bool is_in_python(const struct call *call)
 /* The dynamic linker's entry code, which runs constructors, is its only caller without CFI. */
 static bool is_linker_entry(const struct location *location)
 {
-	return location->object && !location->object->problem && object_is_dynamic_linker(location->object);
+	return location->object && !location->object->problem && is_dynamic_linker(location->object->path);
 }
 
 /* No frame exists yet after a call through a bad pointer, or in clone(), whose CFI ends early. */

@@ -34,6 +34,10 @@ enum request {
 	REQUEST_CALLEE,
 	/* Takes an address in a function. Returns (name, return address) for its calls of MPI. */
 	REQUEST_MPI_CALLEES,
+	/* Takes an address and a size. Returns the bytes there. */
+	REQUEST_BYTES,
+	/* Takes a tag of the dynamic section. Returns the text of each such entry. */
+	REQUEST_DYNAMIC,
 };
 
 enum frame_kind {

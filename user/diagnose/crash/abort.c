@@ -174,6 +174,7 @@ void explain_abort(const struct inquiry *inquiry, const struct site *site)
 
 	if (site != event->site || event->kind == VMPIN_EVENT_KIND_CRASH) {
 		finding_note(finding, "stack", evidence_stack(site));
+		json_object_del(json_object_get(finding, "evidence"), "source");
 		finding_sign(finding, site);
 	}
 	finding_what(finding, "%s%s%s", how, words_in(site), words_after(&stack->starts));

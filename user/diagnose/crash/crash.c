@@ -6,6 +6,7 @@
 
 #include "diagnose/aftermath.h"
 #include "diagnose/crash/abort.h"
+#include "diagnose/crash/advice.h"
 #include "diagnose/hole.h"
 #include "diagnose/rules.h"
 #include "lib/system.h"
@@ -229,8 +230,7 @@ static const char *describe_fault(const struct inquiry *inquiry, const struct de
 	const struct mapping *mapping = death->mapping;
 
 	if (!death->address.known)
-		return "The processor gave no address, as for a pointer that is not canonical or a "
-		       "misaligned vector.";
+		return "The processor gave no address. That means one far outside all memory, or a misaligned vector.";
 	if (death->site && death->address.value == death->site->ip)
 		return "The process jumped to an address that holds no code, through a bad "
 		       "function pointer or return address.";
@@ -272,9 +272,7 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 	if (ran_off_stack_top(event, death)) {
 		finding_say(finding, "The address lies above the top of the stack, where an access "
 				     "that runs past the end of a local array arrives.");
-		finding_fix(finding, NEEDS_NOBODY,
-			    "Check the length or index used with local arrays; -fsanitize=address "
-			    "finds the first bad access.");
+		advise_on_local_array(death, finding);
 	} else if (overflowed_stack(death)) {
 		say_overflow(event, death, finding);
 	} else if (event->call == VMPIN_CALL_SYSCALL) {
@@ -293,24 +291,15 @@ static void say_fault(const struct inquiry *inquiry, const struct death *death, 
 			    "it, or earlier damage to the heap.",
 			    describe_fault(inquiry, death),
 			    stack_allocator(site_stack(death->site))->function);
-		finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
+		advise_on_damaged_heap(death, finding);
 	} else if (death->signal == SIGILL) {
-		finding_say(finding, "The processor does not know the instruction.");
-		finding_fix(finding, NEEDS_NOBODY,
-			    "Build for this node's processor (-march), or look for a trap that the "
-			    "compiler put there.");
+		advise_on_instruction(inquiry, death, finding);
+	} else if (death->signal == SIGFPE) {
+		advise_on_arithmetic(death, finding);
 	} else {
-		finding_say(finding, "%s",
-			    death->signal == SIGSEGV ?
-				    describe_fault(inquiry, death) :
-			    death->signal == SIGFPE ?
-				    "An integer division by zero, or a floating-point trap." :
-				    "The processor trapped.");
-		finding_fix(finding, NEEDS_NOBODY,
-			    "%s: start at the top of the stack, with a debugger or "
-			    "-fsanitize=address.", stack_transport_frame(site_stack(death->site)) ?
-			    "The bug is in a communication library, or in what it was passed" :
-			    "The bug is the program's own");
+		finding_say(finding, "%s", death->signal == SIGSEGV ? describe_fault(inquiry, death) :
+								      "The processor trapped.");
+		advise_on_bad_access(death, finding);
 	}
 }
 
@@ -331,12 +320,25 @@ static bool survived_hole(const struct inquiry *inquiry)
 	return false;
 }
 
+static const char *describe_fork_flags(const struct usage *usage, bool survived, bool cleared)
+{
+	if (survived)
+		return "Before this, the process touched memory that it was forked without, so fork flags cannot be "
+		       "ruled out.";
+	if (!cleared)
+		return "vmpin did not see all that this process was forked without, so fork flags cannot be ruled out.";
+	return scratch("Fork flags were not the cause: the process lacked %s.", !usage->holes.value ?
+		       "none of its parent's memory" :
+		       scratch("%s, and did not fault there", words_count(usage->holes.value, "VM_DONTCOPY range")));
+}
+
 static void explain_fault(const struct inquiry *inquiry, const struct death *death)
 {
 	json_t *finding = crash_finding(inquiry, death, CAUSE_CRASH_FAULT, SEVERITY_ERROR);
 	const struct usage *usage = &inquiry->event->usage;
 	bool survived = inquiry->actor->forked && survived_hole(inquiry);
 	bool cleared = !survived && (usage->holes_complete || !inquiry->actor->forked);
+	const char *flags = describe_fork_flags(usage, survived, cleared);
 
 	say_fault(inquiry, death, finding);
 	if (death->signal == SIGSEGV && lacks_stack(death)) {
@@ -347,20 +349,10 @@ static void explain_fault(const struct inquiry *inquiry, const struct death *dea
 	}
 	finding_note(finding, "holes", json_maybe(usage->holes));
 	finding_note(finding, "fork_flags_ruled_out", json_boolean(cleared));
-	if (survived)
-		finding_say(finding, "Before this, the process touched memory that it was forked without, "
-				     "so fork flags cannot be ruled out.");
-	else if (!cleared)
-		finding_say(finding, "vmpin did not see all that this process was forked without, "
-				     "so fork flags cannot be ruled out.");
-	else if (usage->holes.value)
-		finding_say(finding,
-			    "Fork flags were not the cause: the process lacked %s, and did not "
-			    "fault there.",
-			    words_count(usage->holes.value, "VM_DONTCOPY range"));
-	else
-		finding_say(finding, "Fork flags were not the cause: the process lacked none of "
-				     "its parent's memory.");
+	finding_note(finding, "fork_flags", json_text(flags));
+	/* Only a forked child's bad access can be due to them. */
+	if (inquiry->actor->forked && (death->signal == SIGSEGV || survived))
+		finding_say(finding, "%s", flags);
 }
 
 /* An unchecked failure leads to a bad pointer, and a checked failure to an abort. */

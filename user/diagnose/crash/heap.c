@@ -2,7 +2,7 @@
 /* crash.heap */
 #include <signal.h>
 
-#include "diagnose/rules.h"
+#include "diagnose/crash/advice.h"
 
 static bool explain_heap(const struct inquiry *inquiry, const struct death *death)
 {
@@ -36,7 +36,7 @@ static bool explain_heap(const struct inquiry *inquiry, const struct death *deat
 		finding_say(finding, "No recorded pin or fork hole touched the main heap, but not "
 				     "all of this process's %s were seen.",
 			    usage->pins_complete ? "holes" : "pins");
-	finding_fix(finding, NEEDS_NOBODY, FIX_FOR_DAMAGED_HEAP);
+	advise_on_damaged_heap(death, finding);
 	return true;
 }
 

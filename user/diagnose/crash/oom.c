@@ -84,6 +84,15 @@ static void say_contents(json_t *finding, const struct event *event, uint64_t pi
 			    "other tmpfs once they are done with, or keep them on disk. Otherwise,");
 }
 
+/* The kill has an event of its own, with the last stacks. */
+static const struct site *last_site(const struct inquiry *inquiry)
+{
+	array_for_each(kill, inquiry->history)
+		if (kill->kind == VMPIN_EVENT_KIND_KILL && kill->threads.count && actor_same(&kill->actor, inquiry->actor))
+			return threads_main(&kill->threads, kill->actor.pid)->site;
+	return NULL;
+}
+
 static void explain_oom(const struct inquiry *inquiry)
 {
 	const struct event *event = inquiry->event;
@@ -94,7 +103,7 @@ static void explain_oom(const struct inquiry *inquiry)
 	const char *holders = finding_holders(finding, "other_holders", &event->holders);
 	const char *limit = words_size_limit(event->memory_limit), *largest;
 
-	finding_what(finding, "killed when %s ran out of memory",
+	finding_what(finding, "killed%s when %s ran out of memory", words_in(last_site(inquiry)),
 		     in_cgroup ? "its cgroup" : "the node");
 	finding_note(finding, "scope", json_text(in_cgroup ? "cgroup" : "node"));
 	finding_note(finding, in_cgroup ? "memory.max" : "memory_and_swap",

@@ -112,10 +112,11 @@ static void predict_group(const struct inquiry *inquiry, const struct group *gro
 	finding_set_address(finding, hole->start);
 	json_put(finding, "count", json_count(group->count));
 	finding_sign_text(finding, group->kind ?: "own");
-	finding_what(finding, "%s of %s at %s %s VM_DONTCOPY", words_size(hole->end - hole->start),
+	finding_what(finding, "%s of %s at %s %s VM_DONTCOPY%s%s", words_size(hole->end - hole->start),
 		     mapping_label(hole->mapping), words_address(hole->start),
 		     group->count == 1 ? "is" :
-		     scratch("and %s like it are", words_count(group->count - 1, "range")));
+		     scratch("and %s like it are", words_count(group->count - 1, "range")),
+		     site_stack(hole->mark_site)->count ? ", marked" : "", words_in(hole->mark_site));
 	explain_hole(inquiry, finding, hole);
 	finding_note(finding, "hidden_bytes", json_count(group->bytes));
 	finding_note(finding, "bystander_bytes",

@@ -43,7 +43,7 @@ void across_add_wait(json_t *finding, const struct wait *wait)
 			"call", json_text(thread->syscall.known ? words_syscall(thread->syscall.value) : NULL),
 			"place", json_text(stack_label(site_stack(thread->site))),
 			"object", json_text(wait->target ? wait->target->name : wait_object(wait)),
-			"what", json_text(scratch("(%s) waits%s for %s", actor->comm ?: "", words_in(thread->site),
+			"what", json_text(scratch("waits%s for %s", words_in(thread->site),
 						  wait_object(wait) ?: "something unknown"))));
 	json_array_append_new(waits, entry);
 }

@@ -117,9 +117,7 @@ bool explain_lost_task(const struct across *across, const struct waits *parent)
 		return false;
 	wait = &parent->items[thread - process->threads->items];
 	finding = across_finding(across, wait, CAUSE_HANG_DEAD_PEER, SEVERITY_ERROR);
-	finding_note(finding, "source_line", json_text(thread->source_line));
-	finding_say(finding, "It waits for a result of its multiprocessing.Pool%s%s, and all the pool's workers "
-			     "are idle.", thread->source_line ? ", at " : "", thread->source_line ?: "");
+	finding_say(finding, "It waits for a result of its multiprocessing.Pool, and all the pool's workers are idle.");
 	say_death(finding, "One worker", death);
 	finding_say(finding, "A pool does not run such a worker's task again. That this is the task that is "
 			     "missing is inferred.");

@@ -90,6 +90,7 @@ static void explain_kill(const struct inquiry *inquiry)
 		say_ranks_killed_after(inquiry, finding);
 		finding_fix(finding, NEEDS_NOBODY, "Find out why that signal was sent to this rank.");
 	}
+	finding_note(finding, "ending", json_text(hang_tell_kill(event, finding)));
 	if (!wait)
 		finding_what(finding, "it %s", hang_tell_kill(event, finding));
 	/* Ranks that one program's one signal ended are one finding, wherever each of them was. */

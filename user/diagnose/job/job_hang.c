@@ -126,6 +126,8 @@ json_t *job_hang_finding(const struct job_hang *hang, enum cause cause, enum sev
 	if (hang->places.killed)
 		json_put(finding, "time", json_time(who->time));
 	finding_sign_text(finding, who->class->place);
+	if (suspect)
+		finding_note(finding, "source", json_text(who->class->source));
 	finding_note(finding, "waits", waits_json(hang, suspect));
 	return finding;
 }

@@ -160,6 +160,12 @@ static const char *fix(json_t *finding, const struct shape *shape)
 	bool among_themselves = shape->on_cycle || (!shape->collective && !shape->finalized);
 	bool receive = shape->receiver, send = shape->sender;
 
+	if (among_themselves && receive != send && !starts_with((shape->receiver ?: shape->sender)->place->class->mpi_call, "MPI_")) {
+		finding_fix(finding, NEEDS_NOBODY, "Each rank %s first. Start both sides before waiting for either, as "
+			    "torch.distributed.batch_isend_irecv does, or let even and odd ranks take turns.",
+			    receive ? "receives" : "sends");
+		return receive ? "receive-first" : "send-first";
+	}
 	if (among_themselves && receive && !send && !shape->completer) {
 		finding_fix(finding, NEEDS_NOBODY, "Each rank receives before it sends. Use MPI_Sendrecv, or "
 			    "start the receive with MPI_Irecv and wait for it after the send. If the sends come "
@@ -237,6 +243,7 @@ bool explain_mpi_hang(const struct job_hang *hang)
 {
 	struct shape shape = shape_of(hang);
 	const struct rank_wait *suspect = suspect_of(&shape);
+	const struct rank_wait *shown = suspect ?: shape.on_cycle ?: any_point_to_point(&shape) ?: shape.collective;
 	json_t *finding;
 
 	if (!any_point_to_point(&shape) && !shape.collective)
@@ -248,10 +255,11 @@ bool explain_mpi_hang(const struct job_hang *hang)
 				   job_hang_is_proven(hang) ? SEVERITY_ERROR : SEVERITY_WARNING, suspect);
 	if (!shape.all_stuck)
 		json_put(finding, "summary", json_text("some ranks can never go on"));
-	if (suspect) {
-		finding_what(finding, "in %s", suspect->place->class->place);
+	if (suspect)
 		finding_note(finding, "stack", class_frames_json(suspect->sighting->class));
-	}
+	finding_what(finding, "in %s%s", shown->place->class->place,
+		     !suspect && hang->places.count > 1 ? ", and elsewhere" : "");
+	finding_note(finding, "source", json_text(shown->place->class->source));
 	if (shape.on_cycle)
 		say_cycle(finding, shape.on_cycle);
 	job_hang_say_proof(hang, finding);

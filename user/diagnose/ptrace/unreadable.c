@@ -233,9 +233,11 @@ static void predict_io_mappings(const struct inquiry *inquiry, const struct proc
 	json_t *finding, *listed = json_array();
 	const struct mapping *first = NULL;
 	uint64_t count = 0;
+	bool routine = true;
 
 	array_for_each(mapping, &process->maps)
 		if (mapping_is_device(mapping) && count++ < MAPPINGS_LISTED) {
+			routine &= starts_with(mapping->name, "[vvar");
 			first = first ?: mapping;
 			json_array_append_new(listed, evidence_mapping(mapping));
 		}
@@ -245,6 +247,8 @@ static void predict_io_mappings(const struct inquiry *inquiry, const struct proc
 		finding_what(finding, "%s, the first at %s", words_count(count, "mapping"),
 			     words_address(first->start));
 		finding_note(finding, "mappings", json_incref(listed));
+		/* Every process has the kernel's own. */
+		json_put(finding, "routine", json_boolean(routine));
 		finding_note(finding, "mapping_count", json_count(count));
 	}
 	json_decref(listed);

@@ -84,6 +84,7 @@ static const struct thread_class *read_class(const struct entry *entry)
 		.waits_on = text_of(entry, "waits_on"), .python_problem = text_of(entry, "python_problem"),
 		.stopped_by = text_of(entry, "stopped_by"),
 		.place = text_of(entry, "place"), .mpi_call = text_of(entry, "mpi_call"),
+		.source = text_of(entry, "source"), .is_helper = json_get_flag(entry->json, "helper"),
 		.killed = json_get_flag(entry->json, "killed"),
 		.complete = json_get_flag(entry->json, "complete"),
 		.holds_gil = json_get_text(entry->json, "gil"),
@@ -96,6 +97,8 @@ static const struct thread_class *read_class(const struct entry *entry)
 		*array_add(&class.frames) = jobs_text(entry->jobs, json_string_value(frame) ?: "??");
 	json_array_foreach(json_object_get(entry->json, "nonblocking_calls"), i, frame)
 		*arena_add(&class.starts) = json_string_value(frame) ?: "??";
+	json_array_foreach(json_object_get(entry->json, "folded"), i, frame)
+		class_fold(&class, json_integer_value(frame));
 	class.mpi_frames = min64(count_of(entry, "mpi_frames").value, class.frames.count);
 	copy = jobs_class(entry->jobs, &class);
 	free(class.frames.items);
