@@ -58,7 +58,7 @@ expect_the_odd_rank() {
 	capture as_user vmpin why --job "$JOB"
 	expect_status 0
 	expect_no_text out ' times'
-	expect_words out '[job.killed] ranks 0-3 on'
+	expect_words out 'then: each of ranks 0-3 on'
 	expect_words out 'SIGTERM from mpirun'
 	expect_words out '[hang.mpi] rank 2 on'
 	expect_words out "rank 2 waited in $RECEIVE"

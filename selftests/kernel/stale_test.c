@@ -391,7 +391,7 @@ static unsigned long sleeps_of(pid_t pid)
 	return strtoul(line + strlen(key), NULL, 10);
 }
 
-/* vmpin's second child makes the checks, and pauses between them. */
+/* vmpin's second child makes the checks, and pauses only when none is due. */
 static void await_whole_check(pid_t run)
 {
 	const char *children = text_of("/proc/%d/task/%d/children", run, run);
@@ -400,6 +400,7 @@ static void await_whole_check(pid_t run)
 
 	while (!checker)
 		checker = (pid_t)strtol(strchr(file_read(children), ' '), NULL, 10);
+	usleep(300000);
 	await_syscall(checker, SYS_ppoll);
 	for (sleeps = sleeps_of(checker); sleeps == sleeps_of(checker);)
 		usleep(1000);

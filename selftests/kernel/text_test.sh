@@ -14,7 +14,7 @@ explain() {
 test_a_stack_shows_the_users_code_and_its_line() {
 	explain fall free_twice
 	expect_text err ' free_twice (fall.c:'
-	expect_words err ': release(block);'
+	expect_words err ' | release(block);'
 	expect_no_text err __libc_start
 	expect_no_text err malloc_printerr
 	capture vmpin report -v answer

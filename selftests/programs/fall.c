@@ -84,10 +84,14 @@ static void divide(void)
 
 static void divide_floats(void)
 {
-	volatile double ratio = 1;
+	/* An emulator may not trap for SSE, which a double would use. */
+	volatile long double ratio = 1;
 
 	feenableexcept(FE_DIVBYZERO);
 	ratio /= zero;
+#ifdef __x86_64__
+	__asm__ volatile("fwait");
+#endif
 }
 
 static void trap(void)

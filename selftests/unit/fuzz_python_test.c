@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reader of Python's frames, on an interpreter whose memory is anything at all. */
 #include <pthread.h>
+#include <sys/syscall.h>
 
 #include "lib/arena.h"
 #include "lib/escape.h"
 #include "model/python.h"
-#include "source/procfs/interp_frames.h"
+#include "source/interp_frames.h"
 #include "symbols/python/link.h"
 
 #include "lib/fuzz.h"
@@ -14,6 +15,8 @@
 #define WORDS 256
 
 static uint64_t heap[WORDS];
+static uint64_t anchor;
+static struct memory memory;
 static pthread_key_t key;
 static struct python_layout layout;
 
@@ -62,7 +65,9 @@ static void memory_round(void)
 	recipe.check = (struct vmpin_path){ 1, { UINT16_MAX } };
 	recipe.check_value = 0;
 	must(!pthread_setspecific(key, heap));
-	interp_frames_put(getpid(), &recipe, &message);
+	must(!syscall(SYS_get_robust_list, 0, &anchor, &(size_t){ 0 }));
+	memory = memory_open(getpid());
+	interp_frames_put(&memory, anchor, &recipe, &message);
 	chain = interp_frames_get(&(struct cursor){ message.data, message.size });
 	must(chain.links.count <= VMPIN_MAX_LINKS &&
 	     message.size <= VMPIN_MAX_CHAIN_BYTES + 2 * VMPIN_MAX_LINK_BYTES);

@@ -107,7 +107,7 @@ test_man_page_lists_parameters_and_variables() {
 		"$(manual_terms 'MODULE PARAMETERS')"
 	expect_same "variables of a process" \
 		"$(grep -oP '"\K\w+' "$VMPIN_SOURCE/module/uapi/vmpin_env.h")" \
-		"$(manual_section ENVIRONMENT | sed '1,/no others/d' | grep -oE '[A-Z][A-Z0-9_]+')"
+		"$(manual_section ENVIRONMENT | sed '1,/no others/d' | grep -oP '``\K\w+(?=``)')"
 	manual_section ENVIRONMENT >environment
 	grep -rhoP '\bgetenv\("\K\w+' --include='*.c' "$VMPIN_SOURCE/user" | while read -r name; do
 		expect_text environment "\`$name\`"

@@ -45,6 +45,36 @@ TEST(the_innermost_launcher_gives_the_rank)
 	EXPECT_PLACE("9 f2", "SLURM_PROCID=1 SLURM_JOB_ID=88 FLUX_TASK_RANK=9 FLUX_JOB_ID=f2");
 }
 
+TEST(workers_that_no_torchrun_started_have_their_own_rank)
+{
+	EXPECT_PLACE("5 head:29500", "RANK=5 WORLD_SIZE=8 MASTER_ADDR=head MASTER_PORT=29500");
+	EXPECT_PLACE("5 head:1", "RANK=5 WORLD_SIZE=8 MASTER_ADDR=head MASTER_PORT=1 SLURM_PROCID=1 SLURM_JOB_ID=88");
+	EXPECT_PLACE("5 head:1", "RANK=5 WORLD_SIZE=8 MASTER_ADDR=head MASTER_PORT=1 PMI_RANK=1 PMI_SIZE=2");
+	EXPECT_PLACE("5 77", "RANK=1 WORLD_SIZE=2 MASTER_ADDR=head MASTER_PORT=1 PMI_RANK=5 PMI_SIZE=8");
+	EXPECT_PLACE("- 88", "RAY_RAYLET_PID=9 SLURM_PROCID=1 SLURM_JOB_ID=88");
+}
+
+static const char *key_of(const char *settings)
+{
+	struct rank rank;
+
+	placed(settings, &rank);
+	return job_key(job_id_of(rank.actor));
+}
+
+TEST(launches_under_one_id_are_told_apart)
+{
+	const char *first = key_of("SLURM_JOB_ID=88 SLURM_STEP_ID=0 SLURM_PROCID=0");
+
+	EXPECT_STREQ(first, key_of("SLURM_JOB_ID=88 SLURM_STEP_ID=0 SLURM_PROCID=1"));
+	EXPECT_STRNE(first, key_of("SLURM_JOB_ID=88 SLURM_STEP_ID=1 SLURM_PROCID=0"));
+	EXPECT_STRNE(first, key_of("SLURM_JOB_ID=88 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_RESTART_COUNT=1"));
+	/* mpirun starts its own node's ranks outside any step. */
+	first = key_of("SLURM_JOB_ID=88 OMPI_COMM_WORLD_RANK=0 PMIX_NAMESPACE=a");
+	EXPECT_STREQ(first, key_of("SLURM_JOB_ID=88 SLURM_STEP_ID=3 OMPI_COMM_WORLD_RANK=9 PMIX_NAMESPACE=a"));
+	EXPECT_STRNE(first, key_of("SLURM_JOB_ID=88 OMPI_COMM_WORLD_RANK=0 PMIX_NAMESPACE=b"));
+}
+
 TEST(a_job_answers_to_its_schedulers_id_too)
 {
 	struct rank rank;

@@ -15,7 +15,7 @@ expect_same() {
 test_keeps_output_input_and_status() {
 	capture vmpin run -- sh -c 'cat; echo complaint >&2; exit 7' <<<data
 	expect_status 7
-	[[ $(<out) == data && $(head -n 1 err) == complaint ]]
+	[[ $(<out) == data && $(grep -v '^vmpin: .* blind to' err | head -n 1) == complaint ]]
 }
 
 test_keeps_arguments_and_environment() {

@@ -82,7 +82,8 @@ static void judge_endings(struct job_verdict *verdict, bool explained)
 		struct untold_ending untold = { *ending, !explained };
 
 		untold.ending.ranks = ranks_without(&ending->ranks, &told);
-		if (ending->signal && (has_any(verdict, tells_of_kills) || has_any(verdict, tells_places)))
+		if (ending->signal && (has_any(verdict, tells_of_kills) || has_any(verdict, tells_places) ||
+				       (explained && verdict->tell_places && verdict->places.killed)))
 			continue;
 		if (ending->ranks.count ? untold.ending.ranks.count :
 					  !(ending->signal && has_any(verdict, is_told_kill)))

@@ -187,6 +187,16 @@ static void print_waits(const struct terminal *term, const json_t *waits)
 	fputc('\n', term->to);
 }
 
+/* @source reads as "halo.c:18: MPI_Recv(...);". Its file is left out if @what has just named that. */
+static void print_source(const struct terminal *term, const char *source, const char *what)
+{
+	const char *text = strstr(source, ": ");
+	const char *place = scratch("%.*s", text ? (int)(text - source) : 0, source), *number = strrchr(place, ':');
+
+	if (number)
+		term_paragraph(term, scratch("  %s | ", strstr(what, place) ? number + 1 : place), STYLE_BLUE, text + 2);
+}
+
 void text_print_finding(const struct terminal *term, const json_t *finding, bool verbose)
 {
 	static const char *const styles[] = { STYLE_BLUE, STYLE_YELLOW, STYLE_RED };
@@ -208,8 +218,7 @@ void text_print_finding(const struct terminal *term, const json_t *finding, bool
 		term_style(term, STYLE_BOLD, text_at(finding, "summary")),
 		text_at(finding, "cause"));
 	term_paragraph(term, "  ", NULL, describe_first(finding));
-	if (*text_at(evidence, "source"))
-		term_paragraph(term, "  | ", STYLE_BLUE, text_at(evidence, "source"));
+	print_source(term, text_at(evidence, "source"), text_at(finding, "what"));
 	if (describe_others(finding))
 		term_paragraph(term, "  ", NULL, describe_others(finding));
 	if (term->dated && describe_occasion(finding))
