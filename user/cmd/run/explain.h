@@ -5,7 +5,7 @@
 
 #include "cmd/run/session.h"
 
-#define BLIND_BECAUSE "vmpin sees this job's hangs, but is blind to its crashes, refused calls and pins, because "
+#define BLIND_BECAUSE "this run sees hangs, but is blind to crashes, refused calls and pins, because "
 
 /* Returns the actor of vmpin itself, which is a rank when srun starts it. */
 struct actor own_actor(void);

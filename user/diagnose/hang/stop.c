@@ -10,8 +10,9 @@ void explain_stop(json_t *finding, const char *stopped_by, pid_t pid, struct may
 {
 	const char *process = pid ? scratch("%d", pid) : "PID";
 
+	/* Without the module, the time counts from vmpin's first look. */
 	finding_what(finding, "stopped by %s%s,%s", stopped_by,
-		     since.known ? scratch(" %s ago", words_duration(since.value)) : "", where);
+		     since.value >= NSEC_PER_SEC ? scratch(" at least %s ago", words_duration(since.value)) : "", where);
 	finding_note(finding, "stopped_by", json_text(stopped_by));
 	finding_note(finding, "stopped_ns", json_maybe(since));
 	if (is_by_tracer(stopped_by))
