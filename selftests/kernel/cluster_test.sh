@@ -76,12 +76,12 @@ test_epilog_keeps_the_attempts_of_a_requeued_job_apart() {
 	run_epilog 77 n1 "$PWD/job"
 	start=$((EPOCHSECONDS + 1))
 	sleep 1
-	run_epilog 77 n1 "$PWD/home" SLURM_JOB_START_TIME=$start
+	run_epilog 77 n1 "$PWD/home" SLURM_JOB_START_TIME="$start"
 	expect_empty_folder home
 	SLURM_RESTART_COUNT=1 fail_in_job 77 n1 0
-	run_epilog 77 n1 "$PWD/job" SLURM_JOB_START_TIME=$start
+	run_epilog 77 n1 "$PWD/job" SLURM_JOB_START_TIME="$start"
 	remove_site
-	expect_json job/vmpin-77.n1.$start.json '[.findings[].step] == ["restart 1"]'
+	expect_json job/vmpin-77.n1."$start".json '[.findings[].step] == ["restart 1"]'
 	capture vmpin report --json job/vmpin-77.*.json
 	expect_json out '[.findings[] | [.step, .count]] == [[null, 1], ["restart 1", 1]]'
 }

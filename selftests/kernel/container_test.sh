@@ -43,12 +43,12 @@ test_why_finds_files_under_a_sysroot() {
 
 	prepare
 	! SLURM_JOB_ID=$job "${BOX[@]}" --ro-bind image /mnt /mnt/bin/solver null || fail "it did not crash"
-	capture vmpin why --job $job
+	capture vmpin why --job "$job"
 	expect_text out 'try --sysroot'
 	cp "$PROGRAMS/knot" solver
-	capture vmpin why --job $job --sysroot .
+	capture vmpin why --job "$job" --sysroot .
 	expect_text out 'try --sysroot'
-	capture vmpin why --json --job $job --sysroot image
+	capture vmpin why --json --job "$job" --sysroot image
 	expect_lines out
 }
 
@@ -69,7 +69,7 @@ test_a_cancelled_run_tells_of_the_ranks_in_a_pid_namespace() {
 	prepare
 	for option in --die-with-parent --new-session; do
 		rm -f ready.?
-		start vmpin run -o answer -- "${BOX[@]}" --unshare-pid --proc /proc $option mpirun -np 4 mpi_hang receive_first
+		start vmpin run -o answer -- "${BOX[@]}" --unshare-pid --proc /proc "$option" mpirun -np 4 mpi_hang receive_first
 		sleep 1
 		cancel
 		cat job.log
@@ -98,13 +98,13 @@ test_a_kill_through_a_cgroup_has_its_sender_and_the_sleep() {
 	local group=/sys/fs/cgroup/container_test
 
 	prepare
-	mkdir $group
-	[[ -e $group/cgroup.kill ]] || { rmdir $group && skip "needs cgroup.kill"; }
+	mkdir "$group"
+	[[ -e $group/cgroup.kill ]] || { rmdir "$group" && skip "needs cgroup.kill"; }
 	SLURM_JOB_ID=1 sleep 100 &
-	echo $! >$group/cgroup.procs
+	echo $! >"$group"/cgroup.procs
 	sleep 2
-	echo 1 >$group/cgroup.kill
-	wait $! || rmdir $group
+	echo 1 >"$group"/cgroup.kill
+	wait $! || rmdir "$group"
 	capture vmpin why --json --pid $!
 	expect_json out ".findings[0].evidence | .signals[0].pid == $$ and .asleep_ns > 500000000"
 }

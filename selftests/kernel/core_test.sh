@@ -33,9 +33,9 @@ test_a_fault_that_a_handler_raised_again_is_found() {
 
 	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
 	for how in raised_at_once raised_on_return; do
-		dump $how fall $how
+		dump "$how" fall "$how"
 		expect_crash crash.fault '.address == "0x8" and .evidence.caught_by_handler and
-			(.what | test("follow_null"))' $how
+			(.what | test("follow_null"))' "$how"
 	done
 }
 
@@ -59,7 +59,7 @@ test_many_ranks_fold_into_one_answer() {
 	local rank
 
 	for rank in 0 1 2; do
-		PMI_RANK=$rank SLURM_JOB_ID=9 dump core.$rank fall null
+		PMI_RANK=$rank SLURM_JOB_ID=9 dump core."$rank" fall null
 	done
 	PMI_RANK=3 SLURM_JOB_ID=9 dump core.3 fall free_twice
 	capture vmpin why --core core.?

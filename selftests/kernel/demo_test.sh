@@ -13,7 +13,7 @@ train_until_time_limit() {
 
 	exec {output}< <(exec vmpin run -- mpirun -np 3 /usr/bin/python3 "$PROGRAMS/mpi_train.py")
 	job=$!
-	while read -r -u $output line; do
+	while read -r -u "$output" line; do
 		echo "$line"
 		[[ $line != *training ]] || ((++ranks < 3)) || { sleep 3 && kill "$job"; }
 	done

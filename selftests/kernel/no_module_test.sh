@@ -29,6 +29,7 @@ watch() {
 
 # expect_told NAME CAUSE TEXT
 expect_told() {
+	# shellcheck disable=SC2016 # the inner shell's
 	timeout 60 bash -c 'until grep -q fix: "$0"; do sleep 1; done' "$1.log" || fail "$(<"$1.log")"$'\n'"$1 was not told"
 	expect_words "$1.log" "[$2]"
 	expect_words "$1.log" "$3"
@@ -45,7 +46,7 @@ test_waits_between_processes_are_followed() {
 	prepare
 	for how in full_pipe full_socket unclosed_end epoll_for_reply wait_with_flock wait_with_posix_lock \
 		wait_with_mutex two_semaphores dead_holder stopped_child slow_writer self_pipe idle_fifo; do
-		watch $how knot $how
+		watch "$how" knot "$how"
 	done
 	expect_told full_pipe hang.deadlock 'room in a pipe'
 	expect_told full_socket hang.deadlock 'room in a Unix socket'
@@ -58,7 +59,7 @@ test_waits_between_processes_are_followed() {
 	expect_told dead_holder hang.dead-peer take_ring
 	expect_told stopped_child hang.stopped stop_self
 	for how in slow_writer self_pipe idle_fifo; do
-		[[ $(wc -l <$how.log) == 1 ]] || fail "$(<$how.log)"
+		[[ $(wc -l <"$how".log) == 1 ]] || fail "$(<"$how".log)"
 	done
 }
 
@@ -80,12 +81,12 @@ test_healthy_ranks_raise_no_alarm_and_a_cancel_says_where_they_were() {
 
 	prepare
 	for how in tight_loop root_computes root_sleeps; do
-		watch $how mpirun -np 4 mpi_hang $how
-		await test -s $how/ready.0
+		watch "$how" mpirun -np 4 mpi_hang "$how"
+		await test -s "$how"/ready.0
 		sleep 25
-		[[ $(wc -l <$how.log) == 1 ]] || fail "$(<$how.log)"
+		[[ $(wc -l <"$how".log) == 1 ]] || fail "$(<"$how".log)"
 		end_job
-		expect_json $how/answer "$ALARMS"' == [] and ([.stacks[] | select(.place) | .ranks[]] | sort == [0, 1, 2, 3])'
+		expect_json "$how"/answer "$ALARMS"' == [] and ([.stacks[] | select(.place) | .ranks[]] | sort == [0, 1, 2, 3])'
 	done
 	expect_words root_sleeps.log 'in root_sleeps (mpi_hang.c'
 }

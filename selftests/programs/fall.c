@@ -88,7 +88,7 @@ static void divide_floats(void)
 	volatile long double ratio = 1;
 
 	feenableexcept(FE_DIVBYZERO);
-	ratio /= zero;
+	ratio = ratio / zero;
 #ifdef __x86_64__
 	__asm__ volatile("fwait");
 #endif

@@ -105,6 +105,7 @@ test_man_page_lists_parameters_and_variables() {
 	expect_same parameters \
 		"$(grep -rhoP '^module_param\(\K\w+' --include='*.c' "$VMPIN_SOURCE/module")" \
 		"$(manual_terms 'MODULE PARAMETERS')"
+	# shellcheck disable=SC2016 # reStructuredText's backquotes
 	expect_same "variables of a process" \
 		"$(grep -oP '"\K\w+' "$VMPIN_SOURCE/module/uapi/vmpin_env.h")" \
 		"$(manual_section ENVIRONMENT | sed '1,/no others/d' | grep -oP '``\K\w+(?=``)')"

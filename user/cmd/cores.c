@@ -91,7 +91,7 @@ int cores_answer(const struct options *options, bool tree)
 		fail("--core needs the names of core files, and does not go with --all-nodes");
 	for (int i = 0; i < options->count; i++)
 		read_core(&cores, options->arguments[i], tree);
-	if (!cores.events.count)
+	if (cores.problems.count && !cores.events.count)
 		fail("%s%s", cores.problems.items[0], cores.problems.count > 1 ? "; the other files are of no use either" : "");
 	for (size_t i = 0; i < min64(cores.problems.count, PROBLEMS_NAMED); i++)
 		coverage_gap(coverage, "%s", cores.problems.items[i]);

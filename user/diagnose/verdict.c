@@ -147,12 +147,24 @@ static void order_fates(struct job_verdict *verdict)
 	add_fates_of_weight(verdict, WEIGHT_HARMLESS);
 }
 
+static void weigh_findings(const struct job_verdict *verdict, bool explained)
+{
+	bool more_is_known = false;
+
+	array_for_each(weighed, &verdict->findings) {
+		((struct weighed *)*weighed)->weight = weight_of(*weighed, explained);
+		more_is_known |= (*weighed)->weight < WEIGHT_KILL;
+	}
+	array_for_each(weighed, &verdict->findings)
+		((struct weighed *)*weighed)->is_sequel = more_is_known && (*weighed)->weight == WEIGHT_KILL &&
+			json_get_text(json_object_get((*weighed)->finding, "evidence"), "ending");
+}
+
 static void judge_job(struct job_verdict *verdict)
 {
 	bool explained = has_any(verdict, explains_end);
 
-	array_for_each(weighed, &verdict->findings)
-		((struct weighed *)*weighed)->weight = weight_of(*weighed, explained);
+	weigh_findings(verdict, explained);
 	verdict->places = compare_places(verdict->job);
 	verdict->tell_places = (verdict->places.killed || verdict->places.watched) &&
 			       verdict->places.count && !has_any(verdict, tells_places) &&

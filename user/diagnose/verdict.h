@@ -13,6 +13,7 @@ struct weighed {
 	const struct job *job;
 	struct ranks ranks;
 	enum weight weight;
+	bool is_sequel;			/* a kill that ended a job of which more is known */
 };
 
 /* An ending, cut down to the ranks whose end no finding tells. */

@@ -382,17 +382,6 @@ const char *text_describe_silence(const json_t *coverage)
 								     "nothing found";
 }
 
-/* A kill that ended a job of which more is known gets one line, at the end. */
-static bool is_sequel(const struct verdict *verdict, const struct weighed *kill)
-{
-	if (kill->weight != WEIGHT_KILL || !json_get_text(json_object_get(kill->finding, "evidence"), "ending"))
-		return false;
-	array_for_each(other, &verdict->jobs.items[kill->job->index].findings)
-		if ((*other)->weight < WEIGHT_KILL)
-			return true;
-	return false;
-}
-
 static void print_sequel(const struct terminal *term, const json_t *kill)
 {
 	term_paragraph(term, "then: ", STYLE_BLUE,
@@ -404,7 +393,7 @@ static void print_findings(const struct terminal *term, const struct verdict *ve
 {
 	for (enum weight weight = 0; weight < (verbose ? WEIGHTS : WEIGHT_HARMLESS); weight++)
 		array_for_each(one, &verdict->findings)
-			if (one->weight == weight && (verbose || !is_sequel(verdict, one)))
+			if (one->weight == weight && (verbose || !one->is_sequel))
 				text_print_finding(term, one->finding, verbose);
 }
 
@@ -429,7 +418,7 @@ void text_print_answer(const struct terminal *term, const json_t *answer, const 
 		if (job->tell_places)
 			print_places(term, verdict, job);
 	array_for_each(one, &verdict->findings) {
-		if (!verbose && is_sequel(verdict, one))
+		if (!verbose && one->is_sequel)
 			print_sequel(term, one->finding);
 		harmless += !json_get_flag(one->finding, "routine");
 	}

@@ -188,6 +188,7 @@ static struct hosts collect(const struct tool *srun, const struct allocation *al
 
 struct hosts slurm_ask_nodes(const struct allocation *allocation, const struct inquest *inquest)
 {
+	static const char script[] = "\"$0\" \"$@\"; [ -x \"$0\" ] && echo " ANSWERED "$SLURMD_NODENAME";
 	const struct saved_visitor *visitor = &inquest->visitor;
 	/* Without its variables, vmpin's own step is no part of the job that it asks about. */
 	const char *const *start = NAMES("srun", "--overlap", scratch("--jobid=%s", allocation->id),
@@ -195,8 +196,7 @@ struct hosts slurm_ask_nodes(const struct allocation *allocation, const struct i
 		"--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none", "--mem=0", "--gres=none", "--mpi=none",
 		"--job-name=vmpin", "--chdir=/", "--input=none", "--label", "--quiet", "--kill-on-bad-exit=0", "--wait=0",
 		"/usr/bin/env", "-u", "SLURM_JOB_ID", "-u", "SLURM_PROCID", "/bin/sh", "-c",
-		"\"$0\" \"$@\"; [ -x \"$0\" ] && echo " ANSWERED "$SLURMD_NODENAME",
-		span_copy(sysfile_link("/proc/self/exe")));
+		script, span_copy(sysfile_link("/proc/self/exe")));
 	ARRAY(const char *) words = {};
 	struct hosts answered = {};
 	const char *problem;

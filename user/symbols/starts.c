@@ -57,6 +57,8 @@ void starts_find(struct site *site)
 	if (!stack_return_address(stack) || !wait[1].file || !completes_requests(stack_mpi_call(stack)))
 		return;
 	calls = calls_before(site, wait);
+	if (!calls.items)
+		return;
 	while (calls.count && call_start_of(calls.items[calls.count - 1].name) == START_NONE)
 		calls.count--;
 	/* What was started before an earlier wait has most likely been completed by it. */

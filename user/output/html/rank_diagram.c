@@ -226,7 +226,7 @@ static const char *describe_peers(const struct drawing *drawing, const struct bu
 	if (!has_peer(bundle->first))
 		return whole ? NULL : scratch("%s of these", who);
 	if (!bundle->peers_differ && whole)
-		return bundle->to->ranks.count == 1 ? NULL : scratch("for rank %" PRIu64, peer);
+		return bundle->to && bundle->to->ranks.count == 1 ? NULL : scratch("for rank %" PRIu64, peer);
 	if (!bundle->peers_differ)
 		return scratch("%s for rank %" PRIu64, who, peer);
 	if (!bundle->unpaired)

@@ -20,10 +20,14 @@
 #define ROBUST_OFFSET	(-32)
 
 /* These are places, in words, in the frame that Linux on x86-64 builds for a signal's handler. */
-enum { FRAME_R8 = 5, FRAME_RSP = 20, FRAME_RIP, FRAME_SEGMENTS = 23, FRAME_ERROR, FRAME_TRAP, FRAME_ADDRESS = 27,
-       FRAME_SIGINFO = 38, FRAME_WORDS = 42 };
-enum { USER_CODE_SEGMENT = 0x33, TRAP_DIVIDE = 0, TRAP_OPCODE = 6, TRAP_PROTECTION = 13, TRAP_PAGE_FAULT = 14,
-       PAGE_WAS_PRESENT = 1 };
+enum {
+	FRAME_R8 = 5, FRAME_RSP = 20, FRAME_RIP, FRAME_SEGMENTS = 23, FRAME_ERROR, FRAME_TRAP, FRAME_ADDRESS = 27,
+	FRAME_SIGINFO = 38, FRAME_WORDS = 42,
+};
+
+enum { TRAP_DIVIDE = 0, TRAP_OPCODE = 6, TRAP_PROTECTION = 13, TRAP_PAGE_FAULT = 14 };
+enum { USER_CODE_SEGMENT = 0x33, PAGE_WAS_PRESENT = 1 };
+
 /* This is where that frame has rax, rdx, rcx, rbx, rsi, rdi, rbp and rsp. */
 static const uint8_t frame_order[] = { 18, 17, 19, 16, 14, 13, 15, FRAME_RSP };
 
