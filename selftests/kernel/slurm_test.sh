@@ -158,7 +158,11 @@ test_run_names_the_rank_that_aborts_on_another_node() {
 	start_cluster_for_mpi
 	submit 10 'vmpin run -o healthy -- srun ./mpi_hang truncates fixed' \
 		'vmpin run -o aborted -- srun ./mpi_hang truncates' \
-		'vmpin run -o by_mpiexec -- mpiexec.mpich -n 2 ./mpi_hang exits_badly' 'echo finished'
+		'vmpin run -o by_mpiexec --kill-hung 20s -- mpiexec.mpich -n 2 ./mpi_hang exits_badly' 'echo finished'
+	# Under Slurm, Hydra leaves the other ranks to wait for the one that has exited.
+	await job_has_said 'the job stands still'
+	ask_all_nodes check --json
+	expect_json out "$ALARMS"' | map([.cause, .rank, .node]) == [["job.aborted", 1, "node2"]]'
 	await job_has_said finished
 	cat job/out
 	expect_json job/healthy '.findings | map(select(.severity != "info" or .notable)) == []'

@@ -8,6 +8,8 @@
 #include "source/slurm.h"
 
 #define ALL_NODES_PATIENCE_NS (30 * NSEC_PER_SEC)
+/* This member marks a finding about a rank that has ended, while all the others are stuck. */
+#define ALL_NODES_AWAITED "awaited"
 
 /* Merges what the inquest's words give on each node. The inquest needs no visitor. */
 void all_nodes_merge(struct merge *merge, const struct allocation *allocation, struct inquest inquest);

@@ -106,7 +106,8 @@ static json_t *ask(const struct allocation *allocation, const char *const *words
 
 static bool tells_of_hang(const json_t *finding)
 {
-	return matches_any(json_get_text(finding, "cause"), NAMES("hang.*", "fork.inherited-lock", "fork.lost-threads"));
+	return matches_any(json_get_text(finding, "cause"), NAMES("hang.*", "fork.inherited-lock", "fork.lost-threads")) ||
+	       json_get_flag(finding, ALL_NODES_AWAITED);
 }
 
 json_t *steps_look(struct steps *steps, struct source *source, const struct pids *descendants, int stop_fd)
@@ -117,8 +118,8 @@ json_t *steps_look(struct steps *steps, struct source *source, const struct pids
 	find_own_steps(steps, descendants);
 	if (!steps->own || slurm_find(steps->job, &allocation))
 		return NULL;
-	answer = ask(&allocation, NAMES("check", "--json", scratch("--job=%s", name_launches(steps, source, descendants))),
-		     stop_fd);
+	answer = ask(&allocation, NAMES("check", "--json", arena_strdup(scratch("--job=%s",
+									 name_launches(steps, source, descendants)))), stop_fd);
 	findings = json_object_get(answer, "findings");
 	for (size_t i = json_array_size(findings); i--;)
 		if (!tells_of_hang(json_array_get(findings, i)))

@@ -231,6 +231,11 @@ static bool explain_waiting_part(const struct job_hang *hang)
 		finding_fix(finding, NEEDS_NOBODY, "If this lasts, look at the launcher's output and the network.");
 		return true;
 	}
+	if (error_at_place(hang->job, NULL, hang->findings)) {
+		finding_say(finding, "Another rank has failed, and the launcher has not ended the job.");
+		finding_fix(finding, NEEDS_NOBODY, "Cancel the job. srun ends it by itself with --kill-on-bad-exit.");
+		return true;
+	}
 	finding_say(finding, "The job's other ranks were not seen, and may be at work%s%s.",
 		    ranks_list_missing(&seen, hang->job->size) ? ": " : "",
 		    ranks_list_missing(&seen, hang->job->size) ?: "");
