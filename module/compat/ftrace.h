@@ -25,4 +25,16 @@
 #define ftrace_regs_get_argument(regs, n)	regs_get_kernel_argument((struct pt_regs *)(regs), n)
 #endif
 
+/*
+ * On x86 a callback's registers are a pt_regs with at least the arguments and the stack pointer.
+ * That is all that a kprobe's handler reads at a function's entry, or a kretprobe needs there.
+ */
+#define VMPIN_FTRACE_SERVES_KPROBES IS_ENABLED(CONFIG_X86_64)
+
+/* ftrace_free_filter() is exported only since 6.2, and emptying the filter frees it too. */
+static inline void vmpin_ftrace_free_filter(struct ftrace_ops *ops)
+{
+	ftrace_set_filter(ops, NULL, 0, 1);
+}
+
 #endif

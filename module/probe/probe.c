@@ -21,12 +21,6 @@ static int attach_tracepoint(struct vmpin_probe *probe)
 	return tracepoint_probe_register(probe->tracepoint, probe->trace, NULL);
 }
 
-/* ftrace_free_filter() is exported only since 6.2, and emptying the filter frees it too. */
-static void free_filter(struct vmpin_probe *probe)
-{
-	ftrace_set_filter(&probe->ftrace, NULL, 0, 1);
-}
-
 /* Only a kprobe can look up a function that is not exported. Return 0 for a missing function. */
 static unsigned long address_of(const char *symbol)
 {
@@ -51,7 +45,7 @@ static int attach_callback(struct vmpin_probe *probe)
 		err = ftrace_set_filter_ip(&probe->ftrace, site, 0, 0);
 	err = err ?: register_ftrace_function(&probe->ftrace);
 	if (err)
-		free_filter(probe);
+		vmpin_ftrace_free_filter(&probe->ftrace);
 	return err;
 }
 
@@ -93,6 +87,34 @@ static int on_entry(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
+static int enable(struct vmpin_probe *probe)
+{
+	struct kprobe *kprobe = &probe->kretprobe.kp;
+	int err;
+
+	if (probe->frequent && vmpin_entry_attach(&probe->entry, kprobe, probe->in_call))
+		return 0;
+	err = enable_kprobe(kprobe);
+	/* While all kprobes are off, enabling succeeds but leaves this probe off for good. */
+	return !err && kprobe_disabled(kprobe) ? -EPERM : err;
+}
+
+static int attach_before(struct vmpin_probe *probe)
+{
+	struct kprobe *kprobe = &probe->kretprobe.kp;
+	int err;
+
+	kprobe->pre_handler = probe->before;
+	kprobe->flags = probe->frequent ? KPROBE_FLAG_DISABLED : 0;
+	err = register_kprobe(kprobe);
+	if (err || !probe->frequent)
+		return err;
+	err = enable(probe);
+	if (err)
+		unregister_kprobe(kprobe);
+	return err;
+}
+
 static int attach_function(struct vmpin_probe *probe, const char *symbol)
 {
 	struct kretprobe *kretprobe = &probe->kretprobe;
@@ -102,10 +124,8 @@ static int attach_function(struct vmpin_probe *probe, const char *symbol)
 	probe->nested_seen = 0;
 	atomic_long_set(&probe->missed, 0);
 	kretprobe->kp.symbol_name = symbol;
-	if (probe->before) {
-		kretprobe->kp.pre_handler = probe->before;
-		return register_kprobe(&kretprobe->kp);
-	}
+	if (probe->before)
+		return attach_before(probe);
 	if (WARN_ON(probe->data_size > VMPIN_MAX_CALL_DATA))
 		return -E2BIG;
 	kretprobe->entry_handler = on_instance;
@@ -119,10 +139,7 @@ static int attach_function(struct vmpin_probe *probe, const char *symbol)
 		return err == -EINVAL && !address_of(symbol) ? -ENOENT : err;
 	probe->take_return = kretprobe->kp.pre_handler;
 	WRITE_ONCE(kretprobe->kp.pre_handler, on_entry);
-	err = enable_kretprobe(kretprobe);
-	/* While all kprobes are off, enabling succeeds but leaves this probe off for good. */
-	if (!err && kprobe_disabled(&kretprobe->kp))
-		err = -EPERM;
+	err = enable(probe);
 	if (err)
 		unregister_kretprobe(kretprobe);
 	return err;
@@ -142,12 +159,13 @@ int vmpin_probe_attach(struct vmpin_probe *probe)
 void vmpin_probe_detach(struct vmpin_probe *probe)
 {
 	WRITE_ONCE(probe->attached, false);
+	vmpin_entry_detach(&probe->entry);
 	if (probe->trace) {
 		tracepoint_probe_unregister(probe->tracepoint, probe->trace, NULL);
 		tracepoint_synchronize_unregister();
 	} else if (probe->called) {
 		unregister_ftrace_function(&probe->ftrace);
-		free_filter(probe);
+		vmpin_ftrace_free_filter(&probe->ftrace);
 	} else if (probe->before) {
 		unregister_kprobe(&probe->kretprobe.kp);
 	} else {

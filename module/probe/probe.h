@@ -9,6 +9,7 @@
 #include "base/state.h"
 #include "compat/arch.h"
 #include "compat/ftrace.h"
+#include "probe/entry.h"
 #include "uapi/vmpin.h"
 
 /*
@@ -21,6 +22,8 @@ struct vmpin_probe {
 	const char *alias;		/* the symbol's name in other kernels */
 	bool optional;			/* some kernels lack the symbol, and miss nothing */
 	bool nests;			/* hits inside other handlers are no loss */
+	bool frequent;			/* see entry.c; only for what no handler or interrupt calls */
+	bool (*in_call)(int nr);	/* the system calls in which a frequent probe is wanted */
 	kprobe_pre_handler_t before;
 	bool (*wanted)(struct pt_regs *regs);	/* unwanted calls take no instance */
 	kretprobe_handler_t enter;	/* returns nonzero to skip @after */
@@ -32,6 +35,7 @@ struct vmpin_probe {
 
 	bool attached;
 	struct kretprobe kretprobe;
+	struct vmpin_entry entry;
 	kprobe_pre_handler_t take_return;	/* the kretprobe's own entry handler */
 	atomic_long_t missed;		/* calls that got no instance */
 	unsigned long nested_seen;

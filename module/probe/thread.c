@@ -22,9 +22,10 @@ struct vmpin_thread *vmpin_thread_find(void)
 
 	if (!in_task())
 		return NULL;
-	rcu_read_lock();
+	/* Unlike rcu_read_lock(), this is inline on every kernel. */
+	rcu_read_lock_sched();
 	thread = vmpin_thread_of(current);
-	rcu_read_unlock();
+	rcu_read_unlock_sched();
 	return thread;
 }
 

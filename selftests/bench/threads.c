@@ -11,6 +11,7 @@
 
 #include "bench/measure.h"
 #include "lib/must.h"
+#include "lib/query.h"
 
 #define PROCESSES	64
 #define THREADS		16
@@ -76,6 +77,27 @@ static void fork_and_exit(void)
 	must(waitpid(child, NULL, 0) == child);
 }
 
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+static void create_and_join(void)
+{
+	pthread_t thread;
+
+	must(!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL));
+}
+
+static void measure_while_listening(void)
+{
+	struct query query;
+
+	if (query_open(&query))
+		must(!query_ask(&query, query_request(&query, VMPIN_CMD_LISTEN, 0)));
+	measure("thread_listening", 500, create_and_join);
+}
+
 static uint64_t children_ns(void)
 {
 	struct rusage usage;
@@ -132,5 +154,6 @@ int main(int argc, char **argv)
 	figure("kill_threads", end_target(start_target(1000, idle)));
 	must(!pthread_create(&thread, NULL, idle, NULL));
 	measure("fork_threaded", 100, fork_and_exit);
+	measure_while_listening();
 	return 0;
 }

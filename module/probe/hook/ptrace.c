@@ -242,11 +242,13 @@ static int on_getfd_return(struct kretprobe_instance *instance, struct pt_regs *
 	return 0;
 }
 
+#define TRANSFER(name) .symbol = VMPIN_SYSCALL(name), .frequent = true, .enter = on_transfer_entry
+
 static struct vmpin_probe ptrace_probes[] = {
-	{ .symbol = "pin_user_pages_remote", .before = on_remote_pin },
+	{ .symbol = "pin_user_pages_remote", .before = on_remote_pin, .frequent = true },
 	{ .symbol = VMPIN_SYSCALL(ptrace), .after = on_ptrace_return },
-	{ .symbol = VMPIN_SYSCALL(process_vm_readv), .enter = on_transfer_entry, .after = on_readv_return },
-	{ .symbol = VMPIN_SYSCALL(process_vm_writev), .enter = on_transfer_entry, .after = on_writev_return },
+	{ TRANSFER(process_vm_readv), .after = on_readv_return },
+	{ TRANSFER(process_vm_writev), .after = on_writev_return },
 };
 
 struct vmpin_feature vmpin_feature_ptrace = {

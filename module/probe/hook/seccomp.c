@@ -56,9 +56,14 @@ static u64 clone_flags_of(const struct filtered_call *call)
 	return 0;
 }
 
+static bool is_watched_number(int nr)
+{
+	return watched_call(nr) != VMPIN_CALL_NONE;
+}
+
 static bool is_watched(struct pt_regs *regs)
 {
-	return watched_call(vmpin_arch_syscall_nr()) != VMPIN_CALL_NONE && !in_compat_syscall();
+	return is_watched_number(vmpin_arch_syscall_nr()) && !in_compat_syscall();
 }
 
 static int on_filter_entry(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -108,6 +113,8 @@ static int on_filter_return(struct kretprobe_instance *instance, struct pt_regs 
 static struct vmpin_probe seccomp_probes[] = {
 	{
 		.symbol = VMPIN_SECCOMP_ENTRY,
+		.frequent = true,
+		.in_call = is_watched_number,
 		.wanted = is_watched,
 		.enter = on_filter_entry,
 		.after = on_filter_return,

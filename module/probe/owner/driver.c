@@ -226,7 +226,7 @@ static struct vmpin_probe driver_probes[] = {
 	{ PIN_PROBE("pin_user_pages", on_pin_entry) },
 	{ PIN_PROBE("pin_user_pages_fast", on_pin_entry) },
 	{ PIN_PROBE("pin_user_pages_unlocked", on_unlocked_pin_entry), .optional = true },
-	{ PIN_PROBE("pin_user_pages_remote", on_remote_pin_entry) },
+	{ PIN_PROBE("pin_user_pages_remote", on_remote_pin_entry), .frequent = true },
 };
 
 struct vmpin_feature vmpin_feature_drivers = {
