@@ -65,6 +65,13 @@ static inline unsigned long vmpin_page_index(struct page *page)
 #endif
 }
 
+/* A page that is not compound is its own folio. */
+#ifdef HAVE_FOLIO_PINNED
+#define vmpin_small_page_index(page)	(((const struct folio *)(page))->index)
+#else
+#define vmpin_small_page_index(page)	((page)->index)
+#endif
+
 /* Whether fork copies pinned pages, huge ones too. If the kernel is unknown, both are false. */
 #if defined(HAVE_PAGE_NEEDS_COW) || defined(HAVE_FOLIO_NEEDS_COW)
 #define VMPIN_FORK_COPIES_PINS true

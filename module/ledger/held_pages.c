@@ -63,9 +63,10 @@ static DEFINE_PER_CPU(long, node_released);
  * A slot is a page's index plus the driver's number, since a driver releases only its own pins.
  * Before 6.7 the indexes of huge pages overlap, so use their pfns, which count up just as well.
  */
-static unsigned long slot_of(unsigned int driver, struct page *page)
+static __always_inline unsigned long slot_of(unsigned int driver, struct page *page)
 {
-	unsigned long index = PageHuge(page) ? page_to_pfn(page) : vmpin_page_index(page);
+	unsigned long index = !PageCompound(page) ? vmpin_small_page_index(page) :
+			      PageHuge(page) ? page_to_pfn(page) : vmpin_page_index(page);
 
 	return (unsigned long)driver << DRIVER_SHIFT | (index & (BIT(DRIVER_SHIFT) - 1));
 }
@@ -75,26 +76,19 @@ static struct shard *shard_of(unsigned long slot)
 	return vmpin_bucket_of(shards, slot / EXTENT_PAGES);
 }
 
-/* Move @cursor over @pages pages, and return the last page's pfn. */
-static unsigned long advance(struct vmpin_pfns_cursor *cursor, unsigned long pages)
-{
-	unsigned long pfn = VMPIN_UNSAVED_PFN, taken = 1;
-
-	for (; pages; pages -= taken)
-		taken = vmpin_pfns_next_run(cursor, pages, &pfn);
-	return pfn == VMPIN_UNSAVED_PFN || pfn == VMPIN_NO_PFN ? VMPIN_NO_PFN : pfn + taken - 1;
-}
-
 static unsigned long pfn_at(struct extent *extent, unsigned int page)
 {
-	unsigned int from = extent->next;
+	unsigned long pfn;
 
-	if (page < from) {
+	if (page < extent->next) {
 		extent->cursor = extent->start;
-		from = 0;
+		extent->next = 0;
 	}
+	if (page > extent->next)
+		vmpin_pfns_skip(&extent->cursor, page - extent->next);
 	extent->next = page + 1;
-	return advance(&extent->cursor, extent->next - from);
+	vmpin_pfns_next_run(&extent->cursor, 1, &pfn);
+	return pfn == VMPIN_UNSAVED_PFN ? VMPIN_NO_PFN : pfn;
 }
 
 struct vmpin_held_pages *vmpin_held_pages_new(struct vmpin_pool *pool,
@@ -192,7 +186,7 @@ int vmpin_held_pages_add(struct vmpin_held_pages *pin, const struct vmpin_pfns *
 		run = has_slot ? measure_run(driver, pages + i, count - i) : 1;
 		if (has_slot && add_slots(pin, slot_of(driver, pages[i]), run))
 			return -ENOMEM;
-		advance(&pin->end, run);
+		vmpin_pfns_skip(&pin->end, run);
 		WRITE_ONCE(pin->followed, pin->followed + run);
 		follows = vmpin_budget_spend(&budget, has_slot * EXTENT_COST + run * PAGE_COST);
 	}

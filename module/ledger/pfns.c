@@ -58,40 +58,69 @@ static noinline struct vmpin_pfn_chunk *add_chunk(const struct writer *writer)
 	return chunk;
 }
 
-static __always_inline int add_run(const struct writer *writer, unsigned long pfn,
-				   unsigned long pages)
+/* Return a chunk that has room for a run, or NULL. */
+static struct vmpin_pfn_chunk *open_chunk(const struct writer *writer)
 {
 	struct vmpin_pfn_chunk *chunk = writer->pfns->last;
 
-	if (unlikely(!chunk || chunk->count == chunk->capacity)) {
-		chunk = add_chunk(writer);
-		if (!chunk)
-			return -ENOMEM;
-	}
+	return chunk && chunk->count < chunk->capacity ? chunk : add_chunk(writer);
+}
+
+static __always_inline struct run run_of(unsigned long pfn, unsigned long pages)
+{
 	if (unlikely(pfn >> 40))
 		pfn = VMPIN_NO_PFN;
-	chunk->runs[chunk->count++] = (struct run){ pfn, pfn >> 32, pages - 1 };
+	return (struct run){ pfn, pfn >> 32, pages - 1 };
+}
+
+static int add_run(const struct writer *writer, unsigned long pfn, unsigned long pages)
+{
+	struct vmpin_pfn_chunk *chunk = open_chunk(writer);
+
+	if (!chunk)
+		return -ENOMEM;
+	chunk->runs[chunk->count++] = run_of(pfn, pages);
 	writer->pfns->pages += pages;
 	return 0;
 }
 
-static int save_ptes(const struct writer *writer, const pte_t *ptes, unsigned long pages)
+/* Add runs until @chunk is full, and return their pages. Every pinned page pays for this loop. */
+static noinline unsigned long fill(struct vmpin_pfn_chunk *chunk, const pte_t *ptes,
+				   unsigned long pages)
 {
-	unsigned long first = vmpin_pfn_of(READ_ONCE(ptes[0])), length = 1, i;
+	struct run *run = chunk->runs + chunk->count, *full = chunk->runs + chunk->capacity;
+	unsigned long first = vmpin_pfn_of(READ_ONCE(*ptes)), length = 1, pfn, i;
 
 	for (i = 1; i < pages; i++) {
-		unsigned long pfn = vmpin_pfn_of(READ_ONCE(ptes[i]));
-
+		pfn = vmpin_pfn_of(READ_ONCE(ptes[i]));
 		if (pfn == first + length && length < VMPIN_MAX_RUN && first != VMPIN_NO_PFN) {
 			length++;
 			continue;
 		}
-		if (add_run(writer, first, length))
-			return -ENOMEM;
+		if (run + 1 == full)
+			break;
+		*run++ = run_of(first, length);
 		first = pfn;
 		length = 1;
 	}
-	return add_run(writer, first, length);
+	*run++ = run_of(first, length);
+	WRITE_ONCE(chunk->count, run - chunk->runs);
+	return i;
+}
+
+static int save_ptes(const struct writer *writer, const pte_t *ptes, unsigned long pages)
+{
+	struct vmpin_pfn_chunk *chunk;
+	unsigned long saved;
+
+	for (; pages; ptes += saved, pages -= saved) {
+		chunk = open_chunk(writer);
+		if (!chunk)
+			return -ENOMEM;
+		saved = fill(chunk, ptes, pages);
+		writer->pfns->pages += saved;
+	}
+	return 0;
 }
 
 static int save_consecutive(const struct writer *writer, unsigned long pfn, unsigned long pages)
@@ -170,6 +199,24 @@ unsigned long vmpin_pfns_next_run(struct vmpin_pfns_cursor *cursor, unsigned lon
 		cursor->run++;
 	}
 	return pages;
+}
+
+void vmpin_pfns_skip(struct vmpin_pfns_cursor *cursor, unsigned long pages)
+{
+	const struct run *run, *last;
+	unsigned long pfn;
+
+	while (pages) {
+		pages -= vmpin_pfns_next_run(cursor, pages, &pfn);
+		if (!cursor->chunk || !pages)
+			continue;
+		/* The cursor is now at the start of a run. */
+		run = cursor->chunk->runs + cursor->run;
+		last = cursor->chunk->runs + READ_ONCE(cursor->chunk->count);
+		for (; run < last && run->extra_pages < pages; run++)
+			pages -= run->extra_pages + 1;
+		cursor->run = run - cursor->chunk->runs;
+	}
 }
 
 /* An entry of an xarray has fewer bits than a long. */

@@ -42,6 +42,7 @@ int vmpin_pfns_save(struct vmpin_pfns *pfns, struct vmpin_pool *pool, unsigned l
 /* Step over at most @most consecutive pfns. Store the first in *@pfn, and return their number. */
 unsigned long vmpin_pfns_next_run(struct vmpin_pfns_cursor *cursor, unsigned long most,
 				  unsigned long *pfn);
+void vmpin_pfns_skip(struct vmpin_pfns_cursor *cursor, unsigned long pages);
 
 /* @set is a bitmap of pfns, in an xarray. Both functions use the first @pages pfns, and sleep. */
 unsigned long vmpin_pfns_count_in(const struct vmpin_pfns *pfns, unsigned long pages,
