@@ -4,6 +4,7 @@
 #include <linux/random.h>
 
 #include "base/counted.h"
+#include "base/scratch.h"
 #include "event/recorder.h"
 #include "ledger/ledger.h"
 #include "mm/sysctl.h"
@@ -80,6 +81,7 @@ err_listener:
 err_worker:
 	destroy_workqueue(vmpin_reaper);
 err_reaper:
+	vmpin_scratch_uninit();
 	vmpin_quota_uninit();
 	return err;
 }
@@ -95,6 +97,7 @@ static void __exit vmpin_exit(void)
 	forget_all();
 	destroy_workqueue(vmpin_worker);
 	destroy_workqueue(vmpin_reaper);
+	vmpin_scratch_uninit();
 	vmpin_quota_uninit();
 }
 

@@ -6,9 +6,9 @@
 #include <linux/fs_struct.h>
 #include <linux/mount.h>
 #include <linux/sizes.h>
-#include <linux/slab.h>
 
 #include "base/counted.h"
+#include "base/scratch.h"
 #include "compat/task.h"
 #include "ledger/mm_work.h"
 #include "ledger/site.h"
@@ -20,7 +20,7 @@
 #define STATE_WINDOW	SZ_16K
 #define FAILURE_WINDOW	SZ_128K
 
-#define FEW_WORDS	128U
+#define FEW_WORDS	256U
 #define MAX_WORDS	2048U
 
 /* Smaller numbers are not addresses. */
@@ -73,53 +73,60 @@ static __always_inline bool may_be_address(u64 word)
 }
 
 /* Without an image, keep every word that might point to code, until filter() runs. */
-static bool worth_keeping(const struct vmpin_site *site, const struct vmpin_image *image, u64 word)
+static __always_inline bool worth_keeping(const struct vmpin_site *site,
+					  struct vmpin_image_sieve *sieve, u64 word)
 {
-	if (!may_be_address(word))
-		return false;
-	return word - site->regs.sp <= site->stack_size || !image ||
-	       vmpin_image_overlaps(image, word - 1, word + 1);
+	return word - site->regs.sp <= site->stack_size || !sieve->image ||
+	       vmpin_image_is_code(sieve, word);
 }
 
-static void filter_regs(struct vmpin_site *site, const struct vmpin_image *image)
+static void filter_regs(struct vmpin_site *site, struct vmpin_image_sieve *sieve)
 {
 	int i;
 
 	for (i = 0; i < VMPIN_ARCH_REGS; i++) {
 		u64 word = vmpin_arch_strip(site->regs.gpr[i]);
 
-		site->regs.gpr[i] = worth_keeping(site, image, word) ? word : 0;
+		site->regs.gpr[i] = may_be_address(word) && worth_keeping(site, sieve, word) ? word : 0;
 	}
 }
 
 struct collector {
 	struct task_struct *task;
 	struct mm_struct *mm;
-	struct vmpin_site *site;
+	struct vmpin_site *site;	/* a scratch buffer */
 	unsigned int capacity;
 	bool lacked_memory;
+	struct vmpin_image_sieve sieve;
 };
 
-static bool grow(struct collector *collector)
+static size_t site_size(unsigned int words)
 {
-	unsigned int capacity = max(4 * collector->capacity, FEW_WORDS);
+	return sizeof(struct vmpin_site) + words * sizeof(struct vmpin_stack_word);
+}
+
+static noinline bool grow(struct collector *collector)
+{
+	unsigned int capacity = max(2 * collector->capacity, FEW_WORDS);
 	struct vmpin_site *site;
 
 	if (capacity > MAX_WORDS)
 		return false;
-	site = krealloc(collector->site, struct_size(site, words, capacity),
-			GFP_ATOMIC | __GFP_NOWARN);
+	site = vmpin_scratch_alloc(site_size(capacity));
 	collector->lacked_memory = !site;
 	if (!site)
 		return false;
+	if (collector->site)
+		memcpy(site, collector->site, site_size(collector->capacity));
+	vmpin_scratch_free(collector->site, site_size(collector->capacity));
 	collector->site = site;
 	collector->capacity = capacity;
 	return true;
 }
 
-static noinline bool offer(struct collector *collector, u64 word, u32 offset)
+static __always_inline bool offer(struct collector *collector, u64 word, u32 offset)
 {
-	if (!worth_keeping(collector->site, collector->site->image, word))
+	if (!worth_keeping(collector->site, &collector->sieve, word))
 		return true;
 	if (collector->site->nr_words == collector->capacity && !grow(collector))
 		return false;
@@ -128,25 +135,44 @@ static noinline bool offer(struct collector *collector, u64 word, u32 offset)
 	return true;
 }
 
-static bool collect_page(struct collector *collector, const void *data, u32 offset, u32 length)
+static bool collect_narrow(struct collector *collector, const u32 *words, u32 offset, u32 count)
 {
-	const u64 span = TASK_SIZE_MAX - LOWEST_ADDRESS;
-	u32 at;
+	u32 i;
 
-	if (collector->site->regs.word_size == sizeof(u32)) {
-		for (at = 0; at + sizeof(u32) <= length; at += sizeof(u32))
-			if (!offer(collector, *(const u32 *)(data + at), offset + at))
-				return false;
-		return true;
-	}
-	/* Every registration pays for this loop. */
-	for (at = 0; at + sizeof(u64) <= length; at += sizeof(u64)) {
-		u64 word = vmpin_arch_strip(*(const u64 *)(data + at));
+	for (i = 0; i < count; i++) {
+		u64 word = READ_ONCE(words[i]);
 
-		if (word - LOWEST_ADDRESS < span && !offer(collector, word, offset + at))
+		if (may_be_address(word) && !offer(collector, word, offset + i * sizeof(*words)))
 			return false;
 	}
 	return true;
+}
+
+/* Every registration pays for this loop. */
+static bool collect_wide(struct collector *collector, const u64 *words, u32 offset, u32 count)
+{
+	const u64 span = TASK_SIZE_MAX - LOWEST_ADDRESS, *at, *end = words + count;
+
+	for (at = words; at < end; at++) {
+		u64 word = vmpin_arch_strip(READ_ONCE(*at));
+
+		if (word - LOWEST_ADDRESS < span) {
+			if (!offer(collector, word, offset + (at - words) * sizeof(*words)))
+				return false;
+		} else if (!word) {
+			/* Buffers and thread-local storage are mostly zeroes. */
+			while (at + 4 < end && !(at[1] | at[2] | at[3] | at[4]))
+				at += 4;
+		}
+	}
+	return true;
+}
+
+static bool collect_page(struct collector *collector, const void *data, u32 offset, u32 length)
+{
+	if (collector->site->regs.word_size == sizeof(u32))
+		return collect_narrow(collector, data, offset, length / sizeof(u32));
+	return collect_wide(collector, data, offset, length / sizeof(u64));
 }
 
 /* Skip pages that are not present: after a stack overflow, sp itself is unmapped. */
@@ -298,15 +324,16 @@ static int search_code(struct search *search, const struct vmpin_site *site, str
 }
 
 /* Give the site the image that was found, and keep only words that point to code or stack. */
-static void filter(struct vmpin_site *site, struct search *search)
+static noinline void filter(struct vmpin_site *site, struct search *search)
 {
+	struct vmpin_image_sieve sieve = { search->image };
 	unsigned int i, kept = 0;
 
 	for (i = 0; i < site->nr_words; i++)
-		if (worth_keeping(site, search->image, vmpin_site_word(site, i)))
+		if (worth_keeping(site, &sieve, vmpin_site_word(site, i)))
 			site->words[kept++] = site->words[i];
 	site->nr_words = kept;
-	filter_regs(site, search->image);
+	filter_regs(site, &sieve);
 	/* Pairs with vmpin_site_image(). */
 	smp_store_release(&site->image, search->image);
 	search->image = NULL;
@@ -409,17 +436,19 @@ static bool begin(struct collector *collector, const struct vmpin_regs *regs,
 	*collector->site = (struct vmpin_site){
 		image, *regs, .stack_size = stack_size(collector, regs->sp, window)
 	};
-	filter_regs(collector->site, image);
+	collector->sieve.image = image;
+	filter_regs(collector->site, &collector->sieve);
 	collect(collector);
 	vmpin_identity_read(&collector->site->identity, collector->task, collector->mm);
 	return true;
 }
 
-static u64 moved(const struct vmpin_site *site, u64 word)
+static __always_inline u64 moved(const struct vmpin_site *site, bool has_code, u64 word)
 {
 	u64 offset = word - site->regs.sp;
 
-	if (!word || offset > site->stack_size || vmpin_image_overlaps(site->image, word, word + 1))
+	if (!word || offset > site->stack_size ||
+	    (has_code && vmpin_image_overlaps(site->image, word, word + 1)))
 		return word;
 	/* Unwinding rules may round the stack pointer, so keep its lowest bits. */
 	return LOWEST_ADDRESS + site->regs.sp % LOWEST_ADDRESS + offset;
@@ -428,24 +457,27 @@ static u64 moved(const struct vmpin_site *site, u64 word)
 /* Move the stack to a fixed address, so that threads with the same calls get equal sites. */
 static void move_stack(struct vmpin_site *site)
 {
+	/* The top of a thread's stack is a guess, and a library may lie below it. */
+	bool has_code = vmpin_image_overlaps(site->image, site->regs.sp,
+					     site->regs.sp + site->stack_size + 1);
 	unsigned int i;
 
 	for (i = 0; i < site->nr_words; i++) {
-		u64 word = moved(site, vmpin_site_word(site, i));
+		u64 word = moved(site, has_code, vmpin_site_word(site, i));
 
 		site->words[i].low = lower_32_bits(word);
 		site->words[i].high = upper_32_bits(word);
 	}
 	for (i = 0; i < VMPIN_ARCH_REGS; i++)
-		site->regs.gpr[i] = moved(site, site->regs.gpr[i]);
-	site->regs.sp = moved(site, site->regs.sp);
+		site->regs.gpr[i] = moved(site, has_code, site->regs.gpr[i]);
+	site->regs.sp = moved(site, has_code, site->regs.sp);
 }
 
 /* Turn @draft into a counted site, and free @draft. A draft without an image needs @search. */
-static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site *draft, bool move,
-				     const struct search *search)
+static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site *draft,
+				     unsigned int capacity, bool move, const struct search *search)
 {
-	size_t size = struct_size(draft, words, draft->nr_words);
+	size_t size = site_size(draft->nr_words);
 	const struct vmpin_site *site;
 
 	if (move && draft->image)
@@ -453,7 +485,7 @@ static const struct vmpin_site *keep(struct vmpin_pool *pool, struct vmpin_site 
 	site = draft->image ? vmpin_counted_intern(pool, draft, size, &site_ops) :
 			      defer(pool, draft, size, search);
 	release(draft);
-	kfree(draft);
+	vmpin_scratch_free(draft, site_size(capacity));
 	return site;
 }
 
@@ -492,7 +524,8 @@ const struct vmpin_site *vmpin_site_capture(struct vmpin_pool *pool, const struc
 			search_now(&search, collector.site, pool);
 		if (!(flags & VMPIN_SITE_IMAGE_ONLY))
 			add_interp_frames(&collector, pool);
-		site = keep(pool, collector.site, flags & VMPIN_SITE_THREAD, &search);
+		site = keep(pool, collector.site, collector.capacity, flags & VMPIN_SITE_THREAD,
+			    &search);
 	}
 	if (!site || collector.lacked_memory)
 		vmpin_quota_detail_lost(pool->account);
@@ -506,11 +539,12 @@ const struct vmpin_site *vmpin_site_copy(struct vmpin_pool *pool, const struct v
 
 	if (!site || !vmpin_site_image(site))
 		return vmpin_counted_get(site);
-	draft = kmemdup(site, struct_size(site, words, site->nr_words), GFP_ATOMIC | __GFP_NOWARN);
+	draft = vmpin_scratch_alloc(site_size(site->nr_words));
 	if (draft) {
+		memcpy(draft, site, site_size(site->nr_words));
 		vmpin_counted_get(draft->image);
 		draft->interp = vmpin_interp_frames_copy(pool, site->interp);
-		copy = keep(pool, draft, false, NULL);
+		copy = keep(pool, draft, site->nr_words, false, NULL);
 	}
 	if (!copy || (site->interp && !copy->interp))
 		vmpin_quota_detail_lost(pool->account);
@@ -533,5 +567,5 @@ const struct vmpin_site *vmpin_site_read(struct vmpin_pool *pool, struct task_st
 	if (!begin(&collector, regs, vmpin_counted_get(image), FAILURE_WINDOW))
 		return NULL;
 	collector.site->interp = vmpin_counted_get(interp);
-	return keep(pool, collector.site, true, NULL);
+	return keep(pool, collector.site, collector.capacity, true, NULL);
 }

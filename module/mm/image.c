@@ -59,6 +59,22 @@ bool vmpin_image_overlaps(const struct vmpin_image *image, unsigned long start, 
 	return i < image->count && image->code[i].start < end;
 }
 
+void __vmpin_image_answer(const struct vmpin_image *image, unsigned long addr,
+			  struct vmpin_image_answer *answer)
+{
+	unsigned long i = search(image, addr - 1), start, end;
+
+	answer->is_code = i < image->count && image->code[i].start <= addr;
+	if (answer->is_code) {
+		start = image->code[i].start;
+		end = image->code[i].end + 1;
+	} else {
+		start = i ? image->code[i - 1].end + 1 : 0;
+		end = i < image->count ? image->code[i].start : ULONG_MAX;
+	}
+	answer->span = (struct vmpin_span){ start, end - start };
+}
+
 static const struct vmpin_image *so_far(const struct vmpin_image_draft *draft)
 {
 	return draft->copy ?: draft->base ?: &empty;
@@ -150,16 +166,25 @@ static int add_vma(struct vm_area_struct *vma, struct vmpin_cursor *cursor, void
 
 void vmpin_image_add_at(struct vmpin_image_draft *draft, unsigned long addr)
 {
+	const struct vmpin_span *span = draft->seen;
+	const struct vmpin_span *end = span + min_t(size_t, draft->nr_seen, ARRAY_SIZE(draft->seen));
 	struct vm_area_struct *vma;
 
-	/* Neighbouring words of a stack often point into the same mapping. */
-	if (addr >= draft->known_start && addr < draft->known_end)
+	/* The words of a stack point into few mappings, or are numbers below all of them. */
+	if (!draft->lowest) {
+		vma = vmpin_find_vma(draft->mm, 0, ULONG_MAX);
+		draft->lowest = vma ? vma->vm_start : ULONG_MAX;
+	}
+	if (addr < draft->lowest)
 		return;
+	for (; span < end; span++)
+		if (addr - span->start < span->size)
+			return;
 	vma = vmpin_find_vma(draft->mm, addr, addr + 1);
 	if (!vma)
 		return;
-	draft->known_start = vma->vm_start;
-	draft->known_end = vma->vm_end;
+	draft->seen[draft->nr_seen++ % ARRAY_SIZE(draft->seen)] =
+		(struct vmpin_span){ vma->vm_start, vma->vm_end - vma->vm_start };
 	add_vma(vma, NULL, draft);
 }
 

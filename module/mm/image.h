@@ -2,6 +2,8 @@
 #ifndef _VMPIN_MM_IMAGE_H
 #define _VMPIN_MM_IMAGE_H
 
+#include <linux/sizes.h>
+
 #include "mm/vma.h"
 
 struct vmpin_code {
@@ -17,6 +19,20 @@ struct vmpin_image {
 	struct vmpin_code code[];	/* sorted by address */
 };
 
+struct vmpin_span {
+	unsigned long start, size;
+};
+
+/* A sieve tells which words point to an image's code. Set only @image. */
+struct vmpin_image_sieve {
+	const struct vmpin_image *image;
+	/* A stack's words point into few places, so the latest answer for each MiB is kept. */
+	struct vmpin_image_answer {
+		struct vmpin_span span;
+		bool is_code;
+	} answers[16];
+};
+
 /* A draft adds mappings to an image, under the mmap lock. Set only the first four members. */
 struct vmpin_image_draft {
 	struct mm_struct *mm;
@@ -27,7 +43,9 @@ struct vmpin_image_draft {
 	struct vmpin_image *copy;	/* made at the first change */
 	unsigned int capacity;
 	struct vmpin_file_buffer *buffer;
-	unsigned long known_start, known_end;
+	struct vmpin_span seen[16];	/* the latest mappings that were looked up */
+	unsigned int nr_seen;
+	unsigned long lowest;		/* the start of the first mapping, once it is known */
 	unsigned int left;		/* how many more mappings may be searched */
 	int err;
 };
@@ -48,5 +66,18 @@ const struct vmpin_image *vmpin_image_take(struct mm_struct *mm, unsigned long t
 					   struct vmpin_pool *pool);
 
 bool vmpin_image_overlaps(const struct vmpin_image *image, unsigned long start, unsigned long end);
+
+void __vmpin_image_answer(const struct vmpin_image *image, unsigned long addr,
+			  struct vmpin_image_answer *answer);
+
+/* The end of a mapping counts as its code, because a return address may lie there. */
+static __always_inline bool vmpin_image_is_code(struct vmpin_image_sieve *sieve, unsigned long addr)
+{
+	struct vmpin_image_answer *answer = &sieve->answers[addr / SZ_1M % ARRAY_SIZE(sieve->answers)];
+
+	if (addr - answer->span.start >= answer->span.size)
+		__vmpin_image_answer(sieve->image, addr, answer);
+	return answer->is_code;
+}
 
 #endif

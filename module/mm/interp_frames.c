@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copy interpreter frames by a recipe. A user controls recipe and memory, so bound every loop. */
 #include <linux/sizes.h>
-#include <linux/slab.h>
 
 #include "base/counted.h"
+#include "base/scratch.h"
 #include "compat/task.h"
 #include "mm/interp_frames.h"
 #include "mm/memory.h"
@@ -11,6 +11,7 @@
 #define MAX_WALKS	2048
 #define MAX_CANDIDATES	512
 #define FEW_BYTES	SZ_1K
+#define DRAFT_SIZE	(sizeof(struct vmpin_interp_frames) + VMPIN_MAX_LINKS * sizeof(void *))
 
 struct walk {
 	struct vmpin_memory memory;
@@ -18,7 +19,7 @@ struct walk {
 	unsigned long anchor;
 	unsigned int candidates;
 	size_t copied;
-	/* This buffer holds the frame that is being copied. */
+	/* This scratch buffer holds the frame that is being copied. */
 	void *frame;
 	size_t size, capacity;
 };
@@ -71,7 +72,8 @@ bool vmpin_recipes_are_valid(const struct vmpin_recipe *recipes, size_t size)
 	return true;
 }
 
-static bool peek(struct walk *walk, u64 object, unsigned int offset, void *to, size_t size)
+static __always_inline bool peek(struct walk *walk, u64 object, unsigned int offset, void *to,
+				 size_t size)
 {
 	object = VMPIN_UNTAGGED(object);
 	return object && walk->memory.walks < MAX_WALKS &&
@@ -135,13 +137,13 @@ static const struct vmpin_form *form_of(struct walk *walk, const struct vmpin_fi
 static bool make_room(struct walk *walk, size_t more)
 {
 	size_t capacity = roundup_pow_of_two(max_t(size_t, walk->size + more, FEW_BYTES));
-	void *frame;
+	void *frame = vmpin_scratch_alloc(capacity);
 
-	if (capacity <= walk->capacity)
-		return true;
-	frame = krealloc(walk->frame, capacity, GFP_ATOMIC | __GFP_NOWARN);
 	if (!frame)
 		return false;
+	if (walk->frame)
+		memcpy(frame, walk->frame, walk->size);
+	vmpin_scratch_free(walk->frame, walk->capacity);
 	walk->frame = frame;
 	walk->capacity = capacity;
 	return true;
@@ -158,7 +160,8 @@ static bool add_piece(struct walk *walk, const struct vmpin_field *field, u64 no
 		piece.cut = count > field->most / form->width;
 		piece.size = min_t(u64, count, field->most / form->width) * form->width;
 	}
-	if (!make_room(walk, sizeof(piece) + piece.size))
+	if (walk->size + sizeof(piece) + piece.size > walk->capacity &&
+	    !make_room(walk, sizeof(piece) + piece.size))
 		return false;
 	if (piece.size &&
 	    !peek(walk, object, form->start, walk->frame + walk->size + sizeof(piece), piece.size))
@@ -202,9 +205,11 @@ static void copy_frames(struct walk *walk, const struct vmpin_recipe *recipe, u6
 
 static struct vmpin_interp_frames *new_draft(void)
 {
-	struct vmpin_interp_frames *draft;
+	struct vmpin_interp_frames *draft = vmpin_scratch_alloc(DRAFT_SIZE);
 
-	return kzalloc(struct_size(draft, items, VMPIN_MAX_LINKS), GFP_ATOMIC | __GFP_NOWARN);
+	if (draft)
+		*draft = (struct vmpin_interp_frames){};
+	return draft;
 }
 
 static const struct vmpin_interp_frames *keep(struct vmpin_pool *pool,
@@ -215,7 +220,7 @@ static const struct vmpin_interp_frames *keep(struct vmpin_pool *pool,
 	frames = vmpin_counted_intern(pool, draft, struct_size(draft, items, draft->count),
 				      &frames_ops);
 	release(draft);
-	kfree(draft);
+	vmpin_scratch_free(draft, DRAFT_SIZE);
 	return frames;
 }
 
@@ -236,7 +241,7 @@ vmpin_interp_frames_take(struct vmpin_pool *pool, const struct task_struct *task
 			copy_frames(&walk, recipes, root, frames);
 	}
 	vmpin_memory_end(&walk.memory);
-	kfree(walk.frame);
+	vmpin_scratch_free(walk.frame, walk.capacity);
 	return keep(pool, frames);
 }
 

@@ -5,32 +5,37 @@
 #include "mm/memory.h"
 #include "mm/pagetable.h"
 
-static struct page *page_of(struct vmpin_memory *memory, unsigned long addr)
+static void put(const struct vmpin_memory_page *slot)
 {
-	unsigned long number = addr >> PAGE_SHIFT;
-	typeof(&memory->recent[0]) slot = &memory->recent[number % ARRAY_SIZE(memory->recent)];
-
-	if (slot->number == number)
-		return slot->page;
-	if (slot->page)
-		put_page(slot->page);
-	memory->walks++;
-	slot->number = number;
-	slot->page = addr < TASK_SIZE_MAX ? vmpin_table_get_page(memory->mm, addr) : NULL;
-	return slot->page;
+	if (slot->data)
+		put_page(virt_to_page(slot->data));
 }
 
-bool vmpin_memory_read(struct vmpin_memory *memory, unsigned long addr, void *to, size_t size)
+static const void *data_of(struct vmpin_memory *memory, unsigned long addr)
+{
+	struct vmpin_memory_page *slot = vmpin_memory_slot(memory, addr);
+	struct page *page;
+
+	if (slot->number == addr >> PAGE_SHIFT)
+		return slot->data;
+	put(slot);
+	memory->walks++;
+	page = addr < TASK_SIZE_MAX ? vmpin_table_get_page(memory->mm, addr) : NULL;
+	*slot = (struct vmpin_memory_page){ addr >> PAGE_SHIFT, page ? page_address(page) : NULL };
+	return slot->data;
+}
+
+bool __vmpin_memory_read(struct vmpin_memory *memory, unsigned long addr, void *to, size_t size)
 {
 	size_t part;
 
 	for (; size; addr += part, to += part, size -= part) {
-		struct page *page = page_of(memory, addr);
+		const void *data = data_of(memory, addr);
 
-		if (!page)
+		if (!data)
 			return false;
 		part = min_t(size_t, size, PAGE_SIZE - offset_in_page(addr));
-		memcpy(to, page_address(page) + offset_in_page(addr), part);
+		memcpy(to, data + offset_in_page(addr), part);
 	}
 	return true;
 }
@@ -40,8 +45,7 @@ void vmpin_memory_end(struct vmpin_memory *memory)
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(memory->recent); i++)
-		if (memory->recent[i].page)
-			put_page(memory->recent[i].page);
+		put(&memory->recent[i]);
 }
 
 bool vmpin_memory_read_once(struct mm_struct *mm, unsigned long addr, void *to, size_t size)

@@ -127,21 +127,24 @@ bool vmpin_table_confirm_empty(const struct vm_area_struct *vma, unsigned long a
 	return empty;
 }
 
-static struct page *page_at(struct mm_struct *mm, unsigned long addr)
+/* Return ULONG_MAX if the entry maps no ordinary page. */
+static unsigned long pfn_in(const struct vmpin_table *table)
 {
-	struct vmpin_table table;
 	pte_t pte;
 
-	vmpin_table_find(&table, mm, addr, addr + PAGE_SIZE);
-	if (table.kind == VMPIN_TABLE_PTES) {
-		pte = READ_ONCE(*table.ptes);
-		if (!pte_present(pte) || pte_special(pte))
-			return NULL;
-		table.pfn = pte_pfn(pte);
-	} else if (table.kind != VMPIN_TABLE_HUGE) {
-		return NULL;
-	}
-	return pfn_valid(table.pfn) ? pfn_to_page(table.pfn) : NULL;
+	if (table->kind != VMPIN_TABLE_PTES)
+		return table->kind == VMPIN_TABLE_HUGE ? table->pfn : ULONG_MAX;
+	pte = READ_ONCE(*table->ptes);
+	return pte_present(pte) && !pte_special(pte) ? pte_pfn(pte) : ULONG_MAX;
+}
+
+/* As in get_user_pages_fast(), a table of PTEs needs no second walk while its PMD is unchanged. */
+static bool still_maps(struct vmpin_table *table, struct mm_struct *mm, unsigned long addr,
+		       unsigned long pfn)
+{
+	if (table->kind != VMPIN_TABLE_PTES || pmd_val(READ_ONCE(*table->pmdp)) != pmd_val(table->pmd))
+		vmpin_table_find(table, mm, addr, addr + PAGE_SIZE);
+	return pfn_in(table) == pfn;
 }
 
 static bool may_walk(struct mm_struct *mm, unsigned long addr)
@@ -156,23 +159,26 @@ static bool may_walk(struct mm_struct *mm, unsigned long addr)
 
 struct page *vmpin_table_get_page(struct mm_struct *mm, unsigned long addr)
 {
-	struct page *page, *head = NULL;
-	unsigned long flags;
+	struct page *page = NULL, *head = NULL;
+	struct vmpin_table table;
+	unsigned long flags, pfn;
 	bool usable = false;
 
 	addr &= PAGE_MASK;
 	if (!may_walk(mm, addr))
 		return NULL;
 	local_irq_save(flags);
-	page = page_at(mm, addr);
-	if (page) {
+	vmpin_table_find(&table, mm, addr, addr + PAGE_SIZE);
+	pfn = pfn_in(&table);
+	if (pfn != ULONG_MAX && pfn_valid(pfn)) {
+		page = pfn_to_page(pfn);
 		head = compound_head(page);
 		if (!get_page_unless_zero(head))
 			head = NULL;
 	}
 	/* Until the reference was taken, the page could have been freed, reused or split. */
 	if (head)
-		usable = compound_head(page) == head && page_at(mm, addr) == page &&
+		usable = compound_head(page) == head && still_maps(&table, mm, addr, pfn) &&
 			 PageAnon(head) && !is_zone_device_page(head) && !PageHWPoison(page);
 	local_irq_restore(flags);
 

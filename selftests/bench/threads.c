@@ -135,6 +135,7 @@ static void compare(const char *name, const char *command, const pid_t *pids, in
 
 int main(int argc, char **argv)
 {
+	uint64_t best = UINT64_MAX;
 	pid_t pids[PROCESSES];
 	pthread_t thread;
 
@@ -151,7 +152,9 @@ int main(int argc, char **argv)
 			end_target(pids[i]);
 		return 0;
 	}
-	figure("kill_threads", end_target(start_target(1000, idle)));
+	for (int round = 0; round < 3; round++)
+		best = min64(best, end_target(start_target(1000, idle)));
+	figure("kill_threads", best);
 	must(!pthread_create(&thread, NULL, idle, NULL));
 	measure("fork_threaded", 100, fork_and_exit);
 	measure_while_listening();
