@@ -10,6 +10,7 @@
 #include "lib/owner.h"
 #include "lib/pins.h"
 #include "lib/query.h"
+#include "lib/reach.h"
 #include "lib/test.h"
 
 #define AS_OTHER "setpriv", "--reuid=4243", "--regid=4243", "--clear-groups"
@@ -150,6 +151,7 @@ FIXTURE_TEARDOWN(kretprobe)
 FIXTURE_VARIANT(kretprobe) { const char *function; uint16_t call; bool unmaps; };
 FIXTURE_VARIANT_ADD(kretprobe, locked) { "pin_user_pages", VMPIN_PIN_LOCKED, false };
 FIXTURE_VARIANT_ADD(kretprobe, fast) { "pin_user_pages_fast", VMPIN_PIN_FAST, false };
+FIXTURE_VARIANT_ADD(kretprobe, remote) { "pin_user_pages_remote", VMPIN_PIN_REMOTE, false };
 /* The page scan cannot find a pin whose buffer is unmapped. */
 FIXTURE_VARIANT_ADD(kretprobe, unmapped) { "pin_user_pages_fast", VMPIN_PIN_FAST, true };
 
@@ -245,6 +247,29 @@ TEST_F(kprobe, of_another_tool_keeps_no_xdp_buffer_listed)
 		usleep(50000);
 	EXPECT_EQ(0, pins_in_ledger());
 	EXPECT_EQ(0, count_pins(own_pins()));
+}
+
+SCENARIO(read_forbidden_page)
+{
+	char *page = map_pages(1);
+
+	must(!mprotect(page, PAGE_BYTES, PROT_NONE) && reach(WAY_VM_READ, getpid(), page) == EFAULT);
+	truth("pid", getpid());
+	truth("address", page);
+}
+
+/* Two of vmpin's own probes share this function with the other tool. */
+TEST_F(kprobe, of_another_tool_hides_no_failed_transfer)
+{
+	struct command *run;
+
+	REQUIRE_MODULE();
+	REQUIRE_KPROBE_EVENTS();
+	add_other_probe('p', "pin_user_pages_remote");
+	run = run_scenario(read_forbidden_page);
+	ASSERT_EQ(1, count_alarms(run));
+	EXPECT_EQ(truth_of(run, "address"),
+		  number_at(find_finding(run, ANY_CAUSE, truth_of(run, "pid")), "address"));
 }
 
 static uint64_t state_of(struct query *query, const char *name)
