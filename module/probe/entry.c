@@ -16,7 +16,7 @@ static LIST_HEAD(entries);
 
 /* One entry may be on a function that every system call passes, and want only a few of the calls. */
 static unsigned long selective_site __read_mostly;
-static DECLARE_BITMAP(unwanted_calls, MAX_CALLS) __read_mostly;
+static DECLARE_BITMAP(wanted_calls, MAX_CALLS) __read_mostly;
 
 static noinline void run_handlers(unsigned long site, struct pt_regs *regs)
 {
@@ -31,16 +31,13 @@ static noinline void run_handlers(unsigned long site, struct pt_regs *regs)
 	local_irq_restore(flags);
 }
 
-static void on_call(unsigned long site, unsigned long caller, struct ftrace_ops *ops,
-		    struct ftrace_regs *regs)
+static notrace void on_call(unsigned long site, unsigned long caller, struct ftrace_ops *ops,
+			    struct ftrace_regs *regs)
 {
-	if (site == READ_ONCE(selective_site)) {
-		unsigned int nr = vmpin_arch_syscall_nr();
-
-		if (nr < MAX_CALLS && test_bit(nr, unwanted_calls))
-			return;
-	}
-	run_handlers(site, (struct pt_regs *)regs);
+	/* A higher number may pass for a wanted call, and then the handler lets the call go. */
+	if (site != READ_ONCE(selective_site) ||
+	    test_bit((unsigned int)vmpin_arch_syscall_nr() % MAX_CALLS, wanted_calls))
+		run_handlers(site, (struct pt_regs *)regs);
 }
 
 static struct ftrace_ops callback = { .func = on_call, .flags = VMPIN_FTRACE_FLAGS };
@@ -79,7 +76,7 @@ bool vmpin_entry_attach(struct vmpin_entry *entry, struct kprobe *kprobe, bool (
 		WRITE_ONCE(selective_site, 0);
 	} else if (in_call && is_first && !selective_site) {
 		for (nr = 0; nr < MAX_CALLS; nr++)
-			assign_bit(nr, unwanted_calls, !in_call(nr));
+			assign_bit(nr, wanted_calls, in_call(nr));
 		WRITE_ONCE(selective_site, site);
 	}
 	entry->kprobe = kprobe;

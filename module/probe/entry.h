@@ -12,8 +12,8 @@ struct vmpin_entry {
 
 /*
  * Return false if the kprobe must be enabled instead. The handler runs with interrupts off. With
- * @in_call, it may be skipped in the system calls for which @in_call is false. The caller
- * serialises both functions.
+ * @in_call, it may be skipped in the system calls for which @in_call is false, and in those
+ * numbered from 512 on. The caller serialises both functions.
  */
 bool vmpin_entry_attach(struct vmpin_entry *entry, struct kprobe *kprobe, bool (*in_call)(int nr));
 /* Wait for the handlers that are running. An entry that is not attached is no error. */
