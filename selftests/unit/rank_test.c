@@ -79,6 +79,8 @@ TEST(a_job_answers_to_its_schedulers_id_too)
 {
 	struct rank rank;
 
+	placed("SLURM_JOB_ID=88 SLURMD_NODENAME=n1 PMI_RANK=9 MPI_LOCALNRANKS=1", &rank);
+	EXPECT_EQ(NULL, rank.node);
 	placed("SLURM_JOB_ID=88 SLURMD_NODENAME=n3 PMIX_RANK=9 PMIX_NAMESPACE=ns", &rank);
 	EXPECT_TRUE(rank_in_job(&rank, "ns"));
 	EXPECT_TRUE(rank_in_job(&rank, "88"));

@@ -86,6 +86,20 @@ test_folds_ranks_and_hosts_and_marks_the_odd_one() {
 	expect_json out '[.findings[] | [.rank, .odd, .count]] == [[11, true, 1], [13, false, 5]]'
 }
 
+test_explains_the_earliest_hundred_failures_in_any_order() {
+	answer node01 0 | jq -c '.findings[0] as $one | range(300) as $n | .findings = [$one | .rank = $n |
+		.signature = "way \($n)" | .fix = "mend \($n)." | .time = (1e9 - $n | todate)]' >forward.json
+	tac forward.json >backward.json
+	capture vmpin report forward.json
+	expect_status 1
+	[[ $(grep -oP 'mend \K\d+' out) == "$(seq 299 -1 200)" ]] || fail "not the earliest"
+	expect_text out 'and 200 more findings (-v shows them)'
+	expect_text out 'rank 0 on node01: fork.dontcopy'
+	cmp <(vmpin report backward.json) out
+	capture vmpin report -v forward.json
+	[[ $(grep -c 'fix: mend' out) == 300 ]] || fail "-v left some out"
+}
+
 test_orders_times_of_any_zone() {
 	answer n1 0 '.signature = "late" | .time = "2026-12-25T05:07:46.5-05:00"' >saved
 	answer n2 1 '.signature = "early" | .time = "2026-12-25 15:37:46+05:30"' >>saved

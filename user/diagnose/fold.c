@@ -8,6 +8,7 @@
 #include "diagnose/finding.h"
 #include "diagnose/job/odd_one_out.h"
 #include "job/job.h"
+#include "lib/arena.h"
 
 #define FNV_BASIS	0xcbf29ce484222325ULL
 #define FNV_PRIME	0x100000001b3ULL
@@ -130,6 +131,31 @@ static void add_members(struct fold_class *class, const json_t *finding)
 		};
 }
 
+static int compare_alarms(const void *first, const void *second)
+{
+	const json_t *a = (*(struct fold_class *const *)first)->first, *b = (*(struct fold_class *const *)second)->first;
+
+	return compare64(finding_severity(b), finding_severity(a)) ?: compare_failures(a, b) ?:
+	       compare_texts_at(a, b, "cause") ?: compare_texts_at(a, b, "signature");
+}
+
+static void abridge_later_alarms(struct fold *fold)
+{
+	const char *const *keys = NAMES("cause", "severity", "signature", "time", "rank", "node", "pid", "job",
+					"scheduler_job", "launcher", "uid", "step");
+
+	array_sort(fold->whole.items, fold->whole.count, sizeof(struct fold_class *), compare_alarms);
+	while (fold->whole.count > fold->most_whole) {
+		struct fold_class *class = fold->whole.items[--fold->whole.count];
+		json_t *abridged = json_pack("{sb}", FOLD_ABRIDGED, true);
+
+		for (const char *const *key = keys; *key; key++)
+			json_object_set_nocheck(abridged, *key, json_object_get(class->first, *key));
+		json_decref(class->first);
+		class->first = abridged;
+	}
+}
+
 void fold_add(struct fold *fold, json_t *finding)
 {
 	const char *key = scratch("%s\n%d\n%s\n%s", job_key(job_id_of_json(finding)),
@@ -144,8 +170,12 @@ void fold_add(struct fold *fold, json_t *finding)
 	add_members(class, finding);
 	if (class->first && compare_failures(finding, class->first) >= 0)
 		return;
+	if (fold->most_whole && finding_is_alarm(finding) && (!class->first || json_get_flag(class->first, FOLD_ABRIDGED)))
+		*arena_add(&fold->whole) = class;
 	json_decref(class->first);
 	class->first = json_incref(finding);
+	if (fold->whole.count > 2 * fold->most_whole)
+		abridge_later_alarms(fold);
 }
 
 /* A failure that was saved twice may have repeated in between, so the higher count sorts first. */
@@ -216,6 +246,7 @@ json_t *fold_finish(struct fold *fold, bool fingerprints)
 {
 	json_t *folded = json_array();
 
+	abridge_later_alarms(fold);
 	array_for_each(class, &fold->classes)
 		json_array_append_new(folded, finish_class(*class, fingerprints));
 	groups_close(&fold->classes);

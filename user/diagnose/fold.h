@@ -8,7 +8,12 @@
 /* A zeroed fold is empty. */
 struct fold {
 	struct groups classes;
+	size_t most_whole;		/* later alarms are cut down to who failed of what; 0 keeps all whole */
+	ARRAY(struct fold_class *) whole;
 };
+
+/* This member marks a finding that was cut down. */
+#define FOLD_ABRIDGED "abridged"
 
 /* Adds a finding, folded or not. A finding that is added twice counts once. */
 void fold_add(struct fold *fold, json_t *finding);

@@ -213,7 +213,9 @@ void jobs_merge(struct jobs *jobs)
 	jobs_for_each(job, jobs) {
 		job->index = index++;
 		ranks_sort(&job->watched);
-		merge_sightings(&job->sightings);
+		if (job->merged != job->sightings.count)
+			merge_sightings(&job->sightings);
+		job->merged = job->sightings.count;
 		array_sort_unique(&job->placements, compare_placements);
 		array_sort_unique(&job->endings, compare_endings);
 		array_for_each(ending, &job->endings) {

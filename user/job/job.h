@@ -83,6 +83,7 @@ struct job {
 	struct ranks watched;			/* a failure of these ranks would have been seen */
 	ARRAY(struct placement) placements;	/* by node */
 	struct sightings sightings;		/* by class, and then by rank */
+	size_t merged;				/* how many there were after the last jobs_merge() */
 	ARRAY(struct ending) endings;
 };
 

@@ -33,7 +33,13 @@ void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size)
 void array_sort(void *items, size_t count, size_t item_size,
 		int (*compare)(const void *, const void *))
 {
-	if (count)
+	const char *bytes = items;
+	size_t sorted = 1;
+
+	/* Most arrays are in order already, and qsort() does not notice that. */
+	while (sorted < count && compare(bytes + (sorted - 1) * item_size, bytes + sorted * item_size) <= 0)
+		sorted++;
+	if (sorted < count)
 		qsort(items, count, item_size, compare);
 }
 

@@ -137,7 +137,8 @@ static const char *step_of(const struct rank *rank)
 struct rank rank_of(const struct actor *actor)
 {
 	struct rank rank = {
-		.node = setting(actor, "SLURMD_NODENAME"), .actor = actor,
+		/* Hydra gives every rank the variables of mpiexec, and with them the name of mpiexec's node. */
+		.node = setting(actor, "MPI_LOCALNRANKS") ? NULL : setting(actor, "SLURMD_NODENAME"), .actor = actor,
 		.slurm_step = parse_number(setting(actor, "SLURM_STEP_ID")),
 	};
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diagnose/coverage.h"
+#include "diagnose/fold.h"
 #include "diagnose/job/place_error.h"
 #include "lib/escape.h"
 #include "model/python.h"
@@ -391,10 +392,20 @@ static void print_sequel(const struct terminal *term, const json_t *kill)
 
 static void print_findings(const struct terminal *term, const struct verdict *verdict, bool verbose)
 {
-	for (enum weight weight = 0; weight < (verbose ? WEIGHTS : WEIGHT_HARMLESS); weight++)
-		array_for_each(one, &verdict->findings)
-			if (one->weight == weight && (verbose || !one->is_sequel))
+	size_t abridged = 0;
+
+	for (enum weight weight = 0; weight < (verbose ? WEIGHTS : WEIGHT_HARMLESS); weight++) {
+		array_for_each(one, &verdict->findings) {
+			if (one->weight != weight || (!verbose && one->is_sequel))
+				continue;
+			if (json_get_flag(one->finding, FOLD_ABRIDGED))
+				abridged++;
+			else
 				text_print_finding(term, one->finding, verbose);
+		}
+	}
+	if (abridged)
+		fprintf(term->to, "and %s (-v shows them)\n\n", words_count(abridged, "more finding"));
 }
 
 void text_print_answer(const struct terminal *term, const json_t *answer, const struct verdict *verdict,

@@ -9,6 +9,9 @@
 #include "output/job_json.h"
 #include "output/text.h"
 
+/* Nobody reads more than these, and the details of all would not fit in memory. */
+#define FINDINGS_TOLD	100
+
 #define WORD(text)	#text
 #define NUMBER(macro)	WORD(macro)
 
@@ -75,6 +78,8 @@ static int run(const struct options *options)
 	if (options->html)
 		save_check(options);
 	merge_start(&merge);
+	if (!options->json && !options->html && !options->verbose)
+		merge.fold.most_whole = FINDINGS_TOLD;
 	for (int i = 0; i < options->count; i++)
 		saved_read(&visitor, options->arguments[i]);
 	if (!options->count)

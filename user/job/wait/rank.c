@@ -38,12 +38,13 @@ struct rank_waits rank_waits_of(const struct job *job, const struct places *plac
 	struct graph graph = {};
 	size_t sighted;
 
-	array_for_each(place, places)
+	array_for_each(place, places) {
+		enum call_kind call = starts_are_collective(&place->class->starts) ? CALL_COLLECTIVE :
+				      call_kind_of(place->class->mpi_call);
+
 		array_for_each(sighting, &place->sightings)
-			*arena_add(&waits) = (struct rank_wait){
-				*sighting, place, .call = starts_are_collective(&place->class->starts) ? CALL_COLLECTIVE :
-							  call_kind_of(place->class->mpi_call)
-			};
+			*arena_add(&waits) = (struct rank_wait){ *sighting, place, .call = call };
+	}
 	sighted = waits.count;
 	array_sort_unique(&waits, compare_ranks);
 	/* Where a number comes twice, two steps of the job run side by side, and neither is whole. */
