@@ -28,8 +28,15 @@
 /*
  * On x86 a callback's registers are a pt_regs with at least the arguments and the stack pointer.
  * That is all that a kprobe's handler reads at a function's entry, or a kretprobe needs there.
+ *
+ * Before 5.11 a kretprobe takes a lock at its entry. Outside a kprobe, another tool's kretprobe could
+ * fire under that lock, and would take it again.
  */
-#define VMPIN_FTRACE_SERVES_KPROBES IS_ENABLED(CONFIG_X86_64)
+#if defined(CONFIG_X86_64) && (defined(CONFIG_KRETPROBE_ON_RETHOOK) || defined(HAVE_TASK_KRETPROBES))
+#define VMPIN_FTRACE_SERVES_KPROBES true
+#else
+#define VMPIN_FTRACE_SERVES_KPROBES false
+#endif
 
 /* ftrace_free_filter() is exported only since 6.2, and emptying the filter frees it too. */
 static inline void vmpin_ftrace_free_filter(struct ftrace_ops *ops)

@@ -272,6 +272,15 @@ TEST_F(kprobe, of_another_tool_hides_no_failed_transfer)
 		  number_at(find_finding(run, ANY_CAUSE, truth_of(run, "pid")), "address"));
 }
 
+/* Old kernels take such a lock for each kretprobe, so the fault would be a lockup. */
+TEST_F(kprobe, on_the_return_of_every_spinlock_stops_no_transfer)
+{
+	REQUIRE_MODULE();
+	REQUIRE_KPROBE_EVENTS();
+	add_other_probe('r', "_raw_spin_lock_irqsave");
+	EXPECT_EQ(0, reach(WAY_VM_READ, getpid(), map_pages(1)));
+}
+
 static uint64_t state_of(struct query *query, const char *name)
 {
 	struct nlattr *status, *feature;
