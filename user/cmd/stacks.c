@@ -93,7 +93,7 @@ static int stacks_main(const struct options *options)
 
 const struct command command_stacks = {
 	.name = "stacks",
-	.arguments = "[PID... | --core FILE...]",
+	.arguments = "[PID... | FILE...]",
 	.summary = "Show where every thread is, as one tree, without stopping the job.",
 	.details = "A PID stands for its descendants too.\n"
 		   "Without a PID or --job, shows every job that you may see.\n"

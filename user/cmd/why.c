@@ -220,8 +220,9 @@ static int why_main(const struct options *options)
 
 const struct command command_why = {
 	.name = "why",
-	.arguments = "[--core FILE...]",
+	.arguments = "[FILE...]",
 	.summary = "Explain what has already failed, even if the process is gone.",
+	.details = "With --core, each FILE is a core file, and no module is needed.",
 	.options = TAKES(PID) | TAKES(JOB) | TAKES(USER) | TAKES(NODE) | TAKES(SINCE) |
 		   TAKES(VERBOSE) | TAKES(FAIL_ON) | TAKES(CORE) | TAKES(SYSROOT),
 	.most = -1,
