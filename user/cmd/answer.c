@@ -249,9 +249,11 @@ void answer_read(struct source *source, char *const *arguments, int count, unsig
 
 void answer_read_descendants(struct source *source, unsigned int parts, struct reading *reading)
 {
-	struct pids pids = procfs_list_descendants(&reading->processes);
+	struct pids all = {}, pids;
 	struct reading more;
 
+	procfs_list(&all);
+	pids = procfs_find_descendants(&reading->processes, &all);
 	source_read(source, &pids, parts, &more);
 	array_for_each(process, &more.processes)
 		*arena_add(&reading->processes) = *process;

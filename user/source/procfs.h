@@ -14,8 +14,8 @@ void procfs_list(struct pids *pids);
 
 /* Returns the pid that the kernel gave out last. */
 uint64_t procfs_last_pid(void);
-/* Returns the descendants of @processes, without @processes themselves and the reader. */
-struct pids procfs_list_descendants(const struct processes *processes);
+/* Returns those of @pids that descend from @processes, without @processes themselves. */
+struct pids procfs_find_descendants(const struct processes *processes, const struct pids *pids);
 
 /* Works out who gave each of the processes its MPI rank, which the module would have seen. */
 void procfs_find_launchers(struct processes *processes);

@@ -8,6 +8,7 @@
 /* All zeroes is an empty list. It is on the heap, so it outlives the arena. */
 struct members {
 	struct pids pids;
+	struct pids seen;		/* all the node's processes at that time, in order */
 	uint64_t last_pid;		/* the node's, when the list was made */
 };
 

@@ -19,13 +19,12 @@ static int compare_parents(const void *a, const void *b)
 	return compare64(((const struct relative *)a)->ppid, ((const struct relative *)b)->ppid);
 }
 
-struct pids procfs_list_descendants(const struct processes *processes)
+struct pids procfs_find_descendants(const struct processes *processes, const struct pids *pids)
 {
 	ARRAY(struct relative) all = {};
-	struct pids pids = {}, family = {};
+	struct pids family = {};
 
-	procfs_list(&pids);
-	array_for_each(pid, &pids) {
+	array_for_each(pid, pids) {
 		struct relative relative = { .pid = *pid };
 		struct task_status status = {};
 
