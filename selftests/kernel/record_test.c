@@ -10,6 +10,7 @@
 
 #define POLL_MICROSECONDS 20000
 #define IDLE_MICROSECONDS 700000
+#define BEFORE_QUERY_MICROSECONDS 1800000
 #define NEAR_NULL 24UL
 #define FLOOD 4000
 #define REFUSALS_A_PROCESS 4
@@ -191,6 +192,22 @@ TEST(watch_ends_when_the_module_is_unloaded)
 {
 	REQUIRE_RELOAD();
 	EXPECT_TRUE(run_and_reload(unload_under_watch));
+}
+
+/* An idle watcher asks the module every two seconds, and unloading takes a while. */
+static void unload_across_a_query(void)
+{
+	struct command *watch = start_watch();
+
+	usleep(BEFORE_QUERY_MICROSECONDS);
+	module_unload();
+	must(command_wait(watch)->status == 2 && strstr(watch->err, "the module was unloaded"));
+}
+
+TEST(watch_ends_when_it_asks_a_module_that_is_unloading)
+{
+	REQUIRE_RELOAD();
+	EXPECT_TRUE(run_and_reload(unload_across_a_query));
 }
 
 static void pin_two_pages(void)

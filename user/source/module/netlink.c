@@ -150,7 +150,10 @@ static int read_reply(void *decoder, const void *attributes, size_t length)
 
 int netlink_call(struct netlink *link, struct nl_msg *request, struct decoder *decoder)
 {
-	return converse(link, request, read_reply, decoder);
+	int err = converse(link, request, read_reply, decoder);
+
+	/* That is how the kernel refuses a dump from a module that is unloading. */
+	return err == -EPROTONOSUPPORT ? -ENOENT : err;
 }
 
 int netlink_receive(struct netlink *link, struct decoder *decoder)
