@@ -29,8 +29,9 @@
 /* Besides the mappings that it points into, a stack searches this many mappings for code. */
 #define FIRST_SWEEP	2048
 #define LATER_SWEEP	32
-#define LOOKUP_COST	100
-#define FILTER_COST	50
+#define STEP_COST	100
+#define WORD_COST	35
+#define FILTER_COST	25
 
 /* The search for one stack's code. If the probe runs out of time, mm work continues the search. */
 struct search {
@@ -265,7 +266,7 @@ static void add_pointed_at(struct vmpin_image_draft *draft, struct search *searc
 
 		if (!word || (search->words_done && word - site->regs.sp <= known_stack))
 			continue;
-		if (!vmpin_budget_spend(draft->budget, LOOKUP_COST))
+		if (!vmpin_budget_spend(draft->budget, WORD_COST))
 			return;
 		vmpin_image_add_at(draft, word);
 	}
@@ -300,6 +301,7 @@ static int search_code(struct search *search, const struct vmpin_site *site, str
 	struct vmpin_image_draft draft = { mm, pool, budget };
 	const struct vmpin_image *image = get_current_image(mm);
 	struct vmpin_space *space = vmpin_space_find(mm);
+	bool may_sweep;
 
 	if (image) {
 		search->words_done = count_words(site);
@@ -308,9 +310,10 @@ static int search_code(struct search *search, const struct vmpin_site *site, str
 		if (!search->image)
 			begin_search(search, mm);
 		draft.base = search->image;
-		if (search->words_done < count_words(site))
-			add_pointed_at(&draft, search, site);
-		else
+		/* Many stacks take turns before any sweeps. A failure may get only this one step. */
+		may_sweep = search->words_done == count_words(site) || !search->frequent;
+		add_pointed_at(&draft, search, site);
+		if (may_sweep && search->words_done == count_words(site))
 			add_swept(&draft, search);
 		image = vmpin_image_finish(&draft);
 		if (!image)
@@ -349,7 +352,7 @@ static void search_now(struct search *search, struct vmpin_site *site, struct vm
 		return;
 	do {
 		err = search_code(search, site, current->mm, pool, &budget);
-	} while (err == -EAGAIN && vmpin_budget_spend(&budget, LOOKUP_COST));
+	} while (err == -EAGAIN && vmpin_budget_spend(&budget, STEP_COST));
 	mmap_read_unlock(current->mm);
 	if (!err)
 		filter(site, search);

@@ -11,6 +11,7 @@
 /* Images of these sizes fill 2 KiB and 32 KiB. Code past MAX_MAPPINGS gets no symbols. */
 #define FEW_MAPPINGS	63U
 #define MAX_MAPPINGS	1020U
+#define LOOKUP_COST	100
 
 static void hold(const void *object)
 {
@@ -180,6 +181,7 @@ void vmpin_image_add_at(struct vmpin_image_draft *draft, unsigned long addr)
 	for (; span < end; span++)
 		if (addr - span->start < span->size)
 			return;
+	vmpin_budget_spend(draft->budget, LOOKUP_COST);
 	vma = vmpin_find_vma(draft->mm, addr, addr + 1);
 	if (!vma)
 		return;
