@@ -156,7 +156,8 @@ static void note_staleness(const struct explanation *all)
 		sampler_report(&session->sampler, answer_findings(all->answer), coverage);
 	json_put(coverage, "staleness", json_text(examined ? "examined" : "not examined"));
 	/* A job that failed has no results to doubt. */
-	if (!session->options->check_interval && all->pinned && session->ended && !session->status)
+	if (!session->options->check_interval && all->pinned && session->ended && !session->status &&
+	    answer_status(all->answer, SEVERITY_ERROR) != EXIT_FOUND)
 		coverage_note(coverage, "staleness was not examined: if results are corrupt, run "
 					"again with --check 10s");
 	else if (session->options->check_interval && !examined)

@@ -350,8 +350,8 @@ static void explain_fault(const struct inquiry *inquiry, const struct death *dea
 	finding_note(finding, "holes", json_maybe(usage->holes));
 	finding_note(finding, "fork_flags_ruled_out", json_boolean(cleared));
 	finding_note(finding, "fork_flags", json_text(flags));
-	/* Only a forked child's bad access can be due to them. */
-	if (inquiry->actor->forked && (death->signal == SIGSEGV || survived))
+	/* Only a bad access by a forked child that lacked something can be due to them. */
+	if (survived || (inquiry->actor->forked && death->signal == SIGSEGV && (!cleared || usage->holes.value)))
 		finding_say(finding, "%s", flags);
 }
 

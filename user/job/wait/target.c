@@ -14,10 +14,11 @@ static const char *describe(const struct wait *wait)
 
 	for (size_t i = 0; i < min64(target->holders.count, HOLDERS_NAMED); i++) {
 		const struct holder_of_target *holder = &target->holders.items[i];
+		const char *name = holder->pid == wait->process->actor->pid ? "itself" :
+				   rank_of(wait->process->actor).number.known ? holder->comm :
+				   scratch("%s (pid %d)", holder->comm, holder->pid);
 
-		list = words_append(list, holder->pid == wait->process->actor->pid ? "itself" :
-				    rank_of(wait->process->actor).number.known ? holder->comm :
-				    scratch("%s (pid %d)", holder->comm, holder->pid));
+		list = i && i + 1 == target->holders.count ? scratch("%s and %s", list, name) : words_append(list, name);
 	}
 	if (!list)
 		return target->name;
