@@ -71,6 +71,7 @@ void vmpin_usage_read(struct vmpin_usage *usage, struct task_struct *task, struc
 		.data_limit = task_rlimit(task, RLIMIT_DATA),
 		.max_map_count = vmpin_sysctl_max_map_count(),
 		.pins_complete = vmpin_space_complete(space, VMPIN_PARTIAL_PINS),
+		.pins_missed = space && test_bit(VMPIN_PARTIAL_MISSED_PINS, &space->partial),
 		.holes_complete = vmpin_space_complete(space, VMPIN_PARTIAL_HOLES),
 	};
 	rcu_read_lock();

@@ -14,7 +14,7 @@ struct vmpin_usage {
 	u64 vm_size, vm_data, size_limit, data_limit;
 	int max_map_count;
 	struct vmpin_pid memlock_from;
-	bool ipc_lock, pins_complete, holes_complete;
+	bool ipc_lock, pins_complete, pins_missed, holes_complete;
 };
 
 /* The caller holds a user of @mm, and needs no lock. This does not sleep. */

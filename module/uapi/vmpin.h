@@ -428,6 +428,7 @@ enum vmpin_usage_attr {
 	VMPIN_USAGE_MAX_MAP_COUNT,	/* u64: vm.max_map_count */
 	VMPIN_USAGE_UNPINNED,		/* u64: registrations whose kind is not PINNED */
 	VMPIN_USAGE_PEER_BYTES,		/* u64: bytes of the PEER registrations */
+	VMPIN_USAGE_PINS_MISSED,	/* flag: a driver's pin could not be followed */
 	__VMPIN_USAGE_COUNT
 };
 

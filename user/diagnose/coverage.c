@@ -129,6 +129,7 @@ void coverage_process(json_t *coverage, const struct process *process, uint64_t 
 	if (process->lock)
 		coverage_unreadable(coverage, process->actor.pid,
 				    process->lock->stuck ? "mmap lock stuck" : "mmap lock busy");
+	unknown |= process->usage.pins_missed;
 	unknown |= !process->usage.pins_complete && process->usage.pins.value;
 	array_for_each(pin, &process->pins)
 		unknown |= pin->state == VMPIN_PIN_UNKNOWN && !process->lock && !pin->released_pages;

@@ -24,7 +24,7 @@ struct usage {
 	char *memlock_from_comm;	/* the current name of @memlock_from */
 	bool ipc_lock;
 	struct maybe pins, pins_made, pin_bytes, rdma_pins, rdma_bytes, unpinned, peer_bytes, holes;
-	bool pins_complete, holes_complete;
+	bool pins_complete, pins_missed, holes_complete;
 	struct maybe heap_start, heap_end, heap_pins, heap_holes, stack_start, stack_limit;
 	struct maybe vm_size, vm_data, size_limit, data_limit, max_map_count;
 };

@@ -64,8 +64,7 @@ static int begin(struct kretprobe_instance *instance, struct pt_regs *regs, cons
 		return 1;
 	/* An unknown driver's releases cannot be followed, so report this pin as missed. */
 	if (call->driver == VMPIN_CALLER_UNKNOWN) {
-		vmpin_registration_unseen();
-		vmpin_quota_call_missed();
+		vmpin_registration_missed();
 		return 1;
 	}
 	call->request.driver = vmpin_caller_name(call->driver);

@@ -145,6 +145,17 @@ void vmpin_registration_unseen(void)
 		set_bit(VMPIN_PARTIAL_PINS, &space->partial);
 }
 
+void vmpin_registration_missed(void)
+{
+	struct vmpin_space *space = vmpin_space_current();
+
+	if (space) {
+		set_bit(VMPIN_PARTIAL_PINS, &space->partial);
+		set_bit(VMPIN_PARTIAL_MISSED_PINS, &space->partial);
+	}
+	vmpin_quota_call_missed();
+}
+
 int vmpin_registration_begin(struct kretprobe_instance *instance,
 			     const struct vmpin_pin_request *request)
 {

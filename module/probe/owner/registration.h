@@ -32,6 +32,8 @@ void vmpin_registration_succeeded(const struct vmpin_pin_request *request);
 
 /* Record that the current task may have made a pin that the ledger lacks. */
 void vmpin_registration_unseen(void);
+/* Record that the current task is making a pin that neither the ledger nor VmPin may show. */
+void vmpin_registration_missed(void);
 
 /* Return the character device of the current task's ioctl or write, or 0. */
 u32 vmpin_registration_device(void);

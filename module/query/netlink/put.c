@@ -163,6 +163,7 @@ void vmpin_put_usage(struct vmpin_out *out, int type, const struct vmpin_usage *
 	vmpin_put_u64(out, VMPIN_USAGE_UNPINNED, usage->unpinned);
 	vmpin_put_u64(out, VMPIN_USAGE_PEER_BYTES, usage->peer_bytes);
 	vmpin_put_flag(out, VMPIN_USAGE_PINS_COMPLETE, usage->pins_complete);
+	vmpin_put_flag(out, VMPIN_USAGE_PINS_MISSED, usage->pins_missed);
 	vmpin_put_u64(out, VMPIN_USAGE_HOLES, usage->holes);
 	vmpin_put_flag(out, VMPIN_USAGE_HOLES_COMPLETE, usage->holes_complete);
 	vmpin_put_u64(out, VMPIN_USAGE_HEAP_START, usage->heap_start);

@@ -239,6 +239,7 @@ static const struct field usage_fields[] = {
 	[VMPIN_USAGE_MAX_MAP_COUNT] = PLAIN(MAYBE, usage, max_map_count),
 	[VMPIN_USAGE_UNPINNED] = PLAIN(MAYBE, usage, unpinned),
 	[VMPIN_USAGE_PEER_BYTES] = PLAIN(MAYBE, usage, peer_bytes),
+	[VMPIN_USAGE_PINS_MISSED] = PLAIN(FLAG, usage, pins_missed),
 };
 
 SET(usage, usage);
