@@ -79,16 +79,19 @@ test_a_cancelled_run_tells_of_the_ranks_in_a_pid_namespace() {
 
 # Each mpirun is process 2 of its namespace, and derives its job's id from that.
 test_two_jobs_with_one_id_are_not_confused() {
-	local job box=("${BOX[@]}" --unshare-pid --proc /proc --tmpfs /dev/shm --die-with-parent --setenv TMPDIR /mnt)
+	local began job box=("${BOX[@]}" --unshare-pid --proc /proc --tmpfs /dev/shm --die-with-parent --setenv TMPDIR /mnt)
 
 	require_slow
 	prepare
+	# An earlier case's job may have had this id too.
+	sleep 1
+	began=$EPOCHSECONDS
 	start "${box[@]}" mpirun -np 4 mpi_hang receive_first
 	job=$(vmpin ps --json | jq -r '[.processes[] | select(.comm == "mpi_hang")][0].job')
 	! "${box[@]}" mpirun -np 4 mpi_hang truncates || fail "the job ended well"
 	cancel
 	sleep 1
-	capture vmpin why --json --job "$job"
+	capture vmpin why --json --job "$job" --since "@$began"
 	expect_json out '[.findings[] | select(.cause | test("aborted|hang"))] |
 		map(.cause) == ["job.aborted", "hang.mpi"] and .[0].job == .[1].job and .[0].step != .[1].step and
 		.[1].evidence.shape == "receive-first"'
