@@ -17,6 +17,8 @@ start() {
 
 cancel() {
 	kill -TERM "$LAUNCHER"
+	timeout 90 tail -s 0.1 --pid "$LAUNCHER" -f /dev/null ||
+		fail "$(vmpin stacks -v "$LAUNCHER")"$'\n'"the job did not end at SIGTERM"
 	wait "$LAUNCHER" || true
 }
 
