@@ -45,7 +45,7 @@ static const struct name syscalls[] = {
 	SYSCALL(io_getevents), SYSCALL(newfstatat), SYSCALL(getdents64), SYSCALL(fdatasync),
 	SYSCALL(fstat), SYSCALL(statx), SYSCALL(statfs), SYSCALL(ftruncate), SYSCALL(fallocate),
 	SYSCALL(preadv), SYSCALL(pwritev), SYSCALL(faccessat), SYSCALL(mkdirat), SYSCALL(unlinkat),
-	SYSCALL(renameat2), SYSCALL(readlinkat),
+	SYSCALL(renameat2), SYSCALL(readlinkat), SYSCALL(kill), SYSCALL(tgkill), SYSCALL(sched_yield),
 #ifdef SYS_fork
 	SYSCALL(fork), SYSCALL(vfork), SYSCALL(poll), SYSCALL(select), SYSCALL(epoll_wait),
 	SYSCALL(pause), SYSCALL(open), SYSCALL(stat), SYSCALL(lstat), SYSCALL(access), SYSCALL(mkdir),
