@@ -301,7 +301,6 @@ static int search_code(struct search *search, const struct vmpin_site *site, str
 	struct vmpin_image_draft draft = { mm, pool, budget };
 	const struct vmpin_image *image = get_current_image(mm);
 	struct vmpin_space *space = vmpin_space_find(mm);
-	bool may_sweep;
 
 	if (image) {
 		search->words_done = count_words(site);
@@ -310,10 +309,9 @@ static int search_code(struct search *search, const struct vmpin_site *site, str
 		if (!search->image)
 			begin_search(search, mm);
 		draft.base = search->image;
-		/* Many stacks take turns before any sweeps. A failure may get only this one step. */
-		may_sweep = search->words_done == count_words(site) || !search->frequent;
-		add_pointed_at(&draft, search, site);
-		if (may_sweep && search->words_done == count_words(site))
+		if (search->words_done < count_words(site))
+			add_pointed_at(&draft, search, site);
+		else
 			add_swept(&draft, search);
 		image = vmpin_image_finish(&draft);
 		if (!image)
