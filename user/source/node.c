@@ -156,6 +156,27 @@ uint64_t node_rdma_packets(void)
 	return packets;
 }
 
+json_t *node_port_errors(void)
+{
+	json_t *errors = json_object();
+	glob_t found = {};
+
+	glob(DEVICES "*/ports/*/{counters,hw_counters}/{link_downed,*retr*_exceeded*,*_access_errors,*_cqe_error}",
+	     GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct span rest = span_of(found.gl_pathv[i] + strlen(DEVICES));
+		const char *device = span_copy(span_take(&rest, '/'));
+		struct maybe count = sysfile_number("%s", found.gl_pathv[i]);
+
+		span_skip(&rest, "ports/");
+		if (count.known)
+			json_put(errors, scratch("%s/%s/%s", device, span_copy(span_take(&rest, '/')),
+						 base_name(found.gl_pathv[i])), json_count(count.value));
+	}
+	globfree(&found);
+	return errors;
+}
+
 const char *node_device_name(uint32_t device)
 {
 	const char *path = scratch("/sys/dev/char/%u:%u", major(device), minor(device));

@@ -3,6 +3,7 @@
 #ifndef VMPIN_SOURCE_NODE_H
 #define VMPIN_SOURCE_NODE_H
 
+#include "lib/json.h"
 #include "model/node.h"
 
 /* Reads everything but the module's status and the RDMA ports. */
@@ -10,6 +11,8 @@ void node_read(struct node *node);
 void node_read_ports(struct node *node);
 /* Returns how many packets all RDMA ports have received. */
 uint64_t node_rdma_packets(void);
+/* Returns a new object that maps each counter of a port's fatal errors, as "mlx5_0/1/link_downed", to its value. */
+json_t *node_port_errors(void);
 
 /* Returns where a cgroup of the v2 hierarchy is mounted, as a scratch string; or NULL. */
 const char *node_cgroup_folder(const char *cgroup);

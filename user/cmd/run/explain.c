@@ -11,12 +11,14 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/fold.h"
 #include "diagnose/job/rules.h"
+#include "diagnose/rdma/port_errors.h"
 #include "job/collect.h"
 #include "lib/arena.h"
 #include "output/job_json.h"
 #include "output/peaks.h"
 #include "output/text.h"
 #include "source/enrich.h"
+#include "source/node.h"
 #include "source/saved/job.h"
 
 /* A scheduler gives a job this long between SIGTERM and SIGKILL, and its ranks move meanwhile. */
@@ -78,6 +80,13 @@ static void explain_events(struct explanation *all)
 	}
 	enrich_events(&all->events);
 	diagnose_events(&session->source.node, &all->events, answer_findings(all->answer));
+	if (session->status && all->pinned) {
+		json_t *now = node_port_errors();
+
+		diagnose_port_errors(&session->source.node, &all->events, session->port_errors, now,
+				     answer_findings(all->answer));
+		json_decref(now);
+	}
 	answer_add_orphans(&session->source, all->answer, session->options, session->job.tag);
 	/* The peaks need symbols, which would cost a healthy job the reading of its libraries. */
 	if (session->options->verbose || session->options->json || session->file >= 0)
