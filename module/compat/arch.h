@@ -82,14 +82,14 @@ static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
 }
 
 /* Before a signal, arm64 forgets the call's number, and rewinds the pc if the call may restart. */
-static inline int vmpin_arch_ended_call(bool well)
+static inline int vmpin_arch_ended_call(bool anyhow)
 {
 	const struct pt_regs *r = current_pt_regs();
-	bool returned = r->regs[0] == (well ? 0 : -EINTR);
+	bool returned = anyhow || r->regs[0] == -EINTR;
 	const u32 svc = 0xd4000001;
 	u32 instruction;
 
-	if ((!returned && (well || r->regs[0] != r->orig_x0)) ||
+	if ((!returned && r->regs[0] != r->orig_x0) ||
 	    copy_from_user_nofault(&instruction, (void __user *)r->pc - (returned ? sizeof(svc) : 0),
 				   sizeof(svc)))
 		return -1;
@@ -222,12 +222,12 @@ static inline int vmpin_arch_syscall_nr(void)
 }
 
 #ifndef CONFIG_ARM64
-/* Return the call that the current signal interrupted or, with @well, one that succeeded; or -1. */
-static inline int vmpin_arch_ended_call(bool well)
+/* Return the call that the current signal interrupted or, with @anyhow, any that has just returned; or -1. */
+static inline int vmpin_arch_ended_call(bool anyhow)
 {
 	long err = syscall_get_error(current, current_pt_regs());
 
-	if (well ? !err : err == -EINTR || (err <= -ERESTARTSYS && err >= -ERESTART_RESTARTBLOCK))
+	if (anyhow || err == -EINTR || (err <= -ERESTARTSYS && err >= -ERESTART_RESTARTBLOCK))
 		return vmpin_arch_syscall_nr();
 	return -1;
 }

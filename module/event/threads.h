@@ -37,6 +37,8 @@ struct vmpin_kill {
 	struct vmpin_threads threads;
 	unsigned int nr_samples, nr_interp_frames;
 	const struct vmpin_sample *samples;	/* read it with vmpin_kill_samples() */
+	unsigned int nr_pipe_ends;
+	struct vmpin_pipe_end pipe_ends[];
 };
 
 /* Only a caller that may sleep can drop the last reference to a large kill. */

@@ -150,13 +150,26 @@ static void take(struct sampling *sampling, char state, int syscall, u64 asleep)
 	describe_fault(sampling);
 }
 
-/* When a process is killed, a joined thread's exit can wake the joiner before the signal does. */
-static bool was_joining(void)
+/*
+ * In a job that is killed, the end of one thread or process can end another's wait before the signal
+ * does. A write that a signal cuts short returns no error either. Return such a call, or -1.
+ */
+static int wait_that_returned(void)
 {
 	unsigned long operation = vmpin_arch_syscall_arg(1) & ~FUTEX_CLOCK_REALTIME;
+	int syscall = vmpin_arch_ended_call(true);
 
-	return vmpin_arch_ended_call(true) == __NR_futex &&
-	       (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+	switch (syscall) {
+	case __NR_futex:
+		return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ? syscall : -1;
+	case __NR_wait4:
+	case __NR_read:
+	case __NR_readv:
+	case __NR_write:
+	case __NR_writev:
+		return syscall;
+	}
+	return -1;
 }
 
 struct vmpin_sample *vmpin_sample_current(struct vmpin_pool *pool, unsigned int flags)
@@ -165,8 +178,8 @@ struct vmpin_sample *vmpin_sample_current(struct vmpin_pool *pool, unsigned int 
 	int syscall = vmpin_arch_ended_call(false);
 	u64 slept = vmpin_signal_note_time_asleep();
 
-	if (syscall < 0 && slept && was_joining())
-		syscall = __NR_futex;
+	if (syscall < 0 && slept)
+		syscall = wait_that_returned();
 	take(&sampling, syscall < 0 ? 'R' : 'S', syscall, slept);
 	if (!IS_ERR(sampling.sample))
 		return sampling.sample;

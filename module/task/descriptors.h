@@ -6,5 +6,7 @@
 
 /* Return whether the current task has used up its descriptors. If it has, fill in @descriptors. */
 bool vmpin_descriptors_ran_out(struct vmpin_descriptors *descriptors);
+/* List the current task's first pipes, and return their number. */
+unsigned int vmpin_descriptors_list_pipes(struct vmpin_pipe_end ends[VMPIN_MAX_PIPE_ENDS]);
 
 #endif

@@ -35,8 +35,12 @@ void vmpin_signal_note_sleepers(struct task_struct *task)
 	rcu_read_lock();
 	spin_lock_irqsave(lock_of(notes), flags);
 	for_each_thread(task, thread) {
-		/* A thread that an earlier signal has woken keeps its entry. */
-		if (task_state_to_char(thread) != 'R')
+		char state = task_state_to_char(thread);
+
+		/* A stopped thread waits for nothing. One that an earlier signal has woken keeps its entry. */
+		if (state == 'T' || state == 't' || vmpin_task_is_frozen(thread))
+			notes->sleepers[i] = (struct sleeper){};
+		else if (state != 'R')
 			notes->sleepers[i] = (struct sleeper){
 				thread->pid, READ_ONCE(thread->nvcsw), vmpin_task_last_ran(thread)
 			};

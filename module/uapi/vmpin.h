@@ -557,9 +557,19 @@ enum vmpin_parent_death {
 /* The descriptors of a process that failed with nearly all that it may have. */
 struct vmpin_descriptors {
 	__u32 open, limit, hard_limit;
-	/* Of a sample of at most 64: */
+	__u32 closed;			/* 1 if it had them earlier, and has closed them since */
+	/* Of a sample of at most 64, unless they are closed: */
 	__u32 sockets, pipes, files, others;
 };
+
+/* A descriptor with which a killed process held one end of a pipe that has no name. */
+struct vmpin_pipe_end {
+	__u32 fd, inode;
+	__u32 flags;			/* the access mode, and O_NONBLOCK */
+	__u32 descriptors;		/* of this end in all processes, or more; 0 if unknown */
+};
+
+#define VMPIN_MAX_PIPE_ENDS	32
 
 /* The comments say what struct vmpin_verb has in @sizes. */
 enum vmpin_verb_name {
@@ -866,6 +876,7 @@ enum vmpin_event_attr {
 	VMPIN_EVENT_THREADS,		/* nest */
 	VMPIN_EVENT_DESCRIPTORS,	/* struct vmpin_descriptors, for an exit */
 	VMPIN_EVENT_VERB,		/* struct vmpin_verb */
+	VMPIN_EVENT_PIPE_ENDS,		/* struct vmpin_pipe_end[], for a kill */
 	__VMPIN_EVENT_COUNT
 };
 

@@ -60,10 +60,41 @@ test_each_kind_of_wait_is_followed() {
 	wait "${PID[stopped_child]}"
 }
 
+# why_after_kill HOW SIGNAL: kills the process's group, and asks about the process.
+why_after_kill() {
+	kill "-$2" -- "-${PID[$1]}"
+	wait -f "${PID[$1]}" || true
+	sleep 0.5
+	capture vmpin why --json --pid "${PID[$1]}"
+}
+
+test_a_knot_is_named_after_a_kill() {
+	local how
+
+	set -m
+	SLURM_JOB_ID=7741 stage knot full_pipe unclosed_end slow_writer slow_reader self_pipe ping_pong
+	set +m
+	sleep 0.5
+	kill -STOP -- "-${PID[ping_pong]}"
+	sleep 3
+	why_after_kill full_pipe TERM
+	expect_json out "$ALARMS"' | map([.cause, .severity, (.evidence.cycle | length)]) == [["hang.deadlock", "error", 2]]'
+	expect_text out 'room in a pipe'
+	expect_text out 'in wait_for_child (knot.c'
+	expect_text out 'in print_log (knot.c'
+	why_after_kill unclosed_end KILL
+	expect_json out "$ALARMS"' | map([.cause, .severity]) == [["hang.deadlock", "warning"]]'
+	expect_text out 'a fork copies every descriptor'
+	for how in slow_writer self_pipe slow_reader ping_pong; do
+		why_after_kill "$how" KILL
+		expect_json out "$ALARMS == [] and any(.findings[]; .cause == \"job.killed\")"
+	done
+}
+
 test_each_fix_cures() {
 	local how
 
-	for how in "${KNOTS[@]}" parent_death open_files; do
+	for how in "${KNOTS[@]}" parent_death open_files unchecked_open; do
 		timeout 60 knot "$how" fixed || fail "$how is not cured"
 	done
 }
@@ -108,6 +139,27 @@ test_a_failure_with_no_descriptor_left_is_named() {
 	capture vmpin why --json --pid $!
 	expect_json out "$ALARMS"' | map([.cause, .evidence.RLIMIT_NOFILE, .evidence.most_are]) ==
 		[["job.open-files", 256, "sockets"]]'
+}
+
+test_a_crash_with_no_descriptor_left_is_named() {
+	require_module
+	knot unchecked_open &
+	! wait $! || fail "it did not crash"
+	capture vmpin why --json --pid $!
+	expect_json out "$ALARMS"' | map([.cause, .severity, .evidence.most_are != null]) == [["job.open-files", "error", true]]'
+	expect_text out unchecked_open
+}
+
+test_descriptors_that_python_closed_before_its_exit_are_a_warning() {
+	local limit
+
+	require_module
+	for limit in 256 512; do
+		capture vmpin run -o "$limit" -- prlimit --nofile="$limit" /usr/bin/python3 -c \
+			'files = [open("/dev/zero") for _ in range(300)]; exit(1)'
+	done
+	expect_json 256 "$ALARMS"' | map([.cause, .severity]) == [["job.open-files", "warning"]]'
+	expect_json 512 "$ALARMS == []"
 }
 
 test_a_file_system_that_does_not_answer_is_named() {

@@ -227,6 +227,30 @@ static void slow_writer(void)
 	read_to_end();
 }
 
+/* The parent keeps the pipe's other end, but so does a slow reader in another process group. */
+static void slow_reader(void)
+{
+	must(!pipe(ends));
+	if (!fork()) {
+		must(!setpgid(0, 0));
+		sleep(30);
+		_exit(0);
+	}
+	wait_for_child(start(print_log));
+}
+
+static void ping_pong(void)
+{
+	int back[2];
+
+	must(!pipe(ends) && !pipe(back) && write(ends[1], "", 1) == 1);
+	if (!fork())
+		while (read(ends[0], bytes, 1) == 1)
+			must(write(back[1], bytes, 1) == 1);
+	while (read(back[0], bytes, 1) == 1)
+		must(write(ends[1], bytes, 1) == 1);
+}
+
 static void pause_then_read(void)
 {
 	usleep(300000);
@@ -339,6 +363,13 @@ static void open_files(void)
 			exit(3);
 }
 
+static void unchecked_open(void)
+{
+	must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ fixed ? 512 : 256, 512 }));
+	for (int i = 0; i < 300; i++)
+		fgetc(fopen("/dev/zero", "r"));
+}
+
 #define WAY(name) { #name, name }
 
 int main(int argc, char **argv)
@@ -351,6 +382,7 @@ int main(int argc, char **argv)
 		WAY(wait_with_flock), WAY(wait_with_posix_lock), WAY(wait_with_ofd_lock), WAY(dead_holder),
 		WAY(wait_with_mutex), WAY(two_semaphores), WAY(stopped_child), WAY(slow_writer), WAY(self_pipe),
 		WAY(idle_fifo), WAY(named_semaphores), WAY(read_mesh), WAY(parent_death), WAY(open_files),
+		WAY(unchecked_open), WAY(slow_reader), WAY(ping_pong),
 	};
 	pthread_mutexattr_t kind;
 

@@ -2,6 +2,7 @@
 #include "cmd/examine_waits.h"
 
 #include "diagnose/hang/across.h"
+#include "job/wait/killed.h"
 #include "lib/arena.h"
 #include "source/enrich.h"
 #include "source/waits.h"
@@ -101,4 +102,22 @@ void examine_waits(struct source *source, struct processes *processes, json_t *f
 		return;
 	deaths = read_deaths(source, &all);
 	diagnose_across(&(struct across){ &source->node, search(&all), processes->count, &deaths, findings });
+}
+
+void examine_killed_waits(const struct node *node, const struct events *events, json_t *findings)
+{
+	struct snapshots kills = snapshots_of_wanted_kills(events);
+	size_t asked = kills.count;
+	struct events others = {};
+
+	kills_follow(&kills, events);
+	/* A copy shares its threads with its event, and so both get the stacks. */
+	for (size_t i = asked; i < kills.count; i++) {
+		struct event *copy = arena_add(&others);
+
+		*copy = *kills.items[i].kill;
+		copy->wanted = true;
+	}
+	enrich_events(&others);
+	diagnose_across(&(struct across){ node, node_waits_of(&kills), asked, &(struct events){}, findings });
 }

@@ -8,5 +8,7 @@
 
 /* Gives @processes their targets, and appends the findings. */
 void examine_waits(struct source *source, struct processes *processes, json_t *findings);
+/* Does the same for the wanted kills among @events, which must have been enriched. */
+void examine_killed_waits(const struct node *node, const struct events *events, json_t *findings);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "cmd/answer.h"
 #include "cmd/cores.h"
+#include "cmd/examine_waits.h"
 #include "diagnose/diagnose.h"
 #include "lib/arena.h"
 #include "lib/escape.h"
@@ -197,6 +198,7 @@ static int why_main(const struct options *options)
 	answer = answer_new(&source, COVERS_EVENTS, max64(options->since, wall_time_of(start_time)));
 	coverage = answer_coverage(answer);
 	diagnose_events(&source.node, &events, answer_findings(answer));
+	examine_killed_waits(&source.node, &events, answer_findings(answer));
 	orphaned = answer_add_orphans(&source, answer, options, 0);
 	array_for_each(event, &events)
 		if (event->wanted && event->kind != VMPIN_EVENT_KIND_EXIT)

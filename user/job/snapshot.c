@@ -20,8 +20,6 @@ struct snapshots snapshots_of_wanted_kills(const struct events *events)
 
 	array_for_each(event, events)
 		if (event->wanted && event->kind == VMPIN_EVENT_KIND_KILL)
-			*arena_add(&snapshots) = (struct snapshot){
-				&event->actor, &event->threads, event, .time = event->first_time
-			};
+			*arena_add(&snapshots) = snapshot_of_kill(event);
 	return snapshots;
 }

@@ -18,6 +18,11 @@ struct snapshots {
 	size_t count, capacity;
 };
 
+static inline struct snapshot snapshot_of_kill(const struct event *kill)
+{
+	return (struct snapshot){ &kill->actor, &kill->threads, kill, .time = kill->first_time };
+}
+
 /* Both lists are in the arena. */
 struct snapshots snapshots_of_processes(const struct processes *processes, uint64_t time);
 struct snapshots snapshots_of_wanted_kills(const struct events *events);

@@ -61,6 +61,7 @@ struct event {
 	uint32_t exit_status, limit, syscall;
 	uint64_t asked;
 	struct blob descriptors;	/* struct vmpin_descriptors */
+	struct blob pipe_ends;		/* an array of struct vmpin_pipe_end */
 	struct blob verb;		/* read it with event_verb() */
 	ARRAY(struct signal_note) signals;
 	struct threads threads;

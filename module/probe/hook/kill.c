@@ -11,6 +11,7 @@
 #include "probe/features.h"
 #include "probe/sample.h"
 #include "probe/thread.h"
+#include "task/descriptors.h"
 
 /* These signals tell a process to end, even if the process catches them. */
 #define END_SIGNALS \
@@ -130,6 +131,19 @@ static void release_kill(const void *object)
 
 static const struct vmpin_counted_ops kill_ops = { .release = release_kill };
 
+static noinline_for_stack struct vmpin_kill *new_kill(struct vmpin_pool *pool)
+{
+	struct vmpin_pipe_end ends[VMPIN_MAX_PIPE_ENDS];
+	unsigned int count = vmpin_descriptors_list_pipes(ends);
+	struct vmpin_kill *kill = vmpin_counted_new(pool, struct_size(kill, pipe_ends, count), &kill_ops);
+
+	if (kill) {
+		kill->nr_pipe_ends = count;
+		memcpy(kill->pipe_ends, ends, count * sizeof(*ends));
+	}
+	return kill;
+}
+
 /* The first thread to die makes the event. The other threads count as its repeats. */
 static void record_kill(struct vmpin_failure *failure, const struct vmpin_signal_note *notes,
 			int status)
@@ -140,7 +154,7 @@ static void record_kill(struct vmpin_failure *failure, const struct vmpin_signal
 		return;
 	event->signal = status & 0x7f;
 	event->exit_status = (status >> 8) & 0xff;
-	event->kill = vmpin_counted_new(vmpin_counted_pool(event), sizeof(*event->kill), &kill_ops);
+	event->kill = new_kill(vmpin_counted_pool(event));
 	if (!event->kill) {
 		vmpin_event_detail_lost(event);
 		vmpin_counted_put(event);

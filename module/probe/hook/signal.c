@@ -188,7 +188,8 @@ static void record_exit(int status)
 	};
 	enum vmpin_weight weight = is_abrupt ? VMPIN_KILLED : VMPIN_CLEAN_EXIT;
 	struct vmpin_descriptors descriptors;
-	bool ran_out = is_first && status && vmpin_descriptors_ran_out(&descriptors);
+	bool failed = is_first ? status : failure.detail && is_one_of(status & 0x7f, VMPIN_CRASH_SIGNALS);
+	bool ran_out = failed && vmpin_descriptors_ran_out(&descriptors);
 	struct vmpin_event *event;
 
 	if (ran_out || vmpin_process_is_tagged(current))

@@ -109,6 +109,9 @@ void vmpin_threads_put_kill(struct vmpin_out *out, const struct vmpin_kill *kill
 	for (i = 0; i < ARRAY_SIZE(kill->notes) && kill->notes[i].signal; i++)
 		put_signal_note(out, &kill->notes[i]);
 	put_threads(out, VMPIN_EVENT_THREADS, &kill->threads);
+	if (kill->nr_pipe_ends)
+		vmpin_put_bytes(out, VMPIN_EVENT_PIPE_ENDS, kill->pipe_ends,
+				kill->nr_pipe_ends * sizeof(*kill->pipe_ends));
 }
 
 int vmpin_threads_begin_kill(struct vmpin_dump *dump, const struct vmpin_event *event)

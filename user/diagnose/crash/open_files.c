@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* job.open-files */
+#include <signal.h>
+
 #include "diagnose/crash/abort.h"
 #include "diagnose/rules.h"
 
@@ -11,23 +13,25 @@ static const char *commonest(const struct vmpin_descriptors *held)
 	       held->others > half ? "devices, event descriptors or the like" : NULL;
 }
 
-static void explain(const struct inquiry *inquiry)
+static const struct vmpin_descriptors *held_at(const struct event *exit)
 {
-	const struct event *event = inquiry->event;
-	const struct vmpin_descriptors *held = event->descriptors.data;
-	json_t *finding;
+	return exit->descriptors.size >= sizeof(struct vmpin_descriptors) ? exit->descriptors.data : NULL;
+}
 
-	if (event->descriptors.size < sizeof(*held))
-		return;
-	finding = finding_add(inquiry, CAUSE_JOB_OPEN_FILES, SEVERITY_ERROR);
-	finding_what(finding, "exited with status %u%s", event->exit_status, words_in(event->site));
+static void say_held(const struct inquiry *inquiry, const struct vmpin_descriptors *held, json_t *finding)
+{
 	finding_note(finding, "RLIMIT_NOFILE", json_count(held->limit));
 	finding_note(finding, "hard_limit", json_count(held->hard_limit));
 	finding_note(finding, "open", json_count(held->open));
 	finding_note(finding, "most_are", json_text(commonest(held)));
-	finding_say(finding, "It had %u descriptors open, and RLIMIT_NOFILE allows %u%s%s. That it failed for "
-			     "want of one is inferred.", held->open, held->limit,
-		    commonest(held) ? ". Most of them were " : "", commonest(held) ?: "");
+	if (held->closed)
+		finding_say(finding, "It seems to have used up the %u descriptors that RLIMIT_NOFILE allows, and closed "
+				     "them before its exit, as Python does after an exception. When it ran out is not "
+				     "known: look for \"Too many open files\" in its output.", held->limit);
+	else
+		finding_say(finding, "It had %u descriptors open, and RLIMIT_NOFILE allows %u%s%s. That it failed "
+				     "for want of one is inferred.", held->open, held->limit,
+			    commonest(held) ? ". Most of them were " : "", commonest(held) ?: "");
 	say_ranks_killed_after(inquiry, finding);
 	if (held->hard_limit > held->limit)
 		finding_fix(finding, NEEDS_NOBODY, "Run 'ulimit -n %u' before the job, on every node. If the "
@@ -37,4 +41,34 @@ static void explain(const struct inquiry *inquiry)
 			    "LimitNOFILE for the scheduler's daemon. Or close what is no longer used.");
 }
 
-const struct rule rule_open_files = { .kind = VMPIN_EVENT_KIND_EXIT, .explain = explain };
+static void explain_exit(const struct inquiry *inquiry)
+{
+	const struct event *event = inquiry->event;
+	const struct vmpin_descriptors *held = held_at(event);
+	json_t *finding;
+
+	/* A rank that ends its job is an error, which a mere suspicion must not replace. */
+	if (!held || event->signal || (held->closed && event->site && image_has_mpi(event->site->image)))
+		return;
+	finding = finding_add(inquiry, CAUSE_JOB_OPEN_FILES, held->closed ? SEVERITY_WARNING : SEVERITY_ERROR);
+	finding_what(finding, "exited with status %u%s", event->exit_status, words_in(event->site));
+	say_held(inquiry, held, finding);
+}
+
+/* An unchecked fopen() leads to a null pointer, and a checked one to an abort. */
+static bool explain_crash(const struct inquiry *inquiry, const struct death *death)
+{
+	if (death->signal != SIGABRT && !(death->address.known && death->address.value < inquiry->node->page_size))
+		return false;
+	array_for_each(exit, inquiry->history) {
+		if (held_at(exit) && !held_at(exit)->closed && actor_same(&exit->actor, inquiry->actor)) {
+			say_held(inquiry, held_at(exit), crash_finding(inquiry, death, CAUSE_JOB_OPEN_FILES, SEVERITY_ERROR));
+			return true;
+		}
+	}
+	return false;
+}
+
+const struct rule rule_open_files = {
+	.kind = VMPIN_EVENT_KIND_EXIT, .explain = explain_exit, .crash = explain_crash
+};

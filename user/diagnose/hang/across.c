@@ -20,7 +20,8 @@ json_t *across_finding(const struct across *across, const struct wait *wait, enu
 		       enum severity severity)
 {
 	const struct inquiry inquiry = {
-		.node = across->node, .actor = wait->process->actor, .findings = across->findings
+		.node = across->node, .actor = wait->process->actor, .event = wait->process->kill,
+		.findings = across->findings
 	};
 	json_t *finding = hang_finding(&(struct hang){ &inquiry, .threads = wait->process->threads }, wait,
 				       cause, severity);
@@ -97,11 +98,23 @@ static int blame_of(const struct wait *wait)
 	return !wait->kind->fix ? 0 : wait->target->writes ? 2 : 1;
 }
 
+/*
+ * A holder that closed the pipe just before a kill is on no record. That matters most to a reader, since
+ * programs that never hang often keep a write end too.
+ */
+static bool may_have_missed_writer(const struct knot *knot)
+{
+	array_for_each(wait, &knot->waits)
+		if ((*wait)->process->kill && (*wait)->kind == &wait_pipe && !(*wait)->target->writes)
+			return true;
+	return false;
+}
+
 static void explain_cycle(const struct across *across, const struct knot *knot)
 {
 	const struct wait *first = NULL, *at;
 	json_t *finding;
-	bool alone;
+	bool alone, is_doubtful;
 
 	array_for_each(wait, &knot->waits)
 		if ((*wait)->node->on_cycle && (!first || blame_of(*wait) > blame_of(first)))
@@ -110,9 +123,8 @@ static void explain_cycle(const struct across *across, const struct knot *knot)
 	if (!first || !blame_of(first) || is_idle_worker(knot))
 		return;
 	alone = next_on_path(first) == first;
-	finding = across_finding(across, first, CAUSE_HANG_DEADLOCK,
-				 alone && first->process->threads->caught & ~CAUGHT_SIGINT ? SEVERITY_WARNING :
-				 SEVERITY_ERROR);
+	is_doubtful = may_have_missed_writer(knot) || (alone && first->process->threads->caught & ~CAUGHT_SIGINT);
+	finding = across_finding(across, first, CAUSE_HANG_DEADLOCK, is_doubtful ? SEVERITY_WARNING : SEVERITY_ERROR);
 	json_put(finding, "summary", json_text(alone ? "a process waits for itself" : "processes wait for each other"));
 	at = first;
 	do {
@@ -122,6 +134,8 @@ static void explain_cycle(const struct across *across, const struct knot *knot)
 	finding_note(finding, "cycle", json_incref(json_object_get(json_object_get(finding, "evidence"), "waits")));
 	if (!first->target->writes)
 		say_inherited(finding, first, first->kind == &wait_file_lock ? first : next_on_path(first));
+	if (first->process->kill)
+		finding_say(finding, "This is inferred from the kill. A process that closed the pipe just before is not seen.");
 	finding_fix(finding, NEEDS_NOBODY, "%s", first->target->writes ? wait_pipe.fix_when_full : first->kind->fix);
 }
 

@@ -468,6 +468,7 @@ static const struct field event_fields[] = {
 	[VMPIN_EVENT_MAPPED_DEVICE] = PLAIN(TEXTS, event, mapped_devices),
 	[VMPIN_EVENT_DESCRIPTORS] = PLAIN(BLOB, event, descriptors),
 	[VMPIN_EVENT_VERB] = PLAIN(BLOB, event, verb),
+	[VMPIN_EVENT_PIPE_ENDS] = PLAIN(BLOB, event, pipe_ends),
 	[VMPIN_EVENT_NOTICE] = FIELD(NESTS, event, signals, &notice_set),
 	[VMPIN_EVENT_THREADS] = FIELD(NEST, event, threads, &threads_set),
 };
