@@ -135,10 +135,20 @@ bool starts_with(const char *text, const char *prefix)
 	return text && !strncmp(text, prefix, strlen(prefix));
 }
 
+/* fnmatch() is slow, and most texts lack even the first plain part of a pattern. */
+static bool matches(const char *text, const char *pattern)
+{
+	const char *plain = pattern + (*pattern == '*');
+	size_t length = strcspn(plain, "*?[\\");
+
+	return (plain == pattern ? !strncmp(text, plain, length) : !!memmem(text, strlen(text), plain, length)) &&
+	       !fnmatch(pattern, text, 0);
+}
+
 bool matches_any(const char *text, const char *const *patterns)
 {
 	for (; text && *patterns; patterns++)
-		if (!fnmatch(*patterns, text, 0))
+		if (matches(text, *patterns))
 			return true;
 	return false;
 }
