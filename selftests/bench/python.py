@@ -9,8 +9,6 @@ import time
 from collections.abc import Callable
 
 PROCESSES = 64
-# py-spy takes one process at a time, so a few tell the cost of all.
-PEER_PROCESSES = 2
 
 
 def measure(name: str, calls: int, work: Callable[[], object], depth: int = 8) -> None:
@@ -54,11 +52,11 @@ def compare(vmpin: str, py_spy: str) -> None:
     pids = [str(os.fork() or rest()) for _ in range(PROCESSES)]
     time.sleep(1)
     own = [[vmpin, "stacks", *pids]]
-    peer = [[py_spy, "dump", "--native", "--pid", pid] for pid in pids[:PEER_PROCESSES]]
+    peer = [[py_spy, "dump", "--native", "--pid", pid] for pid in pids]
     # The first run reads the programs and their libraries from the host.
     cost_of(own + peer[:1])
     print("python_stacks", cost_of(own))
-    print("python_py_spy", cost_of(peer) * PROCESSES // PEER_PROCESSES)
+    print("python_py_spy", cost_of(peer))
     for pid in pids:
         os.kill(int(pid), 9)
 

@@ -15,8 +15,8 @@
 
 #define PROCESSES	64
 #define THREADS		16
-/* The peers take one process at a time, so a few tell the cost of all. */
-#define PEER_PROCESSES	2
+/* gdb starts anew for each process, and would take minutes for all. */
+#define GDB_PROCESSES	8
 
 static volatile uint64_t *longest_pause;
 
@@ -145,9 +145,9 @@ int main(int argc, char **argv)
 		for (int i = 0; i < PROCESSES; i++)
 			pids[i] = start_target(THREADS, idle);
 		compare("vmpin", scratch("%s stacks%%s", argv[1]), pids, PROCESSES);
-		compare("eu_stack", "for pid in%s; do eu-stack -p $pid; done", pids, PEER_PROCESSES);
+		compare("eu_stack", "for pid in%s; do eu-stack -p $pid; done", pids, PROCESSES);
 		compare("gdb", "for pid in%s; do gdb -batch -ex 'thread apply all bt' -p $pid; done", pids,
-			PEER_PROCESSES);
+			GDB_PROCESSES);
 		for (int i = 0; i < PROCESSES; i++)
 			end_target(pids[i]);
 		return 0;
