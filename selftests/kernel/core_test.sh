@@ -91,7 +91,7 @@ test_a_core_that_is_not_whole_gets_its_cause() {
 	expect_text out 'short is cut short'
 	head -c 100 core >stub
 	expect_refusal 'cut short before its first thread' why --core stub
-	gzip -1k core
+	busybox gzip -1k core
 	expect_refusal 'compressed with gzip' why --core core.gz
 	expect_crash crash.fault true core core.gz
 	expect_text out 'core.gz is compressed'

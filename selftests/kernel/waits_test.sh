@@ -154,6 +154,7 @@ test_descriptors_that_python_closed_before_its_exit_are_a_warning() {
 	local limit
 
 	require_module
+	require_command /usr/bin/python3
 	for limit in 256 512; do
 		capture vmpin run -o "$limit" -- prlimit --nofile="$limit" /usr/bin/python3 -c \
 			'files = [open("/dev/zero") for _ in range(300)]; exit(1)'
