@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Watch madvise(MADV_DONTFORK), and the calls that move a mark or take it away. */
+#include <linux/ipc.h>
 #include <linux/mman.h>
 
 #include "ledger/hole.h"
@@ -143,11 +144,27 @@ static int on_brk_return(struct kretprobe_instance *instance, struct pt_regs *re
 }
 
 /* shmdt() does not say how long the segment was, so sync all the marks above its start. */
-static int on_shmdt_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+static int after_detach(struct pt_regs *regs, unsigned long address)
 {
 	if (!vmpin_arch_result(regs))
-		vmpin_mark_sync_soon(untagged_addr(vmpin_arch_syscall_arg(0)), ULONG_MAX, true);
+		vmpin_mark_sync_soon(untagged_addr(address), ULONG_MAX, true);
 	return 0;
+}
+
+static int on_shmdt_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return after_detach(regs, vmpin_arch_syscall_arg(0));
+}
+
+/* On POWER, glibc makes System V's calls through ipc(). */
+static bool __maybe_unused is_shmdt(struct pt_regs *regs)
+{
+	return (u16)vmpin_arch_syscall_arg(0) == SHMDT && current_has_ranges(regs);
+}
+
+static int __maybe_unused on_ipc_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return after_detach(regs, vmpin_arch_syscall_arg(4));
 }
 
 #define MUNMAP_HANDLERS .wanted = unmaps_ranges, .after = on_munmap_return
@@ -164,6 +181,9 @@ static struct vmpin_probe mark_probes[] = {
 	{ .symbol = VMPIN_SYSCALL(mremap), MREMAP_HANDLERS },
 	{ .symbol = VMPIN_SYSCALL(brk), BRK_HANDLERS },
 	{ .symbol = VMPIN_SYSCALL(shmdt), SHMDT_HANDLERS, .optional = !IS_ENABLED(CONFIG_SYSVIPC) },
+#if defined(CONFIG_PPC64) && defined(CONFIG_SYSVIPC)
+	{ .symbol = VMPIN_SYSCALL(ipc), .wanted = is_shmdt, .after = on_ipc_return },
+#endif
 #ifdef VMPIN_COMPAT_SYSCALL
 	{ .symbol = VMPIN_COMPAT_SYSCALL(munmap), MUNMAP_HANDLERS, .optional = true },
 	{ .symbol = VMPIN_COMPAT_SYSCALL(madvise), MADVISE_HANDLERS, .optional = true },
