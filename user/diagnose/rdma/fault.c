@@ -9,20 +9,21 @@ static const struct {
 	enum needs needs;
 } events[] = {
 	[VMPIN_ASYNC_CQ_ERR] = { "IBV_EVENT_CQ_ERR", "A completion queue overran",
-		"Make it as long as all the work queues that use it together, or poll it more often." },
+		"Make it as long as all the work queues that use it together, or poll it more often.", NEEDS_NOBODY },
 	[VMPIN_ASYNC_QP_FATAL] = { "IBV_EVENT_QP_FATAL", "A queue pair went into its error state",
-		"Look at the status of the first work completion that failed, on both sides." },
+		"Look at the status of the first work completion that failed, on both sides.", NEEDS_NOBODY },
 	[VMPIN_ASYNC_QP_REQ_ERR] = { "IBV_EVENT_QP_REQ_ERR", "A peer sent a request that the queue pair cannot serve",
-		"Check that both sides agree on the access flags, the number of reads and the messages' lengths." },
+		"Check that both sides agree on the access flags, the number of reads and the messages' lengths.",
+		NEEDS_NOBODY },
 	[VMPIN_ASYNC_QP_ACCESS_ERR] = { "IBV_EVENT_QP_ACCESS_ERR", "A peer's access did not fit a registration",
 		"Keep the memory registered until the peer is done, and check the key, the range and the access "
-		"flags. 'vmpin pins' lists what a live process has registered." },
+		"flags. 'vmpin pins' lists what a live process has registered.", NEEDS_NOBODY },
 	[VMPIN_ASYNC_DEVICE_FATAL] = { "IBV_EVENT_DEVICE_FATAL", "The device failed", CHECK_THE_DEVICE,
 		NEEDS_ADMINISTRATOR },
 	[VMPIN_ASYNC_PORT_ERR] = { "IBV_EVENT_PORT_ERR", "A port's link went down", CHECK_THE_DEVICE,
 		NEEDS_ADMINISTRATOR },
 	[VMPIN_ASYNC_SRQ_ERR] = { "IBV_EVENT_SRQ_ERR", "A shared receive queue went into its error state",
-		CHECK_THE_DEVICE },
+		CHECK_THE_DEVICE, NEEDS_NOBODY },
 };
 
 json_t *explain_rdma_fault(const struct failed_verb *failed)

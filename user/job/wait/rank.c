@@ -13,7 +13,8 @@ static int compare_ranks(const void *a, const void *b)
 
 static const struct rank_wait *find_rank(const struct rank_waits *waits, struct maybe rank)
 {
-	const struct rank_wait key = { .sighting = &(struct sighting){ .rank = rank } };
+	const struct sighting wanted = { .rank = rank };
+	const struct rank_wait key = { .sighting = &wanted };
 
 	return rank.known ? bsearch(&key, waits->items, waits->count, sizeof(key), compare_ranks) : NULL;
 }

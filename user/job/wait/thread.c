@@ -20,9 +20,9 @@ static const char *describe_join(const struct wait *wait)
 
 const struct wait_kind wait_join = { .fits = is_join, .holder = joined_thread, .describe = describe_join };
 
-const struct wait_kind wait_condition = {
-	"condition", .functions = NAMES("*pthread_cond_*wait*", "*pthread_barrier_wait")
-};
+static const char *const condition_waits[] = { "*pthread_cond_*wait*", "*pthread_barrier_wait", NULL };
+
+const struct wait_kind wait_condition = { "condition", .functions = condition_waits };
 
 const struct wait_kind wait_semaphore = {
 	"semaphore", NAMES("*sem_wait*"), .handler_may_end = true
