@@ -27,7 +27,8 @@
 
 static int ends[2];
 static bool fixed;
-static char bytes[1 << 20];
+/* A pipe holds 16 pages, which may have 64 KiB each. */
+static char bytes[2 << 20];
 
 static struct {
 	pthread_mutex_t ring;

@@ -51,6 +51,9 @@ static const struct name syscalls[] = {
 	SYSCALL(pause), SYSCALL(open), SYSCALL(stat), SYSCALL(lstat), SYSCALL(access), SYSCALL(mkdir),
 	SYSCALL(unlink), SYSCALL(rename),
 #endif
+#ifdef SYS_recv
+	SYSCALL(recv), SYSCALL(send),
+#endif
 	{}
 };
 

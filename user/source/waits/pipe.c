@@ -105,7 +105,7 @@ static bool follow_one(struct following *wait)
 }
 
 const struct follower follow_pipe = {
-	NAMES("read", "readv", "write", "writev", "recvfrom", "recvmsg", "sendto", "sendmsg"),
+	NAMES("read", "readv", "write", "writev", "recv", "recvfrom", "recvmsg", "send", "sendto", "sendmsg"),
 	.follow = follow_one
 };
 
