@@ -13,8 +13,8 @@
 #include "ledger/mm_work.h"
 #include "mm/lock.h"
 
-/* An mmap lock that stays taken for this long is stuck, and the work gives up. */
-#define LOCK_DEADLINE	(2 * HZ)
+/* A large process's fork holds the mmap lock for seconds. After this long, the work gives up. */
+#define LOCK_DEADLINE	(10 * HZ)
 #define STEP_COST	2000
 /* No cgroup pays for the worker, so after one second a user gets only a tenth of its time. */
 #define USER_SHARE	10
