@@ -233,6 +233,15 @@ test_a_rank_killed_from_outside_is_the_cause() {
 	expect_one out job.killed error '.rank == 2 and .count == 1 and .evidence.then_killed.ranks == [0, 1, 3]'
 }
 
+test_a_rank_that_was_signalled_with_its_launcher_is_not_the_cause() {
+	require_slow
+	prepare
+	start vmpin run -o answer -- "${MPIRUN[@]}" mpi_hang tight_loop
+	kill -TERM "$(pgrep -n -x mpirun)" "$(<ready.0)"
+	wait "$LAUNCHER" || true
+	expect_json answer '[.findings[] | select(.cause == "job.killed").severity] | unique == ["info"]'
+}
+
 test_watch_tells_of_a_hang_and_of_the_kill() {
 	require_slow
 	prepare

@@ -62,6 +62,17 @@ static bool explain_killed_abort(const struct inquiry *inquiry)
 	return false;
 }
 
+/* Whoever signals all of a job's processes may be overtaken by the launcher, which passes the signal on. */
+static bool launcher_was_told_too(const struct inquiry *inquiry, const struct signal_note *sent)
+{
+	array_for_each(other, inquiry->history)
+		if (other->actor.pid == inquiry->actor->launcher && other->signals.count &&
+		    other->signals.items->pid == sent->pid && other->first_time >= sent->time &&
+		    other->signals.items->time < sent->time + NSEC_PER_SEC)
+			return true;
+	return false;
+}
+
 /* Somebody else killed this rank, and so the launcher ended the job. */
 static bool is_first_to_be_killed(const struct inquiry *inquiry)
 {
@@ -69,7 +80,7 @@ static bool is_first_to_be_killed(const struct inquiry *inquiry)
 	const struct signal_note *first = event->signals.items;
 
 	return first && first->pid != event->actor.launcher && ends_a_job(inquiry) &&
-	       ranks_killed_after(inquiry).count;
+	       ranks_killed_after(inquiry).count && !launcher_was_told_too(inquiry, first);
 }
 
 static void explain_kill(const struct inquiry *inquiry)
