@@ -5,8 +5,10 @@
 #include "lib/reload.h"
 #include "lib/test.h"
 
-/* More than fit in 1 MiB, and fewer than the 4,096 regions of Soft-RoCE in Linux 5.15. */
+/* These fill 1 MiB, and are fewer than the 4,096 regions of Soft-RoCE in Linux 5.15. */
 #define FLOOD 4090
+/* Each CPU may go 32 KiB over a quota, so marks take more than that beforehand. */
+#define MARKS 2000UL
 
 static bool is_listed(const struct command *answer, const void *start, size_t length,
 		      const char *owner, const char *state)
@@ -66,11 +68,13 @@ TEST(older_pins_are_unknown_and_drivers_are_named)
 
 static void flood_the_ledger(void)
 {
-	char *page = map_pages(1);
+	char *page = map_pages(1), *marked = map_pages(2 * MARKS);
 	struct command *answer;
 	unsigned long listed;
 
 	module_reload_with("state_mib=1");
+	for (size_t i = 0; i < MARKS; i++)
+		must(!madvise(marked + 2 * i * PAGE_BYTES, PAGE_BYTES, MADV_DONTFORK));
 	for (size_t i = 0; i < FLOOD; i++)
 		rdma_register(page, 1);
 	answer = vmpin("pins", "--json", "--by", "site", text_of("%d", getpid()));
