@@ -373,4 +373,16 @@ test_opens_nothing_that_its_input_names() {
 	expect_no_text trace /home/user
 }
 
+test_no_rank_is_the_odd_one_if_the_launcher_killed_them_after_a_failure() {
+	require_answers
+	jq -c '.findings |= map(select(.cause == "job.killed")) |
+		(.stacks[] | select(.mpi_call == "MPI_Recv")) |= (.mpi_call = null | .place = "fetch_halo")' \
+		"$SAVED/../0.1.0/why-killed.json" >cancelled
+	capture vmpin report --json cancelled
+	expect_json out 'any(.findings[]; .cause == "hang.odd-rank")'
+	jq -c '.findings[].evidence.after_a_failure = true' cancelled >aborted
+	capture vmpin report --json aborted
+	expect_json out '[.findings[].cause] | unique == ["job.killed"]'
+}
+
 tap_main "$@"

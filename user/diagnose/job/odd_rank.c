@@ -34,6 +34,9 @@ void explain_odd_ranks(const struct job_hang *hang)
 {
 	/* A rank that was not seen may be the slow one that all of these wait for. */
 	bool stuck = hang->places.still && hang->waits.all_seen;
+	/* A launcher that ends a job after a failure finds its ranks wherever they happen to be. */
+	bool was_cut_short = hang->places.killed &&
+			     same_text(error_at_place(hang->job, NULL, hang->findings), cause_name(CAUSE_JOB_KILLED));
 	const struct place *most = NULL;
 
 	array_for_each(place, &hang->places)
@@ -47,7 +50,7 @@ void explain_odd_ranks(const struct job_hang *hang)
 		    !(place->odd || stuck))
 			continue;
 		error = error_at_place(hang->job, place, hang->findings);
-		if (stuck || hang->places.killed || error)
+		if (error || ((stuck || hang->places.killed) && !was_cut_short))
 			explain(hang, wait, most, stuck, error);
 	}
 }
