@@ -56,8 +56,8 @@ bool vmpin_descriptors_ran_out(struct vmpin_descriptors *descriptors)
 		 * Python sets this bit for each file, and close() leaves the bit as it is. A forked child
 		 * may have set all the bits with close_range(), for an exec that then failed.
 		 */
-		descriptors->closed = !ran_out && !(current->group_leader->flags & PF_FORKNOEXEC) &&
-				      find_next_zero_bit(table->close_on_exec, limit, limit - SLACK) >= limit;
+		descriptors->were_closed = !ran_out && !(current->group_leader->flags & PF_FORKNOEXEC) &&
+					   find_next_zero_bit(table->close_on_exec, limit, limit - SLACK) >= limit;
 	}
 	/* An odd step sees both kinds where a loop leaks two descriptors at a time. */
 	for (fd = 0; ran_out && fd < limit; fd += DIV_ROUND_UP(limit, SAMPLED) | 1) {
@@ -67,7 +67,7 @@ bool vmpin_descriptors_ran_out(struct vmpin_descriptors *descriptors)
 			count_file(descriptors, file);
 	}
 	spin_unlock(&files->file_lock);
-	return ran_out || descriptors->closed;
+	return ran_out || descriptors->were_closed;
 }
 
 static bool is_pipe_end(const struct file *file)

@@ -557,7 +557,7 @@ enum vmpin_parent_death {
 /* The descriptors of a process that failed with nearly all that it may have. */
 struct vmpin_descriptors {
 	__u32 open, limit, hard_limit;
-	__u32 closed;			/* 1 if it had them earlier, and has closed them since */
+	__u32 were_closed;		/* 1 if it had them earlier, and has closed them since */
 	/* Of a sample of at most 64, unless they are closed: */
 	__u32 sockets, pipes, files, others;
 };

@@ -24,7 +24,7 @@ static void say_held(const struct inquiry *inquiry, const struct vmpin_descripto
 	finding_note(finding, "hard_limit", json_count(held->hard_limit));
 	finding_note(finding, "open", json_count(held->open));
 	finding_note(finding, "most_are", json_text(commonest(held)));
-	if (held->closed)
+	if (held->were_closed)
 		finding_say(finding, "It seems to have used up the %u descriptors that RLIMIT_NOFILE allows, and closed "
 				     "them before its exit, as Python does after an exception. When it ran out is not "
 				     "known: look for \"Too many open files\" in its output.", held->limit);
@@ -48,21 +48,26 @@ static void explain_exit(const struct inquiry *inquiry)
 	json_t *finding;
 
 	/* A rank that ends its job is an error, which a mere suspicion must not replace. */
-	if (!held || event->signal || (held->closed && event->site && image_has_mpi(event->site->image)))
+	if (!held || event->signal || (held->were_closed && event->site && image_has_mpi(event->site->image)))
 		return;
-	finding = finding_add(inquiry, CAUSE_JOB_OPEN_FILES, held->closed ? SEVERITY_WARNING : SEVERITY_ERROR);
+	finding = finding_add(inquiry, CAUSE_JOB_OPEN_FILES, held->were_closed ? SEVERITY_WARNING : SEVERITY_ERROR);
 	finding_what(finding, "exited with status %u%s", event->exit_status, words_in(event->site));
 	say_held(inquiry, held, finding);
 }
 
-/* An unchecked fopen() leads to a null pointer, and a checked one to an abort. */
+/*
+ * An unchecked fopen() leads to a null pointer, and a checked one to an abort. Nothing is closed on that
+ * way, so at most one descriptor is free: pipe() needs two.
+ */
 static bool explain_crash(const struct inquiry *inquiry, const struct death *death)
 {
 	if (death->signal != SIGABRT && !(death->address.known && death->address.value < inquiry->node->page_size))
 		return false;
 	array_for_each(exit, inquiry->history) {
-		if (held_at(exit) && !held_at(exit)->closed && actor_same(&exit->actor, inquiry->actor)) {
-			say_held(inquiry, held_at(exit), crash_finding(inquiry, death, CAUSE_JOB_OPEN_FILES, SEVERITY_ERROR));
+		const struct vmpin_descriptors *held = held_at(exit);
+
+		if (held && held->open + 1 >= held->limit && actor_same(&exit->actor, inquiry->actor)) {
+			say_held(inquiry, held, crash_finding(inquiry, death, CAUSE_JOB_OPEN_FILES, SEVERITY_ERROR));
 			return true;
 		}
 	}
