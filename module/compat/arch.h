@@ -82,10 +82,10 @@ static inline unsigned long vmpin_arch_caller(struct pt_regs *regs)
 }
 
 /* Before a signal, arm64 forgets the call's number, and rewinds the pc if the call may restart. */
-static inline int vmpin_arch_ended_call(bool anyhow)
+static inline int vmpin_arch_ended_call(bool even_if_done)
 {
 	const struct pt_regs *r = current_pt_regs();
-	bool returned = anyhow || r->regs[0] == -EINTR;
+	bool returned = even_if_done || r->regs[0] == -EINTR;
 	const u32 svc = 0xd4000001;
 	u32 instruction;
 
@@ -222,12 +222,12 @@ static inline int vmpin_arch_syscall_nr(void)
 }
 
 #ifndef CONFIG_ARM64
-/* Return the call that the current signal interrupted or, with @anyhow, any that has just returned; or -1. */
-static inline int vmpin_arch_ended_call(bool anyhow)
+/* Return the call that the current signal interrupted, or -1. With @even_if_done, it may have returned. */
+static inline int vmpin_arch_ended_call(bool even_if_done)
 {
 	long err = syscall_get_error(current, current_pt_regs());
 
-	if (anyhow || err == -EINTR || (err <= -ERESTARTSYS && err >= -ERESTART_RESTARTBLOCK))
+	if (even_if_done || err == -EINTR || (err <= -ERESTARTSYS && err >= -ERESTART_RESTARTBLOCK))
 		return vmpin_arch_syscall_nr();
 	return -1;
 }

@@ -136,7 +136,7 @@ bool starts_with(const char *text, const char *prefix)
 }
 
 /* fnmatch() is slow, and most texts lack even the first plain part of a pattern. */
-static bool matches(const char *text, const char *pattern)
+bool matches(const char *text, const char *pattern)
 {
 	const char *plain = pattern + (*pattern == '*');
 	size_t length = strcspn(plain, "*?[\\");

@@ -108,7 +108,9 @@ struct text {
 FILE *text_open(struct text *text);
 const char *text_close(struct text *text);
 
-/* Both return false if @text is NULL. @patterns is a list of shell patterns that ends with NULL. */
+/* @pattern is a shell pattern. */
+bool matches(const char *text, const char *pattern);
+/* Both return false if @text is NULL. @patterns is a list that ends with NULL. */
 bool starts_with(const char *text, const char *prefix);
 bool matches_any(const char *text, const char *const *patterns);
 /* Both take NULL, which comes first. Numbers in the texts count: node9 comes before node10. */

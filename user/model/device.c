@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/device.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* GPU runtimes reserve at least this much at a time, and guard pages are far smaller. */
@@ -26,7 +25,7 @@ const struct device_kind *device_at(const char *path)
 	if (!starts_with(path, "/dev/"))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (!fnmatch(kinds[i].path, path, 0))
+		if (matches(path, kinds[i].path))
 			return &kinds[i];
 	return NULL;
 }

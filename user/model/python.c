@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/python.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "lib/arena.h"
@@ -85,7 +84,7 @@ const struct frame *stack_python_caller(const struct stack *stack, const struct 
 const struct frame *stack_find_python_file(const struct stack *stack, const char *pattern)
 {
 	array_for_each(frame, stack)
-		if (frame->python && frame->file && !fnmatch(pattern, frame->file, 0))
+		if (frame->python && frame->file && matches(frame->file, pattern))
 			return frame;
 	return NULL;
 }

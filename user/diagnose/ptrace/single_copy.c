@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "diagnose/ptrace/single_copy.h"
 
-#include <fnmatch.h>
-
 #include "diagnose/aftermath.h"
 
 /* UCX tests a peer with 16 bytes, Intel MPI with 8 and libfabric with 4. */
@@ -51,7 +49,7 @@ static const struct library {
 static bool has_function(const struct stack *stack, const char *pattern)
 {
 	array_for_each(frame, stack)
-		if (!fnmatch(pattern, frame_symbol(frame), 0))
+		if (matches(frame_symbol(frame), pattern))
 			return true;
 	return false;
 }
@@ -63,7 +61,7 @@ static const struct library *library_of(const struct stack *stack)
 
 	for (const struct library *row = libraries;
 	     caller && row < libraries + ARRAY_SIZE(libraries); row++)
-		if (!fnmatch(row->object, base_name(caller->object), 0) &&
+		if (matches(base_name(caller->object), row->object) &&
 		    (!row->function || has_function(stack, row->function)))
 			return row;
 	return NULL;
