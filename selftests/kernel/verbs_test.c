@@ -229,20 +229,21 @@ SCENARIO(sends_in_vain)
 	struct ibv_qp *pair = new_pair(SMALL, 2);
 	struct ibv_qp_attr ready = { .qp_state = IBV_QPS_RTS, .timeout = 18, .retry_cnt = 1, .rnr_retry = 1 };
 	static char buffer[64];
+	bool is_fixed = !strcmp(arg, "fixed");
+	struct ibv_recv_wr *not_posted;
 	struct ibv_send_wr *refused;
 	struct ibv_wc done;
 
-	/* vmpin reads the counters beside the job's start. */
-	usleep(500000);
 	rdma_register(buffer, sizeof(buffer));
 	must(!connect_pair(pair, 1, "::ffff:192.0.2.1"));
 	must(!ibv_modify_qp(pair, &ready, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 					  IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
+	must(!is_fixed || !ibv_post_recv(pair, &(struct ibv_recv_wr){}, &not_posted));
 	must(!ibv_post_send(pair, &(struct ibv_send_wr){ .opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED },
 			    &refused));
 	while (!ibv_poll_cq(pair->send_cq, 1, &done))
 		usleep(10000);
-	must(done.status == IBV_WC_RNR_RETRY_EXC_ERR);
+	must(done.status == (is_fixed ? IBV_WC_SUCCESS : IBV_WC_RNR_RETRY_EXC_ERR));
 	give_up_if(!*arg);
 }
 
@@ -256,6 +257,17 @@ TEST(a_counter_that_rose_is_named_if_the_job_failed)
 	EXPECT_EQ(1, number_at(finding, "evidence.counters.rxe0/1/retry_rnr_exceeded_err"));
 	EXPECT_TRUE(mentions(json_at(finding, "fix"), "Post receives"));
 	EXPECT_EQ(0, count_alarms(run_scenario(sends_in_vain, .arg = "and goes on")));
+	EXPECT_EQ(0, run_scenario(sends_in_vain, .arg = "fixed")->status);
+}
+
+TEST(a_counter_is_no_alarm_if_another_job_may_have_raised_it)
+{
+	REQUIRE_SOFT_ROCE();
+	rdma_register(map_pages(1), PAGE_BYTES);
+	struct command *run = run_scenario(sends_in_vain);
+
+	ASSERT_NE(NULL, find_finding(run, "rdma.fault", ANY_PID));
+	EXPECT_EQ(0, count_alarms(run));
 }
 
 SCENARIO(registers_nothing)

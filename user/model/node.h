@@ -22,6 +22,12 @@ struct unread_dump {
 	uint64_t socket, time;
 };
 
+/* The counters of fatal errors of the node's RDMA ports, at one moment. */
+struct port_errors {
+	struct json_t *counts;		/* by names such as "mlx5_0/1/link_downed"; NULL if they were not read */
+	bool is_in_use;			/* somebody had memory pinned */
+};
+
 struct module_status {
 	uint32_t revision;
 	uint64_t loaded, stamp;

@@ -156,7 +156,7 @@ uint64_t node_rdma_packets(void)
 	return packets;
 }
 
-json_t *node_port_errors(void)
+struct port_errors node_port_errors(const struct module_status *module)
 {
 	json_t *errors = json_object();
 	glob_t found = {};
@@ -174,7 +174,7 @@ json_t *node_port_errors(void)
 						 base_name(found.gl_pathv[i])), json_count(count.value));
 	}
 	globfree(&found);
-	return errors;
+	return (struct port_errors){ errors, module && module->node_recorded };
 }
 
 const char *node_device_name(uint32_t device)

@@ -11,8 +11,8 @@ void node_read(struct node *node);
 void node_read_ports(struct node *node);
 /* Returns how many packets all RDMA ports have received. */
 uint64_t node_rdma_packets(void);
-/* Returns a new object that maps each counter of a port's fatal errors, as "mlx5_0/1/link_downed", to its value. */
-json_t *node_port_errors(void);
+/* The caller releases the counts. */
+struct port_errors node_port_errors(const struct module_status *module);
 
 /* Returns where a cgroup of the v2 hierarchy is mounted, as a scratch string; or NULL. */
 const char *node_cgroup_folder(const char *cgroup);

@@ -81,11 +81,11 @@ static void explain_events(struct explanation *all)
 	enrich_events(&all->events);
 	diagnose_events(&session->source.node, &all->events, answer_findings(all->answer));
 	if (session->status && all->pinned) {
-		json_t *now = node_port_errors();
+		struct port_errors now = node_port_errors(session->source.node.module);
 
-		diagnose_port_errors(&session->source.node, &all->events, session->port_errors, now,
+		diagnose_port_errors(&session->source.node, &all->events, &session->port_errors, &now,
 				     answer_findings(all->answer));
-		json_decref(now);
+		json_decref(now.counts);
 	}
 	answer_add_orphans(&session->source, all->answer, session->options, session->job.tag);
 	/* The peaks need symbols, which would cost a healthy job the reading of its libraries. */

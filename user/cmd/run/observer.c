@@ -9,7 +9,6 @@
 #include "cmd/run/explain.h"
 #include "lib/arena.h"
 #include "model/words.h"
-#include "source/node.h"
 #include "source/slurm.h"
 
 #define KILL_GRACE_NS	(15 * NSEC_PER_SEC)
@@ -181,7 +180,6 @@ static void accompany(const struct observer *observer)
 		{ mind_time_limit, session->steps.job ? FIRST_LIMIT_NS : UINT64_MAX },
 	};
 
-	session->port_errors = node_port_errors();
 	if (interval)
 		sampler_start(&session->sampler);
 	for (;;) {

@@ -8,6 +8,7 @@
 #include "cmd/run/file.h"
 #include "cmd/run/observer.h"
 #include "lib/ancestor.h"
+#include "source/node.h"
 
 static int run_main(const struct options *options)
 {
@@ -24,6 +25,8 @@ static int run_main(const struct options *options)
 	source_open(&session.source, true);
 	if (options->file)
 		session.file_name = file_expand(options->file, session.source.node.host, &rank);
+	if (session.source.node.module)
+		session.port_errors = node_port_errors(session.source.node.module);
 	launch_start(&session.job, options->arguments, &session.source);
 	if (!session.job.tag && !options->json && !rank.number.value)
 		complain(BLIND_BECAUSE "%s", source_module_problem(&session.source, session.source.module_error ?:
@@ -50,6 +53,7 @@ static int run_main(const struct options *options)
 		launch_wait_for_helper(&session.job, observer);
 	else
 		explain_job(&session);
+	json_decref(session.port_errors.counts);
 	free(session.node);
 	free(session.file_name);
 	source_close(&session.source);

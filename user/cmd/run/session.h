@@ -23,7 +23,7 @@ struct session {
 	struct roots roots;
 	struct steps steps;
 	json_t *last_look;		/* at the job just before its end; or NULL */
-	json_t *port_errors;		/* as they were when the job began; or NULL */
+	struct port_errors port_errors;	/* as they were before the job began */
 	uint64_t kill_time;		/* when --kill-hung sent SIGTERM; or 0 */
 	bool ended;			/* false in an observer whose parent was killed */
 	int status;			/* the job's wait status, once it has ended */

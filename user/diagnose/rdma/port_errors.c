@@ -29,7 +29,7 @@ static const struct event *first_to_fail_with_pins(const struct events *events)
 	return NULL;
 }
 
-/* A rank that dies leaves its peers without answers. An abort or a bare crash may be the library giving up. */
+/* A rank that dies leaves its peers without answers. But an abort may be the library giving up. */
 static bool has_other_cause(const json_t *findings)
 {
 	const json_t *finding;
@@ -43,16 +43,17 @@ static bool has_other_cause(const json_t *findings)
 	return false;
 }
 
-void diagnose_port_errors(const struct node *node, const struct events *events, const json_t *before,
-			  const json_t *after, json_t *findings)
+void diagnose_port_errors(const struct node *node, const struct events *events, const struct port_errors *before,
+			  const struct port_errors *after, json_t *findings)
 {
 	const struct event *failed = first_to_fail_with_pins(events);
 	const char *counter, *list = NULL;
 	json_t *risen = json_object(), *count, *finding;
+	bool is_shared = before->is_in_use || after->is_in_use, is_explained = has_other_cause(findings);
 	size_t kind = ARRAY_SIZE(kinds) - 1;
 
-	json_object_foreach((json_t *)before, counter, count) {
-		json_int_t rise = json_get_number(after, counter) - json_integer_value(count);
+	json_object_foreach(before->counts, counter, count) {
+		json_int_t rise = json_get_number(after->counts, counter) - json_integer_value(count);
 
 		if (rise <= 0)
 			continue;
@@ -65,11 +66,12 @@ void diagnose_port_errors(const struct node *node, const struct events *events, 
 	if (!failed || !list)
 		return json_decref(risen);
 	finding = finding_add(&(struct inquiry){ .node = node, .actor = &failed->actor, .findings = findings },
-			      CAUSE_RDMA_FAULT, has_other_cause(findings) ? SEVERITY_INFO : SEVERITY_WARNING);
+			      CAUSE_RDMA_FAULT, is_explained || is_shared ? SEVERITY_INFO : SEVERITY_WARNING);
+	json_put(finding, "notable", json_boolean(!is_explained));
 	finding_sign_text(finding, kinds[kind].counters);
 	finding_note(finding, "counters", risen);
 	finding_what(finding, "failed, in a job during which error counters rose");
-	finding_say(finding, "%s: %s. Every job on the node adds to these counters, so that this one did is inferred.",
-		    kinds[kind].meaning, list);
+	finding_say(finding, "%s: %s. Every job on the node adds to these counters, %s.", kinds[kind].meaning, list,
+		    is_shared ? "and others had memory pinned too" : "so that this one did is inferred");
 	finding_fix(finding, kinds[kind].needs, "%s", kinds[kind].fix);
 }

@@ -5,8 +5,8 @@
 
 #include "diagnose/finding.h"
 
-/* Adds a finding if a counter rose while a job failed. @before and @after are from node_port_errors(). */
-void diagnose_port_errors(const struct node *node, const struct events *events, const json_t *before,
-			  const json_t *after, json_t *findings);
+/* Adds a finding if a counter rose while a job failed. */
+void diagnose_port_errors(const struct node *node, const struct events *events, const struct port_errors *before,
+			  const struct port_errors *after, json_t *findings);
 
 #endif
