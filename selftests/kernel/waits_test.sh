@@ -72,7 +72,7 @@ test_a_knot_is_named_after_a_kill() {
 	local how
 
 	set -m
-	SLURM_JOB_ID=7741 stage knot full_pipe unclosed_end slow_writer slow_reader self_pipe ping_pong
+	SLURM_JOB_ID=7741 stage knot full_pipe unclosed_end slow_writer slow_reader self_pipe ping_pong tidy_reader
 	set +m
 	sleep 0.5
 	kill -STOP -- "-${PID[ping_pong]}"
@@ -85,7 +85,9 @@ test_a_knot_is_named_after_a_kill() {
 	why_after_kill unclosed_end KILL
 	expect_json out "$ALARMS"' | map([.cause, .severity]) == [["hang.deadlock", "warning"]]'
 	expect_text out 'a fork copies every descriptor'
-	for how in slow_writer self_pipe slow_reader ping_pong; do
+	pkill -o -P "${PID[tidy_reader]}"
+	sleep 0.2
+	for how in tidy_reader slow_writer self_pipe slow_reader ping_pong; do
 		why_after_kill "$how" KILL
 		expect_json out "$ALARMS == [] and any(.findings[]; .cause == \"job.killed\")"
 	done
@@ -124,6 +126,15 @@ test_a_wait_for_another_users_process_is_left_open() {
 	expect_words out 'is not yours to see'
 }
 
+test_a_socket_whose_peer_cannot_be_found_is_a_gap() {
+	require_root
+	require_module
+	unshare --net knot full_socket &
+	sleep 3
+	capture vmpin check --json $!
+	expect_json out "$ALARMS"' == [] and any(.coverage.gaps[]; contains("waits on Unix sockets"))'
+}
+
 test_the_end_of_the_forking_thread_is_no_kill_by_the_parent() {
 	require_module
 	capture vmpin run -o answer -- knot parent_death
@@ -148,6 +159,14 @@ test_a_crash_with_no_descriptor_left_is_named() {
 	capture vmpin why --json --pid $!
 	expect_json out "$ALARMS"' | map([.cause, .severity, .evidence.most_are != null]) == [["job.open-files", "error", true]]'
 	expect_text out unchecked_open
+}
+
+test_a_crash_with_descriptors_left_is_not_blamed_on_the_limit() {
+	require_module
+	knot crash_near_limit &
+	! wait $! || fail "it did not crash"
+	capture vmpin why --json --pid $!
+	expect_json out "$ALARMS"' | map(.cause) == ["crash.fault"]'
 }
 
 test_descriptors_that_python_closed_before_its_exit_are_a_warning() {

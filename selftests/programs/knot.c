@@ -240,6 +240,27 @@ static void slow_reader(void)
 	wait_for_child(start(print_log));
 }
 
+static void close_and_exit(int number)
+{
+	close(ends[0]);
+	close(ends[1]);
+	_exit(1);
+}
+
+static void read_later(void)
+{
+	signal(SIGTERM, close_and_exit);
+	sleep(3600);
+}
+
+/* As above, but the slow reader is part of the job, and closes the pipe when it is told to end. */
+static void tidy_reader(void)
+{
+	must(!pipe(ends));
+	start(read_later);
+	wait_for_child(start(print_log));
+}
+
 static void ping_pong(void)
 {
 	int back[2];
@@ -371,6 +392,14 @@ static void unchecked_open(void)
 		fgetc(fopen("/dev/zero", "r"));
 }
 
+static void crash_near_limit(void)
+{
+	must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 256, 512 }));
+	while (open("/dev/zero", O_RDONLY) < 251)
+		;
+	fgetc(fopen("/missing", "r"));
+}
+
 #define WAY(name) { #name, name }
 
 int main(int argc, char **argv)
@@ -383,7 +412,7 @@ int main(int argc, char **argv)
 		WAY(wait_with_flock), WAY(wait_with_posix_lock), WAY(wait_with_ofd_lock), WAY(dead_holder),
 		WAY(wait_with_mutex), WAY(two_semaphores), WAY(stopped_child), WAY(slow_writer), WAY(self_pipe),
 		WAY(idle_fifo), WAY(named_semaphores), WAY(read_mesh), WAY(parent_death), WAY(open_files),
-		WAY(unchecked_open), WAY(slow_reader), WAY(ping_pong),
+		WAY(unchecked_open), WAY(slow_reader), WAY(ping_pong), WAY(tidy_reader), WAY(crash_near_limit),
 	};
 	pthread_mutexattr_t kind;
 

@@ -94,10 +94,25 @@ static void note_holders(json_t *coverage, const struct processes *processes)
 		struct wait wait = thread ? wait_of(process, thread) : (struct wait){};
 
 		if (wait.target && wait.kind != &wait_child && wait.kind != &wait_shared_futex &&
-		    noted++ < HOLDERS_NOTED)
+		    !wait.target->lacks_peer && noted++ < HOLDERS_NOTED)
 			coverage_note(coverage, "process %d waits for %s%s", process->actor->pid, wait_object(&wait),
 				      wait.target->holders.count ? "" :
 				      ": its holder is on another node, or is not yours to see");
+	}
+}
+
+/* A whole node often has idle containers, which must not make every answer incomplete. */
+static void note_unknown_peers(json_t *coverage, const struct processes *processes, bool were_named)
+{
+	array_for_each(process, processes) {
+		array_for_each(target, &process->targets) {
+			if (!target->lacks_peer)
+				continue;
+			(were_named ? coverage_gap : coverage_note)(coverage,
+				"waits on Unix sockets, as of process %d, were not followed: the kernel lacks "
+				"CONFIG_UNIX_DIAG, or the process is in another network namespace", process->actor.pid);
+			return;
+		}
 	}
 }
 
@@ -175,6 +190,7 @@ static int check_main(const struct options *options)
 			collect_rank(&jobs, &process->actor);
 	}
 	examine_waits(&source, &reading.processes, answer_findings(answer));
+	note_unknown_peers(answer_coverage(answer), &reading.processes, options->count || options->job);
 	if (options->count && answer_status(answer, SEVERITY_WARNING) == EXIT_CLEAN)
 		note_holders(answer_coverage(answer), &reading.processes);
 	examine_jobs(&source, &reading.processes, options->job || (options->count && reading.processes.count > 1),

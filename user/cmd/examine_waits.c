@@ -110,7 +110,8 @@ void examine_killed_waits(const struct node *node, const struct events *events, 
 	size_t asked = kills.count;
 	struct events others = {};
 
-	kills_follow(&kills, events);
+	if (!kills_follow(&kills, events))
+		return;
 	/* A copy shares its threads with its event, and so both get the stacks. */
 	for (size_t i = asked; i < kills.count; i++) {
 		struct event *copy = arena_add(&others);

@@ -31,6 +31,7 @@ struct target {
 	const char *name;		/* "room in a pipe", "the lock on /tmp/db" */
 	bool writes;			/* it waits to write to a pipe or socket */
 	bool is_open;			/* somebody who was not seen may end the wait too */
+	bool lacks_peer;		/* the kernel would not tell the other end of a Unix socket */
 	ARRAY(struct holder_of_target) holders;
 
 	pid_t owner;			/* of a mutex: a thread. It has died if there is no holder */
@@ -41,5 +42,10 @@ struct targets {
 	struct target *items;
 	size_t count, capacity;
 };
+
+/* Adds a process that can end the wait, unless it was the last one added. @fd may be negative. */
+void target_add_holder(struct target *target, pid_t pid, int fd, const char *comm);
+/* Returns "room in @noun" or "data from @noun", as a scratch string. */
+const char *target_pipe_name(const char *noun, bool writes);
 
 #endif

@@ -5,6 +5,7 @@
 #include "diagnose/evidence.h"
 #include "diagnose/hang/hang.h"
 #include "diagnose/hang/stop.h"
+#include "job/job.h"
 #include "lib/arena.h"
 
 #define WAITS_TOLD 8
@@ -99,14 +100,19 @@ static int blame_of(const struct wait *wait)
 }
 
 /*
- * A holder that closed the pipe just before a kill is on no record. That matters most to a reader, since
- * programs that never hang often keep a write end too.
+ * Outside a job, a holder that was killed first may have left no record. A reader's wait is doubtful
+ * anywhere, since programs that never hang often keep a write end too.
  */
-static bool may_have_missed_writer(const struct knot *knot)
+static bool may_have_missed_holder(const struct knot *knot)
 {
-	array_for_each(wait, &knot->waits)
-		if ((*wait)->process->kill && (*wait)->kind == &wait_pipe && !(*wait)->target->writes)
+	array_for_each(item, &knot->waits) {
+		const struct wait *wait = *item;
+		const struct actor *actor = wait->process->actor;
+
+		if (wait->process->kill && wait->kind == &wait_pipe &&
+		    (!wait->target->writes || !(actor->tags.count || job_name(job_id_of(actor)))))
 			return true;
+	}
 	return false;
 }
 
@@ -123,7 +129,7 @@ static void explain_cycle(const struct across *across, const struct knot *knot)
 	if (!first || !blame_of(first) || is_idle_worker(knot))
 		return;
 	alone = next_on_path(first) == first;
-	is_doubtful = may_have_missed_writer(knot) || (alone && first->process->threads->caught & ~CAUGHT_SIGINT);
+	is_doubtful = may_have_missed_holder(knot) || (alone && first->process->threads->caught & ~CAUGHT_SIGINT);
 	finding = across_finding(across, first, CAUSE_HANG_DEADLOCK, is_doubtful ? SEVERITY_WARNING : SEVERITY_ERROR);
 	json_put(finding, "summary", json_text(alone ? "a process waits for itself" : "processes wait for each other"));
 	at = first;
@@ -135,7 +141,7 @@ static void explain_cycle(const struct across *across, const struct knot *knot)
 	if (!first->target->writes)
 		say_inherited(finding, first, first->kind == &wait_file_lock ? first : next_on_path(first));
 	if (first->process->kill)
-		finding_say(finding, "This is inferred from the kill. A process that closed the pipe just before is not seen.");
+		finding_say(finding, "This is inferred from who held the pipe at the kill.");
 	finding_fix(finding, NEEDS_NOBODY, "%s", first->target->writes ? wait_pipe.fix_when_full : first->kind->fix);
 }
 

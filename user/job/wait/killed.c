@@ -48,18 +48,49 @@ static struct candidates *with_pid(struct search *search, pid_t pid)
 	return groups_get(&search->candidates, scratch("%d", pid), sizeof(struct candidates));
 }
 
+static struct candidates *tidy_children_of(struct search *search, pid_t pid)
+{
+	return groups_get(&search->candidates, scratch("c%d", pid), sizeof(struct candidates));
+}
+
+/* Such a process ran code of its own after the signal, and so may have closed descriptors. */
+static bool is_tidy(const struct event *kill)
+{
+	return !kill->signal || (kill->threads.caught >> (kill->signal - 1) & 1);
+}
+
+static bool has_end(const struct event *kill, uint32_t inode)
+{
+	for_each_end(end, kill)
+		if (end->inode == inode)
+			return true;
+	return false;
+}
+
 /* Each process was seen at its own end. If the ends lie this close, the sleeps in a cycle overlap. */
 static bool ended_together(const struct event *a, const struct event *b, const struct target *target)
 {
 	return max64(a->first_time, b->first_time) - min64(a->first_time, b->first_time) <= target->asleep / 2;
 }
 
+/* A pipe passes from parent to child, so only a holder's relatives can have had it until the signal. */
+static bool may_have_closed(const struct candidates *relatives, const struct candidate *holder,
+			    const struct target *target)
+{
+	if (relatives->count > MOST_HOLDERS)
+		return true;
+	array_for_each(relative, relatives)
+		if (is_tidy(relative->kill) && ended_together(holder->kill, relative->kill, target) &&
+		    !has_end(relative->kill, holder->end->inode))
+			return true;
+	return false;
+}
+
 static void add_holder(struct search *search, struct target *target, const struct event *kill, int fd)
 {
 	bool *is_listed = &search->is_listed[kill - search->events->items];
 
-	if (!target->holders.count || target->holders.items[target->holders.count - 1].pid != kill->actor.pid)
-		*arena_add(&target->holders) = (struct holder_of_target){ kill->actor.pid, fd, kill->actor.comm };
+	target_add_holder(target, kill->actor.pid, fd, kill->actor.comm);
 	if (!*is_listed)
 		*arena_add(search->kills) = snapshot_of_kill(kill);
 	*is_listed = true;
@@ -76,12 +107,16 @@ static bool follow_pipe(struct search *search, const struct event *kill, const s
 		return false;
 	target->kind = TARGET_PIPE;
 	target->writes = is_write_end(own);
-	target->name = target->writes ? "room in a pipe" : "data from a pipe";
+	target->name = target_pipe_name("a pipe", target->writes);
 	array_for_each(other, others) {
+		const struct actor *actor = &other->kill->actor;
+
 		/* A signal's handler writes to such a pipe. */
 		if (other->kill == kill && kill->threads.handlers && (other->end->flags & O_NONBLOCK))
 			return false;
-		if (!other->end->descriptors || !ended_together(kill, other->kill, target))
+		if (!other->end->descriptors || !ended_together(kill, other->kill, target) ||
+		    may_have_closed(tidy_children_of(search, actor->pid), other, target) ||
+		    (actor->forked && may_have_closed(with_pid(search, actor->ppid), other, target)))
 			return false;
 		add_holder(search, target, other->kill, (int)other->end->fd);
 		counted = max64(counted, other->end->descriptors);
@@ -115,14 +150,17 @@ static bool follow(struct search *search, const struct event *kill, const struct
 	return false;
 }
 
-void kills_follow(struct snapshots *kills, const struct events *events)
+bool kills_follow(struct snapshots *kills, const struct events *events)
 {
 	struct search search = { events, kills, .is_listed = arena_alloc(events->count * sizeof(bool)) };
+	bool any = false;
 
 	array_for_each(event, events) {
 		if (event->kind != VMPIN_EVENT_KIND_KILL)
 			continue;
 		*arena_add(with_pid(&search, event->actor.pid)) = (struct candidate){ event, NULL };
+		if (is_tidy(event))
+			*arena_add(tidy_children_of(&search, event->actor.ppid)) = (struct candidate){ event, NULL };
 		for_each_end(end, event)
 			*arena_add(with_end(&search, end->inode, is_write_end(end))) = (struct candidate){ event, end };
 	}
@@ -139,6 +177,8 @@ void kills_follow(struct snapshots *kills, const struct events *events)
 				*arena_add(targets) = target;
 		}
 		kills->items[i].targets = targets;
+		any |= targets->count;
 	}
 	groups_close(&search.candidates);
+	return any;
 }

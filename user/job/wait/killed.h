@@ -5,7 +5,10 @@
 
 #include "job/snapshot.h"
 
-/* Gives each of @kills its targets, and appends the other kills among @events that those lead to. */
-void kills_follow(struct snapshots *kills, const struct events *events);
+/*
+ * Gives each of @kills its targets, and appends the other kills among @events that those lead to.
+ * Returns whether there is any target.
+ */
+bool kills_follow(struct snapshots *kills, const struct events *events);
 
 #endif

@@ -17,7 +17,8 @@ static bool follow(struct following *wait)
 	wait->target.name = "the end of a child";
 	for (size_t i = 0; parent && i < parent->children.count; i++)
 		if (!wanted || parent->children.items[i]->pid == wanted)
-			following_add_holder(wait, parent->children.items[i], -1);
+			target_add_holder(&wait->target, parent->children.items[i]->pid, -1,
+					  parent->children.items[i]->comm);
 	return wait->target.holders.count;
 }
 

@@ -86,7 +86,7 @@ static bool follow(struct following *wait)
 	wait->target.name = scratch("the lock on %s", file);
 	array_for_each(held, node_view_holders(wait->view, file)) {
 		if (blocks(held, &wanted, held->process->pid == wait->process->actor.pid)) {
-			following_add_holder(wait, held->process, held->fd);
+			target_add_holder(&wait->target, held->process->pid, held->fd, held->process->comm);
 			wait->target.is_open |= node_view_has_hidden_heir(wait->view, held->process);
 		}
 	}

@@ -28,8 +28,6 @@ struct follower {
 extern const struct follower follow_pipe, follow_poll, follow_select, follow_epoll, follow_child,
 	follow_file_lock, follow_shared_futex, follow_file_system;
 
-/* Adds a process that can end the wait, unless it is there. @fd may be negative. */
-void following_add_holder(struct following *wait, const struct node_process *process, int fd);
 /* Returns the link of one of the waiter's descriptors in the arena, or NULL. */
 const char *following_link(const struct following *wait, int fd);
 /* Reads the memory that the waits need. This is in memory.c. */

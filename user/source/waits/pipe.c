@@ -9,12 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "source/sysfile.h"
 #include "source/waits/follow.h"
 
-/* Returns the inode at the other end of a Unix socket that has a connection; or 0. */
-static uint32_t socket_peer(uint32_t inode)
+/* Returns the inode at the other end of a Unix socket, or 0 without a connection. Any other socket is unknown. */
+static struct maybe socket_peer(uint32_t inode)
 {
 	struct unix_diag_req request = {
 		.sdiag_family = AF_UNIX, .udiag_ino = inode, .udiag_show = UDIAG_SHOW_PEER,
@@ -22,22 +23,32 @@ static uint32_t socket_peer(uint32_t inode)
 	};
 	struct nl_sock *link = nl_socket_alloc();
 	unsigned char *reply = NULL;
-	uint32_t peer = 0;
+	struct maybe peer = {};
 
 	if (link && !nl_connect(link, NETLINK_SOCK_DIAG) &&
 	    nl_send_simple(link, SOCK_DIAG_BY_FAMILY, 0, &request, sizeof(request)) > 0 &&
 	    nl_recv(link, &(struct sockaddr_nl){}, &reply, NULL) > 0) {
 		struct nlmsghdr *header = (struct nlmsghdr *)reply;
 		const struct unix_diag_msg *socket = nlmsg_data(header);
-		struct nlattr *attr = header->nlmsg_type != SOCK_DIAG_BY_FAMILY ? NULL :
-				      nlmsg_find_attr(header, sizeof(*socket), UNIX_DIAG_PEER);
+		struct nlattr *attr;
 
+		peer.known = header->nlmsg_type == SOCK_DIAG_BY_FAMILY;
+		attr = peer.known ? nlmsg_find_attr(header, sizeof(*socket), UNIX_DIAG_PEER) : NULL;
 		if (attr && socket->udiag_type != SOCK_DGRAM)
-			peer = nla_get_u32(attr);
+			peer.value = nla_get_u32(attr);
 	}
 	free(reply);
 	nl_socket_free(link);
 	return peer;
+}
+
+static bool is_unix_socket(const struct following *wait, int fd)
+{
+	char protocol[32] = {};
+
+	getxattr(scratch("/proc/%d/fd/%d", wait->thread->tid, fd), "system.sockprotoname", protocol,
+		 sizeof(protocol) - 1);
+	return starts_with(protocol, "UNIX");
 }
 
 /* The flag keeps a network file system from asking its server. */
@@ -62,11 +73,13 @@ static const char *add_other_ends(struct following *wait, int fd, bool writes)
 	bool is_socket = starts_with(link, "socket:["), any = false;
 
 	if (is_socket) {
-		uint32_t peer = socket_peer(strtoul(link + strlen("socket:["), NULL, 10));
+		struct maybe peer = socket_peer(strtoul(link + strlen("socket:["), NULL, 10));
 
-		if (!peer)
+		if (peer.known ? !peer.value : !is_unix_socket(wait, fd))
 			return NULL;
-		link = scratch("socket:[%u]", peer);
+		/* Nobody holds inode 0, so such a wait stays open. */
+		wait->target.lacks_peer |= !peer.known;
+		link = scratch("socket:[%u]", (uint32_t)peer.value);
 		noun = "a Unix socket";
 	} else if (!starts_with(link, "pipe:[")) {
 		if (!starts_with(link, "/") || starts_with(link, "/dev/") || !is_fifo(wait, fd))
@@ -80,7 +93,7 @@ static const char *add_other_ends(struct following *wait, int fd, bool writes)
 		if (!is_socket && (flags & O_ACCMODE) == (writes ? O_WRONLY : O_RDONLY))
 			continue;
 		any = true;
-		following_add_holder(wait, held->process, held->fd);
+		target_add_holder(&wait->target, held->process->pid, held->fd, held->process->comm);
 		/* Anybody may open a FIFO to give its reader work. */
 		wait->target.is_open |= *link == '/' && (is_own || !writes);
 		/* A signal's handler writes to such a pipe. */
@@ -100,7 +113,7 @@ static bool follow_one(struct following *wait)
 	wait->target.kind = TARGET_PIPE;
 	wait->target.writes = writes;
 	noun = add_other_ends(wait, (int)wait->arguments[0], writes);
-	wait->target.name = noun ? scratch(writes ? "room in %s" : "data from %s", noun) : NULL;
+	wait->target.name = noun ? target_pipe_name(noun, writes) : NULL;
 	return noun;
 }
 
@@ -118,7 +131,7 @@ static bool add_polled(struct following *wait, int fd, bool writes)
 	wait->target.writes |= writes;
 	noun = add_other_ends(wait, fd, writes);
 	wait->target.name = wait->target.name ? "one of several pipes and sockets" :
-			    noun ? scratch(writes ? "room in %s" : "data from %s", noun) : NULL;
+			    noun ? target_pipe_name(noun, writes) : NULL;
 	return noun;
 }
 

@@ -36,7 +36,7 @@ static void follow_mutex(struct following *wait, pid_t owner)
 	wait->target.name = "a mutex in shared memory";
 	wait->target.owner = owner;
 	if (holder && !holder->dead)
-		following_add_holder(wait, holder, -1);
+		target_add_holder(&wait->target, holder->pid, -1, holder->comm);
 	/* The mutex has the id that its holder has in its own pid namespace, and procfs may hide a holder. */
 	wait->target.is_open = wait->thread->own_tid != wait->thread->tid ||
 			       (!holder && (!kill(owner, 0) || errno != ESRCH));
@@ -46,7 +46,7 @@ static void follow_mutex(struct following *wait, pid_t owner)
 static void add_family(struct following *wait, const struct node_process *process)
 {
 	if (!process->dead)
-		following_add_holder(wait, process, -1);
+		target_add_holder(&wait->target, process->pid, -1, process->comm);
 	array_for_each(child, &process->children)
 		add_family(wait, *child);
 }

@@ -15,14 +15,6 @@ static const struct follower *const followers[] = {
 	&follow_shared_futex, &follow_file_system, NULL
 };
 
-void following_add_holder(struct following *wait, const struct node_process *process, int fd)
-{
-	struct target *target = &wait->target;
-
-	if (!target->holders.count || target->holders.items[target->holders.count - 1].pid != process->pid)
-		*arena_add(&target->holders) = (struct holder_of_target){ process->pid, fd, process->comm };
-}
-
 const char *following_link(const struct following *wait, int fd)
 {
 	struct span link = sysfile_link("/proc/%d/fd/%d", wait->thread->tid, fd);
