@@ -63,6 +63,20 @@ test_waits_between_processes_are_followed() {
 	done
 }
 
+test_stacks_walk_no_page_table_and_share_one_tracer() {
+	local sleepers=()
+
+	prepare
+	for _ in 1 2 3; do
+		sleep 100 &
+		sleepers+=($!)
+	done
+	strace -o calls -f -e trace=openat,ptrace vmpin stacks "${sleepers[@]}" >out
+	expect_text out clock_nanosleep
+	expect_no_text calls smaps
+	[[ $(awk '/PTRACE_SEIZE/ { print $1 }' calls | uniq -c) =~ ^\ *3\ [0-9]+$ ]] || fail "not one tracer: $(<calls)"
+}
+
 test_ranks_that_hang_are_told() {
 	local case
 

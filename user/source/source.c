@@ -123,7 +123,8 @@ void source_read(struct source *source, const struct pids *pids, unsigned int pa
 	if (source->node.module)
 		read_from_module(source, processes->items, errors, pids->count, parts);
 	else
-		procfs_read(processes->items, errors, pids->count, parts == PART_THREADS ? PROCFS_CODE : parts ? PROCFS_MAPS : 0);
+		procfs_read(processes->items, errors, pids->count,
+			    parts & ~(PART_THREADS | PART_IMAGE) ? PROCFS_MAPS : parts ? PROCFS_CODE : 0);
 
 	processes->count = 0;
 	for (size_t i = 0; i < pids->count; i++) {
@@ -171,13 +172,16 @@ int source_read_threads_of(struct source *source, struct process *process)
 
 void source_trace(struct reading *reading, bool all)
 {
+	struct child tracer = {};
+
 	array_for_each(process, &reading->processes) {
 		int err = process->lock || process->unseen || !(all || rank_of(&process->actor).number.known) ? 0 :
-			  trace_read_threads(process, TRACE_ALL);
+			  trace_read_next(&tracer, process, TRACE_ALL);
 
 		if (err)
 			*arena_add(&reading->untraced) = (struct skipped){ process->actor.pid, err };
 	}
+	trace_end(&tracer);
 }
 
 void source_read_threads(struct source *source, struct reading *reading)

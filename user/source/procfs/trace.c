@@ -47,6 +47,7 @@ struct traced_thread {
 	struct task_status status;
 	uint64_t switches_after;	/* once it sleeps again after vmpin's stop */
 	bool frozen, has_futex_bytes;
+	bool is_held;			/* only the tracer's end can let the thread go */
 	long syscall;
 	uint64_t arguments[6];
 	char futex_bytes[VMPIN_FUTEX_BYTES];
@@ -145,7 +146,8 @@ static size_t read_stopped(struct traced_thread *thread, const struct errand *er
 	siginfo_t stop = {};
 	size_t size = 0;
 
-	if (ptrace(PTRACE_SEIZE, thread->tid, 0, 0) || ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) ||
+	thread->is_held = !ptrace(PTRACE_SEIZE, thread->tid, 0, 0);
+	if (!thread->is_held || ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) ||
 	    !await_stop(thread->tid, &stop) || ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &room))
 		thread->error = -errno;
 	else if (!registers_take(&thread->registers, own_machine, room.iov_base, room.iov_len))
@@ -153,7 +155,8 @@ static size_t read_stopped(struct traced_thread *thread, const struct errand *er
 	else
 		size = read_memory(thread, errand, interp);
 	/* If a signal stopped the thread before the interrupt did, the signal must still arrive. */
-	ptrace(PTRACE_DETACH, thread->tid, 0, stop.si_status >> 8 ? 0L : (long)stop.si_status);
+	if (!ptrace(PTRACE_DETACH, thread->tid, 0, stop.si_status >> 8 ? 0L : (long)stop.si_status))
+		thread->is_held = false;
 	if (thread->status.state != 'R')
 		await_sleep(thread);
 	return size;
@@ -171,12 +174,13 @@ static size_t read_thread(struct traced_thread *thread, const struct errand *err
 	return read_memory(thread, errand, interp);
 }
 
-static void trace(int socket, const void *context)
+/* Returns whether every thread has been let go. */
+static bool trace(int socket, const struct errand *errand)
 {
-	const struct errand *errand = context;
 	struct pids tids = sysfile_list_numbers("/proc/%d/task", errand->pid);
 	struct traced_thread *thread = xzalloc(sizeof(*thread));
 	struct message interp = {};
+	bool holds_any = false;
 
 	array_for_each(tid, &tids) {
 		size_t size;
@@ -186,6 +190,7 @@ static void trace(int socket, const void *context)
 		thread->tid = *tid;
 		thread->syscall = -1;
 		size = read_thread(thread, errand, &interp);
+		holds_any |= thread->is_held;
 		if (!child_send(socket, thread, offsetof(struct traced_thread, words) + size) ||
 		    !child_send(socket, interp.data, interp.size) || thread->error == -ETIMEDOUT)
 			break;
@@ -193,11 +198,23 @@ static void trace(int socket, const void *context)
 	free(interp.data);
 	free(tids.items);
 	free(thread);
+	return !holds_any;
 }
 
-static void trace_in_child(const void *errand)
+static void trace_in_ancestor(int socket, const void *errand)
 {
-	trace(PARENT_SOCKET, errand);
+	trace(socket, errand);
+}
+
+/* An empty message says that the child can take another errand. */
+static void trace_in_child(const void *unused)
+{
+	void *errand = NULL;
+
+	while (child_receive(PARENT_SOCKET, 0, &errand) > 0 && trace(PARENT_SOCKET, errand) &&
+	       child_send(PARENT_SOCKET, "", 0))
+		scratch_release();
+	free(errand);
 }
 
 static void describe_call(struct sample *sample, const struct traced_thread *thread)
@@ -262,7 +279,7 @@ static void guess_at_fork(struct process *process)
 	process->threads.fork_unseen = true;
 }
 
-static int receive_threads(int socket, struct process *process)
+static int receive_threads(int socket, struct process *process, bool *is_ready)
 {
 	/* The sites outlive this copy of the process. */
 	const struct image *image = arena_memdup(&process->image, sizeof(*image));
@@ -274,8 +291,9 @@ static int receive_threads(int socket, struct process *process)
 		ssize_t size = child_receive(socket, deadline, (void **)&thread);
 		struct cursor interp = {};
 
-		size = size < 0 ? size : wire_receive(socket, deadline, &interp) ?: size;
-		if (size < 0) {
+		size = size <= 0 ? size : wire_receive(socket, deadline, &interp) ?: size;
+		if (size <= 0) {
+			*is_ready = !size;
 			free(thread);
 			return size == -ETIMEDOUT ? -ETIMEDOUT : error;
 		}
@@ -286,27 +304,55 @@ static int receive_threads(int socket, struct process *process)
 	}
 }
 
-int trace_read_threads(struct process *process, enum trace_depth depth)
+static int send_errand(struct child *tracer, const struct errand *errand, struct process *process)
+{
+	bool is_ready;
+	int error;
+
+	if (memory_needs_ancestor(errand->pid)) {
+		int socket = ancestor_start(trace_in_ancestor, errand, sizeof(*errand));
+
+		error = receive_threads(socket, process, &is_ready);
+		close(socket);
+		return error;
+	}
+	if (tracer->pid <= 0 && !child_start(tracer, trace_in_child, NULL))
+		return -EAGAIN;
+	child_send(tracer->socket, errand, sizeof(*errand));
+	error = receive_threads(tracer->socket, process, &is_ready);
+	if (!is_ready) {
+		child_stop(tracer, error == -ETIMEDOUT);
+		tracer->pid = 0;
+	}
+	return error;
+}
+
+void trace_end(const struct child *tracer)
+{
+	if (tracer->pid > 0)
+		child_stop(tracer, false);
+}
+
+int trace_read_next(struct child *tracer, struct process *process, enum trace_depth depth)
 {
 	const struct vmpin_recipe *recipe = depth == TRACE_ALL ? python_recipe(&process->image) : NULL;
 	const struct errand errand = { process->actor.pid, depth, recipe ? *recipe : (struct vmpin_recipe){} };
 	struct task_status status = {};
-	struct child tracer = {};
-	int error;
+	int error = send_errand(tracer, &errand, process);
 
-	if (memory_needs_ancestor(errand.pid))
-		tracer.socket = ancestor_start(trace, &errand, sizeof(errand));
-	else if (!child_start(&tracer, trace_in_child, &errand))
-		return -EAGAIN;
-	error = receive_threads(tracer.socket, process);
-	if (tracer.pid)
-		child_stop(&tracer, error == -ETIMEDOUT);
-	else
-		close(tracer.socket);
 	find_joins(&process->threads);
 	guess_at_fork(process);
 	/* A first thread that has exited still counts there. */
 	if (!task_read_status(errand.pid, &status))
 		process->threads.total = max64(process->threads.count, status.threads - (status.state == 'Z'));
+	return error;
+}
+
+int trace_read_threads(struct process *process, enum trace_depth depth)
+{
+	struct child tracer = {};
+	int error = trace_read_next(&tracer, process, depth);
+
+	trace_end(&tracer);
 	return error;
 }

@@ -3,6 +3,7 @@
 #ifndef VMPIN_SOURCE_PROCFS_TRACE_H
 #define VMPIN_SOURCE_PROCFS_TRACE_H
 
+#include "lib/child.h"
 #include "model/process.h"
 
 /* A thread whose stack is read while it is not stopped may lack its outer frames. */
@@ -17,5 +18,8 @@ enum trace_depth {
  * has no stack, such as -EPERM or -ETIMEDOUT.
  */
 int trace_read_threads(struct process *process, enum trace_depth depth);
+/* The same for one of many processes, since a fork for each would be slow. @tracer is zeroes at first. */
+int trace_read_next(struct child *tracer, struct process *process, enum trace_depth depth);
+void trace_end(const struct child *tracer);
 
 #endif
