@@ -525,6 +525,33 @@ TEST(events_of_the_same_user_in_another_group_are_withheld)
 	EXPECT_EQ(1, query_count(events_of(other, stamp), VMPIN_A_WITHHELD));
 }
 
+static void open_pipe_as_user(void)
+{
+	int ends[2];
+
+	become_user(USER_ID);
+	must(!pipe(ends));
+}
+
+static void open_pipe_in_secret(void)
+{
+	open_pipe_as_user();
+	stop_being_dumpable();
+}
+
+TEST(the_pipes_of_a_killed_process_are_for_whoever_could_list_its_descriptors)
+{
+	REQUIRE_USERS();
+	uint64_t stamp = stamp_now();
+	pid_t plain = fork_sleeper(open_pipe_as_user), secret = fork_sleeper(open_pipe_in_secret);
+
+	must(!kill(plain, SIGTERM) && !kill(secret, SIGTERM) && wait_for(plain) && wait_for(secret));
+	EXPECT_EQ(1, count_having(events_of(secret, stamp), VMPIN_A_EVENT, VMPIN_EVENT_PIPE_ENDS));
+	become_user(USER_ID);
+	EXPECT_EQ(1, count_having(events_of(plain, stamp), VMPIN_A_EVENT, VMPIN_EVENT_PIPE_ENDS));
+	EXPECT_EQ(0, count_having(events_of(secret, stamp), VMPIN_A_EVENT, VMPIN_EVENT_PIPE_ENDS));
+}
+
 TEST(a_user_namespace_is_shown_no_events_from_outside)
 {
 	REQUIRE_USERS();

@@ -277,8 +277,8 @@ TEST_F(kprobe, on_the_return_of_every_spinlock_stops_no_transfer)
 {
 	REQUIRE_MODULE();
 	REQUIRE_KPROBE_EVENTS();
-#ifndef __x86_64__
-	REQUIRE(false, "needs x86-64");
+#ifdef __aarch64__
+	REQUIRE(false, "arm64 refuses that probe");
 #endif
 	add_other_probe('r', "_raw_spin_lock_irqsave");
 	EXPECT_EQ(0, reach(WAY_VM_READ, getpid(), map_pages(1)));
