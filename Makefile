@@ -101,7 +101,7 @@ test-all: deps ## both, with the slow tests, and every supported kernel and CPU
 	@selftests/matrix
 
 bench: deps ## measure each cost beside its peer
-	@selftests/deps bench browser
+	@selftests/deps bench browser applications
 	@selftests/bench/run
 
 lint: deps ## checkpatch, clang-tidy, shellcheck and sparse

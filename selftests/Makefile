@@ -44,7 +44,7 @@ FILES := vmpin $(SCRIPTS) $(LIBRARIES) $(PROGRAMS) $(TESTS)
 all: $(addprefix $(TREE)/,$(FILES))
 
 benchmarks: $(addprefix $(TREE)/,vmpin bench/calls bench/pair bench/queries bench/threads \
-	bench/worst programs/mpi_pingpong programs/mpi_hang)
+	bench/tree bench/worst programs/mpi_pingpong programs/mpi_hang)
 
 run_tests: all
 	@VMPIN_SOURCE="$(CURDIR)/.." $(TREE)/run $(TESTS)
