@@ -51,9 +51,18 @@ test_a_wrong_tag_is_named_live_and_after_the_kill() {
 	expect_words out 'then: each of ranks 0-3 on'
 }
 
+count_failed_reads() {
+	awk '$3 == "unreadable" && $6 ~ /^vmpin/ { count += $2 } END { print count + 0 }' /sys/kernel/debug/vmpin/events
+}
+
 test_a_tight_loop_is_no_hang() {
+	local before
+
+	require_module
+	before=$(count_failed_reads)
 	check_job mpi_hang tight_loop
 	expect_status 0
+	(($(count_failed_reads) <= before)) || fail "the reads of check have added to the record"
 	expect_json out '[.stacks[].progress // empty] | unique == ["moving"]'
 	cancel
 }

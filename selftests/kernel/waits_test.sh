@@ -60,6 +60,15 @@ test_each_kind_of_wait_is_followed() {
 	wait "${PID[stopped_child]}"
 }
 
+test_a_read_that_vmpin_tried_is_no_failure_of_the_job() {
+	export SLURM_JOB_ID=$SRANDOM
+	stage knot unmapped_futex
+	check_all
+	vmpin stacks --source procfs "${PID[@]}"
+	capture vmpin why --json --job "$SLURM_JOB_ID"
+	expect_json out '.findings == []'
+}
+
 # why_after_kill HOW SIGNAL: kills the process's group, and asks about the process.
 why_after_kill() {
 	kill "-$2" -- "-${PID[$1]}"

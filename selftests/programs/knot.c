@@ -6,6 +6,7 @@
 #define FUSE_USE_VERSION 31
 #include <fcntl.h>
 #include <fuse3/fuse.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -20,6 +21,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -203,6 +205,23 @@ static void two_semaphores(void)
 {
 	start(take_backwards);
 	take_both(0);
+}
+
+static void *unmap_later(void *page)
+{
+	sleep(1);
+	must(!munmap(page, 1));
+	return NULL;
+}
+
+/* Nobody can read the word that this waits on. A stop restarts the call, which then fails. */
+static void unmapped_futex(void)
+{
+	pthread_t thread;
+
+	must(!pthread_create(&thread, NULL, unmap_later, shared));
+	syscall(SYS_futex, shared, FUTEX_WAIT, 0, NULL);
+	pause();
 }
 
 static void stop_self(void)
@@ -413,6 +432,7 @@ int main(int argc, char **argv)
 		WAY(wait_with_mutex), WAY(two_semaphores), WAY(stopped_child), WAY(slow_writer), WAY(self_pipe),
 		WAY(idle_fifo), WAY(named_semaphores), WAY(read_mesh), WAY(parent_death), WAY(open_files),
 		WAY(unchecked_open), WAY(slow_reader), WAY(ping_pong), WAY(tidy_reader), WAY(crash_near_limit),
+		WAY(unmapped_futex),
 	};
 	pthread_mutexattr_t kind;
 

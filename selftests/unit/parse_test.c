@@ -36,7 +36,7 @@
 	"KernelPageSize:        4 kB\nVmFlags: rd ex mr zz" EOL \
 	"a0000000-a0001000 rw-p 00000000 00:00 0" EOL \
 	"KernelPageSize:        4 kB\nAnonymous:             4 kB\nVmFlags: rd wr dc ac" EOL \
-	"7f0000000000-7f0000200000 rw-p 00000000 00:10 5  /anon_hugepage (deleted)\n" \
+	"7f0000000000-7f0000200000 r--p 00000000 00:10 5  /anon_hugepage (deleted)\n" \
 	"KernelPageSize:     2048 kB\nVmFlags: rd ht" EOL \
 	"ffffffffff600000-ffffffffff601000 --xp 00000000 00:00 0  [vsyscall]\nVmFlags: ex" EOL
 
@@ -157,6 +157,16 @@ TEST(kernel_stack_has_names_and_no_addresses)
 	parse_kernel_stack(span_of(STACK), &sleeper);
 	ASSERT_EQ(2, sleeper.kernel_stack.count);
 	EXPECT_STREQ("request_wait_answer+0x131/0x220 [fuse]", sleeper.kernel_stack.items[0]);
+}
+
+TEST(maps_gives_the_rights)
+{
+	struct smaps smaps = {};
+
+	parse_smaps(span_of("1000-2000 rw-s 0 00:01 7\n2000-3000 ---p 0 00:00 0\n"), &smaps);
+	ASSERT_EQ(2, smaps.maps.count);
+	EXPECT_EQ(VMPIN_VM(READ) | VMPIN_VM(WRITE) | VMPIN_VM(MAYSHARE), smaps.maps.items[0].flags);
+	EXPECT_EQ(0, smaps.maps.items[1].flags);
 }
 
 TEST(smaps_reads_alike_wherever_it_is_cut)

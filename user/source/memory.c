@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/memory.h"
 
+#include <sys/prctl.h>
 #include <sys/uio.h>
 
 #include "lib/ancestor.h"
@@ -15,6 +16,7 @@ static void run_reader(const void *context)
 {
 	const struct errand *errand = context;
 
+	prctl(PR_SET_NAME, MEMORY_READER_NAME);
 	ancestor_set_socket(KEPT_DESCRIPTOR);
 	errand->run(errand->context);
 }

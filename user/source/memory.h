@@ -5,6 +5,9 @@
 
 #include "lib/child.h"
 
+/* A reader of live memory has this name. Its failed reads are vmpin's own guesses, and no job's failures. */
+#define MEMORY_READER_NAME "vmpin-reader"
+
 struct memory {
 	size_t (*read)(const struct memory *memory, uint64_t address, void *to, size_t size);
 	pid_t tid;

@@ -57,6 +57,7 @@ struct request_class {
 
 struct search {
 	const struct memory *memory;
+	const struct mappings *maps;
 	struct maybe size;
 	enum call_kind call;
 	struct request_class class;
@@ -66,9 +67,12 @@ struct search {
 	uint64_t digest;
 };
 
+/* Most of the words that are tried are no pointers, and each failed read would take room in the module's record. */
 static size_t peek(const struct search *search, uint64_t address, void *to, size_t size)
 {
-	return memory_read(search->memory, address, to, size);
+	const struct mapping *mapping = mappings_find(search->maps, address);
+
+	return mapping && (mapping->flags & VMPIN_VM(READ)) ? memory_read(search->memory, address, to, size) : 0;
 }
 
 static uint64_t word_at(const struct search *search, uint64_t address)
@@ -193,11 +197,11 @@ static void scan_free_list(struct search *search, uint64_t list)
 }
 
 uint64_t openmpi_read_requests(const struct process *process, const struct memory *memory,
-			       const uint64_t lists[2], struct message_wait *message)
+			       const struct mappings *maps, const uint64_t lists[2], struct message_wait *message)
 {
 	const struct sample *own = threads_main(&process->threads, process->actor.pid);
 	const char *call = stack_mpi_call(site_stack(own->site));
-	struct search search = { memory, rank_of(&process->actor).size, .call = call_kind_of(call) };
+	struct search search = { memory, maps, rank_of(&process->actor).size, .call = call_kind_of(call) };
 	uint64_t stack = process->usage.stack_start.value;
 
 	scan_free_list(&search, lists[0]);

@@ -11,6 +11,6 @@
  * that changes when any request does. This can block, so call it in a child.
  */
 uint64_t openmpi_read_requests(const struct process *process, const struct memory *memory,
-			       const uint64_t lists[2], struct message_wait *message);
+			       const struct mappings *maps, const uint64_t lists[2], struct message_wait *message);
 
 #endif

@@ -195,10 +195,24 @@ void source_read_threads(struct source *source, struct reading *reading)
 	source_read(source, &pids, PART_THREADS, reading);
 }
 
+static bool is_own_attempt(const struct event *event)
+{
+	return (event->kind == VMPIN_EVENT_KIND_DENIED || event->kind == VMPIN_EVENT_KIND_UNREADABLE) &&
+	       same_text(event->actor.comm, MEMORY_READER_NAME);
+}
+
 int source_read_events(struct source *source, const struct event_filter *filter, struct events *events)
 {
+	size_t kept = 0;
+	int err;
+
 	*events = (struct events){};
-	return source->node.module ? module_read_events(&source->link, filter, events) : source->module_error;
+	err = source->node.module ? module_read_events(&source->link, filter, events) : source->module_error;
+	array_for_each(event, events)
+		if (!is_own_attempt(event))
+			events->items[kept++] = *event;
+	events->count = kept;
+	return err;
 }
 
 /* Takes the least of several samples, as direct I/O and releases under way pin only briefly. */

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "source/openmpi.h"
+#include "source/parse/smaps.h"
 #include "source/procfs/shared_memory.h"
+#include "source/sysfile.h"
 #include "symbols/symbols.h"
 
 #define PATIENCE_NS	(3 * NSEC_PER_SEC)
@@ -21,10 +23,12 @@ static void read_rank(struct transfers *rank, size_t shared_bytes)
 {
 	const struct process *process = rank->process;
 	struct memory memory = memory_open(threads_main(&process->threads, process->actor.pid)->tid);
+	struct smaps listing = {};
 
-	rank->digest = shared_memory_digest(&memory, shared_bytes);
+	parse_smaps(sysfile_read("/proc/%d/maps", memory.tid), &listing);
+	rank->digest = shared_memory_digest(&memory, &listing.maps, shared_bytes);
 	if (rank->lists[0])
-		rank->digest += openmpi_read_requests(process, &memory, rank->lists, &rank->message);
+		rank->digest += openmpi_read_requests(process, &memory, &listing.maps, rank->lists, &rank->message);
 	memory_close(&memory);
 }
 

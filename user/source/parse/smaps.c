@@ -21,6 +21,17 @@ static void trim_overlaps(struct smaps *smaps, uint64_t start)
 	}
 }
 
+static uint64_t parse_rights(struct span rights)
+{
+	static const uint64_t meanings[] = { VMPIN_VM(READ), VMPIN_VM(WRITE), VMPIN_VM(EXEC), VMPIN_VM(MAYSHARE) };
+	uint64_t flags = 0;
+
+	for (size_t i = 0; i < min64(rights.length, ARRAY_SIZE(meanings)); i++)
+		if (rights.at[i] == "rwxs"[i])
+			flags |= meanings[i];
+	return flags;
+}
+
 /* Parses a line of the form "start-end perms offset major:minor inode name". */
 static void parse_heading(struct span line, struct smaps *smaps)
 {
@@ -45,7 +56,7 @@ static void parse_heading(struct span line, struct smaps *smaps)
 		.start = start.value,
 		.end = end.value,
 		.offset = offset.value,
-		.flags = rights.length > 2 && rights.at[2] == 'x' ? VMPIN_VM(EXEC) : 0,
+		.flags = parse_rights(rights),
 		.device = makedev(major.value, minor.value),
 		.inode = inode.value,
 		.name = line.length ? span_unescape(line, "\n") : NULL,

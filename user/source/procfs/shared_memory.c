@@ -6,11 +6,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "source/sysfile.h"
-
 #define PAGES_AT_ONCE	512
 /* A larger mapping is the program's data, and no queue of a transport. */
 #define LARGEST_QUEUE	(1ULL << 30)
+#define QUEUE_FLAGS	(VMPIN_VM(READ) | VMPIN_VM(WRITE) | VMPIN_VM(MAYSHARE))
 #define PAGE_PRESENT	(1ULL << 63)
 
 struct reader {
@@ -40,25 +39,20 @@ static void add_pages(struct reader *reader, uint64_t start, size_t count)
 	}
 }
 
-uint32_t shared_memory_digest(const struct memory *memory, size_t most)
+uint32_t shared_memory_digest(const struct memory *memory, const struct mappings *maps, size_t most)
 {
 	struct reader reader = {
 		memory, open(scratch("/proc/%d/pagemap", memory->tid), O_RDONLY | O_CLOEXEC),
 		sysconf(_SC_PAGESIZE), .left = most
 	};
-	struct span maps = sysfile_read("/proc/%d/maps", memory->tid);
 	size_t step = PAGES_AT_ONCE * reader.page_size;
 
 	reader.pages = xzalloc(step);
-	while (maps.length) {
-		struct span line = span_take(&maps, '\n');
-		uint64_t start = span_number(span_take(&line, '-'), 16).value;
-		uint64_t end = span_number(span_take_word(&line), 16).value;
-
-		if (!span_is(span_take_word(&line), "rw-s") || end - start > LARGEST_QUEUE)
+	array_for_each(mapping, maps) {
+		if (mapping->flags != QUEUE_FLAGS || mapping->end - mapping->start > LARGEST_QUEUE)
 			continue;
-		for (; start < end && reader.left; start += step)
-			add_pages(&reader, start, min64(end - start, step) / reader.page_size);
+		for (uint64_t start = mapping->start; start < mapping->end && reader.left; start += step)
+			add_pages(&reader, start, min64(mapping->end - start, step) / reader.page_size);
 	}
 	free(reader.pages);
 	close(reader.pagemap);

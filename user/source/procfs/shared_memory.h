@@ -3,12 +3,13 @@
 #ifndef VMPIN_SOURCE_PROCFS_SHARED_MEMORY_H
 #define VMPIN_SOURCE_PROCFS_SHARED_MEMORY_H
 
+#include "model/mapping.h"
 #include "source/memory.h"
 
 /*
  * Returns a digest of up to @most bytes of the process's shared, writable pages. Only resident pages
  * are read, so none is faulted in. This can block, so call it in a child.
  */
-uint32_t shared_memory_digest(const struct memory *memory, size_t most);
+uint32_t shared_memory_digest(const struct memory *memory, const struct mappings *maps, size_t most);
 
 #endif

@@ -316,7 +316,7 @@ static int send_errand(struct child *tracer, const struct errand *errand, struct
 		close(socket);
 		return error;
 	}
-	if (tracer->pid <= 0 && !child_start(tracer, trace_in_child, NULL))
+	if (tracer->pid <= 0 && !memory_start_reader(tracer, trace_in_child, NULL))
 		return -EAGAIN;
 	child_send(tracer->socket, errand, sizeof(*errand));
 	error = receive_threads(tracer->socket, process, &is_ready);
