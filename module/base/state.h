@@ -39,4 +39,10 @@ static inline bool vmpin_kprobes_fire(void)
 	return fired;
 }
 
+/* The canary is attached with the probes on exits, so its silence means nothing without them. */
+static inline bool vmpin_kprobes_are_silenced(void)
+{
+	return !vmpin_is_blind(VMPIN_BLIND_TO_ENDS) && !vmpin_kprobes_fire();
+}
+
 #endif

@@ -209,8 +209,7 @@ bool vmpin_features_report(unsigned int index, struct vmpin_feature_report *repo
 	if (feature->state == VMPIN_FEATURE_OFF) {
 		report->failed_symbol = feature->failed_symbol;
 		report->error = -feature->error;
-	} else if (vmpin_feature_on(feature) && !vmpin_is_blind(VMPIN_BLIND_TO_ENDS) &&
-		   !vmpin_kprobes_fire()) {
+	} else if (vmpin_feature_on(feature) && vmpin_kprobes_are_silenced()) {
 		report->state = VMPIN_FEATURE_OFF;
 		report->failed_symbol = "anything";
 		report->error = EPERM;

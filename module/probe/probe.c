@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attach and detach one probe. */
+#include "base/state.h"
 #include "probe/probe.h"
 #include "probe/spare.h"
 
@@ -95,8 +96,11 @@ static int enable(struct vmpin_probe *probe)
 	if (probe->frequent && vmpin_entry_attach(&probe->entry, kprobe, probe->in_call))
 		return 0;
 	err = enable_kprobe(kprobe);
-	/* While all kprobes are off, enabling succeeds but leaves this probe off for good. */
-	return !err && kprobe_disabled(kprobe) ? -EPERM : err;
+	/*
+	 * Enabling succeeds while all kprobes are off. Older kernels then leave the probe off for
+	 * good. Newer ones start it with the others, and nothing tells of the calls that it missed.
+	 */
+	return !err && (kprobe_disabled(kprobe) || vmpin_kprobes_are_silenced()) ? -EPERM : err;
 }
 
 static int attach_before(struct vmpin_probe *probe)
