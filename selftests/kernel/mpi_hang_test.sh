@@ -193,11 +193,18 @@ test_a_rank_that_sleeps_for_good_is_only_a_suspect() {
 	cancel
 }
 
+test_a_thread_that_wakes_by_the_clock_hides_no_hang() {
+	require_slow
+	check_job mpi_hang timer_thread
+	expect_one out hang.mpi error '.evidence.shape == "receive-first"'
+	cancel
+}
+
 test_healthy_jobs_raise_no_alarm() {
 	local shape
 
 	require_slow
-	for shape in root_computes root_sleeps polls long_collective big_collectives; do
+	for shape in root_computes root_sleeps polls long_collective big_collectives thread_computes; do
 		check_job mpi_hang "$shape"
 		expect_status 0
 		cancel

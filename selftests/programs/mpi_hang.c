@@ -4,6 +4,8 @@
  * "fixed" they follow vmpin's advice, and end well. Each rank makes a file "ready.RANK" with its pid.
  */
 #include <mpi.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -122,6 +124,36 @@ static void pair(void)
 	compute();
 }
 
+/* Such a thread is nearly always runnable, since it gives way to the ranks that spin. */
+static void *tick(void *unused)
+{
+	if (nice(19) < 0)
+		abort();
+	for (;;)
+		poll(NULL, 0, 1);
+}
+
+static void timer_thread(void)
+{
+	if (pthread_create(&(pthread_t){ 0 }, NULL, tick, NULL))
+		abort();
+	receive_first();
+}
+
+static void *compute_in_thread(void *unused)
+{
+	compute();
+	return NULL;
+}
+
+/* A thread that is at work may yet send what the rank waits for. */
+static void thread_computes(void)
+{
+	if (pthread_create(&(pthread_t){ 0 }, NULL, compute_in_thread, NULL))
+		abort();
+	receive_first();
+}
+
 static void stopped(void)
 {
 	if (rank == 2)
@@ -234,6 +266,7 @@ int main(int argc, char **argv)
 		SHAPE(root_computes), SHAPE(root_sleeps), SHAPE(polls), SHAPE(long_collective),
 		SHAPE(big_collectives), SHAPE(truncates), SHAPE(aborts), SHAPE(exits_badly),
 		SHAPE(skips_finalize), SHAPE(child), SHAPE(nonblocking), SHAPE(roots_differ),
+		SHAPE(timer_thread), SHAPE(thread_computes),
 	};
 	char name[32];
 	FILE *ready;

@@ -88,12 +88,24 @@ static bool moves_data(const struct sample *sample)
 	return sample->state == 'D' && !sample_is_stopped(sample);
 }
 
+/* On a busy CPU, a thread that a timer wakes is often runnable, but still in the call that it slept in. */
+static bool is_waking(const struct stack *stack)
+{
+	array_for_each(frame, stack) {
+		if (!frame_in_c_library(frame))
+			break;
+		if (matches_any(frame_symbol(frame), NAMES("*poll*", "*select*", "*sleep*", "*wait*")))
+			return true;
+	}
+	return false;
+}
+
 static bool computes(const struct sample *sample)
 {
 	struct stack stack = stack_steady_part(site_stack(sample->site));
 
 	return sample->state == 'R' && stack.complete && !stack_mpi_frame(&stack) &&
-	       !stack_transport_frame(&stack);
+	       !stack_transport_frame(&stack) && !is_waking(site_stack(sample->site));
 }
 
 static uint64_t io_bytes_of(pid_t pid)
