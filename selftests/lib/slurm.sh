@@ -15,8 +15,10 @@ slurm_stop() {
 	kill "$(</run/slurm-test/head.pid)" "$(</run/slurm-test/munged.pid)" || true
 	tail -n 15 /run/slurm-test/*.log
 	for node in node1 node2; do
-		slurm_freeze $node 0
+		slurm_freeze $node 0 || true
 		kill -KILL "$(</run/slurm-test/$node.init)" || true
+		# The sockets of a killed job can keep the namespace, and with it the link.
+		ip link del "port${node#node}" || true
 		ip netns del $node
 	done
 	await grep -q 'populated 0' $SLURM_SLICE/cgroup.events
