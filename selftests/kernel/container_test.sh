@@ -63,15 +63,19 @@ test_a_stripped_program_has_the_symbols_of_gnu_debugdata() {
 }
 
 test_a_cancelled_run_tells_of_the_ranks_in_a_pid_namespace() {
-	local option
+	local option init
 
 	require_slow
 	prepare
 	for option in --die-with-parent --new-session; do
 		rm -f ready.?
 		start vmpin run -o answer -- "${BOX[@]}" --unshare-pid --proc /proc "$option" mpirun -np 4 mpi_hang receive_first
+		init=$(pgrep -P "$(pgrep -P "$LAUNCHER" -x bwrap)")
 		sleep 1
 		cancel
+		# In a session of its own, the container outlives bwrap, and its ranks would spin for ever.
+		kill -KILL "$init" || true
+		await test ! -e "/proc/$init"
 		cat job.log
 		expect_json answer '[.findings[] | select(.cause == "hang.mpi") | .ranks] == [[0, 1, 2, 3]]'
 	done
