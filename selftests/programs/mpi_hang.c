@@ -3,6 +3,7 @@
  * mpi_hang SHAPE [fixed]: four ranks that hang or abort in that way, or look as if they did. With
  * "fixed" they follow vmpin's advice, and end well. Each rank makes a file "ready.RANK" with its pid.
  */
+#include <errno.h>
 #include <mpi.h>
 #include <poll.h>
 #include <pthread.h>
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define WORLD		MPI_COMM_WORLD
@@ -223,6 +225,24 @@ static void big_collectives(void)
 		MPI_Allreduce(MPI_IN_PLACE, field, HUGE_COUNT, MPI_INT, MPI_SUM, WORLD);
 }
 
+/*
+ * MPICH 4.0 over UCX hangs in MPI_Finalize if one rank enters it while another is still in an earlier
+ * call. So the ranks meet outside MPI first.
+ */
+static void leave_together(void)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "left.%d", rank);
+	if (mkdir(name, 0700) && errno != EEXIST)
+		abort();
+	for (int other = 0; other < size; other++) {
+		snprintf(name, sizeof(name), "left.%d", other);
+		while (access(name, F_OK))
+			usleep(10000);
+	}
+}
+
 static void truncates(void)
 {
 	if (rank == 0)
@@ -230,6 +250,8 @@ static void truncates(void)
 	if (rank == 1)
 		MPI_Recv(in, fixed ? 64 : 4, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
 	sum_up();
+	if (fixed)
+		leave_together();
 }
 
 static void aborts(void)
