@@ -200,6 +200,14 @@ test_a_thread_that_wakes_by_the_clock_hides_no_hang() {
 	cancel
 }
 
+test_run_kills_a_hang_whose_threads_wake_by_the_clock() {
+	require_slow
+	prepare
+	capture timeout 150 vmpin run -o answer --kill-hung 20s -- "${MPIRUN[@]}" mpi_hang timer_thread
+	((status != 124)) || fail "the job was not ended"
+	expect_one answer hang.mpi error '.evidence.shape == "receive-first"'
+}
+
 test_healthy_jobs_raise_no_alarm() {
 	local shape
 
@@ -215,7 +223,7 @@ test_run_leaves_a_healthy_job_alone() {
 	local shape
 
 	require_slow
-	for shape in tight_loop root_sleeps; do
+	for shape in tight_loop root_sleeps thread_computes; do
 		prepare
 		start vmpin run --kill-hung 1s -- "${MPIRUN[@]}" mpi_hang "$shape"
 		sleep 16

@@ -61,8 +61,21 @@ static bool is_harmless(const struct hang_watch *watch, const struct sample *thr
 	return false;
 }
 
+/* Beside a rank that waits, a thread in the C library may only be waking for a timer. It takes a look to tell. */
+static bool may_be_waking(const struct sample *thread, bool rank_waits)
+{
+	struct frame frame = code_at(thread->site, thread->site->ip);
+
+	return rank_waits && frame_in_c_library(&frame);
+}
+
 static void glance_at(const struct hang_watch *watch, const struct process *process, struct glance *glance)
 {
+	const struct sample *own = threads_main(&process->threads, process->actor.pid);
+	bool rank_waits = own && own->site && own->site->image && rank_of(&process->actor).number.known &&
+			  may_be_in_transport(own->site);
+
+	glance->has_ranks |= rank_waits;
 	array_for_each(thread, &process->threads) {
 		bool is_first = thread->tid == process->actor.pid;
 
@@ -70,11 +83,10 @@ static void glance_at(const struct hang_watch *watch, const struct process *proc
 		if (!thread->site || !thread->site->image)
 			continue;
 		if (thread->state == 'R')
-			glance->at_work |= !may_be_in_transport(thread->site) || is_harmless(watch, thread);
+			glance->at_work |= is_harmless(watch, thread) ||
+					   !(may_be_in_transport(thread->site) || may_be_waking(thread, rank_waits));
 		else if (is_first)
 			glance->rank_is_busy_elsewhere |= is_harmless(watch, thread);
-		glance->has_ranks |= is_first && rank_of(&process->actor).number.known &&
-				     may_be_in_transport(thread->site);
 		if (thread->asleep.value >= WAIT_LONG_NS && (is_first || wait_may_be_endless(thread) || thread->fd.known))
 			glance->sleepers += crc32(thread->tid, (const Bytef *)&thread->site->ip, sizeof(uint64_t));
 	}
