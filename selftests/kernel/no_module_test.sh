@@ -90,6 +90,16 @@ test_ranks_that_hang_are_told() {
 	done
 }
 
+# As root, since Debian gives a user no breakpoint.
+test_a_late_hang_is_told_and_killed_after_more_than_one_look() {
+	prepare
+	capture timeout 100 vmpin run -o answer --kill-hung 25s -- mpirun -np 4 mpi_hang hangs_later
+	expect_text err 'the job stands still'
+	((status != 124)) || fail "the job was not ended"
+	expect_json answer "$ALARMS"' | map([.cause, .severity]) == [["hang.mpi", "error"]] and
+		.[0].evidence.watched_ns >= 25e9'
+}
+
 test_healthy_ranks_raise_no_alarm_and_a_cancel_says_where_they_were() {
 	local how
 

@@ -156,6 +156,18 @@ static void thread_computes(void)
 	receive_first();
 }
 
+/* The job is seen to be healthy before it hangs. */
+static void hangs_later(void)
+{
+	double end = MPI_Wtime() + 15;
+
+	for (int goes_on = 1; goes_on;) {
+		goes_on = MPI_Wtime() < end;
+		MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_LAND, WORLD);
+	}
+	receive_first();
+}
+
 static void stopped(void)
 {
 	if (rank == 2)
@@ -288,7 +300,7 @@ int main(int argc, char **argv)
 		SHAPE(root_computes), SHAPE(root_sleeps), SHAPE(polls), SHAPE(long_collective),
 		SHAPE(big_collectives), SHAPE(truncates), SHAPE(aborts), SHAPE(exits_badly),
 		SHAPE(skips_finalize), SHAPE(child), SHAPE(nonblocking), SHAPE(roots_differ),
-		SHAPE(timer_thread), SHAPE(thread_computes),
+		SHAPE(timer_thread), SHAPE(thread_computes), SHAPE(hangs_later),
 	};
 	char name[32];
 	FILE *ready;

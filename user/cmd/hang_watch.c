@@ -14,7 +14,7 @@
 
 #define LOOK_NS		(8 * NSEC_PER_SEC)
 #define LAST_LOOK_NS	(3 * NSEC_PER_SEC)
-/* The module drops a breakpoint that nobody has asked about for 20 s. */
+/* A breakpoint is dropped when nobody has asked about it for 20 s. */
 #define LONGEST_PAUSE_NS (12 * NSEC_PER_SEC)
 
 struct glance {
@@ -97,7 +97,7 @@ static struct glance glance_at_job(struct hang_watch *watch, struct source *sour
 	struct glance glance = {};
 
 	if (watch->sentinel.tid) {
-		struct maybe unreached = breakpoint_poll(source, &watch->sentinel);
+		struct maybe unreached = source_poll_breakpoint(source, &watch->sentinel);
 
 		glance.at_work = unreached.known && !unreached.value;
 	}
@@ -116,7 +116,6 @@ static struct glance glance_at_job(struct hang_watch *watch, struct source *sour
  */
 static void learn(struct hang_watch *watch, const struct processes *processes)
 {
-	breakpoint_close(&watch->sentinel);
 	watch->sentinel = (struct breakpoint){};
 	array_for_each(process, processes) {
 		const struct sample *own = threads_main(&process->threads, process->actor.pid);
@@ -186,7 +185,7 @@ static bool look(struct hang_watch *watch, struct source *source, const struct p
 	hangs = has_alarm(findings);
 	/* A job is not looked at all the time if it waits for another node, or if no breakpoint can be had. */
 	watch->pause = !hangs && (json_array_size(findings) ||
-				  (watch->sentinel.tid && !breakpoint_poll(source, &watch->sentinel).known)) ?
+				  (watch->sentinel.tid && !source_poll_breakpoint(source, &watch->sentinel).known)) ?
 		       min64(2 * watch->pause + GLANCE_PAUSE_NS, LONGEST_PAUSE_NS) : 0;
 	if (json_array_size(findings)) {
 		json_decref(watch->answer);
@@ -235,7 +234,6 @@ uint64_t hang_watch_proven(const struct hang_watch *watch)
 
 void hang_watch_close(struct hang_watch *watch)
 {
-	breakpoint_close(&watch->sentinel);
 	json_decref(watch->answer);
 	free(watch->harmless.items);
 }

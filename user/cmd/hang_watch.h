@@ -9,7 +9,7 @@
 #define VMPIN_CMD_HANG_WATCH_H
 
 #include "lib/json.h"
-#include "source/breakpoint.h"
+#include "source/source.h"
 
 #define GLANCE_PAUSE_NS (2 * NSEC_PER_SEC)
 

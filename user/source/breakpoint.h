@@ -3,21 +3,25 @@
 #ifndef VMPIN_SOURCE_BREAKPOINT_H
 #define VMPIN_SOURCE_BREAKPOINT_H
 
-#include "source/source.h"
+#include <sys/types.h>
 
-/* Set @tid and @address, and zero the rest. */
+#include "lib/util.h"
+
 struct breakpoint {
 	pid_t tid;
 	uint64_t address;
-	int fd;				/* the perf event, where there is no module; 0 if none */
-	uint64_t armed;
 };
 
-/*
- * Returns for how many nanoseconds the thread is known not to have reached the address. The first
- * call arms the breakpoint. The result is unknown if no breakpoint can be had.
- */
-struct maybe breakpoint_poll(struct source *source, struct breakpoint *breakpoint);
-void breakpoint_close(struct breakpoint *breakpoint);
+/* These stand in for the module's breakpoints, and like them last from one look at a job to the next. */
+struct perf_breakpoints {
+	struct perf_breakpoint *items;
+	size_t count, capacity;
+};
+
+/* Whether perf has lately been asked for a breakpoint in the thread. */
+bool perf_breakpoints_have(struct perf_breakpoints *set, pid_t tid);
+/* See source_poll_breakpoint(). */
+struct maybe perf_breakpoints_poll(struct perf_breakpoints *set, const struct breakpoint *at);
+void perf_breakpoints_close(struct perf_breakpoints *set);
 
 #endif

@@ -40,7 +40,7 @@ int module_read_unlocked(struct netlink *link, bool sees_all, struct process *pr
 /* Reads the threads again, with the interpreter's frames. The reader must be able to attach. */
 int module_read_interp_frames(struct netlink *link, bool sees_all, struct process *process,
 		       const struct vmpin_recipe *recipe);
-/* See breakpoint_poll(). */
+/* See source_poll_breakpoint(). */
 struct maybe module_watch_return(struct netlink *link, bool sees_all, pid_t tid, uint64_t address);
 
 int module_read_access(struct netlink *link, bool sees_all, pid_t tracer, pid_t target,

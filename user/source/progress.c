@@ -12,7 +12,6 @@
 #include "lib/arena.h"
 #include "model/call.h"
 #include "model/rank.h"
-#include "source/breakpoint.h"
 #include "source/enrich.h"
 #include "source/node.h"
 #include "source/sysfile.h"
@@ -152,7 +151,7 @@ static void begin(struct source *source, struct watch *watch, struct process *pr
 		rank.breakpoint.address = stack_return_address(site_stack(rank.own->site));
 	if (!rank.breakpoint.address && !sample_is_stopped(rank.own) && !sleeps_for_good(rank.own))
 		return;
-	rank.has_breakpoint = rank.breakpoint.address && breakpoint_poll(source, &rank.breakpoint).known;
+	rank.has_breakpoint = rank.breakpoint.address && source_poll_breakpoint(source, &rank.breakpoint).known;
 	rank.began = monotonic_ns();
 	rank.io_bytes = io_bytes_of(process->actor.pid);
 	*arena_add(watch) = rank;
@@ -166,7 +165,7 @@ static void look(struct source *source, struct watched *rank)
 	*arena_add(&rank->looks) = again.threads;
 	rank->last_look = monotonic_ns();
 	if (rank->has_breakpoint) {
-		struct maybe unreached = breakpoint_poll(source, &rank->breakpoint);
+		struct maybe unreached = source_poll_breakpoint(source, &rank->breakpoint);
 
 		rank->moved |= unreached.value < rank->last_look - rank->began;
 		rank->process->threads.unreturned = unreached.value;
@@ -272,7 +271,6 @@ void progress_watch(struct source *source, struct processes *processes, struct w
 	whole = take_looks(source, &watch, plan);
 	packets = node_rdma_packets() - packets;
 	array_for_each(rank, &watch) {
-		breakpoint_close(&rank->breakpoint);
 		rank->moved |= !whole;
 		if (rank->moved)
 			watch.transfers[rank - watch.items].process = NULL;

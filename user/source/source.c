@@ -48,7 +48,18 @@ void source_open(struct source *source, bool use_module)
 
 void source_close(struct source *source)
 {
+	perf_breakpoints_close(&source->breakpoints);
 	netlink_close(&source->link);
+}
+
+struct maybe source_poll_breakpoint(struct source *source, const struct breakpoint *at)
+{
+	struct maybe unreached = {};
+
+	/* The module asks for the right to attach, and perf only for the right to read. */
+	if (source->node.module && !perf_breakpoints_have(&source->breakpoints, at->tid))
+		unreached = module_watch_return(&source->link, source->status.sees_all, at->tid, at->address);
+	return unreached.known ? unreached : perf_breakpoints_poll(&source->breakpoints, at);
 }
 
 int source_read_one(struct source *source, struct process *process, unsigned int parts)

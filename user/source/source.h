@@ -3,6 +3,7 @@
 #ifndef VMPIN_SOURCE_SOURCE_H
 #define VMPIN_SOURCE_SOURCE_H
 
+#include "source/breakpoint.h"
 #include "source/module.h"
 #include "source/procfs.h"
 
@@ -11,6 +12,7 @@ struct source {
 	struct netlink link;
 	struct module_status status;
 	int module_error;		/* why the module is unused; 0 if used or not wanted */
+	struct perf_breakpoints breakpoints;
 };
 
 struct skipped {
@@ -27,6 +29,13 @@ void source_open(struct source *source, bool use_module);
 /* Reads the node and the module's status again, as is needed after arena_release(). */
 void source_refresh(struct source *source);
 void source_close(struct source *source);
+
+/*
+ * Returns for how many nanoseconds the thread is known not to have reached the address. The first
+ * call arms the breakpoint and returns 0, and so does the call after a hit. A thread has one
+ * breakpoint, which lasts 20 s from the last call. The result is unknown if none can be had.
+ */
+struct maybe source_poll_breakpoint(struct source *source, const struct breakpoint *at);
 
 /* Stuck locks cost about a second in all. @parts are enum process_parts. */
 void source_read(struct source *source, const struct pids *pids, unsigned int parts,
