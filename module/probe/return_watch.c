@@ -16,11 +16,11 @@
 #include "compat/arch.h"
 #include "compat/task.h"
 #include "probe/return_watch.h"
+#include "uapi/vmpin.h"
 
 #ifdef CONFIG_HAVE_HW_BREAKPOINT
 
-/* A watch gives its debug register back when nobody has asked about it for this long. */
-#define LEASE (20 * HZ)
+#define LEASE (VMPIN_WATCH_LEASE_S * HZ)
 /* Some kernels walk all breakpoints of the node to add or remove one, so a user's are limited. */
 #define WATCHES_PER_USER 1024
 

@@ -29,6 +29,8 @@
 #define VMPIN_FUTEX_BYTES	32
 #define VMPIN_COMMAND_BYTES	448
 #define VMPIN_NR_SIGNALS	64
+/* A watch gives its debug register back when nobody has asked about it for this many seconds. */
+#define VMPIN_WATCH_LEASE_S	20
 
 /**
  * enum vmpin_cmd - requests. "target" stands for PID, PROOF_FD and TIMEOUT_MS.

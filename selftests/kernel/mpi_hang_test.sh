@@ -33,6 +33,15 @@ expect_silence() {
 	cancel
 }
 
+# expect_killed SHAPE: its ranks all receive first, and --kill-hung ends them.
+expect_killed() {
+	require_slow
+	prepare
+	capture timeout 150 vmpin run -o answer --kill-hung 20s -- "${MPIRUN[@]}" mpi_hang "$1"
+	((status != 124)) || fail "the job was not ended"
+	expect_one answer hang.mpi error '.evidence.shape == "receive-first"'
+}
+
 test_a_wrong_tag_is_named_live_and_after_the_kill() {
 	check_job mpi_hang unmatched
 	expect_one out hang.mpi error '.rank == 2 and .evidence.shape == "unmatched" and (.evidence.waits[0] |
@@ -201,11 +210,15 @@ test_a_thread_that_wakes_by_the_clock_hides_no_hang() {
 }
 
 test_run_kills_a_hang_whose_threads_wake_by_the_clock() {
-	require_slow
-	prepare
-	capture timeout 150 vmpin run -o answer --kill-hung 20s -- "${MPIRUN[@]}" mpi_hang timer_thread
-	((status != 124)) || fail "the job was not ended"
-	expect_one answer hang.mpi error '.evidence.shape == "receive-first"'
+	expect_killed timer_thread
+}
+
+test_run_kills_a_hang_in_a_thread_other_than_the_first() {
+	expect_killed timer_first
+}
+
+test_run_kills_a_hang_beside_a_child_that_wakes_by_the_clock() {
+	expect_killed timer_child
 }
 
 test_healthy_jobs_raise_no_alarm() {

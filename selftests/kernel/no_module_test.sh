@@ -90,10 +90,13 @@ test_ranks_that_hang_are_told() {
 	done
 }
 
-# As root, since Debian gives a user no breakpoint.
 test_a_late_hang_is_told_and_killed_after_more_than_one_look() {
 	prepare
-	capture timeout 100 vmpin run -o answer --kill-hung 25s -- mpirun -np 4 mpi_hang hangs_later
+	# This is the kernel's default. Debian's is 3, which gives a user no breakpoint.
+	set_sysctl kernel.perf_event_paranoid 2
+	chown "$USER_ID" .
+	capture timeout 100 setpriv --reuid "$USER_ID" --regid "$USER_ID" --clear-groups "$SELFTESTS/vmpin-static" \
+		run -o answer --kill-hung 25s -- mpirun -np 4 mpi_hang hangs_later
 	expect_text err 'the job stands still'
 	((status != 124)) || fail "the job was not ended"
 	expect_json answer "$ALARMS"' | map([.cause, .severity]) == [["hang.mpi", "error"]] and

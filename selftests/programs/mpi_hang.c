@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -139,6 +140,28 @@ static void timer_thread(void)
 {
 	if (pthread_create(&(pthread_t){ 0 }, NULL, tick, NULL))
 		abort();
+	receive_first();
+}
+
+static void *receive_in_thread(void *unused)
+{
+	receive_first();
+	return NULL;
+}
+
+static void timer_first(void)
+{
+	if (pthread_create(&(pthread_t){ 0 }, NULL, receive_in_thread, NULL))
+		abort();
+	tick(NULL);
+}
+
+static void timer_child(void)
+{
+	if (!fork()) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		tick(NULL);
+	}
 	receive_first();
 }
 
@@ -300,12 +323,14 @@ int main(int argc, char **argv)
 		SHAPE(root_computes), SHAPE(root_sleeps), SHAPE(polls), SHAPE(long_collective),
 		SHAPE(big_collectives), SHAPE(truncates), SHAPE(aborts), SHAPE(exits_badly),
 		SHAPE(skips_finalize), SHAPE(child), SHAPE(nonblocking), SHAPE(roots_differ),
-		SHAPE(timer_thread), SHAPE(thread_computes), SHAPE(hangs_later),
+		SHAPE(timer_thread), SHAPE(timer_first), SHAPE(timer_child), SHAPE(thread_computes),
+		SHAPE(hangs_later),
 	};
 	char name[32];
 	FILE *ready;
 
-	MPI_Init(&argc, &argv);
+	MPI_Init_thread(&argc, &argv, strcmp(argv[1], "timer_first") ? MPI_THREAD_SINGLE : MPI_THREAD_SERIALIZED,
+			&(int){ 0 });
 	MPI_Comm_rank(WORLD, &rank);
 	MPI_Comm_size(WORLD, &size);
 	fixed = argc > 2;

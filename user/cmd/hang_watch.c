@@ -14,11 +14,12 @@
 
 #define LOOK_NS		(8 * NSEC_PER_SEC)
 #define LAST_LOOK_NS	(3 * NSEC_PER_SEC)
-/* A breakpoint is dropped when nobody has asked about it for 20 s. */
+/* A pause must end well within VMPIN_WATCH_LEASE_S, or the breakpoints are dropped. */
 #define LONGEST_PAUSE_NS (12 * NSEC_PER_SEC)
 
 struct glance {
 	bool at_work, has_ranks, rank_is_busy_elsewhere;
+	bool runs;			/* a thread is runnable outside MPI */
 	uint32_t sleepers;
 };
 
@@ -61,35 +62,38 @@ static bool is_harmless(const struct hang_watch *watch, const struct sample *thr
 	return false;
 }
 
-/* Beside a rank that waits, a thread in the C library may only be waking for a timer. It takes a look to tell. */
-static bool may_be_waking(const struct sample *thread, bool rank_waits)
+/* A thread that runs in the C library may only be waking for a timer. It takes a look to tell. */
+static bool may_be_waking(const struct sample *thread)
 {
 	struct frame frame = code_at(thread->site, thread->site->ip);
 
-	return rank_waits && frame_in_c_library(&frame);
+	return frame_in_c_library(&frame);
 }
 
 static void glance_at(const struct hang_watch *watch, const struct process *process, struct glance *glance)
 {
-	const struct sample *own = threads_main(&process->threads, process->actor.pid);
-	bool rank_waits = own && own->site && own->site->image && rank_of(&process->actor).number.known &&
-			  may_be_in_transport(own->site);
+	bool waits = false, first_runs = false;
 
-	glance->has_ranks |= rank_waits;
 	array_for_each(thread, &process->threads) {
-		bool is_first = thread->tid == process->actor.pid;
+		bool is_first = thread->tid == process->actor.pid, runs = thread->state == 'R', in_transport;
 
-		glance->at_work |= thread->state == 'R' && !thread->site;
+		glance->at_work |= runs && !thread->site;
 		if (!thread->site || !thread->site->image)
 			continue;
-		if (thread->state == 'R')
-			glance->at_work |= is_harmless(watch, thread) ||
-					   !(may_be_in_transport(thread->site) || may_be_waking(thread, rank_waits));
+		/* The library's own threads sleep in it all the time. */
+		in_transport = (runs || is_first) && may_be_in_transport(thread->site);
+		waits |= in_transport;
+		first_runs |= runs && is_first;
+		glance->runs |= runs && !in_transport;
+		if (runs)
+			glance->at_work |= is_harmless(watch, thread) || !(in_transport || may_be_waking(thread));
 		else if (is_first)
 			glance->rank_is_busy_elsewhere |= is_harmless(watch, thread);
 		if (thread->asleep.value >= WAIT_LONG_NS && (is_first || wait_may_be_endless(thread) || thread->fd.known))
 			glance->sleepers += crc32(thread->tid, (const Bytef *)&thread->site->ip, sizeof(uint64_t));
 	}
+	glance->has_ranks |= waits && rank_of(&process->actor).number.known;
+	glance->at_work |= !waits && first_runs && rank_uses_mpi(&process->actor, &process->threads);
 }
 
 static struct glance glance_at_job(struct hang_watch *watch, struct source *source, const struct pids *members)
@@ -107,6 +111,8 @@ static struct glance glance_at_job(struct hang_watch *watch, struct source *sour
 		if (!source_glance(source, &process))
 			glance_at(watch, &process, &glance);
 	}
+	/* Unless a rank waits, a thread that may only be waking is not worth a look. */
+	glance.at_work |= glance.runs && !glance.has_ranks;
 	return glance;
 }
 

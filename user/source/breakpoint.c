@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <uapi/vmpin.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -14,7 +15,7 @@
 #define INSTRUCTION_LENGTH HW_BREAKPOINT_LEN_4
 #endif
 
-#define LEASE_NS (20 * NSEC_PER_SEC)
+#define LEASE_NS (VMPIN_WATCH_LEASE_S * NSEC_PER_SEC)
 
 struct perf_breakpoint {
 	struct breakpoint at;
@@ -45,7 +46,7 @@ static void disarm(const struct perf_breakpoint *breakpoint)
 		close(breakpoint->fd);
 }
 
-static void drop_expired(struct perf_breakpoints *set, uint64_t now)
+void perf_breakpoints_expire(struct perf_breakpoints *set, uint64_t now)
 {
 	size_t kept = 0;
 
@@ -58,9 +59,8 @@ static void drop_expired(struct perf_breakpoints *set, uint64_t now)
 	set->count = kept;
 }
 
-static struct perf_breakpoint *find(struct perf_breakpoints *set, pid_t tid)
+static struct perf_breakpoint *find(const struct perf_breakpoints *set, pid_t tid)
 {
-	drop_expired(set, monotonic_ns());
 	array_for_each(breakpoint, set)
 		if (breakpoint->at.tid == tid)
 			return breakpoint;
@@ -74,7 +74,7 @@ static bool is_unbroken(const struct perf_breakpoint *breakpoint, uint64_t addre
 	return breakpoint->at.address == address && read(breakpoint->fd, &hits, sizeof(hits)) == sizeof(hits) && !hits;
 }
 
-bool perf_breakpoints_have(struct perf_breakpoints *set, pid_t tid)
+bool perf_breakpoints_have(const struct perf_breakpoints *set, pid_t tid)
 {
 	return find(set, tid);
 }
@@ -99,7 +99,7 @@ struct maybe perf_breakpoints_poll(struct perf_breakpoints *set, const struct br
 
 void perf_breakpoints_close(struct perf_breakpoints *set)
 {
-	drop_expired(set, UINT64_MAX);
+	perf_breakpoints_expire(set, UINT64_MAX);
 	free(set->items);
 	*set = (struct perf_breakpoints){};
 }

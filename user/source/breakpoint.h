@@ -19,9 +19,11 @@ struct perf_breakpoints {
 };
 
 /* Whether perf has lately been asked for a breakpoint in the thread. */
-bool perf_breakpoints_have(struct perf_breakpoints *set, pid_t tid);
+bool perf_breakpoints_have(const struct perf_breakpoints *set, pid_t tid);
 /* See source_poll_breakpoint(). */
 struct maybe perf_breakpoints_poll(struct perf_breakpoints *set, const struct breakpoint *at);
+/* Drops those that nobody has asked about for VMPIN_WATCH_LEASE_S. */
+void perf_breakpoints_expire(struct perf_breakpoints *set, uint64_t now);
 void perf_breakpoints_close(struct perf_breakpoints *set);
 
 #endif

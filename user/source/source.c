@@ -23,6 +23,7 @@
 
 void source_refresh(struct source *source)
 {
+	perf_breakpoints_expire(&source->breakpoints, monotonic_ns());
 	source->node = (struct node){};
 	node_read(&source->node);
 	if (!source->link.socket)

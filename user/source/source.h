@@ -33,7 +33,8 @@ void source_close(struct source *source);
 /*
  * Returns for how many nanoseconds the thread is known not to have reached the address. The first
  * call arms the breakpoint and returns 0, and so does the call after a hit. A thread has one
- * breakpoint, which lasts 20 s from the last call. The result is unknown if none can be had.
+ * breakpoint, which lasts at least VMPIN_WATCH_LEASE_S from the last call. The result is unknown if
+ * none can be had.
  */
 struct maybe source_poll_breakpoint(struct source *source, const struct breakpoint *at);
 
