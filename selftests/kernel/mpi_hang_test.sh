@@ -221,6 +221,21 @@ test_run_kills_a_hang_beside_a_child_that_wakes_by_the_clock() {
 	expect_killed timer_child
 }
 
+test_run_tells_of_a_hang_beside_other_work_and_kills_only_after_that() {
+	require_slow
+	prepare
+	# shellcheck disable=SC2016 # the inner shell's
+	start vmpin run -o answer --kill-hung 1s -- \
+		sh -c 'timeout 150 md5sum /dev/zero & echo $! >helper; exec "$@"' - "${MPIRUN[@]}" mpi_hang receive_first
+	timeout 60 sh -c 'until grep -q fix: job.log; do sleep 1; done' || fail "the hang was not told"
+	expect_words job.log '[hang.mpi]'
+	sleep 15
+	expect_no_text job.log --kill-hung
+	kill "$(<helper)"
+	timeout 90 tail -s 0.1 --pid "$LAUNCHER" -f /dev/null || fail "the job was not ended"
+	expect_words job.log '--kill-hung ends it'
+}
+
 test_healthy_jobs_raise_no_alarm() {
 	local shape
 
@@ -236,7 +251,7 @@ test_run_leaves_a_healthy_job_alone() {
 	local shape
 
 	require_slow
-	for shape in tight_loop root_sleeps thread_computes; do
+	for shape in tight_loop root_sleeps thread_computes root_awaits_child; do
 		prepare
 		start vmpin run --kill-hung 1s -- "${MPIRUN[@]}" mpi_hang "$shape"
 		sleep 16

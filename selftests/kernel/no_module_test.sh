@@ -7,6 +7,7 @@
 . "$SELFTESTS/lib/mpi.sh"
 
 readonly ALARMS='[.findings[] | select(.severity != "info")]'
+readonly AS_USER=(setpriv --reuid "$USER_ID" --regid "$USER_ID" --clear-groups)
 
 prepare() {
 	require_slow
@@ -22,8 +23,7 @@ prepare() {
 # watch NAME COMMAND...: in a folder of its own. Sets $RUNNER.
 watch() {
 	install -d -o "$USER_ID" "$1"
-	(cd "$1" && exec setpriv --reuid "$USER_ID" --regid "$USER_ID" --clear-groups "$SELFTESTS/vmpin-static" \
-		run -o answer -- "${@:2}") &>"$1.log" </dev/null &
+	(cd "$1" && exec "${AS_USER[@]}" "$SELFTESTS/vmpin-static" run -o answer -- "${@:2}") &>"$1.log" </dev/null &
 	RUNNER=$!
 }
 
@@ -90,17 +90,33 @@ test_ranks_that_hang_are_told() {
 	done
 }
 
+test_a_hang_is_told_beside_a_process_that_works() {
+	prepare
+	watch beside sh -c 'setpriv --pdeathsig KILL md5sum /dev/zero & exec mpirun -np 4 mpi_hang receive_first'
+	expect_told beside hang.mpi 'rank 1 to send with tag 5'
+	end_job
+}
+
+# expect_late_hang_killed COMMAND...: the command runs its arguments as some user.
+expect_late_hang_killed() {
+	capture timeout 100 "$@" "$SELFTESTS/vmpin-static" run -o answer --kill-hung 25s -- mpirun -np 4 mpi_hang hangs_later
+	expect_text err 'the job stands still'
+	((status != 124)) || fail "the job was not ended"
+	expect_json answer "$ALARMS"' | map([.cause, .severity]) == [["hang.mpi", "error"]] and
+		.[0].evidence.watched_ns >= 25e9'
+}
+
 test_a_late_hang_is_told_and_killed_after_more_than_one_look() {
 	prepare
 	# This is the kernel's default. Debian's is 3, which gives a user no breakpoint.
 	set_sysctl kernel.perf_event_paranoid 2
 	chown "$USER_ID" .
-	capture timeout 100 setpriv --reuid "$USER_ID" --regid "$USER_ID" --clear-groups "$SELFTESTS/vmpin-static" \
-		run -o answer --kill-hung 25s -- mpirun -np 4 mpi_hang hangs_later
-	expect_text err 'the job stands still'
-	((status != 124)) || fail "the job was not ended"
-	expect_json answer "$ALARMS"' | map([.cause, .severity]) == [["hang.mpi", "error"]] and
-		.[0].evidence.watched_ns >= 25e9'
+	expect_late_hang_killed "${AS_USER[@]}"
+}
+
+test_a_late_hang_of_root_is_killed_too() {
+	prepare
+	expect_late_hang_killed env
 }
 
 test_healthy_ranks_raise_no_alarm_and_a_cancel_says_where_they_were() {

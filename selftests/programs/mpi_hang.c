@@ -232,6 +232,13 @@ static void root_sleeps(void)
 	sum_up();
 }
 
+static void root_awaits_child(void)
+{
+	if (!rank && system("exec setpriv --pdeathsig KILL md5sum /dev/zero"))
+		exit(1);
+	sum_up();
+}
+
 static void polls(void)
 {
 	for (int found = 0; !rank && !found;)
@@ -324,7 +331,7 @@ int main(int argc, char **argv)
 		SHAPE(big_collectives), SHAPE(truncates), SHAPE(aborts), SHAPE(exits_badly),
 		SHAPE(skips_finalize), SHAPE(child), SHAPE(nonblocking), SHAPE(roots_differ),
 		SHAPE(timer_thread), SHAPE(timer_first), SHAPE(timer_child), SHAPE(thread_computes),
-		SHAPE(hangs_later),
+		SHAPE(hangs_later), SHAPE(root_awaits_child),
 	};
 	char name[32];
 	FILE *ready;

@@ -2,14 +2,13 @@
 /*
  * Notices that a running job hangs, at next to no cost to a healthy one.
  *
- * A glance reads the job's threads without unwinding them. Only if no thread seems to be at work
- * does a look follow, which examines the job as "check" does.
+ * Only if a glance shows no work does a look follow, which examines the job as "check" does.
  */
 #ifndef VMPIN_CMD_HANG_WATCH_H
 #define VMPIN_CMD_HANG_WATCH_H
 
+#include "cmd/glance.h"
 #include "lib/json.h"
-#include "source/source.h"
 
 #define GLANCE_PAUSE_NS (2 * NSEC_PER_SEC)
 
@@ -18,10 +17,10 @@ struct hang_watch {
 	json_t *answer;			/* the "findings" and "stacks" of the last look that found a hang */
 	uint64_t began, ended;		/* that hang, by the monotonic clock; it goes on while @ended is 0 */
 
-	struct breakpoint sentinel;	/* in a rank whose calls were returning at the last look */
-	ARRAY(uint32_t) harmless;	/* digests of where ranks were, when they were in no call */
+	struct glance_memory memory;
 	uint32_t sleepers;		/* a digest of the threads that had slept for long at the last look */
 	uint64_t next_look, pause;
+	uint64_t helper_worked;		/* when a helper was last at work while ranks waited */
 	bool has_ranks;			/* some glance has seen an MPI rank */
 };
 

@@ -82,7 +82,9 @@ static uint64_t watch_for_hang(const struct observer *observer)
 	if (steps->proven && session->options->kill_hung)
 		steps->next_ask = min64(steps->next_ask, steps->proven + session->options->kill_hung);
 	proven = proven ?: steps->proven ? steps->asked - steps->proven : 0;
-	if (session->options->kill_hung && proven >= session->options->kill_hung)
+	/* The ranks may hang while the job's script does other work, which must not be lost. */
+	if (session->options->kill_hung && proven >= session->options->kill_hung &&
+	    watch->memory.time - watch->helper_worked >= session->options->kill_hung)
 		kill_hung_job(session, proven);
 	return GLANCE_PAUSE_NS;
 }
