@@ -2,6 +2,7 @@
 #include "job/job.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <string.h>
 
 #include "lib/arena.h"
@@ -84,7 +85,7 @@ struct job *jobs_find(struct jobs *jobs, struct job_id id)
 
 static int compare_classes(const void *first, const void *second)
 {
-	const struct thread_class *a = *(void *const *)first, *b = *(void *const *)second;
+	const struct thread_class *a = first, *b = second;
 	int order = a->killed - b->killed ?: compare_texts(a->comm, b->comm) ?:
 		    compare_texts(a->place, b->place) ?: compare_texts(a->mpi_call, b->mpi_call) ?:
 		    compare_texts(a->state, b->state) ?: compare_texts(a->call, b->call) ?:
@@ -99,21 +100,20 @@ static int compare_classes(const void *first, const void *second)
 	return order ?: compare64(a->frames.count, b->frames.count);
 }
 
-/* Equal texts have one address, so the key is made of addresses. */
+static int compare_classes_at(const void *first, const void *second)
+{
+	return compare_classes(*(void *const *)first, *(void *const *)second);
+}
+
 const struct thread_class *jobs_class(struct jobs *jobs, const struct thread_class *class)
 {
-	struct thread_class *copy;
-	struct text key;
-	FILE *to = text_open(&key);
+	struct thread_class **found = allocated(tsearch(class, &jobs->class_tree, compare_classes));
+	struct thread_class *copy = *found;
 
-	fprintf(to, "%p%p%p%p%p%p%p%p %zu %zu %d%d%d%d", class->comm, class->state, class->call, class->waits_on,
-		class->stopped_by, class->python_problem, class->place, class->mpi_call, class->mpi_frames,
-		class->starts.count, class->killed, class->complete, class->holds_gil, class->is_helper);
-	array_for_each(frame, &class->frames)
-		fprintf(to, "%p", *frame);
-	copy = groups_get(&jobs->classes, text_close(&key), sizeof(*copy));
-	if (!copy->state) {
-		*copy = *class;
+	if (copy == class) {
+		copy = arena_memdup(class, sizeof(*class));
+		*found = copy;
+		*arena_add(&jobs->classes) = copy;
 		copy->frames.items = arena_memdup(class->frames.items, class->frames.count * sizeof(char *));
 		copy->starts = (struct starts){};
 		array_for_each(start, &class->starts)
@@ -207,9 +207,9 @@ void jobs_merge(struct jobs *jobs)
 
 	hosts_sort(&jobs->unanswered);
 	groups_sort(&jobs->all, compare_jobs);
-	groups_sort(&jobs->classes, compare_classes);
+	array_sort(jobs->classes.items, jobs->classes.count, sizeof(*jobs->classes.items), compare_classes_at);
 	for (size_t i = 0; i < jobs->classes.count; i++)
-		((struct thread_class *)jobs->classes.items[i])->order = i;
+		jobs->classes.items[i]->order = i;
 	jobs_for_each(job, jobs) {
 		job->index = index++;
 		ranks_sort(&job->watched);
@@ -225,10 +225,15 @@ void jobs_merge(struct jobs *jobs)
 	}
 }
 
+static void leave_in_arena(void *class)
+{
+}
+
 void jobs_close(struct jobs *jobs)
 {
 	groups_close(&jobs->all);
-	groups_close(&jobs->classes);
+	tdestroy(jobs->class_tree, leave_in_arena);
+	jobs->class_tree = NULL;
 	groups_close(&jobs->texts);
 }
 

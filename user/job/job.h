@@ -89,7 +89,9 @@ struct job {
 
 /* All zeroes is an empty one. It lives in the arena, but needs jobs_close(). */
 struct jobs {
-	struct groups all, classes, texts;
+	struct groups all, texts;
+	ARRAY(struct thread_class *) classes;
+	void *class_tree;			/* the same classes, for tsearch() */
 	struct hosts unanswered;		/* nodes that were asked, and stayed silent */
 };
 

@@ -8,7 +8,7 @@
 
 static ARRAY(char *) scratches;
 
-static void *checked(void *memory)
+void *allocated(void *memory)
 {
 	if (!memory) {
 		fputs("vmpin: out of memory\n", stderr);
@@ -24,7 +24,7 @@ void *array_grow(void *items, size_t *count, size_t *capacity, size_t item_size)
 	memcpy(&memory, items, sizeof(memory));
 	if (*count == *capacity) {
 		*capacity = *capacity ? 2 * *capacity : 4;
-		memory = checked(reallocarray(memory, *capacity, item_size));
+		memory = allocated(reallocarray(memory, *capacity, item_size));
 		memcpy(items, &memory, sizeof(memory));
 	}
 	return memset(memory + (*count)++ * item_size, 0, item_size);
@@ -58,34 +58,34 @@ size_t sort_unique(void *items, size_t count, size_t item_size,
 
 void *xzalloc(size_t size)
 {
-	return checked(calloc(1, size ?: 1));
+	return allocated(calloc(1, size ?: 1));
 }
 
 void *xrealloc(void *memory, size_t size)
 {
-	return checked(realloc(memory, size));
+	return allocated(realloc(memory, size));
 }
 
 void *xcopy(const void *data, size_t size)
 {
-	return size ? memcpy(checked(malloc(size)), data, size) : NULL;
+	return size ? memcpy(allocated(malloc(size)), data, size) : NULL;
 }
 
 char *xstrdup(const char *text)
 {
-	return checked(strdup(text));
+	return allocated(strdup(text));
 }
 
 FILE *xmemstream(char **text, size_t *size)
 {
-	return checked(open_memstream(text, size));
+	return allocated(open_memstream(text, size));
 }
 
 PRINTF_LIKE(1, 0) static char *compose(const char *format, va_list args)
 {
 	char *text;
 
-	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *xasprintf(const char *format, ...)

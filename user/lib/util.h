@@ -76,6 +76,8 @@ void array_sort(void *items, size_t count, size_t item_size,
 size_t sort_unique(void *items, size_t count, size_t item_size,
 		   int (*compare)(const void *a, const void *b));
 
+/* Returns @memory, or ends the program if it is NULL. */
+void *allocated(void *memory);
 void *xzalloc(size_t size);
 void *xrealloc(void *memory, size_t size);
 void *xcopy(const void *data, size_t size);
