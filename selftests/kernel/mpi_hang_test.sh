@@ -157,9 +157,7 @@ test_fortran_has_its_lines() {
 
 test_a_python_exception_finalizes_one_rank() {
 	require_slow
-	check_job /usr/bin/python3 "$PROGRAMS/mpi_hang.py"
-	expect_one out hang.mpi error '.rank == 1 and (.fix | test("python -m mpi4py"))'
-	cancel
+	expect_python_hang /usr/bin/python3
 	capture vmpin run -o answer -- "${MPIRUN[@]}" /usr/bin/python3 -m mpi4py "$PROGRAMS/mpi_hang.py"
 	expect_one answer job.aborted error '.rank == 1'
 }

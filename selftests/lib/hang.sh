@@ -48,3 +48,19 @@ expect_shape() {
 	expect_one out hang.mpi error "$2"
 	expect_cure mpi_hang "$1" fixed
 }
+
+is_finalizing() {
+	vmpin stacks --json "$1" | jq -e 'any(.stacks[]; .mpi_call == "MPI_Finalize")' >/dev/null
+}
+
+# expect_python_hang PYTHON: the job hangs only once rank 1 has printed its traceback and shut Python
+# down, which can take seconds after it is ready.
+expect_python_hang() {
+	prepare
+	rm -f ready.?
+	start "${MPIRUN[@]}" "$1" "$PROGRAMS/mpi_hang.py"
+	await is_finalizing "$(<ready.1)"
+	capture vmpin check --json "$LAUNCHER"
+	expect_one out hang.mpi error '.rank == 1 and (.fix | test("python -m mpi4py"))'
+	cancel
+}

@@ -170,9 +170,7 @@ hangs_are_named() {
 	check_job mpi_halo
 	expect_one out hang.mpi error '.evidence.waits[0].place | test("^MPI_Recv, from .*mpi_halo.f90")'
 	cancel
-	check_job python "$PROGRAMS/mpi_hang.py"
-	expect_one out hang.mpi error '.rank == 1 and (.fix | test("python -m mpi4py"))'
-	cancel
+	expect_python_hang python
 	for shape in truncates exits_badly aborts; do
 		capture vmpin run -o answer -- "${MPIRUN[@]}" mpi_hang $shape
 		# MPICH's MPI_Abort returns, and the rank has often gone on by the time that it is killed.
