@@ -27,10 +27,10 @@ watch() {
 	RUNNER=$!
 }
 
-# expect_told NAME CAUSE TEXT
+# expect_told NAME CAUSE TEXT: under emulation this can take 40 s, even with a core to itself.
 expect_told() {
 	# shellcheck disable=SC2016 # the inner shell's
-	timeout 60 bash -c 'until grep -q fix: "$0"; do sleep 1; done' "$1.log" || fail "$(<"$1.log")"$'\n'"$1 was not told"
+	timeout 240 bash -c 'until grep -q fix: "$0"; do sleep 1; done' "$1.log" || fail "$(<"$1.log")"$'\n'"$1 was not told"
 	expect_words "$1.log" "[$2]"
 	expect_words "$1.log" "$3"
 }
