@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* vmpin stacks, with the module and with ptrace. */
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "lib/query.h"
@@ -93,6 +96,34 @@ TEST_F(from, no_call_is_interrupted)
 			"[asleep in epoll_");
 	EXPECT_EQ(1, truth_of(command_wait(job), "result"));
 }
+
+#ifdef __x86_64__
+/* A launcher makes its shared memory in this way. */
+SCENARIO(allocate_shared_memory)
+{
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	int fd = memfd_create("segment", 0), error = 0;
+
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	truth("hold", 1);
+	while (!error && !poll(&input, 1, 0)) {
+		error = posix_fallocate(fd, 0, 16 << 20);
+		must(!ftruncate(fd, 0));
+	}
+	truth("error", error);
+}
+
+/* A thread is running, not asleep, while it is in fallocate() on tmpfs, which a stop can fail too. */
+TEST_F(from, a_call_that_is_running_does_not_fail)
+{
+	REQUIRE_MODULE();
+	struct command *job = start_scenario(allocate_shared_memory);
+
+	for (int i = 0; i < 4; i++)
+		EXPECT_EQ(0, vmpin("stacks", "--source", variant->source, text_of("%d", job->pid))->status);
+	EXPECT_EQ(0, truth_of(command_wait(job), "error"));
+}
+#endif
 
 TEST(a_sleeper_tells_how_long_and_on_what)
 {

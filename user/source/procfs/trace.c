@@ -10,6 +10,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <uapi/vmpin_call.h>
 
@@ -25,6 +26,8 @@
 
 #define PATIENCE_NS	NSEC_PER_SEC
 #define POLL_US		50
+/* The kernel shows this result of a call to tracers only, so no header has it. */
+#define ERESTARTNOHAND	514
 #define SIGNAL_BIT(n)	(1ULL << ((n) - 1))
 /* Handlers of crashes end no wait, and POSIX threads keep signals 32 and 33 for themselves. */
 #define IGNORED_HANDLERS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
@@ -139,6 +142,20 @@ static void await_sleep(struct traced_thread *thread)
 		thread->switches_after = status.switches;
 }
 
+/*
+ * A thread in fallocate() on tmpfs is running, so it gets stopped, and older kernels then fail the
+ * call with EINTR. With this result instead, the kernel repeats the call unless a handler runs.
+ */
+static void restart_fallocate(pid_t tid, const elf_gregset_t set)
+{
+#ifdef __x86_64__
+	const struct user_regs_struct *regs = (const void *)set;
+
+	if (regs->orig_rax == SYS_fallocate && (long)regs->rax == -EINTR)
+		ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), -(long)ERESTARTNOHAND);
+#endif
+}
+
 static size_t read_stopped(struct traced_thread *thread, const struct errand *errand, struct message *interp)
 {
 	elf_gregset_t set;
@@ -148,12 +165,14 @@ static size_t read_stopped(struct traced_thread *thread, const struct errand *er
 
 	thread->is_held = !ptrace(PTRACE_SEIZE, thread->tid, 0, 0);
 	if (!thread->is_held || ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) ||
-	    !await_stop(thread->tid, &stop) || ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &room))
+	    !await_stop(thread->tid, &stop) || ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &room)) {
 		thread->error = -errno;
-	else if (!registers_take(&thread->registers, own_machine, room.iov_base, room.iov_len))
+	} else if (!registers_take(&thread->registers, own_machine, room.iov_base, room.iov_len)) {
 		thread->error = -ENOEXEC;
-	else
+	} else {
+		restart_fallocate(thread->tid, set);
 		size = read_memory(thread, errand, interp);
+	}
 	/* If a signal stopped the thread before the interrupt did, the signal must still arrive. */
 	if (!ptrace(PTRACE_DETACH, thread->tid, 0, stop.si_status >> 8 ? 0L : (long)stop.si_status))
 		thread->is_held = false;
